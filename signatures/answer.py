@@ -10,7 +10,7 @@ from manyways.core.task import AnswerType, Task
 
 
 class AnswerInFormat(dspy.Signature):
-    """Reason step by step, briefly, before you answer."""
+    """Reason step by step before you answer."""
 
     question: str = dspy.InputField()
     worked_answer: str = dspy.OutputField()
