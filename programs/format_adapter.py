@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 import dspy
 
 from manyways.core.concurrency import gather, map_in_order
+from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.models.adapter import without_thinking
@@ -53,8 +54,8 @@ class FormatAdapter(dspy.Module):
         formats = (await self._generate(example, count))[:generated] if generated else []
         if len(formats) < generated:
             logger.warning(
-                "The teacher wrote %d usable formats of the %d wanted; built-in ones make up the rest.",
-                len(formats),
+                "The teacher wrote %s of the %d wanted; built-in ones make up the rest.",
+                counted(len(formats), "usable format"),
                 generated,
             )
         ways = await gather(map(self._instruct, formats))

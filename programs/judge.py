@@ -21,6 +21,7 @@ from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer
 _SCALE = re.compile(r"\b1\s*(?:-|–|to)\s*10\b|(?:/|out of)\s*10\b")
 _NUMBER = r"(?<![\d.])(10|[1-9](?:\.\d+)?)(?!\d)"
 _NAMED_NUMBER = re.compile(r"(?:rating|score|rate)\D{0,30}" + _NUMBER, re.IGNORECASE)
+_MAYBE_TEN = re.compile(r"(?<![\d.])1\Z")
 
 
 class JudgeSpec(Record):
@@ -52,7 +53,9 @@ class Judge(dspy.Module):
             return Rating(None, Usage())
         reply = reply_of(prediction)
         score = chance_of_yes(reply.logprobs or {})
-        return Rating(read_score(reply.text) if score is None else score, reply.usage)
+        if score is None:
+            score = read_score(reply.text, truncated=reply.truncated)
+        return Rating(score, reply.usage)
 
 
 def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
@@ -65,8 +68,10 @@ def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
     return mass["yes"] / either if either > 0.1 else None
 
 
-def read_score(text: str) -> float | None:
+def read_score(text: str, *, truncated: bool = False) -> float | None:
     """A 1-10 rating divided by 10, or 1 for Yes and 0 for No."""
+    if truncated:  # many models write "10" as two tokens
+        text = _MAYBE_TEN.sub("", text)
     text = _SCALE.sub(" ", without_thinking(text))
     if named := _NAMED_NUMBER.findall(text):
         return float(named[-1]) / 10

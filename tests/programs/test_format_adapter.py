@@ -39,7 +39,7 @@ def test_echoes_duplicates_and_lost_rewrites_are_dropped(roles_on, caplog):
     ways = roles.engine.run(FormatAdapter(TASK, roles, WayOptions()).propose(example, 3))
     assert [way.name for way in ways] == ["Tally", "Python", "Facts first"]
     assert ways[0].instruction == "Add the numbers. Reason in this format: Tally: Use Tally."
-    assert "1 usable formats of the 3" in caplog.text
+    assert "1 usable format of the 3" in caplog.text
 
 
 def test_a_code_format_with_no_sandbox_is_left_out_with_a_notice(roles_on, monkeypatch, caplog):

@@ -116,6 +116,20 @@ def test_a_score_is_read(text, score):
     assert read_score(text) == score
 
 
+@pytest.mark.parametrize(
+    ("text", "whole", "cut"),
+    [
+        ("I rate the proposed solution as 1", 0.1, None),
+        ("1", 0.1, None),
+        ("I rate the solution as 10", 1.0, 1.0),
+        ("Score: 1. The sum in step", 0.1, 0.1),
+        ("Score: 7. It slips in step 1", 0.7, 0.7),
+    ],
+)
+def test_a_score_cut_off_after_a_1_may_have_been_10(text, whole, cut):
+    assert (read_score(text), read_score(text, truncated=True)) == (whole, cut)
+
+
 def test_a_one_token_rating_is_the_share_of_yes():
     assert chance_of_yes({"Yes": -0.6931, " yes": -2.3026, "No": -1.6094}) == pytest.approx(0.75, abs=1e-3)
     assert chance_of_yes({"The": -0.01, "Yes": -9.0}) is None
