@@ -10,6 +10,8 @@ from manyways.programs.questions import options_of
 from manyways.programs.way import CodeLanguage
 from manyways.sandbox import runner
 
+_QUOTED_AT_EACH_END = 500  # characters
+
 
 async def read(
     task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
@@ -27,10 +29,17 @@ def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage |
     if language and (code := runner.find_code(text, language)):
         outcome = runner.run(prelude + code, language, grid=question.grid)
         source = outcome.value or ""
-        text += f"\n\nResult of running the code: {outcome.value or outcome.error}"
+        text += f"\n\nResult of running the code: {_abridged(str(outcome.value or outcome.error))}"
     options = options_of(task, question)
     answer = extract(source, task.answer_type, options, question=question.text)
     key = None if answer is None else canonical(answer, task.answer_type, options)
     if key is None:
         return Cell("abstained", None, None, reply.usage, text)
     return Cell("answered", answer, key, reply.usage, text)
+
+
+def _abridged(output: str) -> str:
+    """A cell's text goes into the judge's prompt, and a loop can print far more than a context holds."""
+    if len(output) <= 2 * _QUOTED_AT_EACH_END:
+        return output
+    return f"{output[:_QUOTED_AT_EACH_END]}\n[...]\n{output[-_QUOTED_AT_EACH_END:]}"
