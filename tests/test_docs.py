@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from manyways.evals.studies.outcomes import recompute
+from manyways.evals.studies.results import section_blocks
 from manyways.optimizers.settings import CompileSettings
 from support import reference
 
@@ -21,6 +23,14 @@ def test_every_setting_is_documented():
     assert [
         name for name in CompileSettings.model_fields if f"`{name}`" not in text and name not in flags
     ] == []
+
+
+def test_the_live_tables_follow_from_the_published_outcomes():
+    blocks = section_blocks(recompute(ROOT / "docs/evidence/live-gsm8k.csv"))
+    methods, pairs = (block for block in blocks if block.startswith("|"))
+    page = (ROOT / "docs/live-results.md").read_text()
+    assert methods in page
+    assert pairs in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
