@@ -21,7 +21,7 @@ from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer
 _SCALE = re.compile(r"\b1\s*(?:-|–|to)\s*10\b|(?:/|out of)\s*10\b")
 _NUMBER = r"(?<![\d.])(10|[1-9](?:\.\d+)?)(?!\d)"
 _NAMED_NUMBER = re.compile(r"(?:rating|score|rate)\D{0,30}" + _NUMBER, re.IGNORECASE)
-_MAYBE_TEN = re.compile(r"(?<![\d.])1\Z")
+_MAYBE_TEN = re.compile(r"(?<![\d.])1(?:\s*(?:-|–|to)\s*1?)?\Z")  # or the start of "1 to 10"
 
 
 class JudgeSpec(Record):

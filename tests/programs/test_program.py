@@ -1,9 +1,11 @@
 import pytest
 
+from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError
-from manyways.core.task import Task
+from manyways.core.task import Question, Task
+from manyways.core.usage import Usage
 from manyways.programs.formats import Format
-from manyways.programs.judge import chance_of_yes, read_score
+from manyways.programs.judge import Judge, JudgeSpec, chance_of_yes, read_score
 from manyways.programs.methods import METHODS
 from manyways.programs.options import WayOptions
 from manyways.programs.program import Program
@@ -121,6 +123,8 @@ def test_a_score_is_read(text, score):
     [
         ("I rate the proposed solution as 1", 0.1, None),
         ("1", 0.1, None),
+        ("Rating on a scale of 1 to", 0.1, None),
+        ("Score (1-1", 0.1, None),
         ("I rate the solution as 10", 1.0, 1.0),
         ("Score: 1. The sum in step", 0.1, 0.1),
         ("Score: 7. It slips in step 1", 0.7, 0.7),
@@ -128,6 +132,13 @@ def test_a_score_is_read(text, score):
 )
 def test_a_score_cut_off_after_a_1_may_have_been_10(text, whole, cut):
     assert (read_score(text), read_score(text, truncated=True)) == (whole, cut)
+
+
+@pytest.mark.parametrize(("finish", "score"), [("stop", 0.1), ("length", None)])
+def test_the_judge_knows_when_its_reply_was_cut_off(roles_on, finish, score):
+    _, roles = roles_on(lambda body: Scripted("I rate it 1", finish_reason=finish))
+    question, cell = Question({"question": "How many?"}), Cell("answered", "4", "4", Usage(), "Answer: 4")
+    assert roles.engine.run(Judge(TASK, JudgeSpec(), roles).rate(question, cell)).score == score
 
 
 def test_a_one_token_rating_is_the_share_of_yes():

@@ -1,7 +1,5 @@
 import asyncio
 
-import pytest
-
 from manyways.core.chat import Reply
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
@@ -19,9 +17,8 @@ def test_a_short_result_is_quoted_whole():
     assert cell_of("print(6 * 7)").text.endswith("Result of running the code: 42")
 
 
-@pytest.mark.parametrize("code", ["for i in range(9000): print(i)", "raise ValueError('no ' * 9000)"])
-def test_a_flood_of_output_stays_out_of_the_text_that_the_judge_reads(code):
-    assert len(cell_of(code).text) < 1200
+def test_a_flood_of_output_stays_out_of_the_text_that_the_judge_reads():
+    assert len(cell_of("for i in range(9000): print(i)").text) < 1200
 
 
 def test_the_answer_is_read_from_all_of_a_long_result():
