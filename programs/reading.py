@@ -5,12 +5,13 @@ import asyncio
 from manyways.answers import canonical, extract
 from manyways.core.cells import Cell
 from manyways.core.chat import Reply
+from manyways.core.clipping import clip
 from manyways.core.task import Question, Task
 from manyways.programs.questions import options_of
 from manyways.programs.way import CodeLanguage
 from manyways.sandbox import runner
 
-_QUOTED_AT_EACH_END = 500  # characters
+_MOST_QUOTED = 1000  # characters of output, since the judge reads them and a loop can print without end
 
 
 async def read(
@@ -29,17 +30,10 @@ def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage |
     if language and (code := runner.find_code(text, language)):
         outcome = runner.run(prelude + code, language, grid=question.grid)
         source = outcome.value or ""
-        text += f"\n\nResult of running the code: {_abridged(str(outcome.value or outcome.error))}"
+        text += f"\n\nResult of running the code: {clip(str(outcome.value or outcome.error), _MOST_QUOTED)}"
     options = options_of(task, question)
     answer = extract(source, task.answer_type, options, question=question.text)
     key = None if answer is None else canonical(answer, task.answer_type, options)
     if key is None:
         return Cell("abstained", None, None, reply.usage, text)
     return Cell("answered", answer, key, reply.usage, text)
-
-
-def _abridged(output: str) -> str:
-    """A cell's text goes into the judge's prompt, and a loop can print far more than a context holds."""
-    if len(output) <= 2 * _QUOTED_AT_EACH_END:
-        return output
-    return f"{output[:_QUOTED_AT_EACH_END]}\n[...]\n{output[-_QUOTED_AT_EACH_END:]}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from manyways.core.clipping import clip
 from manyways.core.counts import counted
 from manyways.evals.report import wording
 from manyways.evals.report.file import VERSION
@@ -51,7 +52,7 @@ def _environment() -> Environment:
         dollars=wording.dollars,
         counted=counted,
         p_value=wording.p_value,
-        clip=wording.clip,
+        clip=clip,
         shorten=wording.shorten,
     )
     return environment

@@ -34,11 +34,3 @@ def shorten(text: str, most: int) -> str:
     """One line of at most `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
-
-
-def clip(text: str, most: int) -> str:
-    """Drop the middle, since a reply's answer and a context's question come last."""
-    if len(text) <= most:
-        return text
-    kept = most // 2
-    return f"{text[:kept]}\n[… {len(text) - 2 * kept:,} characters left out …]\n{text[-kept:]}"

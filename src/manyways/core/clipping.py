@@ -1,0 +1,9 @@
+"""Long text, cut to a size that a prompt or a page can hold."""
+
+
+def clip(text: str, most: int) -> str:
+    """Drop the middle, since a reply's answer and a context's question come last."""
+    if len(text) <= most:
+        return text
+    kept = most // 2
+    return f"{text[:kept]}\n[… {len(text) - 2 * kept:,} characters left out …]\n{text[-kept:]}"
