@@ -27,6 +27,10 @@ class ChatRequest:
     """Sent where the provider takes it."""
     sample: int = 0
     """Tells repeats of one request apart in the store."""
+    reasoning_effort: str | None = None
+    """Such as "none", "low" or "high". `Model.takes_effort` says whether a model has that level."""
+    logprobs: bool = False
+    """Ask for `Reply.token_logprobs`. A provider that has none answers without them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +44,5 @@ class Reply:
     stored: bool = False
     logprobs: Mapping[str, float] | None = None
     """The likeliest first tokens and their log-probabilities, if asked for and given."""
+    token_logprobs: tuple[tuple[str, float], ...] | None = None
+    """Each token of `text` with its log-probability, in order, if asked for and given."""

@@ -71,6 +71,10 @@ class Deployment:
         if request.json_schema is not None:
             schema = {"name": "reply", "schema": dict(request.json_schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.reasoning_effort is not None:
+            body["reasoning_effort"] = request.reasoning_effort
+        if request.logprobs:
+            body["logprobs"] = True
         if request.top_logprobs is not None:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         if "seed" in body or self.embedded:

@@ -27,6 +27,16 @@ class Model:
         return all(deployment.embedded for deployment in self.deployments)
 
     @property
+    def resolved(self) -> tuple[str, ...]:
+        """The model strings that the name stands for, sorted. They hold no secret and no address."""
+        return tuple(sorted({deployment.name for deployment in self.deployments}))
+
+    @property
+    def small(self) -> bool:
+        """Whether it is an embedded model that is too small to follow long prompts."""
+        return self.embedded
+
+    @property
     def reasons(self) -> bool:
         """Whether hidden thoughts may count against a reply cap, so that a small cap leaves no reply."""
         return any(deployment.reasons for deployment in self.deployments)
