@@ -32,6 +32,8 @@ _READERS: dict[AnswerType, Reader] = {
     "date": Reader(dates.stated, dates.concluded, dates.key, calculated=True),
     "text": Reader(texts.stated, texts.concluded, texts.key, texts.label),
     "list": Reader(lists.stated, lists.concluded, lists.key),
+    "label": Reader(texts.stated, texts.concluded, texts.key, texts.label),
+    "record": Reader(texts.stated, texts.concluded, texts.key),
 }
 
 

@@ -1,12 +1,12 @@
 """A task and its examples."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
-AnswerType = Literal["number", "math", "choice", "yes_no", "date", "text", "list"]
+AnswerType = Literal["number", "math", "choice", "yes_no", "date", "text", "list", "label", "record"]
 ANSWER_TYPES: tuple[AnswerType, ...] = get_args(AnswerType)
-OutputType = Literal["str", "int", "float", "bool", "list", "list[int]", "list[float]"]
+OutputType = Literal["str", "int", "float", "bool", "date", "list", "list[int]", "list[float]"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,28 @@ class Example:
     answer: str | None = None
     group: str | None = None
     """The sub-task, in a data set that has several."""
+    also_right: tuple[str, ...] = ()
+    """Further answers that are accepted."""
+    columns: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The user's own row, for a metric that needs more than the answer."""
+
+    @property
+    def accepted(self) -> tuple[str, ...]:
+        """Every right answer, the gold one first. Empty when the example has none."""
+        return () if self.answer is None else (self.answer, *self.also_right)
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerField:
+    """One field of a record, which is read, voted on and graded by itself."""
+
+    name: str
+    answer_type: AnswerType = "text"
+    output_type: OutputType = "str"
+    labels: tuple[str, ...] = ()
+    optional: bool = False
+    """Whether null is an answer."""
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +78,6 @@ class Task:
     output_type: OutputType = "str"
     """The Python type that a user's own signature gives its output."""
     labels: tuple[str, ...] = ()
-    """The only outputs allowed, when a user's own signature lists them."""
+    """The only outputs allowed: the classes of a label task, or those that a signature lists."""
+    fields: tuple[AnswerField, ...] = ()
+    """The fields of a record, whose answer is the text of a JSON object by field name."""
