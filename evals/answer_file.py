@@ -10,8 +10,8 @@ import dspy
 
 from manyways.core.concurrency import map_in_order
 from manyways.data.answering import Questions, Record, write_answers
+from manyways.programs.asking.reasoner import TRUNCATION_ADVICE, Reasoner, describe
 from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import TRUNCATION_ADVICE, Reasoner, describe
 
 logger = logging.getLogger(__name__)
 

@@ -12,18 +12,19 @@ from manyways.core.errors import InputError
 from manyways.core.intervals import PairedGain, paired_gain
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import Evaluation, evaluate
-from manyways.optimizers import demand
 from manyways.optimizers.check import FEW_QUESTIONS, whole_samples
 from manyways.optimizers.compiler import Compiler
+from manyways.optimizers.forecast import compile as demand
+from manyways.optimizers.forecast import workload
+from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
-from manyways.programs import workload
-from manyways.programs.file import ProgramSpec
-from manyways.programs.methods import method_named
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.baselines.methods import method_named
 from manyways.programs.program import Program
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.workload import Workload
+from manyways.programs.spec import ProgramSpec
 
 logger = logging.getLogger(__name__)
 
@@ -154,7 +155,7 @@ def workloads(
             compiler = Compiler(task, roles, settings.model_copy(update={"baselines": False}))
             own = demand.workloads(compiler, Split(tuple(dev), tuple(examples)))
         else:
-            own = method_named(entrant.name).workloads(settings, len(dev or examples), asked)
+            own = method_workloads(entrant.name, settings, len(dev or examples), asked)
         if equal_tokens and _is_sampling(entrant):
             own = [replace(load, most=load.most + MOST_SAMPLES * asked) for load in own]
         loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]

@@ -11,9 +11,9 @@ from manyways.core.concurrency import map_in_order
 from manyways.core.intervals import Estimate, wilson
 from manyways.core.task import Example
 from manyways.core.usage import Usage, total
-from manyways.programs.grading import gold_grader
+from manyways.programs.asking.outputs import gold_grader
+from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import Reasoner
 
 
 @dataclass(frozen=True, slots=True)

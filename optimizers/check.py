@@ -8,9 +8,9 @@ from manyways.core.cells import GradedRow
 from manyways.core.concurrency import cancel, gather, map_in_order
 from manyways.core.intervals import Estimate, PairedGain, paired_gain, wilson
 from manyways.core.usage import total
-from manyways.programs.evidence import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
 from manyways.programs.policies.base import Decision, Policy, decide
 from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
 
 # Below this many questions, an interval is wider than any gain that one could hope for.
 FEW_QUESTIONS = 30

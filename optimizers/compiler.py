@@ -9,20 +9,20 @@ from manyways.core.cells import GradedRow, Grader
 from manyways.core.errors import CapReached, InputError
 from manyways.core.task import Example, Task
 from manyways.optimizers.check import check
-from manyways.optimizers.head_start import head_start
+from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.space import allowed_ways
 from manyways.optimizers.propose import baseline_ways, propose, reusable, sketch
-from manyways.optimizers.results import Fit
+from manyways.optimizers.racing.prefetch import prefetch
 from manyways.optimizers.search import fit
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.space import allowed_ways
 from manyways.optimizers.split import Split
-from manyways.programs.file import ProgramSpec
-from manyways.programs.grading import gold_grader
-from manyways.programs.judge import JudgeSpec
-from manyways.programs.live import Panel
-from manyways.programs.methods import method_named
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.outputs import gold_grader
+from manyways.programs.asking.roles import Roles, redirected_among
+from manyways.programs.baselines.methods import method_named
 from manyways.programs.program import Program
-from manyways.programs.roles import Roles, redirected_among
+from manyways.programs.spec import ProgramSpec
 from manyways.programs.way import Way
 
 PROPOSING, SEARCHING, CHECKING = "Proposing ways", "Filling the table", "Checking on unseen questions"
@@ -100,13 +100,13 @@ class Compiler:
         if self.start_from:
             split = split.without_demos(self.start_from)
         baselines = self._baselines()
-        panel = Panel(self.task, baselines, self.judge, self.roles)
+        panel = LiveTable(self.task, baselines, self.judge, self.roles)
         dev, unseen = self._rows(panel, split.dev), self._rows(panel, split.unseen)
         # In auto, chain of thought runs the whole race. The check always wants it, and one sample.
         certain = [(row.row, "cot") for row in dev if self.settings.method == "auto" and self._proposes]
         certain += [(row.row, way.name) for way in baselines[:2] for row in unseen if self._compares]
         with dspy.context(trace=None):
-            async with head_start(self.roles.engine, certain):
+            async with prefetch(self.roles.engine, certain):
                 try:
                     compiled = await self._choose(split, panel, dev)
                 except CapReached as cap:
@@ -135,10 +135,10 @@ class Compiler:
             return ways
         return [way.model_copy(update={"name": f"plain {way.name}", "repeats": "plain cot"}) for way in ways]
 
-    def _rows(self, panel: Panel, examples: Sequence[Example]) -> list[GradedRow]:
+    def _rows(self, panel: LiveTable, examples: Sequence[Example]) -> list[GradedRow]:
         return [GradedRow(e.id, panel.row(e.question), self.grader(self.task, e)) for e in examples]
 
-    async def _choose(self, split: Split, panel: Panel, dev: Sequence[GradedRow]) -> Compiled:
+    async def _choose(self, split: Split, panel: LiveTable, dev: Sequence[GradedRow]) -> Compiled:
         if self.unfitted:
             spec = self._on_these_models(await self._build(self.unfitted, split))
             panel.add(spec.ways)

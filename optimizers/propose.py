@@ -7,10 +7,10 @@ from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.asking.roles import Roles
 from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.formats import Format
-from manyways.programs.roles import Roles
+from manyways.programs.teaching.formats import Format
 from manyways.programs.way import Way, chain_of_thought, direct, planned, samples
 from manyways.sandbox import runner
 

@@ -9,17 +9,17 @@ from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.choice import best_buy, pareto_front
-from manyways.optimizers.filling import Filler
-from manyways.optimizers.judging import try_judge
-from manyways.optimizers.race import Course, race
-from manyways.optimizers.results import Fit
-from manyways.optimizers.search_settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.space import Space, allowed_ways, pinned_selector
-from manyways.optimizers.study import open_storage, run_study
-from manyways.optimizers.table import Table
-from manyways.programs.front import Point
+from manyways.optimizers.fitting.choice import best_buy, pareto_front
+from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
+from manyways.optimizers.fitting.space import Space, allowed_ways, pinned_selector
+from manyways.optimizers.fitting.study import open_storage, run_study
+from manyways.optimizers.fitting.table import Table
+from manyways.optimizers.racing.filling import Filler
+from manyways.optimizers.racing.judging import try_judge
+from manyways.optimizers.racing.race import Course, race
 from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import Point
 
 __all__ = ["Calls", "SearchSettings", "fit", "most_calls"]
 

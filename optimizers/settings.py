@@ -8,8 +8,8 @@ from pydantic import Field, field_validator
 
 from manyways.core.errors import InputError
 from manyways.core.settings import comma_separated
-from manyways.optimizers.search_settings import SearchSettings
-from manyways.programs.options import WayOptions
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.programs.way import WayOptions
 
 logger = logging.getLogger(__name__)
 

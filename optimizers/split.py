@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question
+from manyways.programs.asking.questions import prompt_inputs
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN
-from manyways.programs.file import ProgramSpec
-from manyways.programs.questions import prompt_inputs
+from manyways.programs.spec import ProgramSpec
 
 logger = logging.getLogger(__name__)
 

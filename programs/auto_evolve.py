@@ -10,13 +10,11 @@ import dspy
 
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
-from manyways.programs.options import WayOptions
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.program import Program
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.way import Way, planned
-from manyways.programs.wording import Shown
-from manyways.programs.workload import ANSWERING, SETTING_UP, Workload
+from manyways.programs.teaching.wording import Shown
+from manyways.programs.way import Way, WayOptions, planned
 from manyways.signatures import library
 from manyways.signatures.generate_modules import (
     LEAST_MODULES,
@@ -121,18 +119,6 @@ async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequen
     """The method as published: one chain, and its last plan."""
     plans = await AutoEvolve(task, roles, options.model_copy(update={"chains": 1})).propose(questions)
     return Program.voting("auto-evolve", task, plans[-1:], roles)
-
-
-def setting_up(options: WayOptions) -> list[Workload]:
-    refinements = 0 if options.one_step else options.max_depth
-    # Identical requests are sent once, and a weak teacher may repeat itself.
-    least, most = 2 * options.chains, (2 + refinements) * options.chains
-    return [Workload(SETTING_UP, least, most, "teacher", own_bytes=1000, questions=EXAMPLES_SHOWN, carried=2)]
-
-
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    answers = Workload(ANSWERING, asked, asked, carried=1, max_tokens=options.max_tokens)
-    return [*setting_up(options.model_copy(update={"chains": 1})), answers]
 
 
 def _name(chain: int, depth: int) -> str:

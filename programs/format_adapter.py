@@ -10,18 +10,16 @@ from manyways.core.concurrency import gather, map_in_order
 from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.models.adapter import without_thinking
-from manyways.programs.formats import Format, is_sound, keeps_task, library_ways, runnable
-from manyways.programs.judge import JudgeSpec
-from manyways.programs.live import Panel
-from manyways.programs.options import WayOptions
+from manyways.programs.asking.adapter import without_thinking
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step, reply_of
 from manyways.programs.policies.equation5 import Scored, select
 from manyways.programs.program import Program
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step, reply_of
-from manyways.programs.way import Way
-from manyways.programs.wording import Shown
-from manyways.programs.workload import ANSWERING, SETTING_UP, Workload, judging
+from manyways.programs.teaching.formats import Format, is_sound, keeps_task, library_ways, runnable
+from manyways.programs.teaching.wording import Shown
+from manyways.programs.way import Way, WayOptions
 from manyways.signatures.generate_formats import GENERATED_FOR_ANOTHER_TASK, GenerateFormats
 from manyways.signatures.rewrite_instruction import REWRITE_OF_ANOTHER_TASK, RewriteInstruction, unrewritten
 
@@ -65,7 +63,7 @@ class FormatAdapter(dspy.Module):
 
     async def select(self, ways: Sequence[Way], questions: Sequence[Question]) -> list[Way]:
         """Answer each question in each format, score the answers, and minimise Equation 5 over them all."""
-        panel = Panel(self.task, ways, JudgeSpec(), self.roles)
+        panel = LiveTable(self.task, ways, JudgeSpec(), self.roles)
 
         async def answer_and_score(question: Question) -> dict[str, Scored]:
             row = panel.row(question)
@@ -116,24 +114,3 @@ async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequen
     adapter = FormatAdapter(task, roles, options)
     ways = await adapter.propose(questions[0], max(options.formats, 1))
     return Program.voting("format-adapter", task, await adapter.select(ways, questions), roles)
-
-
-def setting_up(options: WayOptions, generated: int) -> list[Workload]:
-    """One call for the formats unless they are the user's, and one to rewrite each."""
-    fixed = len(options.fixed_formats)
-    generating = int(generated > 0 and not fixed)
-    most = generating + options.rewrite * (fixed or generated)
-    least = generating + options.rewrite * sum(
-        not Format.from_line(f).language for f in options.fixed_formats
-    )
-    longest = max((len(line.encode()) for line in options.fixed_formats), default=0)
-    return [Workload(SETTING_UP, least, most, "teacher", own_bytes=1200 + longest)]
-
-
-def workloads(options: WayOptions, seen: int, asked: int) -> list[Workload]:
-    count = len(options.fixed_formats) or max(options.formats, 1)
-    least = len(options.fixed_formats) or min(count, 5)  # the library has at least five for any task
-    answers = Workload(
-        ANSWERING, least * seen, count * (seen + asked), own_bytes=1200, max_tokens=options.max_tokens
-    )
-    return [*setting_up(options, count), answers, judging(seen, count * seen)]

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.programs.file import ProgramSpec, read_spec, write_spec
-from manyways.programs.front import ParamValue
-from manyways.programs.live import Panel
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles, redirected_among
 from manyways.programs.policies.base import Decision, Verdict, decide
 from manyways.programs.policies.catalog import AnyPolicy
 from manyways.programs.policies.vote import Vote
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles, redirected_among
+from manyways.programs.spec import ParamValue, ProgramSpec, read_spec, write_spec
 from manyways.programs.way import Way
 from manyways.sandbox import runner
 
@@ -55,7 +54,7 @@ class Program(Reasoner):
                     "Or refit the program without it: compile with --from."
                 )
         self.task, self.roles, self._spec = spec.task, roles, spec
-        self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, self.roles)
+        self.panel = LiveTable(spec.task, spec.ways_in_use, spec.judge, self.roles)
 
     async def solve(self, question: Question) -> Decision:
         decision = await decide(self._spec.policy, self.panel.row(question))

@@ -17,13 +17,13 @@ from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY, Entrant, Entry, 
 from manyways.optimizers.compiler import Compiler
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import split
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.outputs import gold_grader
+from manyways.programs.asking.roles import Roles
 from manyways.programs.auto_evolve import AutoEvolve
+from manyways.programs.baselines.methods import method_named
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.grading import gold_grader
-from manyways.programs.judge import JudgeSpec
-from manyways.programs.live import Panel
-from manyways.programs.methods import method_named
-from manyways.programs.roles import Roles
 from manyways.programs.way import Way, chain_of_thought, samples
 
 AUTO_EVOLVE = "auto-evolve"
@@ -115,7 +115,7 @@ class Bench:
         return await self.sheet(program.spec.ways, self.seen())
 
     async def sheet(self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False) -> Sheet:
-        panel = Panel(self.task, ways, JudgeSpec(), self.roles)
+        panel = LiveTable(self.task, ways, JudgeSpec(), self.roles)
         rows = [GradedRow(e.id, panel.row(e.question), gold_grader(self.task, e)) for e in examples]
         return await fill(list(panel.ways), rows, rated=rated, width=self.roles.width)
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from manyways.evals.analyses.bench import AUTO_EVOLVE, Bench
 from manyways.evals.analyses.selection import FORMAT_ADAPTER
 from manyways.evals.compare import COT, SELF_CONSISTENCY
-from manyways.programs import auto_evolve, format_adapter
-from manyways.programs.methods import method_named
-from manyways.programs.workload import ANSWERING, Workload
+from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.forecast.workload import ANSWERING, Workload
 
 SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")
 """The methods whose teacher looks at examples."""
@@ -48,7 +47,9 @@ def last_plan(bench: Bench) -> list[Workload]:
 def earlier_plans(bench: Bench) -> list[Workload]:
     options = bench.settings[AUTO_EVOLVE]
     answers = [
-        load for load in auto_evolve.workloads(options, 0, len(bench.examples)) if load.role == "solver"
+        load
+        for load in method_workloads("auto-evolve", options, 0, len(bench.examples))
+        if load.role == "solver"
     ]
     return answers * (0 if options.one_step else options.max_depth)
 
@@ -58,14 +59,14 @@ def students_plan(bench: Bench) -> list[Workload]:
 
 
 def _selecting(bench: Bench) -> list[Workload]:
-    return format_adapter.workloads(bench.settings[FORMAT_ADAPTER], len(bench.seen()), 0)
+    return method_workloads("format-adapter", bench.settings[FORMAT_ADAPTER], len(bench.seen()), 0)
 
 
 def _baseline(bench: Bench, method: str) -> list[Workload]:
     if method in bench.methods and not bench.dev:
         return []
-    return method_named(method).workloads(bench.settings[method], 0, len(bench.seen()))
+    return method_workloads(method, bench.settings[method], 0, len(bench.seen()))
 
 
 def _whole(bench: Bench, method: str) -> list[Workload]:
-    return method_named(method).workloads(bench.settings[method], len(bench.seen()), len(bench.examples))
+    return method_workloads(method, bench.settings[method], len(bench.seen()), len(bench.examples))

@@ -9,8 +9,8 @@ from manyways.evals.analyses.bench import AUTO_EVOLVE, Bench
 from manyways.evals.analyses.marks import marks_of
 from manyways.evals.analyses.table import ResultTable
 from manyways.evals.compare import COT, SELF_CONSISTENCY
+from manyways.optimizers.forecast.workload import Workload
 from manyways.programs.way import chain_of_thought, samples
-from manyways.programs.workload import Workload
 
 Tables = list[ResultTable]
 

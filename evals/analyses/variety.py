@@ -30,7 +30,7 @@ def gain_by_format_count(sheet: Sheet, cot: Marks) -> ResultTable:
 def distinct_answers(sheets: Mapping[str, Sheet]) -> ResultTable:
     """Table 8."""
     rows = tuple(
-        (label, len(sheet.ways), mean(len(row.seen.camps()) for row in sheet.rows))
+        (label, len(sheet.ways), mean(len(row.seen.ways_by_answer()) for row in sheet.rows))
         for label, sheet in sheets.items()
     )
     return ResultTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)

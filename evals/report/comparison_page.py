@@ -10,9 +10,9 @@ from manyways.evals.report.chart import Chart, Datum, category_axis, plot, price
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.render import render
 from manyways.evals.report.sheet import Answer, Line, Sheet
+from manyways.programs.asking.questions import whole_text
 from manyways.programs.policies.base import Seen, replay
 from manyways.programs.policies.vote import Vote
-from manyways.programs.questions import whole_text
 from manyways.programs.way import Way
 
 _MOST_NAMED_DOTS = 5

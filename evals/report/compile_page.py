@@ -13,12 +13,10 @@ from manyways.evals.report.search_charts import NAMES, front_chart, measured_fro
 from manyways.evals.report.sheet import Answer, Line, Sheet
 from manyways.evals.report.standing import standing
 from manyways.optimizers.compiler import Compiled
-from manyways.programs.evidence import COT, PROGRAM, SELF_CONSISTENCY, Measured
-from manyways.programs.file import ProgramSpec
-from manyways.programs.front import ParamValue
-from manyways.programs.live import LiveRow
+from manyways.programs.asking.live import LiveRow
+from manyways.programs.asking.questions import whole_text
 from manyways.programs.policies.base import Seen, replay
-from manyways.programs.questions import whole_text
+from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Measured, ParamValue, ProgramSpec
 
 
 def compile_page(compiled: Compiled) -> str:

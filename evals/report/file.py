@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
-from manyways.programs.file import ProgramSpec
+from manyways.programs.spec import ProgramSpec
 
 VERSION: Final = 1
 BRIEF: Final = "program"

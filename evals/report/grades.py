@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from manyways.core.cells import Cell, Grader
 from manyways.core.task import Example, Task
-from manyways.programs.grading import gold_grader
+from manyways.programs.asking.outputs import gold_grader
 
 Graders = Callable[[Task, Example], Grader]
 

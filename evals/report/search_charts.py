@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from manyways.core.intervals import Estimate
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, Datum, category_axis, plot, price_axis
-from manyways.optimizers.results import Trial
-from manyways.programs.evidence import COT, PROGRAM, SELF_CONSISTENCY, Measured
-from manyways.programs.file import ProgramSpec
-from manyways.programs.front import ParamValue, Point
+from manyways.optimizers.fitting.results import Trial
+from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Measured, ParamValue, Point, ProgramSpec
 
 NAMES = {PROGRAM: "Program", COT: "Chain of thought", SELF_CONSISTENCY: "Self-Consistency"}
 

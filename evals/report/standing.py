@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple
 
 from manyways.core.intervals import PairedGain
-from manyways.programs.evidence import COT, PROGRAM, SELF_CONSISTENCY
-from manyways.programs.file import ProgramSpec
+from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, ProgramSpec
 
 _CHEAPER = 0.9
 

@@ -7,8 +7,8 @@ from manyways.evals import compare
 from manyways.evals.analyses import hard
 from manyways.evals.analyses.registry import ANALYSES
 from manyways.evals.studies.parts import Agenda, Part
-from manyways.optimizers.forecast import Forecast, Span, forecast
-from manyways.programs.workload import Workload
+from manyways.optimizers.forecast.estimate import Forecast, Span, forecast
+from manyways.optimizers.forecast.workload import Workload
 
 
 def forecast_study(agenda: Agenda) -> Forecast:

@@ -8,12 +8,12 @@ import yaml
 from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_validator
 
 from manyways.core.errors import InputError
+from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
 from manyways.evals.analyses.registry import ANALYSES
 from manyways.evals.compare import AUTO, SELF_CONSISTENCY
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.methods import METHODS
-from manyways.programs.way import Record
+from manyways.programs.baselines.methods import METHODS
 
 VERSION = 1
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
@@ -34,7 +34,7 @@ AnalysisName = Annotated[str, _among(ANALYSES)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 
-class DataEntry(Record):
+class DataEntry(FrozenModel):
     source: str = Field(min_length=1)
     limit: Count | None = None
     dev: str | None = None
@@ -54,7 +54,7 @@ class DataEntry(Record):
         return {"source": value} if isinstance(value, str) else value
 
 
-class Study(Record):
+class Study(FrozenModel):
     version: int
     name: str = Field(min_length=1)
     about: str = ""

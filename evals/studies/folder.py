@@ -13,7 +13,7 @@ from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.studies.outcomes import write_outcomes
 from manyways.evals.studies.parts import Agenda, Part
 from manyways.evals.studies.results import Cast, Results, cast_of, comparison_of, markdown
-from manyways.programs.file import write_spec
+from manyways.programs.spec import write_spec
 
 VERSION = 1
 JSON, MARKDOWN, OUTCOMES = "results.json", "results.md", "outcomes.csv"

@@ -17,7 +17,7 @@ from manyways.evals.analyses.table import ResultTable
 from manyways.evals.studies.file import DataEntry, Study
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
-from manyways.programs.roles import Roles
+from manyways.programs.asking.roles import Roles
 
 logger = logging.getLogger(__name__)
 

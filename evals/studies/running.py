@@ -16,7 +16,7 @@ from manyways.evals.compare import COT, SELF_CONSISTENCY
 from manyways.evals.studies.folder import SUBSET, path_of, write_artifacts, write_results
 from manyways.evals.studies.parts import Agenda, Part
 from manyways.evals.studies.results import Results, results_of
-from manyways.programs.reasoner import TRUNCATION_ADVICE
+from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
 
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."

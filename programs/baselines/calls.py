@@ -10,13 +10,13 @@ from manyways.core.chat import Reply
 from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.models.adapter import without_thinking
+from manyways.programs.asking.adapter import without_thinking
+from manyways.programs.asking.questions import whole_text
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.solver import read
+from manyways.programs.asking.step import Step, reply_of
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen
 from manyways.programs.policies.vote import Vote, plurality
-from manyways.programs.questions import whole_text
-from manyways.programs.reading import read
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step, reply_of
 from manyways.programs.way import CodeLanguage
 from manyways.signatures.answer import ending
 
@@ -70,7 +70,7 @@ class Calls:
         return Cell("failed", None, None, Usage(), self._fault)
 
     def vote(self, cells: Mapping[str, Cell], *, waves: int) -> Decision:
-        return self.decide(cells, plurality(Seen(cells).camps().values()), waves=waves)
+        return self.decide(cells, plurality(Seen(cells).ways_by_answer().values()), waves=waves)
 
     def decide(self, cells: Mapping[str, Cell], backers: list[str], *, waves: int) -> Decision:
         """Give the answer of the first of `backers`, the candidates that agree on it."""

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import Calls, answering
-from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.workload import ANSWERING, Workload
+from manyways.programs.way import WayOptions
 from manyways.signatures.clsp import LANGUAGES, Restate, SolveRestated, write_in
 
 RESTATING_TEMPERATURE = 1.0
@@ -57,11 +56,3 @@ class CrossLingual(Reasoner):
 
 async def build(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> CrossLingual:
     return CrossLingual(task, roles, options)
-
-
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    each = len(LANGUAGES) * asked
-    return [
-        Workload("restatements", each, each),
-        Workload(ANSWERING, each, each, carried=1, max_tokens=options.max_tokens),
-    ]

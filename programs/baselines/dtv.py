@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import Calls, answering
 from manyways.programs.baselines.prover import proved
-from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision, Seen
 from manyways.programs.policies.vote import plurality
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.workload import ANSWERING, Workload
+from manyways.programs.way import WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.answer import AnswerInFormat
 from manyways.signatures.dtv import WORKED_SUM, Formalise, constraints_ending
@@ -42,7 +41,7 @@ class Verifying(Reasoner):
         calls = Calls(self.task, question)
         solved = await gather(calls.answer(self.sample, sample=n) for n in range(1, self.solutions + 1))
         cells = {f"solution {number}": cell for number, cell in enumerate(solved, 1)}
-        camps = Seen(cells).camps()
+        camps = Seen(cells).ways_by_answer()
         if len(camps) < 2:  # no proof could change the answer
             return calls.vote(cells, waves=1)
 
@@ -70,11 +69,3 @@ def check(_: Sequence[Question]) -> None:
     """With no prover it would be Self-Consistency under another name."""
     if reason := runner.why_unavailable("smt"):
         raise InputError(f"dtv needs z3 in the sandbox. {reason}")
-
-
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    solutions = (options.samples or SOLUTIONS) * asked
-    return [
-        Workload(ANSWERING, solutions, solutions, max_tokens=options.max_tokens),
-        Workload("formalisations", 0, FORMALISATIONS * asked, own_bytes=700),
-    ]

@@ -9,16 +9,14 @@ from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.asking.questions import whole_text
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import Calls, answering
 from manyways.programs.baselines.tables import Table
-from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
-from manyways.programs.questions import whole_text
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.way import CodeLanguage
-from manyways.programs.workload import ANSWERING, Workload
+from manyways.programs.way import CodeLanguage, WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.flextaf import ComputeOnTable, QueryTable, ReadTable
 
@@ -48,7 +46,7 @@ FORMATS = (
 class FlexibleTables(Reasoner):
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
-        self.formats = _runnable()
+        self.formats = runnable_forms()
         self.solvers = [
             answering(each.signature, task, roles, language=each.language, max_tokens=options.max_tokens)
             for each in self.formats
@@ -83,13 +81,6 @@ def check(questions: Sequence[Question]) -> None:
         _table(question)
 
 
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    return [
-        Workload(ANSWERING, asked, asked, own_bytes=400, questions=each.size, max_tokens=options.max_tokens)
-        for each in _runnable()
-    ]
-
-
 def _table(question: Question) -> Table:
     if table := Table.of(question):
         return table
@@ -99,7 +90,7 @@ def _table(question: Question) -> Table:
     )
 
 
-def _runnable() -> list[TableFormat]:
+def runnable_forms() -> list[TableFormat]:
     kept = []
     for each in FORMATS:
         if (each.language and not runner.available(each.language)) or (

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from manyways.core.task import Question, Task
+from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.calls import instruction
-from manyways.programs.options import WayOptions
 from manyways.programs.program import Program
-from manyways.programs.roles import Roles
-from manyways.programs.way import Way
+from manyways.programs.way import Way, WayOptions
 from manyways.signatures.answer import ending
 from manyways.signatures.plan_and_solve import PlanAndSolve
 

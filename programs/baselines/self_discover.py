@@ -7,21 +7,19 @@ from collections.abc import Sequence
 import dspy
 
 from manyways.core.task import Question, Task
-from manyways.models.adapter import without_thinking
+from manyways.programs.asking.adapter import without_thinking
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN, Implementer
-from manyways.programs.options import WayOptions
 from manyways.programs.program import Program
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.way import planned
-from manyways.programs.wording import Shown
-from manyways.programs.workload import ANSWERING, SETTING_UP, Workload
+from manyways.programs.teaching.wording import Shown
+from manyways.programs.way import WayOptions, planned
 from manyways.signatures.self_discover import MODULES, AdaptModules, SelectModules
 
 logger = logging.getLogger(__name__)
 
 _NUMBERED = {str(number): module for number, module in enumerate(MODULES, 1)}
-_LISTING = "\n".join(f"{number}. {module}" for number, module in _NUMBERED.items())
+LISTING = "\n".join(f"{number}. {module}" for number, module in _NUMBERED.items())
 _MOST_SELECTED = 8  # as many as a plan has steps; a small model may list them all
 _GENERAL = ("16", "9", "38")
 
@@ -33,7 +31,7 @@ class SelfDiscover(dspy.Module):
         super().__init__()
         self.task = task
         self.select = Step(
-            SelectModules, roles, "teacher", standing={"thinking_skills": _LISTING}, embedded_max_tokens=120
+            SelectModules, roles, "teacher", standing={"thinking_skills": LISTING}, embedded_max_tokens=120
         )
         self.adapt = Step(AdaptModules, roles, "teacher")
         self.implement = Implementer(task, roles)
@@ -68,11 +66,3 @@ def read_selection(reply: str) -> list[str]:
 async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Program:
     way = planned(task, await SelfDiscover(task, roles).discover(questions), name="discovered plan", depth=0)
     return Program.voting("self-discover", task, [options.capped(way)], roles)
-
-
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    return [
-        Workload(SETTING_UP, 1, 1, "teacher", own_bytes=300 + len(_LISTING), questions=EXAMPLES_SHOWN),
-        Workload(SETTING_UP, 2, 2, "teacher", own_bytes=1500, questions=EXAMPLES_SHOWN, carried=1),
-        Workload(ANSWERING, asked, asked, carried=1, max_tokens=options.max_tokens),
-    ]

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
-from manyways.models.adapter import without_thinking
+from manyways.programs.asking.adapter import without_thinking
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import Calls, answering
-from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.step import Step
-from manyways.programs.workload import ANSWERING, Workload
+from manyways.programs.way import WayOptions
 from manyways.signatures.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
 
 CANDIDATES = 5
@@ -86,12 +85,3 @@ def read_ballot(text: str) -> int | None:
 
 async def build(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> TreeOfThought:
     return TreeOfThought(task, roles, options)
-
-
-def workloads(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    sampled = CANDIDATES * asked
-    return [
-        Workload("plans", sampled, sampled),
-        Workload(ANSWERING, sampled, sampled, carried=1, max_tokens=options.max_tokens),
-        Workload("votes", 0, 2 * BALLOTS * asked, own_bytes=400, carried=CANDIDATES),
-    ]

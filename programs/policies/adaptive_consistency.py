@@ -22,7 +22,7 @@ class AdaptiveConsistency(Counting):
     threshold: float = Field(default=0.95, ge=0, le=1)
 
     def step(self, seen: Seen) -> Wave | Verdict:
-        camps = seen.camps().values()
+        camps = seen.ways_by_answer().values()
         top, second, *_ = [*sorted(map(len, camps), reverse=True), 0, 0]
         unasked = self.ways[len(seen.cells) :]
         more = 0

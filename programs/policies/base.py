@@ -24,7 +24,7 @@ class Seen:
             rating.usage for rating in self.ratings.values()
         )
 
-    def camps(self) -> dict[str, list[str]]:
+    def ways_by_answer(self) -> dict[str, list[str]]:
         """The ways behind each distinct answer, by its key, earliest first."""
         camps: dict[str, list[str]] = {}
         for way, cell in self.cells.items():

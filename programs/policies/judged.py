@@ -23,7 +23,7 @@ class Judged(Counting):
     def step(self, seen: Seen) -> Wave | Verdict:
         if not seen.cells:
             return Wave(ask=self.ways)
-        camps = seen.camps()
+        camps = seen.ways_by_answer()
         if len(camps) < 2:
             return self.verdict(plurality(camps.values()), seen)
         if not seen.ratings:

@@ -45,7 +45,7 @@ class Sequential(Policy):
         if not support:
             return self._wave(asked, self._soonest_end(asked)) if asked < len(self.ways) else ABSTAIN
 
-        camps = seen.camps()
+        camps = seen.ways_by_answer()
         leader, *rivals = sorted(support, key=support.__getitem__, reverse=True)
         top, second = support[leader], support[rivals[0]] if rivals else -math.inf
         if not self._settled(top, second, asked):
@@ -73,7 +73,7 @@ class Sequential(Policy):
         if not self.uses_judge:
             return ()
         reach = max(support.values()) - self.weighing.judge
-        close = [ways[0] for key, ways in seen.camps().items() if support[key] >= reach]
+        close = [ways[0] for key, ways in seen.ways_by_answer().items() if support[key] >= reach]
         return tuple(way for way in close if way not in seen.ratings) if len(close) > 1 else ()
 
     def _wave(self, asked: int, end: int) -> Wave:

@@ -1,10 +1,25 @@
 """The plain vote: ask every way at once, and give the most frequent answer."""
 
+import math
 from collections.abc import Iterable
 from typing import Literal
 
+from pydantic import BaseModel, ConfigDict
+
 from manyways.programs.policies.base import ABSTAIN, Policy, Seen, Verdict, Wave
-from manyways.programs.policies.confidence import Calibration
+
+
+class Calibration(BaseModel):
+    """A logistic curve over the agreeing share, fitted on the dev questions."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    unanimous: float
+    """The log-odds of being right when every way agrees."""
+    slope: float
+
+    def chance(self, share: float) -> float:
+        return (1 + math.tanh((self.unanimous + self.slope * (share - 1)) / 2)) / 2
 
 
 class Counting(Policy):
@@ -34,4 +49,4 @@ class Vote(Counting):
     def step(self, seen: Seen) -> Wave | Verdict:
         if not seen.cells:
             return Wave(ask=self.ways)
-        return self.verdict(plurality(seen.camps().values()), seen)
+        return self.verdict(plurality(seen.ways_by_answer().values()), seen)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from manyways.programs.methods import METHODS
+from manyways.programs.baselines.methods import METHODS
 from support.methods import OVERFLOW, asking, system_of
 from support.server import Scripted
 from support.world import World, kind_of, write_sums

@@ -11,7 +11,7 @@ import pytest
 
 from manyways.cli.ui import ui
 from manyways.core.errors import InputError
-from manyways.optimizers.tracking import track
+from manyways.optimizers.tracking.runs import track
 from support.mlflow_store import new_store
 
 

@@ -5,8 +5,8 @@ from statistics import fmean, stdev
 import pytest
 
 from manyways.optimizers.check import check
-from manyways.programs.evidence import Evidence
 from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import Evidence
 from support.tables import FAILED, RIGHT, Bench, by_skill
 
 SAMPLES = ("cot#2", "cot#3", "cot#4")

@@ -7,10 +7,10 @@ from typing import get_args
 import pytest
 
 from manyways.core.errors import InputError, ManywaysError, ModelError
+from manyways.optimizers.fitting.settings import Selector
 from manyways.optimizers.search import SearchSettings, most_calls
-from manyways.optimizers.search_settings import Selector
-from manyways.programs.front import choose
 from manyways.programs.policies.base import Seen, decide, replay
+from manyways.programs.spec import choose
 from support.tables import FAILED, RIGHT, Bench, by_skill, cell
 
 SKILLS = {"cot": 0.5, "a": 0.7, "b": 0.6, "c": 0.6, "d": 0.1, "plan0": 0.3, "plan1": 0.7, "plan2": 0.4}

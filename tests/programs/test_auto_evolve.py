@@ -5,7 +5,7 @@ import pytest
 from manyways.core.task import Question, Task
 from manyways.programs import auto_evolve
 from manyways.programs.auto_evolve import AutoEvolve
-from manyways.programs.options import WayOptions
+from manyways.programs.way import WayOptions
 from manyways.signatures import library
 from manyways.signatures.generate_modules import MODULES_OF_ANOTHER_TASK
 from support.server import Scripted

@@ -5,8 +5,8 @@ import pytest
 from manyways.core.task import Question, Task
 from manyways.programs import format_adapter
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.formats import Format, keeps_task
-from manyways.programs.options import WayOptions
+from manyways.programs.teaching.formats import Format, keeps_task
+from manyways.programs.way import WayOptions
 from manyways.sandbox import runner
 from support.world import World, kind_of, sums
 

@@ -4,11 +4,11 @@ from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.formats import Format
-from manyways.programs.judge import Judge, JudgeSpec, chance_of_yes, read_score
-from manyways.programs.methods import METHODS
-from manyways.programs.options import WayOptions
+from manyways.programs.asking.judge import Judge, JudgeSpec, chance_of_yes, read_score
+from manyways.programs.baselines.methods import METHODS
 from manyways.programs.program import Program
+from manyways.programs.teaching.formats import Format
+from manyways.programs.way import WayOptions
 from support.server import Scripted
 
 TASK = Task("Solve it.", "number")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from manyways.core.files import home
-from manyways.programs.file import read_spec, write_spec
 from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import read_spec, write_spec
 
 V1 = Path(__file__).with_name("v1")
 BOOK = "A book has 340 pages. I read 28 a day for 9 days. How many are left?"

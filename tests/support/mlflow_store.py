@@ -5,7 +5,7 @@ import socket
 import tempfile
 from pathlib import Path
 
-from manyways.optimizers.tracking_store import Store
+from manyways.optimizers.tracking.store import Store
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from manyways.core.usage import Usage
 from manyways.evals.compare import Comparison, Entry
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable
-from manyways.optimizers import tracking
+from manyways.optimizers.tracking import runs as tracking
 
 logger = logging.getLogger(__name__)
 

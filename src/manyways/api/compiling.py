@@ -19,9 +19,9 @@ from manyways.core.usage import Caps
 from manyways.data import loading
 from manyways.data.loading import DataOptions, Dataset
 from manyways.optimizers.split import split
-from manyways.programs.file import ProgramSpec, read_spec
+from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-from manyways.programs.roles import ModelChoice, Roles
+from manyways.programs.spec import ProgramSpec, read_spec
 
 
 def compile(

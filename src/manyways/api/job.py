@@ -19,15 +19,15 @@ from manyways.core.usage import Usage
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
 from manyways.evals.report.grades import remembering
-from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
-from manyways.optimizers.search_settings import Method
+from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
-from manyways.programs.file import ProgramSpec, check_replaceable, write_spec
-from manyways.programs.methods import method_named
-from manyways.programs.reasoner import TRUNCATION_ADVICE
-from manyways.programs.roles import Roles
+from manyways.optimizers.tracking import runs as tracking
+from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
+from manyways.programs.asking.roles import Roles
+from manyways.programs.baselines.methods import method_named
+from manyways.programs.spec import ProgramSpec, check_replaceable, write_spec
 
 logger = logging.getLogger(__name__)
 

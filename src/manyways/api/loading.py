@@ -6,10 +6,9 @@ from pathlib import Path
 from manyways.core.errors import InputError
 from manyways.core.usage import Caps
 from manyways.models.engine import Engine
-from manyways.programs.file import ProgramSpec, read_spec
-from manyways.programs.front import choose
+from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-from manyways.programs.roles import ModelChoice, Roles
+from manyways.programs.spec import ProgramSpec, choose, read_spec
 
 
 def load(

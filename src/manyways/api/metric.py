@@ -9,7 +9,7 @@ import dspy
 from manyways.core.cells import Cell, Grader
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
-from manyways.programs.outputs import typed
+from manyways.programs.asking.outputs import typed
 
 Metric = Callable[[Any, Any], Any]
 

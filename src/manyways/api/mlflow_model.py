@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import InputError
 from manyways.models.redaction import public_address
-from manyways.optimizers import tracking
-from manyways.optimizers.tracking_store import find_store
-from manyways.programs.file import ProgramSpec, read_spec, write_spec
+from manyways.optimizers.tracking import runs as tracking
+from manyways.optimizers.tracking.store import find_store
 from manyways.programs.program import Program
+from manyways.programs.spec import ProgramSpec, read_spec, write_spec
 
 if TYPE_CHECKING:
     from mlflow.models.model import ModelInfo

@@ -8,8 +8,8 @@ from rich.table import Table
 
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
-from manyways.optimizers.forecast import Forecast, Span
-from manyways.programs.file import ProgramSpec
+from manyways.optimizers.forecast.estimate import Forecast, Span
+from manyways.programs.spec import ProgramSpec
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:

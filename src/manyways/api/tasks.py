@@ -13,7 +13,7 @@ from manyways.core.task import AnswerType, OutputType, Task
 from manyways.data.columns import plain
 from manyways.data.loading import DataOptions, Dataset, load
 from manyways.data.sources import open_source
-from manyways.programs.reasoner import RESERVED_FIELDS
+from manyways.programs.asking.reasoner import RESERVED_FIELDS
 from manyways.signatures.answer import DEFINITIONS
 
 _OUTPUT_TYPES: dict[Any, OutputType] = {str: "str", int: "int", float: "float", bool: "bool", list: "list"}

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from manyways.data.options import DataOptions
     from manyways.evals.compare import Comparison, Entrant, Entry
     from manyways.optimizers.settings import CompileSettings
-    from manyways.programs.roles import Roles
+    from manyways.programs.asking.roles import Roles
 
 logger = logging.getLogger(__name__)
 
@@ -132,7 +132,7 @@ def _listed(written: str, flag: str) -> list[str]:
 def _subjects(names: list[str], models: int, *, equal_tokens: bool) -> list["Subject"]:
     from manyways.cli.subject import Subject
     from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
-    from manyways.programs.options import WayOptions
+    from manyways.programs.way import WayOptions
 
     if equal_tokens and SELF_CONSISTENCY not in names:
         names = [*names, SELF_CONSISTENCY]
@@ -210,7 +210,7 @@ def _entrants(
 
 
 def _warn(comparison: "Comparison") -> None:
-    from manyways.programs.reasoner import TRUNCATION_ADVICE
+    from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
 
     causes = []
     for entry in comparison.entries:

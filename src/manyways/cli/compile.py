@@ -55,9 +55,9 @@ def compile_program(
     from manyways.api.tasks import load_fields, task_of
     from manyways.cli.subject import show_forecast
     from manyways.data.loading import warn_of_overlap
-    from manyways.optimizers.demand import workloads
+    from manyways.optimizers.forecast.compile import workloads
     from manyways.optimizers.split import split
-    from manyways.programs.file import read_spec
+    from manyways.programs.spec import read_spec
 
     earlier = read_spec(start_from) if start_from else None
     if earlier and (definition or data.answer_type not in (None, earlier.task.answer_type)):

@@ -42,7 +42,7 @@ def demo(
     from manyways.api.tasks import task_of
     from manyways.data.loading import load
     from manyways.optimizers.split import split
-    from manyways.programs.file import read_spec
+    from manyways.programs.spec import read_spec
 
     dataset = load(_QUESTIONS)
     with models.roles() as roles:

@@ -43,7 +43,7 @@ def evaluate(
     from manyways.api.progress import Stages
     from manyways.api.tasks import task_of
     from manyways.cli.subject import Subject, show_forecast, spent_json
-    from manyways.evals.cluster import connected, spread
+    from manyways.evals.cluster.driver import connected, spread
     from manyways.evals.evaluate import evaluate as measure
 
     subject = Subject.find(program, point, pairs(settings))
@@ -101,7 +101,7 @@ def evaluation_json(result: "Evaluation") -> dict[str, Any]:
 
 
 def _warn(result: "Evaluation") -> None:
-    from manyways.programs.reasoner import TRUNCATION_ADVICE
+    from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
 
     if not result.scored:
         cause = next(iter(result.outcomes[0].decision.seen.cells.values())).text

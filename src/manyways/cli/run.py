@@ -45,9 +45,9 @@ def run(
     from manyways.cli.subject import read_program, show_forecast, spent_json
     from manyways.data.answering import open_questions
     from manyways.evals.answer_file import answer_file
-    from manyways.evals.cluster import connected, spread
-    from manyways.programs import workload
-    from manyways.programs.reasoner import Reasoner
+    from manyways.evals.cluster.driver import connected, spread
+    from manyways.optimizers.forecast import workload
+    from manyways.programs.asking.reasoner import Reasoner
 
     spec = read_program(program, point)
     records = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)

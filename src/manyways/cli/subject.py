@@ -17,15 +17,16 @@ from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
-from manyways.optimizers.forecast import forecast
+from manyways.optimizers.forecast import workload
+from manyways.optimizers.forecast.estimate import forecast
+from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.split import among_demos
-from manyways.programs import workload
-from manyways.programs.file import ProgramSpec, read_spec
-from manyways.programs.methods import METHODS
-from manyways.programs.options import WayOptions
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.roles import Roles
-from manyways.programs.workload import Workload
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.asking.roles import Roles
+from manyways.programs.baselines.methods import METHODS
+from manyways.programs.spec import ProgramSpec, read_spec
+from manyways.programs.way import WayOptions
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ class Subject:
         if self.spec:
             return workload.of_program(self.spec, count)
         METHODS[self.name].check(questions)
-        return METHODS[self.name].workloads(self.options, count, count)
+        return method_workloads(self.name, self.options, count, count)
 
 
 def read_program(path: Path, flags: PointFlags) -> ProgramSpec:

@@ -16,8 +16,8 @@ from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from manyways.optimizers.tracking import Tracked
-    from manyways.optimizers.tuning import Tuned
+    from manyways.optimizers.recorded.tuning import Tuned
+    from manyways.optimizers.tracking.runs import Tracked
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +45,8 @@ def tune(
     """
     import asyncio
 
-    from manyways.optimizers import tuning
-    from manyways.optimizers.recorded_file import read_records
+    from manyways.optimizers.recorded import tuning
+    from manyways.optimizers.recorded.file import read_records
 
     if predictions:
         _check_output(predictions, table, test)
@@ -77,7 +77,7 @@ def _check_output(predictions: Path, table: Path, test: Path | None) -> None:
 
 
 def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
-    from manyways.optimizers import tracking
+    from manyways.optimizers.tracking import runs as tracking
 
     point = tuned.fit.chosen
     metrics = {"dev_accuracy": point.accuracy, "tokens": point.tokens, "calls": point.calls}

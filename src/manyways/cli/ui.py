@@ -14,7 +14,7 @@ from manyways.core.errors import InputError
 if TYPE_CHECKING:
     import socket
 
-    from manyways.optimizers.tracking_store import Store
+    from manyways.optimizers.tracking.store import Store
 
 
 def ui(
@@ -26,7 +26,7 @@ def ui(
     """
     import uvicorn
 
-    from manyways.optimizers.tracking_store import find_store
+    from manyways.optimizers.tracking.store import find_store
 
     store = find_store()
     if store.kind in ("http", "https") or store.uri.startswith("databricks"):

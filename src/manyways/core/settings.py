@@ -9,7 +9,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from manyways.core.errors import InputError
 
 
-class Settings(BaseModel):
+class FrozenModel(BaseModel):
+    """Validated data that cannot change and that refuses unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Settings(FrozenModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod

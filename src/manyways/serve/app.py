@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
-from manyways.programs.reasoner import Reasoner
+from manyways.programs.asking.reasoner import Reasoner
 from manyways.serve.access import Access
 from manyways.serve.chat import Chat
 from manyways.serve.completion import Completion

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from manyways.core.errors import InputError
 from manyways.core.task import Task
-from manyways.programs.questions import from_call, required_fields
+from manyways.programs.asking.questions import from_call, required_fields
 from manyways.serve.errors import ApiError, bad_request
 
 

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 
 from manyways.answers import canonical
 from manyways.core.errors import InputError
-from manyways.programs import workload
+from manyways.optimizers.forecast import workload
 from manyways.programs.program import Program
 
 _BACKLOG = 2048

@@ -4,7 +4,7 @@ import pytest
 
 from manyways.evals.analyses import selection
 from manyways.evals.analyses.sheet import fill
-from manyways.optimizers.recorded import Recording
+from manyways.optimizers.recorded.recording import Recording
 
 LINES = ("R9 R5 x1", "R9 R5 x1", "x5 R9 R1", "R9 R1 x1")
 

@@ -1,8 +1,8 @@
 import pytest
 
 from manyways.core.task import Question, Task
-from manyways.programs.methods import METHODS
-from manyways.programs.options import WayOptions
+from manyways.programs.baselines.methods import METHODS
+from manyways.programs.way import WayOptions
 
 
 @pytest.fixture

@@ -8,11 +8,12 @@ import pytest
 from manyways.core.errors import CallFailed
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import evaluate
-from manyways.optimizers.forecast import forecast
-from manyways.programs.file import read_spec
-from manyways.programs.methods import METHODS
-from manyways.programs.options import WayOptions
+from manyways.optimizers.forecast.estimate import forecast
+from manyways.optimizers.forecast.methods import method_workloads
+from manyways.programs.baselines.methods import METHODS
 from manyways.programs.program import Program
+from manyways.programs.spec import read_spec
+from manyways.programs.way import WayOptions
 from manyways.sandbox import runner
 from support.methods import OVERFLOW, always_right, install_only
 from support.server import Scripted
@@ -44,7 +45,7 @@ def score(reasoner, examples=EXAMPLES):
 
 def test_it_answers_within_its_forecast_and_a_rerun_is_free(name, roles_on):
     server, roles = roles_on(always_right)
-    expected = forecast(METHODS[name].workloads(WayOptions(), 2, 2), TASK, QUESTIONS, roles)
+    expected = forecast(method_workloads(name, WayOptions(), 2, 2), TASK, QUESTIONS, roles)
     first = score(build(name, roles))
     assert (first.accuracy.value, first.oracle.value, first.failed) == (1.0, 1.0, 0)
     paid = len(server.requests)

@@ -1,7 +1,6 @@
 import pytest
 
-from manyways.programs.policies.confidence import Calibration
-from manyways.programs.policies.vote import Vote
+from manyways.programs.policies.vote import Calibration, Vote
 from support.tables import FAILED, run
 
 VOTE = Vote(ways=("a", "b", "c", "d"))

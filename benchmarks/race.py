@@ -1,0 +1,114 @@
+"""Compares the race with the full search at 20 ways by 200 questions, and how busy it keeps a provider.
+
+python -m benchmarks.race RECORDED_FOLDER [--splits N]
+"""
+
+import argparse
+import asyncio
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean, stdev
+
+from benchmarks.policies import FIRST_SEED, score
+from benchmarks.search_tables import simulate
+from manyways.core.cells import Cell, Rating, Row
+from manyways.optimizers.recorded.file import Record, read_records
+from manyways.optimizers.recorded.recording import Recording
+from manyways.optimizers.recorded.tuning import tune
+from manyways.optimizers.search import SearchSettings, fit
+
+WAYS, QUESTIONS, WIDTH = 20, 200, 64
+_MEDIAN_LATENCY = 0.5
+
+
+@dataclass(slots=True)
+class _Provider:
+    """Serves `WIDTH` calls at a time, each after a log-normal delay."""
+
+    places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(WIDTH))
+    delays: random.Random = field(default_factory=lambda: random.Random(0))
+    calls: list[tuple[float, float]] = field(default_factory=list)
+
+    async def serve(self) -> None:
+        async with self.places:
+            started = time.perf_counter()
+            await asyncio.sleep(_MEDIAN_LATENCY * self.delays.lognormvariate(0, 0.5))
+            self.calls.append((started, time.perf_counter()))
+
+    def busy_share(self) -> float:
+        starts, ends = zip(*self.calls, strict=True)
+        return float((sum(ends) - sum(starts)) / (WIDTH * (max(ends) - min(starts))))
+
+
+@dataclass(frozen=True, slots=True)
+class _SlowRow:
+    row: Row
+    provider: _Provider
+
+    async def cell(self, way: str) -> Cell:
+        await self.provider.serve()
+        return await self.row.cell(way)
+
+    async def rating(self, way: str) -> Rating:
+        await self.provider.serve()
+        return await self.row.rating(way)
+
+
+async def busy_share() -> float:
+    recording, provider = Recording(simulate(QUESTIONS, WAYS, seed=0)), _Provider()
+    rows = [replace(row, row=_SlowRow(row.row, provider)) for row in recording.rows()]
+    await fit(recording.ways, rows, SearchSettings(trials=1, judge=False), width=WIDTH)
+    return provider.busy_share()
+
+
+async def compare(name: str, tables: Sequence[Sequence[Record]]) -> None:
+    """Print one line. Each table's first questions are fitted on, and the rest are the test."""
+    full, raced, shares = [], [], []
+    for records in tables:
+        dev, test = records[:QUESTIONS], records[QUESTIONS:]
+        full.append(score((await tune(dev, test, {"race": False})).predictions))
+        tuned = await tune(dev, test, {"race": True})
+        raced.append(score(tuned.predictions))
+        shares.append(len(tuned.fit.cells) / (WAYS * QUESTIONS))
+    changes = [100 * (ours.accuracy - theirs.accuracy) for ours, theirs in zip(raced, full, strict=True)]
+    means = " | ".join(
+        f"{100 * fmean(s.accuracy for s in scores):.1f} at {fmean(s.calls for s in scores):.2f}"
+        for scores in (full, raced)
+    )
+    error = stdev(changes) / math.sqrt(len(changes))
+    print(f"| {name} | {fmean(shares):.1%} | {means} | {fmean(changes):+.2f} ± {error:.2f} |", flush=True)
+
+
+def _narrowed(record: Record) -> Record:
+    """Keep the first samples of each format, so that there are `WAYS` in all."""
+    each = WAYS // len({candidate.format for candidate in record.candidates})
+    taken: Counter[str] = Counter()
+    kept = []
+    for candidate in record.candidates:
+        taken[candidate.format] += 1
+        if taken[candidate.format] <= each:
+            kept.append(candidate)
+    return record.model_copy(update={"candidates": tuple(kept)})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--splits", type=int, default=8, help="2 or more")
+    options = parser.parse_args()
+    seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
+    print("| Table | Cells filled | Full search | Race | Change ± standard error |\n|---|---|---|---|---|")
+    for name in ("date_cot_python_gpt35", "last_letters_samples_gpt35"):
+        records = list(map(_narrowed, read_records(options.folder / f"{name}.jsonl.gz")))
+        asyncio.run(compare(name, [random.Random(seed).sample(records, len(records)) for seed in seeds]))
+    asyncio.run(compare("simulated", [simulate(QUESTIONS + 1000, WAYS, seed) for seed in seeds]))
+    print(f"\nA provider that takes {WIDTH} calls at a time was {asyncio.run(busy_share()):.1%} busy.")
+
+
+if __name__ == "__main__":
+    main()

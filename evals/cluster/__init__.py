@@ -1,0 +1,1 @@
+"""Spreading questions over a Ray cluster."""

@@ -1,0 +1,169 @@
+"""What the driver and its workers say to each other. It is all JSON, and none of it holds a secret."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from pydantic import BaseModel, TypeAdapter
+
+from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysError, ModelError
+from manyways.core.task import Question, Task
+from manyways.core.usage import Caps, Usage
+from manyways.models.admission import Outcome
+from manyways.models.deployment import fingerprint
+from manyways.models.model import Model
+from manyways.models.store import Record
+from manyways.programs.baselines.calls import SeenWithNotes
+from manyways.programs.policies.base import Decision
+from manyways.programs.spec import ProgramSpec
+from manyways.programs.way import WayOptions
+
+_LINGER = 0.01  # a Ray call costs about as much CPU as a model call, so messages wait for company
+_ERRORS = {kind.__name__: kind for kind in (CallFailed, CapReached, InputError, ModelError)}
+
+
+class Baseline(BaseModel):
+    """A method that has no program file. It makes no call until it is asked, so each worker builds it."""
+
+    name: str
+    task: Task
+    options: WayOptions
+
+
+class Job(BaseModel):
+    subject: ProgramSpec | Baseline
+    solver: str
+    judge: str | None
+    config: str | None
+    """The path of the driver's config. Its content may hold keys, so it is never sent."""
+    concurrency: int
+    caps: Caps
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Solve:
+    id: int
+    question: Question
+
+
+@dataclass(frozen=True, slots=True)
+class Solved:
+    id: int
+    decision: Decision
+    notes: Usage | None
+    """The cost of a baseline's calls that give no answer, which a plain `Seen` has no place for."""
+
+    @classmethod
+    def of(cls, id: int, decision: Decision) -> "Solved":
+        return cls(id, decision, decision.seen.notes if isinstance(decision.seen, SeenWithNotes) else None)
+
+    @property
+    def whole(self) -> Decision:
+        if self.notes is None:
+            return self.decision
+        seen = self.decision.seen
+        return replace(self.decision, seen=SeenWithNotes(seen.cells, seen.ratings, self.notes))
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Asks for a stored reply, or else for the sole right to buy it. That right ends with a `Release`."""
+
+    id: int
+    key: str
+    model: str
+    settings: str
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    id: int
+    bought: Record | None
+
+
+@dataclass(frozen=True, slots=True)
+class Admit:
+    """Asks for leave to send one attempt to a model's deployment. It ends with a `Settle`."""
+
+    id: int
+    model: str
+    deployment: int
+    most: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Settle:
+    id: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Granted:
+    id: int
+    stored: Record | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    id: int
+    kind: str
+    message: str
+
+    @classmethod
+    def of(cls, id: int, error: Exception) -> "Failed":
+        return cls(id, type(error).__name__, str(error))
+
+    @property
+    def error(self) -> ManywaysError:
+        return _ERRORS.get(self.kind, ManywaysError)(self.message)
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+Message = Solve | Solved | Claim | Release | Admit | Settle | Granted | Failed | Notice
+_ADAPTERS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Message)}
+
+
+def encode(messages: Iterable[Message]) -> str:
+    # Pydantic's own JSON has no infinite log-probability, and no half of a surrogate pair.
+    named = ((type(message).__name__, message) for message in messages)
+    return json.dumps([(kind, _ADAPTERS[kind].dump_python(message)) for kind, message in named])
+
+
+def decode(batch: str) -> list[Message]:
+    return [_ADAPTERS[kind].validate_python(fields) for kind, fields in json.loads(batch)]
+
+
+def settings_of(model: Model) -> str:
+    """Stands for what must be the same on every node: all that decides replies, prices and pace."""
+    return fingerprint(
+        [
+            (each.identity, dict(each.options), each.max_tokens, each.price, each.limits.rpm, each.limits.tpm)
+            for each in model.every_deployment
+        ]
+    )
+
+
+class Outbox:
+    """Gathers messages into batches, in order."""
+
+    def __init__(self) -> None:
+        self._messages: list[Message] = []
+        self._filled = asyncio.Event()
+
+    def put(self, message: Message) -> None:
+        self._messages.append(message)
+        self._filled.set()
+
+    async def take(self) -> str:
+        await self._filled.wait()
+        await asyncio.sleep(_LINGER)
+        self._filled.clear()
+        messages, self._messages = self._messages, []
+        return encode(messages)

@@ -1,0 +1,1 @@
+"""Fitting policies to a filled table, and choosing among them."""

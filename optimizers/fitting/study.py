@@ -1,0 +1,108 @@
+"""The Optuna study: two objectives, accuracy and spending, over recipes measured by replay."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.storages import BaseStorage
+from optuna.study import StudyDirection
+
+from manyways.core.errors import InputError
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.fitting.space import Recipe, Space
+from manyways.optimizers.fitting.table import Table
+from manyways.optimizers.fitting.validation import CrossValidation, Result
+
+STUDY_VERSION = 1
+"""Part of a stored study's name. Raise it when the same table and settings would give other trials."""
+
+_DIRECTIONS = (StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE)
+_POPULATION = 20
+
+
+def open_storage(url: str | None) -> BaseStorage | None:
+    """Open it before any call is paid for. The message leaves out the URL, which may hold a password."""
+    if url is None:
+        return None
+    try:
+        with _quiet():
+            return optuna.storages.get_storage(url)
+    except Exception as error:  # each database driver raises errors of its own
+        raise InputError(
+            f"Cannot open the Optuna storage ({type(error).__name__}). Give the URL of a database that "
+            "this version of Optuna can write to, such as storage=sqlite:///study.db."
+        ) from None
+
+
+async def run_study(
+    table: Table, space: Space, settings: SearchSettings, storage: BaseStorage | None
+) -> list[Result]:
+    """One result for each trial. If the space has a baseline, the first is the baseline's."""
+    # The steps run in a thread one by one, so that the event loop stays free and Ctrl-C is heard.
+    validation = await asyncio.to_thread(CrossValidation, table, settings)
+    measure = cache(validation.measure)
+    distributions = {name: _distribution(values) for name, values in space.choices.items()}
+    results: list[Result] = []
+    openings = space.openings(lambda: max(results, key=lambda result: result.accuracy).params["refine_depth"])
+    with _quiet():
+        # TPE takes longer to suggest a trial than a replay takes to measure it.
+        sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=settings.seed % 2**32)
+        study = optuna.create_study(directions=_DIRECTIONS, sampler=sampler)
+        for number in range(settings.trials):
+            baseline = space.baseline if number == 0 else None
+            # In a mixed space every third trial is the sampler's, so that even a short search explores.
+            explores = settings.method == "auto" and number % 3 == 2
+            if given := baseline or (None if explores else next(openings, None)):
+                study.enqueue_trial({k: v for k, v in asdict(given).items() if v in space.choices[k]})
+            trial = study.ask(distributions)
+            if baseline:
+                result = validation.measure_first_way(baseline)
+            else:
+                result = await asyncio.to_thread(measure, Recipe(**trial.params).tidy())
+            study.tell(trial, (result.accuracy, result.spend))
+            results.append(result)
+        if storage is not None:
+            _store(study, storage, _name(table, settings))
+    return results
+
+
+def _distribution(values: Sequence[Any]) -> BaseDistribution:
+    return (
+        IntDistribution(values[0], values[-1])
+        if isinstance(values, range)
+        else CategoricalDistribution(values)
+    )
+
+
+def _store(study: optuna.Study, storage: BaseStorage, name: str) -> None:
+    """Add the trials that the stored study lacks.
+
+    A sampler cannot be resumed from storage, but a replay is free. So every run starts from the first trial,
+    and a rerun, a longer run and one that follows a crash all extend the same sequence.
+    """
+    stored = optuna.create_study(
+        storage=storage, study_name=name, directions=_DIRECTIONS, load_if_exists=True
+    )
+    stored.add_trials(study.trials[len(stored.get_trials(deepcopy=False)) :])
+
+
+def _name(table: Table, settings: SearchSettings) -> str:
+    digest = hashlib.sha256(settings.model_dump_json(exclude={"trials", "storage"}).encode())
+    digest.update(ascii((table.ways, table.lines)).encode())
+    return f"manyways-v{STUDY_VERSION}-{digest.hexdigest()[:16]}"
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,1 @@
+"""Filling the table, with weak ways dropped early."""

@@ -1,0 +1,151 @@
+"""Racing the ways: all answer the first questions, the weak drop out, and the rest spend the budget.
+
+Every decision rests on a fixed prefix of the questions, never on timing or concurrency.
+"""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from manyways.core.cells import WayTraits
+from manyways.core.concurrency import cancel
+from manyways.optimizers.fitting.learner import Learner
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.fitting.table import Table
+from manyways.optimizers.racing.filling import Filler
+
+# For each cut: the share of the questions that it rests on, and the least and the most of them.
+_CUTS = ((0.1, 8, 50), (0.25, 20, 150))
+_LEAST_EVIDENCE = 4
+# A family is weak when it trails the most accurate one by this many standard errors. The bar is high
+# because the leader of many is a lucky one, and a middling way still earns its place in a vote.
+_WEAK = 3.5
+# The search keeps a choice of this many formats and this many depths, however badly they start.
+_CHOICES = 2
+# Room for those, for the first way, and for two more.
+_FEWEST_WAYS = 7
+# The budget never cuts a dev set below this size.
+_FEWEST_QUESTIONS = 100
+# The calls that go out between a cut's last question and its effect: four rounds at a width of 64.
+_LAG = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    """The sizes of one race."""
+
+    ways: int
+    questions: int
+    fewest: int
+    """No cut leaves fewer ways. Without a race, it is all of them."""
+
+    @classmethod
+    def plan(cls, ways: int, questions: int, settings: SearchSettings) -> "Course":
+        fewest = _FEWEST_WAYS + max(0, (settings.format_set_size or 0) - _CHOICES)
+        return cls(
+            ways, questions, min(ways, fewest) if settings.race and settings.method == "auto" else ways
+        )
+
+    def cut(self, number: int, done: int, running: int) -> range | None:
+        """The questions between a cut's evidence and its effect, or None if it could save nothing."""
+        share, least, most = _CUTS[number]
+        evidence = max(min(most, round(share * self.questions)), min(least, self.questions // 2), done)
+        effect = evidence + math.ceil(min(_LAG, self.ways * self.questions / 6) / running)
+        worthwhile = evidence >= _LEAST_EVIDENCE and effect < self.questions and running > self.fewest
+        return range(evidence, effect) if worthwhile else None
+
+    def end(self, done: int, filled: int, running: int) -> int:
+        """How many questions the budget reaches.
+
+        Where many ways are good, a vote gains more from keeping them than the fit gains from more questions.
+        """
+        return min(self.questions, max(_FEWEST_QUESTIONS, done + (self._budget - filled) // running))
+
+    def cells(self) -> tuple[int, int]:
+        """The least and the most cells that the race can fill."""
+        most = min(self.ways * self.questions, max(self._budget, self.ways * _FEWEST_QUESTIONS))
+        lag = self.cut(0, 0, self.ways) or self.cut(1, 0, self.ways)
+        done = lag.stop if lag else self.questions
+        least = self.ways * done + self.fewest * (self.questions - done)
+        # The budget may end with less than one question's cells unspent.
+        return min(least, most if most == self.ways * self.questions else most - self.ways), most
+
+    @property
+    def _budget(self) -> int:
+        return self.questions * max(self.ways // 2, self.fewest)
+
+
+async def race(filler: Filler, ways: list[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+    """Fill the table, and return the ways that stayed to the end."""
+    course = Course.plan(len(ways), len(filler.rows), settings)
+    done = filled = 0
+    for number in range(len(_CUTS)):
+        if (lag := course.cut(number, done, len(ways))) is None:
+            continue
+        await filler.start(range(done, lag.start), ways)
+        decision = asyncio.create_task(_decide(filler, filler.in_flight(), lag.start, ways, course, settings))
+        try:
+            await filler.start(lag, ways)
+            filled += (lag.stop - done) * len(ways)
+            ways, done = await decision, lag.stop
+        finally:
+            await cancel([decision])
+    await filler.start(range(done, course.end(done, filled, len(ways))), ways)
+    await filler.wait(filler.in_flight())
+    return ways
+
+
+async def _decide(
+    filler: Filler,
+    calls: set[asyncio.Task[None]],
+    evidence: int,
+    ways: list[WayTraits],
+    course: Course,
+    settings: SearchSettings,
+) -> list[WayTraits]:
+    await filler.wait(calls)
+    if len(filler.complete(range(evidence), ways)) < evidence:
+        return ways
+    table = await filler.table(range(evidence), ways)
+    useful = (await asyncio.to_thread(_by_usefulness, table, settings))[: course.fewest]
+    weak = _weak_families(table)
+    return [way for way in ways if way in useful or way.family not in weak]
+
+
+def _weak_families(table: Table) -> set[str]:
+    """Compared question by question, leaving out those where either call failed."""
+    grades = np.ma.masked_array(table.right, table.failed, dtype=float)
+    means = {name: grades[:, columns].mean(axis=1) for name, columns in table.families.items()}
+    best = max(means.values(), key=lambda mean: mean.filled(0).sum())
+    gaps = {name: (best - mean).compressed() for name, mean in means.items()}
+    return {
+        name for name, gap in gaps.items() if len(gap) and gap.sum() > _WEAK * gap.std() * math.sqrt(len(gap))
+    }
+
+
+def _by_usefulness(table: Table, settings: SearchSettings) -> list[WayTraits]:
+    """The first way, those that the search needs, and then the best by what they add and add per token."""
+    learner = Learner(table, settings)
+    orders = [learner.order(table.names, thrifty=thrifty) for thrifty in (False, True)]
+    by_name = dict(zip(table.names, table.ways, strict=True))
+    ranking = [by_name[name] for name in chain.from_iterable(zip(*orders, strict=True))]
+    return list(dict.fromkeys([table.ways[0], *_needed(ranking, settings), *ranking]))
+
+
+def _needed(ranking: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+    """The best way of each of the best formats and depths."""
+    formats: dict[str, WayTraits] = {}
+    depths: dict[int, WayTraits] = {}
+    for way in ranking:
+        if way.kind == "format":
+            formats.setdefault(way.family, way)
+        elif way.depth is not None:
+            depths.setdefault(way.depth, way)
+    return [
+        *list(formats.values())[: max(_CHOICES, settings.format_set_size or 0)],
+        *list(depths.values())[:_CHOICES],
+    ]

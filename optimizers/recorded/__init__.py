@@ -1,0 +1,1 @@
+"""The search, run on recorded replies."""

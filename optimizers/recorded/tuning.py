@@ -1,0 +1,140 @@
+"""Tuning: the search of a compile, run on recorded replies."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from manyways.core.errors import InputError
+from manyways.core.intervals import Estimate, PairedGain, paired_gain, wilson
+from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
+from manyways.optimizers.fitting.space import pinned_selector
+from manyways.optimizers.recorded.file import Record
+from manyways.optimizers.recorded.recording import RecordedRow, Recording
+from manyways.optimizers.search import fit
+from manyways.programs.policies.base import Policy, decide
+from manyways.programs.policies.vote import Vote
+
+logger = logging.getLogger(__name__)
+
+_WIDTH = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    id: int | str
+    answer: str | None
+    """Spelled as recorded. None when no candidate that was read has one."""
+    used: tuple[int, ...]
+    """The positions of the candidates read, from 0, in the order of reading."""
+    calls: int
+    """The candidates and the scores read."""
+    tokens: int
+    waves: int
+    confidence: float
+    right: bool | None
+    """None when the question has no gold answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tuned:
+    settings: SearchSettings
+    recording: Recording
+    fit: Fit
+    predictions: Sequence[Prediction]
+    """One for each test question."""
+    accuracy: Estimate | None
+    """On the test questions that have a gold answer, as is the gain over the first way."""
+    gain: PairedGain | None
+
+
+async def tune(table: Sequence[Record], test: Sequence[Record], pairs: Mapping[str, object]) -> Tuned:
+    """Fit a policy on `table`, with the settings in `pairs`, and run it on `test`."""
+    recording = Recording(_graded(table))
+    settings = _settings(recording, pairs)
+    _check_test(recording, test)
+    if unread := [r.id for r in (*recording.records, *test) if RecordedRow(r, recording).gold_is_unreadable]:
+        logger.warning(
+            "Questions on which every answer counts as wrong, since `gold` is not of their `answer_type`: "
+            "%d, such as %r.",
+            len(unread),
+            unread[0],
+        )
+    found = await fit(recording.ways, recording.rows(), settings, width=_WIDTH)
+    predictions = await predict(found.chosen.policy, recording, test)
+    first = await predict(Vote(ways=(recording.ways[0].name,)), recording, test)
+    ours, theirs = ([p.right for p in each if p.right is not None] for each in (predictions, first))
+    if not ours:
+        return Tuned(settings, recording, found, predictions, None, None)
+    return Tuned(
+        settings, recording, found, predictions, wilson(sum(ours), len(ours)), paired_gain(ours, theirs)
+    )
+
+
+async def predict(policy: Policy, recording: Recording, records: Sequence[Record]) -> list[Prediction]:
+    """Run a policy on recorded questions. It sees only the candidates that it asks for."""
+    predictions = []
+    for record in records:
+        row = RecordedRow(record, recording)
+        # A question that has none of the policy's ways is still answered, by its first candidate.
+        stranded = row.positions and row.positions.keys().isdisjoint(policy.ways)
+        decision = await decide(Vote(ways=tuple(row.positions)[:1]) if stranded else policy, row)
+        cell, usage = decision.cell, decision.seen.usage
+        predictions.append(
+            Prediction(
+                id=record.id,
+                answer=None if cell is None else cell.answer,
+                used=tuple(row.positions[way] for way in decision.seen.cells if way in row.positions),
+                calls=usage.calls,
+                tokens=usage.tokens,
+                waves=decision.waves,
+                confidence=decision.verdict.confidence,
+                right=(cell is not None and row.graded().grade(cell)) if record.is_graded else None,
+            )
+        )
+    return predictions
+
+
+def _graded(table: Sequence[Record]) -> list[Record]:
+    graded = [record for record in table if record.is_graded and record.candidates]
+    if not graded:
+        raise InputError("No question of the table has a `gold` answer, so nothing can be fitted. Add them.")
+    if len(graded) < len(table):
+        logger.warning(
+            "Questions left out for want of `gold` or of candidates: %d.", len(table) - len(graded)
+        )
+    return graded
+
+
+def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettings:
+    # Recorded cells are already paid for, so there is nothing to save by racing.
+    settings = SearchSettings.parse(
+        pairs, race=False, judge=recording.has_scores, unit="tokens" if recording.has_tokens else "calls"
+    )
+    if settings.method == "auto-evolve":
+        raise InputError(
+            "A recorded table has formats and no refine depths. Use the method auto or format-adapter."
+        )
+    if (selector := pinned_selector(settings)) in SCORE_SELECTORS and not recording.has_scores:
+        raise InputError(
+            f"The selector {selector} needs scores, and the table has none. Try selector=eq5-labels."
+        )
+    if settings.max_tokens_per_question and not recording.has_tokens:
+        raise InputError(
+            "max_tokens_per_question needs `completion_tokens` on every candidate. Set token_price."
+        )
+    return settings
+
+
+def _check_test(recording: Recording, test: Sequence[Record]) -> None:
+    known = list(dict.fromkeys(way.family for way in recording.ways))
+    offered = {candidate.format for record in test for candidate in record.candidates}
+    if test and offered.isdisjoint(known):
+        raise InputError(
+            f"The test questions have none of the table's formats ({', '.join(known)}). Check both files."
+        )
+    if test and (absent := [name for name in known if name not in offered]):
+        logger.warning("No test question has these formats of the table: %s.", ", ".join(absent))
+    fitted = {(record.id, record.question) for record in recording.records if record.question}
+    if overlap := sum((record.id, record.question) in fitted for record in test):
+        logger.warning("Test questions that are in the table too, and so flatter the policy: %d.", overlap)

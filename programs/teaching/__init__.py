@@ -1,0 +1,1 @@
+"""Reading and vetting what a teacher writes."""

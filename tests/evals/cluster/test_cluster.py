@@ -1,0 +1,245 @@
+import _thread
+import asyncio
+import math
+import os
+import signal
+import socket
+import sys
+import threading
+from dataclasses import replace
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from manyways.core.chat import Reply
+from manyways.core.errors import CapReached
+from manyways.core.task import Grid, Question
+from manyways.core.usage import Caps, Usage
+from manyways.evals.cluster import messages as said
+from manyways.evals.cluster.account import Account
+from manyways.evals.cluster.worker import Worker
+from manyways.models.engine import Engine
+from manyways.models.store import Record, Store
+from manyways.programs.spec import read_spec
+from support.program_files import write_program
+from support.ray_cluster import LOOPBACK, two_nodes
+from support.server import Scripted
+from support.world import World, write_sums
+
+NODE_KEYS = {"Bearer key-of-node-1", "Bearer key-of-node-2"}
+needs_ray = pytest.mark.skipif(find_spec("ray") is None, reason='needs Ray: pip install ".[ray]"')
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with two_nodes() as (address, folder), pytest.MonkeyPatch.context() as patch:
+        # RAY_ADDRESS keeps `auto` from finding some other cluster on this machine.
+        for name, value in (LOOPBACK | {"RAY_ADDRESS": address, "RAY_TMPDIR": str(folder)}).items():
+            patch.setenv(name, value)
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # if Ray was imported earlier
+        patch.setattr("manyways.evals.cluster.pool._PATIENCE", 300)
+        yield address, folder
+
+
+@pytest.fixture
+def model(served, monkeypatch):
+    """Start a server whose key each process reads from its own environment."""
+    monkeypatch.setenv("NODE_KEY", "key-of-the-driver")
+    write_program()
+    return lambda script=None, **params: served(script, api_key="os.environ/NODE_KEY", **params)
+
+
+def keys_seen(server):
+    return {headers["Authorization"] for headers in server.headers}
+
+
+def kill_a_worker():
+    from ray._private.state import actors
+
+    os.kill(next(actor["Pid"] for actor in actors().values() if actor["State"] == "ALIVE"), signal.SIGKILL)
+
+
+@needs_ray
+def test_run_equals_a_local_one_and_fills_the_drivers_store(cluster, model, cli):
+    address, folder = cluster
+    world = World(delay=0.05)
+    too_long = Scripted("The prompt is too long.", status=400)
+    server = model(lambda body: too_long if "1003 plus" in body["messages"][-1]["content"] else world(body))
+    lines = Path(write_sums("sums.jsonl", 30)).read_text().splitlines(keepends=True)
+    Path("sums.jsonl").write_text("".join(line * 2 for line in lines))  # twins go to different workers
+    command = "run program.json sums.jsonl --reasoning --concurrency 4 --json --out"
+
+    spread = cli(command, "spread.csv", "--ray", address)
+
+    assert keys_seen(server) == NODE_KEYS
+    assert server.peak <= 4
+    assert spread.json["spent"]["calls"] == len(server.requests)
+    assert sum("1003 plus" not in str(body) for body in server.requests) == 29 * 3
+    assert spread.json["failed"] == 2
+    assert "A call failed" in spread.err
+    assert cli(command, "again.csv").json["spent"]["tokens"] == 0
+    assert cli(command, "local.csv", "--no-store").json["spent"]["tokens"] > 0
+    assert Path("spread.csv").read_bytes() == Path("local.csv").read_bytes() == Path("again.csv").read_bytes()
+    logs = [path for path in folder.rglob("*") if path.is_file()]
+    assert logs
+    assert not [path for path in logs if b"key-of-" in path.read_bytes()]
+
+
+@needs_ray
+def test_a_cap_holds_for_the_whole_job_and_nothing_is_paid_twice(cluster, model, cli):
+    server = model(World(delay=0.1))
+    command = f"eval program.json {write_sums('sums.jsonl', 20)} --json"
+    cli(command, "--max-calls", 10, code=3)
+
+    stopped = cli(command, "--max-calls", 25, "--ray", "auto", code=3)
+
+    assert "25 of 25 calls" in stopped.err
+    assert len(server.requests) == 35
+    assert keys_seen(server) > NODE_KEYS
+    assert cli(command).json["spent"]["calls"] == 25
+
+
+@needs_ray
+def test_an_rpm_holds_for_the_whole_job_and_ctrl_c_keeps_the_replies(cluster, model, cli):
+    interrupt = threading.Timer(4, _thread.interrupt_main)
+
+    def script(body):
+        if len(server.requests) == 30:
+            interrupt.start()
+        return World()(body)
+
+    server = model(script, rpm=30)
+    try:
+        cli(f"run program.json {write_sums('sums.jsonl', 40)} --out out.csv --ray auto", code=130)
+    finally:
+        interrupt.cancel()
+
+    assert len(server.requests) == 30
+    assert keys_seen(server) == NODE_KEYS
+    assert sum(holding.usage.calls for holding in Store().holdings()) == 30
+
+
+@needs_ray
+def test_a_killed_worker_loses_no_row(cluster, model, cli):
+    def script(body):
+        if len(server.requests) == 40:
+            kill_a_worker()
+        return World(delay=0.05)(body)
+
+    server = model(script)
+    command = f"eval clsp {write_sums('sums.jsonl', 20)} --model mock --json"
+
+    spread = cli(command, "--ray", "auto")
+
+    sent = len(server.requests)
+    local = cli(command, "--no-store").json
+    assert "worker was lost" in spread.err
+    assert spread.json | {"spent": None} == local | {"spent": None}
+    assert local["spent"]["calls"] <= sent <= spread.json["spent"]["calls"] <= local["spent"]["calls"] + 8
+
+
+@needs_ray
+def test_a_node_without_the_key_stops_the_job_before_any_call(cluster, served, cli, monkeypatch):
+    monkeypatch.setenv("DRIVER_ONLY_KEY", "key-of-the-driver")
+    server = served(api_key="os.environ/DRIVER_ONLY_KEY")
+    refused = cli(f"run {write_program()} {write_sums('sums.jsonl', 3)} --out out.csv --ray auto", code=2)
+    assert "On the node 127.0.0.1" in refused.err
+    assert "DRIVER_ONLY_KEY" in refused.err
+    assert not server.requests
+
+
+@needs_ray
+@pytest.mark.parametrize("address", ["", "local", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused(model, cli, address):
+    model()
+    refused = cli(f"eval cot {write_sums('sums.jsonl', 3)} --model mock --ray", address, code=2)
+    assert "HOST:PORT" in refused.err
+
+
+@needs_ray
+@pytest.mark.parametrize("auto", [False, True])
+def test_an_address_with_no_cluster_is_refused_at_once(model, cli, monkeypatch, auto):
+    model()
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        monkeypatch.setenv("RAY_ADDRESS", address)
+        command = f"eval program.json {write_sums('sums.jsonl', 3)} --ray"
+        refused = cli(command, "auto" if auto else address, code=2)
+    assert f"No Ray cluster answers at {address}" in refused.err
+
+
+def test_without_ray_the_error_gives_the_install_command(model, cli, monkeypatch):
+    model()
+    monkeypatch.setitem(sys.modules, "ray", None)
+    refused = cli(f"run program.json {write_sums('sums.jsonl', 3)} --out out.csv --ray auto", code=2)
+    assert 'pip install ".[ray]"' in refused.err
+
+
+def test_the_embedded_model_is_refused(cli):
+    refused = cli(f"eval cot {write_sums('sums.jsonl', 3)} --model local --ray auto", code=2)
+    assert "embedded model" in refused.err
+
+
+def test_messages_keep_odd_text_and_numbers():
+    question = Question({"context": "half \ud83d", "question": "π\0?"}, ("a",), Grid(("x",), (("1",),)))
+    reply = Reply("No", Usage(1, 2, 3, None), "m", logprobs={"Yes": -math.inf})
+    messages = [said.Solve(1, question), said.Release(2, Record(reply, "source", "endpoint"))]
+    assert said.decode(said.encode(messages)) == messages
+
+
+@pytest.mark.parametrize(
+    ("release", "cause"), [("0.0.0", "Install 0.0.0"), (version("manyways"), "no model config at")]
+)
+def test_a_worker_says_why_it_cannot_start(release, cause):
+    spec = read_spec(write_program())
+    job = said.Job(
+        subject=spec, solver="mock", judge=None, config="gone.yaml", concurrency=1, caps=Caps(), seed=0
+    )
+    (refusal,) = said.decode(Worker().start(release, job.model_dump_json()))
+    assert cause in refusal.message
+
+
+@pytest.fixture
+def engine(served):
+    served()
+    with Engine(config=os.environ["MANYWAYS_CONFIG"], caps=Caps(tokens=1000)) as engine:
+        yield engine
+
+
+def claim(engine, key="key"):
+    return said.Claim(0, key, "mock", said.settings_of(engine.model("mock")))
+
+
+def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine):
+    async def scenario():
+        buying, first, second = {}, asyncio.Queue(), asyncio.Queue()
+        lost, alive = Account(engine, buying, first.put_nowait), Account(engine, buying, second.put_nowait)
+        call = said.Admit(1, "mock", 0, Usage(1, 300, 300, None))
+        for request in (claim(engine), call):
+            lost.handle(request)
+            assert await first.get() == said.Granted(request.id)
+        alive.handle(claim(engine))
+        await asyncio.sleep(0.01)
+        assert second.empty()
+
+        lost.write_off()
+
+        assert await second.get() == said.Granted(0)
+        alive.handle(call)
+        assert isinstance((await second.get()).error, CapReached)
+
+    engine.run(asyncio.wait_for(scenario(), 60))
+    assert engine.spent == Usage(1, 0, 0, None)
+
+
+def test_a_node_whose_model_differs_is_refused(engine):
+    async def scenario():
+        answers, model = asyncio.Queue(), engine.model("mock")
+        theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
+        Account(engine, {}, answers.put_nowait).handle(said.Claim(0, "key", "mock", said.settings_of(theirs)))
+        return await answers.get()
+
+    assert "same config" in engine.run(scenario()).message

@@ -1,0 +1,67 @@
+import gzip
+import json
+
+import pytest
+
+from manyways.programs.asking import adapter
+from manyways.signatures.answer import FollowPlan
+from manyways.signatures.generate_formats import GenerateFormats
+from manyways.signatures.generate_modules import GenerateModules
+from manyways.signatures.refine import Refine
+
+
+def test_what_never_changes_comes_before_the_question():
+    signature = FollowPlan.with_instructions("Do.").with_updated_fields("worked_answer", desc="End.")
+    demos = [{"question": "Q1", "worked_answer": "W1"}, {"question": "Q2", "answer": "A2"}]
+    messages = adapter.render(
+        signature, {"question": "Q"}, standing={"reasoning_plan": "P"}, demos=demos, gold_field="answer"
+    )
+    assert [(message.role, message.content) for message in messages] == [
+        ("system", "Do.\n\nReasoning plan:\nP\n\nExample:\nQ2\nIts final answer: A2\n\nEnd."),
+        ("user", "Q1"),
+        ("assistant", "W1"),
+        ("user", "Q"),
+    ]
+
+
+def test_only_structured_outputs_have_a_schema_and_it_is_strict():
+    assert adapter.json_schema(FollowPlan) is None
+    schema = adapter.json_schema(GenerateFormats)
+    for part in (schema, *schema["$defs"].values()):
+        assert part["additionalProperties"] is False
+        assert set(part["required"]) == set(part["properties"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"plan": {"steps": [{"name": "Read", "description": "it"}]}}',
+        'Here:\n```json\n{"Read": "it"}\n```\nDone {really}.',
+        '<think>{"Draft": "no"}</think>{"Reasoning": {"Read": "it"}}',
+        '["Read: it"]',
+        '{"steps": [{"step": "Read", "how": "it"},',
+    ],
+)
+def test_a_plan_is_read_in_any_usual_shape(text):
+    assert adapter.parse(Refine, text)["plan"].as_object() == {"Read": "it"}
+
+
+@pytest.mark.parametrize("text", ["", "I cannot.", "{}", "[[[[" * 5000, '{"plan": 7}'])
+def test_an_unreadable_reply_gives_none(text):
+    assert adapter.parse(Refine, text) == {"plan": None}
+    assert not adapter.parse(GenerateModules, text)["modules"]
+
+
+def test_a_cut_off_list_keeps_its_whole_items():
+    text = (
+        '{"categories": [{"category": "a", "formats": [{"name": "X", "description": "x"}]}, {"category": "b'
+    )
+    (category,) = adapter.parse(GenerateFormats, text)["categories"]
+    assert [item.name for item in category.formats] == ["X"]
+
+
+def test_the_plans_that_large_models_wrote_are_read(shared):
+    with gzip.open(shared / "data/recorded/bbh_task_plans.jsonl.gz") as lines:
+        plans = [adapter.parse(Refine, json.loads(line)["plan"])["plan"] for line in lines]
+    assert len(plans) == 54
+    assert all(plan and len(plan.steps) > 1 for plan in plans)
