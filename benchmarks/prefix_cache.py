@@ -13,8 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from manyways.models.embedded.resources import thread_count
-from manyways.models.embedded.server import EmbeddedServer
+from manyways.models.embedded.server import EmbeddedServer, thread_count
 
 INSTRUCTIONS = (
     "Work like a bookkeeper. Draw a table with one row for each quantity, giving its name, its value and "

@@ -7,7 +7,7 @@ from manyways.models.embedded import catalog
 from manyways.models.embedded.catalog import Checkpoint, GgufFile, HubModel, identity, is_embedded, locate
 
 
-@pytest.mark.parametrize("name", ["local", "local:a/b", "local/a/b", "m.gguf", "~/models/M.GGUF"])
+@pytest.mark.parametrize("name", ["local", "smollm3", "local:a/b", "local/a/b", "m.gguf", "~/models/M.GGUF"])
 def test_embedded_names(name):
     assert is_embedded(name)
 
@@ -21,6 +21,7 @@ def test_other_names(name):
     ("name", "source"),
     [
         ("local", HubModel("HuggingFaceTB/SmolLM2-1.7B-Instruct")),
+        ("smollm3", HubModel("HuggingFaceTB/SmolLM3-3B")),
         ("local:a/b-1.5", HubModel("a/b-1.5")),
         ("local/a/b", HubModel("a/b")),
         ("local:a/b/q4/m.gguf", HubModel("a/b", "q4/m.gguf")),
@@ -64,3 +65,22 @@ def test_identity_follows_the_conversion(monkeypatch, checkpoint):
     before = set(map(identity, names))
     monkeypatch.setattr(catalog, "CONVERSION", catalog.CONVERSION + 1)
     assert before.isdisjoint(map(identity, names))
+
+
+def test_local_keeps_the_name_that_stored_replies_know_it_by():
+    assert identity("local") == "local:HuggingFaceTB/SmolLM2-1.7B-Instruct@v1"
+
+
+@pytest.mark.parametrize(
+    ("name", "small"),
+    [
+        ("local", True),
+        ("local:a/SmolLM2-135M-Instruct", True),
+        ("unlabelled.gguf", True),
+        ("local:a/Llama-3.2-1B-4bit", True),
+        ("local:a/Qwen3-30B-A3B-GGUF", False),
+        ("gemma-3-12b-it-Q4_0.gguf", False),
+    ],
+)
+def test_small_models_are_told_by_the_size_in_their_names(name, small):
+    assert catalog.is_small(name) == small

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from manyways.core.errors import InputError, ManywaysError
 from manyways.models.embedded import convert as module
-from manyways.models.embedded.architecture import read_architecture
+from manyways.models.embedded.checkpoint import read_architecture
 from manyways.models.embedded.convert import convert
 
 
@@ -48,6 +48,16 @@ def test_llama_3_slows_only_its_slow_frequencies(checkpoint):
     assert divisors == pytest.approx([1] * 8 + [1 / (0.281 + 0.719 / 32)] + [32] * 7, rel=0.01)
 
 
+def test_smollm3_keeps_its_architecture_and_loses_the_date_in_its_prompt(checkpoint):
+    edit(checkpoint / "config.json", model_type="smollm3", no_rope_layer_interval=4)
+    dated = '  {%- set today = strftime_now("%d %B %Y") -%}\n  {{- "Today Date: " ~ today ~ "\\n" -}}\n'
+    edit(checkpoint / "tokenizer_config.json", chat_template=f"before\n{dated}after")
+    converted(checkpoint)
+    fields = gguf.GGUFReader(checkpoint.parent / "out" / "m.gguf").fields
+    assert fields["general.architecture"].contents() == "smollm3"
+    assert fields["tokenizer.chat_template"].contents() == "before\nafter"
+
+
 def test_the_rope_base_is_read_from_newer_configs(checkpoint):
     edit(checkpoint / "config.json", rope_parameters={"rope_type": "default", "rope_theta": 130_000})
     assert read_architecture(checkpoint).rope_base == 130_000
@@ -59,6 +69,7 @@ def test_the_rope_base_is_read_from_newer_configs(checkpoint):
         ("config.json", {"model_type": "qwen2"}, "architecture is 'qwen2'"),
         ("config.json", {"rope_scaling": {"type": "yarn"}}, "rope_scaling"),
         ("config.json", {"quantization_config": {"bits": 4}}, "quantization_config"),
+        ("config.json", {"model_type": "smollm3", "no_rope_layer_interval": 2}, "no_rope_layer_interval"),
         ("config.json", {"num_hidden_layers": 2}, "do not hold the layers"),
         ("config.json", {"vocab_size": 10}, "do not fit"),
         ("tokenizer.json", {"pre_tokenizer": {"type": "Metaspace"}}, "its tokenizer is not"),

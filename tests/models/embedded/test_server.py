@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pytest
 from tokenizers import Tokenizer
 
 from manyways.core.chat import ChatRequest, Message
-from manyways.core.errors import ModelError
+from manyways.core.errors import InputError, ModelError
+from manyways.models.embedded import server as module
 from manyways.models.embedded.server import EmbeddedServer
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -80,7 +82,8 @@ def test_a_damaged_file_is_named():
 
 
 BUSY = """
-import http.client, json, sys, time
+import http.client, json, signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from manyways.models.embedded.server import EmbeddedServer
 server = EmbeddedServer(sys.argv[1])
 address = server.start().split("/")[2]
@@ -150,3 +153,22 @@ def test_a_real_model_through_the_engine():
             assert post(url, server.api_key, {"content": text})["tokens"] == tokenizer.encode(text).ids, text
     finally:
         server.stop()
+
+
+@pytest.mark.parametrize(
+    ("cores", "quota", "threads"),
+    [(2, "max 100000", 2), (16, "max 100000", 8), (64, "250000 100000", 2), (8, "50000 100000", 1)],
+)
+def test_threads_stay_within_the_cores_we_may_use(monkeypatch, tmp_path, cores, quota, threads):
+    monkeypatch.delenv("MANYWAYS_THREADS")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(cores), raising=False)
+    monkeypatch.setattr(module, "_CGROUP", tmp_path)
+    (tmp_path / "cpu.max").write_text(quota)
+    assert module.thread_count() == threads
+
+
+@pytest.mark.parametrize("value", ["0", "-1", "two", "1.5"])
+def test_a_bad_thread_count_is_named(monkeypatch, value):
+    monkeypatch.setenv("MANYWAYS_THREADS", value)
+    with pytest.raises(InputError, match="MANYWAYS_THREADS"):
+        module.thread_count()

@@ -7,12 +7,12 @@ import pytest
 
 from manyways.core.errors import InputError, ManywaysError, ModelError
 from manyways.core.files import home
-from manyways.models.embedded.progress import Steps
+from manyways.models.embedded.progress import Startup
 from manyways.models.embedded.weights import gguf_path
 
 
-def prepare(name, steps=None):
-    return gguf_path(name, threads=1, steps=steps or Steps())
+def prepare(name, startup=None):
+    return gguf_path(name, threads=1, startup=startup or Startup())
 
 
 @pytest.fixture
@@ -81,8 +81,8 @@ def test_a_disk_that_fills_during_the_download_is_named(hub, monkeypatch):
 
 
 def test_a_conversion_called_off_leaves_no_model(checkpoint):
-    steps = Steps()
-    steps.say = lambda line: steps.cancel()
+    startup = Startup()
+    startup.say = lambda line: startup.cancel()
     with pytest.raises(ModelError, match="stopped"):
-        prepare(f"local:{checkpoint}", steps)
+        prepare(f"local:{checkpoint}", startup)
     assert not [file for file in (home() / "models").iterdir() if file.suffix != ".lock"]

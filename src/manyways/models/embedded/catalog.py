@@ -1,4 +1,4 @@
-"""What the name of an embedded model refers to. Light to import, and it makes no request."""
+"""Resolves the name of an embedded model, with no request and no heavy import."""
 
 import hashlib
 import re
@@ -7,7 +7,15 @@ from pathlib import Path
 
 from manyways.core.errors import InputError
 
-DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "smollm3"
+"""The model of the demo, and of a new compile that names none."""
+
+SHORT_NAMES = {"local": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "smollm3": "HuggingFaceTB/SmolLM3-3B"}
+"""Program files hold these names, so none may ever change its meaning."""
+
+_THINKING_TOKENS = {"none": 0, "minimal": 128, "low": 512, "medium": 1024, "high": 2048}
+_CAPABLE_BILLIONS = 3
+_SIZE_LABEL = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.I)
 
 CONVERSION = 1
 """Raise this when converted files would differ, so that old files and their replies are not reused."""
@@ -20,6 +28,8 @@ _ON_HUB = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf)
 
 @dataclass(frozen=True, slots=True)
 class GgufFile:
+    """A model that llama.cpp can load as it is."""
+
     path: Path
 
 
@@ -32,6 +42,8 @@ class Checkpoint:
 
 @dataclass(frozen=True, slots=True)
 class HubModel:
+    """A repository on Hugging Face, or one GGUF file in it."""
+
     repository: str
     file: str | None = None
 
@@ -40,15 +52,16 @@ Source = GgufFile | Checkpoint | HubModel
 
 
 def is_embedded(name: str) -> bool:
-    if name == "local" or name.startswith(_PREFIXES):
+    """Tell whether a model's name is one that we run ourselves."""
+    if name in SHORT_NAMES or name.startswith(_PREFIXES):
         return True
     return _is_gguf(name) and (not name.startswith(_SERVERS) or Path(name).is_file())
 
 
 def locate(name: str) -> Source:
-    """Read a name. What is on disk comes before a repository that is spelled alike."""
-    if name == "local":
-        return HubModel(DEFAULT_REPOSITORY)
+    """Find where a model's weights are. What is on disk comes before a repository that is spelled alike."""
+    if name in SHORT_NAMES:
+        return HubModel(SHORT_NAMES[name])
     prefixed = name.startswith(_PREFIXES) and not Path(name).is_file()
     place = name[len("local:") :] if prefixed else name
     path = Path(place).expanduser()
@@ -64,7 +77,7 @@ def locate(name: str) -> Source:
 
 
 def identity(name: str) -> str:
-    """What the reply store knows the model by. It changes with the files and with our conversion."""
+    """Return the model's name in the reply store, which changes with its files and with our conversion."""
     match locate(name):
         case GgufFile(path):
             return f"local:{path.name}@{_fingerprint([path])}"
@@ -75,6 +88,28 @@ def identity(name: str) -> str:
             return f"local:{repository}@v{CONVERSION}"
         case HubModel(repository, file):
             return f"local:{repository}/{file}"
+
+
+def is_small(name: str) -> bool:
+    """Tell whether a model needs the `compact` prompts, by the size in its name, as in SmolLM2-1.7B.
+
+    Reading the size from the weights would need a download. A name that gives none counts as small.
+    """
+    labels = _SIZE_LABEL.findall(SHORT_NAMES.get(name, name))
+    return not any(unit in "bB" and float(size) >= _CAPABLE_BILLIONS for size, unit in labels)
+
+
+def default_effort(name: str) -> str | None:
+    """Return the `reasoning_effort` of a request that sets none. None leaves it to the chat template."""
+    return "none" if locate(name) == HubModel(SHORT_NAMES["smollm3"]) else None
+
+
+def thinking_tokens(effort: str | None) -> int:
+    """Return how many tokens an embedded model may think for, which come on top of its reply's cap."""
+    if effort is not None and effort not in _THINKING_TOKENS:
+        levels = ", ".join(_THINKING_TOKENS)
+        raise InputError(f"The reasoning_effort of an embedded model is one of {levels}, not {effort!r}.")
+    return _THINKING_TOKENS[effort or "none"]
 
 
 def _is_gguf(name: str) -> bool:

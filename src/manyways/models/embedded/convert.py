@@ -1,4 +1,4 @@
-"""Quantises a Llama checkpoint into a GGUF file, a few rows at a time and without PyTorch."""
+"""Quantises a checkpoint into a GGUF file, a few rows at a time and without PyTorch."""
 
 import errno
 import math
@@ -18,9 +18,13 @@ from safetensors import SafetensorError, safe_open
 
 from manyways.core.errors import InputError
 from manyways.core.files import replacing
-from manyways.models.embedded.architecture import Llama, Unconvertible, read_architecture
-from manyways.models.embedded.progress import Report
-from manyways.models.embedded.vocabulary import read_vocabulary
+from manyways.models.embedded.checkpoint import (
+    Architecture,
+    Unconvertible,
+    read_architecture,
+    read_vocabulary,
+)
+from manyways.models.embedded.progress import OnProgress
 
 _TINY = 1_000_000_000
 """Models with fewer weights than this lose too much at 4 bits, and are fast enough at 8."""
@@ -46,20 +50,20 @@ class _Tensor:
         return math.prod(gguf.quant_shape_to_byte_shape(self.shape, self.stored_as(bulk)))
 
 
-def convert(folder: Path, target: Path, *, threads: int, report: Report) -> None:
-    """Write `target` whole, or not at all."""
-    llama = read_architecture(folder)
-    vocabulary = read_vocabulary(folder, llama.vocab_size)
-    tensors = _list_tensors(folder, llama)
+def convert(folder: Path, target: Path, *, threads: int, report: OnProgress) -> None:
+    """Quantise the checkpoint in `folder`, and write `target` whole or not at all."""
+    architecture = read_architecture(folder)
+    vocabulary = read_vocabulary(folder, architecture.vocab_size)
+    tensors = _list_tensors(folder, architecture)
     bulk = Encoding.Q8_0 if sum(math.prod(tensor.shape) for tensor in tensors) < _TINY else Encoding.Q4_0
     size = sum(tensor.bytes_as(bulk) for tensor in tensors)
-    divisors = llama.rope_divisors()
+    divisors = architecture.rope_divisors()
 
-    with replacing(target) as draft, closing(gguf.GGUFWriter(draft, "llama")) as writer:
+    with replacing(target) as draft, closing(gguf.GGUFWriter(draft, architecture.model_type)) as writer:
         if shutil.disk_usage(draft.parent).free < size:
             raise OSError(errno.ENOSPC, f"the disk lacks the {size / 1e9:.1f} GB that the model needs")
-        llama.describe(writer)
-        vocabulary.describe(writer)
+        architecture.write(writer)
+        vocabulary.write(writer)
         for tensor in tensors:
             kind = tensor.stored_as(bulk)
             writer.add_tensor_info(tensor.name, tensor.shape, np.dtype("f4"), tensor.bytes_as(bulk), kind)
@@ -71,15 +75,16 @@ def convert(folder: Path, target: Path, *, threads: int, report: Report) -> None
         written = 0
         with ThreadPoolExecutor(threads) as pool:
             for tensor in tensors:
-                writer.write_tensor_data(_quantise(tensor, tensor.stored_as(bulk), llama.head_size, pool))
+                kind = tensor.stored_as(bulk)
+                writer.write_tensor_data(_quantise(tensor, kind, architecture.head_size, pool))
                 written += tensor.bytes_as(bulk)
                 report(written / size)
         if divisors is not None:
             writer.write_tensor_data(divisors)
 
 
-def _list_tensors(folder: Path, llama: Llama) -> list[_Tensor]:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, llama.num_hidden_layers)
+def _list_tensors(folder: Path, architecture: Architecture) -> list[_Tensor]:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, architecture.num_hidden_layers)
     tensors: dict[str, _Tensor] = {}
     for file in sorted(folder.glob("model*.safetensors")):
         try:
@@ -95,7 +100,7 @@ def _list_tensors(folder: Path, llama: Llama) -> list[_Tensor]:
                 raise Unconvertible(f"it has a tensor {key}, which Llama lacks")
             tensors[name] = _Tensor(file, key, name, tuple(shape))
     # Each layer has two norms, four attention matrices and three feed-forward ones.
-    if len(tensors.keys() - {"output.weight"}) != 9 * llama.num_hidden_layers + 2:
+    if len(tensors.keys() - {"output.weight"}) != 9 * architecture.num_hidden_layers + 2:
         raise Unconvertible("its model*.safetensors files do not hold the layers that config.json counts")
     return list(tensors.values())
 
@@ -116,5 +121,5 @@ def _quantise(tensor: _Tensor, kind: Encoding, head_size: int, pool: Executor) -
 
 
 def _pair_up(rows: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
-    """Checkpoints rotate row i of a head with row i + half; llama.cpp rotates neighbours."""
+    """Interleave each head's halves: checkpoints rotate row i with row i + half, llama.cpp with i + 1."""
     return rows.reshape(-1, 2, head_size // 2, rows.shape[-1]).swapaxes(1, 2).reshape(rows.shape)

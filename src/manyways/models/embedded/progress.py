@@ -1,4 +1,4 @@
-"""Shows the slow steps of a first start on standard error, and lets another thread call them off."""
+"""Shows the slow steps of a first start on standard error, and lets another thread cancel them."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -9,11 +9,13 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from manyways.core.errors import ModelError
 
-Report = Callable[[float], None]
+OnProgress = Callable[[float], None]
 """Takes the share of a step that is done, from 0 to 1."""
 
 
-class Steps:
+class Startup:
+    """The progress of one start, and the switch that cancels it."""
+
     def __init__(self) -> None:
         self._cancelled = threading.Event()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -29,7 +31,7 @@ class Steps:
         self._console.print(line, soft_wrap=True)
 
     @contextmanager
-    def step(self, title: str) -> Iterator[Report]:
+    def step(self, title: str) -> Iterator[OnProgress]:
         with self._bar(title) if self._console.is_terminal else self._lines(title) as show:
 
             def report(share: float) -> None:
@@ -39,7 +41,7 @@ class Steps:
             yield report
 
     @contextmanager
-    def _bar(self, title: str) -> Iterator[Report]:
+    def _bar(self, title: str) -> Iterator[OnProgress]:
         with Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -54,7 +56,7 @@ class Steps:
             bar.update(task, completed=1)
 
     @contextmanager
-    def _lines(self, title: str) -> Iterator[Report]:
+    def _lines(self, title: str) -> Iterator[OnProgress]:
         quarters = 0
 
         def show(share: float) -> None:

@@ -1,52 +1,56 @@
-"""llama.cpp's OpenAI-compatible server, run inside this process."""
+"""Runs llama.cpp's OpenAI-compatible server inside this process."""
 
 import atexit
+import os
 import secrets
 import threading
 from pathlib import Path
 from typing import Any
 
-from manyways.core.errors import ModelError
-from manyways.models.embedded.gate import Gate
-from manyways.models.embedded.progress import Steps
-from manyways.models.embedded.resources import context_size, thread_count
+from manyways.core.errors import InputError, ModelError
+from manyways.models.embedded.progress import Startup
+from manyways.models.embedded.relay import Relay
 from manyways.models.embedded.weights import gguf_path
+
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 class EmbeddedServer:
+    """One model, served on a loopback port to whoever has `api_key`."""
+
     slots = 8
     """How many requests are decoded together. More wait their turn."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.api_key = secrets.token_urlsafe(24)
-        self._steps = Steps()
+        self._startup = Startup()
         self._lock = threading.Lock()
         self._llama: Any = None
-        self._gate: Gate | None = None
+        self._relay: Relay | None = None
 
     def start(self) -> str:
         """Download and convert the model if need be, load it, and return the base URL."""
         with self._lock:
-            if self._gate is None:
+            if self._relay is None:
                 threads, context = thread_count(), context_size()
-                path = gguf_path(self.name, threads=threads, steps=self._steps)
-                self._steps.check()
+                path = gguf_path(self.name, threads=threads, startup=self._startup)
+                self._startup.check()
                 atexit.register(self.stop)
                 self._llama = self._load(path, threads, context)
-                self._gate = Gate(self._llama.listening_address, context=context)
-            return f"{self._gate.url}/v1"
+                self._relay = Relay(self._llama.listening_address, context=context)
+            return f"{self._relay.url}/v1"
 
     def stop(self) -> None:
-        """Drop open requests and free the model. From another thread, this also calls off `start`."""
-        self._steps.cancel()
+        """Drop open requests and free the model. From another thread, this also cancels `start`."""
+        self._startup.cancel()
         with self._lock:
             atexit.unregister(self.stop)
-            if self._gate:
-                self._gate.close()
-            self._gate = None
+            if self._relay:
+                self._relay.close()
+            self._relay = None
             self._llama = None  # xllamacpp shuts down when the last reference goes
-            self._steps = Steps()
+            self._startup = Startup()
 
     def _load(self, path: Path, threads: int, context: int) -> Any:
         import xllamacpp
@@ -63,7 +67,11 @@ class EmbeddedServer:
         return llama
 
     def _settings(self, path: Path, threads: int, context: int) -> Any:
-        """docs/local-model.md has the measurements behind these."""
+        """Configure llama.cpp for a CPU.
+
+        Weights stay repacked, flash attention on and the context at 16 bits: on an AVX2 core, giving
+        up any one of these cost a quarter or more of the speed on prompts.
+        """
         import xllamacpp
 
         settings = xllamacpp.CommonParams()
@@ -89,3 +97,38 @@ class EmbeddedServer:
         settings.cache_idle_slots = False
         settings.cache_ram_mib = 0
         return settings
+
+
+def context_size() -> int:
+    """Return the tokens of context. Slots share them, so one long prompt fits as well as eight usual ones."""
+    return _setting("MANYWAYS_CONTEXT", low=256, high=2**20) or 8192
+
+
+def thread_count() -> int:
+    """Choose few enough threads: they wait by spinning, so one too many costs far more than one too few."""
+    if chosen := _setting("MANYWAYS_THREADS", low=1, high=512):
+        return chosen
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # On larger machines half the count is usually hyper-threads or slow efficiency cores.
+    useful = min(cores, max(4, cores // 2), 16)
+    return min(useful, _container_quota() or useful)
+
+
+def _container_quota() -> int | None:
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = map(int, " ".join((_CGROUP / file).read_text() for file in files).split())
+        except (OSError, ValueError):  # no such cgroup, or a quota of "max"
+            continue
+        if quota > 0:
+            return max(1, quota // period)
+    return None
+
+
+def _setting(variable: str, *, low: int, high: int) -> int | None:
+    text = os.environ.get(variable, "").strip()
+    if not text:
+        return None
+    if not text.isdecimal() or not low <= int(text) <= high:
+        raise InputError(f"{variable} must be a whole number from {low} to {high}, not {text!r}.")
+    return int(text)

@@ -1,4 +1,4 @@
-"""From a model's name to a GGUF file on disk. The slow steps happen once, in one process at a time."""
+"""Gets a model's GGUF file ready. Downloading and converting happen once, in one process at a time."""
 
 import hashlib
 import re
@@ -11,10 +11,11 @@ from filelock import FileLock, Timeout
 from manyways.core.errors import ManywaysError
 from manyways.core.files import home, write_atomically
 from manyways.models.embedded.catalog import GgufFile, HubModel, identity, locate
-from manyways.models.embedded.progress import Steps
+from manyways.models.embedded.progress import Startup
 
 
-def gguf_path(name: str, *, threads: int, steps: Steps) -> Path:
+def gguf_path(name: str, *, threads: int, startup: Startup) -> Path:
+    """Return the named model's GGUF file, downloading and converting it first if need be."""
     source = locate(name)
     if isinstance(source, GgufFile):
         return source.path
@@ -25,18 +26,18 @@ def gguf_path(name: str, *, threads: int, steps: Steps) -> Path:
         return ready
 
     from manyways.models.embedded.convert import convert
-    from manyways.models.embedded.hub import download
+    from manyways.models.embedded.download import download
 
-    with _locked(converted.with_suffix(".lock"), steps):
+    with _locked(converted.with_suffix(".lock"), startup):
         if ready := _ready(converted, note):
             return ready
-        found = download(source, steps) if isinstance(source, HubModel) else source
+        found = download(source, startup) if isinstance(source, HubModel) else source
         if isinstance(found, GgufFile):
             write_atomically(note, str(found.path))
             return found.path
         for draft in converted.parent.glob(f".{converted.stem}.*"):  # left by a process that was killed
             draft.unlink()
-        with steps.step("Quantising the model (once)") as report:
+        with startup.step("Quantising the model (once)") as report:
             convert(found.folder, converted, threads=threads, report=report)
         return converted
 
@@ -52,17 +53,17 @@ def _ready(converted: Path, note: Path) -> Path | None:
 
 
 @contextmanager
-def _locked(path: Path, steps: Steps) -> Iterator[None]:
+def _locked(path: Path, startup: Startup) -> Iterator[None]:
     lock = FileLock(path)
     waiting = False
     while not lock.is_locked:
-        steps.check()
+        startup.check()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=0.25)
         except Timeout:
             if not waiting:
-                steps.say("Waiting for another process that is preparing the same model")
+                startup.say("Waiting for another process that is preparing the same model")
             waiting = True
         except OSError as error:
             raise ManywaysError(

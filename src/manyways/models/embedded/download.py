@@ -15,10 +15,9 @@ from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from manyways.core.errors import InputError, ManywaysError, ModelError
-from manyways.models.embedded.architecture import read_architecture
 from manyways.models.embedded.catalog import Checkpoint, GgufFile, HubModel
-from manyways.models.embedded.progress import Report, Steps
-from manyways.models.embedded.vocabulary import read_vocabulary
+from manyways.models.embedded.checkpoint import read_architecture, read_vocabulary
+from manyways.models.embedded.progress import OnProgress, Startup
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _PREFERRED = ("q4_0", "q4_k_m", "q4", "q5", "q6", "q8_0")
@@ -26,13 +25,14 @@ _PREFERRED = ("q4_0", "q4_k_m", "q4", "q5", "q6", "q8_0")
 _PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
 
 
-def download(model: HubModel, steps: Steps) -> GgufFile | Checkpoint:
+def download(model: HubModel, startup: Startup) -> GgufFile | Checkpoint:
+    """Fetch the repository's GGUF build if it has one, else its safetensors."""
     repository = model.repository
     with _explained(repository):
         files = _list_files(repository)
         ggufs = [file for file in files if file.lower().endswith(".gguf") and "mmproj" not in file.lower()]
         if model.file or ggufs:
-            parts = [_fetch_large(repository, part, steps) for part in _choose_gguf(model, ggufs)]
+            parts = [_fetch_large(repository, part, startup) for part in _choose_gguf(model, ggufs)]
             return GgufFile(parts[0])
 
         weights = [file for file in files if fnmatch(file, "model*.safetensors") and "/" not in file]
@@ -40,13 +40,13 @@ def download(model: HubModel, steps: Steps) -> GgufFile | Checkpoint:
             raise InputError(f"{repository} holds no GGUF file and no safetensors model. Name another.")
         # The small files show whether the model can be converted, before gigabytes are spent on it.
         folder = _fetch(repository, "config.json").parent
-        llama = read_architecture(folder)
+        architecture = read_architecture(folder)
         for file in _TOKENIZER_FILES:
             if file in files:
                 _fetch(repository, file)
-        read_vocabulary(folder, llama.vocab_size)
+        read_vocabulary(folder, architecture.vocab_size)
         for file in weights:
-            _fetch_large(repository, file, steps)
+            _fetch_large(repository, file, startup)
         return Checkpoint(folder)
 
 
@@ -61,7 +61,7 @@ def _list_files(repository: str) -> list[str]:
 
 
 def _choose_gguf(model: HubModel, ggufs: Sequence[str]) -> list[str]:
-    """The file named, else the one best suited to a CPU; with its other parts, if it is split."""
+    """Choose the file named, else the best for a CPU, with its other parts if it is split."""
 
     def rank(file: str) -> tuple[int, int, str]:
         found = (place for place, kind in enumerate(_PREFERRED) if kind in file.lower())
@@ -73,14 +73,14 @@ def _choose_gguf(model: HubModel, ggufs: Sequence[str]) -> list[str]:
     return sorted(file for file in ggufs if _PART.sub(r"/\1", file) == _PART.sub(r"/\1", chosen))
 
 
-def _fetch_large(repository: str, file: str, steps: Steps) -> Path:
-    with steps.step(f"Downloading {repository}/{file}") as report:
+def _fetch_large(repository: str, file: str, startup: Startup) -> Path:
+    with startup.step(f"Downloading {repository}/{file}") as report:
         return _fetch(repository, file, report)
 
 
-def _fetch(repository: str, file: str, report: Report = lambda share: None) -> Path:
-    class Relay(tqdm):
-        """The hub reports only to a tqdm, so this one draws nothing and passes the count on."""
+def _fetch(repository: str, file: str, report: OnProgress = lambda share: None) -> Path:
+    class SilentBar(tqdm):
+        """Passes the count on and draws nothing, since the hub reports only to a tqdm."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
             options |= {"file": io.StringIO(), "disable": False}
@@ -92,11 +92,12 @@ def _fetch(repository: str, file: str, report: Report = lambda share: None) -> P
             if self.total:
                 report(min(1, self.n / self.total))
 
-    return Path(huggingface_hub.hf_hub_download(repository, file, tqdm_class=Relay))
+    return Path(huggingface_hub.hf_hub_download(repository, file, tqdm_class=SilentBar))
 
 
 @contextmanager
 def _explained(repository: str) -> Iterator[None]:
+    """Turn the hub's errors into ours, with the cause and the fix."""
     try:
         yield
     except errors.GatedRepoError as error:

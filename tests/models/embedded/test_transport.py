@@ -88,3 +88,17 @@ def test_an_alias_may_replace_it_or_set_its_options(serve, start, started):
     assert (ask(engine, model="local").text, started) == ("question", [])
     ask(engine, model="brief")
     assert started[0].http.requests[0]["max_tokens"] == 9
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "switch", "budget"),
+    [
+        ("local", None, None, None),
+        ("smollm3", None, {"enable_thinking": False}, None),
+        ("smollm3", "low", {"enable_thinking": True}, 512),
+    ],
+)
+def test_the_effort_sets_a_budget_for_thinking(start, started, model, effort, switch, budget):
+    ask(start(), model=model, reasoning_effort=effort, max_tokens=1000)
+    (sent,) = started[0].http.requests
+    assert (sent.get("chat_template_kwargs"), sent.get("thinking_budget_tokens")) == (switch, budget)

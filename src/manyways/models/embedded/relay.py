@@ -1,7 +1,7 @@
-"""Stands between clients and llama.cpp, to make up for two things that it does not do.
+"""Relays requests to llama.cpp, and holds each back until the context has room for it.
 
-Its slots share one context, and when that fills it fails every running request instead of queueing one.
-And it cannot shut down while a client waits for a reply, so we must own the connections to it.
+llama.cpp's slots share one context, and when that fills it fails every running request. It also cannot
+shut down while a client waits for a reply, so we must own the connections to it.
 """
 
 import asyncio
@@ -18,8 +18,8 @@ _USUAL_REPLY = 512
 _CONTEXT_FULL = "Context size has been exceeded"
 
 
-class Room:
-    """Tokens of context, lent first come, first served."""
+class TokenSemaphore:
+    """Lends out the context's tokens, first come, first served."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -42,12 +42,12 @@ class Room:
             self._returned.set()
 
 
-class Gate:
+class Relay:
     """Relays HTTP from a free loopback port to `upstream`, on a thread of its own, until closed."""
 
     def __init__(self, upstream: str, *, context: int) -> None:
         self._upstream = upstream
-        self._room = Room(context)
+        self._context = TokenSemaphore(context)
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
@@ -79,23 +79,24 @@ class Gate:
 
     async def _handle(self, request: web.Request) -> web.Response:
         if not request.path.endswith("/chat/completions"):
-            return await self._relay(request, request.path)
-        counted = await self._relay(request, "/v1/chat/completions/input_tokens")
+            return await self._forward(request, request.path)
+        counted = await self._forward(request, "/v1/chat/completions/input_tokens")
         if counted.status != 200:
             return counted
         prompt = json.loads(counted.text or "")["input_tokens"]
         options = await request.json()
         cap = options.get("max_completion_tokens") or options.get("max_tokens")
-        cap = cap if isinstance(cap, int) and cap > 0 else self._room.size
+        cap = cap if isinstance(cap, int) and cap > 0 else self._context.size
+        usual = _USUAL_REPLY + options.get("thinking_budget_tokens", 0)
         # Most replies end far below their cap, and room kept for all of it would leave slots idle.
-        for tokens in (prompt + min(cap, _USUAL_REPLY), prompt + cap, self._room.size):
-            async with self._room.taking(tokens):
-                response = await self._relay(request, request.path)
+        for tokens in (prompt + min(cap, usual), prompt + cap, self._context.size):
+            async with self._context.taking(tokens):
+                response = await self._forward(request, request.path)
             if response.status != 500 or _CONTEXT_FULL not in (response.text or ""):
                 break
         return response
 
-    async def _relay(self, request: web.Request, path: str) -> web.Response:
+    async def _forward(self, request: web.Request, path: str) -> web.Response:
         headers = {
             "Authorization": request.headers.get("Authorization", ""),
             "Content-Type": "application/json",

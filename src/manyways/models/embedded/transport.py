@@ -1,0 +1,75 @@
+"""Starts the embedded model on first need, and calls it."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from manyways.models.embedded.catalog import default_effort, thinking_tokens
+from manyways.models.loop import in_thread
+from manyways.models.via_http import Connection, HttpTransport
+from manyways.models.wire import Completion
+
+if TYPE_CHECKING:
+    from manyways.models.embedded.server import EmbeddedServer
+
+_TIMEOUT = 3600.0  # on a busy processor, a slot may write less than a token a second
+
+
+class EmbeddedTransport:
+    """The transport of one embedded model. Replies that are all in the store never start it."""
+
+    def __init__(self, name: str) -> None:
+        self.slots: int | None = None
+        """How many calls the server takes at once. Known once it has started."""
+        self._name = name
+        self._default_effort = default_effort(name)
+        self._server: EmbeddedServer | None = None
+        self._starting: asyncio.Future[HttpTransport] | None = None
+        self._http: HttpTransport | None = None
+
+    async def open(self) -> None:
+        if self._http is None:
+            starting = self._starting = self._starting or in_thread(self._start)
+            try:
+                self._http = await asyncio.shield(starting)
+            except Exception:
+                if self._starting is starting:  # all who waited share the error, and a later call tries anew
+                    self._starting = None
+                raise
+        await self._http.open()
+
+    async def send(self, body: Mapping[str, Any]) -> Completion:
+        assert self._http is not None
+        return await self._http.send(_with_thinking(body, self._default_effort))
+
+    async def close(self) -> None:
+        if self._http is not None:
+            await self._http.close()
+
+    def stop(self) -> None:
+        """Block until the server, or its download, has ended."""
+        server, self._server = self._server, None
+        if server is not None:
+            server.stop()
+
+    def _start(self) -> HttpTransport:
+        from manyways.models.embedded.server import EmbeddedServer
+
+        server = self._server = EmbeddedServer(self._name)
+        base = server.start()
+        self.slots = server.slots
+        return HttpTransport("embedded", Connection(base, server.api_key, _TIMEOUT))
+
+
+def _with_thinking(body: Mapping[str, Any], default: str | None) -> Mapping[str, Any]:
+    """Turn `reasoning_effort` into llama.cpp's switch and budget for thinking.
+
+    At the budget llama.cpp closes the thoughts, so that the model still answers within the reply's cap.
+    """
+    sent = dict(body)
+    effort = sent.pop("reasoning_effort", default)
+    if effort is None:
+        return body
+    budget = min(thinking_tokens(effort), sent["max_tokens"] * 9 // 10)
+    sent["chat_template_kwargs"] = {"enable_thinking": budget > 0, **sent.get("chat_template_kwargs", {})}
+    return sent | {"thinking_budget_tokens": budget} if budget else sent
