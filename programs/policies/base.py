@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -67,15 +67,32 @@ class Decision:
     verdict: Verdict
     seen: Seen
     waves: int
+    field_confidence: Mapping[str, float] = field(default_factory=dict)
+    """For a record, the chance that each field is right."""
+    guess: Cell | None = None
+    """The answer, where the verdict's way does not give it: an assembled record, or one that is withheld."""
+
+    @property
+    def best_guess(self) -> Cell | None:
+        """The likeliest answer, even if it is withheld."""
+        way = self.verdict.way
+        return self.guess or (None if way is None else self.seen.cells[way])
 
     @property
     def cell(self) -> Cell | None:
-        return None if self.verdict.way is None else self.seen.cells[self.verdict.way]
+        """The answer to give, or None on abstaining."""
+        return None if self.verdict.way is None else self.best_guess
 
     @property
     def failed(self) -> bool:
-        """No answer, and a failed call may be why: such a question is neither right nor wrong."""
-        return self.cell is None and any(cell.status == "failed" for cell in self.seen.cells.values())
+        """Whether there is no answer and a failed call may be why, which is neither right nor wrong."""
+        return self.best_guess is None and any(cell.status == "failed" for cell in self.seen.cells.values())
+
+    def abstain_below(self, min_confidence: float) -> "Decision":
+        """Withhold the answer if its confidence is lower than this. `best_guess` keeps it."""
+        if self.verdict.confidence >= min_confidence:
+            return self
+        return replace(self, verdict=Verdict(None, self.verdict.confidence), guess=self.best_guess)
 
 
 class Policy(BaseModel):

@@ -1,6 +1,7 @@
 """The question-by-way table, as policies and the search see it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from manyways.core.usage import Usage
@@ -33,6 +34,14 @@ class Cell:
     """The answer's canonical key. Cells vote together when their keys are equal, and None never votes."""
     usage: Usage
     text: str = ""
+    fields: Mapping[str, "Cell"] = field(default_factory=dict, hash=False)
+    """A record's fields, each with its own answer and key. A null that is an answer has a key too."""
+    logprob: float | None = None
+    """The log-probability of the answer's own tokens."""
+    confidence: float | None = None
+    """The chance of being right that the reply itself states, from 0 to 1."""
+    chars: int | None = None
+    """The reply's length, where its text was not kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +61,9 @@ class Row(Protocol):
 
 
 class Grader(Protocol):
-    """Whether a cell holds the right answer to one question."""
+    """Grades a cell's answer to one question, from 0 (wrong) to 1 (right)."""
 
-    def __call__(self, cell: Cell) -> bool: ...
+    def __call__(self, cell: Cell) -> float: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +73,7 @@ class GradedRow:
     id: str
     row: Row
     grade: Grader
+    gold_class: str | None = None
+    """The key of the gold label, in a classification task. Macro-F1 needs it."""
+    field_graders: Mapping[str, Grader] = field(default_factory=dict, hash=False)
+    """A record's graders by field name. Each takes that field's cell."""
