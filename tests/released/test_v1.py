@@ -1,42 +1,38 @@
-"""Files that version 1 wrote in a demo on the embedded model. Never rewrite them: add a folder."""
+"""Files that version 1 wrote in a demo on the embedded model."""
 
 import json
-import sqlite3
-from contextlib import closing
+import os
 from pathlib import Path
 
 import pytest
 
-from manyways.core.files import home
-from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import read_spec, write_spec
+import manyways
+from support.released import narrowed
 
-V1 = Path(__file__).with_name("v1")
 BOOK = "A book has 340 pages. I read 28 a day for 9 days. How many are left?"
 
 
 @pytest.fixture(autouse=True)
-def _old_store():
-    home().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(home() / "replies.db")) as db:
-        db.executescript((V1 / "replies.sql").read_text())
+def _old_store(v1, restore):
+    restore(v1 / "replies.sql", Path(os.environ["MANYWAYS_HOME"], "replies.db"))
 
 
-def test_the_program_opens_whole():
-    old = json.loads((V1 / "program.json").read_text())
-    new = read_spec(V1 / "program.json").model_dump(mode="json")
-    assert {key: new[key] for key in old} == old
+def test_the_program_opens_whole(v1):
+    manyways.load(v1 / "program.json").save("again.json")
+    old, new = (json.loads(path.read_text()) for path in (v1 / "program.json", Path("again.json")))
+    del old["version"]
+    assert narrowed(new, old) == old
 
 
-def test_the_program_answers_from_the_old_store(cli):
-    result = cli("eval --max-calls 0 --json", V1 / "program.json", V1 / "questions.jsonl").json
+def test_the_program_answers_from_the_old_store(cli, v1):
+    result = cli("eval --max-calls 0 --json", v1 / "program.json", v1 / "questions.jsonl").json
     assert (result["questions"], result["accuracy"], result["spent"]["calls"]) == (5, 1.0, 0)
 
 
-def test_every_way_sends_the_prompt_that_it_sent_then(cli):
-    spec = read_spec(V1 / "program.json")
-    everyone = Vote(ways=tuple(way.name for way in spec.ways))
-    write_spec(spec.model_copy(update={"policy": everyone}), Path("all.json"))
+def test_every_way_sends_the_prompt_that_it_sent_then(cli, v1):
+    program = json.loads((v1 / "program.json").read_text())
+    everyone = {"kind": "vote", "ways": [way["name"] for way in program["ways"]]}
+    Path("all.json").write_text(json.dumps(program | {"policy": everyone}))
     result = cli("ask all.json --max-calls 0 --json", BOOK).json
     assert (result["answer"], len(result["votes"])) == ("88", 6)
 

@@ -1,0 +1,46 @@
+"""A study's results folder and an Optuna storage, as version 1 wrote them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import optuna
+
+
+def cells(sections):
+    """Flatten a study's tables, so that a later release may add rows and columns."""
+    return {
+        (section["name"], table["title"], row[0], column): value
+        for section in sections
+        for table in section["tables"]
+        for row in table["rows"]
+        for column, value in zip(table["columns"], row, strict=True)
+    }
+
+
+def test_a_studys_tables_are_recomputed_from_its_outcomes(cli, v1):
+    old = cells(json.loads((v1 / "study" / "recomputed.json").read_text())["sections"])
+    new = cells(cli("study --json", v1 / "study" / "results" / "outcomes.csv").json["sections"])
+    assert {place: new.get(place) for place in old} == old
+
+
+def test_a_study_goes_on_in_its_old_folder(cli, served, v1):
+    """The folder's page is cut down to its stamp, which is what marks it as ours."""
+    served()
+    shutil.copytree(v1 / "study", "study")
+    result = cli("study study/study.yaml --out study/results --model mock --json").json
+    assert json.loads(Path("study/results/results.json").read_text())["sections"] == result["sections"]
+
+
+def test_an_optuna_storage_keeps_its_trials_and_takes_more(cli, restore, v1):
+    def trials():
+        names = optuna.get_all_study_names("sqlite:///study.db")
+        studies = (optuna.load_study(study_name=name, storage="sqlite:///study.db") for name in names)
+        return [(trial.params, trial.values) for study in studies for trial in study.trials]
+
+    restore(v1 / "optuna.sql", "study.db")
+    old = trials()
+    cli("tune --no-track --trials 5 --set storage=sqlite:///study.db", v1 / "recorded.jsonl")
+    new = trials()
+    assert len(old) == 3 < len(new)
+    assert all(trial in new for trial in old)
