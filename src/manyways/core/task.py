@@ -81,3 +81,5 @@ class Task:
     """The only outputs allowed: the classes of a label task, or those that a signature lists."""
     fields: tuple[AnswerField, ...] = ()
     """The fields of a record, whose answer is the text of a JSON object by field name."""
+    units: bool = False
+    """Whether the gold answers name units of measure, so that answers keep theirs."""

@@ -3,23 +3,26 @@
 import re
 
 _NAME = r"(?:[a-z]{1,12}:)?(?:think(?:ing)?|thoughts?|scratchpad)"
-_OPENS = re.compile(
-    rf"<{_NAME}>|\[think\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>analysis", re.I
-)
-_CLOSES = re.compile(
-    rf"</{_NAME}>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>",
+_TAG = re.compile(
+    rf"(?P<opens><{_NAME}>|\[think\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>analysis)"
+    rf"|</{_NAME}>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>",
     re.I,
 )
-# A prompt may ask for these tags around a reply's last part, or all of it. They mark thoughts only when
-# they open the reply and something follows them.
-_OPENING_REASONS = re.compile(r"\s*<(reason(?:ing)?|analysis|reflection)>.*?</\1>(?=\s*\S)", re.I | re.S)
 
 
-def without_thoughts(reply: str) -> str:
-    """Return what a reply says after its last thought, and before any thought that never ends.
+def without_thoughts(reply: str, *, leading_only: bool = False) -> str:
+    """Return what a reply says after its thoughts, or "" if a thought never ends.
 
-    A closing tag is enough, since some chat templates put the opening one in the prompt.
+    A closing tag is enough, since some chat templates put the opening one in the prompt. With
+    `leading_only`, only a thought that opens the reply is dropped, so a reply may speak of such tags.
     """
-    text = _OPENS.split(_CLOSES.split(reply)[-1], maxsplit=1)[0]
-    reasons = _OPENING_REASONS.match(text)
-    return text[reasons.end() if reasons else 0 :].strip()
+    start, thinking = 0, False
+    for tag in _TAG.finditer(reply):
+        if leading_only and tag["opens"] and not thinking and reply[: tag.start()].strip():
+            break
+        start, thinking = tag.end(), bool(tag["opens"])
+        if leading_only and not thinking:
+            break
+    if thinking:
+        return ""
+    return reply[start:].lstrip() if start else reply
