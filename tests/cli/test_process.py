@@ -39,7 +39,9 @@ def test_a_broken_run_goes_on_to_the_same_program(cli, served, blow, monkeypatch
 
     server.script = lambda body: (len(server.requests) >= 70 and reached.set()) or world(body)
     with subprocess.Popen(
-        [sys.executable, "-m", "manyways", *COMPILE.split()], stderr=subprocess.PIPE
+        [sys.executable, "-m", "manyways", *COMPILE.split()],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
         assert reached.wait(120)
         process.send_signal(blow)

@@ -1,7 +1,6 @@
 """`manyways.compile`, and the same in the form of a DSPy optimizer."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,12 @@ from dspy.teleprompt import Teleprompter
 from rich.console import Console
 
 from manyways.api import tasks
-from manyways.api.job import new_compiler, run_compile
+from manyways.api.job import CompileJob
 from manyways.api.loading import open_engine, open_program
-from manyways.api.metric import Metric, MetricGraders
-from manyways.core.errors import InputError
+from manyways.api.metric import Metric
 from manyways.core.task import AnswerType
 from manyways.core.usage import Caps
-from manyways.data import loading
-from manyways.data.loading import DataOptions, Dataset
-from manyways.optimizers.split import split
+from manyways.data.loading import DataOptions
 from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec
@@ -77,45 +73,22 @@ def compile(
     model = model or _own_model(start_from or signature)
     if isinstance(start_from, Program):
         config, judge = config or start_from.roles.engine.config, judge or start_from.roles.judge
-    signature = None if signature is None else tasks.signature_of(signature)
-    reader = _Reader(signature, earlier, require_answers=metric is None)
-    if earlier:
-        if task or signature is not None or answer_type not in (None, earlier.task.answer_type):
-            raise InputError("A refit keeps the program's task. Drop task, signature and answer_type.")
-        answer_type = earlier.task.answer_type
-    elif signature is not None:
-        answer_type = answer_type or tasks.answer_type_of(signature)
-    options = DataOptions(answer_type=answer_type, seed=seed)
-    dev = reader.read(examples, options)
-    unseen = (
-        None if test is None else reader.read(test, replace(options, answer_type=dev.answer_type), like=dev)
-    )
-    if unseen:
-        loading.warn_of_overlap(dev, unseen)
-    defined = earlier.task if earlier else tasks.task_of(dev, task)
-    if signature is not None:
-        defined = tasks.shaped_by(defined, signature, task)
-
-    caps = Caps(max_calls, max_total_tokens, max_cost)
-    with open_engine(config, concurrency, caps, store, seed) as engine:
-        roles = Roles(engine, model, teacher, judge)
-        compiler = new_compiler(
-            defined,
-            roles,
+    with open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed) as engine:
+        job = CompileJob.prepare(
+            examples,
+            Roles(engine, model, teacher, judge),
+            DataOptions(answer_type=answer_type, seed=seed),
+            test=test,
+            definition=task,
+            signature=None if signature is None else tasks.signature_of(signature),
+            metric=metric,
             method=method,
             formats=formats,
             trials=trials,
             settings=settings,
             start_from=earlier,
         )
-        if metric:
-            compiler.grader = MetricGraders(metric, reader.originals)
-        parts = split(
-            dev.examples, unseen.examples if unseen else None, share=compiler.settings.check_share, seed=seed
-        )
-        finished = run_compile(
-            compiler, parts, out=Path(out) if out else None, track=track, progress=progress
-        )
+        finished = job.run(out=Path(out) if out else None, track=track, progress=progress)
     if progress:
         finished.print(Console(stderr=True, markup=False, highlight=False))
     finished.raise_if_stopped()
@@ -152,38 +125,8 @@ def _earlier(start_from: Program | str | Path | None) -> ProgramSpec | None:
 
 
 def _own_model(student: Any) -> ModelChoice:
-    """The model that a module was opened with, or that `set_lm` gave it."""
+    """Return the model that a module was opened with, or that `set_lm` gave it."""
     if isinstance(student, Program) and student.roles.solver:
         return student.roles.solver
     predictors = student.predictors() if isinstance(student, dspy.Module) else []
     return predictors[0].lm if predictors else None
-
-
-class _Reader:
-    """Reads examples in any form, and remembers the user's own object behind each."""
-
-    def __init__(self, signature: Any, earlier: ProgramSpec | None, *, require_answers: bool) -> None:
-        self.originals: dict[int, Any] = {}
-        self._require_answers = require_answers
-        self._inputs: Sequence[str] | None = earlier.task.input_fields if earlier else None
-        self._output = (
-            earlier.task.output_field if earlier and earlier.task.output_field != "answer" else None
-        )
-        if signature is not None:
-            self._inputs, self._output = tuple(signature.input_fields), tasks.output_of(signature)
-
-    def read(self, source: Any, options: DataOptions, like: Dataset | None = None) -> Dataset:
-        inputs = like.input_fields if like else self._inputs
-        if isinstance(source, str | Path):
-            return tasks.load_fields(source, options, inputs, self._output)
-        source = list(source) if isinstance(source, Iterator) else source
-        dataset = loading.from_python(
-            source,
-            options,
-            input_fields=inputs,
-            output_field=self._output,
-            require_answers=self._require_answers,
-        )
-        given = source.to_dict("records") if hasattr(source, "iloc") else source
-        self.originals.update(zip(map(id, dataset.examples), given, strict=False))
-        return dataset

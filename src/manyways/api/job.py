@@ -6,27 +6,26 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Any, Self
 
 from rich.console import Console
 
 from manyways.api import summary
+from manyways.api.metric import Metric, MetricGraders
 from manyways.api.progress import Stages
 from manyways.api.reporting import Report, make_report
-from manyways.core.errors import CapReached, InputError, ManywaysError
-from manyways.core.task import Task
+from manyways.api.tasks import ExampleReader
+from manyways.core.errors import CapReached, ManywaysError
 from manyways.core.usage import Usage
+from manyways.data.loading import DataOptions, warn_of_overlap
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
 from manyways.evals.report.grades import remembering
 from manyways.optimizers.compiler import Compiled, Compiler
-from manyways.optimizers.fitting.settings import Method
-from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
 from manyways.optimizers.tracking import runs as tracking
 from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
 from manyways.programs.asking.roles import Roles
-from manyways.programs.baselines.methods import method_named
 from manyways.programs.spec import ProgramSpec, check_replaceable, write_spec
 
 logger = logging.getLogger(__name__)
@@ -34,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """A compile that has ended, and where its results are."""
+
     compiled: Compiled
     spent: Usage
     out: Path | None
@@ -56,60 +57,66 @@ class Finished:
             raise CapReached(f"{cap}{saved}") from cap
 
 
-def new_compiler(
-    task: Task,
-    roles: Roles,
-    *,
-    method: str = "auto",
-    formats: Sequence[str] | None = None,
-    trials: int | None = None,
-    settings: Mapping[str, object] | None = None,
-    start_from: ProgramSpec | None = None,
-) -> Compiler:
-    """Check everything that can be checked with no call."""
-    if start_from:
-        if formats or method not in ("auto", start_from.method):
-            raise InputError("A refit keeps the program's method and formats. Give neither, or compile anew.")
-        method = start_from.method
-        roles.default, roles.redirected = start_from.model, start_from.redirected
-        if start_from.judge.model and not roles.judge:
-            roles.judge = roles.model("judge", named=start_from.judge.model).name
-    searched = method in get_args(Method)
-    if not searched:
-        method_named(method)
-    if isinstance(formats, str):
-        raise InputError("`formats` must be a list, with one format in each item.")
-    if formats and method not in ("auto", "format-adapter"):
-        logger.warning("The method %s has no use for formats.", method)
-    given = {"trials": trials, "fixed_formats": formats, "method": method if searched else None}
-    chosen = {name: value for name, value in given.items() if value is not None}
-    checked = CompileSettings.read({"seed": roles.engine.seed, **chosen, **(settings or {})})
-    return Compiler(task, roles, checked, unfitted=None if searched else method, start_from=start_from)
+@dataclass(frozen=True, slots=True)
+class CompileJob:
+    """A compile that has been read and checked, and has cost nothing yet."""
 
+    compiler: Compiler
+    split: Split
 
-def run_compile(
-    compiler: Compiler, split: Split, *, out: Path | None, track: bool, progress: bool
-) -> Finished:
-    engine = compiler.roles.engine
-    if out:
-        check_replaceable(out)
-    if track:
-        tracking.prepare()
-    compiler.grader = remembering(compiler.grader)
-    with Stages(engine, shown=progress) as stages:
-        compiler.on_stage, compiler.roles.on_reply = stages.start, stages.advance
-        try:
-            compiled = engine.run(compiler.compile(split))
-        finally:
-            compiler.roles.on_reply = lambda: None
-    if out:
-        write_spec(compiled.spec, out)
-    _warn_of_truncation(compiled)
-    report = Report()
-    if out or track:
-        report = make_report(lambda: compile_page(compiled), beside(out) if out else None)
-    tracked = _track(compiler, compiled, report) if track else None
-    return Finished(compiled, engine.spent, out, report.path, tracked)
+    @classmethod
+    def prepare(
+        cls,
+        examples: Any,
+        roles: Roles,
+        options: DataOptions,
+        *,
+        test: Any = None,
+        definition: str | None = None,
+        signature: Any = None,
+        metric: Metric | None = None,
+        method: str = "auto",
+        formats: Sequence[str] | None = None,
+        trials: int | None = None,
+        settings: Mapping[str, object] | None = None,
+        start_from: ProgramSpec | None = None,
+    ) -> Self:
+        """Read the examples, work out the task, check every option and set the unseen questions aside."""
+        reader = ExampleReader(options, signature, start_from.task if start_from else None, metric is None)
+        dev = reader.read(examples)
+        task = reader.task(dev, definition)
+        unseen = None if test is None else reader.read(test, like=dev)
+        if unseen:
+            warn_of_overlap(dev, unseen)
+        settings = {**({} if trials is None else {"trials": trials}), **(settings or {})}
+        compiler = Compiler.configure(
+            task, roles, method=method, formats=formats, settings=settings, start_from=start_from
+        )
+        if metric:
+            compiler.grader = remembering(MetricGraders(metric, reader.originals))
+        return cls(compiler, compiler.split(dev.examples, unseen.examples if unseen else None))
+
+    def run(self, *, out: Path | None, track: bool, progress: bool) -> Finished:
+        """Compile, then write the program, its report and its MLflow run."""
+        compiler, engine = self.compiler, self.compiler.roles.engine
+        if out:
+            check_replaceable(out)
+        if track:
+            tracking.prepare()
+        with Stages(engine, shown=progress) as stages:
+            compiler.on_stage, compiler.roles.on_reply = stages.start, stages.advance
+            try:
+                compiled = engine.run(compiler.compile(self.split))
+            finally:
+                compiler.roles.on_reply = lambda: None
+        if out:
+            write_spec(compiled.spec, out)
+        _warn_of_truncation(compiled)
+        report = Report()
+        if out or track:
+            report = make_report(lambda: compile_page(compiled), beside(out) if out else None)
+        tracked = _track(compiler, compiled, report) if track else None
+        return Finished(compiled, engine.spent, out, report.path, tracked)
 
 
 def _warn_of_truncation(compiled: Compiled) -> None:

@@ -1,7 +1,7 @@
 """Working out the task from a data set, and from a user's own signature."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,7 +11,7 @@ from manyways.answers import infer_type
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, OutputType, Task
 from manyways.data.columns import plain
-from manyways.data.loading import DataOptions, Dataset, load
+from manyways.data.loading import DataOptions, Dataset, from_python, load
 from manyways.data.sources import open_source
 from manyways.programs.asking.reasoner import RESERVED_FIELDS
 from manyways.signatures.answer import DEFINITIONS
@@ -19,7 +19,64 @@ from manyways.signatures.answer import DEFINITIONS
 _OUTPUT_TYPES: dict[Any, OutputType] = {str: "str", int: "int", float: "float", bool: "bool", list: "list"}
 _OUTPUT_TYPES |= {list[int]: "list[int]", list[float]: "list[float]"}
 _ANSWER_TYPES: dict[Any, AnswerType] = {int: "number", float: "number", bool: "yes_no", list: "list"}
+_KEEPS_TASK = (
+    "A refit keeps the program's task. Drop --task, --answer-type and any signature, or compile anew."
+)
 _WORKING_FIELDS = ("reasoning", "plan", "rationale")
+
+
+class ExampleReader:
+    """Reads examples in any form, under the names of a user's signature or of a program's task."""
+
+    def __init__(
+        self,
+        options: DataOptions,
+        signature: Any = None,
+        kept: Task | None = None,
+        require_answers: bool = True,
+    ) -> None:
+        self.originals: dict[int, Any] = {}
+        """The user's own object behind each example, by the `id()` of ours."""
+        self._signature, self._kept, self._require_answers = signature, kept, require_answers
+        self._inputs: Sequence[str] | None = None
+        self._output: str | None = None
+        answer_type = options.answer_type
+        if kept:
+            if signature is not None or answer_type not in (None, kept.answer_type):
+                raise InputError(_KEEPS_TASK)
+            self._inputs, answer_type = kept.input_fields, kept.answer_type
+            self._output = kept.output_field if kept.output_field != "answer" else None
+        elif signature is not None:
+            self._inputs, self._output = tuple(signature.input_fields), output_of(signature)
+            answer_type = answer_type or answer_type_of(signature)
+        self._options = dataclasses.replace(options, answer_type=answer_type)
+
+    def read(self, source: Any, like: Dataset | None = None) -> Dataset:
+        """Read a file, a benchmark or Python objects, with the inputs and the answer type of `like`."""
+        inputs = like.input_fields if like else self._inputs
+        options = dataclasses.replace(self._options, answer_type=like.answer_type) if like else self._options
+        if isinstance(source, str | Path):
+            return load_fields(source, options, inputs, self._output)
+        source = list(source) if isinstance(source, Iterator) else source
+        dataset = from_python(
+            source,
+            options,
+            input_fields=inputs,
+            output_field=self._output,
+            require_answers=self._require_answers,
+        )
+        given = source.to_dict("records") if hasattr(source, "iloc") else source
+        self.originals.update(zip(map(id, dataset.examples), given, strict=False))
+        return dataset
+
+    def task(self, dataset: Dataset, definition: str | None) -> Task:
+        """Return the kept task, or the one that the examples and the signature describe."""
+        if self._kept:
+            if definition:
+                raise InputError(_KEEPS_TASK)
+            return self._kept
+        task = task_of(dataset, definition)
+        return task if self._signature is None else shaped_by(task, self._signature, definition)
 
 
 def task_of(dataset: Dataset, definition: str | None) -> Task:

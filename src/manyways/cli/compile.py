@@ -1,6 +1,5 @@
 """`manyways compile`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,52 +50,33 @@ def compile_program(
 
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
-    from manyways.api.job import new_compiler, run_compile
-    from manyways.api.tasks import load_fields, task_of
+    from manyways.api.job import CompileJob
     from manyways.cli.subject import show_forecast
-    from manyways.data.loading import warn_of_overlap
     from manyways.optimizers.forecast.compile import workloads
-    from manyways.optimizers.split import split
     from manyways.programs.spec import read_spec
 
-    earlier = read_spec(start_from) if start_from else None
-    if earlier and (definition or data.answer_type not in (None, earlier.task.answer_type)):
-        raise InputError("--from keeps the program's task. Drop --task and --answer-type, or compile anew.")
-    options = replace(
-        data.options(models.seed), answer_type=earlier.task.answer_type if earlier else data.answer_type
-    )
-    inputs, output = (earlier.task.input_fields, earlier.task.output_field) if earlier else (None, None)
-    dev = load_fields(source, options, inputs, output)
-    task = earlier.task if earlier else task_of(dev, definition)
-    unseen = None
-    if test:
-        unseen = load_fields(test, replace(options, answer_type=dev.answer_type), task.input_fields, output)
-        warn_of_overlap(dev, unseen)
-
     with models.roles() as roles:
-        compiler = new_compiler(
-            task,
+        job = CompileJob.prepare(
+            source,
             roles,
+            data.options(models.seed),
+            test=test,
+            definition=definition,
             method=method,
             formats=_read_formats(formats) if formats else None,
             trials=trials,
             settings=pairs(settings),
-            start_from=earlier,
+            start_from=read_spec(start_from) if start_from else None,
         )
-        parts = split(
-            dev.examples,
-            unseen.examples if unseen else None,
-            share=compiler.settings.check_share,
-            seed=models.seed,
-        )
+        task, parts = job.compiler.task, job.split
         err.print(
             f"{len(parts.dev)} dev and {len(parts.unseen)} unseen questions, with answers of the type "
             f"{task.answer_type}, on {roles.model().name}."
         )
         if dry_run:
             questions = (example.question for example in (*parts.dev, *parts.unseen))
-            return show_forecast(workloads(compiler, parts), task, questions, roles, as_json=as_json)
-        finished = run_compile(compiler, parts, out=path, track=True, progress=True)
+            return show_forecast(workloads(job.compiler, parts), task, questions, roles, as_json=as_json)
+        finished = job.run(out=path, track=True, progress=True)
     if as_json:
         print_json(compile_json(finished))
     else:

@@ -37,19 +37,16 @@ def demo(
 
     The first run downloads 3.4 GB.
     """
-    from manyways.api.job import new_compiler, run_compile
+    from manyways.api.job import CompileJob
     from manyways.api.loading import open_program
-    from manyways.api.tasks import task_of
-    from manyways.data.loading import load
-    from manyways.optimizers.split import split
+    from manyways.data.options import DataOptions
     from manyways.programs.spec import read_spec
 
-    dataset = load(_QUESTIONS)
     with models.roles() as roles:
-        compiler = new_compiler(task_of(dataset, _DEFINITION), roles, settings=_SETTINGS)
-        parts = split(dataset.examples, None, share=compiler.settings.check_share, seed=models.seed)
-        err.print(f"Compiling on {len(parts.dev)} word problems, with {len(parts.unseen)} more kept unseen.")
-        finished = run_compile(compiler, parts, out=path, track=True, progress=True)
+        job = CompileJob.prepare(_QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS)
+        dev, unseen = len(job.split.dev), len(job.split.unseen)
+        err.print(f"Compiling on {dev} word problems, with {unseen} more kept unseen.")
+        finished = job.run(out=path, track=True, progress=True)
         if not as_json:
             finished.print(out)
         finished.raise_if_stopped()
@@ -60,7 +57,7 @@ def demo(
     out.print(f"\nA new question: {_NEW_QUESTION}")
     print_prediction(prediction)
     out.print(
-        f"\nThese {len(dataset.examples)} questions show the steps, but so few prove little about accuracy. "
+        f"\nThese {dev + unseen} questions show the steps, but so few prove little about accuracy. "
         "For evidence, compile on 50 to 500 of your own: manyways compile questions.csv",
         soft_wrap=True,
     )

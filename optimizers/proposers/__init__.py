@@ -1,0 +1,52 @@
+"""Proposers: the sources of the ways that a compile chooses among, one to a file."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from manyways.core.concurrency import gather
+from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.programs.way import Way
+
+
+def proposer_classes() -> list[type[Proposer]]:
+    """Return every proposer that this folder defines, in the order of their ways."""
+    modules = [importlib.import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
+    found = {
+        each
+        for module in modules
+        for _, each in inspect.getmembers(module, inspect.isclass)
+        if issubclass(each, Proposer) and not inspect.isabstract(each)
+    }
+    return sorted(found, key=lambda each: (each.round, each.position, each.__name__))
+
+
+async def propose(proposers: Sequence[Proposer], teaching: TeachingSet) -> list[Way]:
+    """Run the proposers round by round, and return all their ways."""
+    ways: list[Way] = []
+    for peers in _rounds(proposers):
+        ways = _extended(ways, peers, await gather(each.propose(teaching, ways) for each in peers))
+    return ways
+
+
+def outline(proposers: Sequence[Proposer]) -> list[Way]:
+    """Return stand-ins for the most ways that `propose` can return."""
+    ways: list[Way] = []
+    for peers in _rounds(proposers):
+        ways = _extended(ways, peers, [each.outline(ways) for each in peers])
+    return ways
+
+
+def _rounds(proposers: Sequence[Proposer]) -> Iterator[list[Proposer]]:
+    return (list(peers) for _, peers in groupby(proposers, key=lambda each: each.round))
+
+
+def _extended(ways: list[Way], proposers: list[Proposer], proposals: list[list[Way]]) -> list[Way]:
+    """Add a round's ways under the reply cap. A name stays with the first way that has it."""
+    named = {way.name: way for way in ways}
+    for proposer, proposed in zip(proposers, proposals, strict=True):
+        for way in proposed:
+            named.setdefault(way.name, proposer.settings.capped(way))
+    return list(named.values())

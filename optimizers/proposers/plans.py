@@ -1,0 +1,31 @@
+"""Auto-Evolve as a proposer: a way for each depth of each plan."""
+
+from collections.abc import Sequence
+
+from manyways.optimizers.forecast.methods import writing_plans
+from manyways.optimizers.forecast.workload import Workload
+from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.programs.auto_evolve import AutoEvolve
+from manyways.programs.way import Way, planned
+
+
+class PlanWays(Proposer):
+    """Have the teacher generate reasoning modules, implement a plan and refine it."""
+
+    methods = ("auto", "auto-evolve")
+    position = 20
+
+    def outline(self, earlier: Sequence[Way]) -> list[Way]:
+        depths = range(1 if self.settings.one_step else self.settings.max_depth + 1)
+        chains = range(self.settings.chains)
+        return [planned(self.task, {}, name=f"{chain} {d}", depth=d) for chain in chains for d in depths]
+
+    async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
+        ways = await AutoEvolve(self.task, self.roles, self.settings).propose(teaching.questions)
+        if self.settings.method != "auto" or self.settings.refine_depth is not None:
+            return ways
+        # A refinement that changed nothing would only vote twice.
+        return [way for n, way in enumerate(ways) if all(way.plan != other.plan for other in ways[:n])]
+
+    def workloads(self) -> list[Workload]:
+        return writing_plans(self.settings)
