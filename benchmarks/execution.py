@@ -19,8 +19,8 @@ from manyways.answers import extract, same
 from manyways.core.intervals import wilson
 from manyways.core.task import AnswerType
 from manyways.sandbox import runner
-from manyways.sandbox.bubblewrap import SWITCH
-from manyways.sandbox.outcome import MAX_RUNS, Outcome, failed
+from manyways.sandbox.bubblewrap.process import SWITCH
+from manyways.sandbox.result import MAX_RUNS, ExecutionResult, failed
 
 TARGET = 0.98
 
@@ -49,11 +49,11 @@ class Candidate:
     recorded: str
     kind: AnswerType
 
-    def is_reproduced_by(self, outcome: Outcome) -> bool:
-        if outcome.value is None:
+    def is_reproduced_by(self, result: ExecutionResult) -> bool:
+        if result.value is None:
             return False
-        answer = extract(outcome.value, self.kind)
-        return outcome.value == self.recorded or (
+        answer = extract(result.value, self.kind)
+        return result.value == self.recorded or (
             answer is not None and same(answer, self.recorded, self.kind)
         )
 
@@ -73,7 +73,7 @@ def read_candidates(folder: Path) -> Iterator[Candidate]:
                         yield Candidate(name, code and prelude + code, answer, row["answer_type"])
 
 
-def run_each(programs: Iterable[str | None]) -> dict[str | None, Outcome]:
+def run_each(programs: Iterable[str | None]) -> dict[str | None, ExecutionResult]:
     distinct = sorted({program for program in programs if program})
     with ThreadPoolExecutor(MAX_RUNS) as pool:
         outcomes = pool.map(lambda program: runner.run(program, "python"), distinct)
@@ -81,7 +81,7 @@ def run_each(programs: Iterable[str | None]) -> dict[str | None, Outcome]:
 
 
 def report(
-    title: str, candidates: Sequence[Candidate], outcomes: dict[str | None, Outcome]
+    title: str, candidates: Sequence[Candidate], outcomes: dict[str | None, ExecutionResult]
 ) -> list[Candidate]:
     """Print the shares by file and in all, and return the candidates that were not reproduced."""
     hits = {candidate: candidate.is_reproduced_by(outcomes[candidate.code]) for candidate in set(candidates)}

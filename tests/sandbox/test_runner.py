@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -7,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from manyways.sandbox import monty, runner
-from manyways.sandbox.outcome import MAX_CODE, MAX_RUNS, TIMED_OUT, TOO_MUCH_OUTPUT
-from manyways.sandbox.runner import Outcome, run
+from manyways.sandbox import runner
+from manyways.sandbox.monty import interpreter as monty
+from manyways.sandbox.result import MAX_CODE, MAX_RUNS, TIMED_OUT, TOO_MUCH_OUTPUT
+from manyways.sandbox.runner import ExecutionResult, run
 
 
 @pytest.fixture(params=["monty", "bubblewrap"])
@@ -50,7 +52,7 @@ class TestEachPythonSandbox:
         ],
     )
     def test_result(self, code, value):
-        assert run(code, "python") == Outcome(value, None)
+        assert run(code, "python") == ExecutionResult(value, None)
 
     @pytest.mark.parametrize(
         ("code", "error"),
@@ -64,9 +66,9 @@ class TestEachPythonSandbox:
         ],
     )
     def test_error(self, code, error):
-        outcome = run(code, "python")
-        assert outcome.value is None
-        assert re.search(error, outcome.error)
+        result = run(code, "python")
+        assert result.value is None
+        assert re.search(error, result.error)
 
     @pytest.mark.parametrize(
         "code",
@@ -74,9 +76,9 @@ class TestEachPythonSandbox:
         ids=len,
     )
     def test_broken_source_is_an_error(self, code):
-        outcome = run(code, "python")
-        assert outcome.value is None
-        assert outcome.error
+        result = run(code, "python")
+        assert result.value is None
+        assert result.error
 
     def test_time_is_capped(self):
         assert run("while True: pass", "python", timeout=0.3) == TIMED_OUT
@@ -114,7 +116,7 @@ class TestEachPythonSandbox:
     ],
 )
 def test_full_python_takes_over_where_monty_cannot(code, value):
-    assert run(code, "python") == Outcome(value, None)
+    assert run(code, "python") == ExecutionResult(value, None)
 
 
 @pytest.mark.usefixtures("default_only")
@@ -133,8 +135,9 @@ def test_a_bubblewrap_that_is_not_permitted_counts_as_absent(tmp_path):
     fake.write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
     fake.chmod(0o755)
     script = "from manyways.sandbox.runner import *; print(full_python(), run('(check-sat)', 'smt'))"
-    shown = subprocess.check_output([sys.executable, "-c", script], env={"PATH": str(tmp_path)}, text=True)
-    assert shown.startswith("False Outcome(value=None")
+    environment = os.environ | {"PATH": str(tmp_path)}
+    shown = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert shown.startswith("False ExecutionResult(value=None")
     assert "No permissions" in shown
 
 
@@ -162,14 +165,14 @@ def test_a_small_models_programs_give_a_result_or_fail_by_their_own_fault(shared
         candidates = [candidate for line in lines for candidate in json.loads(line)["candidates"]]
     replies = [c["text"] for c in candidates if c["format"] == "python" and c["finish_reason"] == "stop"]
     outcomes = [run(runner.find_code(reply, "python"), "python") for reply in replies]
-    assert sum(outcome.value is not None for outcome in outcomes) > len(replies) / 2
-    assert all(outcome.value or outcome.error.startswith("NameError") for outcome in outcomes)
+    assert sum(result.value is not None for result in outcomes) > len(replies) / 2
+    assert all(result.value or result.error.startswith("NameError") for result in outcomes)
 
 
 def test_the_first_runs_of_a_process_may_come_all_at_once():
     script = """
 from concurrent.futures import ThreadPoolExecutor
 from manyways.sandbox.runner import run
-print({outcome.value for outcome in ThreadPoolExecutor(16).map(run, ["1 + 1"] * 16, ["python"] * 16)})
+print({result.value for result in ThreadPoolExecutor(16).map(run, ["1 + 1"] * 16, ["python"] * 16)})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{'2'}"

@@ -3,8 +3,8 @@ import sqlite3
 import pytest
 
 from manyways.core.task import Grid
-from manyways.sandbox.outcome import OUT_OF_MEMORY, TIMED_OUT, TOO_MUCH_OUTPUT
-from manyways.sandbox.runner import Outcome, run, sql_schema
+from manyways.sandbox.result import OUT_OF_MEMORY, TIMED_OUT, TOO_MUCH_OUTPUT
+from manyways.sandbox.runner import ExecutionResult, run, sql_schema
 
 GRID = Grid(
     ("Name", "Crowd", "Share", "Code"),
@@ -30,14 +30,14 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
     ],
 )
 def test_query(code, value):
-    assert run(code, "sql", grid=GRID) == Outcome(value, None)
+    assert run(code, "sql", grid=GRID) == ExecutionResult(value, None)
 
 
 @pytest.mark.parametrize("code", ["SELECT NULL", "SELECT 1 WHERE 0", "SELEC", "SELECT * FROM t", "\0", ""])
 def test_no_rows_and_bad_queries_are_errors(code):
-    outcome = run(code, "sql")
-    assert outcome.value is None
-    assert outcome.error
+    result = run(code, "sql")
+    assert result.value is None
+    assert result.error
 
 
 def test_schema_types_numeric_columns_only():

@@ -5,8 +5,9 @@ import textwrap
 from dataclasses import dataclass
 from itertools import takewhile
 
-from manyways.sandbox.outcome import Language
+from manyways.core.thoughts import without_thoughts
 from manyways.sandbox.python_source import does_something, parse
+from manyways.sandbox.result import Language
 
 _TAGS: dict[Language, set[str]] = {
     "python": {"python", "python3", "py", "py3", "ipython", "pycon"},
@@ -35,7 +36,6 @@ _CODE_LINES: dict[Language, str] = {
 }
 _COMPLETE = {"cpp": r"\bmain\s*\(", "java": r"\bmain\s*\(", "smt": r"\(check-sat"}
 
-_THOUGHT = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.S | re.I)
 _FENCE = re.compile(r"(`{3,}|(?<!~)~{3,}+(?=[\w+]*[ \t]*$))", re.M)
 _OUTPUT_LEAD = re.compile(
     r"(?:^\W*(?:\w+ )?(?:output|result)s?"
@@ -46,16 +46,15 @@ _MAX_BLOCKS = 40  # bounds the work on a reply that has fallen into a loop
 
 
 @dataclass(frozen=True, slots=True)
-class _Block:
+class _CodeBlock:
     tag: str
     code: str
     shows_output: bool
 
 
 def find_code(reply: str, language: Language) -> str | None:
-    """The program in a reply, fenced or bare. Drafts in a think block and shown output do not count."""
-    text = _THOUGHT.sub("", reply.replace("\r\n", "\n"))
-    text = text.rpartition("</think>")[2]  # some chat templates put the opening tag in the prompt
+    """Return the program in a reply, fenced or bare. Drafts in thoughts and shown output do not count."""
+    text = without_thoughts(textwrap.dedent(reply.replace("\r\n", "\n")))
     text = re.sub(r"^[ \t]*</?code>|</code>[ \t]*$", "\n```\n", text, flags=re.M)
     parts = _FENCE.split(text)[::2]
     blocks = [_read_block(parts[at], lead=parts[at - 1]) for at in range(1, len(parts), 2)]
@@ -70,7 +69,7 @@ def find_code(reply: str, language: Language) -> str | None:
     return _bare(parts[0], language) or (tagged[0] if tagged else None)
 
 
-def _read_block(body: str, lead: str) -> _Block:
+def _read_block(body: str, lead: str) -> _CodeBlock:
     first, _, rest = body.partition("\n")
     words = first.strip(" \t{}").lower().split() or [""]
     known = any(words[0] in tags for tags in _TAGS.values())
@@ -86,7 +85,7 @@ def _read_block(body: str, lead: str) -> _Block:
     last_line = lead.rstrip().rpartition("\n")[2][-80:]
     # "To get the result:" may lead in more code, so a block with a call or a query is never output.
     computes = re.search(r"\w\(|\(check-sat|(?i:\bselect\b)", code)
-    return _Block(tag, code, bool(_OUTPUT_LEAD.search(last_line)) and not computes)
+    return _CodeBlock(tag, code, bool(_OUTPUT_LEAD.search(last_line)) and not computes)
 
 
 def _is_code(code: str, language: Language) -> bool:
@@ -115,7 +114,7 @@ def _join(codes: list[str], language: Language) -> str:
 
 
 def _defined(code: str) -> set[str]:
-    """The names that a block gives a value of its own, which `x = x + 1` does not."""
+    """Return the names that a block gives a value of its own, which `x = x + 1` does not."""
     names = set(re.findall(r"^(?:def|class|function)\s+(\w+)", code, re.M))
     for imported in re.findall(r"^(?:from \S+ )?import (.*)", code, re.M):
         names.update(re.findall(r"\w+", imported))
@@ -130,7 +129,7 @@ def _without_text(code: str) -> str:
 
 
 def _bare(text: str, language: Language) -> str | None:
-    """Unfenced code, less the prose before and after it."""
+    """Return unfenced code, less the prose before and after it."""
     text = textwrap.dedent(text).strip()
     if language == "python" and does_something(text):
         return text

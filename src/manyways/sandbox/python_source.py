@@ -8,12 +8,38 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from manyways.sandbox.python_imports import mend_imports
-
 _LAST = "_last_expression"
 _USUAL_VARIABLES = ("ans", "answer", "final_answer", "result", "final_result", "res", "output", "solution")
 _USUAL_FUNCTION = re.compile(r"solution|solver?|main|(?:get_|compute_|find_)?answer")
 _FILENAME = "<model-written>"
+
+_MODULES = (
+    "bisect calendar cmath collections copy decimal fractions functools heapq itertools json math numpy "
+    "operator pandas random re statistics string sympy sys time"
+)
+_ALIASES = {"np": "numpy", "pd": "pandas", "sp": "sympy", "_datetime": "datetime"}
+_MEMBERS = {
+    "collections": "Counter OrderedDict defaultdict deque namedtuple",
+    "dataclasses": "dataclass",
+    "datetime": "date datetime timedelta timezone",
+    "dateutil.relativedelta": "relativedelta MO TU WE TH FR SA SU",
+    "decimal": "Decimal",
+    "fractions": "Fraction",
+    "functools": "lru_cache reduce",
+    "itertools": "combinations permutations",
+    "math": "ceil comb cos exp factorial floor gcd isqrt lcm log log10 log2 pi radians sin sqrt tan",
+    "sympy": "Eq Rational Symbol simplify solve symbols",
+    "typing": "Any Dict List Optional Set Tuple",
+}
+_IMPORTS: dict[str, ast.stmt] = {
+    **{name: ast.Import([ast.alias(name)]) for name in _MODULES.split()},
+    **{name: ast.Import([ast.alias(module, name)]) for name, module in _ALIASES.items()},
+    **{
+        name: ast.ImportFrom(module, [ast.alias(name)], 0)
+        for module, names in _MEMBERS.items()
+        for name in names.split()
+    },
+}
 
 # CPython 3.11 keeps the parser's depth count in state that threads share.
 _parsing = threading.Lock()
@@ -36,7 +62,7 @@ def parse(code: str) -> ast.Module | None:
 
 
 def does_something(code: str) -> bool:
-    """Whether the text is a program. `42`, `Yes` and `Answer: 5` are valid Python too, but are not."""
+    """Tell whether the text is a program. `42`, `Yes` and `Answer: 5` are valid Python too, but are not."""
     tree = parse(code)
     working = (ast.Assign, ast.AugAssign, ast.Call, ast.FunctionDef, ast.BinOp)
     return tree is not None and any(isinstance(node, working) for node in ast.walk(tree))
@@ -49,7 +75,7 @@ def prepare(code: str) -> PythonProgram:
         return PythonProgram(code)  # monty reads newer syntax than we may, and else it words the error
     try:
         results = (*_keep_last_expression(tree.body), *_other_results(tree))
-        mend_imports(tree)
+        _mend_imports(tree)
         return PythonProgram(ast.unparse(ast.fix_missing_locations(tree)), results)
     except (RecursionError, ValueError):
         return PythonProgram(code)
@@ -86,7 +112,7 @@ def _other_results(tree: ast.Module) -> Iterator[str]:
 
 
 def _assigned(node: ast.AST) -> Iterator[str]:
-    """The variables assigned outside functions and classes, in source order."""
+    """Yield the variables assigned outside functions and classes, in source order."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Assign | ast.AugAssign | ast.AnnAssign):
             for target in child.targets if isinstance(child, ast.Assign) else [child.target]:
@@ -104,7 +130,55 @@ def _unused_functions(tree: ast.Module) -> list[ast.FunctionDef]:
 
 
 def _call(function: ast.FunctionDef, variables: list[str]) -> str | None:
-    """A call that passes the variables named like the parameters, as in `solver(table)`."""
+    """Write a call that passes the variables named like the parameters, as in `solver(table)`."""
     parameters = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
     required = parameters[: len(parameters) - len(function.args.defaults)]
     return f"{function.name}({', '.join(required)})" if set(required) <= set(variables) else None
+
+
+def _mend_imports(tree: ast.Module) -> None:
+    """Supply the imports that models forget, and drop those that they never use."""
+    nodes = list(ast.walk(tree))
+    defined = {name for node in nodes if (name := _name_defined(node))}
+    if "datetime" not in defined:
+        _tell_module_from_class(nodes)
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+    # `date = date(2020, 1, 1)` needs the import although it assigns the name.
+    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)} - {"date"}
+    forgotten = [_IMPORTS[name] for name in sorted((read - defined - assigned) & _IMPORTS.keys())]
+
+    if not read & {"eval", "exec"}:
+        tree.body = [node for node in tree.body if not _is_unused_import(node, read)]
+    futures = sum(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
+    tree.body[futures:futures] = forgotten
+
+
+def _name_defined(node: ast.AST) -> str | None:
+    match node:
+        case ast.alias(name, alias):
+            return alias or name.partition(".")[0]
+        case ast.FunctionDef(name) | ast.ClassDef(name):
+            return name
+        case ast.arg(name) if name != "date":
+            return name
+    return None
+
+
+def _tell_module_from_class(nodes: list[ast.AST]) -> None:
+    """Let `datetime.timedelta(1)` mean the module and `datetime(2020, 1, 1)` the class, in one program."""
+    for node in nodes:
+        match node:
+            case ast.Attribute(
+                ast.Name("datetime") as owner, "date" | "datetime" | "time" | "timedelta" | "timezone"
+            ):
+                owner.id = "_datetime"
+
+
+def _is_unused_import(node: ast.stmt, read: set[str]) -> bool:
+    """Spot an idle import. One of NumPy would stop a program that monty can otherwise run."""
+    if not isinstance(node, ast.Import | ast.ImportFrom) or getattr(node, "module", "") == "__future__":
+        return False
+    if any(alias.name == "*" for alias in node.names):
+        return False
+    return read.isdisjoint(_name_defined(alias) for alias in node.names)

@@ -4,16 +4,25 @@ import threading
 from functools import cache
 
 from manyways.core.task import Grid
-from manyways.sandbox import bubblewrap, monty, toolchains
+from manyways.sandbox.bubblewrap import process as bubblewrap
+from manyways.sandbox.bubblewrap import toolchains
 from manyways.sandbox.finder import find_code
-from manyways.sandbox.monty_source import may_mislead
-from manyways.sandbox.outcome import MAX_CODE, MAX_RUNS, TIMED_OUT, TOO_MUCH_OUTPUT, Language, Outcome, failed
+from manyways.sandbox.monty import interpreter as monty
 from manyways.sandbox.python_source import prepare
+from manyways.sandbox.result import (
+    MAX_CODE,
+    MAX_RUNS,
+    TIMED_OUT,
+    TOO_MUCH_OUTPUT,
+    ExecutionResult,
+    Language,
+    failed,
+)
 from manyways.sandbox.sql import run_sql, sql_schema
 
 __all__ = [
+    "ExecutionResult",
     "Language",
-    "Outcome",
     "available",
     "find_code",
     "full_python",
@@ -22,11 +31,11 @@ __all__ = [
     "why_unavailable",
 ]
 
-_places = threading.BoundedSemaphore(MAX_RUNS)
+_cores = threading.BoundedSemaphore(MAX_RUNS)
 _probing = threading.Lock()
 
 
-def run(code: str, language: Language, *, grid: Grid | None = None, timeout: float = 10) -> Outcome:
+def run(code: str, language: Language, *, grid: Grid | None = None, timeout: float = 10) -> ExecutionResult:
     """Run a program and return its result. Bad code gives an `error`, and never raises.
 
     The call blocks and is thread-safe. Time spent waiting for a free core does not count against
@@ -37,7 +46,7 @@ def run(code: str, language: Language, *, grid: Grid | None = None, timeout: flo
     if reason := why_unavailable(language):
         return failed(reason)
     code = code.encode(errors="replace").decode()  # JSON replies can hold half a surrogate pair
-    with _places:
+    with _cores:
         try:
             if language == "python":
                 return _run_python(code, timeout)
@@ -49,29 +58,29 @@ def run(code: str, language: Language, *, grid: Grid | None = None, timeout: flo
 
 
 def available(language: Language) -> bool:
-    """Whether there is a sandbox here that really runs the language."""
+    """Tell whether there is a sandbox here that really runs the language."""
     return why_unavailable(language) is None
 
 
 def full_python() -> bool:
-    """Whether Python can use the whole standard library, pandas and sympy."""
+    """Tell whether Python can use the whole standard library, pandas and sympy."""
     return _why_not_in_bubblewrap("python") is None
 
 
 def why_unavailable(language: Language) -> str | None:
-    """The cause and the fix, for the notice that a way is left out. None if the language runs."""
+    """Give the cause and the fix, for the notice that a way is left out. None if the language runs."""
     if language == "sql" or (language == "python" and monty.installed()):
         return None
     return _why_not_in_bubblewrap(language)
 
 
-def _run_python(code: str, timeout: float) -> Outcome:
+def _run_python(code: str, timeout: float) -> ExecutionResult:
     program = prepare(code)
-    if monty.installed() and not (may_mislead(program) and full_python()):
-        outcome = monty.run(program, timeout)
+    if monty.installed() and not (monty.may_mislead(program) and full_python()):
+        result = monty.run(program, timeout)
         # Monty's gaps show as errors of every type, so only a spent cap is final.
-        if outcome.error is None or outcome in (TIMED_OUT, TOO_MUCH_OUTPUT) or not full_python():
-            return outcome
+        if result.error is None or result in (TIMED_OUT, TOO_MUCH_OUTPUT) or not full_python():
+            return result
     return bubblewrap.run(toolchains.python_job(program), timeout)
 
 
@@ -89,12 +98,12 @@ def _probe(language: Language) -> str | None:
         return reason
     code, expected = toolchains.PROBES[language]
     try:
-        outcome = bubblewrap.run(toolchains.job(code, language), timeout=30)
+        result = bubblewrap.run(toolchains.job(code, language), timeout=30)
     except OSError as error:
-        outcome = failed(str(error))
-    if outcome.value == expected:
+        result = failed(str(error))
+    if result.value == expected:
         return None
     return (
-        f"Could not run {language} in bubblewrap ({outcome.error or outcome.value}). "
+        f"Could not run {language} in bubblewrap ({result.error or result.value}). "
         "It needs bubblewrap 0.7 or newer, with permission to create namespaces."
     )

@@ -1,4 +1,4 @@
-"""SQL over a question's table, in a locked, in-memory SQLite."""
+"""Runs SQL over a question's table, in a locked, in-memory SQLite."""
 
 import json
 import os
@@ -6,17 +6,17 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from manyways.core.task import Grid
-from manyways.sandbox.outcome import (
+from manyways.sandbox import guest
+from manyways.sandbox.result import (
     MAX_MEMORY,
     MAX_OUTPUT,
+    MAX_STRETCH,
     OUT_OF_MEMORY,
-    PATIENCE,
     TIMED_OUT,
     TOO_MUCH_OUTPUT,
-    Outcome,
+    ExecutionResult,
     failed,
     produced,
 )
@@ -29,18 +29,18 @@ _CAPS = {"time": TIMED_OUT, "memory": OUT_OF_MEMORY, "output": TOO_MUCH_OUTPUT}
 
 
 @dataclass(frozen=True, slots=True)
-class _Column:
+class _SqlColumn:
     name: str
     type: str
     values: tuple[str | int | float | None, ...]
 
 
 def sql_schema(grid: Grid) -> str:
-    """The statement that creates the table `t`, for showing to a model."""
+    """Return the statement that creates the table `t`, for showing to a model."""
     return _create_table(_columns(grid))
 
 
-def run_sql(code: str, grid: Grid | None, timeout: float) -> Outcome:
+def run_sql(code: str, grid: Grid | None, timeout: float) -> ExecutionResult:
     """Give the rows of the last query, a line each, with ` | ` between cells."""
     columns = _columns(grid) if grid else []
     request = {
@@ -54,10 +54,10 @@ def run_sql(code: str, grid: Grid | None, timeout: float) -> Outcome:
     # SQLite's memory cap holds for a whole process, and one slow function call cannot be interrupted.
     try:
         worker = subprocess.run(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("inside_sqlite.py")],
+            [sys.executable, "-I", "-S", guest.script("run_sqlite")],
             input=json.dumps(request).encode(),
             capture_output=True,
-            timeout=PATIENCE * timeout + _START_SECONDS,
+            timeout=MAX_STRETCH * timeout + _START_SECONDS,
             env={name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ},
         )
     except subprocess.TimeoutExpired:
@@ -68,12 +68,12 @@ def run_sql(code: str, grid: Grid | None, timeout: float) -> Outcome:
     return produced(worker.stdout.decode(errors="replace"))
 
 
-def _create_table(columns: list[_Column]) -> str:
+def _create_table(columns: list[_SqlColumn]) -> str:
     quoted = (('"' + column.name.replace('"', '""') + '"', column.type) for column in columns)
     return f"CREATE TABLE t ({', '.join(f'{name} {kind}' for name, kind in quoted)});"
 
 
-def _columns(grid: Grid) -> list[_Column]:
+def _columns(grid: Grid) -> list[_SqlColumn]:
     columns = []
     taken: set[str] = set()
     for at in range(max(map(len, (grid.header, *grid.rows)))):
@@ -91,10 +91,10 @@ def _cell(row: tuple[str, ...], at: int) -> str:
     return row[at].strip().encode(errors="replace").decode() if at < len(row) else ""
 
 
-def _typed(name: str, cells: list[str]) -> _Column:
+def _typed(name: str, cells: list[str]) -> _SqlColumn:
     filled = [cell for cell in cells if cell.lower() not in _BLANKS]
     if not filled or not all(_NUMBER.fullmatch(cell) for cell in filled):
-        return _Column(name, "TEXT", tuple(cell or None for cell in cells))
+        return _SqlColumn(name, "TEXT", tuple(cell or None for cell in cells))
     kind, convert = ("REAL", float) if any("." in cell for cell in filled) else ("INTEGER", int)
     numbers = {cell: convert(cell.replace(",", "").replace("−", "-")) for cell in filled}
-    return _Column(name, kind, tuple(numbers.get(cell) for cell in cells))
+    return _SqlColumn(name, kind, tuple(numbers.get(cell) for cell in cells))

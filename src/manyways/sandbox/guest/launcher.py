@@ -1,4 +1,4 @@
-"""The first script inside bubblewrap: it gives up root, sets the caps, builds, and becomes the program."""
+"""Gives up root, sets the caps, builds, and becomes the program. It is the first to run in bubblewrap."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The script that runs SQL in a process of its own. It reads its request as JSON on standard input."""
+"""Runs SQL in a process of its own. It reads its request as JSON on standard input."""
 
 import json
 import sqlite3

@@ -1,32 +1,107 @@
-"""Reads a sandbox's output, and ends the sandbox when it passes a cap on time, output or memory."""
+"""Runs a command in bubblewrap, and ends it when it passes a cap on time, output or memory."""
 
+import json
 import mmap
 import os
 import re
+import secrets
 import selectors
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from manyways.sandbox.outcome import (
+from manyways.sandbox import guest
+from manyways.sandbox.bubblewrap import confinement
+from manyways.sandbox.result import (
     MAX_MEMORY,
     MAX_OUTPUT,
+    MAX_STRETCH,
     OUT_OF_MEMORY,
-    PATIENCE,
     TIMED_OUT,
     TOO_MUCH_OUTPUT,
-    Outcome,
+    ExecutionResult,
     failed,
     produced,
 )
 
+SWITCH = "MANYWAYS_BUBBLEWRAP"
+
 _BUILD_SECONDS = 30.0
 _TICK_SECONDS = 0.05
+_SPARE_USERS = range(60_600, 61_100)  # above the ids of people, below those that systemd hands out
 
 
-class _Guard:
+@dataclass(frozen=True, slots=True)
+class SandboxJob:
+    """A command, its files (by name, in /job), the paths that it may read, and an optional build step."""
+
+    command: tuple[str, ...]
+    files: Mapping[str, str]
+    paths: tuple[Path, ...]
+    build: tuple[str, ...] = ()
+
+
+def why_absent() -> str | None:
+    """Say why bubblewrap cannot be used here, and how to mend that. None if it may work."""
+    if os.environ.get(SWITCH, "").lower() in {"0", "off", "no", "false"}:
+        return f"Bubblewrap is switched off. Unset {SWITCH} to run this code."
+    if not confinement.supported():
+        return "This code runs only in bubblewrap, which needs Linux on x86-64 or ARM64."
+    if shutil.which("bwrap") is None:
+        return "This code runs only in bubblewrap. Install it, as with `apt install bubblewrap`."
+    return None
+
+
+def run(job: SandboxJob, timeout: float) -> ExecutionResult:
+    with ExitStack() as stack:
+        started, starting = os.pipe()
+        stack.callback(os.close, started)
+        stack.callback(os.close, starting)
+        system_calls = _descriptor(confinement.system_call_filter(), stack)
+        launcher = guest.script("launcher").read_text(encoding="utf-8")
+        sources = {**job.files, "launcher.py": launcher}
+        files = {name: _descriptor(text.encode(), stack) for name, text in sources.items()}
+        # The cap on processes does not bind root, so root's programs run as a user without an account.
+        user = secrets.choice(_SPARE_USERS) if os.geteuid() == 0 else None
+        request = {
+            "user": user,
+            "limits": confinement.LIMITS,
+            "build": job.build,
+            "command": job.command,
+            "started": starting,
+        }
+        process = subprocess.Popen(
+            [
+                shutil.which("bwrap") or "bwrap",
+                *confinement.isolation(as_root=user is not None),
+                *("--seccomp", str(system_calls)),
+                *confinement.file_system(job.paths, files),
+                *(str(confinement.PYTHON), "-I", "-S", "/job/launcher.py", json.dumps(request)),
+            ],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # For bubblewrap itself too, since the program can read its environment in /proc.
+            env=confinement.ENVIRONMENT,
+            pass_fds=(starting, system_calls, *files.values()),
+        )
+        return _watch(stack.enter_context(process), started, timeout)
+
+
+def _descriptor(content: bytes, stack: ExitStack) -> int:
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.write(content)
+    file.seek(0)
+    return file.fileno()
+
+
+class _Watchdog:
     """Checks the time and the memory of a process and its descendants, at most once a tick."""
 
     def __init__(self, pid: int, seconds: float) -> None:
@@ -35,7 +110,7 @@ class _Guard:
         self._start = self._checked = time.monotonic()
         self._waited = 0.0
 
-    def check(self) -> Outcome | None:
+    def check(self) -> ExecutionResult | None:
         now = time.monotonic()
         if now - self._checked < _TICK_SECONDS:
             return None
@@ -47,12 +122,12 @@ class _Guard:
         for pid in family:
             for thread in _threads(pid):
                 self._waited = max(self._waited, _second_field(thread / "schedstat") / 1e9)
-        allowed = min(self._seconds + self._waited, PATIENCE * self._seconds)
+        allowed = min(self._seconds + self._waited, MAX_STRETCH * self._seconds)
         return TIMED_OUT if now - self._start > allowed else None
 
 
-def watch(process: subprocess.Popen[bytes], started: int, timeout: float) -> Outcome:
-    """The clock starts when the pipe `started` is written to, after any compiling."""
+def _watch(process: subprocess.Popen[bytes], started: int, timeout: float) -> ExecutionResult:
+    """Collect the result. The clock starts when the pipe `started` is written to, after any compiling."""
     assert process.stdout is not None
     assert process.stderr is not None
     output, errors = bytearray(), bytearray()
@@ -71,8 +146,8 @@ def watch(process: subprocess.Popen[bytes], started: int, timeout: float) -> Out
 
 def _collect(
     process: subprocess.Popen[bytes], streams: dict[int, bytearray], started: int, timeout: float
-) -> Outcome | None:
-    guard = _Guard(process.pid, _BUILD_SECONDS)
+) -> ExecutionResult | None:
+    watchdog = _Watchdog(process.pid, _BUILD_SECONDS)
     with selectors.DefaultSelector() as selector:
         for descriptor in (*streams, started):
             selector.register(descriptor, selectors.EVENT_READ)
@@ -80,7 +155,7 @@ def _collect(
         while streams.keys() & selector.get_map().keys():
             for key, _ in selector.select(_TICK_SECONDS):
                 if key.fd == started:
-                    guard = _Guard(process.pid, timeout)
+                    watchdog = _Watchdog(process.pid, timeout)
                     selector.unregister(started)
                 elif chunk := os.read(key.fd, 65_536):
                     streams[key.fd] += chunk
@@ -88,7 +163,7 @@ def _collect(
                     selector.unregister(key.fd)
             if sum(map(len, streams.values())) > MAX_OUTPUT:
                 return TOO_MUCH_OUTPUT
-            if passed_cap := guard.check():
+            if passed_cap := watchdog.check():
                 return passed_cap
     process.wait()
     return None
@@ -107,12 +182,12 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _resident_pages(pid: int) -> int:
-    """Asked of each thread, because a process whose first thread has ended reports none."""
+    """Read a process's memory from any thread, because the first one reports none once it has ended."""
     return next(filter(None, (_second_field(thread / "statm") for thread in _threads(pid))), 0)
 
 
 def _second_field(file: Path) -> int:
-    """Resident pages in `statm`, and nanoseconds spent waiting for a core in `schedstat`."""
+    """Read resident pages from `statm`, or nanoseconds spent waiting for a core from `schedstat`."""
     try:
         return int(file.read_text().split()[1])
     except (OSError, IndexError):
@@ -139,7 +214,7 @@ def _children(pid: int) -> list[int]:
 
 
 def _reason(errors: str) -> str:
-    """The line of a traceback or of a compiler's report that says what went wrong."""
+    """Pick the line of a traceback or of a compiler's report that says what went wrong."""
     lines = errors.strip().splitlines() or [""]
     if "Traceback (most recent call last):" in lines:
         return lines[-1]

@@ -13,9 +13,9 @@ def assert_same(imports, expressions):
     scope = {}
     exec(imports, scope)
     expected = [str(eval(expression, scope)) for expression in expressions]
-    outcome = run("\n".join([imports, *(f"print({expression})" for expression in expressions)]), "python")
-    assert outcome.error is None
-    assert list(zip(expressions, outcome.value.split("\n"), strict=True)) == list(
+    result = run("\n".join([imports, *(f"print({expression})" for expression in expressions)]), "python")
+    assert result.error is None
+    assert list(zip(expressions, result.value.split("\n"), strict=True)) == list(
         zip(expressions, expected, strict=True)
     )
 

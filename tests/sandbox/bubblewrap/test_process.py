@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from manyways.sandbox import bubblewrap, toolchains, watchdog
-from manyways.sandbox.outcome import MAX_TASKS, MIB, OUT_OF_MEMORY, TIMED_OUT
+from manyways.sandbox.bubblewrap import process as bubblewrap
+from manyways.sandbox.bubblewrap import toolchains
+from manyways.sandbox.result import MAX_TASKS, MIB, OUT_OF_MEMORY, TIMED_OUT
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
@@ -46,10 +47,10 @@ def test_a_server_on_this_machine_cannot_be_reached(family):
         server.bind(("127.0.0.1", 0) if family == "AF_INET" else f"\0{uuid.uuid4()}")
         server.listen()
         server.setblocking(False)
-        outcome = confined(
+        result = confined(
             f"import socket\nsocket.socket(socket.{family}).connect({server.getsockname()!r})\n1"
         )
-        assert outcome.error.startswith(("OSError", "ConnectionRefusedError"))
+        assert result.error.startswith(("OSError", "ConnectionRefusedError"))
         with pytest.raises(BlockingIOError):
             server.accept()
 
@@ -91,7 +92,7 @@ except BlockingIOError:
 
 
 def test_memory_is_capped_across_processes(monkeypatch):
-    monkeypatch.setattr(watchdog, "MAX_MEMORY", 100 * MIB)
+    monkeypatch.setattr(bubblewrap, "MAX_MEMORY", 100 * MIB)
     hold = "held = b'x' * 40_000_000\ntime.sleep({})\n1"
     assert confined(hold.format(0.2)).value == "1"
     assert confined("import os\nos.fork()\nos.fork()\n" + hold.format(5)) == OUT_OF_MEMORY
@@ -106,7 +107,7 @@ def test_memory_that_no_process_is_charged_for_is_refused():
 
 
 def test_memory_is_counted_after_the_first_thread_ends(monkeypatch):
-    monkeypatch.setattr(watchdog, "MAX_MEMORY", 100 * MIB)
+    monkeypatch.setattr(bubblewrap, "MAX_MEMORY", 100 * MIB)
     code = """
 import ctypes, threading, time
 def hold():
@@ -155,7 +156,7 @@ def test_nothing_outlives_a_caller_that_is_killed():
 
 @pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="the kernel keeps no scheduler figures")
 def test_waiting_for_a_busy_core_is_not_counted(monkeypatch):
-    monkeypatch.setattr(watchdog, "PATIENCE", 50)
+    monkeypatch.setattr(bubblewrap, "MAX_STRETCH", 50)
     code = """
 import os, time
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

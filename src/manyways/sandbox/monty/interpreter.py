@@ -1,24 +1,25 @@
-"""The default Python sandbox: pydantic-monty, an interpreter with no files, network or environment."""
+"""Runs Python in pydantic-monty, an interpreter with no files, network or environment."""
 
+import ast
 import sys
 import sysconfig
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from manyways.sandbox.monty_source import lower
-from manyways.sandbox.outcome import (
+from manyways.sandbox.python_source import PythonProgram, parse
+from manyways.sandbox.result import (
     MAX_MEMORY,
     MAX_OUTPUT,
+    MAX_STRETCH,
     OUT_OF_MEMORY,
-    PATIENCE,
     TIMED_OUT,
     TOO_MUCH_OUTPUT,
-    Outcome,
+    ExecutionResult,
     failed,
     produced,
 )
-from manyways.sandbox.python_source import PythonProgram
 
 if TYPE_CHECKING:
     from pydantic_monty import MontySession
@@ -30,7 +31,7 @@ _CLOCK: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
 
 # Modules that monty lacks, and our files that it imports in their place, as sandboxed code.
 _STAND_INS = {
-    "/calendar.py": "standin_calendar.py",
+    "/calendar.py": "standin_small.py",
     "/dateutil/__init__.py": "__init__.py",
     "/dateutil/relativedelta.py": "standin_relativedelta.py",
     "/fractions.py": "standin_fractions.py",
@@ -39,6 +40,8 @@ _STAND_INS = {
     "/string.py": "standin_small.py",
     "/_gaps.py": "standin_small.py",
 }
+_HIDING_HANDLERS = {"Exception", "BaseException", "ImportError", "ModuleNotFoundError", "AttributeError"}
+_IGNORED_METHODS = {"__bool__", "__len__", "__format__"}
 
 
 class _Printed:
@@ -67,20 +70,20 @@ def installed() -> bool:
         return False
 
 
-def run(program: PythonProgram, timeout: float) -> Outcome:
+def run(program: PythonProgram, timeout: float) -> ExecutionResult:
     from pydantic_monty import Monty, MontyCrashedError, MontyError
 
     printed = _Printed()
     try:
         # A worker starts in 3 ms, so each run has its own, and none is left behind.
         with (
-            Monty(max_processes=1, request_timeout=PATIENCE * timeout + 1, execution_clock=_CLOCK) as pool,
+            Monty(max_processes=1, request_timeout=MAX_STRETCH * timeout + 1, execution_clock=_CLOCK) as pool,
             pool.checkout(
                 limits={"max_feed_duration_secs": timeout, "max_memory": MAX_MEMORY},
                 os_policy={"sleep": "zero", "random_start": {"seed": 0}},
             ) as session,
         ):
-            return _execute(session, lower(program), printed)
+            return _execute(session, _lower(program), printed)
     except MontyCrashedError as error:
         return TIMED_OUT if error.timed_out else failed(str(error))
     except MontyError as error:
@@ -90,7 +93,7 @@ def run(program: PythonProgram, timeout: float) -> Outcome:
         return caps.get(str(error).partition(":")[0], failed(str(error)))
 
 
-def _execute(session: "MontySession", program: PythonProgram, printed: _Printed) -> Outcome:
+def _execute(session: "MontySession", program: PythonProgram, printed: _Printed) -> ExecutionResult:
     # The closing None keeps a last expression from being sent to us.
     source = f"{program.source}\nNone"
     for step in ("import _gaps", source) if "_gaps." in source else (source,):
@@ -108,7 +111,7 @@ def _execute(session: "MontySession", program: PythonProgram, printed: _Printed)
 
 
 def _serve_stand_ins(*, name: str, args: tuple[Any, ...], **_: Any) -> Any:
-    """Monty's only door to the host. It opens for reading the stand-ins, and for nothing else."""
+    """Let monty read the stand-ins, and refuse every other request to the host."""
     from pydantic_monty import NOT_HANDLED
 
     if name != "Path.read_text":
@@ -116,3 +119,53 @@ def _serve_stand_ins(*, name: str, args: tuple[Any, ...], **_: Any) -> Any:
     if (file := _STAND_INS.get(str(args[0]))) is None:
         raise FileNotFoundError(str(args[0]))
     return Path(__file__).with_name(file).read_text(encoding="utf-8")
+
+
+def may_mislead(program: PythonProgram) -> bool:
+    """Tell whether a gap in monty could give a wrong result here, where usually it gives an error."""
+    tree = parse(program.source)
+    return tree is not None and any(map(_hides_gaps, ast.walk(tree)))
+
+
+def _lower(program: PythonProgram) -> PythonProgram:
+    """Rewrite common Python that monty lacks into Python that it has."""
+    if (tree := parse(program.source)) is None:
+        return program
+    try:
+        return replace(program, source=ast.unparse(ast.fix_missing_locations(_Lowering().visit(tree))))
+    except RecursionError:
+        return program
+
+
+def _hides_gaps(node: ast.AST) -> bool:
+    match node:
+        case ast.ExceptHandler(type=None):
+            return True
+        case ast.ExceptHandler(type=ast.expr() as caught):
+            return any(
+                isinstance(name, ast.Name) and name.id in _HIDING_HANDLERS for name in ast.walk(caught)
+            )
+        case ast.FunctionDef(name):
+            return name in _IGNORED_METHODS
+    return False
+
+
+class _Lowering(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("next"), [ast.GeneratorExp() as items, *_]):  # monty makes a list of it
+                node.args[0] = ast.Call(ast.Name("iter"), [items], [])
+            case ast.Call(ast.Name("timedelta") | ast.Attribute(attr="timedelta")):
+                node.func = ast.Attribute(ast.Name("_gaps"), "fractional_timedelta")
+            case ast.Call(ast.Attribute(ast.Name("sys"), "setrecursionlimit")):
+                return ast.Constant(None)
+        return node
+
+    def visit_Delete(self, node: ast.Delete) -> ast.stmt:
+        match node.targets:
+            case [ast.Subscript(owner, ast.Slice(step=None) as part)]:
+                return ast.Assign([ast.Subscript(owner, part)], ast.List([]))
+            case [ast.Subscript(owner, key)] if not isinstance(key, ast.Slice):
+                return ast.Expr(ast.Call(ast.Attribute(owner, "pop"), [key], []))
+        return node

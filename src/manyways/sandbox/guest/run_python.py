@@ -1,4 +1,4 @@
-"""The script that runs a Python program inside bubblewrap, and shows its result if it prints none."""
+"""Runs a Python program inside bubblewrap, and shows its result if it prints none."""
 
 import io
 import json
@@ -18,7 +18,7 @@ class _Output(io.TextIOWrapper):
 
 
 def _plain(value: Any) -> Any:
-    """The contents of an array, a Series or a DataFrame, without its index and dtype."""
+    """Return the contents of an array, a Series or a DataFrame, without its index and dtype."""
     if not type(value).__module__.startswith(("numpy", "pandas")) or not getattr(value, "ndim", 0):
         return value
     items = (value.to_numpy() if hasattr(value, "to_numpy") else value).ravel().tolist()

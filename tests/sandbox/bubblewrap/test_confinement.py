@@ -1,7 +1,7 @@
 import pytest
 
-from manyways.sandbox import bubblewrap, mounts
-from manyways.sandbox.bubblewrap import Job
+from manyways.sandbox.bubblewrap import confinement, process
+from manyways.sandbox.bubblewrap.process import SandboxJob
 
 
 @pytest.fixture
@@ -15,8 +15,10 @@ def prefix(tmp_path):
 
 
 def visible(prefix):
-    job = Job(("/usr/bin/find", str(prefix), "-type", "f"), {}, mounts.tool_paths(prefix / "bin/tool"))
-    return {line.removeprefix(f"{prefix}/") for line in bubblewrap.run(job, 10).value.splitlines()}
+    job = SandboxJob(
+        ("/usr/bin/find", str(prefix), "-type", "f"), {}, confinement.tool_paths(prefix / "bin/tool")
+    )
+    return {line.removeprefix(f"{prefix}/") for line in process.run(job, 10).value.splitlines()}
 
 
 @pytest.mark.usefixtures("bubblewrap")
@@ -34,5 +36,5 @@ class TestToolOutsideTheSystem:
 
     def test_a_project_inside_a_bound_folder_is_covered(self, prefix, monkeypatch):
         monkeypatch.chdir(prefix / "lib/project")
-        job = Job(("/usr/bin/find", str(prefix), "-type", "f"), {}, (prefix / "lib",))
-        assert bubblewrap.run(job, 10).value == str(prefix / "lib/code.so")
+        job = SandboxJob(("/usr/bin/find", str(prefix), "-type", "f"), {}, (prefix / "lib",))
+        assert process.run(job, 10).value == str(prefix / "lib/code.so")

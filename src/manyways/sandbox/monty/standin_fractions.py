@@ -20,7 +20,7 @@ class Fraction:
         self.denominator: int = b * c // common
 
     def limit_denominator(self, max_denominator: int = 1_000_000) -> Any:
-        """The nearest fraction with no larger denominator, found by continued fractions."""
+        """Return the nearest fraction with no larger denominator, found by continued fractions."""
         if self.denominator <= max_denominator:
             return self
         before, best = (0, 1), (1, 0)

@@ -1,7 +1,7 @@
 import pytest
 
-from manyways.sandbox.outcome import TIMED_OUT
-from manyways.sandbox.runner import Outcome, run, why_unavailable
+from manyways.sandbox.result import TIMED_OUT
+from manyways.sandbox.runner import ExecutionResult, run, why_unavailable
 
 JAVA = """
 package answers;
@@ -41,7 +41,7 @@ def run_if_present(code, language, **options):
     ],
 )
 def test_result(language, code, value):
-    assert run_if_present(code, language) == Outcome(value, None)
+    assert run_if_present(code, language) == ExecutionResult(value, None)
 
 
 @pytest.mark.parametrize(
@@ -55,9 +55,9 @@ def test_result(language, code, value):
     ],
 )
 def test_error(language, code, error):
-    outcome = run_if_present(code, language)
-    assert outcome.value is None
-    assert error in outcome.error
+    result = run_if_present(code, language)
+    assert result.value is None
+    assert error in result.error
 
 
 def test_a_compiled_program_is_timed_too():

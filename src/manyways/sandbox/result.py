@@ -14,7 +14,7 @@ MAX_SCRATCH = 64 * MIB
 MAX_TASKS = 64
 """Processes and threads together."""
 
-PATIENCE = 4
+MAX_STRETCH = 4
 """Waiting for a core that other work holds is not counted, until a run has taken this many time limits."""
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -23,19 +23,19 @@ MAX_RUNS = min(_CORES, 16)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ExecutionResult:
     """The text that holds a program's answer, or why there is none. Exactly one is set."""
 
     value: str | None
     error: str | None
 
 
-def failed(reason: str) -> Outcome:
-    return Outcome(None, reason[:500])
+def failed(reason: str) -> ExecutionResult:
+    return ExecutionResult(None, reason[:500])
 
 
-def produced(text: str) -> Outcome:
-    return Outcome(text.strip(), None) if text.strip() else failed("The program gave no result.")
+def produced(text: str) -> ExecutionResult:
+    return ExecutionResult(text.strip(), None) if text.strip() else failed("The program gave no result.")
 
 
 TIMED_OUT = failed("The program ran out of time.")

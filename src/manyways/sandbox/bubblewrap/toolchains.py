@@ -1,14 +1,15 @@
-"""How each language is built and started inside bubblewrap."""
+"""Turns a program in each language into the command that builds and starts it inside bubblewrap."""
 
 import json
 import re
 import shutil
 from pathlib import Path
 
-from manyways.sandbox import mounts
-from manyways.sandbox.bubblewrap import Job
-from manyways.sandbox.outcome import Language
+from manyways.sandbox import guest
+from manyways.sandbox.bubblewrap import confinement
+from manyways.sandbox.bubblewrap.process import SandboxJob
 from manyways.sandbox.python_source import PythonProgram, prepare
+from manyways.sandbox.result import Language
 
 PROBES: dict[Language, tuple[str, str]] = {
     "python": ("print(6 * 7)", "42"),
@@ -103,7 +104,7 @@ def why_absent(language: Language) -> str | None:
     return None
 
 
-def job(code: str, language: Language) -> Job:
+def job(code: str, language: Language) -> SandboxJob:
     if language == "python":
         return python_job(prepare(code))
     if language == "smt":
@@ -112,28 +113,32 @@ def job(code: str, language: Language) -> Job:
     return {"javascript": _javascript, "r": _r, "cpp": _cpp, "java": _java}[language](code, tool)
 
 
-def python_job(program: PythonProgram) -> Job:
-    packages = mounts.packages()
+def python_job(program: PythonProgram) -> SandboxJob:
+    packages = confinement.packages()
     request = {
         "source": program.source,
         "results": program.results,
         "path": sorted({str(package.parent) for package in packages}),
     }
-    driver = Path(__file__).with_name("inside_python.py").read_text(encoding="utf-8")
+    driver = guest.script("run_python").read_text(encoding="utf-8")
     files = {"driver.py": driver, "request.json": json.dumps(request)}
-    return Job((str(mounts.PYTHON), "-S", "-B", "/job/driver.py", "/job/request.json"), files, packages)
+    return SandboxJob(
+        (str(confinement.PYTHON), "-S", "-B", "/job/driver.py", "/job/request.json"), files, packages
+    )
 
 
-def _javascript(code: str, node: Path) -> Job:
-    return Job((str(node), "/job/driver.js"), {"driver.js": _NODE, "main.js": code}, mounts.tool_paths(node))
+def _javascript(code: str, node: Path) -> SandboxJob:
+    return SandboxJob(
+        (str(node), "/job/driver.js"), {"driver.js": _NODE, "main.js": code}, confinement.tool_paths(node)
+    )
 
 
-def _r(code: str, rscript: Path) -> Job:
+def _r(code: str, rscript: Path) -> SandboxJob:
     files = {"driver.R": _R, "main.R": code}
-    return Job((str(rscript), "--vanilla", "/job/driver.R"), files, mounts.tool_paths(rscript))
+    return SandboxJob((str(rscript), "--vanilla", "/job/driver.R"), files, confinement.tool_paths(rscript))
 
 
-def _cpp(code: str, compiler: Path) -> Job:
+def _cpp(code: str, compiler: Path) -> SandboxJob:
     needed = [header for header, names in _CPP_HEADERS.items() if re.search(rf"\b(?:{names})\b", code)]
     headers = "".join(f"#include <{header}>\n" for header in ("cstdio", "iostream", *needed))
     files = {"prelude.h": headers + _CPP_PRECISION, "main.cpp": code}
@@ -147,10 +152,10 @@ def _cpp(code: str, compiler: Path) -> Job:
         "-o",
         "/tmp/main",
     )
-    return Job(("/tmp/main",), files, mounts.tool_paths(compiler), build)
+    return SandboxJob(("/tmp/main",), files, confinement.tool_paths(compiler), build)
 
 
-def _java(code: str, compiler: Path) -> Job:
+def _java(code: str, compiler: Path) -> SandboxJob:
     code = re.sub(r"(?m)^[ \t]*package [\w.]+;", "", code)
     imports = "".join(re.findall(r"(?m)^[ \t]*import [\w.* ]+;", code))
     code = re.sub(r"(?m)^[ \t]*import [\w.* ]+;", "", code)
@@ -164,11 +169,11 @@ def _java(code: str, compiler: Path) -> Job:
     java = compiler.with_name("java")
     build = (str(compiler), *(f"-J{option}" for option in _JVM), "-d", "/tmp", "/job/Program.java")
     command = (str(java), *_JVM, "-cp", "/tmp", _main_class(code))
-    return Job(command, {"Program.java": source}, (java, *mounts.tool_paths(compiler)), build)
+    return SandboxJob(command, {"Program.java": source}, (java, *confinement.tool_paths(compiler)), build)
 
 
 def _main_class(code: str) -> str:
-    """The last outer class that is declared before `main`."""
+    """Find the last outer class that is declared before `main`."""
     code = re.sub(r'(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|\'.\'', "", code)
     name, depth = "Main", 0
     for token in re.finditer(r"[{}]|\bclass\s+(\w+)|\bvoid\s+(main)\b", code):

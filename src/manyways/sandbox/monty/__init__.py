@@ -1,0 +1,1 @@
+"""The default Python sandbox, and stand-ins for the modules that it lacks."""
