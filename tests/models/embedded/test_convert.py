@@ -3,6 +3,7 @@ import shutil
 from types import SimpleNamespace
 
 import gguf
+import jinja2
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -50,12 +51,16 @@ def test_llama_3_slows_only_its_slow_frequencies(checkpoint):
 
 def test_smollm3_keeps_its_architecture_and_loses_the_date_in_its_prompt(checkpoint):
     edit(checkpoint / "config.json", model_type="smollm3", no_rope_layer_interval=4)
-    dated = '  {%- set today = strftime_now("%d %B %Y") -%}\n  {{- "Today Date: " ~ today ~ "\\n" -}}\n'
-    edit(checkpoint / "tokenizer_config.json", chat_template=f"before\n{dated}after")
+    own = "Today Date: {{ strftime_now('%d %B %Y') }} Reasoning Mode: /think"
+    edit(checkpoint / "tokenizer_config.json", chat_template=own)
     converted(checkpoint)
     fields = gguf.GGUFReader(checkpoint.parent / "out" / "m.gguf").fields
     assert fields["general.architecture"].contents() == "smollm3"
-    assert fields["tokenizer.chat_template"].contents() == "before\nafter"
+    template = jinja2.Template(fields["tokenizer.chat_template"].contents())
+    chat = {"messages": [{"role": "user", "content": "Hi"}], "add_generation_prompt": True}
+    assert "Date" not in template.render(chat)
+    assert template.render(chat).endswith("Hi<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n")
+    assert template.render(chat, enable_thinking=True).endswith("assistant\n<think>\n")
 
 
 def test_the_rope_base_is_read_from_newer_configs(checkpoint):

@@ -99,6 +99,11 @@ def is_small(name: str) -> bool:
     return not any(unit in "bB" and float(size) >= _CAPABLE_BILLIONS for size, unit in labels)
 
 
+def reply_cap(name: str) -> int:
+    """Return the cap of a request that sets none. A small model's long reply is usually a loop."""
+    return 400 if is_small(name) else 1024
+
+
 def default_effort(name: str) -> str | None:
     """Return the `reasoning_effort` of a request that sets none. None leaves it to the chat template."""
     return "none" if locate(name) == HubModel(SHORT_NAMES["smollm3"]) else None

@@ -1,7 +1,6 @@
 """Reads a checkpoint's architecture and tokenizer, and writes them as GGUF metadata."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -19,8 +18,26 @@ _LLAMA_3_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-# SmolLM3's chat template states today's date, which would make its replies differ from day to day.
-_DATE_LINES = re.compile(r'^ *(?:\{%- set today = strftime_now|\{\{- "Today Date: " ~ today ).*\n', re.M)
+_SMOLLM3_TEMPLATE = r"""
+{%- set think = enable_thinking is defined and enable_thinking -%}
+{{- "<|im_start|>system\n## Metadata\n\nReasoning Mode: " ~ ("/think" if think else "/no_think") -}}
+{{- "\n\n## Custom Instructions\n\n" -}}
+{{- (messages[0].content if messages[0].role == "system" else "You are a helpful AI assistant.") ~ "\n\n" -}}
+{%- for message in messages -%}
+    {%- if message.role == "assistant" -%}
+        {{- "<|im_start|>assistant\n<think>\n" ~ (message.reasoning_content or "") ~ "\n</think>\n" -}}
+        {{- message.content ~ "<|im_end|>\n" -}}
+    {%- elif message.role != "system" -%}
+        {{- "<|im_start|>user\n" ~ message.content ~ "<|im_end|>\n" -}}
+    {%- endif -%}
+{%- endfor -%}
+{%- if add_generation_prompt -%}
+    {{- "<|im_start|>assistant\n<think>\n" ~ ("" if think else "\n</think>\n") -}}
+{%- endif -%}
+""".strip()
+"""SmolLM3's layout of a chat. Its own template states today's date, so that replies would differ by day,
+and leaves the model to open its thoughts, which it often skips when it is given an instruction.
+llama.cpp learns the tags of thoughts from how the template shows `reasoning_content`."""
 
 
 class Unconvertible(InputError):
@@ -162,8 +179,8 @@ def read_vocabulary(folder: Path, size: int) -> Vocabulary:
         raise Unconvertible("its tokenizer files are damaged or do not fit its config.json") from error
     if not special.chat_template:
         raise Unconvertible("it has no chat template, so it is not an instruction-tuned model")
-    if isinstance(special.chat_template, str):
-        special.chat_template = _DATE_LINES.sub("", special.chat_template)
+    if "Reasoning Mode: " in special.chat_template:
+        special.chat_template = _SMOLLM3_TEMPLATE
     special.add_special_token.setdefault("bos", False)
     return Vocabulary(tokens, [int(kind) for kind in kinds], splitter, special)
 

@@ -96,6 +96,8 @@ class EmbeddedServer:
         settings.cache_prompt = True
         settings.cache_idle_slots = False
         settings.cache_ram_mib = 0
+        # Ends thoughts that reach their budget. Cut off in mid-sentence, a model thinks on in its reply.
+        settings.sampling.reasoning_budget_message = "\n\nTime is up, so I will give my final answer now.\n"
         return settings
 
 
