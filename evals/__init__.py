@@ -1,1 +1,1 @@
-"""Evaluation, comparisons, the papers' studies, benchmarks and the report."""
+"""Measuring programs: evaluations and comparisons, their metrics, the report and the papers' studies."""

@@ -1,4 +1,4 @@
-"""Methods, programs and models side by side, on the same questions."""
+"""Compare methods, programs and models on the same questions, with paired tests."""
 
 import logging
 from collections.abc import Sequence
@@ -9,12 +9,13 @@ import dspy
 from manyways.core.concurrency import gather
 from manyways.core.counts import counted
 from manyways.core.errors import InputError
-from manyways.core.intervals import PairedGain, paired_gain
+from manyways.core.intervals import PairedGain
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import Evaluation, evaluate
+from manyways.evals.metrics import gain
 from manyways.optimizers.check import FEW_QUESTIONS, whole_samples
 from manyways.optimizers.compiler import Compiler
-from manyways.optimizers.forecast import compile as demand
+from manyways.optimizers.forecast import compile as compile_forecast
 from manyways.optimizers.forecast import workload
 from manyways.optimizers.forecast.methods import method_workloads
 from manyways.optimizers.forecast.workload import Workload
@@ -29,11 +30,12 @@ from manyways.programs.spec import ProgramSpec
 logger = logging.getLogger(__name__)
 
 AUTO, COT, SELF_CONSISTENCY = "auto", "cot", "self-consistency"
+FORMAT_ADAPTER, AUTO_EVOLVE = "format-adapter", "auto-evolve"
 MOST_SAMPLES = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Entrant:
+class MethodConfig:
     """What to run: `spec` if there is one, and else the method called `name`, which may be `auto`."""
 
     label: str
@@ -43,12 +45,14 @@ class Entrant:
     spec: ProgramSpec | None = None
 
     def own_roles(self) -> Roles:
-        """A copy, since one program's model must not become another entrant's default."""
+        """Return a copy of the roles, so that one program's model does not become another's default."""
         return self.roles.running(self.spec)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class MethodResult:
+    """One row of a comparison."""
+
     label: str
     name: str
     """The method, or the program's file."""
@@ -57,26 +61,28 @@ class Entry:
     """None for a method that is more than ways and a policy."""
     evaluation: Evaluation
     against: str | None = None
-    """The label of the entry that `gain` is over. None if it is the yardstick, or has no pair to count."""
+    """The label of the entry that `gain` is over. None if it is the baseline, or no question is paired."""
     gain: PairedGain | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """The results of several methods on one data set, and a verdict in one sentence."""
+
     task: Task
     data: str
-    entries: tuple[Entry, ...]
+    entries: tuple[MethodResult, ...]
     verdict: str
 
     @classmethod
-    def of(cls, task: Task, data: str, entries: Sequence[Entry]) -> "Comparison":
+    def of(cls, task: Task, data: str, entries: Sequence[MethodResult]) -> "Comparison":
         """Pair up entries that answered the same questions, and word the verdict."""
         paired = tuple(_paired(entry, entries) for entry in entries)
         return cls(task, data, paired, _verdict(paired))
 
 
 async def compare(
-    entrants: Sequence[Entrant],
+    configs: Sequence[MethodConfig],
     task: Task,
     examples: Sequence[Example],
     *,
@@ -84,7 +90,7 @@ async def compare(
     dev: Sequence[Example] = (),
     equal_tokens: bool = False,
 ) -> Comparison:
-    """Run every entrant at once. Those that share an engine pay once for a request that they share.
+    """Run every method at once. Those that share an engine pay once for a request that they share.
 
     Args:
         data: The name of `examples`.
@@ -92,21 +98,18 @@ async def compare(
             steps look at `examples`, which they get with no answers.
         equal_tokens: Add Self-Consistency with the tokens of the dearest other entry on each model.
     """
-    _check(entrants, task, examples, dev)
-    fitted = next((entrant for entrant in entrants if entrant.name == AUTO and entrant.spec is None), None)
+    check_configs(configs, task, examples, dev)
+    fitted = next((config for config in configs if config.name == AUTO and config.spec is None), None)
     if fitted:  # all take the order that auto needs, so that they share its formats and plans
         dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
 
-    async def run(entrant: Entrant) -> Entry:
-        reasoner = await _build(entrant, task, examples, dev)
-        spec = reasoner.spec if isinstance(reasoner, Program) else None
-        evaluation = await evaluate(reasoner, examples)
-        return Entry(entrant.label, entrant.name, reasoner.roles.model().name, spec, evaluation)
+    async def run(config: MethodConfig) -> MethodResult:
+        return await run_method(config, task, examples, dev)
 
     with dspy.context(trace=None):
-        entries = await gather(map(run, entrants))
+        entries = await gather(map(run, configs))
         if equal_tokens:
-            pairs = zip(entrants, entries, strict=True)
+            pairs = zip(configs, entries, strict=True)
             matched = [_at_equal_tokens(*pair, entries) for pair in pairs if _is_sampling(pair[0])]
             entries += await gather(map(run, filter(None, matched)))
     comparison = Comparison.of(task, data, entries)
@@ -117,59 +120,69 @@ async def compare(
     return comparison
 
 
-def _check(
-    entrants: Sequence[Entrant], task: Task, examples: Sequence[Example], dev: Sequence[Example]
+async def run_method(
+    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
+) -> MethodResult:
+    """Set one method up on `dev`, in the order given, and evaluate it on `examples`."""
+    reasoner = await _build(config, task, examples, dev)
+    spec = reasoner.spec if isinstance(reasoner, Program) else None
+    evaluation = await evaluate(reasoner, examples)
+    return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation)
+
+
+def check_configs(
+    configs: Sequence[MethodConfig], task: Task, examples: Sequence[Example], dev: Sequence[Example]
 ) -> None:
-    """Refuse, before any entrant has spent a call, what one of them would refuse later."""
-    labels = [entrant.label for entrant in entrants]
+    """Raise `InputError` now for what a method would refuse later, when others have spent calls."""
+    labels = [config.label for config in configs]
     if not labels or len(set(labels)) < len(labels):
         raise InputError("A comparison needs one entry or more, each with a label of its own.")
-    for entrant in entrants:
-        entrant.own_roles().model()
-        if entrant.spec:
-            Program(entrant.spec, entrant.own_roles())
-        elif entrant.name != AUTO:
-            method_named(entrant.name).check(_questions(examples))
+    for config in configs:
+        config.own_roles().model()
+        if config.spec:
+            Program(config.spec, config.own_roles())
+        elif config.name != AUTO:
+            method_named(config.name).check(_questions(examples))
         elif dev:
-            Compiler(task, entrant.own_roles(), entrant.settings)
+            Compiler(task, config.own_roles(), config.settings)
         else:
             raise InputError("auto must be fitted on other questions than it is scored on. Give a dev set.")
 
 
 def workloads(
-    entrants: Sequence[Entrant],
+    configs: Sequence[MethodConfig],
     task: Task,
     examples: Sequence[Example],
     *,
     dev: Sequence[Example] = (),
     equal_tokens: bool = False,
 ) -> list[Workload]:
-    """The calls that `compare` may make, each with its model named."""
-    _check(entrants, task, examples, dev)
+    """List the calls that `compare` may make, each with its model named."""
+    check_configs(configs, task, examples, dev)
     loads = []
-    for entrant in entrants:
-        roles, settings, asked = entrant.own_roles(), entrant.settings, len(examples)
-        if entrant.spec:
-            own = workload.of_program(entrant.spec, asked)
-        elif entrant.name == AUTO:
+    for config in configs:
+        roles, settings, asked = config.own_roles(), config.settings, len(examples)
+        if config.spec:
+            own = workload.of_program(config.spec, asked)
+        elif config.name == AUTO:
             compiler = Compiler(task, roles, settings.model_copy(update={"baselines": False}))
-            own = demand.workloads(compiler, Split(tuple(dev), tuple(examples)))
+            own = compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
         else:
-            own = method_workloads(entrant.name, settings, len(dev or examples), asked)
-        if equal_tokens and _is_sampling(entrant):
+            own = method_workloads(config.name, settings, len(dev or examples), asked)
+        if equal_tokens and _is_sampling(config):
             own = [replace(load, most=load.most + MOST_SAMPLES * asked) for load in own]
         loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]
     return loads
 
 
 async def _build(
-    entrant: Entrant, task: Task, examples: Sequence[Example], dev: Sequence[Example]
+    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
 ) -> Reasoner:
-    roles, settings = entrant.own_roles(), entrant.settings
-    if entrant.spec:
-        return Program(entrant.spec, roles)
-    if entrant.name != AUTO:
-        return await method_named(entrant.name).build(task, roles, settings, _questions(dev or examples))
+    roles, settings = config.own_roles(), config.settings
+    if config.spec:
+        return Program(config.spec, roles)
+    if config.name != AUTO:
+        return await method_named(config.name).build(task, roles, settings, _questions(dev or examples))
     compiled = await Compiler(task, roles, settings).compile(Split(tuple(dev), ()))
     if compiled.stopped:
         raise compiled.stopped
@@ -180,12 +193,14 @@ def _questions(examples: Sequence[Example]) -> list[Question]:
     return [example.question for example in examples]
 
 
-def _is_sampling(entrant: Entrant) -> bool:
-    return entrant.name == SELF_CONSISTENCY and entrant.spec is None
+def _is_sampling(config: MethodConfig) -> bool:
+    return config.name == SELF_CONSISTENCY and config.spec is None
 
 
-def _at_equal_tokens(entrant: Entrant, own: Entry, entries: Sequence[Entry]) -> Entrant | None:
-    """Self-Consistency again, with samples enough to match its dearest rival. None if it already does."""
+def _at_equal_tokens(
+    config: MethodConfig, own: MethodResult, entries: Sequence[MethodResult]
+) -> MethodConfig | None:
+    """Configure Self-Consistency with the tokens of its dearest rival, or None if it has them."""
     rivals = [entry for entry in entries if entry.model == own.model and entry is not own]
     if not rivals or not own.evaluation.usage.tokens:
         return None
@@ -202,32 +217,23 @@ def _at_equal_tokens(entrant: Entrant, own: Entry, entries: Sequence[Entry]) -> 
     samples = min(wanted, MOST_SAMPLES)
     if own.spec and samples == len(own.spec.ways):
         return None
-    settings = entrant.settings.model_copy(update={"samples": samples})
-    return replace(entrant, label=f"{entrant.label} x{samples}", settings=settings)
+    settings = config.settings.model_copy(update={"samples": samples})
+    return replace(config, label=f"{config.label} x{samples}", settings=settings)
 
 
-def _paired(entry: Entry, entries: Sequence[Entry]) -> Entry:
-    """Against CoT on the same model; else against the same thing on the first model; else the first."""
+def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResult:
+    """Add the gain over CoT on the same model, else over itself on the first model, else over the first."""
     cot = [other for other in entries if other.name == COT and other.model == entry.model]
     twins = [other for other in entries if other.name == entry.name]
     if entry.name == COT:
         reference = twins[0]
     else:
         reference = next(iter(cot or (twins if twins[0] is not entry else entries)))
-    if reference is entry:
-        return replace(entry, against=None, gain=None)
-    both = [
-        (ours.correct, theirs.correct)
-        for ours, theirs in zip(entry.evaluation.outcomes, reference.evaluation.outcomes, strict=True)
-        if not (ours.decision.failed or theirs.decision.failed)
-    ]
-    if not both:
-        return replace(entry, against=None, gain=None)
-    gain = paired_gain([ours for ours, _ in both], [theirs for _, theirs in both])
-    return replace(entry, against=reference.label, gain=gain)
+    paired = gain(entry.evaluation.scores, reference.evaluation.scores)
+    return replace(entry, against=reference.label if paired else None, gain=paired)
 
 
-def _verdict(entries: Sequence[Entry]) -> str:
+def _verdict(entries: Sequence[MethodResult]) -> str:
     scored = [entry for entry in entries if entry.evaluation.scored]
     if not scored:
         return "No question was answered, so nothing is known of any accuracy."
@@ -250,7 +256,7 @@ def _verdict(entries: Sequence[Entry]) -> str:
     return sentence + ("; so few questions prove little." if accuracy.n < FEW_QUESTIONS else ".")
 
 
-def _claim(paired: PairedGain, reference: Entry, tests: int) -> str:
+def _claim(paired: PairedGain, reference: MethodResult, tests: int) -> str:
     if paired.wins == paired.losses:
         return f"level with {reference.label}"
     # The best of many looks better than it is, so its p must pass Bonferroni's stricter bar.

@@ -1,40 +1,60 @@
-"""Scoring a method on questions with answers."""
+"""Run a program or a method on questions with answers, and grade it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import cached_property
 
 import dspy
 
+from manyways.core.cells import Grader
 from manyways.core.concurrency import map_in_order
-from manyways.core.intervals import Estimate, wilson
-from manyways.core.task import Example
+from manyways.core.intervals import Estimate
+from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
+from manyways.evals.metrics import QuestionScore, mean_grade
 from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.policies.base import Decision
 
+Graders = Callable[[Task, Example], Grader]
+
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """How one question went."""
+class QuestionOutcome:
+    """One question, the decision on it, and the grades."""
 
     example: Example
     decision: Decision
-    correct: bool
-    right_ways: frozenset[str]
-    """The ways asked that had the right answer, whether or not it was chosen."""
+    grade: float
+    """Of the answer given. An abstention gets 0."""
+    way_grades: Mapping[str, float]
+    """Of each way that was asked, whether or not its answer was chosen."""
 
-
-@dataclass(frozen=True, slots=True)
-class Evaluation:
-    """Questions whose calls failed are counted apart, and left out of every mean."""
-
-    outcomes: tuple[Outcome, ...]
+    @classmethod
+    def of(cls, example: Example, decision: Decision, grader: Grader) -> "QuestionOutcome":
+        grade = float(grader(decision.cell)) if decision.cell else 0.0
+        way_grades = {way: float(grader(cell)) for way, cell in decision.seen.cells.items()}
+        return cls(example, decision, grade, way_grades)
 
     @property
-    def scored(self) -> list[Outcome]:
+    def score(self) -> QuestionScore:
+        return QuestionScore.of(self.example.id, self.decision, self.grade, self.way_grades)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The outcome of every question. Those whose calls failed are left out of every mean."""
+
+    outcomes: tuple[QuestionOutcome, ...]
+
+    @cached_property
+    def scores(self) -> list[QuestionScore]:
+        return [outcome.score for outcome in self.outcomes]
+
+    @cached_property
+    def scored(self) -> list[QuestionOutcome]:
         return [outcome for outcome in self.outcomes if not outcome.decision.failed]
 
     @property
@@ -42,19 +62,26 @@ class Evaluation:
         return len(self.outcomes) - len(self.scored)
 
     @property
+    def first_failure(self) -> str:
+        """The error of the first call that failed."""
+        cells = (cell for outcome in self.outcomes for cell in outcome.decision.seen.cells.values())
+        return next((cell.text for cell in cells if cell.status == "failed"), "")
+
+    @property
     def abstained(self) -> int:
         return sum(outcome.decision.cell is None for outcome in self.scored)
 
-    @property
+    @cached_property
     def accuracy(self) -> Estimate:
-        return wilson(sum(outcome.correct for outcome in self.scored), len(self.scored))
+        """The mean grade."""
+        return mean_grade(outcome.grade for outcome in self.scored)
 
     @property
     def oracle(self) -> Estimate:
-        """The share of questions on which some way that was asked was right."""
-        return wilson(sum(bool(outcome.right_ways) for outcome in self.scored), len(self.scored))
+        """The mean of each question's best grade among the ways that were asked."""
+        return mean_grade(outcome.score.oracle for outcome in self.scored)
 
-    @property
+    @cached_property
     def usage(self) -> Usage:
         return total(outcome.decision.seen.usage for outcome in self.scored)
 
@@ -67,6 +94,11 @@ class Evaluation:
         return self.usage.tokens / max(len(self.scored), 1)
 
     @property
+    def cost_per_question(self) -> float | None:
+        """In dollars, stored replies included. None if a model has no price."""
+        return None if self.usage.cost is None or not self.scored else self.usage.cost / len(self.scored)
+
+    @property
     def replies(self) -> Counter[str]:
         """How many replies answered, abstained, were truncated or failed."""
         return Counter(
@@ -74,13 +106,15 @@ class Evaluation:
         )
 
 
-async def evaluate(reasoner: Reasoner, examples: Sequence[Example]) -> Evaluation:
-    async def score(example: Example) -> Outcome:
+async def evaluate(
+    reasoner: Reasoner, examples: Sequence[Example], graders: Graders = gold_grader
+) -> Evaluation:
+    """Answer the examples concurrently. The reasoner sees each question alone, never its answer."""
+
+    async def answer(example: Example) -> QuestionOutcome:
         decision = await reasoner.solve(example.question)
-        grade = gold_grader(reasoner.task, example)
-        right = frozenset(way for way, cell in decision.seen.cells.items() if grade(cell))
-        return Outcome(example, decision, decision.verdict.way in right, right)
+        return QuestionOutcome.of(example, decision, graders(reasoner.task, example))
 
     with dspy.context(trace=None):
-        async with aclosing(map_in_order(score, examples, width=reasoner.roles.width)) as outcomes:
+        async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as outcomes:
             return Evaluation(tuple([outcome async for outcome in outcomes]))

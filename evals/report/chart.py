@@ -16,7 +16,7 @@ _MARGIN = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Datum:
+class ChartPoint:
     x: float
     accuracy: float
     kind: Kind
@@ -30,7 +30,7 @@ class Tick(NamedTuple):
     text: str
 
 
-class Label(NamedTuple):
+class DotLabel(NamedTuple):
     text: str
     dx: int
     dy: int
@@ -43,7 +43,7 @@ class Dot:
     kind: Kind
     tip: str
     whisker: tuple[float, float] | None
-    label: Label | None
+    label: DotLabel | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +65,8 @@ class Chart:
         return {dot.kind for dot in self.dots}
 
 
-def plot(data: Sequence[Datum], x: Axis, *, line: Sequence[Datum] = ()) -> Chart:
-    """Later data are drawn on top, and have the first pick of places for their labels."""
+def plot(data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = ()) -> Chart:
+    """Place the points and their labels. Later points lie on top, and have the first pick of places."""
     y = _accuracy_axis(data)
     places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
     taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.label]
@@ -80,7 +80,7 @@ def plot(data: Sequence[Datum], x: Axis, *, line: Sequence[Datum] = ()) -> Chart
 
 
 def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]) -> Axis:
-    """From zero, unless the prices are so far apart that the cheap ones would run together."""
+    """Build an axis from zero, or a log axis if the cheap points would run together."""
     low, high = min(prices), max(prices) or 1.0
     if low > 0 and high / low > 20:
         first, last = math.log10(low) - 0.1, math.log10(high) + 0.1
@@ -94,14 +94,14 @@ def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]
 
 
 def category_axis(names: Sequence[str], title: str) -> Axis:
-    """A datum's `x` is the number of its category."""
+    """Build an axis on which a point's `x` is the number of its category."""
     every = math.ceil(len(names) / 10)
     return _axis(
         title, range(0, len(names), every), lambda n: names[int(n)], lambda n: (n + 0.5) / len(names)
     )
 
 
-def _accuracy_axis(data: Sequence[Datum]) -> Axis:
+def _accuracy_axis(data: Sequence[ChartPoint]) -> Axis:
     shares = [datum.accuracy for datum in data]
     shares += [end for datum in data if datum.interval for end in (datum.interval.low, datum.interval.high)]
     least, most = round(100 * min(shares), 6), round(100 * max(shares), 6)
@@ -147,15 +147,15 @@ class _Box(NamedTuple):
         return max(across, 0) * max(down, 0)
 
 
-def _label(text: str, x: float, y: float, taken: list[_Box]) -> Label:
-    """The nearest place beside the dot that is inside the plot and covers least. It joins `taken`."""
+def _label(text: str, x: float, y: float, taken: list[_Box]) -> DotLabel:
+    """Put a label where it is near its dot, inside the plot and covers least, and add it to `taken`."""
     width, plot_area = _LETTER * len(text), _Box(0, -_LINE, _WIDTH + 10, _HEIGHT)
     boxes = {}
     for dy, dx in itertools.product((0, -_LINE, _LINE, -2 * _LINE, 2 * _LINE), (11, -11)):
         left, top = x * _WIDTH / 100 + dx - width * (dx < 0), y * _HEIGHT / 100 + dy - _LINE / 2
-        boxes[Label(text, dx, dy)] = _Box(left, top, left + width, top + _LINE)
+        boxes[DotLabel(text, dx, dy)] = _Box(left, top, left + width, top + _LINE)
 
-    def spoilt(label: Label) -> int:
+    def spoilt(label: DotLabel) -> int:
         box = boxes[label]
         outside = box.overlap(box) - box.overlap(plot_area)
         return round(5 * outside + sum(map(box.overlap, taken)))

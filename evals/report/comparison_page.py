@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from manyways.core.intervals import Estimate, wilson
-from manyways.evals.compare import COT, Comparison, Entry
+from manyways.evals.compare import COT, Comparison, MethodResult
 from manyways.evals.report import wording
-from manyways.evals.report.chart import Chart, Datum, category_axis, plot, price_axis
+from manyways.evals.report.chart import Chart, ChartPoint, category_axis, plot, price_axis
 from manyways.evals.report.plans import revisions
+from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
-from manyways.evals.report.sheet import Answer, Line, Sheet
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.policies.base import Seen, replay
 from manyways.programs.policies.vote import Vote
@@ -38,7 +38,7 @@ def comparison_page(comparison: Comparison) -> str:
         leader=ranked[0] if ranked else None,
         front=_front_chart(entries, ranked) if ranked else None,
         curves=[curve for entry in ranked for curve in (_by_size(entry), _by_depth(entry)) if curve],
-        sheets=[Sheet("Questions", lines, tuple(entry.label for entry in entries))],
+        question_sets=[QuestionSet("Questions", lines, tuple(entry.label for entry in entries))],
         programs=[
             (entry.label, entry.spec, revisions(entry.spec.ways))
             for entry in entries
@@ -47,32 +47,34 @@ def comparison_page(comparison: Comparison) -> str:
     )
 
 
-def _rank(entry: Entry) -> tuple[float, float]:
+def _rank(entry: MethodResult) -> tuple[float, float]:
     return -entry.evaluation.accuracy.value, entry.evaluation.tokens_per_question
 
 
-def _line(comparison: Comparison, place: int) -> Line:
-    finals: dict[str, Answer] = {}
-    replies: dict[str, Answer] = {}
+def _line(comparison: Comparison, place: int) -> ShownQuestion:
+    finals: dict[str, ShownAnswer] = {}
+    replies: dict[str, ShownAnswer] = {}
     for entry in comparison.entries:
         outcome = entry.evaluation.outcomes[place]
         cells = outcome.decision.seen.cells
-        own = {way: Answer.of_cell(cell, way in outcome.right_ways) for way, cell in cells.items()}
-        finals[entry.label] = Answer.of_decision(outcome.decision, own)
+        own = {way: ShownAnswer.of_cell(cell, outcome.way_grades[way] == 1) for way, cell in cells.items()}
+        finals[entry.label] = ShownAnswer.of_decision(outcome.decision, own)
         replies |= {way if way == entry.label else f"{way} ({entry.label})": own[way] for way in own}
     example = comparison.entries[0].evaluation.outcomes[place].example
-    return Line(example.id, whole_text(comparison.task, example.question), example.answer, finals, replies)
+    return ShownQuestion(
+        example.id, whole_text(comparison.task, example.question), example.answer, finals, replies
+    )
 
 
-def _front_chart(entries: Sequence[Entry], ranked: Sequence[Entry]) -> Chart:
+def _front_chart(entries: Sequence[MethodResult], ranked: Sequence[MethodResult]) -> Chart:
     # Two models' tokens are not alike.
     by_money = len({e.model for e in ranked}) > 1 and all(e.evaluation.usage.cost for e in ranked)
     numbers = {entry.label: str(number) for number, entry in enumerate(entries, 1)}
-    data: list[Datum] = []
-    front: list[Datum] = []
+    data: list[ChartPoint] = []
+    front: list[ChartPoint] = []
     for entry in ranked:
         result, accuracy = entry.evaluation, entry.evaluation.accuracy
-        datum = Datum(
+        datum = ChartPoint(
             (result.usage.cost or 0) / len(result.scored) if by_money else result.tokens_per_question,
             accuracy.value,
             "baseline" if entry.name == COT else "program",
@@ -89,37 +91,37 @@ def _front_chart(entries: Sequence[Entry], ranked: Sequence[Entry]) -> Chart:
     return plot(data, price_axis(prices, "Tokens per question", wording.whole), line=front)
 
 
-def _by_size(entry: Entry) -> _Curve | None:
+def _by_size(entry: MethodResult) -> _Curve | None:
     formats = [way.name for way in _always_asked(entry) if way.kind == "format" and not way.repeats]
     accuracies = {str(size): _vote(entry, formats[:size]) for size in range(1, len(formats) + 1)}
     return _curve(f"{entry.label}: a vote of its first formats", "Formats", accuracies)
 
 
-def _by_depth(entry: Entry) -> _Curve | None:
+def _by_depth(entry: MethodResult) -> _Curve | None:
     plans = sorted((way.depth, way.name) for way in _always_asked(entry) if way.depth is not None)
     accuracies = {str(depth): _vote(entry, [name]) for depth, name in plans}
     return _curve(f"{entry.label}: its plan alone", "Refine depth", accuracies)
 
 
-def _always_asked(entry: Entry) -> list[Way]:
-    """A way that is asked only when others disagree meets the hard questions, so its accuracy misleads."""
+def _always_asked(entry: MethodResult) -> list[Way]:
+    """Return the ways asked on every question. The others meet only the hard ones, which misleads."""
     ways, outcomes = entry.spec.ways_in_use if entry.spec else [], entry.evaluation.outcomes
     return [way for way in ways if all(way.name in outcome.decision.seen.cells for outcome in outcomes)]
 
 
-def _vote(entry: Entry, ways: Sequence[str]) -> Estimate:
+def _vote(entry: MethodResult, ways: Sequence[str]) -> Estimate:
     policy, right = Vote(ways=tuple(ways)), []
     for outcome in entry.evaluation.outcomes:
         decision = replay(policy, Seen(outcome.decision.seen.cells))
         if not decision.failed:
-            right.append(decision.verdict.way in outcome.right_ways)
+            right.append(outcome.way_grades.get(decision.verdict.way or "", 0))
     return wilson(sum(right), len(right))
 
 
 def _curve(title: str, axis: str, accuracies: Mapping[str, Estimate]) -> _Curve | None:
     known = {level: accuracy for level, accuracy in accuracies.items() if accuracy.n}
     data = [
-        Datum(place, accuracy.value, "program", f"{accuracy.value:.1%}", interval=accuracy)
+        ChartPoint(place, accuracy.value, "program", f"{accuracy.value:.1%}", interval=accuracy)
         for place, accuracy in enumerate(known.values())
     ]
     return _Curve(title, known, plot(data, category_axis(list(known), axis), line=data)) if data else None

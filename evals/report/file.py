@@ -22,12 +22,12 @@ class _Stamp(NamedTuple):
 
 
 def beside(program: Path) -> Path:
-    """Only `.json` is dropped, so that `sums.v1` and `sums.v2` do not share a report."""
+    """Return the path of a program's report. Only `.json` is dropped, so `a.v1` and `a.v2` differ."""
     return program.with_name(f"{program.name.removesuffix('.json')}.html")
 
 
 def subject_of(spec: ProgramSpec) -> str:
-    """What the report of this program's compile carries in its stamp."""
+    """Return the hash of a program that its compile's report carries in its stamp."""
     return f"compile {hashlib.sha256(spec.to_json().encode(errors='backslashreplace')).hexdigest()}"
 
 
@@ -38,14 +38,14 @@ def is_full_report(path: Path, spec: ProgramSpec) -> bool:
 
 
 def place_for_brief(program: Path) -> Path:
-    """Beside the program, but clear of another's full report, which no program file could rebuild."""
+    """Return a path for the brief page that spares another compile's full report."""
     usual = beside(program)
     is_free = not usual.exists() or _stamp(usual) == _Stamp(VERSION, BRIEF)
     return usual if is_free else usual.with_suffix(".brief.html")
 
 
 def check_replaceable(path: Path) -> None:
-    """Only a report that this release could have written is ever written over."""
+    """Raise `InputError` unless the path is free, or holds a report that this release could write."""
     check_writable(path)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return

@@ -10,7 +10,7 @@ Change = Literal["kept", "added", "reworded", "removed"]
 
 
 @dataclass(frozen=True, slots=True)
-class PlanStep:
+class StepChange:
     name: str
     text: str
     change: Change
@@ -22,7 +22,7 @@ class Revision:
     way: Way
     parent: Way | None
     """None for the first plan of a chain."""
-    steps: tuple[PlanStep, ...]
+    steps: tuple[StepChange, ...]
 
     @property
     def summary(self) -> str:
@@ -36,7 +36,7 @@ class Revision:
 
 
 def revisions(ways: Sequence[Way]) -> list[Revision]:
-    """A chain's plans are listed together by depth, so a depth that does not rise starts another chain."""
+    """Compare each plan with the one before it. A depth that does not rise starts another chain."""
     found: list[Revision] = []
     for way in ways:
         if way.plan is None or way.repeats:
@@ -47,13 +47,13 @@ def revisions(ways: Sequence[Way]) -> list[Revision]:
     return found
 
 
-def _steps(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[PlanStep, ...]:
+def _steps(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[StepChange, ...]:
     steps = []
     for name, text in new.items():
         if name not in old:
-            steps.append(PlanStep(name, text, "added"))
+            steps.append(StepChange(name, text, "added"))
         elif old[name] != text:
-            steps.append(PlanStep(name, text, "reworded", before=old[name]))
+            steps.append(StepChange(name, text, "reworded", before=old[name]))
         else:
-            steps.append(PlanStep(name, text, "kept"))
-    return (*steps, *(PlanStep(name, text, "removed") for name, text in old.items() if name not in new))
+            steps.append(StepChange(name, text, "kept"))
+    return (*steps, *(StepChange(name, text, "removed") for name, text in old.items() if name not in new))

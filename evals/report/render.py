@@ -1,4 +1,4 @@
-"""Filling the templates. Every value is escaped, and the page's policy lets nothing run or load."""
+"""Fill the templates. Every value is escaped, and the page's policy lets nothing run or load."""
 
 import base64
 import functools
@@ -19,7 +19,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 def render(template: str, *, subject: str, **values: object) -> str:
-    """`subject` goes in the stamp by which `file` knows the page again."""
+    """Render a page. `subject` goes in the stamp by which `file` knows the page again."""
     style = (_FOLDER / "style.css").read_text(encoding="utf-8")
     page = (
         _environment()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from manyways.core.intervals import Estimate
 from manyways.evals.report import wording
-from manyways.evals.report.chart import Chart, Datum, category_axis, plot, price_axis
+from manyways.evals.report.chart import Chart, ChartPoint, category_axis, plot, price_axis
 from manyways.optimizers.fitting.results import Trial
 from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Measured, ParamValue, Point, ProgramSpec
 
@@ -57,15 +57,19 @@ def front_chart(spec: ProgramSpec, trials: Sequence[Trial]) -> Chart | None:
         tip = f"Point {number}, on dev: {point.accuracy:.1%} for {point.tokens:,.0f} tokens"
         chosen = point.policy == spec.policy
         front.append(
-            Datum(price(point), point.accuracy, "chosen" if chosen else "dev", tip, "chosen (dev)" * chosen)
+            ChartPoint(
+                price(point), point.accuracy, "chosen" if chosen else "dev", tip, "chosen (dev)" * chosen
+            )
         )
-    data = [*(Datum(price(trial), trial.accuracy, "trial") for trial in trials), *front]
+    data = [*(ChartPoint(price(trial), trial.accuracy, "trial") for trial in trials), *front]
     for method in reversed(unseen):
         name, accuracy = NAMES.get(method.name, method.name), method.accuracy
         tip = f"{name}, unseen: {accuracy.value:.1%} ({wording.interval(accuracy)})"
         is_program = method.name == PROGRAM
         data.append(
-            Datum(price(method), accuracy.value, "program" if is_program else "baseline", tip, name, accuracy)
+            ChartPoint(
+                price(method), accuracy.value, "program" if is_program else "baseline", tip, name, accuracy
+            )
         )
     prices = [datum.x for datum in data]
     if by_money:
@@ -91,13 +95,13 @@ def sweep(
     ]
     cloud, solo, best = [], [], []
     for place, level in enumerate(levels):
-        cloud += [Datum(place, share, "trial") for share in sorted({t.accuracy for t in level.trials})]
+        cloud += [ChartPoint(place, share, "trial") for share in sorted({t.accuracy for t in level.trials})]
         if level.alone:
             tip = f"The plan alone, on dev: {level.alone.value:.1%} of {level.alone.n:,}"
-            solo.append(Datum(place, level.alone.value, "alone", tip))
+            solo.append(ChartPoint(place, level.alone.value, "alone", tip))
         if trial := level.best:
             tip = f"Best trial, on dev: {trial.accuracy:.1%} for {trial.tokens:,.0f} tokens"
-            best.append(Datum(place, trial.accuracy, "dev", tip))
+            best.append(ChartPoint(place, trial.accuracy, "dev", tip))
     axis = category_axis([level.name for level in levels], title)
     return Sweep(levels, plot([*cloud[:: len(cloud) // _MOST_TRIALS + 1], *solo, *best], axis, line=best))
 

@@ -1,1 +1,1 @@
-"""Study files, and the code that runs them."""
+"""Studies: methods and analyses on data sets, as a YAML file lists them."""

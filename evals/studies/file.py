@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 from manyways.core.errors import InputError
 from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
-from manyways.evals.analyses.registry import ANALYSES
 from manyways.evals.compare import AUTO, SELF_CONSISTENCY
+from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.baselines.methods import METHODS
 
@@ -35,6 +35,8 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 
 
 class DataEntry(FrozenModel):
+    """One item of a study's `data`."""
+
     source: str = Field(min_length=1)
     limit: Count | None = None
     dev: str | None = None
@@ -55,6 +57,8 @@ class DataEntry(FrozenModel):
 
 
 class Study(FrozenModel):
+    """A study file, checked."""
+
     version: int
     name: str = Field(min_length=1)
     about: str = ""
@@ -77,6 +81,7 @@ class Study(FrozenModel):
         return self
 
     def settings_by_method(self, seed: int, overrides: Mapping[str, str]) -> dict[str, CompileSettings]:
+        """Merge the study's settings, then each method's, then `--set`."""
         return {
             method: CompileSettings.read(
                 {"seed": seed, **self.settings, **self.method_settings.get(method, {}), **overrides}

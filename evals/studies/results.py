@@ -1,33 +1,38 @@
-"""A study's results as data, and as Markdown."""
+"""A study's results, and the folder that they are written to."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
-from manyways.evals.analyses.bbh import BySet
-from manyways.evals.analyses.marks import main_tables
-from manyways.evals.analyses.registry import ANALYSES
-from manyways.evals.analyses.table import ResultTable
-from manyways.evals.compare import Comparison
-from manyways.evals.studies.parts import Agenda, Part, Skip
-
-ACROSS_SETS = "Across the data sets"
-LEGEND = (
-    "Brackets hold 95% intervals. Calls and tokens are means per question. A gain is in points, on the same "
-    "questions, with p from an exact paired test that is not corrected for the number of comparisons."
+from manyways.core.errors import InputError
+from manyways.core.files import check_writable, write_atomically
+from manyways.evals.compare import AUTO
+from manyways.evals.report.comparison_page import comparison_page
+from manyways.evals.report.file import check_replaceable, write_page
+from manyways.evals.studies.analyses.registry import ANALYSES
+from manyways.evals.studies.experiment import Experiment
+from manyways.evals.studies.loading import LoadedStudy, Skip
+from manyways.evals.studies.outcomes import write_outcomes
+from manyways.evals.studies.tables import (
+    ACROSS_SETS,
+    LEGEND,
+    ResultSection,
+    ScoresBySet,
+    escaped,
+    main_tables,
+    section_blocks,
 )
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
+from manyways.programs.spec import write_spec
+
+VERSION = 1
+JSON, MARKDOWN, OUTCOMES = "results.json", "results.md", "outcomes.csv"
+PAGE, PROGRAM, SUBSET = ".html", ".program.json", ".jsonl"
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
-    name: str
-    tables: Sequence[ResultTable]
-    notes: Sequence[str] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Cast:
+class StudyIdentity:
     """What a folder's results must have in common with those that take their place."""
 
     study: str
@@ -38,91 +43,136 @@ class Cast:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
-    cast: Cast
+class StudyResults:
+    """All that results.json, results.md and outcomes.csv hold."""
+
+    identity: StudyIdentity
     about: str
     settings: dict[str, dict[str, object]]
     """Those that were set, for each method that ran."""
-    sections: Sequence[Section]
+    sections: Sequence[ResultSection]
     skipped: Sequence[Skip]
     stopped: str | None
     """Why the results are not complete."""
-    marks: BySet
+    scores: ScoresBySet
 
 
-def cast_of(agenda: Agenda) -> Cast:
-    roles = agenda.roles
+def _identity(loaded: LoadedStudy) -> StudyIdentity:
+    roles = loaded.roles
     names = roles.model().name, roles.model("teacher").name, roles.model("judge").name
-    return Cast(agenda.study.name, *names, roles.engine.seed)
+    return StudyIdentity(loaded.study.name, *names, roles.engine.seed)
 
 
-def comparison_of(part: Part) -> Comparison:
-    return Comparison.of(part.bench.task, part.bench.name, [run.entry for run in part.bench.runs.values()])
-
-
-def results_of(agenda: Agenda, stopped: str | None) -> Results:
-    parts = [part for part in agenda.parts if part.bench.runs]
-    marks = {part.bench.name: part.bench.marks for part in parts}
+def results_of(loaded: LoadedStudy, stopped: str | None) -> StudyResults:
+    """Collect the results of the methods and analyses that have finished."""
+    experiments = [data for data in loaded.experiments if data.runs]
+    scores = {data.name: data.scores for data in experiments}
     sections = [
-        Section(
-            part.bench.name,
-            [*main_tables(marks[part.bench.name]), *part.tables],
-            [comparison_of(part).verdict, *part.notes],
+        ResultSection(
+            data.name,
+            [*main_tables(scores[data.name]), *data.tables],
+            [data.comparison.verdict, *data.notes],
         )
-        for part in parts
+        for data in experiments
     ]
     across = [
         table
         for name, analysis in ANALYSES.items()
-        for table in analysis.of_study([part.bench for part in parts if name in part.analyses])
+        for table in analysis.of_study([data for data in experiments if name in data.analyses])
     ]
     if across:
-        sections.insert(0, Section(ACROSS_SETS, across))
+        sections.insert(0, ResultSection(ACROSS_SETS, across))
     settings = {
-        method: agenda.settings[method].model_dump(mode="json", exclude_unset=True, exclude={"storage"})
-        for part in parts
-        for method in part.bench.methods
+        method: loaded.settings[method].model_dump(mode="json", exclude_unset=True, exclude={"storage"})
+        for data in experiments
+        for method in data.methods
     }
-    return Results(cast_of(agenda), agenda.study.about, settings, sections, agenda.skipped, stopped, marks)
+    return StudyResults(
+        _identity(loaded), loaded.study.about, settings, sections, loaded.skipped, stopped, scores
+    )
 
 
-def markdown(results: Results) -> str:
-    cast = results.cast
+def _markdown(results: StudyResults) -> str:
+    identity = results.identity
     opening = [
         results.stopped and f"These results are not complete. {results.stopped}",
         results.about,
-        f"Model {cast.model}, teacher {cast.teacher}, judge {cast.judge}, seed {cast.seed}.",
+        f"Model {identity.model}, teacher {identity.teacher}, judge {identity.judge}, seed {identity.seed}.",
         LEGEND,
     ]
-    blocks = [f"# {_escaped(cast.study)}", *map(_escaped, filter(None, opening))]
-    blocks += section_blocks([*results.sections, *skipped_section(results.skipped)])
+    blocks = [f"# {escaped(identity.study)}", *map(escaped, filter(None, opening))]
+    blocks += section_blocks([*results.sections, *_skipped_section(results.skipped)])
     return "\n\n".join(blocks) + "\n"
 
 
-def skipped_section(skipped: Sequence[Skip]) -> list[Section]:
+def _skipped_section(skipped: Sequence[Skip]) -> list[ResultSection]:
     sets: dict[tuple[str | None, str], list[str]] = {}
     for skip in skipped:
         sets.setdefault((skip.what, skip.reason), []).append(skip.data)
     notes = [
         f"{f'{what} on ' * bool(what)}{', '.join(names)}: {reason}" for (what, reason), names in sets.items()
     ]
-    return [Section("Skipped", (), notes)] if notes else []
+    return [ResultSection("Skipped", (), notes)] if notes else []
 
 
-def section_blocks(sections: Sequence[Section]) -> Iterator[str]:
-    """Markdown's paragraphs, headings and tables."""
-    for section in sections:
-        yield f"## {_escaped(section.name)}"
-        yield from map(_escaped, section.notes)
-        for table in section.tables:
-            header, *rows = (map(_escaped, row) for row in (table.columns, *table.written()))
-            rule = ["---", *["---:"] * (len(table.columns) - 1)]
-            yield f"### {_escaped(table.title)}"
-            yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-            if table.note:
-                yield _escaped(table.note)
+def check_folder(folder: Path, loaded: LoadedStudy) -> None:
+    """Refuse a folder in which this run would overwrite anything but its own earlier results."""
+    own = [folder / name for name in (JSON, MARKDOWN, OUTCOMES)]
+    own += [path_of(data, kind, folder) for data in loaded.experiments for kind in (PAGE, PROGRAM, SUBSET)]
+    for path in own:
+        check_writable(path)
+    if (folder / JSON).exists():
+        _check_earlier(folder / JSON, _identity(loaded))
+    elif taken := [path for path in own if path.exists()]:
+        raise InputError(f"{taken[0]} would be overwritten, and no study wrote it. Choose another --out.")
+    for data in loaded.experiments:
+        check_replaceable(path_of(data, PAGE, folder))
 
 
-def _escaped(text: str) -> str:
-    """The names of formats are a model's text."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+def _check_earlier(path: Path, identity: StudyIdentity) -> None:
+    try:
+        earlier = json.loads(path.read_bytes())
+        if earlier["version"] != VERSION:
+            fault = f"is of version {earlier['version']}, and this release writes {VERSION}"
+        else:
+            others = [
+                f"{key} {earlier[key]}" for key, ours in asdict(identity).items() if earlier[key] != ours
+            ]
+            if not (others and earlier["sections"]):
+                return
+            fault = f"holds the results of {', '.join(others)}"
+    except (OSError, ValueError, KeyError, TypeError):
+        fault = "is damaged, or not a study's"
+    raise InputError(f"{path} {fault}. It was left as it is: choose another --out.")
+
+
+def path_of(data: Experiment, kind: str, folder: Path) -> Path:
+    return folder / f"{data.stem}{kind}"
+
+
+def as_json(results: StudyResults) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        **asdict(results.identity),
+        "about": results.about,
+        "settings": results.settings,
+        "stopped": results.stopped,
+        "skipped": [asdict(skip) for skip in results.skipped],
+        "sections": [asdict(section) for section in results.sections],
+    }
+
+
+def write_results(results: StudyResults, folder: Path) -> None:
+    """Write the three files of results, unless nothing has finished and an earlier run's are there."""
+    if results.sections or not (folder / JSON).exists():
+        write_atomically(folder / JSON, json.dumps(as_json(results), indent=1, ensure_ascii=False) + "\n")
+        write_atomically(folder / MARKDOWN, _markdown(results))
+        write_outcomes(results.scores, folder / OUTCOMES)
+
+
+def write_artifacts(data: Experiment, folder: Path) -> None:
+    """Write the set's report, and the program that `auto` fitted."""
+    if data.runs:
+        write_page(comparison_page(data.comparison), path_of(data, PAGE, folder))
+    if (auto := data.runs.get(AUTO)) and auto.result.spec:
+        write_spec(auto.result.spec, path_of(data, PROGRAM, folder))

@@ -1,8 +1,8 @@
-"""Running a study one step at a time, so that a stop keeps the steps before it."""
+"""Run a study one step at a time, so that a stop keeps the steps before it; or forecast its calls."""
 
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,35 @@ from typing import Any
 import dspy
 
 from manyways.core.errors import CapReached, InputError, ManywaysError
-from manyways.evals.analyses import hard
-from manyways.evals.analyses.registry import ANALYSES
+from manyways.core.files import write_atomically
+from manyways.evals import compare
 from manyways.evals.compare import COT, SELF_CONSISTENCY
-from manyways.evals.studies.folder import SUBSET, path_of, write_artifacts, write_results
-from manyways.evals.studies.parts import Agenda, Part
-from manyways.evals.studies.results import Results, results_of
+from manyways.evals.studies.analyses.registry import ANALYSES
+from manyways.evals.studies.experiment import HARD_TRIES, Experiment, as_json_lines
+from manyways.evals.studies.loading import LoadedStudy
+from manyways.evals.studies.results import (
+    SUBSET,
+    StudyResults,
+    path_of,
+    results_of,
+    write_artifacts,
+    write_results,
+)
+from manyways.optimizers.forecast.estimate import Forecast, Span, forecast
+from manyways.optimizers.forecast.workload import Workload
 from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
 
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."
+_HARD_CAVEAT = (
+    "Questions picked because chain of thought got them wrong flatter any second try: another sample or "
+    "another prompt gains on them by chance alone. Gains here do not carry over to the whole set."
+)
 
 
 @dataclass(frozen=True, slots=True)
-class _Step:
-    part: Part
+class _StudyStep:
+    data: Experiment
     name: str
     work: Callable[[], Coroutine[Any, Any, None]]
 
@@ -33,85 +47,124 @@ class _NothingToStudy(ManywaysError):
     """A set turns out to have no question that can be scored."""
 
 
-def run_study(agenda: Agenda, folder: Path, on_step: Callable[[str], None] = lambda label: None) -> Results:
+def run_study(
+    loaded: LoadedStudy, folder: Path, on_step: Callable[[str], None] = lambda label: None
+) -> StudyResults:
     """Write the results to `folder` as they come. A cap ends the run, and is named in the results."""
-    engine, stopped = agenda.roles.engine, None
-    write_results(results_of(agenda, _UNDER_WAY), folder)  # marks the folder as a study's
+    engine, stopped = loaded.roles.engine, None
+    write_results(results_of(loaded, _UNDER_WAY), folder)  # marks the folder as a study's
     try:
-        for step in _steps(agenda, folder):
-            on_step(f"{step.part.bench.name}: {step.name}")
+        for step in _steps(loaded, folder):
+            on_step(f"{step.data.name}: {step.name}")
             before = engine.spent
-            _take(step, agenda)
+            _take(step, loaded)
             # While a resumed study catches up, the folder holds more than it does.
             if engine.spent != before:
-                write_results(results_of(agenda, _UNDER_WAY), folder)
+                write_results(results_of(loaded, _UNDER_WAY), folder)
     except CapReached as cap:
         stopped = str(cap)
-    results = results_of(agenda, stopped)
+    results = results_of(loaded, stopped)
     write_results(results, folder)
     if not (results.sections or stopped):
-        raise ManywaysError(f"No data set gave a result. {agenda.skipped[-1].reason}")
-    for part in agenda.parts:
-        write_artifacts(part, folder)
+        raise ManywaysError(f"No data set gave a result. {loaded.skipped[-1].reason}")
+    for data in loaded.experiments:
+        write_artifacts(data, folder)
     return results
 
 
-def _steps(agenda: Agenda, folder: Path) -> Iterator[_Step]:
-    """Every set's methods come before any analysis, since they matter most under a cap."""
-    for part in agenda.parts:
-        yield from takewhile(lambda step: step.part.bench.examples, _method_steps(part, folder))
-    for part in (part for part in agenda.parts if part.bench.runs):
-        names = (name for name in part.analyses if ANALYSES[name].of_set)
-        yield from (_Step(part, name, partial(_analyse, part, name)) for name in names)
+def _steps(loaded: LoadedStudy, folder: Path) -> Iterator[_StudyStep]:
+    """Yield every set's methods before any analysis, since they matter most under a cap."""
+    for data in loaded.experiments:
+        yield from takewhile(lambda step: step.data.examples, _method_steps(data, folder))
+    for data in (data for data in loaded.experiments if data.runs):
+        names = (name for name in data.analyses if ANALYSES[name].of_set)
+        yield from (_StudyStep(data, name, partial(_analyse, data, name)) for name in names)
 
 
-def _method_steps(part: Part, folder: Path) -> Iterator[_Step]:
-    if part.hard:
-        yield _Step(part, _PICKING, partial(_keep_hardest, part, part.hard, folder))
-    for method in part.bench.methods:
-        yield _Step(part, method, partial(_run_method, part, method))
-    if part.equal_tokens:
-        yield _Step(part, f"{SELF_CONSISTENCY} at equal tokens", part.bench.match_tokens)
+def _method_steps(data: Experiment, folder: Path) -> Iterator[_StudyStep]:
+    if data.hard:
+        yield _StudyStep(data, _PICKING, partial(_keep_hardest, data, data.hard, folder))
+    for method in data.methods:
+        yield _StudyStep(data, method, partial(_run_method, data, method))
+    if data.equal_tokens:
+        yield _StudyStep(data, f"{SELF_CONSISTENCY} at equal tokens", data.match_tokens)
 
 
-def _take(step: _Step, agenda: Agenda) -> None:
-    bench = step.part.bench
+def _take(step: _StudyStep, loaded: LoadedStudy) -> None:
+    data = step.data
     try:
         with dspy.context(trace=None):
-            agenda.roles.engine.run(step.work())
+            loaded.roles.engine.run(step.work())
     except _NothingToStudy as reason:
-        bench.examples, bench.runs = (), {}
-        agenda.skip(bench.name, None, str(reason))
+        data.examples, data.runs = (), {}
+        loaded.skip(data.name, None, str(reason))
     except InputError as error:
         if step.name in (_PICKING, COT):  # every later step rests on these
             raise
-        agenda.skip(bench.name, step.name, str(error))
+        loaded.skip(data.name, step.name, str(error))
 
 
-async def _keep_hardest(part: Part, count: int, folder: Path) -> None:
-    bench, pool = part.bench, len(part.bench.examples)
-    await bench.keep_hardest(count)
-    if not bench.examples:
+async def _keep_hardest(data: Experiment, count: int, folder: Path) -> None:
+    pool = len(data.examples)
+    await data.keep_hardest(count)
+    if not data.examples:
         raise _NothingToStudy(f"None of its {pool:,} questions got a wrong reply, so none is hard.")
-    path = path_of(part, SUBSET, folder)
-    hard.write_subset(bench.examples, path)
-    part.note(f"{len(bench.examples):,} of {pool:,} questions, kept in {path.name}. {hard.CAVEAT}")
+    path = path_of(data, SUBSET, folder)
+    write_atomically(path, as_json_lines(data.examples))
+    data.note(f"{len(data.examples):,} of {pool:,} questions, kept in {path.name}. {_HARD_CAVEAT}")
 
 
-async def _run_method(part: Part, method: str) -> None:
-    await part.bench.run(method)
-    result = part.bench.runs[method].entry.evaluation
+async def _run_method(data: Experiment, method: str) -> None:
+    await data.run(method)
+    result = data.runs[method].result.evaluation
     if method == COT and not result.scored:
-        cause = next(iter(result.outcomes[0].decision.seen.cells.values())).text
-        raise _NothingToStudy(f"Every question failed. {cause}")
+        raise _NothingToStudy(f"Every question failed. {result.first_failure}")
     if result.failed:
-        part.note(f"Failed calls leave {result.failed:,} question(s) out of the figures of {method}.")
+        data.note(f"Failed calls leave {result.failed:,} question(s) out of the figures of {method}.")
     if truncated := result.replies["truncated"]:
-        part.note(f"{truncated:,} of {result.replies.total():,} replies of {method} {TRUNCATION_ADVICE}")
+        data.note(f"{truncated:,} of {result.replies.total():,} replies of {method} {TRUNCATION_ADVICE}")
 
 
-async def _analyse(part: Part, name: str) -> None:
-    analysis, bench = ANALYSES[name], part.bench
-    tables = await analysis.of_set(bench) if analysis.of_set else []
-    where = ", on the dev questions" * (analysis.reads_formats and bool(bench.dev))
-    part.tables += [replace(table, title=table.title + where) for table in tables]
+async def _analyse(data: Experiment, name: str) -> None:
+    analysis = ANALYSES[name]
+    tables = await analysis.of_set(data) if analysis.of_set else []
+    where = ", on the dev questions" * (analysis.reads_formats and bool(data.dev))
+    data.tables += [replace(table, title=table.title + where) for table in tables]
+
+
+def forecast_study(loaded: LoadedStudy) -> Forecast:
+    """Forecast the whole study, with no model call."""
+    return reduce(_added, map(_forecast, loaded.experiments))
+
+
+def _workloads(data: Experiment) -> list[Workload]:
+    """List the calls of each method and analysis. A call that methods share counts for each."""
+    loads = []
+    if data.hard:
+        tries = HARD_TRIES * len(data.examples)
+        cap = data.settings[SELF_CONSISTENCY].max_tokens
+        loads.append(Workload(_PICKING, tries, tries, max_tokens=cap))
+        data = replace(data, examples=data.examples[: data.hard])
+    for method in data.methods:
+        own = compare.workloads(
+            [data.config(method)], data.task, data.examples, dev=data.dev, equal_tokens=data.equal_tokens
+        )
+        loads += [replace(load, stage=method) for load in own]
+    counted = set()
+    for name in data.analyses:
+        for calls in ANALYSES[name].workloads:
+            if calls not in counted:
+                counted.add(calls)
+                loads += [replace(load, stage=name) for load in calls(data)]
+    return loads
+
+
+def _forecast(data: Experiment) -> Forecast:
+    questions = (example.question for example in (*data.dev, *data.examples))
+    return forecast(_workloads(data), data.task, questions, data.roles)
+
+
+def _added(a: Forecast, b: Forecast) -> Forecast:
+    stages = {name: a.stages.get(name, Span()) + b.stages.get(name, Span()) for name in a.stages | b.stages}
+    cost = a.cost + b.cost if a.cost and b.cost else None
+    return Forecast(stages, a.calls + b.calls, a.tokens + b.tokens, cost, a.seconds + b.seconds)

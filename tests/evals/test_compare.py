@@ -3,24 +3,26 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, Entry
-from manyways.evals.evaluate import Evaluation, Outcome
+from manyways.evals.compare import Comparison, MethodResult
+from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen, Verdict
 
 
-def entry(name, marks, tokens=10):
-    """A mark for each question: + right, - wrong, ? failed."""
+def entry(name, signs, tokens=10):
+    """A sign for each question: + right, - wrong, ? failed."""
 
-    def outcome(mark):
+    def outcome(number, sign):
         cell = (
             Cell("failed", None, None, Usage())
-            if mark == "?"
+            if sign == "?"
             else Cell("answered", "1", "1", Usage(1, tokens))
         )
-        decision = Decision(ABSTAIN if mark == "?" else Verdict("way", 1.0), Seen({"way": cell}), 1)
-        return Outcome(Example("id", Question({"question": "?"})), decision, mark == "+", frozenset())
+        decision = Decision(ABSTAIN if sign == "?" else Verdict("way", 1.0), Seen({"way": cell}), 1)
+        return QuestionOutcome(
+            Example(str(number), Question({"question": "?"})), decision, float(sign == "+"), {"way": 0}
+        )
 
-    return Entry(name, name, "mock", None, Evaluation(tuple(map(outcome, marks))))
+    return MethodResult(name, name, "mock", None, Evaluation(tuple(map(outcome, range(len(signs)), signs))))
 
 
 def compared(*entries):

@@ -9,7 +9,7 @@ from rich.console import Console
 from manyways.api.reporting import make_report
 from manyways.core.errors import ManywaysError
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, Entry
+from manyways.evals.compare import Comparison, MethodResult
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable
 from manyways.optimizers.tracking import runs as tracking
@@ -59,7 +59,7 @@ def record(comparison: Comparison, spent: Usage, out: Path) -> Recorded:
     return Recorded(report.path, tracked)
 
 
-def _metrics(entry: Entry) -> dict[str, float]:
+def _metrics(entry: MethodResult) -> dict[str, float]:
     result = entry.evaluation
     figures: dict[str, float] = {"failed": result.failed}
     if result.scored:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from manyways.core.task import Example, Task
     from manyways.data.loading import Dataset
     from manyways.data.options import DataOptions
-    from manyways.evals.compare import Comparison, Entrant, Entry
+    from manyways.evals.compare import Comparison, MethodConfig, MethodResult
     from manyways.optimizers.settings import CompileSettings
     from manyways.programs.asking.roles import Roles
 
@@ -95,18 +95,18 @@ def compare(
         fitting, examples = _set_aside(examples, flags.seed)
 
     with flags.roles() as roles:
-        entrants = _entrants(subjects, solvers, roles, chosen)
+        configs = _configs(subjects, solvers, roles, chosen)
         if dry_run:
-            loads = comparing.workloads(entrants, task, examples, dev=fitting, equal_tokens=equal_tokens)
+            loads = comparing.workloads(configs, task, examples, dev=fitting, equal_tokens=equal_tokens)
             questions = (example.question for example in (*fitting, *examples))
-            return show_forecast(loads, task, questions, entrants[0].own_roles(), as_json=as_json)
+            return show_forecast(loads, task, questions, configs[0].own_roles(), as_json=as_json)
         prepare(path)
         with Stages(roles.engine) as stages:
             roles.engine.on_reply = lambda _: stages.advance()
-            stages.start(f"Comparing {len(entrants)} entries on {counted(len(examples), 'question')}")
+            stages.start(f"Comparing {len(configs)} entries on {counted(len(examples), 'question')}")
             comparison = roles.engine.run(
                 comparing.compare(
-                    entrants, task, examples, data=dataset.name, dev=fitting, equal_tokens=equal_tokens
+                    configs, task, examples, data=dataset.name, dev=fitting, equal_tokens=equal_tokens
                 )
             )
     _warn(comparison)
@@ -185,18 +185,18 @@ def _set_aside(examples: Sequence["Example"], seed: int) -> tuple[Sequence["Exam
     return parts.dev, parts.unseen
 
 
-def _entrants(
+def _configs(
     subjects: Sequence["Subject"], solvers: Sequence[str], roles: "Roles", settings: "CompileSettings"
-) -> list["Entrant"]:
+) -> list["MethodConfig"]:
     """With no model named, each program runs on its own, and the methods run there too."""
-    from manyways.evals.compare import Entrant
+    from manyways.evals.compare import MethodConfig
 
     named = list(solvers) or ([roles.solver] if roles.solver else [])
     programs = {subject.name: subject.spec for subject in subjects if subject.spec and not named}
     homes = {name: roles.running(spec).model().name for name, spec in programs.items()}
     models = named or list(dict.fromkeys(homes.values())) or ["local"]
     return [
-        Entrant(
+        MethodConfig(
             f"{subject.name} on {model}" if len(models) > 1 else subject.name,
             subject.name,
             replace(roles, solver=model),
@@ -236,7 +236,7 @@ def comparison_json(comparison: "Comparison") -> dict[str, Any]:
     }
 
 
-def _entry_json(entry: "Entry") -> dict[str, Any]:
+def _entry_json(entry: "MethodResult") -> dict[str, Any]:
     figures = evaluation_json(entry.evaluation)
     if not entry.evaluation.scored:
         figures |= dict.fromkeys(("accuracy", "interval", "oracle"))
@@ -273,7 +273,7 @@ def _print(comparison: "Comparison", roles: "Roles") -> None:
     out.print(summary.spending(roles.engine.spent))
 
 
-def _row(entry: "Entry") -> tuple[str, ...]:
+def _row(entry: "MethodResult") -> tuple[str, ...]:
     from manyways.api import summary
 
     result, paired = entry.evaluation, entry.gain

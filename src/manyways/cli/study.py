@@ -13,8 +13,8 @@ from manyways.cli.model_options import DryRun, ModelFlags, Settings, pairs
 from manyways.core.errors import CapReached, InputError
 
 if TYPE_CHECKING:
-    from manyways.evals.studies.parts import Agenda
-    from manyways.evals.studies.results import Section
+    from manyways.evals.studies.loading import LoadedStudy
+    from manyways.evals.studies.tables import ResultSection
 
 
 @with_groups
@@ -53,8 +53,8 @@ def study(
     from manyways.api.tasks import task_of
     from manyways.data.options import DataOptions
     from manyways.evals.studies.file import read_study
-    from manyways.evals.studies.folder import check_folder
-    from manyways.evals.studies.parts import Agenda
+    from manyways.evals.studies.loading import LoadedStudy
+    from manyways.evals.studies.results import check_folder
 
     chosen = read_study(name)
     if not (folder or dry_run):
@@ -64,27 +64,27 @@ def study(
     options = DataOptions(data_dir=data_dir, limit=limit, seed=flags.seed)
     by_method = chosen.settings_by_method(flags.seed, pairs(settings))
     with flags.roles() as roles:
-        agenda = Agenda(chosen, roles, by_method)
-        agenda.load(options, task_of)
+        loaded = LoadedStudy(chosen, roles, by_method)
+        loaded.load(options, task_of)
         if folder:
-            check_folder(folder, agenda)
+            check_folder(folder, loaded)
         if folder and not dry_run:
-            return _run(agenda, folder, as_json=as_json)
-        return _forecast(agenda, as_json=as_json)
+            return _run(loaded, folder, as_json=as_json)
+        return _forecast(loaded, as_json=as_json)
 
 
-def _run(agenda: "Agenda", folder: Path, *, as_json: bool) -> None:
+def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     from manyways.api import summary
     from manyways.api.progress import Stages
     from manyways.cli.subject import spent_json
-    from manyways.evals.studies import folder as files
-    from manyways.evals.studies.results import ACROSS_SETS
+    from manyways.evals.studies import results as files
     from manyways.evals.studies.running import run_study
+    from manyways.evals.studies.tables import ACROSS_SETS
 
-    engine = agenda.roles.engine
+    engine = loaded.roles.engine
     with Stages(engine) as stages:
-        agenda.roles.on_reply = stages.advance
-        results = run_study(agenda, folder, stages.start)
+        loaded.roles.on_reply = stages.advance
+        results = run_study(loaded, folder, stages.start)
     engine.close()  # so that the calls that were in flight at a cap are counted
     if as_json:
         print_json({**files.as_json(results), "spent": spent_json(engine.spent)})
@@ -96,15 +96,15 @@ def _run(agenda: "Agenda", folder: Path, *, as_json: bool) -> None:
         raise CapReached(f"{results.stopped} The finished parts are in {folder}.")
 
 
-def _forecast(agenda: "Agenda", *, as_json: bool) -> None:
+def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:
     from manyways.api import summary
     from manyways.cli.subject import spent_json
-    from manyways.evals.studies.demand import forecast_study
+    from manyways.evals.studies.running import forecast_study
 
-    expected, spent = forecast_study(agenda), spent_json(agenda.roles.engine.spent)
+    expected, spent = forecast_study(loaded), spent_json(loaded.roles.engine.spent)
     if as_json:
         print_json(
-            {"forecast": asdict(expected), "skipped": list(map(asdict, agenda.skipped)), "spent": spent}
+            {"forecast": asdict(expected), "skipped": list(map(asdict, loaded.skipped)), "spent": spent}
         )
     else:
         summary.print_forecast(out, expected)
@@ -112,7 +112,7 @@ def _forecast(agenda: "Agenda", *, as_json: bool) -> None:
 
 def _recompute(path: Path, *, as_json: bool) -> None:
     from manyways.evals.studies.outcomes import recompute
-    from manyways.evals.studies.results import LEGEND, section_blocks
+    from manyways.evals.studies.tables import LEGEND, section_blocks
 
     sections = recompute(path)
     if as_json:
@@ -121,8 +121,8 @@ def _recompute(path: Path, *, as_json: bool) -> None:
         print("\n\n".join([LEGEND, *section_blocks(sections)]))
 
 
-def _print(sections: Sequence["Section"]) -> None:
-    """Each section's verdict and first table."""
+def _print(sections: Sequence["ResultSection"]) -> None:
+    """Print each section's verdict and first table."""
     from manyways.api import summary
 
     for section in sections:

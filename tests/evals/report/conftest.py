@@ -15,7 +15,7 @@ class Page(str):
     def words(self):
         return " ".join(unescape(re.sub(r"<[^>]*>", " ", self), {"&#39;": "'", "&#34;": '"'}).split())
 
-    def marks(self, name):
+    def statuses(self, name):
         """The row called `name` in each grid."""
         rows = re.findall(rf'<th scope="row" title="{re.escape(name)}">.*?</tr>', self)
         return [re.findall(r'<td class="(\w+)">', row) for row in rows]

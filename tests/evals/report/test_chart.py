@@ -1,7 +1,7 @@
 import pytest
 
 from manyways.core.intervals import wilson
-from manyways.evals.report.chart import Datum, plot, price_axis
+from manyways.evals.report.chart import ChartPoint, plot, price_axis
 from manyways.evals.report.wording import dollars
 
 
@@ -11,7 +11,7 @@ from manyways.evals.report.wording import dollars
 @pytest.mark.parametrize("right", [0, 7, 20])
 def test_every_mark_lies_inside_the_plot(prices, right):
     accuracy = wilson(right, 20)
-    data = [Datum(price, accuracy.value, "program", interval=accuracy) for price in prices]
+    data = [ChartPoint(price, accuracy.value, "program", interval=accuracy) for price in prices]
     chart = plot(data, price_axis(prices, "Price", str))
     ticks = [tick.at for tick in (*chart.x.ticks, *chart.y.ticks)]
     assert all(0 <= at <= 100 for dot in chart.dots for at in (dot.x, dot.y, *dot.whisker, *ticks))
@@ -21,7 +21,8 @@ def test_every_mark_lies_inside_the_plot(prices, right):
 
 def test_a_dot_lies_on_the_ticks_of_its_values():
     chart = plot(
-        [Datum(100, 0.2, "dev"), Datum(400, 0.6, "dev")], price_axis([100, 400], "", "{:.0f}".format)
+        [ChartPoint(100, 0.2, "dev"), ChartPoint(400, 0.6, "dev")],
+        price_axis([100, 400], "", "{:.0f}".format),
     )
     across, down = ({tick.text: tick.at for tick in axis.ticks} for axis in (chart.x, chart.y))
     assert [(dot.x, dot.y) for dot in chart.dots] == [
@@ -33,7 +34,9 @@ def test_a_dot_lies_on_the_ticks_of_its_values():
 
 
 def test_the_labels_of_one_spot_part_and_stay_inside():
-    data = [Datum(100, 0.5, "baseline", label=name) for name in ("Program", "Chain of thought", "Sampling")]
+    data = [
+        ChartPoint(100, 0.5, "baseline", label=name) for name in ("Program", "Chain of thought", "Sampling")
+    ]
     labels = [dot.label for dot in plot(data, price_axis([100], "", str)).dots]
     assert len({label.dy for label in labels}) == 3
     assert all(label.dx < 0 for label in labels)

@@ -20,7 +20,7 @@ def test_a_comparison_writes_its_page_and_logs_one_run(cli, served, page):
     assert result["verdict"] in report.part("verdict").words
     assert report.part("front").count('class="whisker') == 4
     for entry in result["entries"]:
-        assert report.marks(entry["label"])[0].count("right") == round(10 * entry["accuracy"])
+        assert report.statuses(entry["label"])[0].count("right") == round(10 * entry["accuracy"])
         assert run.data.metrics[f"{entry['label']}_accuracy"] == entry["accuracy"]
     assert "95% interval 1 100.0%" in report.part("parameters").words
     assert "Use the French format" in report.part("ways").words
@@ -34,7 +34,7 @@ def test_an_entry_whose_calls_all_failed_has_no_figures(cli, served, page):
     out = cli(f"compare {write_sums('q.jsonl', 3)} --methods direct --model mock").out
     report = page("comparison.html")
     assert "Report:  comparison.html" in out
-    assert report.marks("direct")[0] == ["failed"] * 3
+    assert report.statuses("direct")[0] == ["failed"] * 3
     assert report.part("front").count('class="whisker') == 1
 
 

@@ -40,8 +40,8 @@ def test_a_compile_writes_and_logs_every_part_in_order(cli, served, page):
     for name, method in zip(
         ("Program", "Chain of thought", "Self-Consistency"), evidence["methods"], strict=True
     ):
-        assert report.marks(name)[0].count("right") == round(10 * method["accuracy"]["value"])
-    missed = sum(mark != "right" for grid in report.marks("Program") for mark in grid)
+        assert report.statuses(name)[0].count("right") == round(10 * method["accuracy"]["value"])
+    missed = sum(mark != "right" for grid in report.statuses("Program") for mark in grid)
     assert report.count('<details class="question">') == missed > 0
     assert len(server.requests) == result["spent"]["calls"]
 
@@ -62,9 +62,9 @@ def test_each_kind_of_reply_has_its_own_sign(cli, served, page):
     served(lambda body: next((r for n, r in odd.items() if f"is {n}" in str(body)), None) or world(body))
     cli(COT)
     report = page()
-    assert Counter(*report.marks("cot")) == Counter(right=6, wrong=1, abstained=1, truncated=1, failed=1)
-    assert report.marks("Program") == report.marks("cot")
-    signs = dict(re.findall(r'class="mark (\w+)"[^>]*>(.)<', report.part("grid")))
+    assert Counter(*report.statuses("cot")) == Counter(right=6, wrong=1, abstained=1, truncated=1, failed=1)
+    assert report.statuses("Program") == report.statuses("cot")
+    signs = dict(re.findall(r'class="status (\w+)"[^>]*>(.)<', report.part("grid")))
     assert len(set(signs.values())) == len(signs) == 6
     wrong = report.part("wrong").words
     assert "missed 3 of 10 questions. Failed calls left 1 more" in wrong
@@ -79,7 +79,7 @@ def test_with_no_unseen_questions_only_dev_figures_are_shown(cli, served, page):
     assert "was not checked on unseen questions" in report.part("verdict").words
     assert 'class="whisker' not in report
     assert "front, dev" in report.part("front").words
-    assert len(report.marks("Program")) == 1
+    assert len(report.statuses("Program")) == 1
 
 
 @pytest.mark.parametrize(("calls", "measured"), [(1, False), (5, False), (40, True)])
@@ -98,7 +98,7 @@ def test_the_dev_row_is_whole_when_the_program_uses_the_judge(served, page):
         sums(40), model="mock", trials=20, settings=settings, out="p.json", track=False
     )
     assert program.spec.params["judge"]
-    assert "unasked" not in page("p.html").marks("Program")[0]
+    assert "unasked" not in page("p.html").statuses("Program")[0]
 
 
 def test_the_report_never_runs_a_users_metric(served, page):

@@ -3,23 +3,22 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.analyses.marks import Mark
-from manyways.evals.analyses.table import ResultTable
+from manyways.evals.metrics import QuestionScore
 from manyways.evals.studies.outcomes import read_outcomes, write_outcomes
-from manyways.evals.studies.results import Section, section_blocks
+from manyways.evals.studies.tables import ResultSection, ResultTable, section_blocks
 
 HEADER = "data,id,method,correct,calls,tokens,oracle\n"
 PATH = Path("outcomes.csv")
 
 
-def test_marks_read_back_as_they_were():
-    sets = {"é,x": {"cot": [Mark('q"1', True, 1, 30, True), Mark("2", None, 0, 0, False)]}}
+def test_scores_read_back_as_they_were():
+    sets = {"é,x": {"cot": [QuestionScore('q"1', True, 1, 30, True), QuestionScore("2", None, 0, 0, False)]}}
     write_outcomes(sets, PATH)
     assert read_outcomes(PATH) == sets
 
 
 def test_an_id_is_not_a_formula_in_a_spreadsheet():
-    write_outcomes({"sums": {"cot": [Mark("=1+1", False, 1, 30, False)]}}, PATH)
+    write_outcomes({"sums": {"cot": [QuestionScore("=1+1", False, 1, 30, False)]}}, PATH)
     assert PATH.read_text() == HEADER + "sums,'=1+1,cot,0,1,30,0\n"
 
 
@@ -42,5 +41,5 @@ def test_a_wrong_file_is_explained(text, message):
 
 def test_a_formats_name_stays_text_in_markdown():
     table = ResultTable("Formats", ("Name",), (("a|b\n<img> [c](d)",), ("web_of_lies",)))
-    written = list(section_blocks([Section("sums", [table])]))[-1]
+    written = list(section_blocks([ResultSection("sums", [table])]))[-1]
     assert written.splitlines()[2:] == [r"| a\|b \<img\> \[c\](d) |", "| web_of_lies |"]

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.intervals import paired_gain, wilson
 from manyways.core.task import Task
-from manyways.evals.report.standing import standing
+from manyways.evals.report.compile_page import headline
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Evidence, Measured, ProgramSpec
 from manyways.programs.way import direct
@@ -30,7 +30,7 @@ def test_only_a_gain_beyond_chance_counts(leads, tone, words):
     cot = program.model_copy(update={"name": "cot", "tokens": 20})
     gains = dict(zip(("cot", "self-consistency"), map(gain, leads), strict=False))
     evidence = Evidence(questions=40, methods=(program, cot), gains=gains, verdict="")
-    found = standing(
+    found = headline(
         ProgramSpec(
             method="auto", task=task, ways=(direct(task),), policy=Vote(ways=("direct",)), evidence=evidence
         )

@@ -1,8 +1,8 @@
 from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, Entry
-from manyways.evals.evaluate import Evaluation, Outcome
+from manyways.evals.compare import Comparison, MethodResult
+from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.programs.policies.base import Decision, Seen, Verdict
 
@@ -12,15 +12,15 @@ def page_of(questions, ways, reply):
     cells = {f"way {n}": Cell("answered", "1", "1", Usage(1, 5, 5), reply) for n in range(ways)}
     decision = Decision(Verdict("way 0", 1.0), Seen(cells), 1)
     outcomes = tuple(
-        Outcome(
+        QuestionOutcome(
             Example(str(n), Question({"question": f"Question {n}?"}), "1"),
             decision,
             bool(n % 4),
-            frozenset(cells if n % 4 else ()),
+            dict.fromkeys(cells, bool(n % 4)),
         )
         for n in range(questions)
     )
-    entry = Entry("many", "many", "mock", None, Evaluation(outcomes))
+    entry = MethodResult("many", "many", "mock", None, Evaluation(outcomes))
     return comparison_page(Comparison.of(Task("Answer.", "number"), "data", [entry]))
 
 
@@ -34,7 +34,7 @@ def test_thousands_of_questions_give_a_small_page_that_says_what_it_left_out(pag
     assert "46,008 characters left out" in report
     assert "xend" in report
     assert "shows 200 of the 4,000 questions" in report.words
-    assert report.marks("many") == [["wrong"] * 50 + ["right"] * 150]
+    assert report.statuses("many") == [["wrong"] * 50 + ["right"] * 150]
     assert "3,000/4,000" in report
 
 

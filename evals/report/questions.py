@@ -10,7 +10,7 @@ from manyways.core.cells import Cell
 from manyways.core.intervals import Estimate, wilson
 from manyways.programs.policies.base import Decision
 
-Mark = Literal["right", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
+Status = Literal["right", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
 
 MOST_GRID_QUESTIONS, MOST_GRID_WAYS = 200, 80
 MOST_LISTED_QUESTIONS, MOST_LISTED_CHARACTERS = 100, 1_000_000
@@ -18,23 +18,25 @@ _MARKUP_OF_A_REPLY = 250
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
-    mark: Mark
+class ShownAnswer:
+    """An answer as the page shows it: its status, its value and the reply."""
+
+    status: Status
     value: str | None = None
     text: str = ""
 
     @classmethod
-    def of_cell(cls, cell: Cell, right: bool | None) -> "Answer":
-        """`right` is None for a cell that was never graded."""
+    def of_cell(cls, cell: Cell, right: bool | None) -> "ShownAnswer":
+        """Describe a reply. `right` is None for a cell that was never graded."""
         if cell.status != "answered":
             return cls(cell.status, None, cell.text)
         return cls("ungraded" if right is None else "right" if right else "wrong", cell.answer, cell.text)
 
     @classmethod
-    def of_decision(cls, decision: Decision, replies: Mapping[str, "Answer"]) -> "Answer":
+    def of_decision(cls, decision: Decision, replies: Mapping[str, "ShownAnswer"]) -> "ShownAnswer":
         if decision.verdict.way is not None:
             chosen = replies[decision.verdict.way]
-            return cls(chosen.mark, chosen.value)
+            return cls(chosen.status, chosen.value)
         if decision.failed:
             return cls("failed")
         statuses = {cell.status for cell in decision.seen.cells.values()}
@@ -42,29 +44,31 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ShownQuestion:
     id: str
     question: str
     gold: str | None
-    finals: Mapping[str, Answer]
+    finals: Mapping[str, ShownAnswer]
     """What each method answered."""
-    replies: Mapping[str, Answer]
+    replies: Mapping[str, ShownAnswer]
     """What each way that was asked replied."""
 
 
 @dataclass(frozen=True, slots=True)
-class Strip:
+class GridRow:
     """A row of the grid. Its accuracy is over every question that it was asked, shown or not."""
 
     name: str
-    marks: tuple[Mark, ...]
+    statuses: tuple[Status, ...]
     accuracy: Estimate
 
 
 @dataclass(frozen=True)
-class Sheet:
+class QuestionSet:
+    """The dev questions or the unseen ones, laid out as a grid and a list of mistakes."""
+
     title: str
-    lines: Sequence[Line]
+    lines: Sequence[ShownQuestion]
     subjects: tuple[str, ...]
     """The methods whose mistakes are listed."""
     most_characters: ClassVar[int] = 4_000
@@ -72,43 +76,43 @@ class Sheet:
 
     @cached_property
     def has_ungraded(self) -> bool:
-        return any(reply.mark == "ungraded" for line in self.lines for reply in line.replies.values())
+        return any(reply.status == "ungraded" for line in self.lines for reply in line.replies.values())
 
     @cached_property
     def ways(self) -> list[str]:
-        """Those asked most often come first."""
+        """The ways that were asked, the most often asked first."""
         return [way for way, _ in Counter(way for line in self.lines for way in line.replies).most_common()]
 
     @cached_property
-    def columns(self) -> list[Line]:
-        """Hardest first. Too many are thinned out evenly, so that the grid keeps its proportions."""
+    def columns(self) -> list[ShownQuestion]:
+        """The grid's questions, hardest first. Too many are thinned evenly, to keep the proportions."""
         count = min(len(self.lines), MOST_GRID_QUESTIONS)
         return [self._hardest_first[place * len(self.lines) // count] for place in range(count)]
 
     @cached_property
-    def method_strips(self) -> list[Strip]:
+    def method_rows(self) -> list[GridRow]:
         names = dict.fromkeys(name for line in self.lines for name in line.finals)
         return [
-            Strip(
+            GridRow(
                 name,
-                tuple(_mark(line.finals, name) for line in self.columns),
-                _accuracy([_mark(line.finals, name) for line in self.lines]),
+                tuple(_status(line.finals, name) for line in self.columns),
+                _accuracy([_status(line.finals, name) for line in self.lines]),
             )
             for name in names
         ]
 
     @cached_property
-    def way_strips(self) -> list[Strip]:
+    def way_rows(self) -> list[GridRow]:
         return [
-            Strip(way, tuple(_mark(line.replies, way) for line in self.columns), self.accuracy_of(way))
+            GridRow(way, tuple(_status(line.replies, way) for line in self.columns), self.accuracy_of(way))
             for way in self.ways[:MOST_GRID_WAYS]
         ]
 
     def accuracy_of(self, way: str) -> Estimate:
-        return _accuracy([_mark(line.replies, way) for line in self.lines])
+        return _accuracy([_status(line.replies, way) for line in self.lines])
 
     @cached_property
-    def missed(self) -> list[Line]:
+    def missed(self) -> list[ShownQuestion]:
         """The questions that a subject got wrong or left unanswered."""
         return [line for line in self._hardest_first if self._misses(line)]
 
@@ -121,10 +125,12 @@ class Sheet:
     def undecided(self) -> int:
         """How many questions a subject has no graded answer to, because the replies or grades ran out."""
         unknown = {"unasked", "ungraded"}
-        return sum(any(_mark(line.finals, name) in unknown for name in self.subjects) for line in self.lines)
+        return sum(
+            any(_status(line.finals, name) in unknown for name in self.subjects) for line in self.lines
+        )
 
     @cached_property
-    def listed(self) -> list[Line]:
+    def listed(self) -> list[ShownQuestion]:
         """As many of `missed` as fit, each with all its replies."""
         listed, size = [], 0
         for line in self.missed[:MOST_LISTED_QUESTIONS]:
@@ -135,25 +141,27 @@ class Sheet:
             listed.append(line)
         return listed
 
-    def place_in_list(self, line: Line) -> int | None:
+    def place_in_list(self, line: ShownQuestion) -> int | None:
         return next((place for place, other in enumerate(self.listed, 1) if other is line), None)
 
     @cached_property
-    def _hardest_first(self) -> list[Line]:
-        def ease(line: Line) -> tuple[int, float]:
-            right = sum(reply.mark == "right" for reply in line.replies.values())
+    def _hardest_first(self) -> list[ShownQuestion]:
+        def ease(line: ShownQuestion) -> tuple[int, float]:
+            right = sum(reply.status == "right" for reply in line.replies.values())
             return -len(self._misses(line)), right / max(len(line.replies), 1)
 
         return sorted(self.lines, key=ease)
 
-    def _misses(self, line: Line) -> list[Mark]:
-        marks = (_mark(line.finals, name) for name in self.subjects)
-        return [mark for mark in marks if mark not in ("right", "unasked", "ungraded")]
+    def _misses(self, line: ShownQuestion) -> list[Status]:
+        statuses = (_status(line.finals, name) for name in self.subjects)
+        return [status for status in statuses if status not in ("right", "unasked", "ungraded")]
 
 
-def _mark(answers: Mapping[str, Answer], name: str) -> Mark:
-    return answers[name].mark if name in answers else "unasked"
+def _status(answers: Mapping[str, ShownAnswer], name: str) -> Status:
+    return answers[name].status if name in answers else "unasked"
 
 
-def _accuracy(marks: Sequence[Mark]) -> Estimate:
-    return wilson(marks.count("right"), sum(mark not in ("failed", "ungraded", "unasked") for mark in marks))
+def _accuracy(statuses: Sequence[Status]) -> Estimate:
+    return wilson(
+        statuses.count("right"), sum(status not in ("failed", "ungraded", "unasked") for status in statuses)
+    )

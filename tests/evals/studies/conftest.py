@@ -2,8 +2,8 @@ import pytest
 
 from manyways.core.cells import Cell, Rating
 from manyways.core.usage import Usage
-from manyways.evals.analyses.marks import Mark
-from manyways.evals.analyses.sheet import Filled, Sheet
+from manyways.evals.metrics import QuestionScore
+from manyways.evals.studies.analyses.replay import FilledRow, FilledTable
 from manyways.programs.policies.base import Seen
 
 
@@ -15,8 +15,8 @@ def _cell(answer):
 
 
 @pytest.fixture
-def sheet():
-    """A sheet from lines such as "R9 x2 -? !?": each way's answer and its score in tenths.
+def filled():
+    """A table from lines such as "R9 x2 -? !?": each way's answer and its score in tenths.
 
     R is the right answer, - is none, ! is a failed call, and ? is an unreadable score.
     The ways are called a, b, c and so on.
@@ -32,20 +32,22 @@ def sheet():
                 for way, text in written.items()
                 if text[1:]
             }
-            right = frozenset(way for way, text in written.items() if text[0] == "R")
-            rows.append(Filled(f"q{number}", Seen(cells, ratings), right))
-        return Sheet(tuple(rows[0].seen.cells), tuple(rows))
+            rows.append(FilledRow(f"q{number}", Seen(cells, ratings), lambda cell: cell.key == "R"))
+        return FilledTable(tuple(rows[0].seen.cells), tuple(rows))
 
     return build
 
 
 @pytest.fixture
-def marks():
-    """Marks from a string such as "10!": right, wrong, failed."""
+def scores():
+    """Scores from a string such as "10!": right, wrong, failed."""
 
     def build(written, prefix="q", tokens=30):
         truth = {"1": True, "0": False, "!": None}
-        return [Mark(f"{prefix}{n}", truth[sign], 1, tokens, sign == "1") for n, sign in enumerate(written)]
+        return [
+            QuestionScore(f"{prefix}{n}", truth[sign], 1, tokens, sign == "1")
+            for n, sign in enumerate(written)
+        ]
 
     return build
 

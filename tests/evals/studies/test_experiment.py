@@ -1,20 +1,20 @@
 import pytest
 
 from manyways.data.loading import DataOptions, load
-from manyways.evals.analyses.hard import hardest, write_subset
+from manyways.evals.studies.experiment import as_json_lines
 
 
-def test_the_most_often_wrong_are_kept_in_their_order(sheet):
-    tries = sheet("R R x", "R R R", "x - R", "! ! !", "x y z", "R x R")
-    assert hardest(tries, 2) == ["q2", "q4"]
-    assert hardest(tries, 3) == ["q0", "q2", "q4"]
-    assert hardest(tries, 99) == ["q0", "q2", "q4", "q5"]
+def test_the_most_often_wrong_are_kept_in_their_order(filled):
+    tries = filled("R R x", "R R R", "x - R", "! ! !", "x y z", "R x R")
+    assert tries.hardest(2) == ["q2", "q4"]
+    assert tries.hardest(3) == ["q0", "q2", "q4"]
+    assert tries.hardest(99) == ["q0", "q2", "q4", "q5"]
 
 
 @pytest.mark.parametrize("name", ["gsm8k", "arc-challenge", "wikitq", "bbh/snarks"])
 def test_a_subset_reads_back_as_it_was(shared, tmp_path, name):
     dataset = load(name, DataOptions(data_dir=shared / "data/benchmarks", limit=12))
-    write_subset(dataset.examples, tmp_path / "hard.jsonl")
+    (tmp_path / "hard.jsonl").write_text(as_json_lines(dataset.examples), encoding="utf-8")
     again = load(tmp_path / "hard.jsonl", DataOptions(answer_type=dataset.answer_type))
     assert [(e.id, e.question, e.answer) for e in again.examples] == [
         (e.id, e.question, e.answer) for e in dataset.examples

@@ -1,27 +1,27 @@
 import pytest
 
 from manyways.core.intervals import paired_gain, wilson
-from manyways.evals.analyses.marks import figures, gain, main_tables
-from manyways.evals.analyses.table import ResultTable, Share
+from manyways.evals.metrics import gain
+from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables
 
 
-def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(sheet):
-    count, accuracy, oracle, calls, tokens = figures(sheet("x R x", "! ! !", "- - -", "R R x").vote())
+def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(filled):
+    count, accuracy, oracle, calls, tokens = figures(filled("x R x", "! ! !", "- - -", "R R x").vote())
     assert (count, accuracy, oracle, calls, tokens) == (3, wilson(1, 3), wilson(2, 3), 3, 90)
 
 
-def test_nothing_scored_gives_no_figure(marks):
-    assert figures(marks("!!")) == (0, None, None, None, None)
-    assert gain(marks("!1"), marks("1!")) is None
+def test_nothing_scored_gives_no_figure(scores):
+    assert figures(scores("!!")) == (0, None, None, None, None)
+    assert gain(scores("!1"), scores("1!")) is None
 
 
-def test_gains_pair_by_id_whatever_the_order(marks):
-    paired = gain(marks("111110!1"), marks("0000001")[::-1])
+def test_gains_pair_by_id_whatever_the_order(scores):
+    paired = gain(scores("111110!1"), scores("0000001")[::-1])
     assert (paired.wins, paired.losses, paired.gain.n, paired.p_value) == (5, 0, 6, pytest.approx(2 / 32))
 
 
-def test_auto_is_tested_against_every_method(marks, column):
-    methods = {"auto": marks("1110", tokens=60), "cot": marks("1000"), "x3": marks("1100", tokens=120)}
+def test_auto_is_tested_against_every_method(scores, column):
+    methods = {"auto": scores("1110", tokens=60), "cot": scores("1000"), "x3": scores("1100", tokens=120)}
     first, second = main_tables(methods)
     assert column(first, "Gain over cot") == {"auto": 0.5, "cot": None, "x3": 0.25}
     assert column(second, "Gain of auto") == {"cot": 0.5, "x3": 0.25}

@@ -1,1 +1,0 @@
-"""The analyses of the two papers."""

@@ -1,0 +1,98 @@
+"""The analyses of the Auto-Evolve paper: refine depth, a teacher's plan, and BIG-Bench Hard's tasks."""
+
+import re
+from collections.abc import Sequence
+from statistics import fmean
+
+from manyways.evals.compare import COT
+from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain
+from manyways.evals.studies.tables import ResultTable, ScoresBySet, Share, Value, versus
+
+# The benchmark's paper (Suzgun et al., 2022) flags the 11 algorithmic tasks, names the 5 of world knowledge,
+# and puts the translation task in two categories. The other 7 match Auto-Evolve's count for language.
+CATEGORIES = {
+    "Algorithms and arithmetic": (
+        "boolean_expressions",
+        "dyck_languages",
+        "geometric_shapes",
+        "logical_deduction",
+        "multistep_arithmetic_two",
+        "navigate",
+        "object_counting",
+        "temporal_sequences",
+        "tracking_shuffled_objects",
+        "web_of_lies",
+        "word_sorting",
+    ),
+    "Language understanding": (
+        "disambiguation_qa",
+        "formal_fallacies",
+        "hyperbaton",
+        "penguins_in_a_table",
+        "reasoning_about_colored_objects",
+        "salient_translation_error_detection",
+        "snarks",
+    ),
+    "World knowledge": (
+        "causal_judgement",
+        "date_understanding",
+        "movie_recommendation",
+        "ruin_names",
+        "sports_understanding",
+    ),
+    "Multilingual": ("salient_translation_error_detection",),
+}
+TASKS = tuple(sorted({task for tasks in CATEGORIES.values() for task in tasks}))
+
+
+def by_depth(depths: Sequence[Scores], title: str = "Accuracy by refine depth") -> ResultTable:
+    """Compare the plan at each depth with depth 0, which is IMPLEMENT alone (section 5.4)."""
+    rows = {f"depth {depth}": scores for depth, scores in enumerate(depths)}
+    return versus(title, "Plan", rows, "depth 0")
+
+
+def teacher_on_student(cot: Scores, own_plan: Scores, teachers_plan: Scores) -> ResultTable:
+    """Compare a student that follows its own plan with one that follows the teacher's (section 5.6)."""
+    rows = {COT: cot, "its own plan": own_plan, "the teacher's plan": teachers_plan}
+    return versus("A teacher's plan on a student", "The student with", rows, "its own plan")
+
+
+def bbh_task(data: str) -> str | None:
+    """Return the task of a set such as `bbh/navigate`. Two tasks come in three sizes, a file for each."""
+    task = re.sub(r"_(three|five|seven)_objects$", "", data.removeprefix("bbh/"))
+    return task if data.startswith("bbh/") and task in TASKS else None
+
+
+def per_task(sets: ScoresBySet) -> list[ResultTable]:
+    """Tabulate each method on each of BIG-Bench Hard's 23 tasks (Table 3)."""
+    tasks = _by_task(sets)
+    methods = list(dict.fromkeys(method for scores in tasks.values() for method in scores))
+    rows = tuple((task, *(accuracy(scores.get(m, ())) for m in methods)) for task, scores in tasks.items())
+    return [ResultTable("BBH by task", ("Task", *methods), rows)] if rows else []
+
+
+def per_category(sets: ScoresBySet) -> list[ResultTable]:
+    """Tabulate each method on each category of tasks (Figure 5 and Table 1)."""
+    tasks = _by_task(sets)
+    rows: list[tuple[Value, ...]] = []
+    for category, names in {"All tasks": TASKS, **CATEGORIES}.items():
+        members = [tasks[name] for name in names if name in tasks]
+        for method in dict.fromkeys(method for scores in members for method in scores):
+            own = [scores[method] for scores in members if method in scores]
+            values = [estimate.value for estimate in map(accuracy, own) if estimate]
+            ours, cot = ([score for scores in members for score in scores.get(m, ())] for m in (method, COT))
+            over_tasks = Share(fmean(values)) if values else None
+            paired = None if method == COT else gain(ours, cot)
+            rows.append((category, method, len(values), over_tasks, accuracy(ours), paired))
+    columns = ("Category", "Method", "Tasks", "Mean over tasks", "Over questions", f"Gain over {COT}")
+    note = "The mean over tasks is the paper's figure. The gain counts each question once."
+    return [ResultTable("BBH by category", columns, tuple(rows), note)] if rows else []
+
+
+def _by_task(sets: ScoresBySet) -> dict[str, dict[str, list[QuestionScore]]]:
+    tasks: dict[str, dict[str, list[QuestionScore]]] = {}
+    for data, methods in sets.items():
+        if task := bbh_task(data):
+            for method, scores in methods.items():
+                tasks.setdefault(task, {}).setdefault(method, []).extend(scores)
+    return dict(sorted(tasks.items()))

@@ -1,0 +1,193 @@
+"""The analyses of the Format-Adapter paper, each on a filled table of rated formats."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import StatisticsError, correlation
+
+from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean, mean_grade
+from manyways.evals.studies.analyses.replay import FilledRow, FilledTable
+from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus
+from manyways.programs.policies.base import replay
+from manyways.programs.policies.equation5 import Scored, equation5, select
+from manyways.programs.policies.judged import Judged
+from manyways.programs.policies.vote import Vote
+
+Categories = Mapping[str, Sequence[str]]
+"""The formats of each category."""
+
+_MOST_SUBSETS = 63  # all that six formats have
+
+
+def selected(table: FilledTable, among: Sequence[str] | None = None) -> list[str]:
+    """Return the formats that Equation 5 keeps, as the method itself does."""
+    return select(among or table.ways, [_scored(row) for row in table.rows])
+
+
+def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[QuestionScore]:
+    """Score Format-Adapter with these formats to choose from, or else all."""
+    return table.vote(selected(table, among))
+
+
+def ablations(table: FilledTable) -> ResultTable:
+    """Score the method without Select, without Score, and with neither (Tables 3 and 7)."""
+    unscored = [{way: replace(each, score=1.0) for way, each in _scored(row).items()} for row in table.rows]
+    rows = {
+        FORMAT_ADAPTER: adapted(table),
+        "no Select": [_vote_of_top_scores(table.ways, row) for row in table.rows],
+        "no Score": table.vote(select(table.ways, unscored)),
+        "all formats": table.vote(),
+        "Select for each question": table.replay(Judged(ways=table.ways, rule="eq5-question")),
+    }
+    note = "With no Select the answers with the top score vote. With no Score every score is 1."
+    return versus("Ablations", "Variant", rows, FORMAT_ADAPTER, note)
+
+
+def no_rewrite(table: FilledTable, unrewritten: FilledTable) -> ResultTable:
+    """Score the method with formats that are named but not rewritten (Table 3)."""
+    rows = {FORMAT_ADAPTER: adapted(table), "no Rewrite": adapted(unrewritten)}
+    note = "A built-in format, or one whose rewrite was unusable, is the same in both rows."
+    return versus("Without Rewrite", "Variant", rows, FORMAT_ADAPTER, note)
+
+
+def error_against_accuracy(table: FilledTable, seed: int = 0) -> list[ResultTable]:
+    """Correlate Equation 5's value with the vote's accuracy, over sets of formats (Figure 4)."""
+    answers = [_scored(row) for row in table.rows]
+    points = []
+    for ways in _subsets(table.ways, seed):
+        present = ([each[way] for way in ways if way in each] for each in answers)
+        error, right = mean(equation5(each) for each in present if each), accuracy(table.vote(ways))
+        if error is not None and right:
+            points.append((", ".join(ways), error, right))
+    points.sort(key=lambda point: point[1])
+    try:
+        pearson = correlation([round(point[1], 9) for point in points], [point[2].value for point in points])
+    except StatisticsError:  # too few points, or one of the two never varies
+        pearson = None
+    note = (
+        "Below zero, a lower error goes with more right answers. The sets overlap, so there is no interval."
+    )
+    return [
+        ResultTable("Equation 5 against accuracy", ("Sets", "Correlation"), ((len(points), pearson),), note),
+        ResultTable("Equation 5 by set of formats", ("Formats", "Equation 5", "Accuracy"), tuple(points)),
+    ]
+
+
+def selection_ratio(table: FilledTable, categories: Categories) -> ResultTable:
+    """Count how often each category is selected, and how often it is right (Figure 7)."""
+    kept = set(selected(table))
+    answered = [row for row in table.rows if _scored(row)]
+    kept_for_each = [set(select(list(_scored(row)), [_scored(row)])) for row in answered]
+    rows = tuple(
+        (
+            category,
+            len(ways),
+            len(kept.intersection(ways)),
+            mean_grade(not each.isdisjoint(ways) for each in kept_for_each) if answered else None,
+            mean_grade(max(row.grades[way] for way in ways) for row in answered) if answered else None,
+        )
+        for category, ways in categories.items()
+    )
+    columns = ("Category", "Formats", "Selected", "Selected for a question", "Oracle")
+    note = (
+        "Selected counts the formats kept for the whole set. The last two columns are shares of questions: "
+        "those for which Equation 5, on that question alone, keeps one of the formats, and those that one "
+        "of them gets right."
+    )
+    return ResultTable("Selection ratio", columns, rows, note)
+
+
+def score_quality(table: FilledTable) -> ResultTable:
+    """Measure how well the judge's scores tell right from wrong (Table 10)."""
+    groups = {"all formats": table.ways, **{way: (way,) for way in table.ways}}
+    columns = ("Format", "Scores", "Unreadable", "Quality", "Blind", "Mean if right", "Mean if wrong")
+    note = (
+        "Quality is the mean of the score for a right answer and of 1 - score for a wrong one. "
+        "Blind is the best quality that one score for every answer would reach."
+    )
+    rows = tuple((label, *_quality(table, ways)) for label, ways in groups.items())
+    return ResultTable("Score quality", columns, rows, note)
+
+
+def gain_by_category(table: FilledTable, categories: Categories, self_consistency: Scores) -> ResultTable:
+    """Score the method with one category's formats to choose from (Figure 5)."""
+    rows = {
+        SELF_CONSISTENCY: self_consistency,
+        **{f"{category} ({len(ways)})": adapted(table, ways) for category, ways in categories.items()},
+        f"all categories ({len(table.ways)})": adapted(table),
+    }
+    return versus("Gain by category", "Category (formats)", rows, SELF_CONSISTENCY)
+
+
+def gain_by_format_count(table: FilledTable, cot: Scores) -> ResultTable:
+    """Score the method with its first 1, 2, ... formats to choose from (Figure 6)."""
+    counts = range(1, len(table.ways) + 1)
+    rows = {COT: cot, **{str(count): adapted(table, table.ways[:count]) for count in counts}}
+    note = "Format-Adapter chooses among so many formats, taken in the order in which they were proposed."
+    return versus("Gain by number of formats", "Formats", rows, COT, note)
+
+
+def distinct_answers(tables: Mapping[str, FilledTable]) -> ResultTable:
+    """Count the distinct answers that a question gets (Table 8)."""
+    rows = tuple(
+        (label, len(table.ways), mean(len(row.seen.ways_by_answer()) for row in table.rows))
+        for label, table in tables.items()
+    )
+    return ResultTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)
+
+
+def repeated_sampling(
+    table: FilledTable, cot: Sequence[str], formats: Sequence[Sequence[str]]
+) -> ResultTable:
+    """Compare samples of chain of thought with as many of each selected format (Figure 8)."""
+    rows: list[tuple[Value, ...]] = []
+    for count in range(1, len(cot) + 1):
+        single = table.vote(cot[:count])
+        several = table.vote([samples[place] for place in range(count) for samples in formats])
+        rows += [
+            (COT, count, *figures(single), None),
+            ("selected formats", count, *figures(several), gain(several, single)),
+        ]
+    columns = ("Ways", "Samples of each", *FIGURES, f"Gain over {COT}")
+    return ResultTable("Repeated sampling", columns, tuple(rows))
+
+
+def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
+    rated = [
+        (row.seen.ratings[way].score, row.grades[way] == 1)
+        for row in table.rows
+        for way in ways
+        if row.seen.cells[way].status != "failed"
+    ]
+    right = [score for score, correct in rated if score is not None and correct]
+    wrong = [score for score, correct in rated if score is not None and not correct]
+    count = len(right) + len(wrong)
+    quality = Share((sum(right) + len(wrong) - sum(wrong)) / count) if count else None
+    blind = Share(max(len(right), len(wrong)) / count) if count else None
+    return count, len(rated) - count, quality, blind, mean(right), mean(wrong)
+
+
+def _scored(row: FilledRow) -> dict[str, Scored]:
+    return {
+        way: Scored.of(cell.key, row.seen.ratings[way].score)
+        for way, cell in row.seen.cells.items()
+        if cell.status != "failed"
+    }
+
+
+def _vote_of_top_scores(ways: Sequence[str], row: FilledRow) -> QuestionScore:
+    scores = {way: each.score for way, each in _scored(row).items() if each.key is not None}
+    top = [way for way, score in scores.items() if score == max(scores.values())]
+    decision = replay(Vote(ways=tuple(top or ways)), row.seen)
+    return row.score(replace(decision, seen=row.seen))  # it paid for every cell and score
+
+
+def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:
+    """Return every set of these ways or, of many, a draw in which each size is equally likely."""
+    draw = random.Random(seed)
+    found: dict[tuple[str, ...], None] = {}
+    while len(found) < min(_MOST_SUBSETS, 2 ** len(ways) - 1):
+        chosen = set(draw.sample(ways, draw.randint(1, len(ways))))
+        found[tuple(way for way in ways if way in chosen)] = None
+    return list(found)

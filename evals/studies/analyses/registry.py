@@ -1,0 +1,233 @@
+"""Every analysis by name: what it reads from an experiment, and the calls that this may take."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from manyways.evals.compare import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
+from manyways.evals.studies.experiment import Experiment
+from manyways.evals.studies.tables import ResultTable, ScoresBySet
+from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.forecast.workload import ANSWERING, Workload
+from manyways.programs.way import chain_of_thought, samples
+
+Tables = list[ResultTable]
+SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")
+"""The methods whose teacher looks at examples."""
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """The tables that one name in a study file stands for."""
+
+    of_set: Callable[[Experiment], Awaitable[Tables]] | None = None
+    workloads: tuple[Callable[[Experiment], list[Workload]], ...] = ()
+    """Analyses that name the same function share its calls."""
+    of_study: Callable[[Sequence[Experiment]], Tables] = lambda sets: []
+    """Tables across the data sets. It makes no call."""
+    why_not: Callable[[Experiment], str | None] = lambda data: None
+    """The reason that it does not apply to a data set, if there is one."""
+
+    @property
+    def reads_formats(self) -> bool:
+        """Whether it is on the questions that the formats are selected on: the dev set, if there is one."""
+        return _formats_calls in self.workloads
+
+
+async def _ablations(data: Experiment) -> Tables:
+    return [format_adapter.ablations(await data.rated_formats())]
+
+
+async def _no_rewrite(data: Experiment) -> Tables:
+    return [format_adapter.no_rewrite(await data.rated_formats(), await data.rated_formats(rewrite=False))]
+
+
+async def _equation5(data: Experiment) -> Tables:
+    return format_adapter.error_against_accuracy(await data.rated_formats(), data.roles.engine.seed)
+
+
+async def _categories(data: Experiment) -> Tables:
+    table, sampled = await data.rated_formats(), await data.baseline(SELF_CONSISTENCY)
+    return [format_adapter.gain_by_category(table, await _formats_by_category(data), sampled.vote())]
+
+
+async def _format_count(data: Experiment) -> Tables:
+    return [
+        format_adapter.gain_by_format_count(await data.rated_formats(), (await data.baseline(COT)).vote())
+    ]
+
+
+async def _selection_ratio(data: Experiment) -> Tables:
+    return [format_adapter.selection_ratio(await data.rated_formats(), await _formats_by_category(data))]
+
+
+async def _distinct_answers(data: Experiment) -> Tables:
+    table, sampled = await data.rated_formats(), await data.baseline(SELF_CONSISTENCY)
+    return [format_adapter.distinct_answers({SELF_CONSISTENCY: sampled, "all formats": table})]
+
+
+async def _score_quality(data: Experiment) -> Tables:
+    return [format_adapter.score_quality(await data.rated_formats())]
+
+
+async def _repeated_sampling(data: Experiment) -> Tables:
+    proposed, sampling = {way.name: way for way in await data.formats()}, data.settings[COT].sampling
+    kept = [proposed[name] for name in format_adapter.selected(await data.rated_formats())]
+    families = [samples(way, data.repeats, sampling) for way in (chain_of_thought(data.task), *kept)]
+    table = await data.fill(list(chain.from_iterable(families)), data.seen())
+    cot, *formats = ([way.name for way in family] for family in families)
+    return [format_adapter.repeated_sampling(table, cot, formats)]
+
+
+async def _tokens(data: Experiment) -> Tables:
+    return [methods.tokens(list(data.runs.values()))]
+
+
+async def _calls(data: Experiment) -> Tables:
+    return [methods.calls_against_accuracy(list(data.runs.values()))]
+
+
+async def _seeds(data: Experiment) -> Tables:
+    by_method = {method: [scores] for method, scores in data.scores.items() if method in SEEDED}
+    for method, scores in by_method.items():
+        for offset in range(1, data.seeds):
+            scores.append((await data.evaluate(data.config(method), offset)).evaluation.scores)
+    return [methods.spread_over_seeds(by_method)]
+
+
+async def _depth(data: Experiment) -> Tables:
+    table = await data.fill(await data.plans(), data.examples)
+    data.depths = [table.vote([plan]) for plan in table.ways]
+    return [auto_evolve.by_depth(data.depths)]
+
+
+def _depth_overall(sets: Sequence[Experiment]) -> Tables:
+    done = [data for data in sets if data.depths]
+    if len(done) < 2:
+        return []
+    # Two sets may use the same ids.
+    pooled = [
+        [replace(score, id=f"{data.name} {score.id}") for data in done for score in data.depths[depth]]
+        for depth in range(len(done[0].depths))
+    ]
+    return [auto_evolve.by_depth(pooled, f"Accuracy by refine depth, over the questions of {len(done)} sets")]
+
+
+async def _teacher_on_student(data: Experiment) -> Tables:
+    taught = data.config(AUTO_EVOLVE)
+    alone = replace(taught, roles=replace(data.roles, teacher=None))
+    own, teachers = [(await data.evaluate(config)).evaluation.scores for config in (alone, taught)]
+    return [auto_evolve.teacher_on_student(data.scores[COT], own, teachers)]
+
+
+async def _formats_by_category(data: Experiment) -> format_adapter.Categories:
+    categories: dict[str, list[str]] = {}
+    for way in await data.formats():
+        categories.setdefault((way.category or "").strip().casefold() or "no category", []).append(way.name)
+    return categories
+
+
+def _no_teacher(data: Experiment) -> str | None:
+    alike = data.roles.model("teacher").name == data.roles.model().name
+    return "It needs a second model. Name the larger one with --teacher." if alike else None
+
+
+def _nothing_seeded(data: Experiment) -> str | None:
+    seeded = set(data.methods) & set(SEEDED)
+    return None if seeded else f"It needs one of the methods {', '.join(SEEDED)}."
+
+
+def _not_bbh(data: Experiment) -> str | None:
+    return None if auto_evolve.bbh_task(data.name) else "It is for the tasks of bbh."
+
+
+def _scores(sets: Sequence[Experiment]) -> ScoresBySet:
+    return {data.name: data.scores for data in sets}
+
+
+# The calls that an analysis may add to those of the study's methods.
+
+
+def _formats_calls(data: Experiment) -> list[Workload]:
+    return [] if FORMAT_ADAPTER in data.methods else _selecting(data)
+
+
+def _unrewritten_formats_calls(data: Experiment) -> list[Workload]:
+    return [load for load in _selecting(data) if load.role != "teacher"]
+
+
+def _cot_calls(data: Experiment) -> list[Workload]:
+    return _baseline(data, COT)
+
+
+def _self_consistency_calls(data: Experiment) -> list[Workload]:
+    return _baseline(data, SELF_CONSISTENCY)
+
+
+def _repeats_calls(data: Experiment) -> list[Workload]:
+    options = data.settings[FORMAT_ADAPTER]
+    ways = 1 + (len(options.fixed_formats) or max(options.formats, 1))
+    each = data.repeats * len(data.seen())
+    return [Workload(ANSWERING, each, ways * each, own_bytes=1200, max_tokens=options.max_tokens)]
+
+
+def _seeds_calls(data: Experiment) -> list[Workload]:
+    seeded = [method for method in data.methods if method in SEEDED]
+    return [load for method in seeded for load in _whole(data, method)] * (data.seeds - 1)
+
+
+def _last_plan_calls(data: Experiment) -> list[Workload]:
+    return [] if AUTO_EVOLVE in data.methods else _whole(data, AUTO_EVOLVE)
+
+
+def _earlier_plans_calls(data: Experiment) -> list[Workload]:
+    options = data.settings[AUTO_EVOLVE]
+    answers = [
+        load
+        for load in method_workloads("auto-evolve", options, 0, len(data.examples))
+        if load.role == "solver"
+    ]
+    return answers * (0 if options.one_step else options.max_depth)
+
+
+def _students_plan_calls(data: Experiment) -> list[Workload]:
+    return [replace(load, role="solver") for load in _whole(data, AUTO_EVOLVE)]
+
+
+def _selecting(data: Experiment) -> list[Workload]:
+    return method_workloads("format-adapter", data.settings[FORMAT_ADAPTER], len(data.seen()), 0)
+
+
+def _baseline(data: Experiment, method: str) -> list[Workload]:
+    if method in data.methods and not data.dev:
+        return []
+    return method_workloads(method, data.settings[method], 0, len(data.seen()))
+
+
+def _whole(data: Experiment, method: str) -> list[Workload]:
+    return method_workloads(method, data.settings[method], len(data.seen()), len(data.examples))
+
+
+ANALYSES = {
+    "ablations": Analysis(_ablations, (_formats_calls,)),
+    "no-rewrite": Analysis(_no_rewrite, (_formats_calls, _unrewritten_formats_calls)),
+    "equation-5": Analysis(_equation5, (_formats_calls,)),
+    "gain-by-category": Analysis(_categories, (_formats_calls, _self_consistency_calls)),
+    "gain-by-format-count": Analysis(_format_count, (_formats_calls, _cot_calls)),
+    "selection-ratio": Analysis(_selection_ratio, (_formats_calls,)),
+    "distinct-answers": Analysis(_distinct_answers, (_formats_calls, _self_consistency_calls)),
+    "score-quality": Analysis(_score_quality, (_formats_calls,)),
+    "repeated-sampling": Analysis(_repeated_sampling, (_formats_calls, _repeats_calls)),
+    "tokens": Analysis(_tokens),
+    "calls-against-accuracy": Analysis(_calls),
+    "seeds": Analysis(_seeds, (_seeds_calls,), why_not=_nothing_seeded),
+    "refine-depth": Analysis(_depth, (_last_plan_calls, _earlier_plans_calls), of_study=_depth_overall),
+    "teacher-on-student": Analysis(
+        _teacher_on_student, (_last_plan_calls, _students_plan_calls), why_not=_no_teacher
+    ),
+    "bbh-tasks": Analysis(of_study=lambda sets: auto_evolve.per_task(_scores(sets)), why_not=_not_bbh),
+    "bbh-categories": Analysis(
+        of_study=lambda sets: auto_evolve.per_category(_scores(sets)), why_not=_not_bbh
+    ),
+}

@@ -1,0 +1,187 @@
+"""One data set of a study: it runs the methods and fills the tables that analyses read."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+
+from manyways.core.cells import GradedRow
+from manyways.core.errors import InputError
+from manyways.core.task import Example, Question, Task
+from manyways.core.usage import Usage, total
+from manyways.evals.compare import (
+    AUTO,
+    AUTO_EVOLVE,
+    COT,
+    FORMAT_ADAPTER,
+    SELF_CONSISTENCY,
+    Comparison,
+    MethodConfig,
+    MethodResult,
+    compare,
+    run_method,
+)
+from manyways.evals.metrics import Scores
+from manyways.evals.studies.analyses.methods import MethodRun
+from manyways.evals.studies.analyses.replay import FilledTable, fill
+from manyways.evals.studies.tables import ResultTable
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.split import split
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.outputs import gold_grader
+from manyways.programs.asking.roles import Roles
+from manyways.programs.auto_evolve import AutoEvolve
+from manyways.programs.baselines.methods import method_named
+from manyways.programs.format_adapter import FormatAdapter
+from manyways.programs.way import Way, chain_of_thought, samples
+
+logger = logging.getLogger(__name__)
+
+HARD_TRIES = 3
+_MOST_SAMPLES = 100  # of any method
+
+
+@dataclass
+class Experiment:
+    """A data set, the methods and analyses that apply to it, and their results so far."""
+
+    name: str
+    task: Task
+    examples: Sequence[Example]
+    """The questions that are scored."""
+    dev: Sequence[Example]
+    roles: Roles
+    settings: Mapping[str, CompileSettings]
+    """Of every method that there is, since an analysis may need one that the study does not compare."""
+    seeds: int
+    repeats: int
+    hard: int | None = None
+    """How many of the hardest questions to keep."""
+    equal_tokens: bool = False
+    methods: list[str] = field(default_factory=list)
+    analyses: list[str] = field(default_factory=list)
+    runs: dict[str, MethodRun] = field(default_factory=dict, init=False)
+    """The finished methods, by label."""
+    depths: list[Scores] = field(default_factory=list, init=False)
+    """The scores of each plan, once the analysis of depth has run."""
+    tables: list[ResultTable] = field(default_factory=list, init=False)
+    notes: list[str] = field(default_factory=list, init=False)
+    _rated: dict[bool, FilledTable] = field(default_factory=dict, init=False)
+
+    @property
+    def stem(self) -> str:
+        """How the names of this set's files begin."""
+        return re.sub(r"\W+", "-", self.name).strip("-").casefold()
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        return {label: run.result.evaluation.scores for label, run in self.runs.items()}
+
+    @property
+    def comparison(self) -> Comparison:
+        return Comparison.of(self.task, self.name, [run.result for run in self.runs.values()])
+
+    def note(self, text: str) -> None:
+        """Show a caveat now, and keep it for the results."""
+        logger.warning("%s: %s", self.name, text)
+        self.notes.append(text)
+
+    def seen(self, offset: int = 0) -> Sequence[Example]:
+        """Return what the steps that run once per task look at, in the order that the seed gives.
+
+        It is the order of a compile, so `auto` and the papers' methods show the teacher the same examples.
+        """
+        return split(self.dev or self.examples, None, share=0, seed=self.roles.engine.seed + offset).dev
+
+    def config(self, method: str) -> MethodConfig:
+        return MethodConfig(method, method, self.roles, self.settings[method])
+
+    async def evaluate(self, config: MethodConfig, offset: int = 0) -> MethodResult:
+        return await run_method(config, self.task, self.examples, self.seen(offset))
+
+    async def run(self, method: str) -> None:
+        """Evaluate a method, and keep its result with the calls and tokens of its set-up."""
+        with self._metered() as replies:
+            result = await self.evaluate(self.config(method))
+        in_all, answering = total(replies), total(o.decision.seen.usage for o in result.evaluation.outcomes)
+        self.runs[method] = MethodRun(
+            result, in_all.calls - answering.calls, in_all.tokens - answering.tokens
+        )
+
+    async def match_tokens(self) -> None:
+        """Run Self-Consistency again with the tokens of `auto`, unless it has them already."""
+        if AUTO not in self.runs:
+            raise InputError("It needs the results of auto.")
+        pair = [self.config(SELF_CONSISTENCY), replace(self.config(AUTO), spec=self.runs[AUTO].result.spec)]
+        comparison = await compare(pair, self.task, self.examples, data=self.name, equal_tokens=True)
+        for result in comparison.entries[len(pair) :]:
+            self.runs[result.label] = MethodRun(result)
+
+    async def keep_hardest(self, count: int) -> None:
+        """Keep the questions that samples of chain of thought most often get wrong.
+
+        They are samples that no method uses, or its score on the subset would be rigged.
+        """
+        options = self.settings[SELF_CONSISTENCY]
+        tries = samples(chain_of_thought(self.task), _MOST_SAMPLES + HARD_TRIES, options.sampling)
+        chosen = set((await self.fill(tries[-HARD_TRIES:], self.examples)).hardest(count))
+        self.examples = [example for example in self.examples if example.id in chosen]
+
+    async def formats(self, *, rewrite: bool = True) -> list[Way]:
+        """Return all that Format-Adapter proposes, before it selects."""
+        options = self.settings[FORMAT_ADAPTER]
+        options = options.model_copy(update={"rewrite": rewrite and options.rewrite})
+        adapter = FormatAdapter(self.task, self.roles, options)
+        return await adapter.propose(self._questions()[0], max(options.formats, 1))
+
+    async def rated_formats(self, *, rewrite: bool = True) -> FilledTable:
+        """Return every format's answers and scores. They are kept, so that no code is run twice."""
+        if rewrite not in self._rated:
+            ways = await self.formats(rewrite=rewrite)
+            self._rated[rewrite] = await self.fill(ways, self.seen(), rated=True)
+        return self._rated[rewrite]
+
+    async def plans(self) -> list[Way]:
+        """Return Auto-Evolve's plan at each depth."""
+        options = self.settings[AUTO_EVOLVE].model_copy(update={"chains": 1})
+        return await AutoEvolve(self.task, self.roles, options).propose(self._questions())
+
+    async def baseline(self, method: str = COT) -> FilledTable:
+        """Run chain of thought or Self-Consistency on the questions that the formats are selected on."""
+        program = await method_named(method).build(self.task, self.roles, self.settings[method], ())
+        return await self.fill(program.spec.ways, self.seen())
+
+    async def fill(
+        self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False
+    ) -> FilledTable:
+        live = LiveTable(self.task, ways, JudgeSpec(), self.roles)
+        rows = [GradedRow(e.id, live.row(e.question), gold_grader(self.task, e)) for e in examples]
+        return await fill(list(live.ways), rows, rated=rated, width=self.roles.width)
+
+    def _questions(self) -> list[Question]:
+        return [example.question for example in self.seen()]
+
+    @contextmanager
+    def _metered(self) -> Iterator[list[Usage]]:
+        """Collect the usage of every reply, stored or new, so that a resumed study gives the same figures."""
+        engine, replies = self.roles.engine, list[Usage]()
+        before, engine.on_reply = engine.on_reply, lambda reply: replies.append(reply.usage)
+        try:
+            yield replies
+        finally:
+            engine.on_reply = before
+
+
+def as_json_lines(examples: Sequence[Example]) -> str:
+    """Write examples in a form that every command reads."""
+
+    def row(example: Example) -> dict[str, object]:
+        question = example.question
+        table = {"context": asdict(question.grid)} if question.grid else {}
+        choices = {"choices": question.choices} if question.choices else {}
+        return {"id": example.id, **question.inputs, **table, **choices, "answer": example.answer}
+
+    return "".join(json.dumps(row(example), ensure_ascii=False) + "\n" for example in examples)

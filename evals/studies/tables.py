@@ -1,0 +1,129 @@
+"""The tables of a study: their types, those that compare methods, and their Markdown."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from manyways.core.intervals import Estimate, PairedGain
+from manyways.evals.compare import AUTO, COT
+from manyways.evals.metrics import Scores, accuracy, gain, mean, oracle, scored
+
+ScoresBySet = Mapping[str, Mapping[str, Scores]]
+"""By data set, then by method."""
+
+ACROSS_SETS = "Across the data sets"
+FIGURES = ("n", "Accuracy", "Oracle", "Calls", "Tokens")
+LEGEND = (
+    "Brackets hold 95% intervals. Calls and tokens are means per question. A gain is in points, on the same "
+    "questions, with p from an exact paired test that is not corrected for the number of comparisons."
+)
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """A figure from 0 to 1 that has no interval, since it is not a count of independent questions."""
+
+    value: float
+
+
+Value = str | int | float | Share | Estimate | PairedGain | None
+"""None where there is nothing to measure."""
+
+
+@dataclass(frozen=True, slots=True)
+class ResultTable:
+    """What every analysis returns."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Value, ...], ...]
+    note: str = ""
+
+    def written(self) -> list[list[str]]:
+        """Format every value as text."""
+        return [[_written(value) for value in row] for row in self.rows]
+
+
+@dataclass(frozen=True, slots=True)
+class ResultSection:
+    """The tables and notes of one data set."""
+
+    name: str
+    tables: Sequence[ResultTable]
+    notes: Sequence[str] = ()
+
+
+def figures(scores: Scores) -> tuple[Value, ...]:
+    """Compute the columns that `FIGURES` names."""
+    counted = scored(scores)
+    calls, tokens = mean(score.calls for score in counted), mean(score.tokens for score in counted)
+    return len(counted), accuracy(scores), oracle(scores), calls, tokens
+
+
+def versus(title: str, heading: str, rows: Mapping[str, Scores], against: str, note: str = "") -> ResultTable:
+    """Tabulate each row's figures, and its paired gain over the row called `against`."""
+    return ResultTable(
+        title,
+        (heading, *FIGURES, f"Gain over {against}"),
+        tuple((label, *figures(scores), gain(scores, rows[against])) for label, scores in rows.items()),
+        note,
+    )
+
+
+def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
+    """Tabulate every method against chain of thought, and `auto` against every method."""
+    if not methods:
+        return []
+    tables = [versus("Methods", "Method", methods, COT if COT in methods else next(iter(methods)))]
+    if AUTO in methods and len(methods) > 1:
+        rows = tuple(
+            (label, gain(methods[AUTO], scores), _token_ratio(methods[AUTO], scores))
+            for label, scores in methods.items()
+            if label != AUTO
+        )
+        columns = ("Against", "Gain of auto", "Tokens of auto, as a multiple")
+        tables.append(ResultTable("auto against each method", columns, rows))
+    return tables
+
+
+def _token_ratio(ours: Scores, theirs: Scores) -> float | None:
+    spent, other = (mean(score.tokens for score in scored(scores)) for scores in (ours, theirs))
+    return spent / other if spent and other else None
+
+
+def section_blocks(sections: Sequence[ResultSection]) -> Iterator[str]:
+    """Yield the headings, paragraphs and tables of these sections as Markdown."""
+    for section in sections:
+        yield f"## {escaped(section.name)}"
+        yield from map(escaped, section.notes)
+        for table in section.tables:
+            header, *rows = (map(escaped, row) for row in (table.columns, *table.written()))
+            rule = ["---", *["---:"] * (len(table.columns) - 1)]
+            yield f"### {escaped(table.title)}"
+            yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+            if table.note:
+                yield escaped(table.note)
+
+
+def escaped(text: str) -> str:
+    """Escape Markdown, since the names of formats are a model's text."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _written(value: Value) -> str:
+    match value:
+        case None:
+            return "-"
+        case Share():
+            return f"{value.value:.1%}"
+        case Estimate():
+            return f"{value.value:.1%} ({100 * value.low:.0f} to {100 * value.high:.0f})"
+        case PairedGain(gain=change, p_value=p_value):
+            p = "p<0.001" if p_value < 0.001 else f"p={p_value:.3f}"
+            return f"{100 * change.value:+.1f} ({100 * change.low:+.0f} to {100 * change.high:+.0f}), {p}"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 3}f}"
+    return value

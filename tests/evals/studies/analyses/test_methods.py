@@ -1,0 +1,37 @@
+import pytest
+
+from manyways.core.task import Example, Question
+from manyways.evals.compare import MethodResult
+from manyways.evals.evaluate import Evaluation, QuestionOutcome
+from manyways.evals.studies.analyses import methods
+from manyways.programs.policies.base import replay
+from manyways.programs.policies.vote import Vote
+
+
+def run(label, table, *set_up):
+    vote = Vote(ways=table.ways)
+    outcomes = tuple(
+        QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.seen), row.grader)
+        for row in table.rows
+    )
+    return methods.MethodRun(MethodResult(label, label, "mock", None, Evaluation(outcomes)), *set_up)
+
+
+def test_tokens_keep_prompts_output_and_set_up_apart(filled):
+    table = methods.tokens([run("vote", filled("R R x", "! ! !", "R x x"), 4, 700)])
+    assert table.rows == (("vote", 30, 60, 700),)
+
+
+def test_calls_count_the_set_up_once(filled):
+    table = methods.calls_against_accuracy(
+        [run("vote", filled("R R x", "R R x")), run("plan", filled("R", "x"), 3)]
+    )
+    assert [(*row[:4], row[4].value) for row in table.rows] == [("plan", 1, 3, 5, 0.5), ("vote", 3, 0, 6, 1)]
+
+
+def test_spread_over_seeds(scores):
+    table = methods.spread_over_seeds(
+        {"a": [scores("1000"), scores("1100"), scores("1110")], "b": [scores("1")]}
+    )
+    assert [value.value for value in table.rows[0][2:]] == pytest.approx([0.5, 0.25, 0.5, 0.25])
+    assert table.rows[1][3] is None
