@@ -27,6 +27,13 @@ def test_help_imports_nothing_heavy():
     assert not names & {"dspy", "litellm", "mlflow", "numpy", "optuna", "pydantic", "aiohttp"}
 
 
+@pytest.mark.parametrize("command", ["", "compile", "store prune"])
+def test_help_gives_a_switch_no_value(cli, command):
+    shown = cli(f"{command} --help").out
+    assert "--help" in shown
+    assert "bool" not in shown
+
+
 @pytest.mark.usefixtures("tracked")
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_a_broken_run_goes_on_to_the_same_program(cli, served, blow, monkeypatch):

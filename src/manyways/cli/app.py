@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,6 +26,7 @@ from manyways.cli.console import err
 from manyways.core.errors import ManywaysError
 
 _INTERRUPTED = 130
+_HELP = ["-h", "--help"]
 
 app = typer.Typer(
     help="Compile the reasoning program that gets the most right per token, and see the evidence.",
@@ -33,7 +34,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # they print local variables, which may hold a key
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": _HELP},
 )
 app.command("demo")(demo.demo)
 app.command("compile")(compile.compile_program)
@@ -80,12 +81,22 @@ class _Notices(logging.Handler):
             err.print(f"Notice: {notice}", style="yellow", soft_wrap=True)
 
 
+def _without_flag_types(command: Any) -> Any:
+    """Blank the type that Typer's help prints beside each switch, `<bool>`, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for each in getattr(command, "commands", {}).values():
+        _without_flag_types(each)
+    return command
+
+
 def invoke(arguments: list[str]) -> int:
     """Run a command line, and return its exit code."""
     logger, notices = logging.getLogger("manyways"), _Notices()
     logger.addHandler(notices)
     try:
-        app(arguments, prog_name="manyways")
+        _without_flag_types(typer.main.get_command(app))(arguments, prog_name="manyways")
     except SystemExit as done:
         if done.code == _INTERRUPTED:
             err.print("Interrupted. The same command goes on from the stored replies.")
