@@ -3,7 +3,7 @@ import json
 import pytest
 
 from manyways.core.task import Task
-from manyways.serve.chat import Chat
+from manyways.serve.chat import CompletionRequest
 from manyways.serve.errors import ApiError
 from support.program_files import SUMS
 
@@ -13,7 +13,7 @@ PAIRS = Task("Compare.", "yes_no", ("premise", "claim"))
 
 def inputs(task, *messages, **options):
     listed = [m if isinstance(m, dict) else {"role": "user", "content": m} for m in messages]
-    return Chat.parse(json.dumps({"messages": listed, **options}).encode()).inputs(task)
+    return CompletionRequest.parse(json.dumps({"messages": listed, **options}).encode()).inputs(task)
 
 
 def test_earlier_messages_reach_the_model_as_context(serve):

@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import dspy
 import openai
 import pytest
 
@@ -59,11 +61,13 @@ def test_an_outage_is_a_503_and_passes(serve, capsys, stream):
         ("No.", 502, "model_failed"),
     ],
 )
-def test_a_question_that_the_model_rejects(serve, said, status, code):
+def test_a_rejected_question_shows_the_client_nothing_of_the_upstream(serve, said, status, code):
     endpoint = serve(script=lambda _: Scripted(said, status=400), votes=1)
-    with pytest.raises(openai.APIStatusError, match=said) as failure:
+    with pytest.raises(openai.APIStatusError) as failure:
         endpoint.ask()
     assert (failure.value.status_code, failure.value.code) == (status, code)
+    told = failure.value.response.text
+    assert not [detail for detail in (said, "127.0.0.1", "scripted", "mock", "HTTP") if detail in told]
 
 
 def test_a_cap_is_a_429_that_clients_do_not_retry(serve, capsys):
@@ -88,3 +92,33 @@ def test_a_bug_is_a_500_that_quotes_no_prompt(serve, capsys, monkeypatch):
     logged = capsys.readouterr().err
     assert "KeyError" in logged
     assert "Zebras" not in logged
+
+
+def test_by_default_nothing_is_kept(serve, capfd):
+    endpoint = serve(script=lambda _: "Zebras graze.\nAnswer: 5")
+    files = set(Path().rglob("*"))
+    for _ in range(2):
+        endpoint.ask("How many zebras?")
+    assert len(endpoint.model.requests) == 6
+    assert set(Path().rglob("*")) == files
+    assert "zebras" not in str([capfd.readouterr(), dspy.settings.trace]).lower()
+
+
+def test_with_store_a_repeat_is_free(serve):
+    endpoint = serve("--store")
+    assert endpoint.ask().usage == endpoint.ask().usage
+    assert len(endpoint.model.requests) == 3
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("flags", ["", "--store"])
+def test_an_error_that_repeats_the_prompt_is_logged_only_with_store(serve, capsys, status, flags):
+    def echo(body):
+        return Scripted(f"Bad (input). {body['messages'][-1]['content']}", status=status)
+
+    endpoint = serve(flags, echo, votes=1, num_retries=1)
+    with pytest.raises(openai.InternalServerError):
+        endpoint.ask("Count (all). Zebras?")
+    logged = capsys.readouterr().err
+    assert f"HTTP {status}" in logged
+    assert ("Zebras" in logged) == bool(flags)

@@ -11,7 +11,7 @@ from subprocess import PIPE
 import openai
 import pytest
 
-from manyways.models.via_embedded import EmbeddedTransport
+from manyways.models.embedded.transport import EmbeddedTransport
 from support.program_files import write_program
 from support.world import World, sums
 

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ServedModelFlags(ModelFlags):
-    """A server has many callers, and keeps nothing unless asked."""
+    """The model options, with the defaults of a server: many callers, and nothing kept unless asked."""
 
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", help="Calls in flight.", rich_help_panel="Models")
@@ -52,7 +52,7 @@ def serve(
 
     Example: manyways serve program.json --port 8000
     """
-    from manyways.serve.access import Access, is_loopback
+    from manyways.serve.admission import Access, RequestLimits, is_loopback
 
     access = Access(host, api_key)
     if store and models.no_store:
@@ -63,8 +63,7 @@ def serve(
     from manyways.cli.subject import read_program
     from manyways.serve import server
     from manyways.serve.app import create_app
-    from manyways.serve.limits import Limits
-    from manyways.serve.notices import without_quotations
+    from manyways.serve.errors import without_quotations
 
     spec = read_program(program, point)
     with (
@@ -74,7 +73,7 @@ def serve(
     ):
         opened = open_program(spec, roles)
         server.warm_up(opened)
-        limits = Limits(queue=max_queue, request_bytes=max_request_bytes)
+        limits = RequestLimits(queue=max_queue, request_bytes=max_request_bytes)
         endpoint = server.new_server(create_app(opened, program.stem, access, limits))
         if not is_loopback(host):
             logger.warning("The key and the questions travel unencrypted. Put a TLS proxy in front.")

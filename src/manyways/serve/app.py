@@ -1,4 +1,4 @@
-"""The routes."""
+"""Defines the routes of the endpoint."""
 
 import asyncio
 import time
@@ -12,17 +12,15 @@ from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
 from manyways.programs.asking.reasoner import Reasoner
-from manyways.serve.access import Access
-from manyways.serve.chat import Chat
-from manyways.serve.completion import Completion
+from manyways.serve.admission import Access, RequestLimits
+from manyways.serve.chat import CompletionRequest, CompletionResponse
 from manyways.serve.errors import ApiError, explain
-from manyways.serve.limits import Limits
 
 _CLIENT_LEFT = 499
 _ROUTES = "The routes are POST /v1/chat/completions, GET /v1/models and GET /health."
 
 
-def create_app(program: Reasoner, name: str, access: Access, limits: Limits) -> FastAPI:
+def create_app(program: Reasoner, name: str, access: Access, limits: RequestLimits) -> FastAPI:
     """Serve `program` as the model `name`."""
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "manyways"}
 
@@ -67,17 +65,17 @@ def create_app(program: Reasoner, name: str, access: Access, limits: Limits) -> 
     return app
 
 
-async def _read_chat(request: Request, limits: Limits) -> Chat:
+async def _read_chat(request: Request, limits: RequestLimits) -> CompletionRequest:
     # A browser sends this type to another site only with that site's consent, which we never give.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise ApiError(415, "unsupported_media_type", "Send the header Content-Type: application/json.")
-    return Chat.parse(await limits.read(request))
+    return CompletionRequest.parse(await limits.read(request))
 
 
-async def _answer(program: Reasoner, name: str, chat: Chat, request: Request) -> Response:
+async def _answer(program: Reasoner, name: str, chat: CompletionRequest, request: Request) -> Response:
     inputs = chat.inputs(program.task)
     with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
-        completion = Completion(name, await _while_connected(request, program.acall(**inputs)))
+        completion = CompletionResponse(name, await _while_connected(request, program.acall(**inputs)))
     if chat.stream:
         events = completion.events(with_usage=chat.streams_usage)
         return Response(events, media_type="text/event-stream", headers={"cache-control": "no-cache"})
@@ -85,7 +83,7 @@ async def _answer(program: Reasoner, name: str, chat: Chat, request: Request) ->
 
 
 async def _while_connected(request: Request, job: Coroutine[Any, Any, dspy.Prediction]) -> dspy.Prediction:
-    """Make no further calls for a client that has left. Once the body is read, only that can be received."""
+    """Run `job`, and cancel it if the client leaves, which is all that can be received after the body."""
     work, left = asyncio.ensure_future(job), asyncio.ensure_future(request.receive())
     tasks: list[asyncio.Future[Any]] = [work, left]
     try:

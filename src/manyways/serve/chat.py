@@ -1,7 +1,12 @@
-"""From a chat completion request to a program's inputs."""
+"""Translates between OpenAI's chat completions and a program's inputs and predictions."""
 
-from typing import Any, Literal
+import json
+import time
+import uuid
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
+import dspy
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
@@ -10,15 +15,17 @@ from manyways.core.task import Task
 from manyways.programs.asking.questions import from_call, required_fields
 from manyways.serve.errors import ApiError, bad_request
 
+_ABSTAINED = "The program abstained: it has no answer, or none with enough confidence."
 
-class Part(BaseModel):
+
+class ContentPart(BaseModel):
     type: str
     text: str = ""
 
 
-class Message(BaseModel):
+class ClientMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: list[Part] | str | None = None
+    content: list[ContentPart] | str | None = None
 
     @property
     def text(self) -> str:
@@ -37,13 +44,14 @@ class ResponseFormat(BaseModel):
     type: Literal["text"]
 
 
-class Chat(BaseModel):
-    """The program fixes its own model and sampling, so other options are ignored.
+class CompletionRequest(BaseModel):
+    """The parts of a request that a program acts on.
 
-    An option that would change the reply's shape is refused instead.
+    The program fixes its own model and sampling, so other options are ignored. An option that would
+    change the reply's shape is refused instead.
     """
 
-    messages: list[Message]
+    messages: list[ClientMessage]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
@@ -51,7 +59,7 @@ class Chat(BaseModel):
     tool_choice: Literal["none", "auto"] | None = None
 
     @classmethod
-    def parse(cls, body: bytes) -> "Chat":
+    def parse(cls, body: bytes) -> Self:
         try:
             return cls.model_validate_json(body)
         except ValidationError as error:
@@ -66,7 +74,7 @@ class Chat(BaseModel):
         return bool(self.stream_options and self.stream_options.include_usage)
 
     def inputs(self, task: Task) -> dict[str, Any]:
-        """The last user message is the question, and the messages before it are its context."""
+        """Take the last user message as the question, and the messages before it as its context."""
         asked = [place for place, message in enumerate(self.messages) if message.role == "user"]
         if not asked:
             raise bad_request("There is no user message. The last one is the question.")
@@ -105,3 +113,57 @@ def _json_object(text: str) -> dict[str, Any]:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
+
+
+@dataclass(frozen=True, slots=True)
+class CompletionResponse:
+    """A prediction as a chat completion, whole or as server-sent events."""
+
+    model: str
+    prediction: dspy.Prediction
+
+    def whole(self) -> str:
+        choice = {"index": 0, "message": self._message(), "logprobs": None, "finish_reason": "stop"}
+        body = {"choices": [choice], "usage": self._usage(), "manyways": self._details()}
+        return json.dumps(self._heading("chat.completion") | body)
+
+    def events(self, *, with_usage: bool) -> str:
+        """Write the whole stream at once, since a vote has no answer until it is over."""
+        heading = self._heading("chat.completion.chunk") | ({"usage": None} if with_usage else {})
+        # The details ride with the content, because proxies rebuild the chunks that have none.
+        chunks: list[dict[str, Any]] = [
+            {"choices": [_delta(self._message(), None)], "manyways": self._details()},
+            {"choices": [_delta({}, "stop")]},
+        ]
+        if with_usage:
+            chunks.append({"choices": [], "usage": self._usage()})
+        lines = [*(json.dumps(heading | chunk) for chunk in chunks), "[DONE]"]
+        return "".join(f"data: {line}\n\n" for line in lines)
+
+    def _heading(self, kind: str) -> dict[str, Any]:
+        name = f"chatcmpl-{uuid.uuid4().hex}"
+        return {"id": name, "object": kind, "created": int(time.time()), "model": self.model}
+
+    def _message(self) -> dict[str, Any]:
+        answer = self.prediction.answer
+        if answer is None:
+            return {"role": "assistant", "content": "", "refusal": _ABSTAINED}
+        text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+        return {"role": "assistant", "content": text, "refusal": None}
+
+    def _usage(self) -> dict[str, int]:
+        usage = self.prediction.usage
+        return {
+            "prompt_tokens": usage["prompt_tokens"],
+            "completion_tokens": usage["completion_tokens"],
+            "total_tokens": usage["tokens"],
+        }
+
+    def _details(self) -> dict[str, Any]:
+        found = {name: self.prediction[name] for name in ("answer", "confidence", "agreement", "votes")}
+        spent = {name: self.prediction.usage[name] for name in ("calls", "cost")}
+        return {**found, "reasoning": self.prediction.reasoning, **spent}
+
+
+def _delta(delta: dict[str, Any], finish_reason: str | None) -> dict[str, Any]:
+    return {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}

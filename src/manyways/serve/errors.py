@@ -1,9 +1,11 @@
-"""Every failure, in the shape that OpenAI's clients read."""
+"""Decides what clients and the log are told of a failure."""
 
 import json
 import logging
+import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from fastapi import Response
 
@@ -13,10 +15,20 @@ from manyways.models.faults import Kind
 logger = logging.getLogger(__name__)
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_QUESTION_AT_FAULT = {Kind.TOO_LONG: "context_length_exceeded", Kind.FILTERED: "content_filter"}
+_QUESTION_AT_FAULT = {
+    Kind.TOO_LONG: (
+        "context_length_exceeded",
+        "The question is too long for this program's model. Shorten it.",
+    ),
+    Kind.FILTERED: ("content_filter", "This program's model refused the question for its content."),
+}
+_FAULTS = "|".join(re.escape(kind.value) for kind in Kind)
+_QUOTATION = re.compile(rf"((?:{_FAULTS})(?: after \d+ attempts)?) \((HTTP \d+)?.*\)\.", re.DOTALL)
 
 
 class ApiError(Exception):
+    """An error in the shape that OpenAI's clients read."""
+
     def __init__(
         self,
         status: int,
@@ -36,15 +48,15 @@ class ApiError(Exception):
 
 
 def explain(error: Exception) -> ApiError:
-    """What the client is told. What only the operator can mend goes to the log."""
+    """Word a failure for the client, who never sees a model's address or its provider's words."""
     match error:
         case ApiError():
             return error
         case CallFailed():
-            for kind, code in _QUESTION_AT_FAULT.items():
+            for kind, (code, message) in _QUESTION_AT_FAULT.items():
                 if kind.value in str(error):
-                    return ApiError(400, code, str(error), param="messages")
-            return ApiError(502, "model_failed", str(error))
+                    return ApiError(400, code, message, param="messages")
+            return ApiError(502, "model_failed", "The model failed on this question. The log has the cause.")
         case CapReached():
             logger.warning("Requests are being refused. %s", error)
             message = "This server has reached its spending cap. Its operator must restart it."
@@ -61,3 +73,22 @@ def explain(error: Exception) -> ApiError:
 
 def bad_request(error: InputError | str, param: str | None = "messages") -> ApiError:
     return ApiError(400, "invalid_request", str(error), param=param)
+
+
+@contextmanager
+def without_quotations() -> Iterator[None]:
+    """Keep providers' words out of the log, since they may repeat a prompt. Kind and status stay."""
+    handlers = list(logging.getLogger("manyways").handlers)
+    for handler in handlers:
+        handler.addFilter(_unquote)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(_unquote)
+
+
+def _unquote(record: logging.LogRecord) -> bool:
+    record.msg = _QUOTATION.sub(lambda m: f"{m[1]} ({m[2]})." if m[2] else f"{m[1]}.", record.getMessage())
+    record.args = None
+    return True

@@ -1,4 +1,4 @@
-"""Getting ready, listening, and draining."""
+"""Readies the program, listens, and drains when it is told to stop."""
 
 import socket
 import sys
@@ -9,7 +9,6 @@ from fastapi import FastAPI
 
 from manyways.answers import canonical
 from manyways.core.errors import InputError
-from manyways.optimizers.forecast import workload
 from manyways.programs.program import Program
 
 _BACKLOG = 2048
@@ -38,7 +37,7 @@ def warm_up(program: Program) -> None:
     """Resolve and start the models, with no call, so that a fault or a long load precedes any request."""
     spec, roles = program.spec, program.roles
     models = [roles.model(named=way.model) for way in spec.ways_in_use]
-    if any(load.role == "judge" for load in workload.of_program(spec, 1)):
+    if spec.policy.uses_judge:
         models.append(roles.model("judge", named=spec.judge.model))
     for model in models:
         for deployment in model.deployments:
@@ -47,7 +46,7 @@ def warm_up(program: Program) -> None:
 
 
 def new_server(app: FastAPI) -> uvicorn.Server:
-    """On SIGTERM or Ctrl-C it stops listening, answers the requests in hand, and raises the signal again."""
+    """Build a server that, on SIGTERM or Ctrl-C, answers the requests in hand and re-raises the signal."""
     _allow_many_connections()
     config = uvicorn.Config(
         app,
@@ -63,7 +62,7 @@ def new_server(app: FastAPI) -> uvicorn.Server:
 
 
 def _allow_many_connections() -> None:
-    """macOS starts a process with room for 256 open files, and each client and each call takes one."""
+    """Raise the limit on open files. Each client and each call takes one, and macOS starts with 256."""
     if sys.platform != "win32":
         import resource
 
