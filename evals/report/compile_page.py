@@ -30,7 +30,7 @@ def compile_page(compiled: Compiled) -> str:
     dev = _question_set("Dev questions", spec, compiled.split.dev, compiled.dev_rows, ())
     return _page(
         spec,
-        subject=subject_of(spec),
+        subject=subject_of(spec.to_json().encode(errors="backslashreplace")),
         compiled=compiled,
         front=front_chart(spec, trials),
         by_size=sweep("format_set_size", "Formats in use", spec, trials, {}),

@@ -7,7 +7,6 @@ from typing import Final, NamedTuple
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
-from manyways.programs.spec import ProgramSpec
 
 VERSION: Final = 1
 BRIEF: Final = "program"
@@ -26,15 +25,15 @@ def beside(program: Path) -> Path:
     return program.with_name(f"{program.name.removesuffix('.json')}.html")
 
 
-def subject_of(spec: ProgramSpec) -> str:
-    """Return the hash of a program that its compile's report carries in its stamp."""
-    return f"compile {hashlib.sha256(spec.to_json().encode(errors='backslashreplace')).hexdigest()}"
+def subject_of(program_file: bytes) -> str:
+    """Return the hash of a program file, which its compile's report carries in its stamp."""
+    return "compile " + hashlib.sha256(program_file.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def is_full_report(path: Path, spec: ProgramSpec) -> bool:
-    """Whether the compile that wrote `path` made this very program."""
+def is_full_report(path: Path, program: Path) -> bool:
+    """Tell whether the compile that wrote the page at `path` also wrote this very program file."""
     stamp = _stamp(path)
-    return stamp is not None and stamp.subject == subject_of(spec)
+    return stamp is not None and stamp.subject == subject_of(program.read_bytes())
 
 
 def place_for_brief(program: Path) -> Path:

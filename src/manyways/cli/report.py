@@ -29,7 +29,7 @@ def report(
     from manyways.programs.spec import read_spec
 
     spec = read_spec(program)
-    full = next((page for page in (path, beside(program)) if page and is_full_report(page, spec)), None)
+    full = next((page for page in (path, beside(program)) if page and is_full_report(page, program)), None)
     target = path or full or place_for_brief(program)
     if full is None:
         write_page(program_page(spec), target)
