@@ -10,8 +10,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from manyways.optimizers.fitting.results import Trial
-from manyways.optimizers.tracking.runs import prepare, track
+from manyways.optimizers.fitting.results import Fit, Trial
+from manyways.optimizers.tracking import RunRecord, prepare, track
+from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import Point
 
 
 @contextmanager
@@ -25,24 +27,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
     count = parser.parse_args().trials
-    trials = [
-        Trial(
-            n,
-            {"format_set_size": n % 8, "refine_depth": n % 3, "selector": "vote"},
-            ("cot",),
-            0.5,
-            n,
-            2,
-            0.01,
-        )
-        for n in range(count)
-    ]
+    params = {"format_set_size": 4, "refine_depth": 2, "selector": "vote"}
+    trials = tuple(Trial(n, params, ("cot",), 0.5, n, 2, 0.01) for n in range(count))
+    front = tuple(
+        Point(params=params, policy=Vote(ways=("cot",)), accuracy=0.5, tokens=n, calls=2, cost=0.01)
+        for n in range(20)
+    )
+    fit = Fit(trials, front, front[0], None, 100, (), {})
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder}/mlflow.db"
         with timed("import MLflow and create the store"):
             prepare()
-        with timed(f"record {count} trials"):
-            track(name="benchmark", params={}, metrics={}, trials=trials, artifacts={"program.json": "{}"})
+        with timed(f"record {count} trials, with a front of {len(front)}"):
+            assert track(RunRecord("benchmark", artifacts={"program.json": "{}"}, fit=fit))
 
 
 if __name__ == "__main__":

@@ -1,1 +1,6 @@
-"""MLflow runs, and the store that holds them."""
+"""Recording finished jobs in MLflow, through its public client."""
+
+from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, spending
+from manyways.optimizers.tracking.writer import Tracked, prepare, track
+
+__all__ = ["DataSetInfo", "RunRecord", "Tracked", "prepare", "spending", "track"]

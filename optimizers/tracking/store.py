@@ -1,163 +1,209 @@
-"""Finds the MLflow store, creates it if it is a new SQLite file, and says quickly why it cannot be used."""
+"""Finding the MLflow store and the experiment, and saying quickly why they cannot be used."""
 
 import logging
 import os
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from manyways.core.errors import ManywaysError
+from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import replacing
 from manyways.models.redaction import redact
 
 DEFAULT_DATABASE = Path("mlruns", "mlflow.db")
 
-_PROBE_SECONDS = 10
+_EXPERIMENT = "manyways"
+_TIMEOUT_SECONDS = 10
 _CHATTY_LOGGERS = ("mlflow.agent.hint", "mlflow.store.db.utils")
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
+class TrackingStore:
+    """An MLflow tracking store: a SQLite file, another database or a server."""
+
     uri: str
     """May hold a password. Show `address` instead."""
     database: Path | None = None
     """The file, if the store is SQLite."""
 
+    @classmethod
+    def sqlite(cls, database: Path) -> "TrackingStore":
+        from sqlalchemy import URL
+
+        database = database.absolute()
+        return cls(URL.create("sqlite", database=database.as_posix()).render_as_string(), database)
+
     @property
     def kind(self) -> str:
-        """Such as sqlite, postgresql or https. Empty for a plain folder."""
-        return self.uri.partition("://")[0].partition("+")[0].lower() if "://" in self.uri else ""
+        """The URI's scheme, such as sqlite, postgresql, https or databricks."""
+        return self.uri.partition(":")[0].partition("+")[0].lower()
+
+    @property
+    def is_server(self) -> bool:
+        return self.kind in ("http", "https", "databricks")
 
     @property
     def address(self) -> str:
-        if self.database or not self.kind:
+        if self.database or "://" not in self.uri:
             return self.uri
         # Cut at the last @, because a password that was not escaped may hold a / or a #.
         scheme, _, rest = self.uri.partition("://")
         return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
 
-    def open(self) -> Any:
-        """An MlflowClient of our own, which leaves MLflow's global settings alone."""
+    @contextmanager
+    def connect(self) -> Iterator[Any]:
+        """Yield a client of our own, and turn any fault into one line that holds no password."""
         import mlflow
 
-        if self.database:
-            _create_if_new(self.database)
-        self.probe()
-        return mlflow.MlflowClient(self.uri)
-
-    def probe(self) -> None:
-        """One try. MLflow's own clients would retry a dead store for minutes."""
-        if self.kind in ("http", "https"):
-            from mlflow.utils.credentials import get_default_host_creds
-            from mlflow.utils.rest_utils import http_request, verify_rest_response
-
-            endpoint = "/api/2.0/mlflow/experiments/search"
-            options = {"max_retries": 0, "timeout": _PROBE_SECONDS, "params": {"max_results": 1}}
-            response = http_request(get_default_host_creds(self.uri), endpoint, "GET", **options)
-            verify_rest_response(response, endpoint)
-        elif self.kind in ("sqlite", "postgresql", "mysql", "mssql"):
-            import sqlalchemy
-
-            limit = {"connect_timeout": _PROBE_SECONDS} if self.kind in ("postgresql", "mysql") else {}
-            sqlalchemy.create_engine(
-                self.uri, poolclass=sqlalchemy.NullPool, connect_args=limit
-            ).connect().close()
-
-    def flush(self) -> None:
-        """Move SQLite's log into the database, so that a copy of that one file holds every run."""
-        if self.database:
-            _pragma(self.database, "wal_checkpoint")
-
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """Turn whatever MLflow, or a driver under it, raises into one line that holds no password."""
+        # By its own defaults MLflow would retry a dead server for minutes, and print links among our results.
+        patience = environment_defaults(
+            MLFLOW_HTTP_REQUEST_MAX_RETRIES="1",
+            MLFLOW_HTTP_REQUEST_TIMEOUT=str(_TIMEOUT_SECONDS),
+            MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT="true",
+        )
         try:
-            with _hushed():
-                yield
+            with patience, _quiet_logs():
+                self._open_database()
+                yield mlflow.MlflowClient(self.uri)
         except ManywaysError:
             raise
         except Exception as error:
-            login = self.uri.partition("://")[2].rpartition("@")[0]
-            secrets = [login, login.partition(":")[2], self.uri.partition("?")[2]]
-            cause = redact(_root_cause(error).replace(self.uri, self.address), secrets)
-            raise ManywaysError(
-                f"Cannot use the MLflow store {self.address}: {cause[:300].rstrip('.')}. "
-                "Mend that, or set MLFLOW_TRACKING_URI to another store."
-            ) from None
+            raise ManywaysError(self._explain(error)) from None
 
-
-def find_store() -> Store:
-    """The store that the caller chose, through MLflow or its variables; else ours."""
-    with _hushed():
+    def experiment_id(self, client: Any) -> str:
+        """Return the experiment that the user chose, through MLflow or its variables, or else our own."""
         import mlflow
+
+        if outer := mlflow.active_run():
+            return str(outer.info.experiment_id)
+        if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):  # mlflow.set_experiment sets this too
+            experiment = client.get_experiment(chosen)
+        else:
+            name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or self._own_experiment(client)
+            experiment = client.get_experiment_by_name(name) or self._create_experiment(client, name)
+        if experiment.lifecycle_stage != "active":
+            raise InputError(
+                f"The MLflow experiment {experiment.name!r} is deleted. Restore it, or set another."
+            )
+        return str(experiment.experiment_id)
+
+    @property
+    def _artifacts(self) -> str | None:
+        return (self.database.resolve().parent / "artifacts").as_uri() if self.database else None
+
+    def _own_experiment(self, client: Any) -> str:
+        """Name our experiment, passing over one that is deleted or whose artifacts' folder has moved."""
+        if self.kind == "databricks":
+            # The one path that every workspace has is /Shared, and a run holds the user's questions.
+            raise InputError(
+                "Databricks names an experiment by its path in the workspace. "
+                "Set MLFLOW_EXPERIMENT_NAME to one, such as /Users/YOUR_LOGIN/manyways."
+            )
+        name, number = _EXPERIMENT, 1
+        while (found := client.get_experiment_by_name(name)) and not (
+            found.lifecycle_stage == "active" and self._artifacts in (None, found.artifact_location)
+        ):
+            number += 1
+            name = f"{_EXPERIMENT} {number}"
+        return name
+
+    def _create_experiment(self, client: Any, name: str) -> Any:
+        from mlflow.exceptions import MlflowException
+
+        try:
+            client.create_experiment(name, self._artifacts)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # else another process came first
+                raise
+        return client.get_experiment_by_name(name)
+
+    def _open_database(self) -> None:
+        """Try a database once, since MLflow has no setting to stop it retrying one for minutes."""
+        import sqlalchemy
+
+        if self.database:
+            _create_if_new(self.database)
+        if self.kind in ("sqlite", "postgresql", "mysql", "mssql"):
+            limit = {"connect_timeout": _TIMEOUT_SECONDS} if self.kind in ("postgresql", "mysql") else {}
+            engine = sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool, connect_args=limit)
+            engine.connect().close()
+
+    def _explain(self, error: BaseException) -> str:
+        while deeper := error.__cause__ or (not error.__suppress_context__ and error.__context__):
+            error = deeper
+        cause = " ".join(str(error).replace(self.uri, self.address).split()) or type(error).__name__
+        login = self.uri.partition("://")[2].rpartition("@")[0]
+        cause = redact(cause, [login, login.partition(":")[2], self.uri.partition("?")[2]])
+        fix = (
+            "Check that the server is up, and that your login (MLFLOW_TRACKING_TOKEN, or "
+            "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD) may write to MLFLOW_EXPERIMENT_NAME"
+            if self.is_server
+            else "Mend that"
+        )
+        return (
+            f"Cannot use the MLflow store {self.address}: {cause[:300].rstrip('.')}. "
+            f"{fix}, or set MLFLOW_TRACKING_URI to another store."
+        )
+
+
+def find_store() -> TrackingStore:
+    """Return the store that the user chose, through MLflow or its variables, or else ./mlruns."""
+    with _quiet_logs():
+        import mlflow
+    import sqlalchemy
 
     # An open run or an experiment's id belongs to the store that MLflow itself points at.
     if not (mlflow.is_tracking_uri_set() or mlflow.active_run() or os.environ.get("MLFLOW_EXPERIMENT_ID")):
-        return _sqlite(DEFAULT_DATABASE)
+        return TrackingStore.sqlite(DEFAULT_DATABASE)
     uri = str(mlflow.get_tracking_uri())
-    if uri.startswith("sqlite:///"):
-        import sqlalchemy
-
-        parsed = sqlalchemy.make_url(uri)
-        if parsed.database and parsed.database != ":memory:":
-            return (
-                Store(uri, Path(parsed.database).absolute())
-                if parsed.query
-                else _sqlite(Path(parsed.database))
-            )
-    return Store(uri)
+    parsed = sqlalchemy.make_url(uri) if uri.startswith("sqlite:///") else None
+    if parsed is None or not parsed.database or parsed.database == ":memory:":
+        return TrackingStore(uri)
+    database = Path(parsed.database).absolute()
+    return TrackingStore(uri, database) if parsed.query else TrackingStore.sqlite(database)
 
 
-def _sqlite(database: Path) -> Store:
-    from mlflow.utils.file_utils import path_to_local_sqlite_uri
-
-    return Store(path_to_local_sqlite_uri(database), database.absolute())
+@contextmanager
+def environment_defaults(**values: str) -> Iterator[None]:
+    """Set the variables that the user has not, for the length of the block. MLflow has no other options."""
+    ours = {name: value for name, value in values.items() if name not in os.environ}
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            os.environ.pop(name, None)
 
 
 def _create_if_new(database: Path) -> None:
-    """Built aside and moved in, because MLflow's migrations survive neither a rival nor an interruption."""
+    """Build a new store aside and move it in: MLflow's migrations survive no rival and no interruption."""
     import mlflow
 
-    if not _is_new(database):
+    def is_new() -> bool:
+        return not database.exists() or database.stat().st_size == 0
+
+    if not is_new():
         if not os.access(database, os.W_OK):
             raise PermissionError("the file is not writable")
         return
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{database}.lock"), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        if _is_new(database):
+        if is_new():
             built = Path(folder, "mlflow.db")
-            mlflow.MlflowClient(_sqlite(built).uri)
+            mlflow.MlflowClient(TrackingStore.sqlite(built).uri)
+            Path(f"{database}-wal").unlink(missing_ok=True)  # a deleted store's log would corrupt the new one
             with replacing(database) as draft:
                 shutil.copyfile(built, draft)
-                _pragma(draft, "journal_mode=WAL")  # MLflow commits four times a run; this halves the wait
-                for suffix in ("-wal", "-shm"):  # a deleted store's log would corrupt the new one
-                    Path(f"{database}{suffix}").unlink(missing_ok=True)
-
-
-def _pragma(database: Path, setting: str) -> None:
-    with closing(sqlite3.connect(database)) as connection:
-        connection.execute(f"PRAGMA {setting}")
-
-
-def _is_new(database: Path) -> bool:
-    return not database.exists() or database.stat().st_size == 0
-
-
-def _root_cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or (not error.__suppress_context__ and error.__context__):
-        error = deeper
-    return " ".join(str(error).split()) or type(error).__name__
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
+def _quiet_logs() -> Iterator[None]:
     def serious(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.WARNING
 

@@ -11,7 +11,7 @@ import pytest
 
 from manyways.cli.ui import ui
 from manyways.core.errors import InputError
-from manyways.optimizers.tracking.runs import track
+from manyways.optimizers.tracking import RunRecord, track
 from support.mlflow_store import new_store
 
 
@@ -36,8 +36,8 @@ def test_a_remote_store_is_pointed_to(monkeypatch, capsys):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_it_serves_the_runs_until_it_is_ended():
     new_store()
-    run_id = track(name="sums", params={}, metrics={}, trials=[], artifacts={"a.html": "<p>hi</p>"}).run_id
-    command = [sys.executable, "-c", "from manyways.cli.ui import ui; ui(0)"]
+    run_id = track(RunRecord("sums", artifacts={"a.html": "<p>hi</p>"})).run_id
+    command = [sys.executable, "-m", "manyways", "ui", "--port", "0"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     try:
         url, page = process.stdout.readline().split()[3].split("/#")
@@ -51,6 +51,6 @@ def test_it_serves_the_runs_until_it_is_ended():
         process.send_signal(signal.SIGTERM)
         assert process.communicate(timeout=60) == ("", "")
     finally:
-        process.kill()
+        process.terminate()
     with pytest.raises(URLError, match="refused"):
         urlopen(run)

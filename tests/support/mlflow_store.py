@@ -5,17 +5,15 @@ import socket
 import tempfile
 from pathlib import Path
 
-from manyways.optimizers.tracking.store import Store
+from manyways.optimizers.tracking.store import TrackingStore
 
 
 @functools.cache
 def _empty_database() -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mlflow.db")
-        store = Store(f"sqlite:///{path}", path)
-        with store.explaining():
-            store.open()
-        return path.read_bytes()
+        with TrackingStore.sqlite(path).connect():
+            return path.read_bytes()
 
 
 def new_store(path="mlruns/mlflow.db") -> str:

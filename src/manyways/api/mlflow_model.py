@@ -1,11 +1,9 @@
-"""`manyways.log_model`."""
+"""`manyways.log_model`: logging a program as an MLflow model."""
 
 import json
-import os
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -13,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import InputError
 from manyways.models.redaction import public_address
-from manyways.optimizers.tracking import runs as tracking
-from manyways.optimizers.tracking.store import find_store
+from manyways.optimizers.tracking import RunRecord
+from manyways.optimizers.tracking.store import environment_defaults, find_store
+from manyways.optimizers.tracking.writer import log_run
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec, write_spec
 
@@ -56,25 +55,20 @@ def log_model(
     store = find_store()
     import mlflow
 
-    with store.explaining():
-        client = store.open()
-        run = mlflow.active_run() or client.get_run(
-            tracking.track(name=f"model {name}", params=params, metrics={}, trials=(), artifacts={}).run_id
-        )
+    with store.connect() as client:
+        run = mlflow.active_run() or client.get_run(log_run(RunRecord(f"model {name}", params)).run_id)
         if not mlflow.is_tracking_uri_set():
             mlflow.set_tracking_uri(store.uri)
         logged = client.create_logged_model(
             run.info.experiment_id, name, run.info.run_id, params={k: str(v) for k, v in params.items()}
         )
-        info = mlflow.models.Model.log(
+        return mlflow.models.Model.log(
             None, flavor, registered_model_name, run_id=run.info.run_id, model_id=logged.model_id, name=name
         )
-        store.flush()
-    return info
 
 
 def own_requirement() -> str:
-    """This copy's source. manyways is on no public index, where its bare name could be anyone's package."""
+    """Name where this copy came from, since on a public index the bare name could be anyone's package."""
     installed = metadata.distribution("manyways")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if not origin:  # it came from the user's own index
@@ -87,7 +81,7 @@ def own_requirement() -> str:
 
 @dataclass(frozen=True, slots=True)
 class _Flavor:
-    """Saves as pyfunc does. `pyfunc.log_model` would also claim each option as a param of the user's run."""
+    """Saves a program as a pyfunc model. `pyfunc.log_model` would make each option a param of the run."""
 
     spec: ProgramSpec
     options: dict[str, str | None]
@@ -98,7 +92,9 @@ class _Flavor:
 
         from manyways.api.mlflow_pyfunc import ARTIFACT, OPTIONS, signature_of
 
-        with tempfile.TemporaryDirectory() as folder, _without_uv_files(), warnings.catch_warnings():
+        # MLflow would copy the working folder's uv.lock and pyproject.toml, which may hold a password.
+        without_uv_files = environment_defaults(MLFLOW_UV_AUTO_DETECT="false")
+        with tempfile.TemporaryDirectory() as folder, without_uv_files, warnings.catch_warnings():
             # MLflow would check an example by calling the model.
             warnings.filterwarnings("ignore", ".*input example was not provided")
             file = Path(folder, "program.json")
@@ -120,16 +116,3 @@ def _spec_of(program: object) -> ProgramSpec:
     if isinstance(program, str | Path):
         return read_spec(Path(program))
     raise InputError(f"Give a compiled program or its file, not a {type(program).__name__}.")
-
-
-@contextmanager
-def _without_uv_files() -> Iterator[None]:
-    """MLflow copies the working folder's uv.lock and pyproject.toml, which may hold an index's password."""
-    switch = "MLFLOW_UV_AUTO_DETECT"
-    chosen = switch in os.environ
-    os.environ.setdefault(switch, "false")
-    try:
-        yield
-    finally:
-        if not chosen:
-            del os.environ[switch]

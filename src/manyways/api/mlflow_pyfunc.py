@@ -53,6 +53,7 @@ _COLUMNS = ["answer", *_ALWAYS, *_SOMETIMES]
 
 
 def signature_of(task: Task) -> ModelSignature:
+    """Describe the columns that a program of this task takes and gives."""
     needed = required_fields(task)
     inputs = [
         ColSpec("string", name, required=name in needed) for name in dict.fromkeys([*needed, "context"])
@@ -68,6 +69,8 @@ def signature_of(task: Task) -> ModelSignature:
 
 
 class ProgramModel(PythonModel):
+    """Runs a logged program. Models that are already logged import it by this name."""
+
     def load_context(self, context: Any) -> None:
         options = OPTIONS | (context.model_config or {})
         config = options["config"]
@@ -77,7 +80,7 @@ class ProgramModel(PythonModel):
         self._program = load(context.artifacts[ARTIFACT], **options)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        """One row for each row given. Every row is checked before any is paid for."""
+        """Answer each row. Every row is checked before any is paid for."""
         task = self._program.task
         frame = _one_question_a_row(model_input, task)
         rows = [_inputs(row) for row in frame.to_dict("records")]
@@ -107,13 +110,13 @@ class ProgramModel(PythonModel):
 
 
 def _one_question_a_row(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """MLflow reads a dict of lists as a single row, where pandas and its users see columns."""
+    """Spread a dict of lists over rows, as pandas would. MLflow reads it as a single row."""
     if len(frame) == 1 and all(isinstance(frame[name].iloc[0], list) for name in required_fields(task)):
         return pd.DataFrame(frame.iloc[0].to_dict())
     return frame
 
 
 def _inputs(row: dict[str, Any]) -> dict[str, Any]:
-    """Without the empty cells, and with NumPy's arrays as lists."""
+    """Drop a row's empty cells, and turn NumPy's arrays into lists."""
     lists = {name: list(value) for name, value in row.items() if pd.api.types.is_list_like(value)}
     return {name: value for name, value in row.items() if name not in lists and not pd.isna(value)} | lists

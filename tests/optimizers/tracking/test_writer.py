@@ -6,33 +6,60 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.request import urlopen
 
 import mlflow
 import pytest
 
-from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.results import Trial
-from manyways.optimizers.tracking import bulk as tracking_bulk
-from manyways.optimizers.tracking.runs import prepare, track
+from manyways.core.errors import InputError
+from manyways.core.task import Example, Question
+from manyways.optimizers.fitting.results import Fit, Trial
+from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
+from manyways.optimizers.tracking.record import MOST_CHILDREN
+from manyways.optimizers.tracking.store import TrackingStore
+from manyways.programs.policies.vote import Vote
+from manyways.programs.spec import Point
 from support.mlflow_store import free_port, new_store
+from support.world import write_sums
 
-TRIALS = [
-    Trial(n, {"format_set_size": n, "refine_depth": None}, ("cot", "table"), n / 4, 100.0 + n, 2.0, cost)
-    for n, cost in enumerate([None, 0.0, 0.25])
-]
+EXAMPLES = [Example(str(n), Question({"question": f"What is {n}?"}), str(n)) for n in range(3)]
+
+
+def search(points=3, chosen=1):
+    ways, costs = ("cot", "table"), [None, *(n / 8 for n in range(1, points))]
+    params = [{"format_set_size": n, "refine_depth": None} for n in range(points)]
+    trials = tuple(Trial(n, params[n], ways, n / 4, 100.0 + n, 2.0, costs[n]) for n in range(points))
+    front = tuple(
+        Point(
+            params=t.params,
+            policy=Vote(ways=ways),
+            accuracy=t.accuracy,
+            tokens=t.tokens,
+            calls=2,
+            cost=t.cost,
+        )
+        for t in trials
+    )
+    return Fit(trials, front, front[chosen], None, 10, (), {})
 
 
 def record(**changes):
-    search = {
+    fields = {
         "name": "sums",
         "params": {"method": "auto"},
-        "metrics": {"accuracy": 0.5},
-        "trials": TRIALS,
+        "metrics": {"accuracy": 0.5, "cost": None},
         "artifacts": {"program.json": '{"é": 1}'},
     }
-    return track(**search | changes)
+    return track(RunRecord(**fields | changes))
+
+
+def table(name):
+    (path,) = Path().rglob(f"{name}.json")
+    held = json.loads(path.read_text())
+    return [dict(zip(held["columns"], row, strict=True)) for row in held["data"]]
 
 
 def children(client, run_id):
@@ -57,7 +84,7 @@ def _restore_mlflow(monkeypatch):
 def test_the_default_store_holds_the_search_and_nothing_else_changes(tmp_path, capfd):
     uri = new_store()
     before = dict(os.environ), mlflow.get_tracking_uri()
-    tracked = record(tags={"model": "local"})
+    tracked = record(tags={"model": "local"}, fit=search())
     assert (dict(os.environ), mlflow.get_tracking_uri()) == before
     assert mlflow.active_run() is None
     assert capfd.readouterr() == ("", "")
@@ -67,7 +94,7 @@ def test_the_default_store_holds_the_search_and_nothing_else_changes(tmp_path, c
     parent, trials = client.get_run(tracked.run_id), children(client, tracked.run_id)
     assert (parent.data.params, parent.data.metrics) == ({"method": "auto"}, {"accuracy": 0.5})
     assert parent.data.tags["model"] == "local"
-    assert [run.info.run_name for run in trials] == ["trial 0", "trial 1", "trial 2"]
+    assert [run.info.run_name for run in trials] == ["point 0", "point 1 (chosen)", "point 2"]
     assert all(run.info.status == "FINISHED" and run.info.end_time for run in [parent, *trials])
     assert trials[2].data.params == {"format_set_size": "2", "refine_depth": "None", "ways": "cot, table"}
     assert trials[2].data.metrics == {"accuracy": 0.5, "tokens": 102, "calls": 2, "cost": 0.25}
@@ -76,42 +103,25 @@ def test_the_default_store_holds_the_search_and_nothing_else_changes(tmp_path, c
     assert program.read_text(encoding="utf-8") == '{"é": 1}'
 
 
-def test_trials_are_listed_newest_first():
+def test_a_long_front_is_thinned_but_keeps_its_ends_and_its_choice_and_the_table_has_every_trial():
     client = mlflow.MlflowClient(new_store())
-    run = client.get_run(record(trials=[Trial(n, {}, ("cot",), 0.5, 9, 1, None) for n in range(12)]).run_id)
-    listed = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
-    assert [each.info.run_name for each in listed] == [f"trial {n}" for n in reversed(range(12))]
+    names = {run.info.run_name for run in children(client, record(fit=search(100, chosen=4)).run_id)}
+    assert len(names) == MOST_CHILDREN + 1
+    assert {"point 0", "point 4 (chosen)", "point 99"} <= names
+    assert [row["trial"] for row in table("trials")] == list(range(100))
 
 
-def test_trials_written_in_bulk_equal_those_that_the_client_writes_when_that_fails(monkeypatch):
+def test_the_data_set_is_an_input_whose_hash_follows_its_content_alone(tmp_path):
     client = mlflow.MlflowClient(new_store())
-    trials = [*TRIALS, Trial(3, {"p@1": "\0'é" * 9000}, ("cot",), float("nan"), float("inf"), 1, None)]
-    created, create_run = [], mlflow.MlflowClient.create_run
-    monkeypatch.setattr(
-        mlflow.MlflowClient, "create_run", lambda *a, **k: created.append(k) or create_run(*a, **k)
-    )
-
-    def recorded():
-        parent, found = record(trials=trials).run_id, []
-        for run in children(client, parent):
-            assert run.info.start_time <= run.info.end_time
-            whole = run.to_dictionary()
-            del whole["info"]["start_time"], whole["info"]["end_time"]
-            history = [(m.value, m.step) for m in client.get_metric_history(run.info.run_id, "accuracy")]
-            text = json.dumps([whole, history], sort_keys=True)
-            found.append(text.replace(run.info.run_id, "own").replace(parent, "parent"))
-        return found
-
-    in_bulk = recorded()
-    assert (len(in_bulk), len(created)) == (4, 1)
-    # The last table fails, after the others have been written.
-    rows = tracking_bulk._rows
-    monkeypatch.setattr(tracking_bulk, "_rows", lambda *arguments: {**rows(*arguments), "gone": [{}]})
-    assert recorded() == in_bulk
-    assert len(created) == 1 + 5
+    data = DataSetInfo.of(str(tmp_path / "sums.csv"), EXAMPLES)
+    run = client.get_run(record(data=data).run_id)
+    (used,) = run.inputs.dataset_inputs
+    assert (used.dataset.name, used.dataset.digest) == ("sums.csv", run.data.params["data_hash"])
+    assert DataSetInfo.of("bbh/navigate", EXAMPLES[::-1]) == DataSetInfo("bbh/navigate", data.digest, 3)
+    assert DataSetInfo.of(None, [*EXAMPLES[:2], replace(EXAMPLES[2], answer="9")]).digest != data.digest
 
 
-def test_the_variables_choose_the_store_and_the_experiment(monkeypatch):
+def test_the_variables_choose_the_store_and_the_experiment(monkeypatch, caplog):
     uri = new_store("elsewhere/runs.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///elsewhere/runs.db")
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
@@ -120,16 +130,16 @@ def test_the_variables_choose_the_store_and_the_experiment(monkeypatch):
     assert not Path("mlruns").exists()
 
     mlflow.MlflowClient(uri).delete_experiment(experiment_of(tracked).experiment_id)
-    with pytest.raises(InputError, match="'mine' is deleted"):
-        prepare()
+    assert not prepare()
+    assert "'mine' is deleted" in caplog.text
 
 
 def test_ours_nests_in_the_callers_run_which_stays_active():
     mlflow.set_tracking_uri(new_store("theirs.db"))
     mlflow.set_experiment("theirs")
-    assert experiment_of(record(trials=[])).name == "theirs"
+    assert experiment_of(record()).name == "theirs"
     with mlflow.start_run() as outer:
-        tracked = record()
+        tracked = record(fit=search())
         assert mlflow.active_run().info.run_id == outer.info.run_id
         client = mlflow.MlflowClient()
         assert client.get_run(outer.info.run_id).info.status == "RUNNING"
@@ -141,7 +151,9 @@ def test_any_name_and_value_is_kept_apart():
     uri = new_store()
     names = ["pass@1", "pass_1", "pass#1", "ps[0]", "", "..", "/a//b/", "..x", "a:b", "n" * 300, "n" * 301]
     params = dict.fromkeys(names, "\ud800" + "v" * 9000) | {f"p{n}": n for n in range(150)}
-    tracked = record(name="n" * 999, params=params, metrics=dict.fromkeys(names, float("nan")), trials=[])
+    tracked = record(
+        name="n" * 999, tables={"t": [params]}, params=params, metrics=dict.fromkeys(names, float("nan"))
+    )
     data = mlflow.MlflowClient(uri).get_run(tracked.run_id).data
     assert (len(data.params), len(data.metrics)) == (len(params), len(names))
     assert data.params["ps_0_"].endswith("v…")
@@ -149,17 +161,17 @@ def test_any_name_and_value_is_kept_apart():
 
 def test_a_copy_of_the_one_file_holds_the_run(tmp_path):
     new_store()
-    run_id = record(trials=[]).run_id
+    run_id = record().run_id
     shutil.copy("mlruns/mlflow.db", "copy.db")
     assert mlflow.MlflowClient(f"sqlite:///{tmp_path}/copy.db").get_run(run_id).info.status == "FINISHED"
 
 
 def test_a_deleted_experiment_is_passed_over():
     uri = new_store()
-    first = experiment_of(record(trials=[]))
-    assert experiment_of(record(trials=[])).experiment_id == first.experiment_id
+    first = experiment_of(record())
+    assert experiment_of(record()).experiment_id == first.experiment_id
     mlflow.MlflowClient(uri).delete_experiment(first.experiment_id)
-    assert experiment_of(record(trials=[])).name == "manyways 2"
+    assert experiment_of(record()).name == "manyways 2"
 
 
 def test_a_moved_project_keeps_new_artifacts_beside_its_store(tmp_path, monkeypatch):
@@ -167,25 +179,22 @@ def test_a_moved_project_keeps_new_artifacts_beside_its_store(tmp_path, monkeypa
     monkeypatch.chdir("old")
     prepare()
     monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new 100% é"))
-    assert experiment_of(record(trials=[])).name == experiment_of(record(trials=[])).name
+    assert experiment_of(record()).name == experiment_of(record()).name
     assert len(list(Path("mlruns").rglob("program.json"))) == 2
     assert not (tmp_path / "old").exists()
 
 
-def test_a_run_that_fails_is_not_left_running():
+def test_a_run_that_fails_is_not_left_running(caplog):
     uri = new_store()
     Path("mlruns/artifacts").write_text("in the way")
-    with pytest.raises(ManywaysError, match="Cannot use the MLflow store"):
-        record()
+    assert record() is None
+    assert "Cannot use the MLflow store" in caplog.text
     runs = mlflow.MlflowClient(uri).search_runs(["1"])
     assert [run.info.status for run in runs] == ["FAILED"]
 
 
 def test_two_processes_create_the_store_at_once_in_silence():
-    code = (
-        "from manyways.optimizers.tracking.runs import track;"
-        "track(name='x', params={}, metrics={}, trials=[], artifacts={})"
-    )
+    code = "from manyways.optimizers.tracking import RunRecord, track; track(RunRecord('x'))"
 
     def run(_):
         return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
@@ -196,25 +205,53 @@ def test_two_processes_create_the_store_at_once_in_silence():
     assert len(client.search_runs([client.get_experiment_by_name("manyways").experiment_id])) == 2
 
 
-def test_a_damaged_store_is_named_and_kept():
+def test_a_damaged_store_is_named_and_kept(caplog):
     Path("mlruns").mkdir()
     Path("mlruns/mlflow.db").write_text("not a database")
-    with pytest.raises(ManywaysError, match=r"mlflow\.db: file is not a database"):
-        prepare()
+    assert not prepare()
+    assert "mlflow.db: file is not a database" in caplog.text
     assert Path("mlruns/mlflow.db").read_text() == "not a database"
 
 
 @pytest.mark.parametrize("action", [prepare, record])
 @pytest.mark.parametrize("scheme", ["http", "postgresql", "unheard"])
-def test_a_dead_store_is_named_without_its_password(monkeypatch, scheme, action):
+def test_a_dead_store_is_named_at_once_without_its_password(monkeypatch, caplog, scheme, action):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         place = f"127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{scheme}://ann:hunter2@{place}")
         monkeypatch.setattr(time, "sleep", lambda seconds: pytest.fail("waited to retry"))
-        with pytest.raises(ManywaysError, match=f"store {scheme}://{place}: ") as refusal:
-            action()
-    assert "hunter2" not in str(refusal.value)
+        assert not action()
+    assert f"store {scheme}://{place}: " in caplog.text
+    assert "--no-track" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+@pytest.mark.parametrize("status", [401, 403, 503])
+def test_a_server_that_refuses_us_does_not_stop_a_compile(cli, served, monkeypatch, status):
+    class Refuser(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(status)
+
+        def log_message(self, *_):
+            pass
+
+    served()
+    with HTTPServer(("127.0.0.1", 0), Refuser) as refuser, ThreadPoolExecutor(1) as pool:
+        pool.submit(refuser.serve_forever, 0.01)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{refuser.server_port}")
+        try:
+            result = cli("compile --model mock --method cot --json", write_sums("sums.jsonl", 8))
+        finally:
+            refuser.shutdown()
+    assert result.json["mlflow_run_id"] is None
+    assert Path("program.json").exists()
+    assert all(word in result.err for word in (str(status), "MLFLOW_TRACKING_TOKEN", "--no-track"))
+
+
+def test_databricks_is_not_asked_for_an_experiment_that_is_no_path():
+    with pytest.raises(InputError, match="MLFLOW_EXPERIMENT_NAME to one, such as /Users/"):
+        TrackingStore("databricks://team").experiment_id(client=None)
 
 
 @pytest.fixture
@@ -243,9 +280,11 @@ def server():
 
 def test_a_real_server(server, monkeypatch, capfd):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:hunter2@{server}")
-    tracked = record()
+    tracked = record(fit=search(), data=DataSetInfo.of("sums", EXAMPLES))
     assert capfd.readouterr() == ("", "")
     assert tracked.uri == f"http://{server}"
     client = mlflow.MlflowClient(tracked.uri)
     assert [run.info.status for run in children(client, tracked.run_id)] == ["FINISHED"] * 3
+    assert client.get_run(tracked.run_id).inputs.dataset_inputs[0].dataset.name == "sums"
+    assert table("trials")[2]["cost"] == 0.25
     assert [path.read_bytes() for path in Path("mlartifacts").rglob("program.json")] == ['{"é": 1}'.encode()]

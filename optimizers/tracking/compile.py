@@ -1,0 +1,108 @@
+"""The record of a compile."""
+
+import json
+from collections.abc import Mapping
+
+from manyways.optimizers.compiler import Compiled
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, spending
+from manyways.programs.asking.questions import whole_text
+from manyways.programs.asking.roles import Roles
+from manyways.programs.spec import ParamValue, ProgramSpec
+
+
+def compile_record(
+    compiled: Compiled,
+    roles: Roles,
+    settings: CompileSettings,
+    *,
+    data: str | None,
+    artifacts: Mapping[str, str],
+) -> RunRecord:
+    """Describe a compile of the data set called `data`, with further `artifacts` such as its report."""
+    spec, split = compiled.spec, compiled.split
+    data_set = DataSetInfo.of(data, (*split.dev, *split.unseen))
+    return RunRecord(
+        name=_name(spec, data_set, roles),
+        params={
+            **spec.params,
+            **_models(spec, roles),
+            "method": spec.method,
+            "answer_type": spec.task.answer_type,
+            "seed": settings.seed,
+            "dev_questions": len(split.dev),
+            "unseen_questions": len(split.unseen),
+        },
+        metrics={**_metrics(compiled), **spending(roles.engine.spent)},
+        tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
+        artifacts={**_files(spec), **artifacts},
+        tables={"questions": _questions(compiled)},
+        data=data_set,
+        fit=compiled.fit,
+    )
+
+
+def _name(spec: ProgramSpec, data: DataSetInfo, roles: Roles) -> str:
+    """Name a run by what differs between compiles, as in `sums.csv: auto on gpt-5.4, 3 formats, depth 1`."""
+    size, depth = spec.params.get("format_set_size"), spec.params.get("refine_depth")
+    parts = [f"{data.name}: {spec.method} on {' + '.join(roles.model().resolved)}"]
+    if size:
+        parts.append(f"{size} format{'s' * (size != 1)}")
+    if depth is not None:
+        parts.append(f"depth {depth}")
+    return ", ".join(parts)
+
+
+def _models(spec: ProgramSpec, roles: Roles) -> dict[str, str]:
+    """Give each role's name for its model and, since an alias can be pointed elsewhere, the real names."""
+    models = {"model": roles.model(), "teacher": roles.model("teacher"), "judge": roles.model("judge")}
+    further = dict.fromkeys(way.model for way in spec.ways if way.model)
+    models |= {f"model_{number}": roles.model(named=name) for number, name in enumerate(further, 2)}
+    names = {role: model.name for role, model in models.items()}
+    return names | {f"{role}_resolved": ", ".join(model.resolved) for role, model in models.items()}
+
+
+def _metrics(compiled: Compiled) -> dict[str, float | None]:
+    """Give the unseen questions' figures under plain names, and the search's own after `dev_`."""
+    metrics: dict[str, float | None] = {}
+    if compiled.fit:
+        chosen = compiled.fit.chosen
+        metrics |= {"dev_accuracy": chosen.accuracy, "dev_tokens": chosen.tokens, "dev_cost": chosen.cost}
+    for place, method in enumerate(compiled.spec.evidence.methods if compiled.spec.evidence else ()):
+        figures = {
+            "accuracy": method.accuracy.value,
+            "accuracy_low": method.accuracy.low,
+            "accuracy_high": method.accuracy.high,
+            "tokens": method.tokens,
+            "calls": method.calls,
+            "cost": method.cost,
+        }
+        metrics |= {f"{method.name}_{name}" if place else name: value for name, value in figures.items()}
+    return metrics
+
+
+def _questions(compiled: Compiled) -> TableRows:
+    """List each unseen question with every method's grade, which is None where a call failed."""
+    spec = compiled.spec
+    if spec.evidence is None:
+        return []
+    rows: list[dict[str, ParamValue]] = []
+    for example in compiled.split.unseen:
+        asked = {
+            "id": example.id,
+            "question": whole_text(spec.task, example.question),
+            "gold": example.answer,
+        }
+        grades = {f"{each.name}_grade": each.outcomes.get(example.id) for each in spec.evidence.methods}
+        rows.append({**asked, **grades})
+    return rows
+
+
+def _files(spec: ProgramSpec) -> dict[str, str]:
+    formats = {way.name: way.instruction for way in spec.ways if way.kind == "format"}
+    plans = {way.name: way.plan for way in spec.ways if way.kind == "plan"}
+    return {
+        "program.json": spec.to_json(),
+        "formats.json": json.dumps(formats, indent=2, ensure_ascii=False),
+        "plans.json": json.dumps(plans, indent=2, ensure_ascii=False),
+    }
