@@ -96,7 +96,7 @@ def test_the_final_answer_is_found(reply):
     ],
 )
 def test_a_reply_without_an_answer_abstains(reply, kind):
-    assert extract(reply, kind) is None
+    assert extract(reply, kind, ["total"] if kind == "record" else None) is None
 
 
 def test_an_unknown_type_is_refused():

@@ -74,5 +74,6 @@ def test_each_bbh_task_gets_its_type(shared):
     assert {task: kind for task, kind in kinds.items() if kind != "choice"} == {
         **dict.fromkeys(yes_no, "yes_no"),
         **dict.fromkeys(["multistep_arithmetic_two", "object_counting"], "number"),
-        **dict.fromkeys(["dyck_languages", "formal_fallacies", "word_sorting"], "text"),
+        **dict.fromkeys(["dyck_languages", "word_sorting"], "text"),
+        "formal_fallacies": "label",
     }

@@ -1,13 +1,20 @@
 """Reading answers from replies, comparing them and voting.
 
-`extract`, `same` and `vote` are public. The other names here serve the rest of the package.
+`extract`, `same` and `vote` are public. The rest of the package starts from `answer_type_for`, which gives
+the `BaseAnswerType` that extracts, keys and grades a task's answers, and from `read_golds`.
 """
 
-from manyways.answers.choices import options_in as options_in
-from manyways.answers.extraction import extract
-from manyways.answers.inference import infer_type as infer_type
-from manyways.answers.voting import canonical as canonical
-from manyways.answers.voting import is_readable as is_readable
-from manyways.answers.voting import same, vote
+from manyways.answers.base import BaseAnswerType as BaseAnswerType
+from manyways.answers.golds import GoldColumn as GoldColumn
+from manyways.answers.golds import infer_field as infer_field
+from manyways.answers.golds import infer_type as infer_type
+from manyways.answers.golds import read_golds as read_golds
+from manyways.answers.reading import answer_type_for as answer_type_for
+from manyways.answers.reading import canonical as canonical
+from manyways.answers.reading import extract, same, vote
+from manyways.answers.reading import is_readable as is_readable
+from manyways.answers.replies.non_answers import stated_confidence as stated_confidence
+from manyways.answers.types.choice import options_in as options_in
+from manyways.answers.types.record import RecordType as RecordType
 
 __all__ = ["extract", "same", "vote"]

@@ -11,9 +11,9 @@ from fractions import Fraction
 from functools import partial
 from operator import truediv
 
-from manyways.answers.arithmetic import Unreadable, Value, add, apply, fingerprint, spelled
-from manyways.answers.expressions import evaluate, variables
-from manyways.answers.latex import normalised
+from manyways.answers.maths.arithmetic import UnreadableFormula, Value, add, apply, fingerprint, spelled
+from manyways.answers.maths.expressions import evaluate, variables
+from manyways.answers.maths.latex import normalised
 
 LONGEST_FORMULA = 300
 _DEEPEST = 6
@@ -28,7 +28,7 @@ _INFINITIES = {r"\infty": "inf", r"+\infty": "inf", r"-\infty": "-inf"}
 
 
 def formula_key(answer: str) -> str | None:
-    """None if the answer is outside our notation, undefined, or too large to work out."""
+    """Return the formula's key, or None if it is outside our notation, undefined, or too large."""
     try:
         return _key(normalised(answer), depth=0) if len(answer) <= LONGEST_FORMULA else None
     except (ValueError, ArithmeticError):
@@ -37,7 +37,7 @@ def formula_key(answer: str) -> str | None:
 
 def _key(text: str, depth: int) -> str:
     if depth > _DEEPEST:
-        raise Unreadable
+        raise UnreadableFormula
     key = partial(_key, depth=depth + 1)
     text = text.strip()
     if _THOUSANDS.fullmatch(text):
@@ -54,7 +54,7 @@ def _key(text: str, depth: int) -> str:
 
 
 def _split(text: str, *separators: str) -> tuple[list[str], list[str]]:
-    """The parts between the separators that stand outside all brackets, and those separators."""
+    """Return the parts between the separators that stand outside all brackets, and those separators."""
     parts, found, depth, start = [], [], 0, 0
     for mark in _SPLITTER.finditer(text):
         depth += (mark[0] in ("(", "[", "{", r"\begin")) - (mark[0] in (")", "]", "}", r"\end"))
@@ -68,7 +68,7 @@ def _split(text: str, *separators: str) -> tuple[list[str], list[str]]:
 
 
 def _collection(items: list[str], key: Callable[[str], str]) -> str:
-    """Solutions, in any order. Values of different variables keep their names."""
+    """Return the key of solutions in any order. Values of different variables keep their names."""
     if len(items) == 1 and items[0].startswith(r"\{") and items[0].endswith(r"\}"):
         items, _ = _split(items[0][2:-2], ",")
     names = {item.partition("=")[0].strip().partition("_")[0] for item in items if "=" in item}
@@ -83,7 +83,7 @@ def _collection(items: list[str], key: Callable[[str], str]) -> str:
 
 
 def _bracketed(text: str, key: Callable[[str], str]) -> str | None:
-    """The key of a set, a tuple, an interval or a matrix. A vector is a tuple."""
+    """Return the key of a set, a tuple, an interval or a matrix. A vector is a tuple."""
     if matrix := _MATRIX.fullmatch(text):
         rows = [_split(row, "&")[0] for row in _split(matrix[1], "\\\\")[0] if row]
         if len(rows) == 1 or all(len(row) == 1 for row in rows):
@@ -111,17 +111,17 @@ def _relation(sides: list[str], relations: list[str], key: Callable[[str], str])
     if set(relations) <= {">", "≥"}:
         sides, relations = sides[::-1], ["<" if relation == ">" else "≤" for relation in reversed(relations)]
     if not set(relations) <= {"<", "≤"}:
-        raise Unreadable
+        raise UnreadableFormula
     return _inequality(sides, relations, key)
 
 
 def _is_in(name: str, expression: str) -> bool:
-    """Whether the expression depends on the name, or on y, so that the name is no mere label for it."""
+    """Return whether the expression depends on the name, or on y, so that it is no mere label."""
     return name in variables(expression) or (name == "x" and "y" in variables(expression))
 
 
 def _inequality(sides: list[str], relations: list[str], key: Callable[[str], str]) -> str:
-    """A range of one variable is its interval."""
+    """Return the key of an inequality. A range of one variable is its interval."""
     if len(sides) == 2 and _NAMED.fullmatch(sides[0]) and not variables(sides[1]):
         sides, relations = [r"-\infty", *sides], ["<", *relations]
     elif len(sides) == 2 and _NAMED.fullmatch(sides[1]) and not variables(sides[0]):
@@ -133,7 +133,7 @@ def _inequality(sides: list[str], relations: list[str], key: Callable[[str], str
 
 
 def _equation(left: str, right: str) -> str:
-    """An equation that gives y is that expression for y. Any other is the same at any scale."""
+    """Return the key of an equation: its expression for y if it gives one, else the same at any scale."""
     difference = f"({left})-({right})"
     solved = [_solved_for_y(difference, point) for point in range(len(_RANGES))]
     if None not in solved:
@@ -144,7 +144,7 @@ def _equation(left: str, right: str) -> str:
 
 
 def _solved_for_y(difference: str, point: int) -> Value | None:
-    """The y at which the difference vanishes, if it is linear in y."""
+    """Return the y at which the difference vanishes, if it is linear in y."""
     at = [evaluate(difference, partial(_coordinate, point=point, y=Fraction(y))) for y in (1, 2, 3)]
     slope = add(at[1], -at[0])
     if not slope or add(add(at[2], -at[1]), -slope):
@@ -172,7 +172,7 @@ def _function(values: list[Value]) -> str:
 
 
 def _coordinate(variable: str, *, point: int, y: Fraction | None = None) -> Fraction:
-    """The variable's value at a point. It depends on nothing but the two, so every process agrees."""
+    """Return the variable's value at a point. It depends on nothing but the two, so every process agrees."""
     if variable == "y" and y is not None:
         return y
     low, high = _RANGES[point]

@@ -4,7 +4,7 @@ import re
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from manyways.answers.number_words import SCALES
+from manyways.answers.maths.number_words import SCALES
 
 _GROUPED = (
     r"[1-9]\d{0,2}(?:(?:,\d{3}){1,9}(?!\d)(?:\.\d+)?|(?:\.\d{3}){2,9}(?!\d)(?:,\d+)?|\.\d{3},\d+"
@@ -28,7 +28,7 @@ _TRUSTED_DIGITS = 12
 
 
 def value_of(numeral: re.Match[str]) -> Fraction | None:
-    """The value of a match of `NUMERAL`. None if it divides by zero or is absurdly long."""
+    """Return the value of a match of `NUMERAL`. None if it divides by zero or is absurdly long."""
     if len(numeral[0]) > _MOST_DIGITS:
         return None
     value = decimal_value(_with_decimal_point(numeral["digits"]))
@@ -43,7 +43,7 @@ def value_of(numeral: re.Match[str]) -> Fraction | None:
 
 
 def decimal_value(digits: str) -> Fraction:
-    """The number that a decimal stands for: 17.999999999999996 is 18, and 0.3333333333333333 is 1/3."""
+    """Return the number that a float stands for: 17.999999999999996 is 18, and 0.3333333333333333 is 1/3."""
     value = Fraction(Decimal(digits))
     whole, _, decimals = digits.partition(".")
     if not decimals.strip("0") or len((whole + decimals).lstrip("0")) < _FLOAT_DIGITS:
@@ -55,14 +55,14 @@ def decimal_value(digits: str) -> Fraction:
 
 
 def rounded(value: Fraction, digits: int = _TRUSTED_DIGITS) -> Fraction:
-    """The value to so many significant digits, but never to less than two decimal places."""
+    """Return the value to so many significant digits, but never to less than two decimal places."""
     if abs(value) >= 10 ** (digits - 2):
         return round(value, 2)
     return Fraction(Context(prec=digits).divide(value.numerator, value.denominator))
 
 
 def written(value: Fraction) -> str:
-    """The value as an integer or a decimal where that is exact, else as a fraction."""
+    """Return the value as an integer or a decimal where that is exact, else as a fraction."""
     digits = Context(prec=value.numerator.bit_length() + value.denominator.bit_length())
     if pow(10, value.denominator.bit_length(), value.denominator):
         return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
-from manyways.answers import number_words
-from manyways.answers.formulas import formula_key
-from manyways.answers.latex import with_carets
-from manyways.answers.markup import bold, plain, sentences, without_text_commands
-from manyways.answers.numerals import NUMERAL, value_of, written
+from manyways.answers.base import Span
+from manyways.answers.maths import number_words
+from manyways.answers.maths.formulas import formula_key
+from manyways.answers.maths.latex import with_carets
+from manyways.answers.maths.numerals import NUMERAL, value_of, written
+from manyways.answers.maths.units import unit_at
+from manyways.answers.replies.markup import bold, plain, sentences, without_text_commands
+from manyways.answers.types.quantity import QuantityType
 
 _CLOSING_SENTENCES = 8
 _LONGEST_SENTENCE = 500
@@ -51,10 +55,14 @@ _SETTING = re.compile(r" ?(?:(?:So|Thus|Therefore),? )?(?i:after|in|for|on|over|
 """Opens a phrase such as "After 3 days", whose number sets the scene."""
 _ASIDE = re.compile(r"(?<!\\)\([^()]{0,200}\)")
 _REASON = re.compile(r",? (?:because|since|as there|given that)\b")
+_DENIED = re.compile(
+    r"(?:\b(?:not|rather than|instead of|nicht|pas)|n['’]t(?: be)?) [$€£]?-?\d(?:[.,/]?\d){0,30}", re.I
+)
+_THEREFORE = re.compile(r"[,;] (?:and )?(?:so|therefore|thus|hence|which means)\b")
 _COMMENTED = re.compile(r"[$€£ ]{0,3}-?\d[\d.,/]{0,30}[^\d=+*/×,(-]{0,30}(?=, \D| - [a-z]| — )")
 _RESULT = re.compile(
-    r"(?:\b(?:is|are|was|be|total of|get|gives|ist|beträgt|insgesamt|est|sera|es|será|(?:es|est|total) de"
-    r"|составляет)|[$€£:是为は])(?: about| approximately)? ?[$€£]?$"
+    r"(?:\b(?:is|it['’]s|are|was|be|total of|get|gives|ist|beträgt|insgesamt|est|sera|es|será"
+    r"|(?:es|est|total) de|составляет)|[$€£:是为は])(?: about| approximately)? ?[$€£]?$"
 )
 _AMOUNTS_TO = re.compile(
     r"(?<!that)(?<!which)(?<!each) (?:costs?|weighs?|makes?|equals?|totals?|(?:comes?|amounts?|adds? up) to)"
@@ -70,7 +78,41 @@ _DECIMAL_COMMA_LANGUAGE = re.compile(
 _DOTTED_THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?![.,]?\d)")
 
 
-def stated(passage: str) -> str | None:
+class NumberType(QuantityType):
+    """Reads one number, in digits or in words, as an exact integer, decimal or fraction."""
+
+    calculated = True
+
+    def read(self, text: str) -> str | None:
+        return super().read(_without_dotted_thousands(text))
+
+    def read_marked(self, passage: str) -> str | None:
+        return self._with_unit(marked_number(passage), passage)
+
+    def read_unmarked(self, text: str) -> str | None:
+        return self._with_unit(concluded_number(text), text)
+
+    def normalise(self, answer: str) -> str | None:
+        return marked_number(answer)
+
+    def spellings(self, text: str, answer: str) -> Iterator[Span]:
+        value = self.normalise(answer)
+        return (numeral.span() for numeral in NUMERAL.finditer(text) if _written(numeral) == value)
+
+    def _with_unit(self, value: str | None, text: str) -> str | None:
+        """Add the last unit that the text gives the value, if the task keeps units."""
+        return with_unit(value, text) if value and self.units else value
+
+
+def with_unit(value: str, text: str) -> str:
+    """Return the number with the last unit that the text gives it, if any."""
+    text = text[-_LONGEST_SENTENCE:]
+    units = [unit_at(text[found.end() :]) for found in NUMERAL.finditer(text) if _written(found) == value]
+    return next((f"{value} {unit}" for unit in reversed(units) if unit), value)
+
+
+def marked_number(passage: str) -> str | None:
+    """Return the result in the first sentence of the passage that has a number."""
     for sentence in sentences(passage)[:3]:
         clause = _main_clause(sentence)
         numerals = list(NUMERAL.finditer(clause))
@@ -84,21 +126,18 @@ def stated(passage: str) -> str | None:
     return None if value is None else written(value)
 
 
-key = stated
-
-
-def concluded(text: str) -> str | None:
-    """The result in the last sentence that has a number in digits, else in words."""
+def concluded_number(text: str) -> str | None:
+    """Return the result in the last sentence that has a number in digits, else in words."""
     parts = sentences(text)
     if len(parts) == 1 and (len(text.split()) <= 3 or not re.search("[a-z]{3} ", text)):
-        return stated(text)
+        return marked_number(text)
     for index in reversed(range(len(parts))[-_CLOSING_SENTENCES:]):
         if numerals := list(NUMERAL.finditer(_main_clause(parts[index]))):
             return _written(_restated(numerals, parts[:index]) or _result(numerals))
-    return stated(parts[-1]) if parts else None
+    return marked_number(parts[-1]) if parts else None
 
 
-def without_dotted_thousands(reply: str) -> str:
+def _without_dotted_thousands(reply: str) -> str:
     """Turn 70.000 into 70000, if the reply's language writes its decimals with a comma."""
     if _DOTTED_THOUSANDS.search(reply) and _DECIMAL_COMMA_LANGUAGE.search(reply):
         return _DOTTED_THOUSANDS.sub(r"\1\2", reply)
@@ -106,7 +145,7 @@ def without_dotted_thousands(reply: str) -> str:
 
 
 def _opens_in_words(clause: str) -> bool:
-    """Whether the clause opens with a spelled count. "One" mostly opens a sentence about something else."""
+    """Return whether the clause opens with a spelled count. "One" mostly opens something else."""
     return any(count > 1 for count in number_words.in_english(clause.partition(" ")[0]))
 
 
@@ -116,22 +155,22 @@ def _written(numeral: re.Match[str]) -> str | None:
 
 
 def _worked_out(sentence: str) -> str | None:
-    """The value of a sum left undone, such as 6 * 7, whose first numeral would mislead."""
+    """Return the value of a sum left undone, such as 6 * 7, whose first numeral would mislead."""
     expression = _RESTATEMENT.sub("", with_carets(sentence).rpartition("=")[2])
     value = formula_key(expression) if _OPERATOR.search(expression) else None
     return value if value and NUMERAL.fullmatch(value) else None
 
 
 def _restated(numerals: list[re.Match[str]], earlier: list[str]) -> re.Match[str] | None:
-    """The numeral that repeats the result of the last calculation."""
+    """Return the numeral that repeats the result of the last calculation."""
     calculation = next((sentence for sentence in reversed(earlier) if "=" in sentence), "")
-    if len(numerals) > 1 and "=" not in numerals[0].string and (result := stated(calculation)):
+    if len(numerals) > 1 and "=" not in numerals[0].string and (result := marked_number(calculation)):
         return next((numeral for numeral in numerals if _written(numeral) == result), None)
     return None
 
 
 def _result(numerals: list[re.Match[str]]) -> re.Match[str]:
-    """What the subject amounts to, else the opening numeral, else the last after "is", else the earliest."""
+    """Return what the subject amounts to, else an opening numeral, the last after "is", or the first."""
     clause, last = numerals[0].string, numerals[-1]
     if _AMOUNTS_TO.search(clause[: last.start()][-40:]) and not _RATE_OR_ASIDE.search(clause):
         return last
@@ -150,11 +189,11 @@ def _emphasised(sentence: str) -> str:
 
 
 def _main_clause(sentence: str) -> str:
-    """The sentence without its asides, its reasons and the left sides of its equations."""
+    """Return the sentence without its asides, denials, reasons and the left sides of its equations."""
     text = with_carets(without_text_commands(_emphasised(sentence))).translate(_SYMBOLS)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    for shorten in (_without_asides, _without_reason, _right_side):
+    for shorten in (_without_asides, _without_denied, _without_reason, _without_premise, _right_side):
         if NUMERAL.search(shorter := shorten(text)):
             text = shorter
     return text
@@ -162,6 +201,14 @@ def _main_clause(sentence: str) -> str:
 
 def _without_asides(text: str) -> str:
     return _ASIDE.sub("", text)
+
+
+def _without_denied(text: str) -> str:
+    return _DENIED.sub("", text)
+
+
+def _without_premise(text: str) -> str:
+    return _THEREFORE.split(text)[-1]
 
 
 def _without_reason(text: str) -> str:

@@ -88,12 +88,12 @@ _HAN = re.compile(f"[{''.join(_HAN_DIGITS)}十百][{''.join(_HAN_DIGITS)}十百�
 
 
 def in_english(text: str) -> list[Fraction]:
-    """The values of the text's spelled numbers, in order."""
+    """Return the values of the text's spelled numbers, in order."""
     return [_value(phrase) for phrase in _PHRASE.finditer(text.lower())]
 
 
 def in_other_languages(text: str) -> Fraction | None:
-    """The value of the last number that is spelled in Chinese or in one of six European languages."""
+    """Return the value of the last number that is spelled in Chinese or in one of six European languages."""
     sign = -1 if re.match(FOREIGN_MINUS, text) else 1
     if numerals := [numeral for numeral in _HAN.findall(text) if numeral != "一" or len(text) <= 2]:
         return Fraction(sign * _han_value(numerals[-1]))

@@ -1,6 +1,11 @@
 """Values in JSON replies, which are often too broken for a JSON parser."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
+
+from manyways.answers.replies.markup import group_end
 
 _STRING = r'"((?:[^"\\]|\\.)*+)"'
 _ESCAPE = re.compile(r'\\\\(\\\\)|\\(?:u([0-9a-fA-F]{4})|(["/]|\\(?![\s\d-]))|n(?![a-z]))')
@@ -18,18 +23,34 @@ _CONCLUSION = re.compile(
     r"|(?:choice|option|label|verdict|prediction)$)",
     re.I,
 )
+_OBJECT_OPENS = re.compile(r'\{\s{0,40}"')
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers keep their spelling
+_MOST_BROKEN_OBJECTS = 20
 _ASIDE = re.compile(r"confidence(?:[ _]\w+)?|certainty|units?", re.I)
 
 
-def is_plan(text: str) -> bool:
-    """Whether the reply is a JSON object, whole or not, with no prose after it."""
+def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int]]:
+    """Yield each valid JSON object in the text that is within no other, with the position of its end."""
+    position = broken = 0
+    while broken < _MOST_BROKEN_OBJECTS and (opening := _OBJECT_OPENS.search(text, position)):
+        try:
+            parsed, position = _DECODER.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position = (group_end(text, opening.start(), len(text)) or len(text)) + 1
+            broken += 1
+        else:
+            yield parsed, position
+
+
+def is_json_object(text: str) -> bool:
+    """Return whether the reply is a JSON object, whole or not, with no prose after it."""
     if not _OPENS.search(text) or _PROSE_FOLLOWS.search(text):
         return False
     return text.count("{") > text.count("}") or not any(map(str.isalnum, text.rpartition("}")[2]))
 
 
-def plan_conclusions(text: str) -> list[str]:
-    """The values that may hold a plan's answer, likeliest first. A plan that breaks off has none."""
+def concluding_values(text: str) -> list[str]:
+    """Return the values that may hold a plan's answer, likeliest first. A plan that breaks off has none."""
     found = (leaf for leaf in _LEAF.finditer(text) if not _ASIDE.fullmatch(leaf[1]))
     leaves = [(leaf[1], _unescape(leaf[2] or leaf[3] or "")) for leaf in found]
     last = [value for _, value in leaves[-1:] if text.count("{") <= text.count("}")]
@@ -42,10 +63,10 @@ def _is_sentence(value: str) -> bool:
 
 
 def value_at(text: str) -> str | None:
-    """The JSON value at the start of the text. For an object, that is its conclusion."""
+    """Return the JSON value at the start of the text. For an object, that is its conclusion."""
     text = text.lstrip()
     if text.startswith("{"):
-        return next(iter(plan_conclusions(text.partition("}")[0] + "}")), "")
+        return next(iter(concluding_values(text.partition("}")[0] + "}")), "")
     if quoted := _QUOTED_VALUE.match(text):
         return _unescape(quoted[2]).strip() or None
     bare = _BARE_VALUE.match(text)

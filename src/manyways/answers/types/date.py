@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from manyways.answers.markup import bold, plain, sentences
+from manyways.answers.base import BaseAnswerType
+from manyways.answers.replies.markup import bold, plain, sentences
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
@@ -49,49 +50,52 @@ _ASIDE = re.compile(r" \([^()]{0,200}\)")
 
 
 @dataclass(frozen=True, slots=True)
-class _Mention:
+class _DateMention:
     spelling: str
     day: date | None
     """None for a day that no calendar has, such as 29 February 2015."""
 
 
-def stated(passage: str) -> str | None:
-    """The date in bold or at the start of the passage, else its last."""
-    text = next(filter(_mentions, bold(passage)), None) or plain(passage)
-    found = _mentions(_REASON.split(_ASIDE.sub("", text))[0]) or _mentions(text)
-    if not found or (len(found) == 2 and _is_hedge(text, *found)):
-        return None
-    chosen = found[0] if text.startswith(found[0].spelling) and "=" not in text else found[-1]
-    return chosen.day.isoformat() if chosen.day and chosen.spelling.endswith(")") else chosen.spelling
+class DateType(BaseAnswerType):
+    """Reads a whole date, in digits or with its month named. Its key is the ISO form."""
+
+    calculated = True
+
+    def read_marked(self, passage: str) -> str | None:
+        """Return the date in bold or at the start of the passage, else its last."""
+        text = next(filter(_mentions, bold(passage)), None) or plain(passage)
+        found = _mentions(_REASON.split(_ASIDE.sub("", text))[0]) or _mentions(text)
+        if not found or (len(found) == 2 and _is_hedge(text, *found)):
+            return None
+        chosen = found[0] if text.startswith(found[0].spelling) and "=" not in text else found[-1]
+        return chosen.day.isoformat() if chosen.day and chosen.spelling.endswith(")") else chosen.spelling
+
+    def read_unmarked(self, text: str) -> str | None:
+        return next(filter(None, map(self.read_marked, reversed(sentences(text)[-10:]))), None)
+
+    def normalise(self, answer: str) -> str | None:
+        day = whole_date(self.read_marked(answer) or "")
+        return day.isoformat() if day else None
 
 
-def concluded(text: str) -> str | None:
-    return next(filter(None, map(stated, reversed(sentences(text)[-10:]))), None)
-
-
-def key(answer: str) -> str | None:
-    day = whole(stated(answer) or "")
-    return day.isoformat() if day else None
-
-
-def whole(text: str) -> date | None:
-    """The date, if the text is nothing else. A time of midnight is how code prints a date."""
+def whole_date(text: str) -> date | None:
+    """Return the date, if the text is nothing else. A time of midnight is how code prints a date."""
     text = text.removesuffix(" 00:00:00").removesuffix("T00:00:00")
     found = _mentions(text) if len(text) < 40 else []
     return found[0].day if found and found[0].spelling == text else None
 
 
-def _is_hedge(text: str, first: _Mention, second: _Mention) -> bool:
+def _is_hedge(text: str, first: _DateMention, second: _DateMention) -> bool:
     return first.day != second.day and f"{first.spelling} or {second.spelling}" in text
 
 
-def _mentions(text: str) -> list[_Mention]:
-    by_start: dict[int, _Mention] = {}
+def _mentions(text: str) -> list[_DateMention]:
+    by_start: dict[int, _DateMention] = {}
     for form in _FORMS if re.search(r"\d\d", text) else ():
         for found in form.finditer(text):
             earlier = by_start.get(found.start())
             if earlier is None or earlier.day is None:
-                by_start[found.start()] = _Mention(found[0], _day(found))
+                by_start[found.start()] = _DateMention(found[0], _day(found))
     return [by_start[start] for start in sorted(by_start)]
 
 

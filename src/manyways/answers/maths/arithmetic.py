@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from manyways.answers.numerals import rounded, written
+from manyways.answers.maths.numerals import rounded, written
 
 Value = Any
 """A `Fraction`, or one of mpmath's untyped numbers."""
@@ -20,7 +20,7 @@ _LARGEST_ARGUMENT = 10_000
 _thread = threading.local()
 
 
-class Unreadable(ValueError):
+class UnreadableFormula(ValueError):
     """The expression is outside our notation, or too large to work out."""
 
 
@@ -39,19 +39,19 @@ def power(base: Value, exponent: Value) -> Value:
     if isinstance(base, Fraction) and isinstance(exponent, Fraction):
         if exponent.denominator == 1:
             if abs(base) != 1 and (_bits(base) - 1) * abs(exponent) > _MOST_BITS:
-                raise Unreadable
+                raise UnreadableFormula
             return _bounded(base**exponent)
         if base < 0 and exponent.denominator % 2 and exponent.denominator < 100:
             return (-1) ** (exponent.numerator % 2) * power(-base, exponent)  # the real root
     if abs(exponent) > _LARGEST_ARGUMENT:
-        raise Unreadable
+        raise UnreadableFormula
     return _bounded(_without_noise(_mp().power(_inexact(base), _inexact(exponent))))
 
 
 def factorial(n: Value) -> Value:
     if isinstance(n, Fraction) and n.denominator == 1 and 0 <= n <= _LARGEST_FACTORIAL:
         return _bounded(Fraction(math.factorial(int(n))))
-    raise Unreadable
+    raise UnreadableFormula
 
 
 def binomial(n: Value, k: Value) -> Value:
@@ -61,7 +61,7 @@ def binomial(n: Value, k: Value) -> Value:
         or k.denominator != 1
         or _bits(n) * k > _MOST_BITS
     ):
-        raise Unreadable
+        raise UnreadableFormula
     falling = math.prod(n.numerator - step * n.denominator for step in range(int(k)))
     return Fraction(falling, n.denominator ** int(k)) / factorial(k)
 
@@ -73,7 +73,7 @@ def constant(name: str) -> Value:
 def function(name: str, argument: Value) -> Value:
     """Call mpmath's function of that name."""
     if name != "ln" and abs(argument) > _LARGEST_ARGUMENT:
-        raise Unreadable
+        raise UnreadableFormula
     result = getattr(_mp(), name)(_inexact(argument))
     return _bounded(_without_noise(result, 0 if name == "exp" else 1))
 
@@ -81,12 +81,12 @@ def function(name: str, argument: Value) -> Value:
 def floor(value: Value) -> Value:
     real, imaginary = _parts(value)
     if imaginary:
-        raise Unreadable
+        raise UnreadableFormula
     return Fraction(math.floor(_identified(real) or real))
 
 
 def spelled(value: Value) -> str:
-    """A rational in full, and anything else to the digits that a float would get right."""
+    """Return a rational in full, and anything else to the digits that a float would get right."""
     real, imaginary = _parts(value)
     if isinstance(value, Fraction):
         return written(real)
@@ -95,12 +95,12 @@ def spelled(value: Value) -> str:
 
 
 def fingerprint(value: Value) -> str:
-    """The same digits for an exact value and an inexact one, as a function's value may be either."""
+    """Return the same digits for an exact value and an inexact one, as a function's value may be either."""
     return ":".join(written(rounded(part, 30)) for part in _parts(value))
 
 
 def _mp() -> Any:
-    """This thread's mpmath context. Its functions change its precision while they run."""
+    """Return this thread's mpmath context. Its functions change its precision while they run."""
     if not hasattr(_thread, "context"):
         from mpmath import MPContext
 
@@ -123,7 +123,7 @@ def _bounded(value: Value) -> Value:
     else:
         fits = _mp().isfinite(value) and (not value or abs(_mp().mag(value)) <= _MOST_BITS)
     if not fits:
-        raise Unreadable
+        raise UnreadableFormula
     return value
 
 
@@ -145,6 +145,6 @@ def _parts(value: Value) -> tuple[Fraction, Fraction]:
 
 
 def _identified(value: Fraction) -> Fraction | None:
-    """The rational that an inexact value really is, as the square root of 1/9 is 1/3."""
+    """Return the rational that an inexact value really is, as the square root of 1/9 is 1/3."""
     simple = value.limit_denominator(10**15)
     return simple if abs(simple - value) <= abs(value) * _NOISE and abs(value) < 10**25 else None

@@ -4,7 +4,9 @@ import re
 
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)"
-    r"(?<!\b(?:Mrs|Gen|Gov|Sen|Rev|Col|Sgt)\.)(?<!\b(?:Prof|Capt)\.)(?<!^\d\.) +(?![a-z\d ])|[\n。।]",
+    r"(?<!\b(?:Mrs|Gen|Gov|Sen|Rev|Col|Sgt)\.)(?<!\b(?:Prof|Capt)\.)(?<!^\d\.) +(?![a-z\d ])|[\n。।]"
+    # A capital with a full stop is an initial, unless a word that opens sentences follows it.
+    r"|(?<=[a-z] [A-Z]\.) (?=(?:It|Its|The|This|That|So|But|Thus|Therefore|Hence|However|Option|We|I)\b)",
     re.M,
 )
 BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
@@ -24,12 +26,12 @@ def sentences(text: str) -> list[str]:
 
 
 def lines(text: str) -> list[str]:
-    """The lines that hold something, apart from code fences."""
+    """Return the lines that hold something, apart from code fences."""
     return [line for piece in _FENCE.sub("", text).split("\n") if (line := piece.strip())]
 
 
 def bold(text: str) -> list[str]:
-    """The passages in bold, apart from headings such as "**Step 1:**"."""
+    """Return the passages in bold, apart from headings such as "**Step 1:**"."""
     return [
         found[1]
         for found in _BOLD.finditer(text)
@@ -38,7 +40,7 @@ def bold(text: str) -> list[str]:
 
 
 def group_end(text: str, start: int, reach: int) -> int | None:
-    """The position of the brace that closes the one at `start`, if it is within reach."""
+    """Return the position of the brace that closes the one at `start`, if it is within reach."""
     depth = 0
     for brace in _BRACE.finditer(text, start, start + reach):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
@@ -53,7 +55,7 @@ def without_text_commands(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """The text without emphasis, enclosing quotes or a closing full stop."""
+    """Return the text without emphasis, enclosing quotes or a closing full stop."""
     text = _DECORATION.sub("", _LINK.sub(r"\1", without_text_commands(text))).strip().rstrip(".。 ")
     for mark in "$*":
         if len(text) > 2 and text[0] == text[-1] == mark:

@@ -2,8 +2,8 @@
 
 import re
 
-from manyways.answers.markup import plain
-from manyways.answers.number_words import SCALES
+from manyways.answers.maths.number_words import SCALES
+from manyways.answers.replies.markup import plain
 
 _SYMBOLS = str.maketrans(
     {
@@ -89,7 +89,7 @@ def with_carets(text: str) -> str:
 
 
 def normalised(answer: str) -> str:
-    """The answer without its delimiters, spacing, sizes, units and base."""
+    """Return the answer without its delimiters, spacing, sizes, units and base."""
     text = with_carets(re.sub(r"(?<=[\w)]) ?\*\* ?(?=[\w(-])", "^", answer))
     text = plain(_UNIT_IN_TEXT.sub("", text)).replace(r"\$", "").translate(_SYMBOLS).strip()
     for pattern, replacement in _REWRITES:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
-from manyways.answers.markup import BULLET, group_end, lines, sentences
-from manyways.answers.plans import is_plan, value_at
+from manyways.answers.replies.json_values import is_json_object, value_at
+from manyways.answers.replies.markup import BULLET, group_end, lines, sentences
 
 _MOST_STATEMENTS = 10
 _LONGEST_PASSAGE = 3_000
@@ -47,6 +47,7 @@ _MARKER = re.compile(
             rf"(?: \([^()\n]{{1,30}}\))?[*_ }}]{{0,4}}[:=])",
             rf"\b(?:{_ANSWER_WORDS}){_FINAL}(?: to (?:the|this|your) \w{{1,10}})?\*{{0,2}} (?:{_TO_BE})"
             rf"(?![^\s:*])(?! (?:{_REMARK})\b)",
+            r"(?:故|应该?|所以|因此|本题|答案|(?<![^\s,。]))选择?(?= ?\(?[A-J](?![A-Za-z]))",
             r"\b(?:(?:correct|best|right) (?:option|choice)|final result)(?: is\b|\*{0,2}:)",
             rf"(?:{_UNSPACED_ANSWER_WORDS})(?:\*{{0,2}} ?[:ঃ]|是|为|為|は|은|คือ| है| হল)",
         ]
@@ -63,9 +64,21 @@ _BARE_OPENING = re.compile(
 )
 _CHECKING = re.compile(r"(?:check|verify)(?:ing)? (?:the|our|my|this) $", re.I)
 _LIST_NUMBER = re.compile(r"\n {0,9}\d{1,3}\.\Z")
-_NEXT_QUESTION = re.compile(r"\n(?:Q|Question|Problem): ")
+_NEXT_QUESTION = re.compile(
+    r"\n(?:#{1,4} |\*\*)?(?:(?:Q|Question|Problem|Human|User|Frage|Aufgabe|Pregunta|Problema|Pergunta|Domanda"
+    r"|Vraag|Problème|Pytanie|Fråga|Soru|Pertanyaan|Swali|Câu hỏi|Вопрос|Задача|Питання|Ερώτηση|سؤال"
+    r"|السؤال|שאלה|प्रश्न|প্রশ্ন|ప్రశ్న|คำถาม|โจทย์|질문|문제) ?:(?:\*\*)? |(?:问题|問題|题目|質問|问|問):)"
+)
+_ANNOUNCEMENT = re.compile(
+    r"(?:(?:OK|Okay|Sure|First),? )?(?:[Ll]et(?:['’]s| us| me)|(?:I|[Ww]e)(?:['’]ll| will| need to| can)) "
+    r"(?:\w{1,9} )?(?:think|go|work|break|solve|take|start|begin|see|look|reason|analy[sz]e|calculate|compute"
+    r"|figure|find|do|walk|consider|proceed|approach)\b(?!.* (?:with|that|is) )"
+)
 _EXPLANATION = re.compile(r"\b(?:Explanation|Reason(?:ing)?|Check|Verification|Steps|Note|Solution)\*{0,2}:")
-_BETWEEN_BOXES = re.compile(r"(?:[\s$,]|\\[()]|\\quad|\\text\{|\}|\band\b|\bor\b|\b[a-z] ?=){1,20}")
+_BETWEEN_BOXES = re.compile(
+    r"(?:[\s$,]|\\[()]|\\q?quad|\\text\{|\}"
+    r"|\b(?:and|or|und|oder|et|ou|y|o)\b(?! ?=)|[和或]|\b[a-z](?:_\{?\w\}?|[₀-₉\d])? ?=){1,20}+"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +88,15 @@ class Statement:
     """None when the reply breaks off here."""
     working: str = ""
     """What follows, when "Answer:" heads the reasoning and not its result."""
+    boxed: bool = False
+
+    @property
+    def announces(self) -> bool:
+        """Whether the passage only announces the working, as "Let's take it step by step" does."""
+        return bool(self.working) and _ANNOUNCEMENT.match(self.passage or "") is not None
 
     def removed_from(self, text: str) -> str:
-        """The text without the statement's sentence and the rest of its line."""
+        """Return the text without the statement's sentence and the rest of its line."""
         start = max(text.rfind(boundary, 0, self.start) for boundary in ("\n", ". ", ", ")) + 1
         before = _LIST_NUMBER.sub("", text[:start])
         _, _, after = text[self.start :].partition(self.passage or "\n")
@@ -85,16 +104,16 @@ class Statement:
 
 
 def statements(text: str) -> Iterator[Statement]:
-    """Each passage that the reply marks as its answer, from the last to the first."""
+    """Yield each passage that the reply marks as its answer, from the last to the first."""
     # In JSON, the answer's own field outranks whatever the other fields say.
-    fields = list(_FIELD.finditer(text))[-1:] if is_plan(text) else []
+    fields = list(_FIELD.finditer(text))[-1:] if is_json_object(text) else []
     # A reply may also give its answer bare, and then explain it.
     opening = [Statement(0, found[0])] if (found := _BARE_OPENING.match(text)) else []
     return islice(chain(map(_field, fields), _backwards(text), opening), _MOST_STATEMENTS)
 
 
 def without_invented_questions(text: str) -> str:
-    """The reply up to where a model, having answered, runs on into a question of its own making."""
+    """Return the reply up to where a model, having answered, runs on into a question of its own making."""
     invented = _NEXT_QUESTION.search(text)
     if invented and any(statement.passage for statement in statements(text[: invented.start()])):
         return text[: invented.start()].rstrip()
@@ -117,16 +136,16 @@ def _backwards(text: str) -> Iterator[Statement]:
 
 
 def _is_check(marker: re.Match[str]) -> bool:
-    """Whether the marker only ends a phrase such as "Check the answer:"."""
+    """Return whether the marker only ends a phrase such as "Check the answer:"."""
     return _CHECKING.search(marker.string, max(0, marker.start() - 20), marker.start()) is not None
 
 
 def _statement(markers: list[re.Match[str]]) -> Statement:
-    """The statement at the last of a line's markers."""
+    """Return the statement at the last of a line's markers."""
     marker = markers[-1]
     rest = marker.string[marker.end() : marker.end() + _LONGEST_PASSAGE]
     if marker["box"]:
-        return Statement(marker.start(), _boxes(markers))
+        return Statement(marker.start(), _boxes(markers), boxed=True)
     if marker["tag"]:
         return Statement(marker.start(), rest.partition("</")[0].strip() or None)
     if marker["field"]:
@@ -142,7 +161,7 @@ def _field(name: re.Match[str]) -> Statement:
 
 
 def _passage(block: list[str]) -> str | None:
-    """The first line, or the list or the displayed formula that it opens."""
+    """Return the first line, or the list or the displayed formula that it opens."""
     if len(block) > 1 and block[0].endswith(":"):
         block = block[1:]
     if len(block) > 1 and BULLET.match(block[0]):
@@ -155,6 +174,8 @@ def _passage(block: list[str]) -> str | None:
 def _working(label: re.Match[str]) -> str:
     following = _EXPLANATION.split(label.string[label.end() :])[0]
     first, *others = [part for part in sentences(following) if not part.endswith(":")] or [""]
+    if _ANNOUNCEMENT.match(following.lstrip("* \n")):
+        return "\n".join(sentences(following)[1:])
     words = len(first.split())
     is_heading = following.lstrip("* ").startswith("\n")
     is_sentence = words > _LONGEST_BARE_ANSWER or (words > 3 and (is_heading or first[0].isalpha()))
@@ -163,7 +184,7 @@ def _working(label: re.Match[str]) -> str:
 
 
 def _boxes(markers: list[re.Match[str]]) -> str | None:
-    """The content of the last marker's box, with that of the boxes listed just before it."""
+    """Return the content of the last marker's box, with that of the boxes listed just before it."""
     text = markers[-1].string
     contents: list[str] = []
     following = None

@@ -1,15 +1,17 @@
-"""The parts of a reply that are no answer: thoughts, refusals and copied placeholders."""
+"""What is no answer in a reply: thoughts, refusals, copied placeholders and a stated confidence."""
 
 import re
 
-from manyways.answers.markup import plain, sentences
+from manyways.answers.replies.markup import plain, sentences
+from manyways.core.thoughts import without_thoughts
 
 LONGEST_READ = 50_000
 """Characters. Of a longer reply, only the end is read."""
 
-_THOUGHT = "(?:think|thinking|thought|scratchpad)"
-_THOUGHT_OPENS = re.compile(rf"<{_THOUGHT}>|\[think\]|<\|channel\|>analysis", re.I)
-_THOUGHT_CLOSES = re.compile(rf"</{_THOUGHT}>|\[/think\]|<\|channel\|>final<\|message\|>", re.I)
+_TAGGED_WORKING = re.compile(
+    r"<(reason(?:ing|s)?|rationale|analysis|reflection|plan(?:ning)?|work(?:ing)?|steps|draft|cot)>.*?</\1>",
+    re.I | re.S,
+)
 _CONTROL_TOKEN = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>|\[\[ ## completed ## \]\]|[\u200b\ufeff\r\0]")
 _WIDE_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
@@ -44,6 +46,16 @@ _DANGLING = re.compile(r"(?:\d [-+*/÷]|\w (?:by|the|of|to|and|is|are|we|so|then
 _NO_CONCLUSION = re.compile(
     r"^```(?:python|py|sql)\n(?:(?!```).*\n)*+.*|^[* ]{0,4}Confidence\b.*", re.M | re.I
 )
+_CONFIDENCE = re.compile(
+    r"""(?:^[-*# ]{0,6}|[,;|]\ ?\*{0,2}|\ [-–—]\ |(?<=[.!])\ \*{0,2}
+    |\ ?(?P<bracket>[(\[])|(?<=\S)\ (?=(?-i:C))|(?<=["']))
+    (?:my\ )?(?:confidence|certainty)(?:[ _](?:level|score))?(?:\ \([^()\n]{1,12}\))?
+    [*"']{0,2}\ ?[:=][*"'~ ]{0,4}
+    (?P<value>\d{1,3}(?:[.,]\d{1,6})?|\.\d{1,6})
+    (?:\ ?(?P<percent>\\?%|percent)|\ ?(?:/|out\ of)\ ?(?P<scale>\d{1,3}))?
+    (?!\d)\*{0,2}(?(bracket)[)\]])""",
+    re.I | re.M | re.X,
+)
 _BLANK = re.compile(r"[NXnx?]|[<\[{][^\d]{1,30}[>\]}]")
 """May be an answer of some type, and is a placeholder where it is not."""
 _PLACEHOLDER = re.compile(
@@ -55,29 +67,60 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def visible(reply: str) -> str:
-    """The reply after its thoughts. It is empty if a thought never ends."""
-    *_, text = _THOUGHT_CLOSES.split(reply)
-    if _THOUGHT_OPENS.search(text):
-        return ""
-    text = _CONTROL_TOKEN.sub("", text[-LONGEST_READ:]).strip()
-    return text if text.isascii() else text.translate(_WIDE_FORMS)
+def readable_parts(reply: str, *, verbatim: bool = False) -> list[str]:
+    """Return the texts in which to look for the answer, in order. Thoughts are in none.
+
+    Working that opens the reply within tags is read only if what follows it has no answer. Unless
+    `verbatim`, a stated confidence is dropped and full-width characters are narrowed.
+    """
+    text = _CONTROL_TOKEN.sub("", without_thoughts(reply)[-LONGEST_READ:]).strip()
+    if not verbatim:
+        text = without_confidence(text if text.isascii() else text.translate(_WIDE_FORMS)).strip()
+    working = _TAGGED_WORKING.match(text)
+    rest = text[working.end() :].strip() if working else ""
+    return [rest] if refuses(rest) else [rest, text] if rest else [text]
+
+
+def stated_confidence(reply: str) -> float | None:
+    """Return the confidence, from 0 to 1, that the reply last states, as in "Confidence: 85%".
+
+    A bare number is a share if it is at most 1, and else a percentage.
+    """
+    for found in reversed(list(_CONFIDENCE.finditer(without_thoughts(reply)[-LONGEST_READ:]))):
+        value = float(found["value"].replace(",", "."))
+        scale = int(found["scale"] or (100 if found["percent"] or value > 1 else 1))
+        return value / scale if 0 <= value <= scale > 0 else None
+    return None
+
+
+def without_confidence(text: str) -> str:
+    """Return the text with any stated confidence blanked out, so that positions in it stay as they are."""
+    return _CONFIDENCE.sub(lambda found: found[0] if _is_json_key(found) else " " * len(found[0]), text)
+
+
+def _is_json_key(found: re.Match[str]) -> bool:
+    return found.string.endswith(('"', "'"), 0, found.start())
+
+
+def without_code(text: str) -> str:
+    """Return the text without code that was never run, or a line on confidence: neither holds a result."""
+    return _NO_CONCLUSION.sub("", text).strip()
 
 
 def may_refuse(text: str) -> bool:
-    """A quick test that every refusal passes: in ASCII, each has one of a few words."""
+    """Return False for a text that is plainly no refusal: in ASCII, each has one of a few words."""
     return not text.isascii() or _NEGATION.search(text.lower()) is not None
 
 
 def refuses(passage: str) -> bool:
-    """Whether the passage opens by declining to answer."""
+    """Return whether the passage opens by declining to answer."""
     if _COMMITTED.match(passage):
         return False
     return any(_REFUSAL.search(sentence) for sentence in sentences(passage[:500])[:1])
 
 
 def ends_in_refusal(text: str) -> bool:
-    """Whether the reply declines in its last sentences, and works nothing out after that."""
+    """Return whether the reply declines in its last sentences, and works nothing out after that."""
     for sentence in reversed(sentences(text[-2_000:])[-3:]):
         if refusal := _REFUSAL.search(sentence):
             return "=" not in sentence[refusal.end() :] and not _COMMITTED.match(text)
@@ -87,26 +130,21 @@ def ends_in_refusal(text: str) -> bool:
 
 
 def breaks_off(text: str) -> bool:
-    """Whether the text stops within a calculation, or is Python's report of an error."""
+    """Return whether the text stops within a calculation, or is Python's report of an error."""
     return _CRASH.match(text) is not None or text.endswith((" =", " ×"))
 
 
 def dangles(text: str) -> bool:
-    """Whether the text stops on an operator or on a word that ends no sentence."""
+    """Return whether the text stops on an operator or on a word that ends no sentence."""
     return _DANGLING.search(text[-20:]) is not None
 
 
-def without_asides(text: str) -> str:
-    """The reply without code that was never run or a stated confidence, whose numbers are no results."""
-    return _NO_CONCLUSION.sub("", text).strip()
-
-
 def is_last_word(passage: str, text: str) -> bool:
-    """Whether the reply ends on this short passage. Then nothing before it stands in, if it is unreadable."""
+    """Return whether the reply ends on this short passage, so that nothing before it may stand in."""
     ends_reply = not any(map(str.isalnum, text.rpartition(passage)[2]))
     return ends_reply and len(passage.split()) <= 3 and not _BLANK.fullmatch(plain(passage))
 
 
 def is_placeholder(passage: str) -> bool:
-    """Whether the passage is the blank in a prompt's template, copied and not filled in."""
+    """Return whether the passage is the blank in a prompt's template, copied and not filled in."""
     return _PLACEHOLDER.fullmatch(passage.strip("*`$\"' \n").removesuffix(".") or "_") is not None

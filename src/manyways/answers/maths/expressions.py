@@ -5,9 +5,9 @@ from collections.abc import Callable
 from fractions import Fraction
 from operator import mul, truediv
 
-from manyways.answers import arithmetic
-from manyways.answers.arithmetic import Unreadable, Value, add, apply, power
-from manyways.answers.numerals import decimal_value
+from manyways.answers.maths import arithmetic
+from manyways.answers.maths.arithmetic import UnreadableFormula, Value, add, apply, power
+from manyways.answers.maths.numerals import decimal_value
 
 _DEEPEST = 30
 _TOKEN = re.compile(
@@ -35,11 +35,11 @@ def variables(expression: str) -> set[str]:
 
 
 def evaluate(expression: str, value_of: Callable[[str], Value]) -> Value:
-    """Raises `Unreadable`, or `ZeroDivisionError`."""
+    """Return the expression's value, or raise `UnreadableFormula` or `ZeroDivisionError`."""
     if _WORD.search(expression):
-        raise Unreadable
+        raise UnreadableFormula
     expression = _MIXED_NUMBER.sub(lambda m: "({}+{}/{})".format(*filter(None, m.groups())), expression)
-    return _Parser(_TOKEN.findall(expression), value_of).sum_until("")
+    return _ExpressionParser(_TOKEN.findall(expression), value_of).sum_until("")
 
 
 def _is_variable(token: str) -> bool:
@@ -59,7 +59,7 @@ def _number(token: str) -> Fraction:
     return Fraction(decimal_value(digits) * power(Fraction(10), Fraction(int(exponent or 0))))
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, tokens: list[str], value_of: Callable[[str], Value]) -> None:
         self._tokens = tokens[::-1]
         self._value_of = value_of
@@ -72,7 +72,7 @@ class _Parser:
         while self._next in ("+", "-"):
             value = add(value, self._product())
         if self._take() != closer:
-            raise Unreadable
+            raise UnreadableFormula
         return value
 
     @property
@@ -107,7 +107,7 @@ class _Parser:
     def _power(self) -> Value:
         self._depth += 1
         if self._depth > _DEEPEST:
-            raise Unreadable
+            raise UnreadableFormula
         value = self._atom()
         if self._skip("!"):
             value = arithmetic.factorial(value)
@@ -131,7 +131,7 @@ class _Parser:
             return self._value_of(_name(token))
         if token.lstrip(".")[:1].isdecimal() or r"\overline{" in token:
             if self._next[:1].isdecimal():
-                raise Unreadable
+                raise UnreadableFormula
             return _number(token)
         return self._command(token)
 
@@ -153,10 +153,10 @@ class _Parser:
                 value = abs(self.sum_until("|"))
                 self._in_bars = False
                 return value
-        raise Unreadable
+        raise UnreadableFormula
 
     def _argument(self, *, whole: bool = False) -> Value:
-        r"""A command's argument. Unless `whole`, that is one digit of a number, as in `\frac12`."""
+        r"""Return a command's argument. Unless `whole`, that is one digit of a number, as in `\frac12`."""
         if self._next.isdecimal():
             digits = self._take()
             if not whole and len(digits) > 1:

@@ -1,0 +1,1 @@
+"""Reading numbers, units and formulas, and giving each value one canonical key."""

@@ -1,0 +1,67 @@
+"""Units of measure, which tell `5 m` from `5 cm`. Counted things, such as apples, are no units."""
+
+import re
+
+# Each unit is its symbol, then its other spellings. A spelling may take a plural s.
+_UNITS = (
+    "mm millimeter millimetre, cm centimeter centimetre, dm decimeter decimetre, m meter metre, "
+    "km kilometer kilometre, nm nanometer nanometre, µm μm micrometer micrometre micron, in inch inches, "
+    "ft foot feet, yd yard, mi mile, acre, ha hectare, mg milligram, µg μg mcg microgram, g gram gramme, "
+    "kg kilogram kilo, tonne ton, oz ounce, lb pound, ml milliliter millilitre, cl centiliter centilitre, "
+    "L liter litre, gal gallon, qt quart, pint, cup, ms millisecond, s sec second, min minute, h hr hour, "
+    "day, week, month, year yr, mph, kph kmh, °C celsius, °F fahrenheit, kelvin, rad radian, N newton, "
+    "kN kilonewton, J joule, kJ kilojoule, cal calorie, kcal kilocalorie, W watt, kW kilowatt, kWh, "
+    "V volt, mV millivolt, kV kilovolt, amp ampere, mA milliamp milliampere, Ω ohm, Pa pascal, "
+    "kPa kilopascal, atm, Hz hertz, kHz kilohertz, MHz megahertz, GHz gigahertz, mol mole, mmol millimole, "
+    "byte, kB kilobyte, MB megabyte, GB gigabyte, TB terabyte, dollar usd, euro eur, cent"
+)
+_SYMBOLS = {
+    spelling + plural: unit.split()[0]
+    for unit in _UNITS.split(", ")
+    for spelling in unit.lower().split()
+    for plural in (("", "s") if len(spelling) > 1 else ("",))
+}
+_ALIASES = {"mph": "mi/h", "kph": "km/h"}
+_POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cubed": "3", "²": "2", "³": "3"}
+
+_LATEX = re.compile(r"\\(?:text\w{0,2}|mathrm|mbox|operatorname)|\\[,;:! ]|[{}$*~]|\\[)\]]")
+_DEGREES = re.compile(r"(?:\^ ?\\circ|°|degrees?) ?(?=[CF]\b|(?i:celsius|fahrenheit))(?P<scale>\w)\w*")
+_FACTOR = r"(?:(square|sq|cubic)\.? )?(°?[^\W\d_²³]{1,12})(?:\^?([23²³])| (squared|cubed))?"
+_UNIT = re.compile(rf"{_FACTOR}(?:(?: ?/ ?| per ){_FACTOR})?(?![\w'’-])")
+_VALUE_END = re.compile(r"(?:[\d})π]|\\pi)(?=[^\d.,/)}])")
+_LONGEST_QUANTITY = 80
+
+
+def unit_at(text: str, *, whole: bool = False) -> str | None:
+    """Return the symbol (`m^2`, `km/h`) of the unit that the text opens with, or is as a `whole`."""
+    text = _DEGREES.sub(lambda found: "°" + found["scale"].upper(), _plain(text[:_LONGEST_QUANTITY]))
+    found = _UNIT.fullmatch(text.rstrip(". ")) if whole else _UNIT.match(text)
+    if not found or re.match(r"in \w", text):  # "5 in total"
+        return None
+    above, below = _symbol(*found.groups()[:4]), _symbol(*found.groups()[4:])
+    return f"{above}/{below}" if above and below else above
+
+
+def split_unit(answer: str, *, algebra: bool = False) -> tuple[str, str | None]:
+    """Split an answer that ends in a unit into its value and the unit's symbol.
+
+    In `algebra`, a letter that touches the value is a variable: `5m` is a product, and `5 m` a length.
+    """
+    for value in _VALUE_END.finditer(answer) if len(answer) <= _LONGEST_QUANTITY else ():
+        rest = answer[value.end() :]
+        is_variable = algebra and (re.match(r"[A-Za-z](?![a-z])", rest) or re.fullmatch(r" \w\W.*\w", rest))
+        if (unit := unit_at(rest, whole=True)) and not (is_variable and "/" not in unit):
+            return answer[: value.end()], unit
+    return answer, None
+
+
+def _plain(text: str) -> str:
+    return re.sub(r" ?\^ ?", "^", " ".join(_LATEX.sub(" ", text).split()))
+
+
+def _symbol(prefix: str | None, name: str | None, exponent: str | None, suffix: str | None) -> str | None:
+    symbol = _SYMBOLS.get((name or "").lower())
+    if symbol is None or (len(name or "") == 1 and name not in (symbol, "l")):  # 5 M and 5 n are no units
+        return None
+    power = prefix or exponent or suffix
+    return _ALIASES.get(symbol, symbol) + (f"^{_POWERS.get(power, power)}" if power else "")

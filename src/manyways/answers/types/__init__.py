@@ -1,0 +1,1 @@
+"""The answer types, one to a file. Each subclasses `BaseAnswerType`."""

@@ -1,0 +1,195 @@
+"""The answer type `choice`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from string import ascii_uppercase
+
+from manyways.answers.base import BaseAnswerType, Span
+from manyways.answers.maths.numerals import NUMERAL
+from manyways.answers.replies.markup import bold, plain, sentences
+from manyways.answers.replies.non_answers import refuses
+from manyways.answers.replies.statements import Statement
+from manyways.answers.types.number import marked_number
+from manyways.answers.types.text import text_key, words
+
+Choices = str | Sequence[str] | Mapping[str, str]
+
+_LISTED = re.compile(r"^[ \t]{0,8}(?:\(([A-Z])\)|([A-Z])[.)])[ \t]*(.*)$", re.M)
+_INLINE = re.compile(r"(?<!\S)\(([A-Z])\) ")
+_NAMING = r"(?i:option|choice|letter|opción|opção|opzione|вариант|选项|選択肢) ?"
+_ALONE = re.compile(rf"(?:{_NAMING})?[(\[{{<'\" ]{{0,3}}([A-Za-z]|\d{{1,2}})[)\]}}>'\",.:! ]{{0,4}}")
+# "A" and "I" open English sentences, so they count only before punctuation or a word that no noun precedes.
+_OPENING = re.compile(
+    rf"(?:{_NAMING})?(?:[(\[]([A-Za-z]|\d)[)\]]|([A-Za-z]|\d)(?:[):,]|\.(?!\w)| [-–—(])"
+    r"|([B-HJ-Z])(?![A-Za-z\d'’.-])|([AI])(?: (?:is|because|since|as)\b|(?=[^\x00-\x7f’])))"
+)
+_NAMED = re.compile(rf"(?<![A-Za-z])\(([A-Z])\)|{_NAMING}\(?([A-Z]|\d)(?![A-Za-z\d])")
+_CAPITAL = re.compile(r"(?<![A-Za-z\d°'’.-])([B-HJ-Z]|[AI](?! (?!is\b)[a-z]))(?![A-Za-z\d'’-]|\.\w)")
+_HEDGE = re.compile(
+    r"(?:[Ee]ither |[Bb]oth )?\(?([A-Z])\)?(?:,| or| and|/) ?\(?([A-Z])\)?(?:$|[,.]| or| and)"
+)
+_HEDGED = "several"
+"""Stands for "A or B". It ends the search for an answer, and has no key."""
+_DISMISSED = re.compile(r",? (?:not|rather than|instead of|because|since|while|whereas) ")
+_CONTRASTED = re.compile(r"\bnot [^,.]{1,60},? but ")
+_LOOKALIKES = str.maketrans("АВСЕΑΒ", "ABCEAB")
+"""Cyrillic and Greek capitals, which a reply in those scripts writes for the Latin ones."""
+_UPHELD = re.compile(
+    r"\b(?:is|ist|es|est) (?:the )?(?:correct[ao]?|right|best|richtig)(?: answer| one| option| choice)?\W{0,4}$"
+    r"|正确|符合|正しい"
+)
+_WRONG = re.compile(
+    r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|are|does|do|can|could)(?: ?not|n['’]t)|ruled? out|eliminated?"
+    r"|trap|distractor)\b|不符|不正确|不对|不选|错误|有误|排除|誤り"
+)
+_CLAUSE_END = re.compile(r"[;:] |,? (?:but|so|while|whereas|leaving|which leaves) |, (?=it\b)|[,;](?=[^ ])")
+_CONCLUDING = re.compile(r"(?:So|Thus|Therefore|Hence|But|However|Actually|Wait)\b")
+_FORMULA = re.compile(r"[A-Za-z] ?(?:[=<>^_+]|\\[a-z])")
+
+
+class ChoiceType(BaseAnswerType):
+    """Reads one of a question's options, by its label or its text. With none known, any letter is one."""
+
+    def __init__(self, choices: Choices | None = None) -> None:
+        self.labels, self.texts = _labels_and_texts(choices)
+
+    def _opening(self, passage: str) -> str | None:
+        """Return the option that the passage is, or opens with."""
+        text = plain(passage).lstrip("*$ ")
+        if label := self._label(_ALONE.fullmatch(text)) or self._spelled(text):
+            return label
+        return self._label(_ALONE.fullmatch(text.translate(_LOOKALIKES)) or _OPENING.match(text))
+
+    def read_refusal(self, passage: str) -> str | None:
+        """Return the option in what sounds like a refusal, as "None of the above" may be one."""
+        declining = {label for label, text in zip(self.labels, self.texts, strict=False) if refuses(text)}
+        named = declining & self._quoted(passage[-500:])
+        return self._opening(passage) or (named.pop() if len(named) == 1 else None)
+
+    def read_marked(self, passage: str) -> str | None:
+        text = plain(passage)
+        if _HEDGE.match(text):
+            return self._spelled(text) or _HEDGED
+        return self._opening(passage) or next(
+            filter(None, map(self._mentioned, sentences(passage)[:1])), None
+        )
+
+    def read_unmarked(self, text: str) -> str | None:
+        """Return the option that the reply opens with, else the last one that it speaks for."""
+        parts = sentences(text)
+        if len(parts) <= 1:
+            judged = _WRONG.search(text) and not self._spelled(plain(text))
+            return self._favoured(parts) if judged else self.read_marked(text)
+        listed = {found[1] or found[2] for found in _LISTED.finditer(text)}
+        first = plain(text.partition("\n")[0])
+        if label := self._label(_ALONE.fullmatch(first)) or self._spelled(first):
+            return label
+        # Where a reply goes through the options one by one, the last of them is no verdict.
+        verdicts = sentences(_LISTED.sub("", text)) if len(listed) > 1 else parts
+        if label := (self._opening(text) if len(listed) == 1 else None) or self._favoured(verdicts[-5:]):
+            return label
+        upheld = [line for line in _LISTED.finditer(text) if _UPHELD.search(line[3])]
+        return self._opening(upheld[0][0]) if len(upheld) == 1 else None
+
+    def normalise(self, answer: str) -> str | None:
+        label = self.read_marked(answer)
+        return None if label == _HEDGED else label
+
+    def is_aside(self, statement: Statement) -> bool:
+        passage = plain(statement.passage or "")
+        if not statement.boxed or self._spelled(passage):
+            return False
+        return _FORMULA.match(passage) is not None or not (passage.isalpha() or self.read_marked(passage))
+
+    def spellings(self, text: str, answer: str) -> Iterator[Span]:
+        return (
+            found.span() for found in re.finditer(rf"(?<![A-Za-z\d]){re.escape(answer)}(?![A-Za-z\d])", text)
+        )
+
+    def _favoured(self, parts: list[str]) -> str | None:
+        """Return the last option that a clause calls right, else the last that is named without fault."""
+        clauses = [
+            clause for part in parts for clause in _CLAUSE_END.split(part) if not _WRONG.search(clause)
+        ]
+        upheld = [clause for clause in clauses if _UPHELD.search(clause)]
+        neutral = [part for part in parts if not _WRONG.search(part)]
+        concluding = [part for part in neutral[-1:] if _CONCLUDING.match(part)]
+        spared = clauses if len(neutral) < len(parts) else []
+        candidates = reversed([*spared, *neutral, *upheld, *concluding])
+        return next(filter(None, map(self._mentioned, candidates)), None)
+
+    def _mentioned(self, sentence: str) -> str | None:
+        """Return the one option that the sentence names: in bold, by its label or by its text."""
+        clause = _DISMISSED.split(_CONTRASTED.sub("", plain(sentence)))[0]
+        if label := next(filter(None, map(self._opening, reversed(bold(sentence)))), None):
+            return label
+        for labels in (
+            {self._label(found) for found in _NAMED.finditer(clause)},
+            self._quoted(clause),
+            {self._label(found) for found in _CAPITAL.finditer(clause)},
+        ):
+            if named := labels - {None}:
+                return named.pop() if len(named) == 1 else None
+        return None
+
+    def _label(self, found: re.Match[str] | None) -> str | None:
+        if found is None:
+            return None
+        name = next(filter(None, found.groups())).upper()
+        if not self.labels:
+            return name if name.isalpha() or found.re is _ALONE else None
+        return next((label for label in self.labels if label.upper() == name), None)
+
+    def _spelled(self, text: str) -> str | None:
+        """Return the option with this very text. Options may differ in case or punctuation alone."""
+        for form in (plain, text_key, _value):
+            wanted = form(text)
+            labels = [
+                label for label, own in zip(self.labels, self.texts, strict=False) if form(own) == wanted
+            ]
+            if wanted and labels:
+                return labels[0]
+        return None
+
+    def _quoted(self, clause: str) -> set[str | None]:
+        """Return the options whose texts the clause holds, other than within a longer option's."""
+        rest = f" {' '.join(words(clause))} "
+        labels: set[str | None] = set()
+        keys = [(" ".join(words(text)), label) for label, text in zip(self.labels, self.texts, strict=False)]
+        for key, label in sorted(keys, key=lambda pair: -len(pair[0])):
+            if key and f" {key} " in rest:
+                labels.add(label)
+                rest = rest.replace(f" {key} ", "  ")
+        return labels
+
+
+def _labels_and_texts(choices: Choices | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if isinstance(choices, Mapping):
+        return tuple(str(label).strip("() ") for label in choices), tuple(map(str, choices.values()))
+    if isinstance(choices, str):
+        return tuple(filter(str.isalnum, choices.upper())), ()
+    given = tuple(map(str, () if choices is None else choices))
+    letters = tuple(ascii_uppercase[: len(given)])
+    are_letters = tuple(text.strip("() ").upper() for text in given) == letters
+    return letters, () if are_letters else given[: len(letters)]
+
+
+def _value(text: str) -> str | None:
+    return marked_number(text) if NUMERAL.fullmatch(text) else None
+
+
+def options_in(question: str) -> tuple[str, ...]:
+    """Return the options' texts, if the question itself lists them as (A), (B) and so on."""
+    listed = [(found[1] or found[2], found[3]) for found in _LISTED.finditer(question)]
+    if len(listed) < 2:
+        parts = _INLINE.split(question)
+        listed = [
+            (letter, text.partition("\n")[0]) for letter, text in zip(parts[1::2], parts[2::2], strict=True)
+        ]
+    options: list[str] = []
+    for letter, text in listed:
+        if letter == "A":
+            options = [text.strip()]
+        elif ord(letter) - ord("A") == len(options):
+            options.append(text.strip())
+    return tuple(options) if len(options) > 1 else ()

@@ -1,0 +1,246 @@
+"""The answer type `label`: one of a task's classes."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from manyways.answers.base import BaseAnswerType, Span
+from manyways.answers.replies.markup import plain, sentences
+from manyways.answers.replies.non_answers import breaks_off, ends_in_refusal, refuses
+from manyways.answers.replies.statements import Statement
+from manyways.answers.types.text import TextType
+
+# A sign belongs to its word (C++, B-, -1, >50K). Scripts without spaces are matched by character.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+_WORD = re.compile(
+    rf"(?:(?<![\w-])-(?=\d))?\d++(?:\.\d++)?(?![^\W_{_UNSPACED}])"
+    rf"|[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]"
+    rf"|[^\W_{_UNSPACED}]++(?:[+#]{{1,2}}|-(?![\w-]))?|&|(?<![a-z])[<>≤≥]=?(?= ?\$?\d)"
+)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+
+_HEADING = (
+    r"(?:label|class|classification|category|sentiment|intent|topic|queue|verdict|prediction|decision"
+    r"|conclusion|result|output|type|tag)"
+)
+_VERDICT_LINE = re.compile(
+    rf"^[\w *#\"-]{{0,24}}\b{_HEADING}[*\"]{{0,2}} ?:[* ]{{0,3}}(\S.{{0,200}})$", re.I | re.M
+)
+_RUNNER_UP = re.compile(r"\b(?:alternat|second|runner|other|possible|candidate|rejected)", re.I)
+_DENIED_BEFORE = re.compile(
+    r"(?:(?:\b(?:not|never|neither|nor|hardly|cannot|nothing)|n['’]t)(?! (?:only|just)\b)"
+    r"(?: (?!but\b|so\b|and\b|is\b)\w{1,12}){0,4}|\b(?:no|non|than|instead of|unlike|rules? out|pas|nicht|kein)"
+    r"(?: an?| the)?)[ *\"'`“‘-]{1,4}$|(?:不是?|非)$",
+    re.I,
+)
+_DENIED_AFTER = re.compile(
+    r"[*\"'`”’]{0,3}(?:(?:\?|:| -) no\b(?! \w)|(?: \w{1,12})? (?:(?:is|does|would|seems)(?: not|n['’]t)"
+    r"|(?:is|would be|seems) (?:wrong|incorrect|unlikely|ruled out)|can be ruled out)\b)",
+    re.I,
+)
+_CONCEDED = re.compile(r"\b(?:although|though|while|despite|whereas|even if)\b[^,;]{0,200}", re.I)
+_TURN = re.compile(r"\b(?:but|so|overall|therefore|thus|hence|however|ultimately)\b", re.I)
+_REASON = re.compile(r"\b(?:because|since|given that|due to)\b|, (?:as|which)\b| \(| [-–—] ", re.I)
+_ALTERNATIVES = re.compile(
+    r"[\s*\"'`]{0,4}(?:,? ?(?:or|and)(?: maybe| possibly| perhaps)?|[,/|])[\s*\"'`]{0,4}", re.I
+)
+_ASSERTED = re.compile(
+    r"(?:\b(?:is|are|be|as|to|under|into|with|say|choose|pick|select|it['’]s)(?: (?:an?|the|\w{2,12}ly)){0,2}"
+    rf"|{_HEADING}|[是为])[ *\"'`“‘]{{0,4}}$",
+    re.I,
+)
+_SET_OFF = re.compile(r"(?:\*\*|[\"'`“‘>\[{])\0[.!]?(?:\*\*|[\"'`”’<\]}])(?! ?:)|: {0,3}\0 ?(?:[.,;(]|$)")
+_MOST_SENTENCES = 60
+
+
+class _Stress(IntEnum):
+    """How plainly a sentence puts a label forward."""
+
+    IN_PASSING = 0
+    QUOTED = 1
+    ASSERTED = 2
+    ALONE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class _LabelMention:
+    label: str
+    start: int
+    end: int
+
+
+class LabelType(BaseAnswerType):
+    """Reads a reply against the labels, whatever their case and separators. Its key is the label itself.
+
+    With no labels known, any short text is one.
+    """
+
+    def __init__(self, labels: Sequence[str] = ()) -> None:
+        self.labels = frozenset(labels)
+        self._by_key = {label_key(label): label for label in reversed(labels)}
+        self._by_words = {
+            words: label
+            for label in reversed(labels)
+            for words in ((label_key(label),), _words(_CAMEL_CASE.sub(" ", label)), _words(label))
+        }
+        self._prefixes = {words[:n] for words in self._by_words for n in range(1, len(words) + 1)}
+
+    def normalise(self, answer: str) -> str | None:
+        if not self.labels:
+            return label_key(answer) if any(map(str.isalnum, answer)) else TextType().normalise(answer)
+        exact = next((text for text in (answer, plain(answer)) if text in self.labels), None)
+        return exact or self._by_key.get(label_key(answer))
+
+    def read_marked(self, passage: str) -> str | None:
+        if not self.labels:
+            return TextType().read_marked(passage.rpartition(": ")[2])
+        return self.normalise(passage) or self._put_forward(sentences(passage)[:2], first=True)
+
+    def read_conclusion(self, text: str) -> str | None:
+        """Return the label on a line such as "Sentiment: positive", else the one put forward."""
+        if not self.labels:
+            return super().read_conclusion(text)
+        if label := self.normalise(text):
+            return label
+        for line in reversed(list(_VERDICT_LINE.finditer(text))[-5:]):
+            if not _RUNNER_UP.search(text, line.start(), line.start(1)):
+                label = self.read_marked(line[1])
+                if label or len(line[1].split()) <= 3:
+                    return label
+        if ends_in_refusal(text):
+            return self.read_refusal(text)
+        return None if breaks_off(text) or text.count("{") > text.count("}") else self.read_unmarked(text)
+
+    def read_unmarked(self, text: str) -> str | None:
+        if not self.labels:
+            return TextType().read_unmarked(text)
+        parts = sentences(text)
+        return self._put_forward(parts[:1] + parts[1:][-_MOST_SENTENCES:])
+
+    def read_refusal(self, passage: str) -> str | None:
+        if not self.labels:
+            return TextType().read_refusal(passage)
+        declining = {found.label for found in self._mentions(passage[-500:]) if refuses(_spaced(found.label))}
+        return self.normalise(passage) or (declining.pop() if len(declining) == 1 else None)
+
+    def is_placeholder(self, passage: str) -> bool:
+        return super().is_placeholder(passage) and not (
+            passage[:1].isalnum() and plain(passage) in self.labels
+        )
+
+    def is_aside(self, statement: Statement) -> bool:
+        return statement.boxed and self.read_marked(statement.passage or "") is None
+
+    def spellings(self, text: str, answer: str) -> Iterator[Span]:
+        if not self.labels:
+            return super().spellings(text, answer)
+        return ((found.start, found.end) for found in self._mentions(text) if found.label == answer)
+
+    def _put_forward(self, parts: list[str], *, first: bool = False) -> str | None:
+        """Return the label of the last (or `first`) sentence among those that name one most plainly.
+
+        A reply that only goes through several labels, in passing, has chosen none.
+        """
+        named = [found for part in parts if (found := self._named_in(part))]
+        if not named or first:
+            return named[0][1] if named else None
+        stress = max(stress for stress, _ in named)
+        labels = [label for own, label in named if own == stress]
+        undecided = stress in (_Stress.IN_PASSING, _Stress.ALONE) and len(set(labels)) > 1
+        if stress == _Stress.ALONE and len(labels) == 2:
+            return labels[0] if undecided and self.normalise(parts[-1]) is None else labels[-1]
+        return None if undecided else labels[-1]
+
+    def _named_in(self, sentence: str) -> tuple[_Stress, str | None] | None:
+        """Return how plainly the sentence names a label, and which. That is None if it hedges."""
+        if label := self.normalise(sentence):
+            return _Stress.ALONE, label
+        mentions = self._affirmed(sentence[:1000])
+        # What follows "but" or "so" outranks what precedes it, and a claim outranks its reasons.
+        turn = max((found.end() for found in _TURN.finditer(sentence[:1000])), default=0)
+        concluding = [found for found in mentions if turn and found.start >= turn]
+        mentions = concluding or mentions
+        reason = _REASON.search(sentence, mentions[0].end) if mentions else None
+        claimed = [found for found in mentions if not reason or found.start < reason.start()]
+        if not claimed:
+            return None
+        best = max(claimed, key=lambda found: _stress(sentence, found))
+        stress = _stress(sentence, best)
+        rivals = [found for found in claimed if found.label != best.label]
+        if any(
+            _stress(sentence, rival) == stress or _are_alternatives(sentence, best, rival) for rival in rivals
+        ):
+            return stress, None
+        return (max(stress, _Stress.ASSERTED) if concluding else stress), best.label
+
+    def _affirmed(self, sentence: str) -> list[_LabelMention]:
+        """Return the sentence's mentions that it neither denies nor merely concedes."""
+        conceded = [range(*found.span()) for found in _CONCEDED.finditer(sentence)]
+        affirmed: list[_LabelMention] = []
+        denied = None
+        for found in self._mentions(sentence):
+            if (
+                _DENIED_BEFORE.search(sentence, max(0, found.start - 60), found.start)
+                or _DENIED_AFTER.match(sentence, found.end)
+                or (denied and sentence[denied.end : found.start].strip(" *\"'`,") == "or")
+            ):
+                denied = found
+            elif not any(found.start in clause for clause in conceded):
+                affirmed.append(found)
+        return affirmed
+
+    def _mentions(self, text: str) -> Iterator[_LabelMention]:
+        """Yield the longest label at each word, so that "very positive" is no mention of "positive"."""
+        found = list(_WORD.finditer(text))
+        words = [_folded(word[0]) for word in found]
+        start = 0
+        while start < len(words):
+            end, longest = start + 1, None
+            while end <= len(words) and (phrase := tuple(words[start:end])) in self._prefixes:
+                longest = (self._by_words[phrase], end) if phrase in self._by_words else longest
+                end += 1
+            if longest is None:
+                start += 1
+                continue
+            label, end = longest
+            written = text[found[start].start() : found[end - 1].end()]
+            if written != "a" or label == "a":  # the article
+                yield _LabelMention(
+                    self.normalise(written) or label, found[start].start(), found[end - 1].end()
+                )
+            start = end
+
+
+def label_key(label: str) -> str:
+    """Return what a label's spellings share: `card_arrival`, `Card arrival` and `CardArrival` are one."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", _spaced(plain(label))) or label.strip()
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(map(_folded, _WORD.findall(text)))
+
+
+def _folded(word: str) -> str:
+    if word.isascii():
+        return "and" if word == "&" else word.lower()
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold()
+
+
+def _spaced(label: str) -> str:
+    return " ".join(_words(label))
+
+
+def _stress(sentence: str, found: _LabelMention) -> _Stress:
+    before, after = sentence[max(0, found.start - 40) : found.start], sentence[found.end : found.end + 6]
+    set_off = _SET_OFF.search(f"{before[-4:]}\0{after}")
+    opens = not any(map(str.isalnum, before)) and re.match(r"\W{0,3}(?:[,(]| [-–—(]| beca| since)", after)
+    if opens or _ASSERTED.search(before) or (set_off and (set_off[0][0] in "*:" or ":" in before[-5:])):
+        return _Stress.ASSERTED
+    return _Stress.QUOTED if set_off else _Stress.IN_PASSING
+
+
+def _are_alternatives(sentence: str, a: _LabelMention, b: _LabelMention) -> bool:
+    return _ALTERNATIVES.fullmatch(sentence, min(a.end, b.end), max(a.start, b.start)) is not None
