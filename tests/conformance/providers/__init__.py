@@ -1,0 +1,1 @@
+"""Loopback stand-ins for hosted providers, written from their documentation. None was run against them."""
