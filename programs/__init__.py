@@ -1,1 +1,1 @@
-"""Modules composed of signatures, their policies, and the program file."""
+"""The papers' two methods, and what they make: ways, programs and the program file."""

@@ -1,116 +1,206 @@
-"""Format-Adapter: generate formats, answer in each, score the answers, select formats, vote."""
+"""Format-Adapter (Wang et al.): generate formats, answer in each, score the answers, select, and vote."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
+from typing import Any
 
 import dspy
 
 from manyways.core.concurrency import gather, map_in_order
 from manyways.core.counts import counted
 from manyways.core.errors import InputError
-from manyways.core.task import Question, Task
-from manyways.programs.asking.adapter import without_thinking
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step, reply_of
-from manyways.programs.policies.equation5 import Scored, select
+from manyways.core.task import Question
+from manyways.core.thoughts import without_thoughts
+from manyways.programs.asking import vetting
+from manyways.programs.asking.formats import ReasoningFormat, library_formats, runnable, suits
+from manyways.programs.asking.live import LiveRow
+from manyways.programs.asking.questions import example_text
+from manyways.programs.asking.standalone import PaperMethod
+from manyways.programs.asking.step import Step
+from manyways.programs.policies import equation5
+from manyways.programs.policies.base import Decision, Seen
+from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
-from manyways.programs.teaching.formats import Format, is_sound, keeps_task, library_ways, runnable
-from manyways.programs.teaching.wording import Shown
-from manyways.programs.way import Way, WayOptions
-from manyways.signatures.generate_formats import GENERATED_FOR_ANOTHER_TASK, GenerateFormats
-from manyways.signatures.rewrite_instruction import REWRITE_OF_ANOTHER_TASK, RewriteInstruction, unrewritten
+from manyways.programs.way import Way
+from manyways.signatures.answer import task_text
+from manyways.signatures.rewrite_instruction import unrewritten
 
 logger = logging.getLogger(__name__)
 
+Demos = Sequence[Mapping[str, Any]]
 
-class FormatAdapter(dspy.Module):
-    """The paper's four steps. None of them sees a gold answer."""
 
-    def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
-        super().__init__()
-        self.task, self.roles, self.options = task, roles, options
-        self.generate_formats = Step(GenerateFormats, roles, "teacher")
-        self.generate_formats.demos = [GENERATED_FOR_ANOTHER_TASK]
-        self.rewrite_instruction = Step(RewriteInstruction, roles, "teacher", embedded_max_tokens=80)
-        self.rewrite_instruction.demos = [REWRITE_OF_ANOTHER_TASK]
+class FormatAdapter(PaperMethod):
+    """Answers in many reasoning formats, and lets those that minimise Equation 5 vote. It needs no labels.
 
-    async def propose(self, example: Question, count: int, *, generated: int | None = None) -> list[Way]:
-        """`count` ways, each in a format of its own, or one for each of the user's formats.
+    >>> adapter = FormatAdapter("Solve the word problem.", answer_type="number")  # doctest: +SKIP
+    >>> adapter(question="A hen lays 3 eggs a day. How many in a week?").answer  # doctest: +SKIP
+    '21'
+
+    A call selects formats for its own question. `compile` selects them once for a data set, after which a
+    question costs only the selected formats and no judge.
+    """
+
+    name = "format-adapter"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.generate_formats = Step.of(self.prompts.generate_formats, self.roles, "teacher")
+        self.rewrite_instruction = Step.of(self.prompts.rewrite_instruction, self.roles, "teacher")
+
+    def forward(self, *text: str, **inputs: Any) -> dspy.Prediction:
+        """Answer one question by the four steps of the paper's Figure 3."""
+        question, run = self.question(*text, **inputs), self.roles.engine.run
+        if self.program is None:  # once per task
+            formats = run(self.generate(self.examples[0], self.options.formats))  # 3.1 format generation
+            self.program = self.voting(run(self.rewrite(formats)))
+        row = self.program.panel.row(question)
+        run(answer(row))  # 3.2 answer generation
+        scored = run(score(row))  # 3.3 answer scoring
+        selected = select(row.ways, [scored])  # 3.4 answer selection
+        return self.prediction(vote(selected, scored))
+
+    async def build(self, questions: Sequence[Question], *, size: int | None = None) -> Program:
+        """Return the program that votes over the formats which minimise Equation 5 on these questions.
+
+        `size` cuts the selection to so many formats, or extends it with the best scored of the others.
+        """
+        every_format = self.voting(await self.propose(questions[0], max(self.options.formats, 1))).panel
+        rows = map(every_format.row, questions)
+        scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
+        selected = select(list(every_format.ways), scored, size)
+        return self.voting([every_format.ways[name] for name in selected])
+
+    async def propose(
+        self, example: Question, count: int | None = None, *, generated: int | None = None, demos: Demos = ()
+    ) -> list[Way]:
+        """Return a way for each format. The arguments are those of `generate` and `rewrite`."""
+        count = self.options.formats if count is None else count
+        return await self.rewrite(await self.generate(example, count, generated=generated), demos)
+
+    async def generate(
+        self, example: Question, count: int, *, generated: int | None = None
+    ) -> list[ReasoningFormat]:
+        """Return `count` distinct formats that can run here, or else the user's own.
 
         At most `generated` are the teacher's, and the library supplies the rest. The teacher is asked for all
-        of them even so: some will be unusable, and methods that send one prompt share its replies.
+        `count` even so: some will be unusable, and methods that send one prompt share its reply.
         """
         if self.options.fixed_formats:
-            named = {format_.name: format_ for format_ in map(Format.from_line, self.options.fixed_formats)}
+            named = {each.name: each for each in map(ReasoningFormat.from_line, self.options.fixed_formats)}
             if not (formats := runnable(named.values())):
                 raise InputError("None of the formats can run here. Add one that needs no sandbox.")
-            return await gather(map(self._instruct, formats))
-        generated = count if generated is None else generated
-        formats = (await self._generate(example, count))[:generated] if generated else []
-        if len(formats) < generated:
+            return formats
+        wanted = count if generated is None else generated
+        formats = await self._from_teacher(example, count, wanted)
+        if len(formats) < wanted:
+            usable = counted(len(formats), "usable format")
             logger.warning(
-                "The teacher wrote %s of the %d wanted; built-in ones make up the rest.",
-                counted(len(formats), "usable format"),
-                generated,
+                "The teacher wrote %s of the %d wanted; built-in ones make up the rest.", usable, wanted
             )
-        ways = await gather(map(self._instruct, formats))
-        taken = {way.language or way.name.casefold() for way in ways}
-        spare = [way for way in library_ways(self.task) if (way.language or way.name.casefold()) not in taken]
-        return [*ways, *map(self.options.capped, spare)][:count]
+        taken = {each.language or each.name.casefold() for each in formats}
+        library = library_formats(self.task, example)
+        formats += [each for each in library if (each.language or each.name.casefold()) not in taken]
+        if len(formats) < count:
+            logger.warning("Only %d of the %d formats could be found.", len(formats), count)
+        return formats[:count]
 
-    async def select(self, ways: Sequence[Way], questions: Sequence[Question]) -> list[Way]:
-        """Answer each question in each format, score the answers, and minimise Equation 5 over them all."""
-        panel = LiveTable(self.task, ways, JudgeSpec(), self.roles)
+    async def rewrite(self, formats: Sequence[ReasoningFormat], demos: Demos = ()) -> list[Way]:
+        """Return a way for each format, with the task's instruction and its demos rewritten for it."""
+        return await gather(self._rewrite(each, demos) for each in formats)
 
-        async def answer_and_score(question: Question) -> dict[str, Scored]:
-            row = panel.row(question)
-            await gather(row.rating(way.name) for way in ways)
-            return {
-                way: Scored.of(cell.key, row.ratings[way].score)
-                for way, cell in row.cells.items()
-                if cell.status != "failed"
-            }
-
-        scored = [each async for each in map_in_order(answer_and_score, questions, width=self.roles.width)]
-        return [panel.ways[name] for name in select(list(panel.ways), scored)]
-
-    async def _generate(self, example: Question, count: int) -> list[Format]:
-        shown = Shown(self.task, [example])
-        written = await self.generate_formats.acall(
-            task=self.task.definition, example_question=shown.text, formats_wanted=count
-        )
-        by_category = [
-            [Format(item.name.strip(), item.description.strip(), group.category) for item in group.formats]
-            for group in written.categories or ()
-        ]
-        # One from each category in turn, so that a short list is still a varied one.
-        distinct: dict[str, Format] = {}
-        for format_ in filter(None, chain.from_iterable(zip_longest(*by_category))):
-            repeated = format_.description and any(
-                format_.description == f.description for f in distinct.values()
+    async def _from_teacher(self, example: Question, count: int, wanted: int) -> list[ReasoningFormat]:
+        """Ask for formats until `wanted` are usable, or until the teacher has nothing new."""
+        seen: dict[str, str] = {}
+        formats: list[ReasoningFormat] = []
+        for _ in range(self.prompts.format_requests):
+            if len(formats) >= wanted:
+                break
+            written = await self.generate_formats.acall(
+                task=task_text(self.task),
+                example_question=example_text(self.task, [example]),
+                formats_not_to_repeat=", ".join(seen.values()),
+                formats_wanted=max(count, self.prompts.least_formats) - len(formats),
             )
-            if is_sound(format_, shown) and not repeated:
-                distinct.setdefault(format_.name.casefold(), format_)
-        return runnable(distinct.values())[:count]
+            new = [each for each in _one_of_each_category(written.categories or ()) if each.key not in seen]
+            if not new:
+                break
+            seen |= {each.key: each.name for each in new}
+            if self.prompts.weak_teacher:
+                new = vetting.sound_formats(new, self.task, example)
+            formats += runnable(each for each in new if suits(each, self.task, example))
+        return formats[:wanted]
 
-    async def _instruct(self, format_: Format) -> Way:
+    async def _rewrite(self, format_: ReasoningFormat, demos: Demos) -> Way:
         definition = self.task.definition
-        instruction = unrewritten(definition, str(format_))
+        if format_.built_in:
+            return format_.as_way(self.task, f"{definition} {format_.description}", demos)
         if self.options.rewrite:
+            weak = self.prompts.weak_teacher
             written = await self.rewrite_instruction.acall(
-                instruction=definition, reasoning_format=str(format_)
+                instruction=definition if weak else _with_demos(definition, demos),
+                reasoning_format=str(format_),
             )
-            rewritten = without_thinking(written.rewritten_instruction).strip('"')
-            if not reply_of(written).truncated and keeps_task(rewritten, definition, format_):
-                instruction = rewritten
-        return self.options.capped(format_.as_way(self.task, instruction))
+            rewritten = without_thoughts(written.rewritten_instruction)
+            rewritten = rewritten.strip('"') if weak else rewritten
+            usable = vetting.keeps_task(rewritten, definition, format_) if weak else bool(rewritten)
+            if usable and not written.model_reply.truncated:
+                return format_.as_way(self.task, rewritten, demos if weak else ())
+        return format_.as_way(self.task, unrewritten(definition, str(format_)), demos)
 
 
-async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Program:
-    """The method as published."""
-    adapter = FormatAdapter(task, roles, options)
-    ways = await adapter.propose(questions[0], max(options.formats, 1))
-    return Program.voting("format-adapter", task, await adapter.select(ways, questions), roles)
+async def answer(row: LiveRow) -> None:
+    """Answer the row's question in every format."""
+    await gather(map(row.cell, row.ways))
+
+
+async def score(row: LiveRow) -> Seen:
+    """Have the judge score the answer in every format, asking first for any that the row lacks."""
+    await gather(map(row.rating, row.ways))
+    return Seen({way: row.cells[way] for way in row.ways}, row.ratings)
+
+
+def select(ways: Sequence[str], questions: Sequence[Seen], size: int | None = None) -> list[str]:
+    """Return the formats that minimise Equation 5 over the questions, the best scored first."""
+
+    def scored(seen: Seen) -> dict[str, equation5.Scored]:
+        scores = seen.scores()
+        answered = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
+        return {way: equation5.Scored.of(cell.key, scores[way]) for way, cell in answered.items()}
+
+    table = [scored(seen) for seen in questions]
+    selected = equation5.select(ways, table)
+    return list(dict.fromkeys([*selected, *equation5.by_mean_score(ways, table)]))[: size or len(selected)]
+
+
+def vote(selected: Sequence[str], seen: Seen) -> Decision:
+    """Give the selected formats' most frequent answer. Ties go by score, then by all formats."""
+    scores = seen.scores()
+    backers = max(
+        seen.ways_by_answer().values(),
+        key=lambda ways: (len({*ways} & {*selected}), max(scores[way] for way in ways), len(ways)),
+        default=[],
+    )
+    return Decision(Vote(ways=tuple(seen.cells)).verdict(backers, seen), seen, waves=2)
+
+
+def _one_of_each_category(categories: Sequence[Any]) -> list[ReasoningFormat]:
+    """Take the distinct formats from each category in turn, so that a short list is still a varied one."""
+    by_category = [
+        [
+            ReasoningFormat(each.name.strip(), each.description.strip(), group.category)
+            for each in group.formats
+        ]
+        for group in categories
+    ]
+    distinct: dict[str, ReasoningFormat] = {}
+    for format_ in chain.from_iterable(zip_longest(*by_category)):
+        if format_ and format_.name:
+            distinct.setdefault(format_.key, format_)
+    return list(distinct.values())
+
+
+def _with_demos(definition: str, demos: Demos) -> str:
+    examples = ("\n".join(f"{name}: {value}" for name, value in demo.items()) for demo in demos)
+    return "\n\n".join([definition, *(f"Example:\n{example}" for example in examples)])

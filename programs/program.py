@@ -1,24 +1,30 @@
 """A program: ways and a policy, as a DSPy module."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import html
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.asking.live import LiveTable
 from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles, redirected_among
-from manyways.programs.policies.base import Decision, Verdict, decide
+from manyways.programs.asking.roles import Roles, recorded_models
+from manyways.programs.policies.base import Decision, decide
 from manyways.programs.policies.catalog import AnyPolicy
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import ParamValue, ProgramSpec, read_spec, write_spec
-from manyways.programs.way import Way
+from manyways.programs.spec import Evidence, ParamValue, Point, ProgramSpec, read_spec, spec_from, write_spec
+from manyways.programs.way import Way, WayOptions
 from manyways.sandbox import runner
 
 
 class Program(Reasoner):
-    """Each way in use is a predictor, so DSPy's optimizers can give it demos or a better instruction."""
+    """Answers by asking its ways as its policy says.
+
+    Each way in use is a predictor, so DSPy's optimizers can give it demos or a better instruction.
+    """
 
     def __init__(self, spec: ProgramSpec, roles: Roles) -> None:
         super().__init__(spec.task, roles)
@@ -26,42 +32,38 @@ class Program(Reasoner):
 
     @classmethod
     def voting(
-        cls, method: str, task: Task, ways: Sequence[Way], roles: Roles, *, policy: AnyPolicy | None = None
+        cls,
+        method: str,
+        task: Task,
+        ways: Sequence[Way],
+        roles: Roles,
+        options: WayOptions,
+        *,
+        policy: AnyPolicy | None = None,
+        labelled: bool = True,
     ) -> "Program":
-        """A program with nothing fitted. Unless a policy is given, all its ways vote."""
+        """Return a method's program, with nothing fitted. Unless a policy is given, all its ways vote."""
         params: dict[str, ParamValue] = {
             "format_set_size": len({way.family for way in ways if way.kind == "format"}),
             "refine_depth": max((way.depth for way in ways if way.depth is not None), default=None),
         }
-        policy = policy or Vote(ways=tuple(way.name for way in ways))
         model = roles.model()
         spec = ProgramSpec(
             method=method,
             model=model.name,
-            redirected=redirected_among(model),
+            **recorded_models(model),
             task=task,
             params=params,
-            ways=tuple(ways),
-            policy=policy,
+            ways=tuple(map(options.capped, ways)),
+            judge=JudgeSpec(prompts=options.prompts),
+            policy=policy or Vote(ways=tuple(way.name for way in ways)),
+            labelled=labelled,
         )
         return cls(spec, roles)
 
-    def _adopt(self, spec: ProgramSpec, roles: Roles) -> None:
-        for way in spec.ways_in_use:
-            if way.language and (reason := runner.why_unavailable(way.language)):
-                raise InputError(
-                    f"This program asks the way {way.name!r}, which cannot run here. {reason} "
-                    "Or refit the program without it: compile with --from."
-                )
-        self.task, self.roles, self._spec = spec.task, roles, spec
-        self.panel = LiveTable(spec.task, spec.ways_in_use, spec.judge, self.roles)
-
     async def solve(self, question: Question) -> Decision:
         decision = await decide(self._spec.policy, self.panel.row(question))
-        confidence = decision.verdict.confidence
-        if confidence < self._spec.min_confidence:
-            return replace(decision, verdict=Verdict(None, confidence))
-        return decision
+        return decision.abstain_below(self._spec.min_confidence)
 
     @property
     def spec(self) -> ProgramSpec:
@@ -71,6 +73,16 @@ class Program(Reasoner):
         if ways == self._spec.ways:
             return self._spec
         return self._spec.model_copy(update={"ways": ways, "evidence": None})  # it was of other prompts
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """How the program and its baselines did on unseen questions. None if it has changed since."""
+        return self.spec.evidence
+
+    @property
+    def front(self) -> tuple[Point, ...]:
+        """The policies that trade accuracy for cost best, the cheapest first. `load(point=)` runs one."""
+        return self._spec.front
 
     def save(self, path: str | Path, save_program: bool = False) -> None:
         """Write the program file, which `manyways.load` reads."""
@@ -82,3 +94,53 @@ class Program(Reasoner):
         """Become the program in this file, as DSPy's modules do."""
         spec = read_spec(Path(path))
         self._adopt(spec, self.roles.running(spec))
+
+    def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
+        """Return all that the program file holds, as JSON values."""
+        return self.spec.model_dump(mode="json")
+
+    def load_state(self, state: Mapping[str, Any], *, allow_unsafe_lm_state: bool = False) -> None:
+        """Become the program that `dump_state` described, or take DSPy's own state of each predictor."""
+        if "version" in state:
+            spec = spec_from(state, "This state")
+            self._adopt(spec, self.roles.running(spec))
+        else:
+            super().load_state(state, allow_unsafe_lm_state=allow_unsafe_lm_state)
+
+    def __repr__(self) -> str:
+        spec = self.spec
+        parts = [f"{spec.method} on {spec.model or 'any model'}", counted(len(spec.policy.ways), "way")]
+        if spec.evidence:
+            score = spec.evidence.methods[0].accuracy
+            parts.append(f"{spec.metric} {score.value:.1%} on {counted(score.n, 'unseen question')}")
+        return f"Program({', '.join(parts)})"
+
+    def _repr_html_(self) -> str:
+        """Show the ways and the evidence in a notebook."""
+        spec = self.spec
+        shown = [
+            f"<p><b>{html.escape(repr(self))}</b><br>Ways: {html.escape(', '.join(spec.policy.ways))}</p>"
+        ]
+        if spec.evidence:
+            rows = [("Method", spec.metric.capitalize(), "95% interval", "Tokens", "Cost per question")]
+            for each in spec.evidence.methods:
+                score, cost = each.accuracy, "unknown" if each.cost is None else f"${each.cost:.3g}"
+                interval = f"{score.low:.1%} to {score.high:.1%}"
+                rows.append((each.name, f"{score.value:.1%}", interval, f"{each.tokens:,.0f}", cost))
+            cells = ("".join(f"<td>{html.escape(text)}</td>" for text in row) for row in rows)
+            shown += ["<table>", *(f"<tr>{row}</tr>" for row in cells), "</table>"]
+            shown.append(f"<p>{html.escape(spec.evidence.verdict)}</p>")
+        return "".join(shown)
+
+    def _adopt(self, spec: ProgramSpec, roles: Roles) -> None:
+        for way in spec.ways_in_use:
+            if way.language and (reason := runner.why_unavailable(way.language)):
+                raise InputError(
+                    f"This program asks the way {way.name!r}, which cannot run here. {reason} "
+                    "Or refit the program without it: compile with --from."
+                )
+        self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
+        # Users' saved modules hold this attribute's name, in the paths of its predictors.
+        self.panel = LiveTable(spec.task, spec.ways_in_use, spec.judge, roles)
+        if roles.resolved:
+            self.panel.check_models(judged=spec.policy.uses_judge)

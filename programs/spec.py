@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -17,6 +17,7 @@ from manyways.programs.policies.catalog import AnyPolicy
 from manyways.programs.way import Way
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
+BEST_MODEL = "best-model"
 
 
 class Measured(FrozenModel):
@@ -29,12 +30,16 @@ class Measured(FrozenModel):
     cost: float | None
     failed: int
     """Questions left unanswered by a failed call. They are neither right nor wrong."""
-    outcomes: dict[str, bool] = Field(default_factory=dict, exclude=True, repr=False)
-    """Whether each of the other questions was answered rightly, by id."""
+    coverage: float = 1.0
+    """The share of the other questions on which it did not abstain."""
+    precision: Estimate | None = None
+    """The accuracy on those alone."""
+    outcomes: dict[str, float] = Field(default_factory=dict, exclude=True, repr=False)
+    """The grade on each question that did not fail, by id."""
 
 
 class Evidence(FrozenModel):
-    """The program first, then its baselines."""
+    """How the program, and then each baseline, did on unseen questions."""
 
     questions: int
     overlap: int = 0
@@ -44,6 +49,10 @@ class Evidence(FrozenModel):
     """The program's gain over each baseline, by the baseline's name."""
     verdict: str
     notes: tuple[str, ...] = ()
+    metric: str = "accuracy"
+    """What each method's `accuracy` measures."""
+    sound: bool = True
+    """False when most calls failed."""
 
 
 ParamValue = int | float | str | bool | None
@@ -62,7 +71,7 @@ class Point(FrozenModel):
 
 
 def choose(front: Sequence[Point], max_tokens: float) -> Point:
-    """The most accurate point whose mean tokens per question are within the limit."""
+    """Return the most accurate point whose mean tokens per question are within the limit."""
     within = [point for point in front if point.tokens <= max_tokens]
     if not within:
         raise InputError(
@@ -72,18 +81,28 @@ def choose(front: Sequence[Point], max_tokens: float) -> Point:
     return max(within, key=lambda point: (point.accuracy, -point.tokens))
 
 
-VERSION: Final = 1
+VERSION: Final = 2
 _MOST_BYTES = 100_000_000
 
 
 class ProgramSpec(FrozenModel):
-    version: Literal[1] = VERSION
+    version: Literal[2] = VERSION
     method: str
     model: str | None = None
     """The model that the policy was fitted for."""
     redirected: tuple[str, ...] = ()
     """The models named here that a config or a `dspy.LM` defined. They never fall back on a public host."""
+    resolved: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The real models that each of those names stood for. Running on others gives a notice."""
     task: Task
+    metric: str = "accuracy"
+    """What the search made the most of: also "f1", "macro-f1", a user's own "grade", or "agreement"."""
+    reference: str | None = None
+    """The model whose answers stood in for labels, when the metric is "agreement"."""
+    labelled: bool = True
+    """False when it was built from bare questions, so that it claims no confidence."""
+    taught: tuple[str, ...] = ()
+    """Fingerprints of the questions that a teacher saw. A refit never counts them as unseen."""
     params: dict[str, ParamValue] = Field(default_factory=dict)
     ways: tuple[Way, ...]
     """Every way that was proposed, so that any point of the front can run and the policy can be refitted."""
@@ -95,6 +114,16 @@ class ProgramSpec(FrozenModel):
     evidence: Evidence | None = None
     """Of this policy and these prompts, on unseen questions."""
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, written: Any) -> Any:
+        """Read version 1, whose prompts were all compact. Its ways hold theirs, but its judge does not."""
+        if isinstance(written, dict) and written.get("version") == 1:
+            judge = written.get("judge", {})
+            judge = {**judge, "prompts": "compact"} if isinstance(judge, dict) else judge
+            return {**written, "version": VERSION, "judge": judge}
+        return written
 
     @model_validator(mode="after")
     def _check_ways(self) -> Self:
@@ -114,7 +143,7 @@ class ProgramSpec(FrozenModel):
         return [by_name[name] for name in self.policy.ways]
 
     def at(self, point: Point) -> "ProgramSpec":
-        """The same ways under another point's policy, of which the evidence says nothing."""
+        """Return the same ways under another point's policy, of which the evidence says nothing."""
         if point.policy == self.policy:
             return self
         return self.model_copy(update={"policy": point.policy, "params": point.params, "evidence": None})
@@ -132,6 +161,11 @@ def read_spec(path: Path) -> ProgramSpec:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a file that compile wrote.") from error
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON: {error}") from error
+    return spec_from(written, path)
+
+
+def spec_from(written: Any, path: Path | str) -> ProgramSpec:
+    """Check the JSON values of a program file of any version so far. Errors name it as `path`."""
     version = written.get("version") if isinstance(written, dict) else None
     if not isinstance(version, int):
         raise _damaged(path, "it has no version number")
@@ -148,7 +182,7 @@ def read_spec(path: Path) -> ProgramSpec:
 
 
 def check_replaceable(path: Path) -> None:
-    """Only a program that this release can read is ever written over."""
+    """Refuse to write over anything but a program that this release can read."""
     check_writable(path)
     if path.exists() and path.stat().st_size:
         try:
@@ -162,5 +196,5 @@ def write_spec(spec: ProgramSpec, path: Path) -> None:
     write_atomically(path, spec.to_json())
 
 
-def _damaged(path: Path, cause: str) -> InputError:
+def _damaged(path: Path | str, cause: str) -> InputError:
     return InputError(f"{path} is damaged or is not a program file ({cause}). Restore it, or compile again.")

@@ -1,13 +1,16 @@
-"""A way to ask, as data, and the options that shape a method's ways."""
+"""A way to ask, as data; the plain ways; and the options that shape a method's ways."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
 from manyways.core.cells import WayKind, WayTraits
 from manyways.core.settings import FrozenModel, Settings, comma_separated
 from manyways.core.task import Task
-from manyways.signatures.answer import DIRECT, AnswerInFormat, FollowPlan, ending
+from manyways.programs.asking.roles import Roles
+from manyways.signatures.answer import DIRECT, STATE_CONFIDENCE, TERSE, AnswerInFormat, ending
+from manyways.signatures.implement import ReasoningPlan
+from manyways.signatures.prompts.sets import PAPER, PROMPT_SETS, PromptSet, PromptSetName
 
 CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
 
@@ -19,13 +22,17 @@ class Sampling(FrozenModel):
 
 
 class Way(FrozenModel):
+    """One way to ask. It holds its whole prompt, so that a later release sends the same request."""
+
     name: str
     kind: WayKind
     instruction: str
     ending: str
-    """How to hand in the answer. It is stored so that a later release sends the same prompt."""
+    """How to hand in the answer."""
     model: str | None = None
     """None for the program's main model."""
+    effort: str | None = None
+    """The model's reasoning effort. None for its default."""
     sampling: Sampling = Sampling()
     repeats: str | None = None
     """The family that this way is a sample of."""
@@ -33,9 +40,13 @@ class Way(FrozenModel):
     category: str | None = None
     language: CodeLanguage | None = None
     """Set when the answer comes from running the reply's code."""
-    plan: dict[str, str] | None = None
+    plan: ReasoningPlan | None = None
     depth: int | None = None
     demos: tuple[dict[str, JsonValue], ...] = ()
+    logprobs: bool = False
+    """Ask for log-probabilities, which give `Cell.logprob`."""
+    constrained: bool = False
+    """Hold the reply to the valid options by a JSON schema, where the provider takes one."""
 
     @property
     def family(self) -> str:
@@ -46,8 +57,16 @@ class Way(FrozenModel):
         return WayTraits(self.name, self.kind, self.family, self.depth, self.model)
 
 
-def direct(task: Task) -> Way:
-    return Way(name="direct", kind="direct", instruction=f"{task.definition} {DIRECT}", ending=ending(task))
+def direct(task: Task, *, constrained: bool = False) -> Way:
+    """Return the way that answers with no reasoning. `constrained` has effect where there are options."""
+    constrained &= bool(task.labels) or task.answer_type in ("choice", "yes_no")
+    return Way(
+        name="direct",
+        kind="direct",
+        instruction=f"{task.definition} {DIRECT}",
+        ending=ending(task, as_json=constrained),
+        constrained=constrained,
+    )
 
 
 def chain_of_thought(task: Task) -> Way:
@@ -55,13 +74,24 @@ def chain_of_thought(task: Task) -> Way:
     return Way(name="cot", kind="cot", instruction=instruction, ending=ending(task))
 
 
-def planned(task: Task, plan: dict[str, str], *, name: str, depth: int) -> Way:
-    instruction = f"{task.definition} {FollowPlan.instructions}"
+def terse(task: Task) -> Way:
+    """Return chain of thought with steps of a few words, which is nearly as good at a third of the tokens."""
+    return Way(name="terse", kind="cot", instruction=f"{task.definition} {TERSE}", ending=ending(task))
+
+
+def planned(task: Task, plan: ReasoningPlan, *, name: str, depth: int, prompts: PromptSet = PAPER) -> Way:
+    instruction = f"{task.definition} {prompts.follow_plan.signature.instructions}"
     return Way(name=name, kind="plan", instruction=instruction, ending=ending(task), plan=plan, depth=depth)
 
 
+def stating_confidence(way: Way) -> Way:
+    """Return a copy of a way in prose that also states its chance of being right, for `Cell.confidence`."""
+    name, asked = f"{way.name} with confidence", f"{way.ending} {STATE_CONFIDENCE}"
+    return way.model_copy(update={"name": name, "ending": asked, "repeats": None, "constrained": False})
+
+
 def samples(way: Way, count: int, sampling: Sampling) -> list[Way]:
-    """Repeats of a way. Each has its own sample number, so the store keeps them apart."""
+    """Return repeats of a way. Each has its own sample number, so the store keeps them apart."""
     shared = {"repeats": f"{way.name} samples", "sampling": sampling}
     return [
         way.model_copy(update={"name": f"{way.name} sample {number}", "sample": number, **shared})
@@ -70,14 +100,16 @@ def samples(way: Way, count: int, sampling: Sampling) -> list[Way]:
 
 
 class WayOptions(Settings):
-    formats: Annotated[int, Field(ge=0, le=100)] = 6
-    """How many formats to propose."""
+    prompts: PromptSetName | None = None
+    """The prompt set. None takes `compact` for a small embedded model, and `paper` for any other."""
+    formats: Annotated[int, Field(ge=0, le=100)] = PAPER.formats
+    """How many formats to propose. With `compact` prompts the default is 6."""
     fixed_formats: tuple[str, ...] = ()
     """The user's own formats, each "name" or "name: description". None are generated then."""
     rewrite: bool = True
     """Have the teacher write each format's instruction."""
-    max_depth: Annotated[int, Field(ge=0, le=20)] = 2
-    """How often to refine a plan."""
+    max_depth: Annotated[int, Field(ge=0, le=20)] = PAPER.max_depth
+    """How often to refine a plan. With `compact` prompts the default is 2."""
     chains: Annotated[int, Field(ge=0, le=20)] = 1
     """How many plans to evolve, each from modules of its own."""
     one_step: bool = False
@@ -99,7 +131,18 @@ class WayOptions(Settings):
     def sampling(self) -> Sampling:
         return Sampling(temperature=self.temperature, top_p=self.top_p, max_tokens=self.max_tokens)
 
+    @property
+    def prompt_set(self) -> PromptSet:
+        return PROMPT_SETS[self.prompts or "paper"]
+
+    def resolved(self, roles: Roles) -> Self:
+        """Return these options with the prompt set that suits the models, and its sizes where none is set."""
+        name = self.prompts or roles.prompts_for("solver", "teacher")
+        sizes = {"formats": PROMPT_SETS[name].formats, "max_depth": PROMPT_SETS[name].max_depth}
+        unset = {key: size for key, size in sizes.items() if key not in self.model_fields_set}
+        return self.model_copy(update={"prompts": name, **unset})
+
     def capped(self, way: Way) -> Way:
-        return way.model_copy(
-            update={"sampling": way.sampling.model_copy(update={"max_tokens": self.max_tokens})}
-        )
+        """Return the way with `max_tokens` as its reply cap."""
+        sampling = way.sampling.model_copy(update={"max_tokens": self.max_tokens})
+        return way.model_copy(update={"sampling": sampling})

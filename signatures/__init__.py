@@ -1,1 +1,1 @@
-"""One typed signature per step of each method. Every prompt lives here."""
+"""One signature for each step of the two papers, and `answer`. Every prompt lives in this package."""

@@ -1,12 +1,15 @@
 """Answering one question: directly, step by step, in a format, or by a plan.
 
-A way puts its own instruction and the task's input fields in place of those declared here. The description
-of `worked_answer` closes the prompt, so an optimizer that rewrites the instruction cannot lose it.
+A way puts its own instruction and the task's input fields in place of those declared here. Its ending says
+how to hand in the answer, and stands apart, so that an optimizer which rewrites the instruction keeps it.
 """
+
+import json
+from collections.abc import Sequence
 
 import dspy
 
-from manyways.core.task import AnswerType, Task
+from manyways.core.task import AnswerField, AnswerType, Task
 
 
 class AnswerInFormat(dspy.Signature):
@@ -16,8 +19,8 @@ class AnswerInFormat(dspy.Signature):
     worked_answer: str = dspy.OutputField()
 
 
-class FollowPlan(dspy.Signature):
-    """Work through the steps of the reasoning plan in order, and write down what each step finds."""
+class FillInPlan(dspy.Signature):
+    """Follow the reasoning plan in order: write out its JSON, and fill in each value for this question."""
 
     reasoning_plan: str = dspy.InputField()
     question: str = dspy.InputField()
@@ -25,6 +28,11 @@ class FollowPlan(dspy.Signature):
 
 
 DIRECT = "Do not explain."
+TERSE = "Reason step by step, in a few words for each step and with no full sentences."
+STATE_CONFIDENCE = (
+    'Then add one more line: "Confidence:" and the chance, from 0% to 100%, that your answer is right.'
+)
+ANSWER_AS_JSON = 'Reply with a JSON object whose one key, "answer", holds {wanted}.'
 
 DEFINITIONS: dict[AnswerType, str] = {
     "number": "Solve the problem.",
@@ -34,7 +42,10 @@ DEFINITIONS: dict[AnswerType, str] = {
     "date": "Work out the date.",
     "text": "Answer the question.",
     "list": "Answer the question.",
+    "label": "Choose the label that fits the input best.",
+    "record": "Extract the fields from the input.",
 }
+"""The task's definition when the user gives none."""
 
 # These describe the answer and show no sample of it, because small models copy placeholders.
 _WANTED: dict[AnswerType, str] = {
@@ -46,6 +57,13 @@ _WANTED: dict[AnswerType, str] = {
     "text": "the final answer alone",
     "list": "the items of the final answer, separated by commas",
 }
+_JSON_VALUES: dict[AnswerType, str] = {
+    "number": "a number",
+    "yes_no": "true or false",
+    "date": "a date as YYYY-MM-DD",
+    "list": "a list",
+}
+_MOST_LABELS_IN_A_LINE = 12
 
 LANGUAGE_NAMES = {
     "python": "Python",
@@ -57,13 +75,52 @@ LANGUAGE_NAMES = {
 }
 
 
-def ending(task: Task, language: str | None = None) -> str:
-    """The line that tells the model how to hand in its answer."""
-    wanted = "one of: " + ", ".join(task.labels) if task.labels else _WANTED[task.answer_type]
+def ending(task: Task, language: str | None = None, *, as_json: bool = False) -> str:
+    """Return the text that tells the model how to hand in its answer."""
+    listing, wanted = _wanted(task)
     if language == "sql":
-        return f"Reply with one code block: a SQLite query that returns {wanted}."
-    if language:
-        return (
+        line = f"Reply with one code block: a SQLite query that returns {wanted}."
+    elif language:
+        line = (
             f"Reply with one code block: a complete {LANGUAGE_NAMES[language]} program that prints {wanted}."
         )
-    return f'In the last line of your reply, write "Answer:" and then {wanted}.'
+    elif task.fields:
+        line = f"End your reply with {wanted}."
+    elif as_json:
+        line = ANSWER_AS_JSON.format(wanted=wanted)
+    else:
+        line = f'In the last line of your reply, write "Answer:" and then {wanted}.'
+    return f"{listing}\n\n{line}" if listing else line
+
+
+def task_text(task: Task) -> str:
+    """Describe a task to a teacher or a judge: its definition, and its labels or fields."""
+    if task.fields:
+        return f"{task.definition}\n{_field_listing(task.fields)}"
+    return f"{task.definition}\n{_label_listing(task.labels)}" if task.labels else task.definition
+
+
+def _wanted(task: Task) -> tuple[str, str]:
+    """Return a list of the labels or fields, if one is needed, and a phrase for the answer."""
+    if task.fields:
+        return _field_listing(task.fields), "one JSON object that has exactly those fields"
+    if len(task.labels) > _MOST_LABELS_IN_A_LINE or any("," in label for label in task.labels):
+        return _label_listing(task.labels), "one of the labels, exactly as it is listed"
+    if task.labels:
+        return "", f"one of: {', '.join(task.labels)}"
+    return "", _WANTED[task.answer_type] + (", with its unit if it has one" if task.units else "")
+
+
+def _label_listing(labels: Sequence[str]) -> str:
+    return "\n".join(["The labels:", *labels])
+
+
+def _field_listing(fields: Sequence[AnswerField]) -> str:
+    lines = ["The fields of the answer:"]
+    for field in fields:
+        labels = json.dumps(field.labels, ensure_ascii=False)
+        value = f"one of {labels}" if field.labels else _JSON_VALUES.get(field.answer_type, "a string")
+        absent = ", or null if there is none" if field.optional else ""
+        name = json.dumps(field.name, ensure_ascii=False)
+        lines.append(f"{name}: {value}{absent}. {field.description}".rstrip())
+    return "\n".join(lines)

@@ -1,56 +1,37 @@
 """Format-Adapter, section 3.1: format generation."""
 
-import json
-
 import dspy
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel
 
-from manyways.signatures.lenient import named_item
-
-
-class Format(BaseModel):
-    name: str
-    description: str
-
-    _lenient = model_validator(mode="before")(named_item)
+from manyways.signatures.prompts.named import Named
 
 
-class Category(BaseModel):
+class Format(Named):
+    """A reasoning format, such as "French" or "Set notation"."""
+
+
+class FormatCategory(BaseModel):
     category: str
-    formats: list[Format] = Field(json_schema_extra={"minItems": 2, "maxItems": 4})
+    formats: list[Format]
 
 
 class GenerateFormats(dspy.Signature):
-    """A solver can write its reasoning in many formats, and it makes different mistakes in each.
-    Suggest formats that suit the task, in categories such as notation, layout, method, programming language
-    or natural language. Give each a short name, and tell the solver how to write in it."""
+    """A solver can reason about one question in many formats, and it makes different mistakes in each.
+    Suggest at least as many formats for the task as are wanted, in several categories of several formats.
+
+    A category is one thing that can vary: the natural language (Chinese, French), the programming language
+    (Python, JavaScript), the notation, the layout, the level of explanation, the approach, the way numbers or
+    options are represented, or any other that you see in this task. Suggest a programming language only if
+    the answer can be computed.
+
+    Every format must suit any question of the task, not only the example, and must leave the right answer
+    what it is. Give each a short name of its own, and say in a sentence how to reason in it."""
 
     task: str = dspy.InputField()
     example_question: str = dspy.InputField()
+    formats_not_to_repeat: str = dspy.InputField()
     formats_wanted: int = dspy.InputField()
-    categories: list[Category] = dspy.OutputField(
-        desc='Reply in JSON, on one line: "categories" is a list of objects, each with a "category" and '
-        'its "formats", and each format has a "name" and a "description".',
-        min_length=1,
+    categories: list[FormatCategory] = dspy.OutputField(
+        desc='Reply in JSON: "categories" is a list of objects, each with a "category" and its "formats", '
+        'and each format has a "name" and a "description".'
     )
-
-
-# Without a demonstration, a small model lists kinds of question, or the steps of one solution.
-FORMATS_OF_ANOTHER_TASK = {
-    "layout": {"Timeline": "Write the events in order of time.", "Route map": "Draw the stops with arrows."},
-    "natural language": {"Swahili": "Reason in Swahili.", "Finnish": "Reason in Finnish."},
-}
-
-GENERATED_FOR_ANOTHER_TASK = dspy.Example(
-    task="Find the fastest journey.",
-    example_question="Which trains get me to the coast soonest?",
-    formats_wanted=4,
-    categories=json.dumps(
-        {
-            "categories": [
-                {"category": category, "formats": [{"name": n, "description": d} for n, d in formats.items()]}
-                for category, formats in FORMATS_OF_ANOTHER_TASK.items()
-            ]
-        }
-    ),
-)

@@ -1,76 +1,43 @@
-"""Auto-Evolve, section 3.2: IMPLEMENT."""
+"""Auto-Evolve, section 3.2: IMPLEMENT (Equation 2)."""
 
 import json
-from typing import Any
 
 import dspy
-from pydantic import BaseModel, Field, model_validator
+from pydantic import JsonValue
 
-from manyways.signatures.lenient import named_item
+ReasoningPlan = dict[str, JsonValue]
+"""The paper's reasoning structure: nested JSON whose keys are steps, and whose values a solver fills in."""
 
-
-class PlanStep(BaseModel):
-    name: str
-    description: str
-
-    _lenient = model_validator(mode="before")(named_item)
-
-
-class Plan(BaseModel):
-    """Steps in a list, because strict JSON schemas allow no free keys."""
-
-    steps: list[PlanStep] = Field(min_length=1, json_schema_extra={"maxItems": 8})
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_any_json(cls, written: Any) -> Any:
-        """Take a bare list, or the papers' own form: an object whose keys are the steps."""
-        while isinstance(written, dict) and len(written) == 1:
-            (inner,) = written.values()
-            if not isinstance(inner, dict | list):
-                break
-            written = inner
-        if isinstance(written, dict) and isinstance(written.get("steps"), list):
-            written = written["steps"]
-        if isinstance(written, dict):
-            written = [
-                {"name": key, "description": value if isinstance(value, str) else json.dumps(value)}
-                for key, value in written.items()
-            ]
-        return {"steps": written}
-
-    def as_object(self) -> dict[str, str]:
-        """The key-value form that the solver sees. Of steps with one name, the first stands."""
-        plan: dict[str, str] = {}
-        for step in self.steps:
-            plan.setdefault(step.name.strip(), step.description.strip())
-        return plan
-
-
-PLAN_REPLY = 'Reply in JSON, on one line: "plan" holds "steps", each with a "name" and a "description".'
+PLAN_REPLY = "Reply with the whole plan as one JSON object, and nothing else."
 
 
 class Implement(dspy.Signature):
-    """Turn the thinking skill into a short, general plan that a solver can follow for any question of
-    the task. Do not solve the examples, and use no name or number from them."""
+    """Turn the reasoning module into a step-by-step reasoning plan in JSON, which a solver will fill in for
+    any question of the task. Each key says what to find out or do. Nest sub-steps where they help, and leave
+    every value empty. End with a step that reaches the answer. Do not solve the examples."""
 
-    # The task comes last, under this name, because a small model otherwise solves the examples.
+    task: str = dspy.InputField()
     example_questions: str = dspy.InputField()
-    thinking_skill: str = dspy.InputField()
-    task_to_write_a_general_plan_for: str = dspy.InputField()
-    plan: Plan = dspy.OutputField(desc=PLAN_REPLY)
+    reasoning_module: str = dspy.InputField()
+    plan: ReasoningPlan = dspy.OutputField(desc=PLAN_REPLY)
 
 
-PLAN_OF_ANOTHER_TASK = {
-    "Read the timetable": "List each departure that the question gives.",
-    "Link the legs": "Keep the connections that can be made.",
-    "Pick the journey": "Choose the one that arrives first.",
-}
-
-# Shown as an earlier turn. Given as an input, the plan of another task is what a small model hands back.
 IMPLEMENTED_FOR_ANOTHER_TASK = dspy.Example(
-    task_to_write_a_general_plan_for="Find the fastest journey.",
-    example_questions="Ferries leave Oban at 9 and 11. When can Ada be on Mull?",
-    thinking_skill="Scheduling: put events in order.",
-    plan=json.dumps({"plan": Plan.model_validate(PLAN_OF_ANOTHER_TASK).model_dump()}),
+    task="Find the fastest journey.",
+    example_questions="Ferries leave Oban at 9 and 11, and take an hour. When can Ada be on Mull?",
+    reasoning_module="Scheduling: put departures and arrivals in order of time, and see which connect.",
+    plan=json.dumps(
+        {
+            "Step 1: Read the timetable": {
+                "Where and when the traveller starts": "",
+                "Each leg, with its departure and arrival": [],
+            },
+            "Step 2: Link the legs": {
+                "Connections that can be made": [],
+                "Connections that cannot, and why": [],
+            },
+            "Step 3: Choose the journey that arrives first": "",
+        }
+    ),
 )
+"""The paper's E: the plan of another task, shown for its style."""

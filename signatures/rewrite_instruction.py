@@ -4,24 +4,18 @@ import dspy
 
 
 class RewriteInstruction(dspy.Signature):
-    """Reword the instruction so that it also tells the solver to reason in the given format.
-    Keep everything that the instruction asks for."""
+    """Rewrite the instruction for a solver that must reason in the given format. The solver will see your
+    text and a question, and nothing else.
+
+    Change as much as the format calls for, the language included, and say how to reason in it. Keep every
+    rule and fact of the task. If the instruction has worked examples, rewrite each in the format, with the
+    same final answer. Do not say how to hand in the final answer, which the solver is told separately."""
 
     instruction: str = dspy.InputField()
     reasoning_format: str = dspy.InputField()
-    rewritten_instruction: str = dspy.OutputField(
-        desc="Reply with the new instruction alone, in one or two plain sentences."
-    )
+    rewritten_instruction: str = dspy.OutputField(desc="Reply with the rewritten instruction alone.")
 
 
-# Without a demonstration, a small model starts on a solution instead.
-REWRITE_OF_ANOTHER_TASK = dspy.Example(
-    instruction="Find the fastest journey.",
-    reasoning_format="Timeline: put events in order",
-    rewritten_instruction="Find the fastest journey. Reason with a timeline that puts every event in order.",
-)
-
-
-def unrewritten(definition: str, reasoning_format: str) -> str:
-    """The instruction for a format when no rewrite is wanted, or when the rewrite lost the task."""
-    return f"{definition} Reason in this format: {reasoning_format.rstrip('.')}."
+def unrewritten(instruction: str, reasoning_format: str) -> str:
+    """Return the instruction for a format when no rewrite is wanted, or none is usable."""
+    return f"{instruction} Reason in this format: {reasoning_format.rstrip('.')}."

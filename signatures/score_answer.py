@@ -4,12 +4,16 @@ import dspy
 
 
 class ScoreAnswer(dspy.Signature):
-    """Check the proposed solution, and rate how likely it is that its final answer is correct."""
+    """You are an impartial judge of a proposed solution. Go through its reasoning, point out and correct any
+    mistake, and decide how likely it is that its final answer is right. Its language, layout and length do
+    not count."""
 
+    task: str = dspy.InputField()
     question: str = dspy.InputField()
     proposed_solution: str = dspy.InputField()
     score: str = dspy.OutputField(
-        desc="Reply with one whole number from 1 (surely wrong) to 10 (surely right), and nothing else."
+        desc='Explain first. In the last line, write "Rating:" and then one whole number from 1 (surely '
+        "wrong) to 10 (surely right)."
     )
 
 
@@ -17,6 +21,7 @@ class VerifyAnswer(dspy.Signature):
     """Check the proposed solution, and judge whether its final answer is correct."""
 
     # Yes or No, because "10" is two tokens for many models and its first is the same as that of "1".
+    task: str = dspy.InputField()
     question: str = dspy.InputField()
     proposed_solution: str = dspy.InputField()
     score: str = dspy.OutputField(desc="Reply with one word: Yes or No.")

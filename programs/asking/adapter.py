@@ -1,19 +1,23 @@
-"""From a signature to chat messages, and from a reply to the signature's output.
+"""From a signature to chat messages, and from a reply to the signature's outputs.
 
 DSPy's own adapters ask for tags that small models get wrong, and then quietly pay for a second call. This
-one uses plain text for a text output and JSON for a structured one, and never calls again.
+one uses plain text for a lone text output and JSON for anything else, and never calls again.
 """
 
 import functools
+import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, get_origin
 
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
+from pydantic_core import to_json
 
 from manyways.core.chat import Message
+from manyways.core.thoughts import without_thoughts
 
 _MOST_JSON_CHARACTERS = 200_000
+_FENCED_JSON = re.compile(r"\A(?=\{)|```\w*\s*+(?=[{\[])")
 
 
 def render(
@@ -24,93 +28,148 @@ def render(
     demos: Sequence[Mapping[str, Any]],
     gold_field: str,
 ) -> tuple[Message, ...]:
-    """Put all that is the same for every question first, so that providers' prefix caches hit.
+    """Write a call's messages, with all that never changes first, so that providers' prefix caches hit.
 
     `standing` holds the inputs that never change, such as a plan. A demo with a full reply becomes a past
     turn. One with only a gold answer is listed as an example, lest it teach the model to skip its reasoning.
     """
-    output, field = _output(signature)
-    names = [name for name in signature.input_fields if name not in standing]
+    fields = {name: field for name, field in signature.input_fields.items() if name not in standing}
     system = [signature.instructions, *(_labelled(name, value) for name, value in standing.items())]
+    system += [f"{name}: {text}" for name, field in fields.items() if (text := description_of(field))]
     turns: list[Message] = []
     for demo in demos:
-        if demo.get(output):
-            turns += [Message("user", _user_text(names, demo)), Message("assistant", str(demo[output]))]
+        if reply := _demo_reply(signature, demo):
+            turns += [Message("user", _user_text(fields, demo)), Message("assistant", reply)]
         elif demo.get(gold_field) is not None:
-            system.append(f"Example:\n{_user_text(names, demo)}\nIts final answer: {demo[gold_field]}")
-    system.append(field.json_schema_extra["desc"])
-    return (Message("system", "\n\n".join(system)), *turns, Message("user", _user_text(names, inputs)))
+            system.append(f"Example:\n{_user_text(fields, demo)}\nIts final answer: {demo[gold_field]}")
+    system.append(_how_to_reply(signature))
+    opening = Message("system", "\n\n".join(filter(None, system)))
+    return (opening, *turns, Message("user", _user_text(fields, inputs)))
 
 
 def json_schema(signature: Any) -> dict[str, Any] | None:
-    """A strict schema of the output, or None when the output is plain text."""
-    name, field = _output(signature)
-    if field.annotation is str:
+    """Return a strict schema of the outputs. None for plain text, and for an object with free keys."""
+    if _is_text(signature):
         return None
-    schema = _wrapper(name, field.annotation).model_json_schema()
+    schema = _reply_model(signature).model_json_schema()
+    for part in _objects_in(schema):
+        if "properties" not in part:
+            return None
+        part |= {"additionalProperties": False, "required": list(part["properties"])}
     for part in (schema, *schema.get("$defs", {}).values()):
-        part["additionalProperties"] = False
         part.pop("description", None)
-    for limit in field.metadata:
-        schema["properties"][name]["minItems"] = limit.min_length
+    for name, field in signature.output_fields.items():
+        for limit in field.metadata:
+            if get_origin(field.annotation) is list and hasattr(limit, "min_length"):
+                schema["properties"][name]["minItems"] = limit.min_length
     return schema
 
 
 def parse(signature: Any, text: str) -> dict[str, Any]:
-    """The output field's value, which is None when a structured reply cannot be read."""
-    name, field = _output(signature)
-    if field.annotation is str:
-        return {name: text}
-    written = _find_json(without_thinking(text))
-    if isinstance(written, dict) and name in written:
-        written = written[name]
-    # A reply that was cut off ends in a broken item, and the items before it are still good.
-    for candidate in (written, _without_last_item(written)):
-        try:
-            return {name: getattr(_wrapper(name, field.annotation)(**{name: candidate}), name)}
-        except ValidationError:
-            continue
-    return {name: None}
+    """Return each output's value, which is None where the reply cannot be read."""
+    outputs = signature.output_fields
+    if _is_text(signature):
+        return dict.fromkeys(outputs, text)
+    written = _find_json(without_thoughts(text))
+    if len(outputs) == 1:  # a lone output may come bare, and one with free keys is asked for so
+        ((name, field),) = outputs.items()
+        if get_origin(field.annotation) is dict:
+            written = {name: {name: written} if isinstance(written, list) and written else written}
+        elif not (isinstance(written, dict) and name in written):
+            written = {name: without_thoughts(text) if written is None else written}
+    values = written if isinstance(written, dict) else {}
+    return {name: _validated(field.annotation, values.get(name)) for name, field in outputs.items()}
 
 
-def without_thinking(text: str) -> str:
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+def description_of(field: Any) -> str:
+    """Return what a DSPy or pydantic field says of itself, without DSPy's placeholder."""
+    text: str = (field.json_schema_extra or {}).get("desc") or field.description or ""
+    return "" if re.fullmatch(r"\$\{\w+\}", text) else text
 
 
-def _output(signature: Any) -> tuple[str, Any]:
-    ((name, field),) = signature.output_fields.items()
-    return name, field
+def as_text(value: Any) -> str:
+    """Return an input as a model sees it."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
 
 
-@functools.cache
-def _wrapper(name: str, annotation: Any) -> type[BaseModel]:
-    fields: dict[str, Any] = {name: (annotation, ...)}
+def _is_text(signature: Any) -> bool:
+    return [field.annotation for field in signature.output_fields.values()] == [str]
+
+
+def _how_to_reply(signature: Any) -> str:
+    """Return a lone output's own description if it is enough, else a request for the outputs as JSON."""
+    (_, field), *others = signature.output_fields.items()
+    if not others and (_is_text(signature) or "JSON" in description_of(field)):
+        return description_of(field)
+    if not others and get_origin(field.annotation) is dict:
+        return f"Reply with one JSON object. {description_of(field)}".strip()
+    notes = [f"{name}: {text}" for name, f in signature.output_fields.items() if (text := description_of(f))]
+    schema = json.dumps(_reply_model(signature).model_json_schema(), ensure_ascii=False)
+    return "\n".join([f"Reply with one JSON object that fits this schema: {schema}", *notes])
+
+
+def _demo_reply(signature: Any, demo: Mapping[str, Any]) -> str:
+    outputs = {name: demo.get(name) for name in signature.output_fields}
+    if None in outputs.values():
+        return ""
+    first, *others = outputs.values()
+    return first if isinstance(first, str) and not others else to_json(outputs, fallback=str).decode()
+
+
+@functools.lru_cache(maxsize=256)
+def _reply_model(signature: Any) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        name: (field.annotation, ...) for name, field in signature.output_fields.items()
+    }
     return create_model("Reply", **fields)
 
 
-def _user_text(names: Sequence[str], values: Mapping[str, Any]) -> str:
-    given = {name: values[name] for name in names if values.get(name) not in (None, "")}
-    if len(given) == 1 and (len(names) == 1 or "question" in given):
+def _objects_in(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict) and schema.get("type") == "object":
+        yield schema
+    if isinstance(schema, dict | list):
+        for inner in list(schema.values() if isinstance(schema, dict) else schema):
+            yield from _objects_in(inner)
+
+
+def _user_text(fields: Mapping[str, Any], values: Mapping[str, Any]) -> str:
+    given = {name: as_text(values[name]) for name in fields if values.get(name) not in (None, "")}
+    if len(given) == 1 and (len(fields) == 1 or "question" in given):
         return str(*given.values())
-    return "\n\n".join(_labelled(name, value) for name, value in given.items())
+    return "\n\n".join(_labelled(fields[name].title or name, text) for name, text in given.items())
 
 
-def _labelled(name: str, value: Any) -> str:
-    return f"{name.replace('_', ' ').capitalize()}:\n{value}"
+def _labelled(name: str, text: str) -> str:
+    return f"{name.replace('_', ' ').capitalize()}:\n{text}"
 
 
 def _find_json(text: str) -> Any:
-    import json_repair
-
-    fenced = text.partition("```json")[2].partition("```")[0] or text
-    start = re.search(r"[{\[]", fenced)
-    if not start:
+    """Return the first JSON value, a fenced one before any other. It is repaired only if it is broken."""
+    found = _FENCED_JSON.search(text) or re.search(r"(?=[{\[])", text)
+    if not found:
         return None
+    text = text[found.end() :][:_MOST_JSON_CHARACTERS]
     try:
-        return json_repair.loads(fenced[start.start() : _MOST_JSON_CHARACTERS])
+        try:
+            return json.JSONDecoder().raw_decode(text)[0]
+        except json.JSONDecodeError:
+            import json_repair
+
+            return json_repair.loads(text.partition("```")[0])
     except (ValueError, RecursionError):
         return None
 
 
-def _without_last_item(written: Any) -> Any:
-    return written[:-1] if isinstance(written, list) else None
+def _validated(annotation: Any, value: Any) -> Any:
+    # A list that was cut off ends in a broken item, and the items before it are still good.
+    attempts = [value, value[:-1]] if isinstance(value, list) else [value]
+    if annotation is str and value is not None:
+        return as_text(value)
+    for attempt in attempts:
+        try:
+            return TypeAdapter(annotation).validate_python(attempt)
+        except ValidationError:
+            continue
+    return None

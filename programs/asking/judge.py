@@ -1,26 +1,32 @@
 """Answer scoring: the judge's estimate that a reply is right."""
 
+import functools
 import math
 import re
 from collections.abc import Mapping
 from typing import Literal
 
-import dspy
-
 from manyways.core.cells import Cell, Rating
 from manyways.core.errors import CallFailed
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Question, Task
+from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
-from manyways.programs.asking.adapter import without_thinking
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step, reply_of
-from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer
+from manyways.programs.asking.step import Step
+from manyways.signatures.answer import task_text
+from manyways.signatures.prompts.sets import PROMPT_SETS, PromptSetName
+from manyways.signatures.score_answer import ScoreAnswer
 
 _SCALE = re.compile(r"\b1\s*(?:-|–|to)\s*10\b|(?:/|out of)\s*10\b")
 _NUMBER = r"(?<![\d.])(10|[1-9](?:\.\d+)?)(?!\d)"
 _NAMED_NUMBER = re.compile(r"(?:rating|score|rate)\D{0,30}" + _NUMBER, re.IGNORECASE)
+_RATING = re.compile(
+    r"\b(?:rating|score|rate (?:it|this|the)(?: \w+){0,2}?)(?:\W{1,8}(?:is|of|as|an?)\b){0,3}\W{0,12}"
+    + _NUMBER,
+    re.IGNORECASE,
+)
 _MAYBE_TEN = re.compile(r"(?<![\d.])1(?:\s*(?:-|–|to)\s*1?)?\Z")  # or the start of "1 to 10"
 
 
@@ -28,38 +34,54 @@ class JudgeSpec(FrozenModel):
     scale: Literal["one_to_ten", "yes_or_no"] = "one_to_ten"
     model: str | None = None
     """None for the program's main model."""
+    prompts: PromptSetName | None = None
+    """None for the set that suits the judge's model."""
 
 
-class Judge(dspy.Module):
+class Judge:
+    """Scores replies. It is no `dspy.Module`, so optimizers leave the prompt that a policy was fitted to."""
+
     def __init__(self, task: Task, spec: JudgeSpec, roles: Roles) -> None:
-        super().__init__()
-        self.task = task
-        if spec.scale == "one_to_ten":
-            self.score = Step(ScoreAnswer, roles, "judge", named=spec.model, embedded_max_tokens=8)
-        else:
-            self.score = Step(
-                VerifyAnswer, roles, "judge", named=spec.model, embedded_max_tokens=1, top_logprobs=5
-            )
-        self._compiled = True  # hides it from optimizers: the policy's weights were fitted to this prompt
+        self.task, self.spec, self.roles = task, spec, roles
+
+    @functools.cached_property
+    def step(self) -> Step:
+        """Made on first use, since choosing the prompts needs the judge's model, which a vote does not."""
+        named = self.spec.model
+        prompts = PROMPT_SETS[self.spec.prompts or self.roles.prompts_for("judge", named=named)]
+        is_yes_or_no = self.spec.scale == "yes_or_no"
+        prompt = prompts.verify_answer if is_yes_or_no else prompts.score_answer
+        standing = {"task": task_text(self.task)} if "task" in prompt.signature.input_fields else None
+        top_logprobs = 5 if is_yes_or_no else None
+        return Step.of(prompt, self.roles, "judge", named=named, standing=standing, top_logprobs=top_logprobs)
 
     async def rate(self, question: Question, cell: Cell) -> Rating:
         if cell.status == "failed":
             return Rating(None, Usage())
         try:
-            prediction = await self.score.acall(
-                question=whole_text(self.task, question), proposed_solution=without_thinking(cell.text)
+            written = await self.step.acall(
+                question=whole_text(self.task, question), proposed_solution=without_thoughts(cell.text)
             )
         except CallFailed:
             return Rating(None, Usage())
-        reply = reply_of(prediction)
+        reply = written.model_reply
+        if self.step.signature is ScoreAnswer:
+            return Rating(None if reply.truncated else read_rating(reply.text), reply.usage)
         score = chance_of_yes(reply.logprobs or {})
-        if score is None:
-            score = read_score(reply.text, truncated=reply.truncated)
-        return Rating(score, reply.usage)
+        return Rating(
+            read_score(reply.text, truncated=reply.truncated) if score is None else score, reply.usage
+        )
+
+
+def read_rating(text: str) -> float | None:
+    """Return the rating that closes an explanation, divided by 10, and no other number in it."""
+    text = _SCALE.sub(" ", without_thoughts(text))
+    rated = _RATING.findall(text) or re.findall(rf"\A\W*{_NUMBER}\W*\Z", text.strip().rpartition("\n")[2])
+    return float(rated[-1]) / 10 if rated else None
 
 
 def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
-    """Yes's share of the probability that the first token is Yes or No. None if it is likely neither."""
+    """Return Yes's share of the chance that the first token is Yes or No. None if it is likely neither."""
     mass = {"yes": 0.0, "no": 0.0}
     for token, logprob in logprobs.items():
         if (word := token.strip().lower()) in mass:
@@ -69,10 +91,10 @@ def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
 
 
 def read_score(text: str, *, truncated: bool = False) -> float | None:
-    """A 1-10 rating divided by 10, or 1 for Yes and 0 for No."""
+    """Read a reply that should be a score alone: a rating divided by 10, or 1 for Yes and 0 for No."""
     if truncated:  # many models write "10" as two tokens
         text = _MAYBE_TEN.sub("", text)
-    text = _SCALE.sub(" ", without_thinking(text))
+    text = _SCALE.sub(" ", without_thoughts(text))
     if named := _NAMED_NUMBER.findall(text):
         return float(named[-1]) / 10
     if word := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE):

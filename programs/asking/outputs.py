@@ -1,55 +1,153 @@
-"""An answer in the type that the user's signature declares, and its grade."""
+"""What a caller gets back: answers in the task's own types, a decision as a prediction, and grades."""
 
-import functools
+import contextlib
+import datetime
+import logging
 from fractions import Fraction
+from typing import Any
 
-from manyways.answers import canonical, same
-from manyways.core.cells import Cell, Grader
-from manyways.core.task import Example, Task
-from manyways.programs.asking.questions import options_of
+import dspy
 
-Output = str | int | float | bool | list[str] | list[int | float] | None
+from manyways.answers import answer_type_for, same
+from manyways.core.cells import Cell, GradedRow, Grader, Row
+from manyways.core.errors import CallFailed
+from manyways.core.task import AnswerField, Example, Task
+from manyways.programs.policies.base import Decision
+
+logger = logging.getLogger(__name__)
+
+TRUNCATION_ADVICE = (
+    "were cut off and did not vote. Raise max_tokens in the config, or with --set max_tokens=N."
+)
 
 
-def typed(task: Task, answer: str | None) -> Output:
-    """None when there is no answer, or when it is not of the declared type."""
+def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy.Prediction:
+    """Return `describe`'s fields with typed answers, and each of the task's outputs under its own name."""
+    cells = decision.seen.cells.values()
+    if decision.failed:
+        raise CallFailed(next(cell.text for cell in cells if cell.status == "failed"))
+    if any(cell.status == "truncated" for cell in cells):
+        logger.warning("Some replies %s", TRUNCATION_ADVICE)
+    fields = describe(decision, labelled=labelled)
+    answers = {name: typed(task, fields[name]) for name in ("answer", "best_guess")}
+    return dspy.Prediction({**fields, **answers, **typed_outputs(task, fields["answer"])})
+
+
+def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
+    """Return a decision in plain JSON values. A program built without labels claims no confidence."""
+    chosen, guess, cells, usage = decision.cell, decision.best_guess, decision.seen.cells, decision.seen.usage
+    agreeing = sum(cell.key == chosen.key for cell in cells.values()) if chosen else 0
+    by_field = {name: chance if labelled else None for name, chance in decision.field_confidence.items()}
+    return {
+        "answer": chosen.answer if chosen else None,
+        "best_guess": guess.answer if guess else None,
+        "reasoning": chosen.text if chosen else "",
+        "confidence": decision.verdict.confidence if labelled else None,
+        **({"field_confidence": by_field} if by_field else {}),
+        "agreement": agreeing / max(len(cells), 1),
+        "votes": {way: cell.answer for way, cell in cells.items()},
+        "usage": {
+            "calls": usage.calls,
+            "prompt_tokens": usage.prompt_tokens,
+            "completion_tokens": usage.completion_tokens,
+            "tokens": usage.tokens,
+            "cost": usage.cost,
+        },
+    }
+
+
+def typed(task: Task, answer: str | None) -> Any:
+    """Return the answer in the task's output type, a record as a dict. None if it has none of that type."""
     if answer is None:
         return None
-    if task.labels:
-        return next((label for label in task.labels if same(answer, label, task.answer_type)), None)
-    match task.output_type:
+    if task.fields:
+        return typed_outputs(task, answer)
+    return _value(AnswerField(task.output_field, task.answer_type, task.output_type, task.labels), answer)
+
+
+def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
+    """Return the value of each of the task's outputs by name. A field named "a.b" is nested as b within a."""
+    if not task.fields:
+        return {task.output_field: typed(task, answer)}
+    record = answer_type_for(task)
+    answers = {} if answer is None else record.split(answer)
+    outputs: dict[str, Any] = {}
+    for field in task.fields:
+        *path, last = field.name.split(".")
+        if not all(map(str.isidentifier, path)) or any(field.name.startswith(f"{n}.") for n in record.fields):
+            path, last = [], field.name  # a column's name may have a dot too
+        place = outputs
+        for name in path:
+            place = place.setdefault(name, {})
+        text = answers.get(field.name)
+        place[last] = None if text is None or (field.optional and text == "null") else _value(field, text)
+    return dict.fromkeys(outputs) if answer is None else outputs
+
+
+def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grader:
+    """Return the grader of cells against the example's accepted answers. The metric "f1" gives part marks."""
+    grades: dict[str, float] = {}
+
+    def grade(cell: Cell) -> float:
+        if cell.key is None or cell.answer is None:
+            return 0.0
+        if cell.answer not in grades:
+            answer_type = answer_type_for(task, example.question)
+            grades[cell.answer] = answer_type.grade(cell.answer, example.accepted, metric)
+        return grades[cell.answer]
+
+    return grade
+
+
+def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: str = "accuracy") -> GradedRow:
+    """Put a row beside its grader, with the gold class of a label and a grader for each field of a record."""
+    answer_type = answer_type_for(task, example.question)
+    is_class = task.answer_type in ("label", "yes_no", "choice") and example.answer is not None
+
+    def field_grader(name: str) -> Grader:
+        accepted = [gold for text in example.accepted if (gold := answer_type.split(text)[name]) is not None]
+        return lambda cell: answer_type.fields[name].grade(cell.answer, accepted, metric)
+
+    return GradedRow(
+        example.id,
+        row,
+        grade,
+        gold_class=answer_type.key(example.answer or "") if is_class else None,
+        field_graders={field.name: field_grader(field.name) for field in task.fields},
+    )
+
+
+def _value(field: AnswerField, answer: str) -> Any:
+    if field.labels and answer not in field.labels:
+        kind = "text" if field.answer_type == "label" else field.answer_type
+        if not (matches := [label for label in field.labels if same(answer, label, kind)]):
+            return None
+        answer = matches[0]
+    match field.output_type:
         case "str":
             return answer
         case "bool":
             return same(answer, "yes", "yes_no")
+        case "date":
+            with contextlib.suppress(ValueError):
+                return datetime.date.fromisoformat(answer)
+            return None
         case "list":
             return _items(answer)
         case "list[int]" | "list[float]":
-            numbers = [_number(item, whole=task.output_type == "list[int]") for item in _items(answer)]
-            return None if None in numbers else [number for number in numbers if number is not None]
-    return _number(answer, whole=task.output_type == "int")
+            numbers = [_number(item, whole=field.output_type == "list[int]") for item in _items(answer)]
+            return None if None in numbers else numbers
+    return _number(answer, whole=field.output_type == "int")
 
 
 def _items(answer: str) -> list[str]:
-    return [item.strip() for item in answer.strip("[] ").split("|" if "|" in answer else ",")]
+    items = answer.strip("[] ").split("|" if "|" in answer else ",")
+    return [item.strip() for item in items if item.strip()]
 
 
 def _number(text: str, *, whole: bool) -> int | float | None:
     try:
-        number = Fraction(text)
-    except (ValueError, ZeroDivisionError):
+        number = Fraction(text.partition(" ")[0])  # a unit may follow
+        return float(number) if not whole else int(number) if number.denominator == 1 else None
+    except (ValueError, ZeroDivisionError, OverflowError):
         return None
-    if not whole:
-        return float(number)
-    return int(number) if number.denominator == 1 else None
-
-
-def gold_grader(task: Task, example: Example) -> Grader:
-    @functools.cache
-    def gold_key() -> str | None:
-        return canonical(example.answer or "", task.answer_type, options_of(task, example.question))
-
-    def grade(cell: Cell) -> bool:
-        return cell.key is not None and cell.key == gold_key()
-
-    return grade

@@ -1,18 +1,33 @@
 """A question as a caller gives it, and as a model sees it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any
 
+import dspy
+
 from manyways.answers import options_in
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.asking.adapter import as_text
+
+MEDIA = (dspy.Image, dspy.Audio, dspy.File, bytes, bytearray)
+
+
+def from_arguments(task: Task, text: Sequence[Any], inputs: Mapping[str, Any]) -> Question:
+    """Check a call's arguments, of which the question alone may come without its name."""
+    if len(text) > 1:
+        raise InputError(f"Name the inputs: {', '.join(task.input_fields)}.")
+    named = {main_field(task): text[0]} if len(text) else {}
+    if twice := named.keys() & {name for name, value in inputs.items() if value is not None}:
+        raise InputError(f"The input {twice.pop()} is given twice: as the question, and by its name.")
+    return from_call(task, {**inputs, **named})
 
 
 def from_call(task: Task, values: Mapping[str, Any]) -> Question:
     """Check the keyword arguments of a call. `context` and `choices` are welcome in any task."""
     given = {name: value for name, value in values.items() if value is not None}
+    check_is_text(given)
     choices = () if "choices" in task.input_fields else given.pop("choices", ())
     if isinstance(choices, str) or len(choices) > len(ascii_uppercase):
         raise InputError("`choices` must be a list of at most 26 option texts.")
@@ -22,24 +37,24 @@ def from_call(task: Task, values: Mapping[str, Any]) -> Question:
         fault = f"got {', '.join(unknown)}" if unknown else f"{', '.join(missing)} is missing"
         raise InputError(f"This program's inputs are {', '.join(task.input_fields)}, but {fault}.")
     names = dict.fromkeys((*task.input_fields, "context"))
-    inputs = {name: _as_text(given[name]) for name in names if name in given}
+    inputs = {name: as_text(given[name]) for name in names if name in given}
     if not any(text.strip() for text in inputs.values()):
         raise InputError("The question is empty.")
     return Question(inputs, tuple(map(str, choices)))
 
 
 def required_fields(task: Task) -> list[str]:
-    """The inputs that a caller must give. `context` is optional, unless it is the only one."""
+    """Return the inputs that a caller must give. `context` is optional, unless it is the only one."""
     return [name for name in task.input_fields if name != "context"] or ["context"]
 
 
 def main_field(task: Task) -> str:
-    """The input that holds the question itself."""
+    """Return the input that holds the question itself."""
     return "question" if "question" in task.input_fields else task.input_fields[-1]
 
 
 def prompt_inputs(task: Task, question: Question) -> dict[str, str]:
-    """The task's input fields, with the options and any extra context folded into the main one."""
+    """Return the task's input fields, with the options and any extra context folded into the main one."""
     inputs = {name: question.inputs.get(name, "") for name in task.input_fields}
     main = main_field(task)
     extra = [text for name, text in question.inputs.items() if name not in inputs and text]
@@ -49,7 +64,7 @@ def prompt_inputs(task: Task, question: Question) -> dict[str, str]:
 
 
 def whole_text(task: Task, question: Question) -> str:
-    """All of a question in one text, for a teacher or a judge."""
+    """Return all of a question in one text, for a teacher or a judge."""
     inputs = prompt_inputs(task, question)
     if len(inputs) == 1:
         return str(*inputs.values())
@@ -57,19 +72,33 @@ def whole_text(task: Task, question: Question) -> str:
 
 
 def example_text(task: Task, questions: Sequence[Question]) -> str:
-    """Questions for a teacher to look at. A long one loses its middle: its gist is enough."""
+    """Return questions for a teacher to look at. A long one loses its middle: its gist is enough."""
     texts = (whole_text(task, question) for question in questions)
     return "\n\n".join(text if len(text) <= 2000 else f"{text[:1000]}\n...\n{text[-1000:]}" for text in texts)
 
 
 def options_of(task: Task, question: Question) -> Sequence[str] | None:
-    """The options that a choice is read against, given apart or listed in the question."""
+    """Return the options that a choice is read against, given apart or listed in the question."""
     if task.answer_type != "choice":
         return None
     return question.choices or options_in(question.text) or None
 
 
-def _as_text(value: Any) -> str:
-    return (
-        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
-    )
+def check_is_text(inputs: Mapping[str, Any]) -> None:
+    """Refuse an input that would reach the model as nonsense: an image, a table of rows, or bytes."""
+    for name, value in inputs.items():
+        if isinstance(value, list | tuple | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                check_is_text({name: item})
+        elif isinstance(value, dspy.Example) or getattr(value, "shape", ()):
+            raise InputError(
+                f"The input {name} is a {type(value).__name__}, and one call answers one question. Call the "
+                "program with each row's inputs by name. If a table is the context, pass it as text."
+            )
+        elif isinstance(value, MEDIA) or (not isinstance(value, str) and _has_no_text(value)):
+            raise InputError(f"The input {name} is a {type(value).__name__}, and manyways sends only text.")
+
+
+def _has_no_text(value: Any) -> bool:
+    """Return whether a value prints as its class and address, as open files and pictures do."""
+    return str(value).startswith("<") and str(value).endswith(">") and str(value) == repr(value)

@@ -1,9 +1,9 @@
 """Which model plays each role."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import dspy
 
@@ -11,6 +11,7 @@ from manyways.core.errors import InputError
 from manyways.models.engine import Engine, Model
 from manyways.models.listings import with_provider
 from manyways.models.via_http import OPENAI
+from manyways.signatures.prompts.sets import PromptSetName
 
 if TYPE_CHECKING:
     from manyways.programs.spec import ProgramSpec
@@ -37,16 +38,18 @@ class Roles:
     redirected: tuple[str, ...] = ()
     """The program's names for models that a config or a `dspy.LM` had defined."""
     on_reply: Callable[[], None] = lambda: None
-    _noticed: set[str] = field(default_factory=set, init=False)
+    resolved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What the program's names for models stood for when it was compiled."""
+    _noticed: set[str] = field(default_factory=set, repr=False)
 
     def running(self, spec: "ProgramSpec | None") -> "Roles":
-        """A copy that falls back on this program's models, and on no other program's."""
-        return replace(
-            self, fitted_for=spec.model if spec else None, redirected=spec.redirected if spec else ()
-        )
+        """Return a copy that falls back on this program's models, and on no other program's."""
+        if spec is None:
+            return replace(self, fitted_for=None, redirected=(), resolved={})
+        return replace(self, fitted_for=spec.model, redirected=spec.redirected, resolved=spec.resolved)
 
     def model(self, role: Role = "solver", *, named: str | None = None, lm: Any = None) -> Model:
-        """The user's choice for the role, else the step's own `lm` or `named` model, else the solver."""
+        """Return the user's choice for the role, else the step's `lm` or `named` model, else the solver."""
         chosen = None if role == "solver" else getattr(self, role)
         if other := chosen or named:
             return self._resolve(lm or chosen, other)
@@ -63,21 +66,29 @@ class Roles:
             )
         return model
 
+    def prompts_for(self, *roles: Role, named: str | None = None) -> PromptSetName:
+        """Return the prompt set that the models in all these roles can follow."""
+        return "compact" if any(self.model(role, named=named).small for role in roles) else "paper"
+
     def _notice(self, text: str) -> None:
         if text not in self._noticed:
             self._noticed.add(text)
             logger.warning(text)
 
     def _resolve(self, chosen: ModelChoice, recorded: str) -> Model:
-        """A name in a program file must not send the questions to a host that the user never chose."""
-        if chosen:
-            return self.engine.model(chosen)
-        model = self.engine.model(recorded)
-        if recorded in self.redirected and not is_redirected(model):
+        """Find a model. A name in a program file must not lead to a host that the user never chose."""
+        model = self.engine.model(chosen or recorded)
+        if not chosen and recorded in self.redirected and not is_redirected(model):
             raise InputError(
                 f"This program was compiled with {recorded} as a config or a dspy.LM defined it, and here "
                 "that name means another model or host. Give the same --config (in Python, config= or the "
                 "same LM), or choose the model yourself with --model or --judge."
+            )
+        if (then := self.resolved.get(model.name, model.resolved)) != model.resolved:
+            self._notice(
+                f"{model.name} was {', '.join(then)} when this program was compiled, and is now "
+                f"{', '.join(model.resolved)}, so the program's confidence and evidence may not hold. "
+                "To refit it, compile with --from."
             )
         return model
 
@@ -92,7 +103,7 @@ class Roles:
 
 
 def is_redirected(model: Model) -> bool:
-    """Whether its name alone would lead elsewhere: to another model, or to the provider's public host."""
+    """Return whether its name alone would lead elsewhere: to another model, or to a public host."""
     own = with_provider(model.name) or model.name
     return any(
         (with_provider(each.name) or each.name) != own or each.endpoint.rstrip("/") not in ("", OPENAI)
@@ -102,3 +113,13 @@ def is_redirected(model: Model) -> bool:
 
 def redirected_among(*models: Model) -> tuple[str, ...]:
     return tuple(dict.fromkeys(model.name for model in models if is_redirected(model)))
+
+
+class RecordedModels(TypedDict):
+    redirected: tuple[str, ...]
+    resolved: dict[str, tuple[str, ...]]
+
+
+def recorded_models(*models: Model) -> RecordedModels:
+    """Return the fields in which a program file records what its models' names stood for."""
+    return {"redirected": redirected_among(*models), "resolved": {m.name: m.resolved for m in models}}

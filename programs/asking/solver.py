@@ -4,11 +4,13 @@ import asyncio
 import functools
 import json
 import logging
+from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any
 
 import dspy
 
-from manyways.answers import canonical, extract
+from manyways.answers import answer_type_for, stated_confidence
 from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.clipping import clip
@@ -17,12 +19,17 @@ from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.asking.questions import main_field, options_of, prompt_inputs
 from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step, reply_of
+from manyways.programs.asking.step import Step
 from manyways.programs.way import CodeLanguage, Way
 from manyways.sandbox import runner
-from manyways.signatures.answer import AnswerInFormat, FollowPlan
+from manyways.signatures.answer import AnswerInFormat, FillInPlan
 
 logger = logging.getLogger(__name__)
+
+_MOST_QUOTED = (
+    1000  # characters of a program's output, since the judge reads them and a loop can print forever
+)
+_MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
 
 
 class Solver(Step):
@@ -37,26 +44,27 @@ class Solver(Step):
             gold_field=task.output_field,
         )
         self.task = task
-        self.demos = [dspy.Example(**demo) for demo in way.demos]
+        self.demos = [dspy.Example(demo) for demo in way.demos]
 
     async def answer(self, way: Way, question: Question) -> Cell:
         try:
-            prediction = await self.acall(**self._inputs(way, question), config=_config(way))
+            written = await self.acall(**self._inputs(way, question), config=self._config(way, question))
         except CallFailed as error:
-            logger.warning("A call failed, and counts as neither right nor wrong: %s", error)
-            return Cell("failed", None, None, Usage(), str(error))
-        return await read(self.task, question, reply_of(prediction), way.language)
+            return failed(error)
+        return await read(self.task, question, written.model_reply, way.language)
 
     def request_for(self, way: Way, question: Question) -> ChatRequest:
-        return self.request(self._inputs(way, question), _config(way))
+        return self.request(self._inputs(way, question), self._config(way, question))
 
     def updated(self, way: Way) -> Way:
-        """The way with the instruction and demos that an optimizer has since put here."""
+        """Return the way with the instruction and demos that an optimizer has since put here."""
         kept = (*self.task.input_fields, "worked_answer", self.task.output_field)
         demos = tuple(
             {name: str(demo[name]) for name in kept if demo.get(name) is not None} for demo in self.demos
         )
-        return way.model_copy(update={"instruction": self.signature.instructions, "demos": demos})
+        unchanged = [dict(demo) for demo in self.demos] == list(way.demos)
+        changes = {"instruction": self.signature.instructions, "demos": way.demos if unchanged else demos}
+        return way.model_copy(update=changes)
 
     def _inputs(self, way: Way, question: Question) -> dict[str, str]:
         inputs = prompt_inputs(self.task, question)
@@ -64,31 +72,32 @@ class Solver(Step):
             inputs[main_field(self.task)] += f"\n\n{runner.sql_schema(question.grid)}"
         return inputs
 
-
-def _config(way: Way) -> dict[str, Any]:
-    return {**vars(way.sampling), "sample": way.sample}
-
-
-@functools.lru_cache(maxsize=256)
-def _signature(has_plan: bool, input_fields: tuple[str, ...], instruction: str, ending: str) -> Any:
-    signature = (FollowPlan if has_plan else AnswerInFormat).delete("question")
-    for name in input_fields:
-        signature = signature.append(name, dspy.InputField(), str)
-    return signature.with_updated_fields("worked_answer", desc=ending).with_instructions(instruction)
+    def _config(self, way: Way, question: Question) -> dict[str, Any]:
+        return {
+            **vars(way.sampling),
+            "sample": way.sample,
+            "reasoning_effort": way.effort,
+            "logprobs": way.logprobs,
+            "json_schema": _schema_of_options(self.task, question) if way.constrained else None,
+        }
 
 
-_MOST_QUOTED = 1000  # characters of output, since the judge reads them and a loop can print without end
+def failed(error: CallFailed) -> Cell:
+    """Return the cell of a call that got no usable reply."""
+    logger.warning("A call failed, and counts as neither right nor wrong: %s", error)
+    return Cell("failed", None, None, Usage(), str(error))
 
 
 async def read(
     task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
 ) -> Cell:
-    """`prelude` is our own code, run ahead of the reply's."""
+    """Read a reply's answer in a thread, since code and mathematics take time and other calls must not wait.
+
+    `prelude` is our own code, run ahead of the reply's.
+    """
     if reply.truncated:
         return Cell("truncated", None, None, reply.usage, reply.text)
-    if language or task.answer_type == "math":  # these may take seconds, and other calls must not wait
-        return await asyncio.to_thread(_read, task, question, reply, language, prelude)
-    return _read(task, question, reply, language, prelude)
+    return await asyncio.to_thread(_read, task, question, reply, language, prelude)
 
 
 def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:
@@ -97,9 +106,52 @@ def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage |
         outcome = runner.run(prelude + code, language, grid=question.grid)
         source = outcome.value or ""
         text += f"\n\nResult of running the code: {clip(str(outcome.value or outcome.error), _MOST_QUOTED)}"
-    options = options_of(task, question)
-    answer = extract(source, task.answer_type, options, question=question.text)
-    key = None if answer is None else canonical(answer, task.answer_type, options)
-    if key is None:
+    answer_type = answer_type_for(task, question)
+    answer = answer_type.extract(source)
+    if answer is None or (key := answer_type.key(answer)) is None:
         return Cell("abstained", None, None, reply.usage, text)
-    return Cell("answered", answer, key, reply.usage, text)
+    parts = answer_type.split(answer) if task.fields else {}
+    fields = {name: _field_cell(answer_type.fields[name], part) for name, part in parts.items()}
+    # An answer that code printed is in none of the reply's tokens.
+    span = answer_type.span(text, answer) if reply.token_logprobs and text == source else None
+    logprob = logprob_of(span, text, reply.token_logprobs or ()) if span else None
+    return Cell("answered", answer, key, reply.usage, text, fields, logprob, stated_confidence(reply.text))
+
+
+def logprob_of(span: tuple[int, int], text: str, tokens: Sequence[tuple[str, float]]) -> float | None:
+    """Sum the log-probabilities of the tokens that overlap a span. None if they do not spell the text."""
+    if "".join(token for token, _ in tokens) != text:
+        return None
+    total, start = 0.0, 0
+    for token, logprob in tokens:
+        if start < span[1] and start + len(token) > span[0]:
+            total += logprob
+        start += len(token)
+    return total
+
+
+def _field_cell(answer_type: Any, answer: str | None) -> Cell:
+    if answer is None or (key := answer_type.key(answer)) is None:
+        return Cell("abstained", None, None, Usage())
+    return Cell("answered", answer, key, Usage())
+
+
+def _schema_of_options(task: Task, question: Question) -> dict[str, Any] | None:
+    letters = ascii_uppercase[: len(options_of(task, question) or ())]
+    options = task.labels or (("yes", "no") if task.answer_type == "yes_no" else letters)
+    if not 0 < len(options) <= _MOST_ENUM_VALUES:
+        return None
+    return {
+        "type": "object",
+        "properties": {"answer": {"type": "string", "enum": list(options)}},
+        "required": ["answer"],
+        "additionalProperties": False,
+    }
+
+
+@functools.lru_cache(maxsize=256)
+def _signature(has_plan: bool, input_fields: tuple[str, ...], instruction: str, ending: str) -> Any:
+    signature = (FillInPlan if has_plan else AnswerInFormat).delete("question")
+    for name in input_fields:
+        signature = signature.append(name, dspy.InputField(), str)
+    return signature.with_updated_fields("worked_answer", desc=ending).with_instructions(instruction)

@@ -1,5 +1,6 @@
 """One signature, answered by one call through the engine."""
 
+import dataclasses
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -7,24 +8,35 @@ from typing import Any
 import dspy
 
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.errors import CallFailed
+from manyways.core.errors import CallFailed, InputError
 from manyways.core.usage import Usage
 from manyways.models.engine import Model
 from manyways.programs.asking import adapter
+from manyways.programs.asking.questions import check_is_text
 from manyways.programs.asking.roles import Role, Roles
+from manyways.signatures.prompts.sets import Prompt
 
 logger = logging.getLogger(__name__)
 
+_OPTIONS = {field.name for field in dataclasses.fields(ChatRequest)} - {"messages"}
+
+
+class StepPrediction(dspy.Prediction):
+    """A step's outputs. The reply behind them is no field, so that it never gets into a demo."""
+
+    model_reply: Reply = Reply("", Usage(), "")
+
 
 class Step(dspy.Predict):
-    """A `dspy.Predict` in all that optimizers touch: its instruction, its demos and its trace.
+    """A `dspy.Predict` whose calls go through the engine. Optimizers can set its instruction and its demos.
 
     Args:
         named: A model that this step uses in place of the solver.
         standing: Inputs that are the same in every call.
-        embedded_max_tokens: A lower reply cap for the embedded model, which is slow and rambles. Other
+        gold_field: The field of a demo that holds a bare gold answer.
+        embedded_max_tokens: A lower reply cap for an embedded model, which is slow and rambles. Other
             models keep their own cap, since they may think before a short reply.
-        sampling: Fields of `ChatRequest`. A call overrides them with `config`.
+        config: Fields of `ChatRequest`, or DSPy's `rollout_id`. A call overrides them with its `config`.
     """
 
     def __init__(
@@ -37,28 +49,43 @@ class Step(dspy.Predict):
         standing: Mapping[str, str] | None = None,
         gold_field: str = "answer",
         embedded_max_tokens: int | None = None,
-        **sampling: Any,
+        **config: Any,
     ) -> None:
-        super().__init__(signature, **{"temperature": 0.0, **sampling})
+        super().__init__(signature, **{"temperature": 0.0, **config})
         self.roles, self.role, self.named = roles, role, named
         self.standing = dict(standing or {})
         self.gold_field = gold_field
         self.embedded_max_tokens = embedded_max_tokens
 
+    @staticmethod
+    def of(prompt: Prompt, roles: Roles, role: Role, **options: Any) -> "Step":
+        """Return the step for one prompt of a prompt set."""
+        step = Step(prompt.signature, roles, role, embedded_max_tokens=prompt.embedded_max_tokens, **options)
+        step.demos = [prompt.demo] if prompt.demo else []
+        return step
+
     def model(self) -> Model:
         return self.roles.model(self.role, named=self.named, lm=self.lm)
 
     def request(self, inputs: Mapping[str, Any], config: Mapping[str, Any] | None = None) -> ChatRequest:
+        check_is_text(inputs)
         messages = adapter.render(
             self.signature, inputs, standing=self.standing, demos=self.demos, gold_field=self.gold_field
         )
-        options = {**self.config, **(config or {})}
+        options = {"json_schema": adapter.json_schema(self.signature), **self.config, **(config or {})}
+        if (rollout_id := options.pop("rollout_id", None)) is not None:
+            options["sample"] = options.get("sample", 0) + rollout_id
+        if unknown := options.keys() - _OPTIONS:
+            raise InputError(f"A step has no option {unknown.pop()!r}. It has {', '.join(sorted(_OPTIONS))}.")
         if self.embedded_max_tokens and self.model().embedded:
             options["max_tokens"] = self.embedded_max_tokens
-        return ChatRequest(messages, json_schema=adapter.json_schema(self.signature), **options)
+        return ChatRequest(messages, **options)
 
-    async def aforward(self, config: Mapping[str, Any] | None = None, **inputs: Any) -> dspy.Prediction:
-        """The signature's output. `reply_of` gives the reply behind it."""
+    def forward(self, **inputs: Any) -> StepPrediction:
+        return self.roles.engine.run(self.aforward(**inputs))
+
+    async def aforward(self, config: Mapping[str, Any] | None = None, **inputs: Any) -> StepPrediction:
+        """Return the signature's outputs, each None if it cannot be read."""
         try:
             reply = await self.roles.engine.complete(self.model(), self.request(inputs, config))
         except CallFailed as error:
@@ -68,15 +95,9 @@ class Step(dspy.Predict):
             logger.warning("A call to the teacher failed: %s", error)
             reply = Reply("", Usage(), self.model().name)
         self.roles.on_reply()
-        outputs = adapter.parse(self.signature, reply.text)
-        prediction = self._forward_postprocess([outputs], self.signature, inputs)
-        prediction._reply = reply  # beside the fields, so that it is not copied into demos
+        prediction = StepPrediction(**adapter.parse(self.signature, reply.text))
+        prediction.model_reply = reply
+        if (trace := dspy.settings.trace) is not None and (most := dspy.settings.max_trace_size) > 0:
+            trace.append((self, inputs, prediction))  # optimizers find their demos here
+            del trace[:-most]
         return prediction
-
-    def forward(self, **inputs: Any) -> dspy.Prediction:
-        return self.roles.engine.run(self.aforward(**inputs))
-
-
-def reply_of(prediction: dspy.Prediction) -> Reply:
-    reply: Reply = prediction._reply
-    return reply

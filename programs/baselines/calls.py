@@ -1,6 +1,5 @@
 """What the methods share that make several dependent calls for one question."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,18 +8,16 @@ from manyways.core.cells import Cell
 from manyways.core.chat import Reply
 from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
+from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
-from manyways.programs.asking.adapter import without_thinking
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.solver import read
-from manyways.programs.asking.step import Step, reply_of
+from manyways.programs.asking.solver import failed, read
+from manyways.programs.asking.step import Step
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen
 from manyways.programs.policies.vote import Vote, plurality
 from manyways.programs.way import CodeLanguage
 from manyways.signatures.answer import ending
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,21 +31,22 @@ class SeenWithNotes(Seen):
         return super().usage + self.notes
 
 
-class Calls:
+class QuestionCalls:
     """Makes one question's calls, and keeps their account."""
 
     def __init__(self, task: Task, question: Question) -> None:
         self._task, self._question = task, question
         self._notes = Usage()
-        self._fault = ""
+        self.failure = Cell("failed", None, None, Usage())
+        """Stands for an answer that a failed call has cost."""
 
     async def note(self, step: Step, *, sample: int = 0, **inputs: str) -> str | None:
-        """The text of a call that gives no answer. None if the call failed."""
+        """Return the text of a call that gives no answer. None if the call failed."""
         reply = await self._send(step, sample, inputs)
         if reply is None:
             return None
         self._notes += reply.usage
-        return without_thinking(reply.text)
+        return without_thoughts(reply.text)
 
     async def answer(
         self,
@@ -64,11 +62,6 @@ class Calls:
             return self.failure
         return await read(self._task, self._question, reply, language, prelude=prelude)
 
-    @property
-    def failure(self) -> Cell:
-        """Stands for an answer that a failed call has cost."""
-        return Cell("failed", None, None, Usage(), self._fault)
-
     def vote(self, cells: Mapping[str, Cell], *, waves: int) -> Decision:
         return self.decide(cells, plurality(Seen(cells).ways_by_answer().values()), waves=waves)
 
@@ -78,21 +71,21 @@ class Calls:
         return Decision(Vote(ways=tuple(cells)).verdict(backers, seen), seen, waves)
 
     def give_up(self, stage: str, cells: Mapping[str, Cell], *, waves: int) -> Decision:
-        """Failed calls kept the method from choosing, so the question is neither right nor wrong."""
+        """Abstain because failed calls kept the method from choosing, which is neither right nor wrong."""
         return Decision(ABSTAIN, SeenWithNotes({stage: self.failure, **cells}, notes=self._notes), waves)
 
     async def _send(self, step: Step, sample: int, inputs: Mapping[str, str]) -> Reply | None:
         given = {"question": whole_text(self._task, self._question), **inputs}
         try:
-            return reply_of(await step.acall(**given, config={"sample": sample}))
+            reply: Reply = (await step.acall(**given, config={"sample": sample})).model_reply
         except CallFailed as error:
-            logger.warning("A call failed, and counts as neither right nor wrong: %s", error)
-            self._fault = str(error)
+            self.failure = failed(error)
             return None
+        return reply
 
 
 def instruction(signature: Any, task: Task, *more: str) -> str:
-    """The task's definition, then the signature's instruction, then any more."""
+    """Join the task's definition, then the signature's instruction, then any more."""
     return " ".join([task.definition, *signature.instructions.split(), *more])
 
 
@@ -104,6 +97,6 @@ def answering(
     language: CodeLanguage | None = None,
     **sampling: Any,
 ) -> Step:
-    """A step whose `worked_answer` is handed in as every way's is, so that all methods are read alike."""
+    """Return a step whose answer is handed in as every way's is, so that all methods are read alike."""
     shaped = signature.with_updated_fields("worked_answer", desc=ending(task, language))
     return Step(shaped.with_instructions(instruction(signature, task, *more)), roles, **sampling)

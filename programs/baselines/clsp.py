@@ -8,10 +8,10 @@ from manyways.core.task import Question, Task
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.step import Step
-from manyways.programs.baselines.calls import Calls, answering
+from manyways.programs.baselines.calls import QuestionCalls, answering
 from manyways.programs.policies.base import Decision
 from manyways.programs.way import WayOptions
-from manyways.signatures.clsp import LANGUAGES, Restate, SolveRestated, write_in
+from manyways.signatures.baselines.clsp import LANGUAGES, Restate, SolveRestated, write_in
 
 RESTATING_TEMPERATURE = 1.0
 SOLVING_TEMPERATURE = 0.2
@@ -42,7 +42,7 @@ class CrossLingual(Reasoner):
         ]
 
     async def solve(self, question: Question) -> Decision:
-        calls = Calls(self.task, question)
+        calls = QuestionCalls(self.task, question)
 
         async def in_one_language(restater: Step, solver: Step) -> Cell:
             restatement = await calls.note(restater)

@@ -1,6 +1,7 @@
 """FlexTaF-Vote: answer from a table in five formats, and weigh them equally."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,25 +9,83 @@ from typing import Any
 from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
-from manyways.core.task import Question, Task
+from manyways.core.task import Grid, Question, Task
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.step import Step
-from manyways.programs.baselines.calls import Calls, answering
-from manyways.programs.baselines.tables import Table
+from manyways.programs.baselines.calls import QuestionCalls, answering
 from manyways.programs.policies.base import Decision
 from manyways.programs.way import CodeLanguage, WayOptions
 from manyways.sandbox import runner
-from manyways.signatures.flextaf import ComputeOnTable, QueryTable, ReadTable
+from manyways.signatures.baselines.one_call import ComputeOnTable, QueryTable, ReadTable
 
 logger = logging.getLogger(__name__)
+
+_ROW = r"[ \t]*\|.*\|[ \t\r]*"
+_MARKDOWN = re.compile(rf"^{_ROW}\n[ \t]*\|[ \t:]*-[-:| \t\r]*(?:\n{_ROW}$)+", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionTable:
+    grid: Grid
+    markdown: str
+    """The table as it stands in the question."""
+
+    @classmethod
+    def of(cls, question: Question) -> "QuestionTable | None":
+        """Return the question's own grid, else the first Markdown table in its text."""
+        if question.grid:
+            return cls(question.grid, question.inputs["context"])
+        for text in question.inputs.values():
+            if found := _MARKDOWN.search(text):
+                header, _, *rows = map(_cells, found[0].split("\n"))
+                even = tuple((row + ("",) * len(header))[: len(header)] for row in rows)
+                return cls(Grid(header, even), found[0])
+        return None
+
+    def as_markdown(self) -> str:
+        return self.markdown
+
+    def as_dicts(self) -> str:
+        names = self._names()
+        return f"table = {_listed([dict(zip(names, row, strict=True)) for row in self.grid.rows])}"
+
+    def as_lists(self) -> str:
+        return f"table = {_listed([list(row) for row in (self.grid.header, *self.grid.rows)])}"
+
+    def as_frame(self) -> str:
+        rows = _listed([list(row) for row in self.grid.rows])
+        return f"import pandas as pd\ndf = pd.DataFrame(columns={self._names()!r}, data={rows})"
+
+    def as_database(self) -> str:
+        return "\n".join([runner.sql_schema(self.grid), *(f"-- {row!r}" for row in self.grid.rows)])
+
+    def _names(self) -> list[str]:
+        """Return the header with no name twice, since a repeated key would hide a column."""
+        names: list[str] = []
+        for title in self.grid.header:
+            name, copies = title, 1
+            while name in names:
+                copies += 1
+                name = f"{title}_{copies}"
+            names.append(name)
+        return names
+
+
+def _cells(line: str) -> tuple[str, ...]:
+    return tuple(cell.strip().replace(r"\|", "|") for cell in re.split(r"(?<!\\)\|", line.strip())[1:-1])
+
+
+def _listed(rows: list[list[str]] | list[dict[str, str]]) -> str:
+    """Write rows by `repr`, so that whatever a cell holds stays a string when the code runs."""
+    return "[\n" + "".join(f"{row!r},\n" for row in rows) + "]"
 
 
 @dataclass(frozen=True, slots=True)
 class TableFormat:
     name: str
-    write: Callable[[Table], str]
+    write: Callable[[QuestionTable], str]
     signature: Any
     language: CodeLanguage | None = None
     size: int = 2
@@ -35,11 +94,11 @@ class TableFormat:
 
 
 FORMATS = (
-    TableFormat("Markdown", Table.as_markdown, ReadTable, size=1),
-    TableFormat("dicts", Table.as_dicts, ComputeOnTable, "python", size=4),
-    TableFormat("lists", Table.as_lists, ComputeOnTable, "python"),
-    TableFormat("DataFrame", Table.as_frame, ComputeOnTable, "python", needs_pandas=True),
-    TableFormat("database", Table.as_database, QueryTable, "sql"),
+    TableFormat("Markdown", QuestionTable.as_markdown, ReadTable, size=1),
+    TableFormat("dicts", QuestionTable.as_dicts, ComputeOnTable, "python", size=4),
+    TableFormat("lists", QuestionTable.as_lists, ComputeOnTable, "python"),
+    TableFormat("DataFrame", QuestionTable.as_frame, ComputeOnTable, "python", needs_pandas=True),
+    TableFormat("database", QuestionTable.as_database, QueryTable, "sql"),
 )
 
 
@@ -54,7 +113,7 @@ class FlexibleTables(Reasoner):
 
     async def solve(self, question: Question) -> Decision:
         table = _table(question)
-        calls = Calls(self.task, replace(question, grid=table.grid))
+        calls = QuestionCalls(self.task, replace(question, grid=table.grid))
 
         async def in_one_format(format_: TableFormat, solver: Step) -> Cell:
             written = format_.write(table)
@@ -81,8 +140,8 @@ def check(questions: Sequence[Question]) -> None:
         _table(question)
 
 
-def _table(question: Question) -> Table:
-    if table := Table.of(question):
+def _table(question: Question) -> QuestionTable:
+    if table := QuestionTable.of(question):
         return table
     raise InputError(
         f"flextaf answers questions about a table, and {question.text[:60]!r} has none. Give each question "

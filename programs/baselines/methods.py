@@ -6,19 +6,19 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.programs import auto_evolve, format_adapter
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
+from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.baselines import (
     clsp,
     dtv,
     flextaf,
     multipot,
-    plan_and_solve,
     sampling,
     self_discover,
     tree_of_thought,
 )
+from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.way import WayOptions
 
 
@@ -33,14 +33,16 @@ class Method:
 
 
 METHODS = {
-    "format-adapter": Method(format_adapter.build),
-    "auto-evolve": Method(auto_evolve.build),
+    "format-adapter": Method(
+        lambda task, roles, options, seen: FormatAdapter(task, roles, options).build(seen)
+    ),
+    "auto-evolve": Method(lambda task, roles, options, seen: AutoEvolve(task, roles, options).build(seen)),
     "direct": Method(sampling.build_direct),
     "cot": Method(sampling.build_cot),
     "self-consistency": Method(sampling.build_self_consistency),
     "adaptive-consistency": Method(sampling.build_adaptive_consistency),
     "self-discover": Method(self_discover.build),
-    "plan-and-solve": Method(plan_and_solve.build),
+    "plan-and-solve": Method(sampling.build_plan_and_solve),
     "tree-of-thought": Method(tree_of_thought.build, has_file=False),
     "clsp": Method(clsp.build, has_file=False),
     "multipot": Method(multipot.build, multipot.check),

@@ -1,30 +1,40 @@
-"""Direct, chain of thought, and the two methods that vote over samples of it."""
+"""Direct, chain of thought, Plan-and-Solve, and the two methods that vote over samples."""
 
 from collections.abc import Sequence
 
 from manyways.core.task import Question, Task
 from manyways.programs.asking.roles import Roles
+from manyways.programs.baselines.calls import instruction
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.program import Program
 from manyways.programs.way import WayOptions, chain_of_thought, direct, samples
+from manyways.signatures.baselines.one_call import PlanAndSolve
 
 SELF_CONSISTENCY_SAMPLES = 5
 ADAPTIVE_SAMPLES = 40
 
 
 async def build_direct(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> Program:
-    return Program.voting("direct", task, [options.capped(direct(task))], roles)
+    return Program.voting("direct", task, [direct(task)], roles, options)
 
 
 async def build_cot(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> Program:
-    return Program.voting("cot", task, [options.capped(chain_of_thought(task))], roles)
+    return Program.voting("cot", task, [chain_of_thought(task)], roles, options)
+
+
+async def build_plan_and_solve(
+    task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]
+) -> Program:
+    changes = {"name": "plan-and-solve", "instruction": instruction(PlanAndSolve, task)}
+    way = chain_of_thought(task).model_copy(update=changes)
+    return Program.voting("plan-and-solve", task, [way], roles, options)
 
 
 async def build_self_consistency(
     task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]
 ) -> Program:
     ways = samples(chain_of_thought(task), options.samples or SELF_CONSISTENCY_SAMPLES, options.sampling)
-    return Program.voting("self-consistency", task, ways, roles)
+    return Program.voting("self-consistency", task, ways, roles, options)
 
 
 async def build_adaptive_consistency(
@@ -32,4 +42,4 @@ async def build_adaptive_consistency(
 ) -> Program:
     ways = samples(chain_of_thought(task), options.samples or ADAPTIVE_SAMPLES, options.sampling)
     policy = AdaptiveConsistency(ways=tuple(way.name for way in ways))
-    return Program.voting("adaptive-consistency", task, ways, roles, policy=policy)
+    return Program.voting("adaptive-consistency", task, ways, roles, options, policy=policy)

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 import dspy
 
 from manyways.core.task import Question, Task
-from manyways.programs.asking.adapter import without_thinking
+from manyways.core.thoughts import without_thoughts
+from manyways.programs.asking.questions import example_text
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.step import Step
-from manyways.programs.auto_evolve import EXAMPLES_SHOWN, Implementer
+from manyways.programs.auto_evolve import EXAMPLES_SHOWN, AutoEvolve
 from manyways.programs.program import Program
-from manyways.programs.teaching.wording import Shown
 from manyways.programs.way import WayOptions, planned
-from manyways.signatures.self_discover import MODULES, AdaptModules, SelectModules
+from manyways.signatures.answer import task_text
+from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
+from manyways.signatures.implement import ReasoningPlan
 
 logger = logging.getLogger(__name__)
 
@@ -25,31 +27,31 @@ _GENERAL = ("16", "9", "38")
 
 
 class SelfDiscover(dspy.Module):
-    """The paper's first stage. In its second, the plan is a way: one call per question."""
+    """Writes the task's plan, which is the paper's first stage. In its second, the plan is a way."""
 
-    def __init__(self, task: Task, roles: Roles) -> None:
+    def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__()
         self.task = task
         self.select = Step(
             SelectModules, roles, "teacher", standing={"thinking_skills": LISTING}, embedded_max_tokens=120
         )
         self.adapt = Step(AdaptModules, roles, "teacher")
-        self.implement = Implementer(task, roles)
+        self.planner = AutoEvolve(task, roles, options)  # for IMPLEMENT, which the two methods share
 
-    async def discover(self, examples: Sequence[Question]) -> dict[str, str]:
-        shown = Shown(self.task, examples[:EXAMPLES_SHOWN])
-        given = {"task": self.task.definition, "example_questions": shown.text}
+    async def discover(self, examples: Sequence[Question]) -> ReasoningPlan:
+        shown = example_text(self.task, examples[:EXAMPLES_SHOWN])
+        given = {"task": task_text(self.task), "example_questions": shown}
         selected = "\n".join(read_selection((await self.select.acall(**given)).chosen))
         adapted = (await self.adapt.acall(**given, thinking_skills=selected)).modules
         if not adapted:
             logger.warning("Self-Discover's teacher adapted no module, so they are used as they stand.")
         modules = "\n".join(map(str, adapted)) if adapted else selected
-        return await self.implement.plan(shown, modules)
+        return await self.planner.implement(examples, modules)
 
 
 def read_selection(reply: str) -> list[str]:
-    """The modules that a reply names, else those that it numbers, else three that suit any task."""
-    text = without_thinking(reply)
+    """Return the modules that a reply names, else those that it numbers, else three that suit any task."""
+    text = without_thoughts(reply)
     # Names come first, since a reply that lists them may number its own list from 1.
     named = [
         module for module in MODULES if re.search(rf"\b{module.partition(':')[0]}\b\W*(:|$)", text, re.M)
@@ -64,5 +66,7 @@ def read_selection(reply: str) -> list[str]:
 
 
 async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Program:
-    way = planned(task, await SelfDiscover(task, roles).discover(questions), name="discovered plan", depth=0)
-    return Program.voting("self-discover", task, [options.capped(way)], roles)
+    options = options.resolved(roles)
+    plan = await SelfDiscover(task, roles, options).discover(questions)
+    way = planned(task, plan, name="discovered plan", depth=0, prompts=options.prompt_set)
+    return Program.voting("self-discover", task, [way], roles, options)

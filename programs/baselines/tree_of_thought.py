@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
-from manyways.programs.asking.adapter import without_thinking
+from manyways.core.thoughts import without_thoughts
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.step import Step
-from manyways.programs.baselines.calls import Calls, answering
+from manyways.programs.baselines.calls import QuestionCalls, answering
 from manyways.programs.policies.base import Decision
 from manyways.programs.way import WayOptions
-from manyways.signatures.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
+from manyways.signatures.baselines.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
 
 CANDIDATES = 5
 BALLOTS = 5
@@ -40,7 +40,7 @@ class TreeOfThought(Reasoner):
         self.pick = Step(PickCandidate, roles, standing=standing, temperature=TEMPERATURE)
 
     async def solve(self, question: Question) -> Decision:
-        calls, numbers = Calls(self.task, question), range(1, CANDIDATES + 1)
+        calls, numbers = QuestionCalls(self.task, question), range(1, CANDIDATES + 1)
         proposed = await gather(calls.note(self.propose, sample=number) for number in numbers)
         if all(plan is None for plan in proposed):
             return calls.give_up("plans", {}, waves=1)
@@ -54,15 +54,15 @@ class TreeOfThought(Reasoner):
         if not running:
             return calls.decide(cells, [], waves=3)
         if (
-            best := await self._elect(calls, [without_thinking(cells[name].text) for name in running])
+            best := await self._elect(calls, [without_thoughts(cells[name].text) for name in running])
         ) is None:
             return calls.give_up("votes", cells, waves=4)
         winner = running.pop(best)
         agreeing = [name for name in running if cells[name].key == cells[winner].key]
         return calls.decide(cells, [winner, *agreeing], waves=4)
 
-    async def _elect(self, calls: Calls, candidates: Sequence[str]) -> int | None:
-        """The place of the candidate with the most votes, the earliest of equals. None if all calls fail."""
+    async def _elect(self, calls: QuestionCalls, candidates: Sequence[str]) -> int | None:
+        """Return the place of the most voted candidate, the earliest of equals. None if all calls fail."""
         if len(candidates) == 1:
             return 0
         listing = "\n\n".join(f"Candidate {number}:\n{text}" for number, text in enumerate(candidates, 1))
@@ -76,7 +76,7 @@ class TreeOfThought(Reasoner):
 
 
 def read_ballot(text: str) -> int | None:
-    """The number that a ballot gives last as the best."""
+    """Return the number that a ballot gives last as the best."""
     for form in _BALLOT_FORMS:
         if found := re.findall(form, text, re.IGNORECASE):
             return int(found[-1])

@@ -1,1 +1,1 @@
-"""Reading and vetting what a teacher writes."""
+"""An old import path."""  # alias

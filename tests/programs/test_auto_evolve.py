@@ -3,11 +3,9 @@ import json
 import pytest
 
 from manyways.core.task import Question, Task
-from manyways.programs import auto_evolve
 from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.way import WayOptions
-from manyways.signatures import library
-from manyways.signatures.generate_modules import MODULES_OF_ANOTHER_TASK
+from manyways.signatures.prompts import compact, library
 from support.server import Scripted
 from support.world import kind_of, sums
 
@@ -38,7 +36,7 @@ def test_the_teacher_sees_two_examples(roles_on):
 def test_the_one_step_variant_implements_all_modules_at_once(roles_on):
     server, roles = roles_on()
     (way,) = propose(roles, one_step=True)
-    assert len(way.plan) == 5
+    assert len(way.plan) == 6
     assert len(server.requests) == 2
 
 
@@ -58,7 +56,7 @@ def test_a_useless_teacher_gets_notices_and_no_second_call(roles_on, caplog):
 
 def test_a_question_costs_one_call_with_the_last_plan(roles_on):
     server, roles = roles_on()
-    program = roles.engine.run(auto_evolve.build(TASK, roles, WayOptions(max_depth=2), QUESTIONS))
+    program = roles.engine.run(AutoEvolve(TASK, roles, max_depth=2).build(QUESTIONS))
     server.requests.clear()
     program("What is 2 plus 3?")
     (body,) = server.requests
@@ -75,7 +73,7 @@ def test_modules_and_plans_about_one_example_are_dropped(roles_on):
         "plan": {"steps": [about]},
     }
     server, roles = roles_on(lambda body: json.dumps(written))
-    (way,) = roles.engine.run(AutoEvolve(TASK, roles, WayOptions(max_depth=0)).propose(questions))
+    (way,) = roles.engine.run(AutoEvolve(TASK, roles, max_depth=0, prompts="compact").propose(questions))
     assert "Sums: Add with care." in server.requests[1]["messages"][-1]["content"]
     assert way.plan == library.PLAN
 
@@ -87,13 +85,13 @@ def test_a_teachers_failed_call_does_not_end_the_compile(roles_on, caplog):
 
 
 def test_a_module_copied_from_the_demonstration_is_dropped(roles_on):
-    copied, own = MODULES_OF_ANOTHER_TASK[0].model_dump(), {"name": "Sums", "description": "Add with care."}
+    copied, own = compact.DEMO_MODULES[0].model_dump(), {"name": "Sums", "description": "Add with care."}
     server, roles = roles_on(lambda body: json.dumps({"modules": [copied, own]}))
-    propose(roles, max_depth=0)
+    propose(roles, max_depth=0, prompts="compact")
     assert "Sums: Add with care." in server.requests[1]["messages"][-1]["content"]
 
 
 def test_the_schema_holds_the_teacher_to_four_modules(roles_on):
     _, roles = roles_on()
-    request = AutoEvolve(TASK, roles, WayOptions()).generate_modules.request({})
+    request = AutoEvolve(TASK, roles, prompts="compact").generator.request({})
     assert request.json_schema["properties"]["modules"]["minItems"] == 4

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from manyways.core.task import Question, Task
-from manyways.programs import format_adapter
+from manyways.programs.asking.formats import ReasoningFormat
+from manyways.programs.asking.vetting import keeps_task
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.teaching.formats import Format, keeps_task
 from manyways.programs.way import WayOptions
 from manyways.sandbox import runner
 from support.world import World, kind_of, sums
@@ -36,7 +36,7 @@ def test_echoes_duplicates_and_lost_rewrites_are_dropped(roles_on, caplog):
     written = json.dumps({"categories": [{"category": "c", "formats": formats}]})
     _, roles = roles_on(lambda body: written if kind_of(body) == "formats" else "# a comment")
     example = Question({"question": "How much hay will feed six goats?"})
-    ways = roles.engine.run(FormatAdapter(TASK, roles, WayOptions()).propose(example, 3))
+    ways = roles.engine.run(FormatAdapter(TASK, roles, prompts="compact").propose(example, 3))
     assert [way.name for way in ways] == ["Tally", "Python", "Facts first"]
     assert ways[0].instruction == "Add the numbers. Reason in this format: Tally: Use Tally."
     assert "1 usable format of the 3" in caplog.text
@@ -54,7 +54,7 @@ def test_a_code_format_with_no_sandbox_is_left_out_with_a_notice(roles_on, monke
 
 def test_formats_are_selected_once_on_scores_and_then_vote_unscored(roles_on):
     server, roles = roles_on(World({"Ledger": 1.0}, usual=0.0))
-    program = roles.engine.run(format_adapter.build(TASK, roles, WayOptions(formats=3), QUESTIONS))
+    program = roles.engine.run(FormatAdapter(TASK, roles, formats=3).build(QUESTIONS))
     assert [kind_of(body) for body in server.requests].count("score") == 30
     assert program.spec.policy.ways[0] == "Ledger"
     server.requests.clear()
@@ -68,7 +68,7 @@ def test_formats_are_selected_once_on_scores_and_then_vote_unscored(roles_on):
      ("SQL query", "sql"), ("Pseudocode", None), ("Q&R", None), ("Reverse", None)],
 )  # fmt: skip
 def test_a_format_names_its_language(name, language):
-    assert Format(name).language == language
+    assert ReasoningFormat(name).language == language
 
 
 @pytest.mark.parametrize(
@@ -80,4 +80,4 @@ def test_a_format_names_its_language(name, language):
     ],
 )
 def test_a_rewrite_must_keep_the_task_and_name_the_format(rewritten, kept):
-    assert keeps_task(rewritten, TASK.definition, Format("French")) is kept
+    assert keeps_task(rewritten, TASK.definition, ReasoningFormat("French")) is kept

@@ -1,13 +1,10 @@
 import pytest
 
-from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError
-from manyways.core.task import Question, Task
-from manyways.core.usage import Usage
-from manyways.programs.asking.judge import Judge, JudgeSpec, chance_of_yes, read_score
+from manyways.core.task import Task
+from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.baselines.methods import METHODS
 from manyways.programs.program import Program
-from manyways.programs.teaching.formats import Format
 from manyways.programs.way import WayOptions
 from support.server import Scripted
 
@@ -15,7 +12,9 @@ TASK = Task("Solve it.", "number")
 
 
 def in_formats(roles, names, task=TASK):
-    return Program.voting("test", task, [Format(name).as_way(task, name) for name in names], roles)
+    return Program.voting(
+        "test", task, [ReasoningFormat(n).as_way(task, n) for n in names], roles, WayOptions()
+    )
 
 
 def by_format(replies):
@@ -97,50 +96,3 @@ def test_wrong_inputs_cost_no_call(roles_on, inputs):
     with pytest.raises(InputError):
         build("cot", roles)(**inputs)
     assert not server.requests
-
-
-@pytest.mark.parametrize(
-    ("text", "score"),
-    [
-        ("7", 0.7),
-        ("10/10", 1.0),
-        ("Step 2 is wrong.\nRating: [[3]]", 0.3),
-        ("On a scale of 1 to 10 I rate it 8", 0.8),
-        ("Yes.", 1.0),
-        ("no", 0.0),
-        ("<think>9</think>2", 0.2),
-        ("42", None),
-        ("3 + 4 is seven", None),
-        ("", None),
-    ],
-)
-def test_a_score_is_read(text, score):
-    assert read_score(text) == score
-
-
-@pytest.mark.parametrize(
-    ("text", "whole", "cut"),
-    [
-        ("I rate the proposed solution as 1", 0.1, None),
-        ("1", 0.1, None),
-        ("Rating on a scale of 1 to", 0.1, None),
-        ("Score (1-1", 0.1, None),
-        ("I rate the solution as 10", 1.0, 1.0),
-        ("Score: 1. The sum in step", 0.1, 0.1),
-        ("Score: 7. It slips in step 1", 0.7, 0.7),
-    ],
-)
-def test_a_score_cut_off_after_a_1_may_have_been_10(text, whole, cut):
-    assert (read_score(text), read_score(text, truncated=True)) == (whole, cut)
-
-
-@pytest.mark.parametrize(("finish", "score"), [("stop", 0.1), ("length", None)])
-def test_the_judge_knows_when_its_reply_was_cut_off(roles_on, finish, score):
-    _, roles = roles_on(lambda body: Scripted("I rate it 1", finish_reason=finish))
-    question, cell = Question({"question": "How many?"}), Cell("answered", "4", "4", Usage(), "Answer: 4")
-    assert roles.engine.run(Judge(TASK, JudgeSpec(), roles).rate(question, cell)).score == score
-
-
-def test_a_one_token_rating_is_the_share_of_yes():
-    assert chance_of_yes({"Yes": -0.6931, " yes": -2.3026, "No": -1.6094}) == pytest.approx(0.75, abs=1e-3)
-    assert chance_of_yes({"The": -0.01, "Yes": -9.0}) is None

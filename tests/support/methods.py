@@ -5,19 +5,26 @@ import re
 from collections import defaultdict
 from itertools import cycle
 
+from manyways.core.task import Task
 from manyways.sandbox import runner
+from manyways.signatures.answer import ending
+from manyways.signatures.baselines.clsp import Restate
+from manyways.signatures.baselines.self_discover import AdaptModules, SelectModules
+from manyways.signatures.baselines.tree_of_thought import PickCandidate, ProposePlan
 from support.server import Scripted
+from support.steps import is_from, user_of
+from support.steps import system_of as system_of
 from support.world import World
 
 OVERFLOW = Scripted("maximum context length exceeded", status=400)
 
 PRINTS = {
-    "Python program": "```python\nprint({})\n```",
-    "R program": "```r\ncat({})\n```",
-    "C++ program": "```cpp\n#include <iostream>\nint main() {{ std::cout << {}; }}\n```",
-    "Java program": "```java\nSystem.out.println({});\n```",
-    "JavaScript program": "```js\nconsole.log({})\n```",
-    "SQLite query": "```sql\nSELECT {};\n```",
+    "python": "```python\nprint({})\n```",
+    "r": "```r\ncat({})\n```",
+    "cpp": "```cpp\n#include <iostream>\nint main() {{ std::cout << {}; }}\n```",
+    "java": "```java\nSystem.out.println({});\n```",
+    "javascript": "```js\nconsole.log({})\n```",
+    "sql": "```sql\nSELECT {};\n```",
 }
 
 
@@ -27,24 +34,16 @@ def install_only(monkeypatch, *languages):
     )
 
 
-def system_of(body):
-    return body["messages"][0]["content"]
-
-
-def user_of(body):
-    return body["messages"][-1]["content"]
-
-
-def asking(server, words):
-    return [body for body in server.requests if words in system_of(body)]
+def asking(server, step):
+    return [body for body in server.requests if is_from(body, step)]
 
 
 def by_instruction(replies):
-    """Reply by the first key that the system prompt holds. A list's replies take turns for each prompt."""
+    """Reply by the first signature, or words, that fit. A list's replies take turns for each prompt."""
     turns = defaultdict(dict)
 
     def script(body):
-        words = next(words for words in replies if words in system_of(body))
+        words = next(words for words in replies if is_from(body, words))
         reply = replies[words]
         return (
             next(turns[words].setdefault(user_of(body), cycle(reply))) if isinstance(reply, list) else reply
@@ -55,16 +54,16 @@ def by_instruction(replies):
 
 def always_right(body):
     """Code is left to add the numbers up, so a right answer shows that it ran."""
-    system = system_of(body)
     fixed = {
-        "Choose the few thinking skills": "9, 38",
-        "Restate each thinking skill": json.dumps({"modules": [{"name": "Add", "description": "Add up."}]}),
-        "Do not carry it out": "Add them.",
-        "Compare the candidates": "Best: 2",
-        "Restate what the question": "Two numbers are to be added.",
+        SelectModules: "9, 38",
+        AdaptModules: json.dumps({"modules": [{"name": "Add", "description": "Add up."}]}),
+        ProposePlan: "Add them.",
+        PickCandidate: "Best: 2",
+        Restate: "Two numbers are to be added.",
     }
-    if reply := next((reply for words, reply in fixed.items() if words in system), None):
+    if reply := next((reply for step, reply in fixed.items() if is_from(body, step)), None):
         return reply
-    if code := next((code for words, code in PRINTS.items() if words in system), None):
+    endings = {ending(Task("", "number"), language): code for language, code in PRINTS.items()}
+    if code := next((code for words, code in endings.items() if is_from(body, words)), None):
         return code.format(" + ".join(re.search(r"(\d+) plus (\d+)", user_of(body)).groups()))
     return World(usual=1.0)(body)

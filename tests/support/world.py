@@ -6,21 +6,19 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from manyways.core.task import Task
+from manyways.signatures.answer import ending
+from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer
 from support.server import Scripted
+from support.steps import inputs_of, step_of, system_of, user_of
 
 FORMATS = {
     "language": {"French": "Reason in French.", "German": "Reason in German."},
     "layout": {"Ledger": "Keep a ledger.", "Outline": "Write an outline."},
     "notation": {"Algebra": "Use letters.", "Tally": "Count in strokes."},
 }
-_KINDS = {
-    "Suggest formats": "formats",
-    "Reword the instruction": "rewrite",
-    "List the thinking skills": "modules",
-    "Turn the thinking skill": "implement",
-    "Improve the plan": "refine",
-    "Check the proposed solution": "score",
-}
+LESSON = "Mind the carry."
+"""What the teacher adds to a plan or an instruction when it is shown mistakes."""
 
 
 def sums(count, start=0):
@@ -36,12 +34,7 @@ def write_sums(path, count, start=0):
 
 
 def kind_of(body):
-    system = body["messages"][0]["content"]
-    return next((kind for words, kind in _KINDS.items() if words in system), "answer")
-
-
-def _field(text, name):
-    return text.partition(f"{name}:\n")[2].partition("\n\n")[0]
+    return step_of(body)[1]
 
 
 @dataclass
@@ -55,46 +48,56 @@ class World:
     delay: float = 0.0
 
     def __call__(self, body):
-        system, user = body["messages"][0]["content"], body["messages"][-1]["content"]
-        text = getattr(self, kind_of(body))(system, user)
+        signature, kind = step_of(body)
+        if kind == "answer":
+            text = self.answer(system_of(body), user_of(body))
+        else:
+            text = getattr(self, kind)(signature, **inputs_of(body, signature))
         return Scripted(text, usage=self.usage, delay=self.delay)
 
-    def formats(self, system, user):
+    def formats(self, signature, formats_wanted, **_):
+        """The six of `FORMATS`, which come first in any selection, and as many more as are wanted."""
+        listed = {category: dict(formats) for category, formats in FORMATS.items()}
+        more = range(1, int(formats_wanted) - sum(map(len, FORMATS.values())) + 1)
+        listed["notation"] |= {f"Style {n}": f"Write in style {n}." for n in more}
         categories = [
             {"category": category, "formats": [{"name": n, "description": d} for n, d in formats.items()]}
-            for category, formats in FORMATS.items()
+            for category, formats in listed.items()
         ]
         return json.dumps({"categories": categories})
 
-    def rewrite(self, system, user):
-        return (
-            f"{_field(user, 'Instruction')} Use the {_field(user, 'Reasoning format').split(':')[0]} format."
-        )
+    def rewrite(self, signature, instruction, reasoning_format):
+        return f"{instruction} Use the {reasoning_format.split(':')[0]} format."
 
-    def modules(self, system, user):
-        return json.dumps({"modules": [{"name": f"Skill {n}", "description": "Apply it."} for n in range(5)]})
+    def modules(self, signature, modules_wanted, **_):
+        names = [f"Skill {n}" for n in range(max(5, int(modules_wanted)))]
+        return json.dumps({"modules": [{"name": name, "description": "Apply it."} for name in names]})
 
-    def implement(self, system, user):
-        skills = _field(user, "Thinking skill").splitlines()
-        return json.dumps(
-            {"plan": {"steps": [{"name": s.split(":")[0], "description": "Do it."} for s in skills]}}
-        )
+    def implement(self, signature, reasoning_module, **_):
+        return json.dumps({module.split(":")[0]: "Do it." for module in reasoning_module.splitlines()})
 
-    def refine(self, system, user):
-        plan = json.loads(_field(user, "Current plan"))
-        return json.dumps(plan | {_field(user, "to add to the plan").split(":")[0]: "Do it too."})
+    def refine(self, signature, current_plan, reasoning_module):
+        return json.dumps(json.loads(current_plan) | {reasoning_module.split(":")[0]: "Do it too."})
 
-    def score(self, system, user):
-        right = str(self._truth(user)) in user.partition("Proposed solution:")[2]
-        return ("Yes" if right else "No") if "Yes or No" in system else ("9" if right else "2")
+    def learn_plan(self, signature, current_plan, **_):
+        return json.dumps(json.loads(current_plan) | {LESSON: "Do it too."})
+
+    def learn_instruction(self, signature, current_instruction, **_):
+        return f"{current_instruction} {LESSON}"
+
+    def score(self, signature, question, proposed_solution=""):
+        right = str(self._truth(question)) in proposed_solution
+        if signature.instructions == VerifyAnswer.instructions:
+            return "Yes" if right else "No"
+        return f"{'I checked 3 steps. Rating: ' if signature is ScoreAnswer else ''}{9 if right else 2}"
 
     def answer(self, system, user):
         chance = next((value for words, value in self.skill.items() if words in system), self.usual)
         draw = zlib.crc32(f"{user}{system}".encode()) % 9973
         answer = self._truth(user) + (0 if draw / 9973 < chance else 500_000 + draw)
-        return (
-            f"```python\nprint({answer})\n```" if "Python program" in system else f"I add.\nAnswer: {answer}"
-        )
+        if system.endswith(ending(Task("", "number"), "python")):
+            return f"```python\nprint({answer})\n```"
+        return f"I add.\nAnswer: {answer}"
 
     def _truth(self, text):
         return sum(map(int, re.findall(r"(\d+) plus (\d+)", text)[0]))

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from manyways.programs.asking import adapter
-from manyways.signatures.answer import FollowPlan
 from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.generate_modules import GenerateModules
+from manyways.signatures.prompts.compact import CompactGenerateFormats, CompactRefine, FollowPlan
 from manyways.signatures.refine import Refine
 
 
@@ -24,9 +24,10 @@ def test_what_never_changes_comes_before_the_question():
     ]
 
 
-def test_only_structured_outputs_have_a_schema_and_it_is_strict():
-    assert adapter.json_schema(FollowPlan) is None
-    schema = adapter.json_schema(GenerateFormats)
+@pytest.mark.parametrize("signature", [GenerateFormats, CompactGenerateFormats])
+def test_only_structured_outputs_have_a_schema_and_it_is_strict(signature):
+    assert adapter.json_schema(FollowPlan) is adapter.json_schema(Refine) is None
+    schema = adapter.json_schema(signature)
     for part in (schema, *schema["$defs"].values()):
         assert part["additionalProperties"] is False
         assert set(part["required"]) == set(part["properties"])
@@ -42,13 +43,14 @@ def test_only_structured_outputs_have_a_schema_and_it_is_strict():
         '{"steps": [{"step": "Read", "how": "it"},',
     ],
 )
-def test_a_plan_is_read_in_any_usual_shape(text):
-    assert adapter.parse(Refine, text)["plan"].as_object() == {"Read": "it"}
+def test_a_flat_plan_is_read_in_any_usual_shape(text):
+    assert adapter.parse(CompactRefine, text)["plan"].as_object() == {"Read": "it"}
 
 
-@pytest.mark.parametrize("text", ["", "I cannot.", "{}", "[[[[" * 5000, '{"plan": 7}'])
+@pytest.mark.parametrize("text", ["", "I cannot.", "{}", "[[[[" * 5000])
 def test_an_unreadable_reply_gives_none(text):
-    assert adapter.parse(Refine, text) == {"plan": None}
+    assert adapter.parse(CompactRefine, text) == adapter.parse(CompactRefine, '{"plan": 7}') == {"plan": None}
+    assert not adapter.parse(Refine, text)["plan"]
     assert not adapter.parse(GenerateModules, text)["modules"]
 
 
@@ -60,8 +62,8 @@ def test_a_cut_off_list_keeps_its_whole_items():
     assert [item.name for item in category.formats] == ["X"]
 
 
-def test_the_plans_that_large_models_wrote_are_read(shared):
+def test_the_plans_that_large_models_wrote_are_read_as_flat_ones(shared):
     with gzip.open(shared / "data/recorded/bbh_task_plans.jsonl.gz") as lines:
-        plans = [adapter.parse(Refine, json.loads(line)["plan"])["plan"] for line in lines]
+        plans = [adapter.parse(CompactRefine, json.loads(line)["plan"])["plan"] for line in lines]
     assert len(plans) == 54
     assert all(plan and len(plan.steps) > 1 for plan in plans)

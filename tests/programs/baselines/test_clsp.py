@@ -1,11 +1,11 @@
-import re
-
-from support.methods import OVERFLOW, asking, system_of, user_of
+from manyways.signatures.baselines.clsp import LANGUAGES, Restate, SolveRestated, write_in
+from support.methods import OVERFLOW, asking
+from support.steps import is_from, user_of
 
 
 def script(body):
-    language = re.search(r"Write in (\w+)\.", system_of(body))[1]
-    if "Restate what" in system_of(body):
+    language = next(each for each in LANGUAGES if is_from(body, write_in(each)))
+    if is_from(body, Restate):
         return OVERFLOW if language == "Russian" else f"Restated in {language}."
     assert f"Restated in {language}." in user_of(body)
     return {
@@ -19,7 +19,7 @@ def script(body):
 def test_each_language_solves_its_own_restatement_and_they_vote(solved):
     server, decision = solved("clsp", script)
     assert (decision.cell.answer, decision.verdict.way) == ("7", "German")
-    assert [body["temperature"] for body in asking(server, "Restate what")] == [1.0] * 7
-    assert [body["temperature"] for body in asking(server, "Use the restatement")] == [0.2] * 6
+    assert [body["temperature"] for body in asking(server, Restate)] == [1.0] * 7
+    assert [body["temperature"] for body in asking(server, SolveRestated)] == [0.2] * 6
     assert decision.seen.cells["Russian"].status == "failed"
     assert (len(decision.seen.cells), decision.seen.usage.calls) == (7, 12)

@@ -3,9 +3,10 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.errors import InputError
 from manyways.core.usage import Usage
-from manyways.programs.baselines.prover import proved
+from manyways.programs.baselines.dtv import proved
 from manyways.sandbox import runner
-from manyways.signatures.dtv import WORKED_SUM
+from manyways.signatures.answer import AnswerInFormat
+from manyways.signatures.baselines.dtv import WORKED_SUM, Formalise
 from support.methods import OVERFLOW, by_instruction, install_only
 
 pytestmark = pytest.mark.skipif(not runner.available("smt"), reason="needs z3 in bubblewrap")
@@ -23,7 +24,7 @@ def smt(code):
     [([smt(REAL + "(assert (= answer (+ 3 4)))"), "No.", OVERFLOW], "7"), ([smt(REAL)], "8")],
 )
 def test_a_proved_answer_beats_the_majority_which_stands_otherwise(solved, formalisations, answer):
-    server, decision = solved("dtv", by_instruction({"SMT-LIB": formalisations, "step by step": SOLUTIONS}))
+    server, decision = solved("dtv", by_instruction({Formalise: formalisations, AnswerInFormat: SOLUTIONS}))
     assert decision.cell.answer == answer
     assert (len(decision.seen.cells), len(server.requests)) == (5, 8)
     assert decision.seen.usage.calls == 8 - formalisations.count(OVERFLOW)
@@ -41,7 +42,7 @@ def test_solutions_that_agree_are_not_checked(solved):
 
 
 def test_when_every_formalisation_fails_the_question_is_neither_right_nor_wrong(solved):
-    assert solved("dtv", by_instruction({"SMT-LIB": OVERFLOW, "step by step": SOLUTIONS}))[1].failed
+    assert solved("dtv", by_instruction({Formalise: OVERFLOW, AnswerInFormat: SOLUTIONS}))[1].failed
 
 
 @pytest.mark.parametrize(

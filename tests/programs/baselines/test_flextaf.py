@@ -2,9 +2,10 @@ import pytest
 
 from manyways.core.errors import InputError
 from manyways.core.task import Grid, Question
-from manyways.programs.baselines.tables import Table
+from manyways.programs.baselines.flextaf import QuestionTable
 from manyways.sandbox import runner
-from support.methods import system_of, user_of
+from manyways.signatures.baselines.one_call import QueryTable
+from support.steps import is_from, user_of
 
 MARKDOWN = '| Team | Goals | Goals |\n|:--|--:|---|\n| O\'Hare \\| """) | 30 | 1 |\n| Leeds | 12 |'
 GRID = Grid(("Team", "Goals", "Goals"), (('O\'Hare | """)', "30", "1"), ("Leeds", "12", "")))
@@ -13,7 +14,7 @@ QUESTION = Question({"context": f"Last season:\n{MARKDOWN}\nThat is all.", "ques
 
 def script(body):
     """No program holds a figure, so each must have been given the table."""
-    if "SQLite" in system_of(body):
+    if is_from(body, QueryTable):
         return '```sql\nSELECT SUM("Goals") FROM t\n```'
     programs = {
         "pd.DataFrame": "print(df['Goals'].astype(int).sum())",
@@ -47,4 +48,7 @@ def test_a_question_with_no_table_is_refused(solved):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_markdown_table_is_read_as_a_grid(newline):
-    assert Table.of(Question({"question": f"See:\n{MARKDOWN}\nWho won?".replace("\n", newline)})).grid == GRID
+    assert (
+        QuestionTable.of(Question({"question": f"See:\n{MARKDOWN}\nWho won?".replace("\n", newline)})).grid
+        == GRID
+    )

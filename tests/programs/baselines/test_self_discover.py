@@ -3,16 +3,19 @@ import json
 import pytest
 
 from manyways.programs.baselines.self_discover import read_selection
-from manyways.signatures.self_discover import MODULES
-from support.methods import by_instruction, system_of, user_of
+from manyways.signatures.answer import FillInPlan
+from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
+from manyways.signatures.implement import Implement
+from support.methods import by_instruction
+from support.steps import system_of, user_of
 
 
 def test_each_step_feeds_the_next(solved):
     replies = {
-        "Choose the few": "4, 9",
-        "Restate each": json.dumps({"modules": [{"name": "Split the sum", "description": "Tens first."}]}),
-        "Turn the thinking": json.dumps({"Add the tens": "Then the ones."}),
-        "reasoning plan": "Answer: 7",
+        SelectModules: "4, 9",
+        AdaptModules: json.dumps({"modules": [{"name": "Split the sum", "description": "Tens first."}]}),
+        Implement: json.dumps({"Add the tens": "Then the ones."}),
+        FillInPlan: "Answer: 7",
     }
     server, decision = solved("self-discover", by_instruction(replies))
     select, adapt, implement, answer = server.requests

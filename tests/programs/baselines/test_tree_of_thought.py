@@ -3,11 +3,13 @@ import re
 import pytest
 
 from manyways.programs.baselines.tree_of_thought import read_ballot
-from support.methods import OVERFLOW, asking, by_instruction, system_of, user_of
+from manyways.signatures.baselines.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
+from support.methods import OVERFLOW, asking, by_instruction
+from support.steps import is_from, user_of
 
 STEPS = {
-    "Do not carry it out": ["Guess.", "Guess.", "Add with care.", "Guess.", "Guess."],
-    "Carry out the plan": ["Answer: 8", "Answer: 8", "Answer: 7", "Answer: 8", "No idea."],
+    ProposePlan: ["Guess.", "Guess.", "Add with care.", "Guess.", "Guess."],
+    CarryOutPlan: ["Answer: 8", "Answer: 8", "Answer: 7", "Answer: 8", "No idea."],
 }
 
 
@@ -15,12 +17,12 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
     steps = by_instruction(STEPS)
 
     def script(body):
-        if "Compare" not in system_of(body):
+        if not is_from(body, PickCandidate):
             return steps(body)
         return "Best: " + re.search(r"Candidate (\d):\n(?:Add with care|Answer: 7)", user_of(body))[1]
 
     server, decision = solved("tree-of-thought", script)
-    assert all("Add with care." in user_of(body) for body in asking(server, "Carry out the plan"))
+    assert all("Add with care." in user_of(body) for body in asking(server, CarryOutPlan))
     assert "No idea" not in user_of(server.requests[-1])
     assert (decision.cell.answer, decision.verdict.confidence) == ("7", 0.2)
     assert (len(decision.seen.cells), decision.seen.usage.calls, len(server.requests)) == (5, 20, 20)
@@ -32,13 +34,13 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
     [(["Best: 3", "Best: 2", "Best: 9", "Best: 9", "All are fine."], "solution 2"), (["?"], "solution 1")],
 )
 def test_unreadable_votes_are_ignored_and_ties_go_to_the_earliest(solved, ballots, winner):
-    script = by_instruction({**STEPS, "Carry out the plan": "Answer: 7", "Compare": ballots})
+    script = by_instruction({**STEPS, CarryOutPlan: "Answer: 7", PickCandidate: ballots})
     assert solved("tree-of-thought", script)[1].verdict.way == winner
 
 
 @pytest.mark.parametrize(("overflowing", "calls"), [("Guess.\n\nCandidate", 5), ("Answer: 8", 15)])
 def test_when_every_vote_fails_the_question_is_neither_right_nor_wrong(solved, overflowing, calls):
-    steps = by_instruction({**STEPS, "Compare": "Best: 1"})
+    steps = by_instruction({**STEPS, PickCandidate: "Best: 1"})
     _, decision = solved("tree-of-thought", lambda b: OVERFLOW if overflowing in user_of(b) else steps(b))
     assert (decision.failed, decision.seen.usage.calls) == (True, calls)
 

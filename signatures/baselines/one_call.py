@@ -1,6 +1,23 @@
-"""FlexTaF: answering from a table in prose, in Python or in SQL."""
+"""The baselines' steps that answer in one call: Plan-and-Solve, MultiPoT, and FlexTaF's three."""
 
 import dspy
+
+MULTIPOT_LANGUAGES = ("Python", "R", "C++", "Java", "JavaScript")
+
+
+class PlanAndSolve(dspy.Signature):
+    """First note what is given and what is asked, and write a short plan. Then follow the plan one step at
+    a time, and take care over each intermediate result."""
+
+    question: str = dspy.InputField()
+    worked_answer: str = dspy.OutputField()
+
+
+class WriteProgram(dspy.Signature):
+    """Work it out in code, with a named variable for each fact and each step. Read no input."""
+
+    question: str = dspy.InputField()
+    worked_answer: str = dspy.OutputField()
 
 
 class ReadTable(dspy.Signature):

@@ -1,0 +1,1 @@
+"""The signatures of the methods that the two papers compare against."""
