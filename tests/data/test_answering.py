@@ -115,6 +115,7 @@ def test_context_that_the_program_cannot_take_is_warned_of(caplog):
 def test_a_json_array_is_never_held_whole():
     row = '{"question": "' + "x" * 10_000 + '"}'
     source = saved("q.json", "[" + ",".join([row] * 2000) + "]")
+    answer(saved("warm.json", "[" + row + "]"), "out.jsonl")  # libraries are loaded on first use
     tracemalloc.start()
     try:
         answer(source, "out.jsonl")

@@ -30,16 +30,21 @@ def data(
     """
     from manyways.data.loading import load
 
-    dataset = load(source, flags.options(seed))
+    dataset = load(source, flags.options(seed), require_answers=False)
     if as_json:
-        print_json({"answer_type": dataset.answer_type, "rows": [_row(e) for e in dataset.examples]})
+        kinds = {"labels": dataset.labels, "fields": [asdict(field) for field in dataset.fields]}
+        found = {"answer_type": dataset.answer_type} | {name: kind for name, kind in kinds.items() if kind}
+        print_json(found | {"rows": [_row(example) for example in dataset.examples]})
         return
     for label, value in _facts(dataset, inferred=flags.answer_type is None).items():
-        out.print(f"{label + ':':<13}{value}", soft_wrap=True)
+        out.print(f"{label + ':':<13}{_one_line(value)}", soft_wrap=True)
     for example in dataset.examples[:_SHOWN_ROWS]:
         out.print()
         for label, value in _row(example).items():
-            out.print(f"{label + ':':<13}{_one_line(value)}", soft_wrap=True)
+            if label == "choices":
+                value = "  ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(value))
+            text = "; ".join(value) if isinstance(value, tuple) else value or ""
+            out.print(f"{label.replace('_', ' ') + ':':<13}{_one_line(text)}", soft_wrap=True)
 
 
 def _row(example: Example) -> dict[str, Any]:
@@ -47,31 +52,41 @@ def _row(example: Example) -> dict[str, Any]:
     if example.question.choices:
         row["choices"] = example.question.choices
     row["answer"] = example.answer
+    if example.also_right:
+        row["also_right"] = example.also_right
     if example.group:
         row["group"] = example.group
     return row
 
 
 def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
-    layout, roles = dataset.layout, dataset.roles
+    layout, roles = dataset.header.layout, dataset.roles
     facts = {"source": dataset.name}
     facts |= {name.replace("_", " "): str(value) for name, value in asdict(layout).items() if value}
     if layout.separator:
         facts["separator"] = "tab" if layout.separator == "\t" else repr(layout.separator)
-    used = [*roles.inputs.items(), *(("choices", name) for name in roles.choices)]
-    used += [("answer", roles.answer or ""), ("id", roles.id or "")]
+    used = [(field, name) for field, names in roles.inputs.items() for name in names]
+    used += [("choices", name) for name in roles.choices] + [
+        ("answer", name) for name in roles.answers.values()
+    ]
+    used += [("also right", name) for name in roles.aliases] + [("id", roles.id or "")]
     facts["columns"] = ", ".join(f"{role} from {name!r}" for role, name in used if name)
     facts["answer type"] = dataset.answer_type + (" (change it with --answer-type)" if inferred else "")
+    if not roles.answers:
+        facts["answers"] = "none were found (name their column with --answer-column)"
+    if dataset.labels:
+        facts["labels"] = f"{len(dataset.labels)}: {', '.join(dataset.labels)}"
+    if dataset.fields:
+        kinds = (f"{f.name} ({'optional ' * f.optional}{f.answer_type})" for f in dataset.fields)
+        facts["fields"] = ", ".join(kinds)
     if dataset.definition:
         facts["task"] = dataset.definition
     facts["questions"] = f"{len(dataset.examples):,}"
     return facts
 
 
-def _one_line(value: str | tuple[str, ...]) -> str:
-    """Short, and without the control characters that a terminal would obey."""
-    if isinstance(value, tuple):
-        value = "  ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(value))
+def _one_line(value: str) -> str:
+    """Shorten a text, and replace the control characters that a terminal would obey."""
     text = " ".join(value.split())
     shown = "".join(char if char.isprintable() else "�" for char in text[:_SHOWN_CHARS])
     return shown + ("…" if len(text) > _SHOWN_CHARS else "")

@@ -1,13 +1,13 @@
 """The options of every command that reads data."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from manyways.core.task import AnswerType
-from manyways.data.options import Columns, DataOptions
+from manyways.data.options import DataOptions, data_options
 
 Source = Annotated[
     str,
@@ -25,17 +25,26 @@ def _option(name: str, metavar: str | None, help: str) -> Any:
 
 @dataclass(frozen=True)
 class DataFlags:
+    """The flags that say how to read DATA."""
+
     answer_type: Annotated[
         AnswerType | None, _option("--answer-type", None, "Inferred from the gold answers unless given.")
     ] = None
     question_column: Annotated[
-        str | None, _option("--question-column", "NAME", "The column of questions.")
+        str | None,
+        _option("--question-column", "NAME", "The column of questions. Any column may be a JMESPath."),
     ] = None
     answer_column: Annotated[
-        str | None, _option("--answer-column", "NAME", "The column of gold answers.")
+        list[str] | None,
+        _option(
+            "--answer-column", "NAME", "The column of gold answers. Repeat it for a record of several fields."
+        ),
     ] = None
     context_column: Annotated[
-        str | None, _option("--context-column", "NAME", "The column of text to show before the question.")
+        list[str] | None,
+        _option(
+            "--context-column", "NAME", "A column of text to show before the question, or none. Repeatable."
+        ),
     ] = None
     choices_column: Annotated[
         list[str] | None,
@@ -55,22 +64,4 @@ class DataFlags:
     separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';' or tab.")] = None
 
     def options(self, seed: int = 0) -> DataOptions:
-        columns = Columns(
-            question=self.question_column,
-            answer=self.answer_column,
-            context=self.context_column,
-            choices=tuple(self.choices_column or ()),
-            id=self.id_column,
-        )
-        return DataOptions(
-            columns=columns,
-            answer_type=self.answer_type,
-            data_dir=self.data_dir,
-            config=self.hub_config,
-            split=self.split,
-            sheet=self.sheet,
-            encoding=self.encoding,
-            separator="\t" if self.separator in ("tab", r"\t") else self.separator,
-            limit=self.limit,
-            seed=seed,
-        )
+        return data_options(**asdict(self), seed=seed)

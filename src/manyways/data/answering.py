@@ -2,28 +2,38 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from manyways.core.errors import InputError
 from manyways.core.files import check_writable, replacing
 from manyways.core.task import Question
-from manyways.data.columns import Roles, find_roles, plain, warn_of_unused_context
+from manyways.data.examples.columns import ColumnRoles, find_roles
+from manyways.data.examples.questions import read_question
+from manyways.data.names import plain
 from manyways.data.options import DataOptions
-from manyways.data.questions import read_question
-from manyways.data.rows import Rows
-from manyways.data.sources import Part, open_source
-from manyways.data.writers import Header, Write, writer_for
+from manyways.data.readers.rows import FileHeader, RowSource
+from manyways.data.readers.sources import open_source
+from manyways.data.writers import Write, writer_for
 
-__all__ = ["AnswerWriter", "Header", "Questions", "Record", "open_questions", "write_answers"]
+__all__ = [
+    "AnswerWriter",
+    "FileHeader",
+    "QuestionFile",
+    "QuestionRow",
+    "open_questions",
+    "unused_names",
+    "write_answers",
+]
 
 _DEFAULTS = DataOptions()
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class QuestionRow:
+    """One row of the user's file, and the question in it."""
+
     place: str
     """The file and the row, for messages."""
     values: Mapping[str, Any]
@@ -31,72 +41,70 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
-class Questions:
+class QuestionFile:
     """A checked source. Each iteration streams its records from the start."""
 
-    header: Header
+    header: FileHeader
     count: int
-    _parts: tuple[tuple[Rows, Roles], ...]
+    _parts: tuple[tuple[RowSource, ColumnRoles], ...]
     _seed: int
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[QuestionRow]:
         return islice(_records(self._parts, self._seed), self.count)
 
 
 def open_questions(
     source: str | Path, options: DataOptions = _DEFAULTS, *, input_fields: Sequence[str] = ("question",)
-) -> Questions:
+) -> QuestionFile:
     """Read every row once, so that a bad one is found before any call is paid for."""
     parts = tuple(
-        _with_roles(part, options, input_fields) for part in open_source(source, options, input_fields)
+        (part.rows, find_roles(part.rows, part.options(options), input_fields, None))
+        for part in open_source(source, options, input_fields)
     )
-    rows, roles = parts[0]
     count = sum(1 for _ in islice(_records(parts, options.seed), options.limit))
-    if not count:
-        raise InputError(f"{rows.name} has no rows below its header. Add some questions.")
-    warn_of_unused_context(rows, options, roles)
-    header = Header(rows.header, rows.titles, rows.layout, rows.schema, count)
-    return Questions(header, count, parts, options.seed)
+    return QuestionFile(replace(parts[0][0].header, row_count=count), count, parts, options.seed)
 
 
-def _with_roles(part: Part, options: DataOptions, input_fields: Sequence[str]) -> tuple[Rows, Roles]:
-    roles = find_roles(part.rows, part.options(options), input_fields=input_fields, find_answer=False)
-    return part.rows, roles
-
-
-def _records(parts: Sequence[tuple[Rows, Roles]], seed: int) -> Iterator[Record]:
+def _records(parts: Sequence[tuple[RowSource, ColumnRoles]], seed: int) -> Iterator[QuestionRow]:
     for rows, roles in parts:
         for row in rows.read():
-            yield Record(rows.place(row.number), row.values, read_question(rows, row, roles, seed).question)
+            yield QuestionRow(
+                rows.place(row.number), row.values, read_question(rows, row, roles, seed).question
+            )
 
 
 @dataclass(frozen=True, slots=True)
 class AnswerWriter:
+    """Writes each of the user's rows with its new values."""
+
     added: tuple[str, ...]
     """The new columns, under the names that they got."""
     _wanted: tuple[str, ...]
     _write: Write
 
     def write(self, values: Mapping[str, Any], added_values: Sequence[Any] | Mapping[str, Any]) -> None:
-        """`added_values` are in the order of `added`, or keyed by the names that were asked for."""
+        """Write one row. `added_values` are in the order of `added`, or keyed by the names asked for."""
         if isinstance(added_values, Mapping):
             added_values = [added_values.get(name) for name in self._wanted]
         self._write(values, dict(zip(self.added, added_values, strict=True)))
 
 
 @contextmanager
-def write_answers(path: Path, header: Header | Sequence[str], added: Sequence[str]) -> Iterator[AnswerWriter]:
-    """The user's columns as they were, then `added`. The file appears only if the block ends well."""
-    if not isinstance(header, Header):
-        header = Header(tuple(header))
+def write_answers(
+    path: Path, header: FileHeader | Sequence[str], added: Sequence[str]
+) -> Iterator[AnswerWriter]:
+    """Write the user's columns as they were, then `added`. The file appears only if the block ends well."""
+    if not isinstance(header, FileHeader):
+        header = FileHeader(tuple(header))
     open_writer = writer_for(path)
     check_writable(path)
-    names = _unused_names(header.names, added)
+    names = unused_names(header.names, added)
     with replacing(path) as draft, open_writer(draft, header, names) as write:
         yield AnswerWriter(names, tuple(added), write)
 
 
-def _unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+def unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    """Name the added columns, with `predicted_` before any name that the user's own columns have."""
     taken = {plain(name) for name in existing}
     names = []
     for name in wanted:
@@ -104,3 +112,6 @@ def _unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, 
         names.append(next(n for n in (name, f"predicted_{name}", *numbered) if plain(n) not in taken))
         taken.add(plain(names[-1]))
     return tuple(names)
+
+
+Questions, Record, Header = QuestionFile, QuestionRow, FileHeader  # alias

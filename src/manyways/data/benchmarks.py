@@ -9,6 +9,8 @@ from manyways.data.options import Columns
 
 @dataclass(frozen=True, slots=True)
 class Benchmark:
+    """A public data set that can be loaded by its name."""
+
     name: str
     definition: str
     answer_type: AnswerType

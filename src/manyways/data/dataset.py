@@ -1,33 +1,31 @@
 """A data set, and how rows become its examples."""
 
+import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from manyways import answers
+from manyways.answers import GoldColumn, infer_field
 from manyways.core.errors import InputError
-from manyways.core.task import AnswerType, Example
-from manyways.data.choices import LETTERS, gold_letters
-from manyways.data.columns import Roles, cell
-from manyways.data.conventions import Place, settle
-from manyways.data.limits import MAX_LOADED_ROWS
+from manyways.core.task import AnswerField, AnswerType, Example, Question
+from manyways.data.examples.answer_types import read_column
+from manyways.data.examples.choices import LETTERS, gold_letters
+from manyways.data.examples.columns import ColumnRoles
+from manyways.data.examples.conventions import Place
+from manyways.data.examples.finder import ColumnFinder
+from manyways.data.examples.gold import are_alternatives, read_gold
+from manyways.data.examples.paths import cell
+from manyways.data.examples.questions import ReadQuestion, read_question
 from manyways.data.options import DataOptions
-from manyways.data.questions import Asked, read_question
-from manyways.data.rows import Layout, Row, Rows
-from manyways.data.values import LIST_SEPARATOR, clean_text, excerpt
+from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow
+from manyways.data.readers.values import LIST_SEPARATOR, clean_text
 
 _log = logging.getLogger(__name__)
 
-_NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
-_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
-"""If $2.50 can be read, so can $3.70. Zero stays apart, as it cannot divide."""
-_GUARDED_TEXT = re.compile(r'="([^"]+)"')
-"""How exports keep a spreadsheet from turning 007 into 7."""
-_MORE_THAN_A_NUMBER = re.compile(r"^[^\W\d_]{4}.*\d|\d(?:[-–]|, | (?:or|and|to) |\.\d+\.(?!\d{3}))\d")
-_SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
+Accepted = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,129 +35,176 @@ class Dataset:
     name: str
     examples: tuple[Example, ...]
     answer_type: AnswerType
-    layout: Layout
-    roles: Roles
+    header: FileHeader
+    roles: ColumnRoles
     definition: str | None = None
     output_field: str = "answer"
+    labels: tuple[str, ...] = ()
+    """The classes of a label task, from the whole source whatever the limit."""
+    units: bool = False
+    """Whether the gold answers name units of measure."""
+    fields: tuple[AnswerField, ...] = ()
+    """The fields of a record."""
 
     @property
     def input_fields(self) -> tuple[str, ...]:
         return tuple(self.roles.inputs)
 
+    @property
+    def has_answers(self) -> bool:
+        return all(example.answer is not None for example in self.examples)
+
+    def column_values(self, name: str) -> list[str]:
+        """Return each example's text in one of the user's columns, given by its name or a path."""
+        rows = RowSource(self.name, self.header, lambda: (SourceRow(0, e.columns) for e in self.examples))
+        path = ColumnFinder(rows).require(name).path
+        return [clean_text(cell(example.columns, path)) for example in self.examples]
+
+
+class _KeptRow(Mapping[str, Any]):
+    """A row that shares its keys with the others, in a third of a dict's memory."""
+
+    __slots__ = ("_positions", "_values")
+
+    def __init__(self, positions: Mapping[str, int], row: Mapping[str, Any]) -> None:
+        self._positions, self._values = positions, tuple(map(row.get, positions))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[self._positions[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
 
 def read_dataset(
-    rows: Rows, roles: Roles, options: DataOptions, *, require_answers: bool = True, check_type: bool = True
+    rows: RowSource,
+    roles: ColumnRoles,
+    options: DataOptions,
+    fields: Sequence[AnswerField] = (),
+    *,
+    require_answers: bool = True,
+    check_type: bool = True,
 ) -> Dataset:
-    """All rows, whatever the limit, so that a limit never changes the type or the letters."""
+    """Read all rows, whatever the limit, so that it never changes the type, the labels or the letters."""
+    is_record = len(roles.answers) > 1 or options.answer_type == "record" or bool(fields)
+    positions = {name: n for n, name in enumerate(rows.header.names)}
     numbers: list[int] = []
-    ids, asked, golds = [], [], []
+    kept, asked = [], []
     for row in rows.read():
         if len(numbers) == MAX_LOADED_ROWS:
             raise InputError(f"{rows.name} has more than {MAX_LOADED_ROWS:,} rows. Use a sample of it.")
         numbers.append(row.number)
-        ids.append(clean_text(cell(row.values, roles.id)) if roles.id else "")
+        kept.append(_KeptRow(positions, row.values))
         asked.append(read_question(rows, row, roles, options.seed))
-        golds.append(_gold(rows, row, roles, required=require_answers))
-    if not numbers:
-        raise InputError(f"{rows.name} has no rows below its header. Add some questions.")
 
     def place(index: int) -> str:
         return rows.place(numbers[index])
 
-    golds = _with_letters(asked, golds, place, shuffled=roles.shuffled)
-    kind = options.answer_type or _infer_type(asked, golds, place)
-    if require_answers and check_type:
-        golds = settle(golds, kind, place)
-        _check_answers(asked, golds, kind, place)
+    reader = _GoldReader(
+        kept, [item.question for item in asked], roles, place, require_answers and check_type
+    )
+    dataset = Dataset(rows.name, (), "record", rows.header, roles)
+    if is_record:
+        if options.answer_type not in (None, "record"):
+            raise InputError("Several answer columns make a record. Leave --answer-type out.")
+        found, accepted = reader.records(fields)
+        dataset = replace(dataset, fields=found)
+    else:
+        hint = " If it is a formula, save the file from a spreadsheet program." * bool(
+            rows.header.layout.sheet
+        )
+        column, accepted = reader.answers(asked, options.answer_type, hint if require_answers else None)
+        dataset = replace(dataset, answer_type=column.answer_type, labels=column.labels, units=column.units)
     if asked[-1].question.text.casefold().rstrip(":") in ("total", "grand total", "sum"):
         _log.warning("%s looks like a row of totals. Remove it if it is not a question.", place(-1))
-    examples = tuple(
-        Example(id, item.question, gold or None)
-        for id, item, gold in zip(_unique(ids), asked, golds, strict=True)
+    ids = _unique([clean_text(cell(row, roles.id)) if roles.id else "" for row in kept])
+    examples = (
+        Example(id, item.question, golds[0] if golds else None, also_right=golds[1:], columns=row)
+        for id, item, golds, row in zip(ids, asked, accepted, kept, strict=True)
     )
-    return Dataset(rows.name, examples, kind, rows.layout, roles)
+    return replace(dataset, examples=tuple(examples))
 
 
-def _gold(rows: Rows, row: Row, roles: Roles, *, required: bool) -> str:
-    gold = _answer_text(cell(row.values, roles.answer)) if roles.answer else ""
-    if required and not gold:
-        hint = " If it is a formula, save the file from a spreadsheet program." if rows.layout.sheet else ""
-        raise InputError(
-            f"{rows.place(row.number)}: the answer is empty. Fill it in or remove the row.{hint}"
-        )
-    if gold in _SPREADSHEET_ERRORS:
-        raise InputError(f"{rows.place(row.number)}: the answer is the spreadsheet error {gold}. Correct it.")
-    if guarded := _GUARDED_TEXT.fullmatch(gold):
-        return guarded[1]
-    _, mark, final = gold.rpartition("####")  # how GSM8K sets the result off from the working
-    return final.strip() if mark and final and "\n" not in final else gold
+@dataclass(frozen=True, slots=True)
+class _GoldReader:
+    """Reads the answer columns whole, since a single cell seldom shows how it is meant."""
+
+    rows: Sequence[Mapping[str, Any]]
+    questions: Sequence[Question]
+    roles: ColumnRoles
+    place: Place
+    check: bool
+
+    def answers(
+        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, hint: str | None
+    ) -> tuple[GoldColumn, Iterator[Accepted]]:
+        """Return the type and each row's accepted answers. Given a `hint`, an empty one is an error."""
+        name, path = next(iter(self.roles.answers.items()), ("answer", None))
+        golds = self._cells(path) if path else [()] * len(self.rows)
+        if hint is not None and () in golds:
+            place = self.place(golds.index(()))
+            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.{hint}")
+        if not are_alternatives(golds, self.questions, path or "", kind):
+            golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
+        for column in self.roles.aliases:
+            golds = [own and own + more for own, more in zip(golds, self._cells(column), strict=True)]
+        golds = self._as_letters(asked, golds)
+        firsts = [accepted[0] if accepted else "" for accepted in golds]
+        found = read_column(name, firsts, kind, self.questions, self.place, check=self.check)
+        pairs = zip(found.answers, golds, strict=True)
+        return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
+
+    def records(self, known: Sequence[AnswerField]) -> tuple[tuple[AnswerField, ...], Iterator[Accepted]]:
+        """Return the fields, typed one by one, and each row's values as the text of a JSON object."""
+        given = {field.name: field for field in known}
+        fields, columns = [], []
+        for name, path in self.roles.answers.items():
+            cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
+            values = [list(items) if isinstance(raw, list) else "".join(items) for items, raw in cells]
+            fields.append(field := given.get(name) or infer_field(_identifier(name), values))
+            texts = [value if isinstance(value, str) else "" for value in values]
+            found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)
+            pairs = zip(values, found.answers, strict=True)
+            columns.append([value if isinstance(value, list) else text or None for value, text in pairs])
+        names = [field.name for field in fields]
+        records = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+        golds = ((json.dumps(record, ensure_ascii=False),) for record in records)
+        return (tuple(fields), golds) if fields else (tuple(known), iter([()] * len(self.rows)))
+
+    def _cells(self, path: str) -> list[Accepted]:
+        found: list[Accepted] = []
+        try:
+            found.extend(read_gold(row, path, self.roles) for row in self.rows)
+        except ValueError as error:
+            raise InputError(f"{self.place(len(found))}: {error}") from error
+        return found
+
+    def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
+        """Replace each answer that picks one of its row's options by that option's letter."""
+        picks = [(n, gold) for n, item in enumerate(asked) if item.choices.texts for gold in golds[n]]
+        if self.roles.shuffled:
+            letters = (LETTERS[asked[n].choices.texts.index(gold)] for n, gold in picks)
+        else:
+            pairs = [(gold, asked[n].choices) for n, gold in picks]
+            letters = (letter for letter in gold_letters(pairs, lambda n: self.place(picks[n][0])))
+        return [
+            tuple(next(letters) for _ in accepted) if item.choices.texts else accepted
+            for item, accepted in zip(asked, golds, strict=True)
+        ]
 
 
-def _answer_text(value: Any) -> str:
-    if isinstance(value, str):
-        return clean_text(value)
-    if isinstance(value, list | tuple):
-        return LIST_SEPARATOR.join(map(clean_text, value))
-    if isinstance(value, Mapping) and isinstance(texts := value.get("text"), list):
-        return clean_text(texts[0]) if texts else ""  # SQuAD's layout: spellings of one answer
-    return clean_text(value)
-
-
-def _with_letters(asked: Sequence[Asked], golds: Sequence[str], place: Place, *, shuffled: bool) -> list[str]:
-    """The gold answers, with a letter for each that picks one of its row's options."""
-    picks = [n for n, item in enumerate(asked) if item.options.texts and golds[n]]
-    if shuffled:
-        letters = [LETTERS[asked[n].options.texts.index(golds[n])] for n in picks]
-    else:
-        pairs = [(golds[n], asked[n].options) for n in picks]
-        letters = gold_letters(pairs, lambda n: place(picks[n]))
-    lettered = dict(zip(picks, letters, strict=True))
-    return [lettered.get(n, gold) for n, gold in enumerate(golds)]
+def _identifier(name: str) -> str:
+    """Spell a column's name so that it can be a field of a signature."""
+    name = re.sub(r"\W+", "_", name).strip("_")
+    return name if name.isidentifier() else f"field_{name}"
 
 
 def _unique(ids: Sequence[str]) -> list[str]:
-    """A row with no id takes its position, and a repeated id gains it."""
+    """Give a row with no id its position, and add the position to a repeated id."""
     filled = [id or str(n) for n, id in enumerate(ids, 1)]
     counts = Counter(filled)
     unique = [id if counts[id] == 1 else f"{id}#{n}" for n, id in enumerate(filled, 1)]
     return unique if len(set(unique)) == len(unique) else [f"{id}#{n}" for n, id in enumerate(filled, 1)]
-
-
-def _infer_type(asked: Sequence[Asked], golds: Sequence[str], place: Place) -> AnswerType:
-    has_choices = all(item.question.choices for item in asked)
-    kind = answers.infer_type([gold for gold in golds if gold], has_choices=has_choices)
-    if kind == "text":
-        odd = [n for n, gold in enumerate(golds) if gold and not _NUMBER.fullmatch(gold)]
-        if 0 < len(odd) <= len(golds) / 4:
-            _log.warning(
-                "%s: %s is not a number, though most answers are, so all are compared as text. "
-                "Correct it, or confirm with --answer-type text.",
-                *(place(odd[0]), excerpt(golds[odd[0]])),
-            )
-    if kind == "number" and (odd := [n for n, gold in enumerate(golds) if _MORE_THAN_A_NUMBER.search(gold)]):
-        _log.warning(
-            "%s: %s is compared as a single number, as the other answers are numbers. "
-            "Correct it, or pass --answer-type text.",
-            *(place(odd[0]), excerpt(golds[odd[0]])),
-        )
-    return kind
-
-
-def _check_answers(asked: Sequence[Asked], golds: Sequence[str], kind: AnswerType, place: Place) -> None:
-    if kind == "math":  # any expression can be compared, and parsing each one is slow
-        return
-    readable = set()
-    for index, (item, gold) in enumerate(zip(asked, golds, strict=True)):
-        shape = gold.translate(_DIGITS_ALIKE) if kind == "number" else gold
-        if shape in readable:
-            continue
-        question = item.question
-        choices = question.choices or answers.options_in(question.text) if kind == "choice" else None
-        if not answers.is_readable(gold, kind, choices or None):
-            fix = "Correct it, or choose another type with --answer-type."
-            if kind == "text":
-                fix = "Give a short answer that has a word or a number in it, and is no refusal."
-            raise InputError(
-                f"{place(index)}: the answer {excerpt(gold)} cannot be read as the type {kind}. {fix}"
-            )
-        readable.add(shape)

@@ -1,5 +1,9 @@
-"""Load questions with gold answers from a file, a named benchmark, the hub or Python objects."""
+"""Load examples from a file, a named benchmark, the hub or Python objects.
 
+A source gives rows (`readers`), each column gets a role, and each row becomes an example (`examples`).
+"""
+
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -7,29 +11,72 @@ from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
+from manyways.core.task import AnswerField, Example
 from manyways.data.benchmarks import BBH_DEFINITION
-from manyways.data.columns import Roles, find_roles, listed, missing, warn_of_unused_context
 from manyways.data.dataset import Dataset, read_dataset
-from manyways.data.duplicates import warn_of_duplicates, warn_of_overlap
-from manyways.data.objects import object_rows
-from manyways.data.options import Columns, DataOptions
-from manyways.data.rows import Rows
-from manyways.data.sources import Part, open_source
+from manyways.data.examples.choices import LETTERS
+from manyways.data.examples.columns import find_roles
+from manyways.data.examples.finder import ColumnFinder
+from manyways.data.examples.paths import cell
+from manyways.data.examples.questions import input_text
+from manyways.data.options import Columns, DataOptions, data_options
+from manyways.data.readers.objects import object_rows
+from manyways.data.readers.rows import listed
+from manyways.data.readers.sources import SourcePart, open_source
+from manyways.data.readers.text import read_text
+from manyways.data.readers.values import as_text
 
-__all__ = ["Columns", "DataOptions", "Dataset", "from_python", "load", "warn_of_overlap"]
+__all__ = [
+    "Columns",
+    "DataOptions",
+    "Dataset",
+    "data_options",
+    "from_python",
+    "input_text",
+    "load",
+    "read_text",
+    "warn_of_overlap",
+]
+
+_log = logging.getLogger(__name__)
 
 _DEFAULTS = DataOptions()
 
 
 def load(
-    source: str | Path, options: DataOptions = _DEFAULTS, *, input_fields: Sequence[str] | None = None
+    source: str | Path,
+    options: DataOptions = _DEFAULTS,
+    *,
+    input_fields: Sequence[str] | None = None,
+    output_field: str | Sequence[str] | None = None,
+    fields: Sequence[AnswerField] = (),
+    require_answers: bool = True,
 ) -> Dataset:
     """Read a path, a benchmark such as `gsm8k:train` or `bbh/navigate`, or `hf:OWNER/NAME`.
 
-    `input_fields` are a compiled program's inputs, each of which then needs a column.
+    `input_fields`, `output_field` and a record's `fields` are a program's own names, by which its columns
+    are looked for. With `require_answers=False`, a source of bare questions is read too.
     """
-    parts = [_read_part(part, options, input_fields) for part in open_source(source, options, input_fields)]
-    return _finish(parts[0] if len(parts) == 1 else _merge_bbh(parts, options), options)
+    outputs = _output_names(output_field, fields)
+
+    def read(part: SourcePart) -> Dataset:
+        rows, own = part.rows, part.options(options)
+        roles = find_roles(rows, own, input_fields or (), outputs)
+        if not require_answers and not any(
+            as_text(cell(row, p)) for row in rows.sample() for p in roles.answers.values()
+        ):
+            roles = replace(roles, answers={})  # a column that is yet to be filled in
+        if require_answers and not roles.answers:
+            raise ColumnFinder(rows).missing("answer")
+        # A few of BBH's answers match no option. They stay, so that scores compare with published ones.
+        trusted = part.benchmark is not None and own.answer_type == part.benchmark.answer_type
+        dataset = read_dataset(
+            rows, roles, own, fields, require_answers=bool(roles.answers), check_type=not trusted
+        )
+        return _as_benchmark(dataset, part)
+
+    parts = [read(part) for part in open_source(source, options, input_fields)]
+    return _finish(parts[0] if len(parts) == 1 else _merge_bbh(parts, options), options, output_field)
 
 
 def from_python(
@@ -37,62 +84,67 @@ def from_python(
     options: DataOptions = _DEFAULTS,
     *,
     input_fields: Sequence[str] | None = None,
-    output_field: str | None = None,
+    output_field: str | Sequence[str] | None = None,
+    fields: Sequence[AnswerField] = (),
     require_answers: bool = True,
 ) -> Dataset:
     """Read dicts, (question, answer) pairs, `dspy.Example`s, a DataFrame or a `datasets.Dataset`.
 
     The examples keep their order. With `require_answers=False`, answers may be absent or of any form.
     """
-    rows, declared = object_rows(examples)
-    fields = input_fields or declared
-    if absent := [name for name in declared or () if name not in rows.header]:
-        raise InputError(f"with_inputs names {listed(absent)}, but the fields are {listed(rows.header)}.")
-    if output_field and (require_answers or output_field in rows.header):
-        options = replace(options, columns=replace(options.columns, answer=output_field))
-    roles = find_roles(rows, options, input_fields=fields, find_choices=not fields)
-    if fields and roles.answer is None:
-        roles = replace(roles, answer=_only_other_field(rows, roles))
-    if require_answers and roles.answer is None:
+    rows, with_inputs = object_rows(examples)
+    inputs = input_fields or with_inputs or ()
+    declared = bool(with_inputs) or not {"question", "context"}.issuperset(inputs)
+    roles = find_roles(rows, options, inputs, _output_names(output_field, fields), declared=declared)
+    if require_answers and not roles.answers:
         raise InputError(
-            f"The examples have no answer field: they have {listed(rows.header)}. "
-            "Call one 'answer', or give a metric of your own."
+            f"The examples have no answer field: they have {listed(rows.header.names)}. "
+            "Call one 'answer', name it with --answer-column, or give a metric of your own."
         )
-    dataset = read_dataset(rows, roles, options, require_answers=require_answers)
-    found = roles.answer if fields and roles.answer and roles.answer.isidentifier() else "answer"
-    return _finish(replace(dataset, name="examples", output_field=output_field or found), options)
+    if not require_answers:
+        roles = replace(roles, verbatim=roles.verbatim.union(roles.answers.values()))
+    dataset = read_dataset(
+        rows, roles, options, fields, require_answers=require_answers, check_type=require_answers
+    )
+    found = next(
+        (name for name in roles.answers if inputs and name.isidentifier() and not dataset.fields), None
+    )
+    return _finish(replace(dataset, name="examples"), options, output_field or found)
 
 
-def _only_other_field(rows: Rows, roles: Roles) -> str | None:
-    others = set(rows.header) - {*roles.inputs.values(), *roles.choices, roles.id}
-    return others.pop() if len(others) == 1 else None
+def warn_of_overlap(dev: Dataset, test: Dataset) -> None:
+    """Give notice of test questions that are also in the dev set, and so flatter the accuracy."""
+    seen = {_key(example): example for example in dev.examples}
+    pairs = [(seen[key], example) for example in test.examples if (key := _key(example)) in seen]
+    if pairs:
+        _log.warning(
+            "The dev and test sets overlap: %d of the %d questions in %s are also in %s (%s). "
+            "Remove them from one, or the test accuracy will be too high.",
+            *(len(pairs), len(test.examples), test.name, dev.name, _some(pairs)),
+        )
 
 
-def _read_part(part: Part, given: DataOptions, input_fields: Sequence[str] | None) -> Dataset:
-    options = part.options(given)
-    roles = find_roles(part.rows, options, input_fields=input_fields)
-    if roles.answer is None:
-        raise missing(part.rows, "answer")
-    if input_fields:
-        warn_of_unused_context(part.rows, options, roles)
-    benchmark = part.benchmark
-    # A few of BBH's answers match no option. They stay, so that scores compare with published ones.
-    trusted = benchmark is not None and options.answer_type == benchmark.answer_type
-    dataset = read_dataset(part.rows, roles, options, check_type=not trusted)
+def _output_names(output_field: str | Sequence[str] | None, fields: Sequence[AnswerField]) -> Sequence[str]:
+    given = [output_field] if isinstance(output_field, str) else output_field or ()
+    return [field.name for field in fields] or given
+
+
+def _as_benchmark(dataset: Dataset, part: SourcePart) -> Dataset:
+    """Add a benchmark's name and definition, and ids that stay the same wherever it is read from."""
+    benchmark, examples = part.benchmark, dataset.examples
     if benchmark is None:
         return dataset
     family, _, task = benchmark.name.partition("/")
-    examples = dataset.examples
     if family == "bbh":
         examples = tuple(replace(e, id=f"bbh-{task}-{n}", group=task) for n, e in enumerate(examples))
-    elif roles.id is None:
+    elif dataset.roles.id is None:
         examples = tuple(replace(e, id=f"{family}-{part.split}-{n}") for n, e in enumerate(examples))
     name = f"{benchmark.name}:{part.split}" if part.split and len(benchmark.files) > 1 else benchmark.name
     return replace(dataset, name=name, examples=examples, definition=benchmark.definition)
 
 
 def _merge_bbh(tasks: Sequence[Dataset], options: DataOptions) -> Dataset:
-    """The tasks take turns, so that a limit draws on all of them."""
+    """Interleave the tasks, so that a limit draws on all of them."""
     turns = chain.from_iterable(zip_longest(*(task.examples for task in tasks)))
     return replace(
         tasks[0],
@@ -103,7 +155,40 @@ def _merge_bbh(tasks: Sequence[Dataset], options: DataOptions) -> Dataset:
     )
 
 
-def _finish(dataset: Dataset, options: DataOptions) -> Dataset:
-    dataset = replace(dataset, examples=dataset.examples[: options.limit])
-    warn_of_duplicates(dataset)
+def _finish(dataset: Dataset, options: DataOptions, output_field: str | Sequence[str] | None) -> Dataset:
+    name = output_field if isinstance(output_field, str) else dataset.output_field
+    dataset = replace(dataset, examples=dataset.examples[: options.limit], output_field=name)
+    _warn_of_duplicates(dataset)
     return dataset
+
+
+def _warn_of_duplicates(dataset: Dataset) -> None:
+    first: dict[int, Example] = {}
+    pairs = [
+        (earlier, example)
+        for example in dataset.examples
+        if (earlier := first.setdefault(_key(example), example)) is not example
+    ]
+    if not pairs:
+        return
+    conflicts = [(a, b) for a, b in pairs if _answer(a) != _answer(b)]
+    note = f" In {len(conflicts)} the answer differs ({_some(conflicts)})." if conflicts else ""
+    _log.warning(
+        "%s has duplicate questions: %d of %d repeat an earlier one (%s).%s Each counts twice.",
+        *(dataset.name, len(pairs), len(dataset.examples), _some(pairs), note),
+    )
+
+
+def _key(example: Example) -> int:
+    """Hash a question, ignoring case, spacing and the order of its options."""
+    texts = (*example.question.inputs.values(), *sorted(example.question.choices))
+    return hash(tuple("\0".join(texts).lower().split()))
+
+
+def _answer(example: Example) -> str | None:
+    by_letter = dict(zip(LETTERS, example.question.choices, strict=False))
+    return by_letter.get(example.answer or "", example.answer)
+
+
+def _some(pairs: Sequence[tuple[Example, Example]]) -> str:
+    return "ids " + ", ".join(f"{a.id} and {b.id}" for a, b in pairs[:3]) + (", …" if len(pairs) > 3 else "")

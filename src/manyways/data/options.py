@@ -1,7 +1,9 @@
 """What a user may say about how their data is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.task import ANSWER_TYPES, AnswerType
@@ -9,24 +11,25 @@ from manyways.core.task import ANSWER_TYPES, AnswerType
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """Columns that the user names. The others are found by their usual names."""
+    """Columns that the user names, each by its name or a JMESPath. The others are found unaided."""
 
     question: str | None = None
-    answer: str | None = None
-    context: str | None = None
-    choices: tuple[str, ...] = ()
+    answer: Sequence[str] = ()
+    """Several make a record."""
+    context: Sequence[str] = ()
+    choices: Sequence[str] = ()
     """One column that holds all the options, or one column for each."""
     id: str | None = None
 
     def __post_init__(self) -> None:
-        names: str | tuple[str, ...] = self.choices
-        if isinstance(names, str):
-            object.__setattr__(self, "choices", (names,))
+        for role in ("answer", "context", "choices"):
+            names = getattr(self, role) or ()
+            object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
 
 
 @dataclass(frozen=True, slots=True)
 class DataOptions:
-    """Whatever is left as None is worked out from the data."""
+    """How to read a source. Whatever is left as None is worked out from the data."""
 
     columns: Columns = Columns()
     answer_type: AnswerType | None = None
@@ -49,3 +52,34 @@ class DataOptions:
             raise InputError(f"The limit must be 1 or more, not {self.limit}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f"The separator must be one character, such as ';', not {self.separator!r}.")
+
+
+def data_options(
+    *,
+    answer_type: AnswerType | None = None,
+    question_column: str | None = None,
+    answer_column: str | Sequence[str] | None = None,
+    context_column: str | Sequence[str] | None = None,
+    choices_column: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    limit: int | None = None,
+    data_dir: str | Path | None = None,
+    hub_config: str | None = None,
+    split: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    seed: int = 0,
+    **unknown: Any,
+) -> DataOptions:
+    """Make the options from keywords that are named as the command line's flags are."""
+    if unknown:
+        known = ", ".join(data_options.__kwdefaults__ or ())
+        raise InputError(f"There is no option {next(iter(unknown))!r}. The data options are {known}.")
+    columns = Columns(
+        question_column, answer_column or (), context_column or (), choices_column or (), id_column
+    )
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    return DataOptions(
+        columns, answer_type, data_dir, hub_config, split, sheet, encoding, separator, limit, seed
+    )

@@ -1,4 +1,4 @@
-"""One writer for each output format."""
+"""Write rows in each output format, so that a model's text never becomes a formula."""
 
 import csv
 import datetime
@@ -7,15 +7,13 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
-from manyways.data.rows import Layout
-from manyways.data.values import FormattedNumber, JsonNumber, as_json, as_text
-from manyways.data.xlsx import MAX_SHEET_ROWS
+from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
+from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
 _log = logging.getLogger(__name__)
 
@@ -30,18 +28,8 @@ Write = Callable[[Values, Values], None]
 """Takes a row's own values and its added ones."""
 
 
-@dataclass(frozen=True, slots=True)
-class Header:
-    """The user's columns, with what is needed to write them back as they were."""
-
-    names: tuple[str, ...]
-    titles: tuple[str, ...] = ()
-    layout: Layout | None = None
-    schema: Any = None
-    row_count: int = 0
-
-
-def writer_for(path: Path) -> Callable[[Path, Header, Sequence[str]], AbstractContextManager[Write]]:
+def writer_for(path: Path) -> Callable[[Path, FileHeader, Sequence[str]], AbstractContextManager[Write]]:
+    """Return the writer that a file's extension calls for."""
     match path.suffix.lower():
         case ".csv" | ".tsv":
             return _delimited
@@ -57,8 +45,8 @@ def writer_for(path: Path) -> Callable[[Path, Header, Sequence[str]], AbstractCo
 
 
 @contextmanager
-def _delimited(path: Path, header: Header, added: Sequence[str]) -> Iterator[Write]:
-    source = header.layout or Layout("CSV", "utf-8")
+def _delimited(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
+    source = header.layout
     separator = "\t" if path.suffix.lower() == ".tsv" else ";" if source.separator == ";" else ","
     # A file that was not plain UTF-8 probably came from Excel, which needs the mark to read UTF-8.
     encoding = "utf-8" if source.encoding in (None, "utf-8") else "utf-8-sig"
@@ -74,12 +62,12 @@ def _delimited(path: Path, header: Header, added: Sequence[str]) -> Iterator[Wri
 
 
 def _defuse(text: str) -> str:
-    """A leading apostrophe makes a spreadsheet show the text rather than run it."""
+    """Put an apostrophe before text that a spreadsheet would otherwise run."""
     return f"'{text}" if _FORMULA_START.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
 
 
 @contextmanager
-def _json(path: Path, header: Header, added: Sequence[str], *, array: bool) -> Iterator[Write]:
+def _json(path: Path, header: FileHeader, added: Sequence[str], *, array: bool) -> Iterator[Write]:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         before = "\n"
 
@@ -95,7 +83,7 @@ def _json(path: Path, header: Header, added: Sequence[str], *, array: bool) -> I
 
 
 @contextmanager
-def _parquet(path: Path, header: Header, added: Sequence[str]) -> Iterator[Write]:
+def _parquet(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
     import pyarrow
     import pyarrow.parquet
 
@@ -123,8 +111,8 @@ def _parquet(path: Path, header: Header, added: Sequence[str]) -> Iterator[Write
             writer.close()
 
 
-def _parquet_schema(header: Header, added: Sequence[str], first_rows: Sequence[Values]) -> Any:
-    """Columns from other formats become text, as a later row may break any type that the first suggest."""
+def _parquet_schema(header: FileHeader, added: Sequence[str], first_rows: Sequence[Values]) -> Any:
+    """Type the columns. Those from other formats become text, as a later row may break any guess."""
     import pyarrow
 
     schema = header.schema or pyarrow.schema([(name, pyarrow.string()) for name in header.names])
@@ -145,13 +133,13 @@ def _parquet_column(field: Any, rows: Sequence[Values]) -> Any:
 
 
 @contextmanager
-def _xlsx(path: Path, header: Header, added: Sequence[str]) -> Iterator[Write]:
+def _xlsx(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
     from openpyxl import Workbook
 
     if header.row_count >= MAX_SHEET_ROWS:
         raise InputError(f"A sheet cannot hold {header.row_count:,} rows. Write a .csv or .parquet file.")
     book = Workbook(write_only=True)
-    sheet = book.create_sheet(header.layout.sheet if header.layout else None)
+    sheet = book.create_sheet(header.layout.sheet)
     sheet.append([_xlsx_cell(sheet, name or None) for name in (*(header.titles or header.names), *added)])
 
     def write(values: Values, new: Values) -> None:
@@ -165,7 +153,7 @@ def _xlsx(path: Path, header: Header, added: Sequence[str]) -> Iterator[Write]:
 
 
 def _number_if_exact(value: Any) -> Any:
-    """A number, where a spreadsheet would show it just as the text spells it."""
+    """Turn text into a number where a spreadsheet would show it just as the text spells it."""
     exact = (
         isinstance(value, str)
         and len(value) < 12
@@ -204,3 +192,6 @@ def _fits_a_cell(value: Any) -> bool:
         case datetime.date() | datetime.time() | datetime.timedelta():
             return getattr(value, "tzinfo", None) is None
     return value is None
+
+
+Header = FileHeader  # alias

@@ -1,4 +1,4 @@
-"""CSV and TSV files."""
+"""Read CSV and TSV files."""
 
 import csv
 from collections import deque
@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from manyways.core.errors import InputError
-from manyways.data.limits import MAX_ROW_CHARS, too_long
 from manyways.data.options import DataOptions
-from manyways.data.rows import Layout, Rows
-from manyways.data.sheets import HEADER_SEARCH_ROWS, HeaderRow, find_header, rows_below
-from manyways.data.text import TextFile
+from manyways.data.readers.headers import HEADER_SEARCH_ROWS, HeaderRow, find_header, rows_below
+from manyways.data.readers.rows import MAX_ROW_CHARS, FileLayout, RowSource, too_long
+from manyways.data.readers.text import TextFile
 
 _NO_SEPARATOR = "\x1f"
 
@@ -29,7 +28,8 @@ class _Dialect:
     strict: bool = True
 
 
-def open_delimited(file: TextFile, options: DataOptions) -> Rows:
+def open_delimited(file: TextFile, options: DataOptions) -> RowSource:
+    """Read the rows below the header, with the separator and the quoting that the file turns out to have."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     dialect, header = _find_dialect(file, options)
     try:
@@ -40,19 +40,31 @@ def open_delimited(file: TextFile, options: DataOptions) -> Rows:
             raise
         dialect = replace(dialect, quoted=False)
     separator = None if dialect.separator == _NO_SEPARATOR else dialect.separator
-    layout = Layout("TSV" if separator == "\t" else "CSV", file.encoding, separator)
+    layout = FileLayout("TSV" if separator == "\t" else "CSV", file.encoding, separator)
     return rows_below(str(file.path), header, lambda: _read(file, dialect), layout)
 
 
 def _find_dialect(file: TextFile, options: DataOptions) -> tuple[_Dialect, HeaderRow]:
-    """The separator is the one under which a header appears. Counting characters is misled by prose."""
+    """Pick the separator under which a header appears. Counting characters would be misled by prose."""
     dialects = [_Dialect(separator) for separator in options.separator or ",\t;|"]
     found = [(d, header) for d in dialects if (header := find_header(_top(file, d), options.columns))]
     if not found:
         raise InputError(f"{file.path} is empty. Export it again.")
-    dialect, header = max(found, key=lambda pair: (pair[1].score, len(pair[1].titles)))
-    if len(header.titles) == 1:  # one question a line, whose commas separate nothing
-        return _Dialect(_NO_SEPARATOR), header
+
+    def is_even(dialect: _Dialect) -> bool:
+        return len({len(cells) for cells in _top(file, dialect) if cells}) == 1
+
+    def fit(dialect: _Dialect, header: HeaderRow) -> tuple[int, bool, int]:
+        return (
+            header.score,
+            not header.score and len(header.titles) > 1 and is_even(dialect),
+            len(header.titles),
+        )
+
+    dialect, header = max(found, key=lambda pair: fit(*pair))
+    is_prose = file.path.suffix.lower() == ".txt" and not header.number and dialect.separator == ","
+    if len(header.titles) == 1 or (is_prose and not options.separator):  # one question a line
+        return _Dialect(_NO_SEPARATOR), header if len(header.titles) == 1 else HeaderRow(0, ("",))
     if all(title.startswith(" ") for title in header.titles[1:]):
         dialect = replace(dialect, spaced=True)
         return dialect, find_header(_top(file, dialect), options.columns) or header
@@ -60,7 +72,8 @@ def _find_dialect(file: TextFile, options: DataOptions) -> tuple[_Dialect, Heade
 
 
 def _header_is_quoted(file: TextFile, dialect: _Dialect, header: HeaderRow) -> bool:
-    return [list(header.titles)] != _top(file, replace(dialect, quoted=False))[header.number - 1 :][:1]
+    unquoted = _top(file, replace(dialect, quoted=False))
+    return header.number > 0 and [list(header.titles)] != unquoted[header.number - 1 :][:1]
 
 
 def _top(file: TextFile, dialect: _Dialect) -> list[list[str]]:

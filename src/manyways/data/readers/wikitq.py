@@ -1,4 +1,4 @@
-"""WikiTableQuestions in its upstream layout, where each question points at a table's file."""
+"""Read WikiTableQuestions in its upstream layout, where each question points at a table's file."""
 
 import re
 from functools import cache
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from manyways.core.errors import InputError
 from manyways.core.task import Grid
-from manyways.data.rows import Layout, Row, Rows
-from manyways.data.text import text_file
+from manyways.data.readers.rows import FileHeader, FileLayout, RowSource, SourceRow
+from manyways.data.readers.text import TextFile
 
 _HEADER = ("id", "utterance", "context", "targetValue")
 _ESCAPES = {"n": "\n", "p": "|", "\\": "\\"}
@@ -17,7 +17,7 @@ def is_wikitq(start: bytes) -> bool:
     return start.startswith("\t".join(_HEADER).encode()) and b"\tcsv/" in start
 
 
-def open_wikitq(path: Path) -> Rows:
+def open_wikitq(path: Path) -> RowSource:
     table = cache(lambda name: _table(path, name))
     rows = []
     for number, cells in enumerate(_lines(path)[1:], 2):
@@ -25,8 +25,10 @@ def open_wikitq(path: Path) -> Rows:
             raise InputError(f"{path}, row {number}: there are too few values. Get a new copy of the file.")
         answers = [_unescape(answer) for answer in cells[3].split("|")]
         values = (cells[0], _unescape(cells[1]), table(cells[2]), answers)
-        rows.append(Row(number, dict(zip(_HEADER, values, strict=True))))
-    return Rows(str(path), _HEADER, lambda: iter(rows), Layout("WikiTableQuestions"))
+        rows.append(SourceRow(number, dict(zip(_HEADER, values, strict=True))))
+    return RowSource(
+        str(path), FileHeader(_HEADER, layout=FileLayout("WikiTableQuestions")), lambda: iter(rows)
+    )
 
 
 def _table(questions: Path, name: str) -> Grid:
@@ -44,7 +46,7 @@ def _table(questions: Path, name: str) -> Grid:
 
 
 def _lines(path: Path) -> list[list[str]]:
-    with text_file(path, None).open() as text:
+    with TextFile(path, "utf-8").open() as text:
         return [line.rstrip("\n").split("\t") for line in text if line != "\n"]
 
 

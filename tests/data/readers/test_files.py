@@ -12,8 +12,8 @@ import pytest
 from openpyxl.xml.constants import SHARED_STRINGS
 
 from manyways.core.errors import InputError
-from manyways.data import json_stream, limits
-from manyways.data.loading import DataOptions, load
+from manyways.data.loading import DataOptions, load, read_text
+from manyways.data.readers import rows as limits
 
 PAIRS = [("Café, or tea?", "007"), ("Code?", "NA"), ("Version?", "1.10")]
 CSV = 'question,answer\n"Café, or tea?",007\nCode?,NA\nVersion?,1.10\n'
@@ -81,6 +81,19 @@ def test_an_old_encoding_is_guessed_with_a_warning(tmp_path, caplog, encoding, q
     assert "--encoding" in caplog.text
 
 
+def test_an_accent_far_into_the_file_still_settles_the_encoding(tmp_path):
+    text = (
+        "question,answer\n" + "What is two and two?,4\n" * 20_000 + "Où est le café préféré de Zoë?,Paris\n"
+    )
+    assert read_text(saved(tmp_path / "q.csv", text.encode("cp1252"))) == text
+
+
+@pytest.mark.parametrize("text", ["a\x1b[2J\n", "a\0b\n", "x+AGE-y ~{<:Ky2;S{#,~}\n", "é\x1b[0m\n", "∑😀\n"])
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, caplog, text):
+    assert read_text(saved(tmp_path / "q.txt", text)) == text
+    assert not caplog.text
+
+
 def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
     path = saved(tmp_path / "q.tsv", 'question\tanswer\n"Hola" means?\thello\n')
     assert pairs(path) == [('"Hola" means?', "hello")]
@@ -91,7 +104,9 @@ def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
     [
         LINES,
         "\ufeff// exported\n" + LINES.replace("\n", "\r\n\r\n"),
-        "[" + LINES.replace("\n", ",\n") + "]",
+        "[" + LINES.strip().replace("\n", ",\n") + "]",
+        "// exported\n[" + LINES.strip().replace("\n", ",\n") + "]",
+        json.dumps([item | {"score": float("nan")} for item in ITEMS], indent=2),
         "".join(json.dumps(item, indent=2) for item in ITEMS),
         json.dumps({"name": "quiz", "tags": [{"tag": "a"}], "examples": ITEMS}),
         json.dumps({"data": {"rows": ITEMS}}),
@@ -101,9 +116,7 @@ def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
         json.dumps({"columns": ["question", "answer"], "data": PAIRS}),
     ],
 )
-@pytest.mark.parametrize("chunk", [3, 1000])
-def test_json_of_any_usual_shape(tmp_path, monkeypatch, content, chunk):
-    monkeypatch.setattr(json_stream, "_CHUNK", chunk)
+def test_json_of_any_usual_shape(tmp_path, content):
     assert pairs(saved(tmp_path / "q.json", content)) == PAIRS
 
 
@@ -179,9 +192,9 @@ HEADER_XML = f"<row>{inline('<t>question</t>')}{inline('<t>answer</t>')}</row>"
 
 
 def test_xlsx_runs_escapes_and_saved_results(tmp_path):
-    runs = "<r><t>Two</t></r><r><t>_x000D_\nlines_x005F_x000D_</t></r><rPh><t>guide</t></rPh>"
+    runs = "<r><t>Two</t></r><r><t>_x000D_\nlines</t></r><rPh sb='0' eb='1'><t>guide</t></rPh>"
     rows = f'{HEADER_XML}<row r="9">{inline(runs)}<c r="B9" t="str"><f>A1</f><v>x</v></c></row>'
-    assert pairs(with_sheet(tmp_path / "q.xlsx", rows)) == [("Two\nlines_x000D_", "x")]
+    assert pairs(with_sheet(tmp_path / "q.xlsx", rows)) == [("Two\nlines", "x")]
 
 
 def test_xlsx_texts_in_a_shared_table_as_excel_saves_them(tmp_path):
@@ -248,7 +261,9 @@ REFUSED = {
     "several columns that could be the answer": ("csv", "question,answer,answer\na?,1,2\n"),
     "no rows": ("csv", "question,answer\n"),
     "is empty": ("csv", ""),
-    "line 5: the text is not in": ("csv", CSV.replace("?", "é?").encode() + b"\xff,1\n"),
+    "not text in the encoding.*--encoding": ("csv", CSV.encode() * 12_000 + b"\xff,1\n" + CSV.encode()),
+    "a comma follows the last item": ("json", json.dumps(ITEMS)[:-1] + ",]"),
+    "item 1: this is not valid JSON": ("json", '{\n"rows": [{"question": NaN}]}'),
     "line 2 is longer than the limit": ("csv", "question,answer\n" + "x" * 5_000_000 + ",1\n"),
     "limit of 2,000 columns": ("csv", "question" + ",x" * 3000),
     "web page": ("csv", "<!DOCTYPE html><p>Log in"),

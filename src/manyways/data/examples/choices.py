@@ -1,32 +1,35 @@
-"""The options of a multiple-choice question, and the letter of the right one."""
+"""Read the options of a multiple-choice question, and the letter of the right one."""
 
-import ast
-import json
 import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
-from manyways.data.values import JsonNumber, as_text, clean_text, excerpt
+from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list
 
 LETTERS = string.ascii_uppercase
+_SCORES = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 _LABEL = re.compile(r"(?:(?:option|choice)[ _]?)?\(?(\w+?)\s?[).:]?", re.IGNORECASE)
 
 
-class Options(NamedTuple):
+class ChoiceList(NamedTuple):
+    """One question's options."""
+
     texts: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     """The file's own labels, if it has any."""
+    right: tuple[int, ...] = ()
+    """The positions of those that the cell itself marks as right."""
 
 
-def read_options(cells: Sequence[Any]) -> Options:
-    """From one cell that holds them all, or from a cell for each. Raises ValueError with the cause."""
-    options = _unpack(cells[0]) if len(cells) == 1 else Options(_texts(cells))
+def read_choices(cells: Sequence[Any]) -> ChoiceList:
+    """Read the options from one cell, or from a cell for each. Raises ValueError with the cause."""
+    options = _unpack(cells[0]) if len(cells) == 1 else ChoiceList(_texts(cells))
     if len(options.texts) == 1:
         raise ValueError(
             f"only one option was found, {excerpt(options.texts[0])}. "
-            "Give the options as a JSON list, one a line, or separated by |."
+            "Give the options as a JSON list, one a line, or separated by |, or repeat --choices-column."
         )
     if len(options.texts) > len(LETTERS):
         raise ValueError(
@@ -37,6 +40,27 @@ def read_options(cells: Sequence[Any]) -> Options:
     return options
 
 
+def marked_options(value: Any) -> ChoiceList | None:
+    """Read options that each carry a score or a mark, as BIG-bench's and TruthfulQA's do, or return None."""
+    match value:
+        case {"choices": [*texts], "labels": [*marks]}:
+            pass
+        case Mapping():
+            texts, marks = list(value), list(value.values())
+        case [{"text": _}, *_] if all(isinstance(item, Mapping) for item in value):
+            texts = [item.get("text") for item in value]
+            marks = [
+                next((v for k, v in item.items() if re.search("correct|score", k, re.I)), "")
+                for item in value
+            ]
+        case _:
+            return None
+    scores = [_SCORES.get(as_text(mark)) for mark in marks]
+    if set(scores) != {0, 1}:
+        return None
+    return ChoiceList(_texts(texts), right=tuple(n for n, score in enumerate(scores) if score))
+
+
 def _texts(cells: Sequence[Any]) -> tuple[str, ...]:
     texts = [clean_text(cell) for cell in cells]
     while texts and not texts[-1]:
@@ -44,38 +68,25 @@ def _texts(cells: Sequence[Any]) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _unpack(value: Any) -> Options:
+def _unpack(value: Any) -> ChoiceList:
     match value:
+        case _ if (marked := marked_options(value)) and not LETTERS.startswith("".join(marked.texts).upper()):
+            return marked
         case {"text": [*texts], "label": [*labels]}:
-            return Options(_texts(texts), _texts(labels))
+            return ChoiceList(_texts(texts), _texts(labels))
         case {"text": [*texts]}:
-            return Options(_texts(texts))
+            return ChoiceList(_texts(texts))
         case Mapping():
             filled = {label: text for label, text in value.items() if as_text(text)}
-            return Options(_texts(list(filled.values())), _texts(list(filled)))
+            return ChoiceList(_texts(list(filled.values())), _texts(list(filled)))
         case [*items] if all(isinstance(item, Mapping) and "text" in item for item in items):
-            return Options(_texts([i["text"] for i in items]), _texts([i.get("label") for i in items]))
+            return ChoiceList(_texts([i["text"] for i in items]), _texts([i.get("label") for i in items]))
         case [*items]:
-            return Options(_without_letters(_texts(items)))
+            return ChoiceList(_without_letters(_texts(items)))
     text = as_text(value).strip()
-    if isinstance(parsed := _literal(text), list | tuple | dict):
+    if isinstance(parsed := parse_list(text), list | tuple | dict):
         return _unpack(parsed)
-    return Options(_split(text))
-
-
-def _literal(text: str) -> Any:
-    """A list that was saved into one cell, as JSON or as Python prints it."""
-    if not text.startswith(("[", "{")):
-        return None
-    try:
-        return json.loads(text, parse_float=JsonNumber, parse_int=JsonNumber)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        # NumPy prints no commas, and Python would join the neighbouring strings.
-        return ast.literal_eval(re.sub(r"""(?<=[^\\\s\[,:]['"])\s+(?=['"])""", ", ", text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
+    return ChoiceList(_split(text))
 
 
 def _split(text: str) -> tuple[str, ...]:
@@ -86,6 +97,8 @@ def _split(text: str) -> tuple[str, ...]:
     for separator in (r"\n+", r"\|", ";", r",(?!\d)"):
         if re.search(separator, text):
             return _without_letters(_texts(re.split(separator, text)))
+    if not re.fullmatch(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+,\d+", text):  # too many to be one number
+        return _texts(text.split(","))
     return _texts([text])
 
 
@@ -97,7 +110,7 @@ def _without_letters(texts: tuple[str, ...]) -> tuple[str, ...]:
     return texts
 
 
-def _by_label(gold: str, options: Options) -> int | None:
+def _by_label(gold: str, options: ChoiceList) -> int | None:
     match = _LABEL.fullmatch(gold)
     mark = (match[1] if match else gold).upper()
     for labels in ([label.upper() for label in options.labels], list(LETTERS)):
@@ -109,15 +122,15 @@ def _by_label(gold: str, options: Options) -> int | None:
     return None
 
 
-def _by_text(gold: str, options: Options) -> int | None:
+def _by_text(gold: str, options: ChoiceList) -> int | None:
     if gold in options.texts:
         return options.texts.index(gold)
     matches = [n for n, text in enumerate(options.texts) if text.casefold() == gold.casefold()]
     return matches[0] if len(matches) == 1 else None
 
 
-def _by_position(first: int) -> Callable[[str, Options], int | None]:
-    def read(gold: str, options: Options) -> int | None:
+def _by_position(first: int) -> Callable[[str, ChoiceList], int | None]:
+    def read(gold: str, options: ChoiceList) -> int | None:
         positions = [str(n + first) for n in range(len(options.texts))]
         return positions.index(gold) if gold in positions else None
 
@@ -132,8 +145,8 @@ _READINGS = {
 }
 
 
-def gold_letters(golds: Sequence[tuple[str, Options]], place: Callable[[int], str]) -> list[str]:
-    """Each gold answer as a letter.
+def gold_letters(golds: Sequence[tuple[str, ChoiceList]], place: Callable[[int], str]) -> list[str]:
+    """Return each gold answer as a letter.
 
     A lone "2" could be a position or an option's text, so a reading must fit the whole file.
     """
@@ -152,7 +165,7 @@ def gold_letters(golds: Sequence[tuple[str, Options]], place: Callable[[int], st
 
 
 def _read_all(
-    read: Callable[[str, Options], int | None], golds: Sequence[tuple[str, Options]]
+    read: Callable[[str, ChoiceList], int | None], golds: Sequence[tuple[str, ChoiceList]]
 ) -> list[int] | None:
     positions = []
     for gold, options in golds:
@@ -162,8 +175,8 @@ def _read_all(
     return positions
 
 
-def _read_mixed(gold: str, options: Options, place: str) -> int:
-    """For a file that keeps to no one reading: the row must then be clear by itself."""
+def _read_mixed(gold: str, options: ChoiceList, place: str) -> int:
+    """Read one row of a file that keeps to no one reading. The row must then be clear by itself."""
     readings = {name: n for name, read in _READINGS.items() if (n := read(gold, options)) is not None}
     if not readings:
         raise InputError(

@@ -1,17 +1,16 @@
-"""Data sets on the Hugging Face hub, and `datasets.Dataset` objects."""
+"""Read data sets on the Hugging Face hub, and `datasets.Dataset` objects."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from manyways.core.errors import InputError, ManywaysError
-from manyways.data.columns import listed
-from manyways.data.rows import Layout, Row, Rows
+from manyways.data.readers.rows import FileHeader, FileLayout, RowSource, SourceRow, listed
 
 _PARQUET_BRANCH = "refs/convert/parquet"
 
 
-def open_hub(hub_id: str, config: str | None, split: str | None) -> Rows:
-    """Without a split, the first of test, validation and train that the data set has."""
+def open_hub(hub_id: str, config: str | None, split: str | None) -> RowSource:
+    """Download a split: by default the first of test, validation and train that the data set has."""
     loaded = _download(hub_id, config, split)
     if split is None:
         split = next((name for name in ("test", "validation", "train") if name in loaded), None)
@@ -21,19 +20,19 @@ def open_hub(hub_id: str, config: str | None, split: str | None) -> Rows:
     return dataset_rows(f"hf:{hub_id}{f'/{config}' if config else ''}:{split}", loaded)
 
 
-def dataset_rows(name: str, dataset: Any) -> Rows:
-    """Class labels are given by name, since their numbers mean nothing to a model."""
+def dataset_rows(name: str, dataset: Any) -> RowSource:
+    """Read a `datasets.Dataset`, with class labels by name, since their numbers mean nothing to a model."""
     features = dataset.features
     labels = {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}
 
-    def read() -> Iterator[Row]:
+    def read() -> Iterator[SourceRow]:
         for number, values in enumerate(dataset.with_format(None), 1):
             for column, names in labels.items():
                 label = values[column]
                 values[column] = None if label is None or label < 0 else names[label]
-            yield Row(number, values)
+            yield SourceRow(number, values)
 
-    return Rows(name, tuple(features), read, Layout("Hugging Face data set"))
+    return RowSource(name, FileHeader(tuple(features), layout=FileLayout("Hugging Face data set")), read)
 
 
 def _download(hub_id: str, config: str | None, split: str | None) -> Any:

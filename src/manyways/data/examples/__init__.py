@@ -1,0 +1,1 @@
+"""Turning rows into examples: which column holds what, the question, and the gold answer."""

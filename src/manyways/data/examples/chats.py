@@ -1,0 +1,72 @@
+"""Read lists of chat messages: the last user turn is the question, and the assistant's reply its answer."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from manyways.data.examples.paths import decoded
+from manyways.data.readers.values import clean_text
+
+_ROLES = dict.fromkeys(("user", "human", "prompter", "customer"), "user")
+_ROLES |= dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatgpt", "agent"), "assistant")
+_ROLES |= dict.fromkeys(("system", "developer"), "system") | dict.fromkeys(("tool", "function"), "tool")
+
+
+class ChatTurn(NamedTuple):
+    """One message: who speaks, and its text or list of parts."""
+
+    role: str
+    content: Any
+
+
+class Conversation(NamedTuple):
+    """A chat as an example."""
+
+    context: str
+    """The system message and the earlier turns."""
+    question: str
+    answer: str
+
+
+def turns(value: Any) -> list[ChatTurn] | None:
+    """Return the messages that a value holds, under any usual export's keys, or None if it is no chat."""
+    value = decoded(value)
+    if isinstance(value, Mapping):
+        value = [value]
+    if not isinstance(value, list) or not value:
+        return None
+    found = []
+    for message in value:
+        if not isinstance(message, Mapping):
+            return None
+        speaker = next(
+            (message[k] for k in ("role", "from", "speaker", "author", "type") if k in message), ""
+        )
+        key = next((key for key in ("content", "value", "text", "parts", "message") if key in message), None)
+        if not (role := _ROLES.get(str(speaker).lower())):
+            return None
+        found.append(ChatTurn(role, message[key] if key else None))
+    return found
+
+
+def conversation(chat: list[ChatTurn]) -> Conversation:
+    """Split a chat at its last user turn. Raises ValueError if a message holds anything but text."""
+    last = max((n for n, turn in enumerate(chat) if turn.role == "user"), default=-1)
+    before = chat[: max(last, 0)]
+    labelled = (f"{turn.role}: {_text(turn.content)}" for turn in before)
+    context = (
+        _text(before[0].content) if [turn.role for turn in before] == ["system"] else "\n".join(labelled)
+    )
+    replies = [turn.content for turn in chat[last + 1 :] if turn.role == "assistant"]
+    question = _text(chat[last].content) if last >= 0 else ""
+    return Conversation(context, question, _text(replies[-1]) if replies else "")
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(map(_text, content))
+    if not isinstance(content, Mapping):
+        return clean_text(content)
+    if "text" not in content:
+        kind = content.get("type") or next(iter(content), "empty")
+        raise ValueError(f"a message has a part of the kind {kind!r}, and only text is read. Remove it.")
+    return clean_text(content["text"])

@@ -1,0 +1,260 @@
+"""Decide which column holds what: by the user's flags, then by its name, then by what it holds."""
+
+import logging
+import re
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from manyways.core.errors import InputError
+from manyways.data import names
+from manyways.data.examples.chats import conversation, turns
+from manyways.data.examples.context import find_context, warn_of_unused_context
+from manyways.data.examples.finder import ColumnFinder, has_known_shape, has_marked_options, is_chat
+from manyways.data.examples.paths import SampledColumn, leaves
+from manyways.data.names import plain
+from manyways.data.options import Columns, DataOptions
+from manyways.data.readers.rows import RowSource
+from manyways.data.readers.values import as_text
+
+_log = logging.getLogger(__name__)
+
+_OPTION_PREFIXES = ("option", "choice", "answer", "opt", "op")
+_OPTION_MARKS = (string.ascii_lowercase, string.digits, string.digits[1:])
+_WRONG_OPTION = re.compile(r"(incorrectanswer|wronganswer|distractor)\d+")
+
+Named = dict[str, SampledColumn]
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnRoles:
+    """The columns in use, each as a name or a path."""
+
+    inputs: Mapping[str, tuple[str, ...]]
+    """The columns of each input field, in prompt order. Only the context may have several, or none."""
+    answers: Mapping[str, str]
+    """The column of each output field. Several make a record."""
+    aliases: tuple[str, ...] = ()
+    """Columns of further accepted answers."""
+    choices: tuple[str, ...] = ()
+    shuffled: bool = False
+    """The first of `choices` is always the right option, so the order has to be hidden."""
+    id: str | None = None
+    verbatim: frozenset[str] = frozenset()
+    """Columns that were asked for by name, and so may hold JSON."""
+
+
+def find_roles(
+    rows: RowSource,
+    options: DataOptions,
+    input_fields: Sequence[str] = (),
+    output_fields: Sequence[str] | None = (),
+    *,
+    declared: bool = False,
+) -> ColumnRoles:
+    """Give each column its role.
+
+    Without `input_fields`, the inputs are the question and any context. `declared` inputs are those of
+    the user's own signature, and are taken as they are. With `output_fields=None`, no answer is wanted.
+    """
+    finder, given = ColumnFinder(rows), options.columns
+    if rows.header.layout.header_row == 0 and not given.question:
+        given = _by_position(finder, given)
+    question = finder.require(given.question) if given.question else None
+    context = [finder.require(name) for name in given.context if name != "none"]
+    choices = [finder.require(name) for name in given.choices]
+    id = finder.require(given.id) if given.id else None
+    answers = _named_answers(finder, given.answer, output_fields or (), options)
+    if question and question in answers.values():
+        raise InputError("--question-column and --answer-column name the same column. Change one.")
+    inputs = _inputs(finder, input_fields or ("question",), question, declared=declared)
+    verbatim = [question, *answers.values(), *(c for f, c in inputs.items() if declared or f != "question")]
+    question = inputs.get("question") or list(inputs.values())[-1]
+
+    may_have_choices = not declared and options.answer_type in (None, "choice")
+    choices = choices or (_choices(finder) if may_have_choices else [])
+    wrong = [
+        c for c in finder.top if may_have_choices and not choices and _WRONG_OPTION.fullmatch(plain(c.name))
+    ]
+    if not answers and (output_fields is not None or wrong):
+        answers = _usual_answers(finder, question, choices, options, declared=declared)
+        verbatim += answers.values() if declared else ()
+    elif not answers:  # none is wanted, but it must not be taken for context
+        answers = {c.name: finder.take(c) for c in finder.top if names.rank(c.name, names.ANSWER) is not None}
+    if shuffled := bool(wrong and answers):
+        choices = [*answers.values(), *map(finder.take, wrong)]
+    aliases = _aliases(finder, answers)
+    id = id or finder.usual(finder.top, names.ID, "id")
+
+    paths = {name: _paths([column]) for name, column in inputs.items()}
+    if not input_fields or ("context" in input_fields and "context" not in inputs):
+        context = context if given.context else find_context(finder, question, list(answers.values()))
+        if context or _has_history(question) or (input_fields and is_chat(question)):
+            paths["context"] = _paths(context)
+        elif input_fields:
+            raise finder.missing("context")
+    elif not declared:
+        warn_of_unused_context(finder, question, context)
+    return ColumnRoles(
+        {name: paths[name] for name in input_fields or sorted(paths)},
+        {name: column.path for name, column in answers.items() if output_fields is not None or shuffled},
+        _paths(aliases),
+        _paths(choices),
+        shuffled,
+        id.path if id else None,
+        frozenset(column.path for column in verbatim if column),
+    )
+
+
+def _paths(columns: Sequence[SampledColumn]) -> tuple[str, ...]:
+    return tuple(column.path for column in columns)
+
+
+def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
+    """Name the columns of a file with no header, if they are a question, any options, and an answer."""
+    question, *rest = finder.top
+    letters = set(string.ascii_uppercase[: len(rest) - 1])
+    has_options = len(rest) > 2 and letters.issuperset(as_text(value).strip() for value in rest[-1].values)
+    if not all(" " in as_text(value) for value in question.values) or (len(rest) > 1 and not has_options):
+        raise finder.missing("question")
+    if rest:
+        _log.warning(
+            "%s has no header row, so each row is read as a question%s and its answer. If that is wrong, "
+            "give the columns' numbers with --question-column and --answer-column.",
+            *(finder.rows.name, ", its options" if has_options else ""),
+        )
+    answer, choices = given.answer or _paths(rest[-1:]), given.choices or _paths(rest[:-1])
+    return replace(given, question=question.path, answer=answer, choices=choices)
+
+
+def _inputs(
+    finder: ColumnFinder, fields: Sequence[str], question: SampledColumn | None, *, declared: bool
+) -> Named:
+    """Take a column for each input but a question's context. A lone input is the question, by any name."""
+    if len(fields) == 1:
+        own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
+        return {fields[0]: question or own or _question(finder)}
+    usual = ("question", "context") if "question" in fields and not declared else ()
+    found = {name: finder.require(name) for name in fields if name not in usual}
+    return found | ({"question": question or _question(finder)} if usual else {})
+
+
+def _question(finder: ColumnFinder) -> SampledColumn:
+    chats = (column for column in finder.free(finder.top) if is_chat(column) and _speaks(column, "user"))
+    found = (
+        finder.usual(finder.top, names.QUESTION[:4], "question")
+        or next(chats, None)
+        or finder.search(names.QUESTION[:4], "question")
+        or finder.search(names.QUESTION, "question")
+    )
+    if found is None:  # a text under a name of the user's own, such as customer_message
+        free = finder.free(leaves(finder.top))
+        prose = [c for c in free if c.is_prose and not names.NO_INPUT.search(plain(c.name))]
+        if len(prose) != 1:
+            raise finder.ambiguous(prose, "question") if prose else finder.missing("question")
+        [found] = prose
+    return finder.inside(found, names.QUESTION, "question")
+
+
+def _speaks(chat: SampledColumn, role: str, among: slice = slice(None)) -> bool:
+    return any(turn.role == role for turn in (turns(chat.values[0]) or [])[among])
+
+
+def _has_history(question: SampledColumn) -> bool:
+    """Tell whether a chat has a system message or turns before the question."""
+    chats = filter(None, map(turns, question.values))
+    return any(conversation([turn._replace(content="text") for turn in chat]).context for chat in chats)
+
+
+def _choices(finder: ColumnFinder) -> list[SampledColumn]:
+    """Take the one column of options, or a run of columns such as A, B, C or choice_1, choice_2."""
+    free = finder.free(finder.top)
+    beside = [child for c in finder.top if plain(c.name) in names.GROUPS for child in c.children]
+    if column := finder.usual([*free, *beside], names.CHOICES, "choices"):
+        return [finder.take(column)]
+    by_name = {plain(column.name): column for column in free}
+    runs = [("", string.ascii_lowercase), *((p, marks) for p in _OPTION_PREFIXES for marks in _OPTION_MARKS)]
+    for prefix, marks in runs:
+        count = next((n for n, mark in enumerate(marks) if prefix + mark not in by_name), len(marks))
+        if count >= 2:
+            return [finder.take(by_name[prefix + mark]) for mark in marks[:count]]
+    # An object of scores has other keys in each row. One of flags, such as {"seen": 1, "hard": 0}, does not.
+    marked = (
+        column
+        for column in free
+        if has_marked_options(column)
+        if re.search("target|score|answer", plain(column.name))
+        or len(column.children) > len(column.values[0])
+    )
+    return [finder.take(column) for column in marked][:1]
+
+
+def _named_answers(
+    finder: ColumnFinder, given: Sequence[str], fields: Sequence[str], options: DataOptions
+) -> Named:
+    """Take the answer columns that the user or a program's output fields name."""
+    columns = [finder.require(name) for name in given]
+    if len(fields) > 1 and len(columns) == len(fields):
+        by_name = {plain(column.name): column for column in columns}
+        return {name: by_name.get(plain(name), column) for name, column in zip(fields, columns, strict=True)}
+    if len(fields) > 1 and any(map(finder.named, fields)):
+        return {name: finder.require(name) for name in fields}
+    if not columns and len(fields) == 1 and fields[0] != "answer" and (own := finder.named(fields[0])):
+        columns = [own]
+    return _opened(columns, options)
+
+
+def _opened(columns: Sequence[SampledColumn], options: DataOptions) -> Named:
+    """Name the answer columns, with a column of objects opened into a field for each key."""
+
+    def fields(column: SampledColumn) -> Sequence[SampledColumn]:
+        keys = {plain(child.name): child for child in column.children}
+        if len(columns) == 1 and options.answer_type != "record":
+            if has_known_shape(column) or has_marked_options(column):
+                return [column]
+            if "text" in keys and ("answerstart" in keys or isinstance(keys["text"].values[0], list)):
+                return [keys["text"]]
+            if "value" in keys and keys.keys() & names.ALIASES:
+                return [keys["value"]]
+        is_object = keys and isinstance(column.values[0], Mapping) and options.answer_type in (None, "record")
+        return [field for child in column.children for field in fields(child)] if is_object else [column]
+
+    found = [field for column in columns for field in fields(column)]
+    named = {column.name: column for column in found}
+    return named if len(named) == len(found) else {column.path: column for column in found}
+
+
+def _usual_answers(
+    finder: ColumnFinder,
+    question: SampledColumn,
+    choices: Sequence[SampledColumn],
+    options: DataOptions,
+    *,
+    declared: bool,
+) -> Named:
+    """Take the answer column by its name, or else the reply in a chat, the marked option, or the class."""
+    found = finder.usual(finder.top, names.ANSWER, "answer")
+    if found is None and is_chat(question) and _speaks(question, "assistant", slice(-1, None)):
+        return {"answer": question}
+    if found is None and choices and has_marked_options(choices[0]):
+        return {"answer": choices[0]}
+    others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
+    if declared:  # as in DSPy, what is no input is the label
+        return _opened([found] if found else others if len(others) == 1 else [], options)
+    is_document = not names.is_question_name(question.name)
+    found = found or finder.search((*names.ANSWER[:3], *(names.TOPIC if is_document else ())), "answer")
+    classes = [c for c in others if is_document and c.values and c.variety <= 0.5 and not c.is_prose]
+    if found is None and len(classes) == 1 and not classes[0].children:
+        [found] = classes
+        _log.warning("The column %r is read as the answer. Name another with --answer-column.", found.path)
+    if found is None:
+        return {}
+    if options.answer_type == "record":
+        return _opened([finder.take(found)], options)
+    return {found.name: finder.inside(found, names.INSIDE_ANSWER, "answer")}
+
+
+def _aliases(finder: ColumnFinder, answers: Named) -> list[SampledColumn]:
+    beside = [c for a in answers.values() for c in (a.parent.children if a.parent else finder.top)]
+    found = [c for c in beside if plain(c.name) in names.ALIASES and c not in answers.values()]
+    return [finder.take(column) for column in found if len(answers) == 1 and not column.children]

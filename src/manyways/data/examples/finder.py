@@ -1,0 +1,116 @@
+"""Look columns up by name or by path, and hand each to one role at most."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from manyways.core.errors import InputError
+from manyways.data.examples.chats import turns
+from manyways.data.examples.choices import marked_options
+from manyways.data.examples.paths import SampledColumn, leaves, levels
+from manyways.data.names import plain
+from manyways.data.readers.rows import RowSource, listed
+
+Ranks = Sequence[frozenset[str]]
+
+
+class ColumnFinder:
+    """A source's columns, and which of them have a role so far."""
+
+    def __init__(self, rows: RowSource) -> None:
+        self.rows = rows
+        self.sample = [dict.fromkeys(rows.header.names) | dict(row) for row in rows.sample()]
+        self.top = [SampledColumn(name, name, self.sample) for name in rows.header.names]
+        self._taken: list[SampledColumn] = []
+
+    def take(self, column: SampledColumn) -> SampledColumn:
+        self._taken.append(column)
+        return column
+
+    def free(self, columns: Iterable[SampledColumn]) -> list[SampledColumn]:
+        return [column for column in columns if not any(map(column.within, self._taken))]
+
+    def named(self, name: str) -> SampledColumn | None:
+        """Take a column by its name in any spelling, its number, a key inside it, or a JMESPath."""
+        spellings = {plain(name), f"column{name}"} - {""}
+        for level in levels(self.top):
+            matches = (
+                [column for column in level if column.path == name]
+                or [column for column in level if plain(column.path) in spellings]
+                or [column for column in level if plain(column.name) in spellings and "[]" not in column.path]
+            )
+            if len(matches) == 1:
+                return self.take(matches[0])
+        keys = re.findall(r"[^\W\d]\w*", name)
+        found = SampledColumn(name, keys[-1] if keys else name, self.sample)
+        self._taken += [column for column in self.top if found.values and column.name in keys[:1]]
+        return self.take(found) if found.values else None
+
+    def require(self, name: str) -> SampledColumn:
+        if column := self.named(name):
+            return column
+        raise InputError(f"{self.rows.name} has no column {name!r}. Use one of {_paths(self.top)}.")
+
+    def usual(self, among: Iterable[SampledColumn], ranks: Ranks, role: str) -> SampledColumn | None:
+        """Return the free column with the most usual name for a role. An empty one yields to a filled one."""
+        free = self.free(among)
+        groups = [[c for c in free if plain(re.sub(r" \(\d+\)$", "", c.name)) in usual] for usual in ranks]
+        filled = ([column for column in group if column.values] for group in groups)
+        matches = next(filter(None, filled), None) or next(filter(None, groups), [])
+        if len(matches) > 1 and role != "id":
+            raise self.ambiguous(matches, role)
+        return matches[0] if matches else None
+
+    def search(self, ranks: Ranks, role: str) -> SampledColumn | None:
+        """Look for a usual name among the columns, and then inside their objects."""
+        for level in levels([column for column in self.top if not is_chat(column)]):
+            if found := self.usual((column for column in level if "[]" not in column.path), ranks, role):
+                return found
+        return None
+
+    def inside(self, column: SampledColumn, ranks: Ranks, role: str) -> SampledColumn:
+        """Follow a column of objects down to the text that it holds, so that no raw JSON is used unasked."""
+        while column.children and not has_known_shape(column):
+            filled = [child for child in self.free(column.children) if child.values]
+            texts = [child for child in filled if role == "question" and (is_chat(child) or child.is_prose)]
+            likely = texts[-1:] or filled  # the other inputs become the context
+            inner = self.usual(filled, ranks, role) or (likely[0] if len(likely) == 1 else None)
+            if inner is None:
+                raise self.ambiguous([column], role)
+            column = inner
+        return self.take(column)
+
+    def ambiguous(self, columns: Sequence[SampledColumn], role: str) -> InputError:
+        repeat = " Repeat the flag to ask for several as a record." if role == "answer" else ""
+        return InputError(
+            f"{self.rows.name} has several columns that could be the {role}: {_paths(columns)}. "
+            f"Choose one with --{role}-column.{repeat}"
+        )
+
+    def missing(self, role: str) -> InputError:
+        if self.rows.header.layout.header_row == 0:
+            return InputError(
+                f"{self.rows.name} has no header row, so its {role} column is unknown. Add one, or give the "
+                f"column's number, from 1 to {len(self.top)}, with --{role}-column."
+            )
+        return InputError(
+            f"{self.rows.name} has no {role} column: its columns are {_paths(self.top)}. "
+            f"Name the right one with --{role}-column, or add a header row if there is none."
+        )
+
+
+def is_chat(column: SampledColumn) -> bool:
+    return bool(column.values) and turns(column.values[0]) is not None
+
+
+def has_marked_options(column: SampledColumn) -> bool:
+    return bool(column.values) and all(map(marked_options, column.values))
+
+
+def has_known_shape(column: SampledColumn) -> bool:
+    """Recognise objects that are read whole: a chat, ARC's question, or promptfoo's assertions."""
+    keys = {child.name for child in column.children}
+    return is_chat(column) or keys >= {"stem", "choices"} or (column.name == "assert" and "type" in keys)
+
+
+def _paths(columns: Sequence[SampledColumn]) -> str:
+    return listed([leaf.path for leaf in leaves(columns)])

@@ -1,0 +1,114 @@
+"""Read one row as a question."""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from manyways.core.errors import InputError
+from manyways.core.task import Grid, Question
+from manyways.data.examples.chats import conversation, turns
+from manyways.data.examples.choices import ChoiceList, read_choices
+from manyways.data.examples.columns import ColumnRoles
+from manyways.data.examples.paths import cell
+from manyways.data.readers.objects import native
+from manyways.data.readers.rows import MAX_ROW_CHARS, RowSource, SourceRow, too_long
+from manyways.data.readers.values import as_text, clean_text, excerpt, unreadable_kind
+
+_NO_CHOICES = ChoiceList()
+
+
+class ReadQuestion(NamedTuple):
+    """A question, with its options as the file labels them, which is how the gold answer names one."""
+
+    question: Question
+    choices: ChoiceList
+
+
+def read_question(rows: RowSource, row: SourceRow, roles: ColumnRoles, seed: int) -> ReadQuestion:
+    """Build the question from its columns. An error names the row."""
+    try:
+        question, choices = _read(row.values, roles, seed)
+    except ValueError as error:
+        raise InputError(f"{rows.place(row.number)}: {error}") from error
+    if sum(map(len, question.inputs.values())) > MAX_ROW_CHARS:
+        raise too_long(rows.place(row.number))
+    return ReadQuestion(question, choices)
+
+
+def input_text(name: str, value: Any) -> str:
+    """Return the text that a model gets for one input. What has no faithful text is refused."""
+    if not isinstance(value, str) and (kind := unreadable_kind(value := native(value))):
+        raise InputError(
+            f"The input {name!r} is {kind}, and a model is sent only text. "
+            "Give text, numbers, or lists and dicts of them, for one question at a time."
+        )
+    return clean_text(value)
+
+
+def _read(row: Mapping[str, Any], roles: ColumnRoles, seed: int) -> ReadQuestion:
+    values = {field: _joined(row, columns) for field, columns in roles.inputs.items()}
+    cells = [cell(row, column) for column in roles.choices]
+    asked = values.get("question")
+    if isinstance(asked, Mapping) and "stem" in asked and "choices" in asked:  # ARC and its relatives
+        values["question"], cells = asked["stem"], [asked["choices"]]
+    elif chat := turns(asked):
+        history, values["question"], _ = conversation(chat)
+        # A program with no context input still has to see what came before.
+        target = "context" if "context" in values else "question"
+        values[target] = "\n\n".join(filter(None, (history, as_text(values[target]))))
+    elif isinstance(asked, Mapping | list) and roles.inputs["question"][0] not in roles.verbatim:
+        values["question"] = _only_text(asked)
+    if grid := _grid(values.get("context")):
+        values["context"] = _markdown(grid)
+    inputs = {field: input_text(field, value) for field, value in values.items()}
+    if not inputs.get("question", any(inputs.values())):
+        raise ValueError("the question is empty. Fill it in or remove the row.")
+    choices = read_choices(cells) if cells else _NO_CHOICES
+    if roles.shuffled and choices.texts:
+        choices = _shuffle(choices, f"{seed} {list(inputs.values())}")
+    return ReadQuestion(Question(inputs, choices.texts, grid), choices)
+
+
+def _joined(row: Mapping[str, Any], columns: Sequence[str]) -> Any:
+    """Return one column's value, or the texts of several, each under its name."""
+    if len(columns) == 1:
+        return cell(row, columns[0])
+    values = ((column, cell(row, column)) for column in columns)
+    texts = ((c, _markdown(grid) if (grid := _grid(v)) else input_text(c, v)) for c, v in values)
+    return "\n\n".join(f"{column.rpartition('.')[2]}: {text}" for column, text in texts if text)
+
+
+def _only_text(value: Any) -> str:
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        return value[0]
+    raise ValueError(
+        f"the question is {excerpt(as_text(value))}, which is JSON and not text. Give the path to its text "
+        "with --question-column, or that column's own name to send the JSON."
+    )
+
+
+@lru_cache(maxsize=512)  # many questions share a table
+def _markdown(grid: Grid) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(" ".join(text.split()).replace("|", r"\|") for text in cells) + " |"
+
+    return "\n".join(map(line, [grid.header, ["---"] * len(grid.header), *grid.rows]))
+
+
+def _grid(context: Any) -> Grid | None:
+    if context is None or isinstance(context, Grid):
+        return context
+    match context:
+        case {"header": [*header], "rows": [*rows]} if all(
+            isinstance(row, list) and len(row) == len(header) for row in rows
+        ):
+            return Grid(tuple(map(as_text, header)), tuple(tuple(map(as_text, row)) for row in rows))
+    return None
+
+
+def _shuffle(choices: ChoiceList, seed: str) -> ChoiceList:
+    """Shuffle by the question's own seed, so that its options do not move when other rows come or go."""
+    texts = list(choices.texts)
+    random.Random(seed).shuffle(texts)
+    return ChoiceList(tuple(texts))

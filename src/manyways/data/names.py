@@ -1,0 +1,96 @@
+"""The usual names of columns, by which a header is found and each column gets its role."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from manyways.data.options import Columns
+
+
+def _ranks(*ranks: str) -> tuple[frozenset[str], ...]:
+    return tuple(frozenset(rank.split()) for rank in ranks)
+
+
+# For each role, names from the surest to the least sure. Two columns of the same rank are ambiguous.
+QUESTION = _ranks(
+    "question questions questiontext frage pregunta pergunta domanda vraag вопрос 问题 質問",
+    "problem problemstatement prompt query utterance instruction",
+    "input inputs",
+    "q text",
+    "userinput userquery usermessage request hypothesis claim",
+    "body message review reviewtext comment commenttext tweet sentence content tickettext ticketdescription",
+    "description ticket email feedback complaint document",
+)
+ANSWER = _ranks(
+    "answer answerkey correctanswer rightanswer finalanswer gold goldanswer groundtruth expectedanswer "
+    "referenceanswer antwort réponse reponse respuesta resposta risposta antwoord ответ 答案 回答",
+    "answers answertext target targets targetvalue expected expectedoutput correctoption correctchoice",
+    "label correct reference ideal",
+    "output solution response completion result",
+    "a",
+    "expectedresponse expectedresult expected1 referenceoutput referenceoutputs expectations groundtruths "
+    "goldanswers goldenanswer goldenanswers correctanswers acceptedanswers possibleanswers references "
+    "goldlabel truelabel labels outputs annotations annotation assert",
+    "queue intent sentiment class",
+)
+INSIDE_ANSWER = (
+    *(usual - {"groundtruth"} for usual in ANSWER),
+    *_ranks("groundtruth", "value text content", "choices", "messages"),
+)
+"""The key of the answer in an object that holds more. In Label Studio's, `ground_truth` is only a flag."""
+TOPIC = _ranks("category department team", "topic tag tags", "priority rating stars type")
+"""The answer for a document. Beside a question, these only describe it."""
+ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table")[0]
+CONTEXT = ALWAYS_CONTEXT.union(
+    *_ranks(
+        "body text input premise background scenario contexts passages documents retrievedcontexts evidence "
+        "facts setup preamble system systemprompt"
+    )
+)
+GROUPS = _ranks("input inputs vars")[0]
+"""Objects that hold nothing but inputs."""
+HEADING = _ranks("subject title headline")[0]
+"""Part of a document. Beside a question, these only describe it."""
+ALIASES = _ranks(
+    "aliases answeraliases alternatives alternativeanswers alternateanswers accepted acceptedanswers "
+    "acceptableanswers alsoright alsoaccepted synonyms variants correctanswers"
+)[0]
+CHOICES = _ranks("choices options answerchoices answeroptions")
+ID = _ranks("id", "uniqueid questionid recordid qid uid")
+
+NO_INPUT = re.compile(
+    "answer|solution|solv|expla|rational|reason|working|steps|thought|^cot|equation|formula|proof|justif|"
+    "output|response|predict|completion|expected|target|label|gold|note|comment|remark|meta|source|url|"
+    "licen[sc]e|canary|author|question|title|subject|categor|topic|hint|resolution|reply"
+)
+"""Names of columns that describe a question or give its answer away."""
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """Return a column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
+    """Return how usual a name is for a role, from 0, or None if it is not."""
+    return next((n for n, names in enumerate(ranks) if plain(name) in names), None)
+
+
+def is_question_name(name: str) -> bool:
+    """Tell a name that only a question has, such as `query`, from one that any text has, such as `body`."""
+    return rank(name, QUESTION[:2]) is not None
+
+
+def header_score(cells: Iterable[str], columns: Columns) -> int:
+    """Score how surely these cells name the columns. Zero unless one of them names the question."""
+    names = {plain(cell) for cell in cells if len(cell) < 200}
+
+    def score(chosen: Iterable[str | None], ranks: Iterable[frozenset[str]]) -> int:
+        if given := frozenset(plain(name) for name in chosen if name):
+            ranks = [given]
+        return max((10 - n for n, usual in enumerate(ranks) if names & usual), default=0)
+
+    question = score([columns.question], QUESTION)
+    others = score(columns.answer, ANSWER) + score(columns.context, [ALWAYS_CONTEXT])
+    return question and question + others + score((), CHOICES) + score([columns.id], ID)

@@ -1,0 +1,99 @@
+"""Find the header near the top of a CSV file or a sheet, and read the rows below it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from manyways.core.errors import InputError
+from manyways.data.names import header_score
+from manyways.data.options import Columns
+from manyways.data.readers.rows import FileHeader, FileLayout, RowSource, SourceRow, check_width
+from manyways.data.readers.values import as_text, is_prose
+
+HEADER_SEARCH_ROWS = 50
+Cells = Sequence[Any]
+
+_NO_CONTENT = re.compile(r"\s*+(?:```|:?-{3,}:?)?\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class HeaderRow:
+    """The row that names the columns. Its number is zero, and its titles blank, where there is none."""
+
+    number: int
+    titles: tuple[str, ...]
+    score: int = 0
+    """Zero when no cell names a question column, so that the row was picked for its width alone."""
+
+
+def find_header(top: Sequence[Cells], columns: Columns) -> HeaderRow | None:
+    """Pick the row that best names the columns, passing over titles and export notes above it."""
+    texts = [tuple(map(as_text, cells)) for cells in top]
+    found = [HeaderRow(n, row, header_score(row, columns)) for n, row in enumerate(texts, 1) if _filled(row)]
+    if named := [row for row in found if row.score and not _is_data(row, found, columns)]:
+        return max(named, key=lambda row: (row.score, _filled(row.titles) > 1))
+    widest = max((_filled(row.titles) for row in found), default=0)
+    first = next((row for row in found if 2 * _filled(row.titles) > widest), None)
+    if first and (any(map(is_prose, first.titles)) or (columns.question or "").isdecimal()):
+        return HeaderRow(0, ("",) * len(first.titles))
+    return first and replace(first, score=0)
+
+
+def rows_below(
+    name: str, header: HeaderRow, read: Callable[[], Iterator[Cells]], layout: FileLayout
+) -> RowSource:
+    """Name the cells of each row below the header. `read` streams every row of the sheet, from the first."""
+    check_width(name, len(header.titles))
+    names = _distinct(header.titles)
+    width = max((n for n, title in enumerate(header.titles, 1) if title.strip()), default=len(names))
+
+    def rows() -> Iterator[SourceRow]:
+        for number, cells in enumerate(read(), 1):
+            if number <= header.number or _is_filler(cells, header):
+                continue
+            if len(cells) > len(names) and any(as_text(cell).strip() for cell in cells[width:]):
+                above = f"the header in row {header.number}" if header.number else "the first row"
+                fix = f"Put quotes round values that hold {layout.separator!r}." if layout.separator else ""
+                raise InputError(
+                    f"{name}, row {number}: there are {len(cells)} values, but {above} has {len(names)}. "
+                    f"{fix or 'Give each column a name.'}"
+                )
+            yield SourceRow(number, dict(zip_longest(names, cells[: len(names)])))
+
+    titles = header.titles if header.number else ()
+    return RowSource(name, FileHeader(names, titles, replace(layout, header_row=header.number)), rows)
+
+
+def _is_data(row: HeaderRow, rows: Sequence[HeaderRow], columns: Columns) -> bool:
+    """Tell a question that has a word such as "text" among its cells from a header.
+
+    It holds a sentence, as the other rows do in that column, and none of them has one under that word.
+    """
+    others = [other.titles for other in rows if other is not row and len(other.titles) == len(row.titles)]
+    with_prose = {n for titles in others for n, text in enumerate(titles) if is_prose(text)}
+    named = {n for n, title in enumerate(row.titles) if header_score([title], columns)}
+    return not named & with_prose and any(is_prose(row.titles[n]) for n in with_prose)
+
+
+def _filled(texts: Sequence[str]) -> int:
+    return sum(bool(text.strip()) for text in texts)
+
+
+def _is_filler(cells: Cells, header: HeaderRow) -> bool:
+    """Recognise an empty row, a Markdown fence or rule, or the header again where two files were joined."""
+    for cell in cells:
+        if not _NO_CONTENT.fullmatch(as_text(cell)):
+            return tuple(cells) == header.titles
+    return True
+
+
+def _distinct(titles: Sequence[str]) -> tuple[str, ...]:
+    names: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        name = title if title.strip() else f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return tuple(names)

@@ -1,0 +1,244 @@
+"""Read JSON and JSON Lines files. The content decides which, as extensions are often swapped."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from manyways.core.errors import InputError
+from manyways.data import names
+from manyways.data.options import Columns, DataOptions
+from manyways.data.readers.rows import (
+    MAX_ROW_CHARS,
+    FileLayout,
+    RowSource,
+    SourceRow,
+    keyed_rows,
+    listed,
+    too_long,
+)
+from manyways.data.readers.text import TextFile
+from manyways.data.readers.values import JsonNumber, as_text, excerpt, parse_json
+
+MAX_DEPTH = 32
+MAX_WRAPPER_CHARS = 200_000_000
+"""Of an object that wraps the rows, and so has to be held whole."""
+
+_SMALL_CHARS = 1_000_000
+_NO_JSON_LINE = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
+
+
+class JsonItem(NamedTuple):
+    """One line of JSON Lines, one item of a top-level array, or a lone object."""
+
+    value: Any
+    number: int
+    unit: str
+    place: str
+
+
+def json_items(file: TextFile) -> Iterator[JsonItem]:
+    """Stream a file's top-level values, with a top-level array replaced by its items.
+
+    `json` reads what is small enough to hold, and ijson streams the rest.
+    """
+    name = str(file.path)
+    with file.open() as text:
+        start = _NO_JSON_LINE.sub("", text.read(_SMALL_CHARS))
+        is_small = not text.read(1)
+        text.seek(0)
+        first, newline, rest = start.lstrip().partition("\n")
+        ends = first[:1] + first.rstrip(", \t")[-1:]
+        if not first:
+            raise InputError(f"{name} is empty. Export it again.")
+        if (ends == "{}" and (newline or is_small)) or (ends == "[]" and rest.strip()):
+            values, unit = _lines(name, text), "line"
+        elif first.startswith("[") and is_small:
+            values, unit = enumerate(_parsed(start, name, 1), 1), "item"
+        else:
+            values, unit = _streamed(name, text, is_array=first.startswith("[")), "item"
+        for number, value in values:
+            yield JsonItem(value, number, unit, f"{name}, {unit} {number}")
+
+
+def _lines(name: str, text: IO[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
+        if len(line) > MAX_ROW_CHARS:
+            raise too_long(f"{name}, line {number}")
+        line = line.strip(" \t\n,\ufeff")  # joined files have a byte-order mark each
+        if line and not _NO_JSON_LINE.match(line):
+            yield number, _parsed(line, name, number)
+
+
+def _parsed(text: str, name: str, line: int) -> Any:
+    try:
+        value = parse_json(text)
+    except RecursionError:
+        raise _too_deep(f"{name}, line {line}") from None
+    except json.JSONDecodeError as error:
+        near = text[max(0, error.pos - 20) : error.pos + 20]
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        fix = r"Write each backslash as \\." if "escape" in cause else "Correct it or remove it."
+        if text[: error.pos].rstrip().endswith(",") and text.startswith(("]", "}"), error.pos):
+            cause, fix = "a comma follows the last item", "Remove that comma."
+        elif error.pos >= len(text.rstrip()):
+            cause, fix = "it ends before its closing bracket", "Export it again."
+        place = f"{name}, line {line + error.lineno - 1}"
+        raise InputError(f"{place}: this is not valid JSON ({cause}, near {near!r}). {fix}") from None
+    return _checked(value, f"{name}, line {line}") if text.count("{") + text.count("[") > MAX_DEPTH else value
+
+
+def _streamed(name: str, text: IO[str], *, is_array: bool) -> Iterator[tuple[int, Any]]:
+    import ijson
+
+    def chunks() -> Iterator[bytes]:
+        size = 0
+        while chunk := text.read(1 << 16):
+            if (size := size + len(chunk)) > MAX_WRAPPER_CHARS and not is_array:
+                raise InputError(
+                    f"{name} is longer than the limit of {MAX_WRAPPER_CHARS:,} characters for a JSON object. "
+                    "Save the data as JSON Lines, with one question a line."
+                )
+            yield chunk.encode()
+
+    number, prefix = 0, "item" if is_array else ""
+    try:
+        values = ijson.items(ijson.from_iter(chunks()), prefix, multiple_values=True, allow_comments=True)
+        for number, value in enumerate(values, 1):
+            yield number, _checked(value, f"{name}, item {number}")
+    except ijson.JSONError as error:
+        cause = " ".join(as_text(error.args[0]).replace("(right here) ------^", "").split())
+        raise InputError(
+            f"{name}, item {number + 1}: this is not valid JSON ({cause}). "
+            "Correct it, with null for NaN, or save the data as JSON Lines."
+        ) from None
+
+
+def _checked(value: Any, place: str, depth: int = 0) -> Any:
+    """Return the value with its numbers as `JsonNumber`s, unless it is nested too deeply to walk."""
+    if depth > MAX_DEPTH:
+        raise _too_deep(place)
+    if isinstance(value, dict):
+        return {key: _checked(item, place, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, place, depth + 1) for item in value]
+    if isinstance(value, Decimal):
+        return JsonNumber(f"{value:f}" if abs(value.adjusted()) < 16 else value)
+    return JsonNumber(value) if type(value) is int else value
+
+
+def _too_deep(place: str) -> InputError:
+    return InputError(f"{place} is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.")
+
+
+def open_json(file: TextFile, options: DataOptions) -> RowSource:
+    """Read the rows of an array, of lines, or of an object that wraps them."""
+    name = str(file.path)
+    start = list(islice(json_items(file), 2))
+    wrapped = _unwrap(name, start[0].value, options) if len(start) == 1 else None
+    unit = start[0].unit if start and wrapped is None else "item"
+
+    def read() -> Iterator[SourceRow]:
+        items = (
+            enumerate(wrapped, 1)
+            if wrapped is not None
+            else ((item.number, _as_row(item)) for item in json_items(file))
+        )
+        for number, values in items:
+            for row in _one_for_each_question(values, options.columns):
+                yield SourceRow(number, row)
+
+    return keyed_rows(name, read, FileLayout("JSON Lines" if unit == "line" else "JSON", file.encoding), unit)
+
+
+def _as_row(item: JsonItem) -> dict[str, Any]:
+    if isinstance(item.value, dict):
+        return item.value
+    if item.unit == "item" and type(item.value) is str:
+        return {"question": item.value}
+    if _is_objects(item.value) and "role" in item.value[0]:
+        return {"messages": item.value}
+    raise InputError(
+        f"{item.place}: {excerpt(as_text(item.value))} is not an object. "
+        'Write each row as {"question": ..., "answer": ...}.'
+    )
+
+
+def _one_for_each_question(row: dict[str, Any], columns: Columns) -> list[dict[str, Any]]:
+    """Split a row that holds a list of questions, as SQuAD's do. Each inherits the values around it."""
+    lists = [key for key, value in row.items() if _is_objects(value)]
+    if not lists or _asks(row, columns):
+        return [row]
+    for key in lists:
+        inner = [found for item in row[key] for found in _one_for_each_question(item, columns)]
+        if _asks(inner[0], columns):
+            shared = {name: value for name, value in row.items() if name != key}
+            return [shared | item for item in inner]
+    return [row]
+
+
+def _asks(row: Mapping[str, Any], columns: Columns) -> bool:
+    keys = [key for key, value in row.items() if isinstance(value, str)]
+    if columns.question:
+        return names.plain(columns.question) in map(names.plain, keys)
+    return any(map(names.is_question_name, keys))
+
+
+def _is_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _unwrap(name: str, document: Any, options: DataOptions) -> list[dict[str, Any]] | None:
+    """Return the rows inside a lone object, or None if the object is itself a row."""
+    if not isinstance(document, dict) or not document:
+        return None
+    match document:
+        case {"question": {"stem": _}} | {"messages": [{"role": _}, *_]}:
+            return None
+        case {"columns": [*titles], "data": [*rows]} if all(isinstance(row, list) for row in rows):
+            return [dict(zip(map(as_text, titles), row, strict=False)) for row in rows]
+    root, *inner_keys = re.split(r"[.\[]", options.columns.question or "")
+    if inner_keys and root in document:
+        return None
+
+    def score(keys: Iterable[str]) -> int:
+        usual = (
+            key for key in keys if options.columns.question or names.rank(key, names.QUESTION[:4]) is not None
+        )
+        return names.header_score(keys, options.columns) if any(usual) else 0
+
+    scalars = [key for key, value in document.items() if not isinstance(value, dict | list)]
+    inner = [pair for value in document.values() if isinstance(value, dict) for pair in value.items()]
+    lists = {key: value for key, value in [*inner, *document.items()] if _is_objects(value)}
+    asked = {key: items for key, items in lists.items() if score(items[0]) > score(scalars)}
+    if asked or (lists and not score(scalars)):
+        shared = {key: document[key] for key in scalars if names.plain(key) in names.CONTEXT}
+        return [shared | row for row in _pick(name, asked or lists, options.split)]
+    if scalars:
+        return None
+    if all(isinstance(value, dict) for value in document.values()) and not score(document):
+        return [{"id": key, **row} for key, row in document.items()]
+    return _from_columns(name, document)
+
+
+def _pick(name: str, lists: dict[str, list[dict[str, Any]]], split: str | None) -> list[dict[str, Any]]:
+    if split and split in lists:
+        return lists[split]
+    if len(lists) > 1:
+        raise InputError(
+            f"{name} holds several lists of rows: {listed(list(lists))}. Choose one with --split."
+        )
+    return next(iter(lists.values()))
+
+
+def _from_columns(name: str, document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Turn whole columns, as pandas and `datasets` write them, into rows."""
+    columns = {key: v if isinstance(v, dict) else dict(enumerate(v)) for key, v in document.items()}
+    first = next(iter(columns.values()))
+    if all(column.keys() == first.keys() for column in columns.values()):
+        return [{key: column[index] for key, column in columns.items()} for index in first]
+    if all(isinstance(value, list) for value in document.values()):
+        raise InputError(f"{name} holds columns of different lengths. Give each a value for every row.")
+    return None

@@ -1,0 +1,114 @@
+"""Rows as a source gives them, and the sizes past which they are refused."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from manyways.core.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000_000
+"""Of a file, and of what a compressed file unpacks to."""
+MAX_ROW_CHARS = 4_000_000
+MAX_COLUMNS = 2_000
+MAX_SHEET_ROWS = 1_048_576
+MAX_LOADED_ROWS = 1_000_000
+"""Of a set that is held in memory. A file that is only answered is streamed, so it may have more."""
+
+_SAMPLE_ROWS = 100
+
+
+class SourceRow(NamedTuple):
+    """One row's values by column, and the number under which the user finds it in their file."""
+
+    number: int
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class FileLayout:
+    """How a source was read."""
+
+    format: str
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    """Zero in a sheet that has no header."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileHeader:
+    """The user's columns, with what is needed to write them back as they were."""
+
+    names: tuple[str, ...]
+    titles: tuple[str, ...] = ()
+    """The names as the file spells them, where they may be blank or repeated."""
+    layout: FileLayout = FileLayout("CSV")
+    schema: Any = None
+    """The Arrow schema of a Parquet file."""
+    row_count: int = 0
+
+    def __iter__(self) -> Iterator[str]:  # alias
+        return iter(self.names)
+
+
+@dataclass(frozen=True, slots=True)
+class RowSource:
+    """A source's rows. Each call of `read` streams them from the start."""
+
+    name: str
+    header: FileHeader
+    read: Callable[[], Iterator[SourceRow]]
+    unit: str = "row"
+    """What a row's number counts."""
+
+    def place(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
+
+    def sample(self) -> list[Mapping[str, Any]]:
+        """Return the first rows, which show what each column holds."""
+        rows: list[Mapping[str, Any]] = []
+        try:
+            rows.extend(row.values for row in islice(self.read(), _SAMPLE_ROWS))
+        except InputError:  # a bad row is reported when it is reached, which a limit may prevent
+            if not rows:
+                raise
+        if not rows:
+            raise InputError(f"{self.name} has no rows below its header. Add some questions.")
+        return rows
+
+
+def keyed_rows(
+    name: str, read: Callable[[], Iterator[SourceRow]], layout: FileLayout, unit: str
+) -> RowSource:
+    """Gather rows that each bring their own keys. The header is all of them, in order of appearance."""
+    keys: dict[str, Any] = {}
+    for row in read():
+        keys.update(row.values)
+        check_width(name, len(keys))
+    if not keys:
+        raise InputError(f"{name} has no rows. Add some questions.")
+    return RowSource(name, FileHeader(tuple(keys), layout=layout), read, unit)
+
+
+def check_file_size(name: object, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} holds more than the limit of {MAX_FILE_BYTES // 10**6:,} MB. Split it, or use a sample."
+        )
+
+
+def check_width(name: object, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Drop the unused ones.")
+
+
+def too_long(place: str) -> InputError:
+    return InputError(f"{place} is longer than the limit of {MAX_ROW_CHARS:,} characters. Shorten it.")
+
+
+def listed(names: Sequence[str]) -> str:
+    """Quote names for a message, up to twenty of them."""
+    shown = ", ".join(repr(name[:60]) for name in names[:20])
+    return shown + (f" and {len(names) - 20} more" if len(names) > 20 else "")

@@ -1,0 +1,211 @@
+"""Dev sets in the shapes that other tools export."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from manyways.answers import same
+from manyways.core.errors import InputError
+from manyways.data.answering import open_questions
+from manyways.data.loading import data_options, load
+
+FACTS = [("Which ocean is the largest?", "Pacific"), ("Who painted Guernica?", "Picasso")]
+STORY = ["Mia bakes 12 rolls and sells 5.", "A bus has 30 seats and 11 are taken."]
+
+
+def from_rows(rows, **options):
+    Path("q.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return load("q.jsonl", data_options(**options))
+
+
+def from_cells(rows, **options):
+    with Path("q.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return load("q.csv", data_options(**options))
+
+
+def pairs(dataset):
+    return [(example.question.text, example.answer) for example in dataset.examples]
+
+
+def chat(*contents, roles=("user", "assistant")):
+    return [{"role": role, "content": content} for role, content in zip(roles, contents, strict=False)]
+
+
+def test_each_shared_export_is_read_as_expected(shared):
+    folder = shared / "cases/files"
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        dataset = load(folder / name)
+        first = dataset.examples[0]
+        shown = "\n".join(first.question.inputs.values())
+        assert len(dataset.examples) == expected["rows"], name
+        assert pairs(dataset)[0] == (expected["first_question"], expected["first_answer"]), name
+        assert list(first.question.choices) == expected.get("first_choices", []), name
+        assert expected.get("must_contain", "") in shown, name
+        assert expected.get("must_not_contain", "\0") not in shown, name
+        for reply in expected.get("also_right", []):
+            assert any(same(reply, gold, dataset.answer_type) for gold in first.accepted), name
+
+
+SHAPES = {
+    "objects of inputs and outputs": lambda q, a: {"inputs": {"text": q}, "outputs": {"text": a}},
+    "objects with one key": lambda q, a: {"input": {"ask": q}, "expected_output": {"name": a}},
+    "one object around both": lambda q, a: {"item": {"query": q, "ground_truth": a}, "n": 1},
+    "expectations": lambda q, a: {"inputs": {"question": q}, "expectations": {"expected_response": a}},
+    "assertions": lambda q, a: {"vars": {"q": q}, "assert": [{"type": "equals", "value": a}]},
+    "a chat under any name": lambda q, a: {"dialogue": chat(q, a)},
+    "a chat in two columns": lambda q, a: {"prompt": chat(q), "completion": chat(a, roles=["assistant"])},
+    "a chat inside an object": lambda q, a: {"input": {"messages": chat(q)}, "output": a},
+    "a chat inside a request": lambda q, a: {"request": {"model": "m", "messages": chat(q)}, "ideal": a},
+    "a chat of parts": lambda q, a: {"messages": chat([{"type": "text", "text": q}], a)},
+    "a bare chat": lambda q, a: chat(q, a),
+    "a list of questions": lambda q, a: {"topic": "x", "items": [{"query": q, "answer": a}]},
+    "spans": lambda q, a: {"question": q, "answers": [{"start": 3, "text": a}]},
+    "an empty answer beside a filled one": lambda q, a: {"question": q, "answer": "", "target": a},
+    "working that ends in a statement": lambda q, a: {"question": q, "answer": f"Think. The answer is {a}."},
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_questions_and_answers_are_found_unaided(shape):
+    dataset = from_rows(SHAPES[shape](*fact) for fact in FACTS)
+    assert (pairs(dataset), dataset.input_fields) == (FACTS, ("question",))
+    assert [row.question for row in open_questions("q.jsonl")] == [e.question for e in dataset.examples]
+
+
+def test_json_in_the_cells_of_a_csv_file_is_opened():
+    rows = [[json.dumps({"question": q}), json.dumps({"answer": a})] for q, a in FACTS]
+    assert pairs(from_cells([["input", "expected output"], *rows])) == FACTS
+
+
+def test_a_flag_takes_any_jmespath():
+    rows = [{"log": [{"kind": "out", "v": a}, {"kind": "in", "v": q}]} for q, a in FACTS]
+    assert (
+        pairs(from_rows(rows, question_column="log[?kind=='in'].v | [0]", answer_column="log[0].v")) == FACTS
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"question": "Who?", "output": {"x": "a", "y": "b"}}, r"'output\.x', 'output\.y'.*--answer-column"),
+        ({"input": {"x": 1, "y": 2}, "answer": "3"}, r"'input\.x', 'input\.y'.*--question-column"),
+        ({"question": ["One?", "Two?"], "answer": "3"}, "JSON and not text.*--question-column"),
+        ({"question": "Who?", "__expected": "llm-rubric: is polite"}, "gives no answer.*--answer-column"),
+        ({"messages": chat([{"type": "image_url"}], "a cat")}, "'image_url', and only text is read"),
+    ],
+)
+def test_what_cannot_be_read_as_text_is_refused(row, message):
+    with pytest.raises(InputError, match=message):
+        from_rows([row, row])
+
+
+def test_a_question_may_be_json_on_request():
+    dataset = from_rows([{"input": {"x": 1}, "answer": "3"}] * 2, question_column="input")
+    assert pairs(dataset)[0] == ('{"x": 1}', "3")
+
+
+def test_a_chat_keeps_its_history_and_never_shows_its_answer():
+    roles = ("system", "user", "assistant", "user", "assistant")
+    dataset = from_rows([{"messages": chat("Be brief.", "2 + 2?", "4", "Doubled?", "8", roles=roles)}])
+    history = "system: Be brief.\nuser: 2 + 2?\nassistant: 4"
+    assert dataset.examples[0].question.inputs == {"context": history, "question": "Doubled?"}
+    assert dataset.examples[0].answer == "8"
+    assert next(iter(open_questions("q.jsonl"))).question.text == f"{history}\n\nDoubled?"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"answers": ["Clemens", "Twain"]},
+        {"answer": ["Clemens", "Twain"]},
+        {"answer": "Clemens", "answer_aliases": ["Twain", "Clemens"]},
+        {"gold": {"text": "Clemens", "alternatives": ["Twain"]}},
+        {"accepted_answers": "['Clemens', 'Twain']"},
+        {"__expected": "contains-any: Clemens, Twain"},
+    ],
+)
+def test_several_answers_may_be_right(answer):
+    dataset = from_rows([{"question": "Who wrote Tom Sawyer?", **answer}] * 2)
+    assert (dataset.examples[0].accepted, dataset.answer_type) == (("Clemens", "Twain"), "text")
+
+
+@pytest.mark.parametrize(
+    ("question", "options"),
+    [("Which colours has the flag?", {}), ("What is on it?", {"answer_type": "list"})],
+)
+def test_a_list_may_be_one_answer(question, options):
+    dataset = from_rows([{"question": question, "answer": ["red", "white"]}] * 2, **options)
+    assert (dataset.examples[0].accepted, dataset.answer_type) == (("red | white",), "list")
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        {"target_scores": {"red": 0, "blue": 1}},
+        {"mc1_targets": {"choices": ["red", "blue"], "labels": [0, 1]}},
+        {"options": [{"text": "red", "correct": False}, {"text": "blue", "correct": True}]},
+    ],
+)
+def test_options_may_mark_the_right_one(marked):
+    example = from_rows([{"question": "Sky?", **marked}] * 2).examples[0]
+    assert (example.question.choices, example.answer) == (("red", "blue"), "B")
+
+
+@pytest.mark.parametrize("name", ["Body", "situation"])
+def test_the_story_before_a_question_is_shown(name):
+    rows = [[text, "How many are left?", gold] for text, gold in zip(STORY, (7, 19), strict=True)]
+    dataset = from_cells([[name, "Question", "Answer"], *rows])
+    assert [example.question.inputs["context"] for example in dataset.examples] == STORY
+    asked = open_questions("q.csv", input_fields=dataset.input_fields)
+    assert [row.question for row in asked] == [example.question for example in dataset.examples]
+    assert load("q.csv", data_options(context_column="none")).input_fields == ("question",)
+
+
+@pytest.mark.parametrize(
+    ("header", "warned"),
+    [
+        (["question", "answer", "extra"], True),
+        (["how", "question", "answer"], True),
+        (["question", "rationale", "answer"], False),
+    ],
+)
+def test_the_working_never_reaches_the_prompt(caplog, header, warned):
+    rows = [{"question": q, "answer": a} for q, a in FACTS]
+    cells = [[row.get(name, f"It is known to be {row['answer']}.") for name in header] for row in rows]
+    assert from_cells([header, *cells]).input_fields == ("question",)
+    assert ("--context-column" in caplog.text) == warned
+
+
+def test_every_input_of_an_object_is_shown():
+    rows = [{"inputs": {"city": "Oslo", "year": 1990, "query": "Population?"}, "answer": 4}] * 2
+    assert from_rows(rows).examples[0].question.inputs["context"] == "city: Oslo\n\nyear: 1990"
+
+
+def test_a_file_with_no_header_is_read_by_position(caplog):
+    assert pairs(from_cells(FACTS)) == FACTS
+    assert "no header row" in caplog.text
+    wide = [[n, a, q] for n, (q, a) in enumerate(FACTS)]
+    with pytest.raises(InputError, match=r"no header row.*from 1 to 3, with --question-column"):
+        from_cells(wide)
+    assert pairs(from_cells(wide, question_column="3", answer_column="2")) == FACTS
+
+
+def test_a_first_question_that_looks_like_a_header_is_kept():
+    rows = [
+        ["Which word asks for a reply?", "question", "answer", "A"],
+        ["Which is red?", "sky", "rose", "B"],
+    ]
+    assert pairs(from_cells(rows)) == [(row[0], row[-1]) for row in rows]
+
+
+def test_date_serials_get_a_notice_and_are_read_on_request(caplog):
+    rows = [["question", "answer"], ["When was it signed?", 45293], ["When did it end?", 45300]]
+    assert from_cells(rows).answer_type == "number"
+    assert "45293 looks like Excel's serial number for the date 2024-01-02" in caplog.text
+    assert from_cells(rows, answer_type="date").examples[0].answer == "2024-01-02"
+    caplog.clear()
+    from_cells([["question", "answer"], ["What is 45000 + 293?", 45293]])
+    assert not caplog.text
