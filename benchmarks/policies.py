@@ -16,9 +16,8 @@ from statistics import fmean, geometric_mean, stdev
 
 import numpy as np
 
-from manyways.optimizers.recorded.file import Record, read_records
-from manyways.optimizers.recorded.recording import Recording
-from manyways.optimizers.recorded.tuning import Prediction, predict, tune
+from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
+from manyways.optimizers.recorded.tuning import RecordedAnswer, predict, tune
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
@@ -66,32 +65,34 @@ class Measurements:
 
     scores: dict[str, list[Score]] = field(default_factory=lambda: defaultdict(list))
     """By policy, one for each split."""
-    ours: list[Prediction] = field(default_factory=list)
+    ours: list[RecordedAnswer] = field(default_factory=list)
 
     def mean(self, policy: str) -> Score:
         scores = self.scores[policy]
         return Score(fmean(score.accuracy for score in scores), fmean(score.calls for score in scores))
 
 
-def split(records: Sequence[Record], seed: int) -> tuple[list[Record], list[Record]]:
+def split(
+    records: Sequence[RecordedQuestion], seed: int
+) -> tuple[list[RecordedQuestion], list[RecordedQuestion]]:
     """Up to 200 questions, and at most half, to fit on. The rest are the test."""
     shuffled = random.Random(seed).sample(records, len(records))
     size = min(200, len(records) // 2)
     return shuffled[:size], shuffled[size:]
 
 
-def score(predictions: Sequence[Prediction]) -> Score:
+def score(predictions: Sequence[RecordedAnswer]) -> Score:
     return Score(fmean(bool(p.right) for p in predictions), fmean(p.calls for p in predictions))
 
 
-async def measure(records: Sequence[Record], splits: int, *, sweep: bool) -> Measurements:
+async def measure(records: Sequence[RecordedQuestion], splits: int, *, sweep: bool) -> Measurements:
     recording = Recording(records)
     names = tuple(way.name for way in recording.ways[:_MOST_WAYS])
     unfitted: dict[str, Policy] = {"first format": Vote(ways=names[:1]), "full vote": Vote(ways=names)}
     for threshold in _THRESHOLDS if sweep else (0.95,):
         unfitted[f"Adaptive-Consistency {threshold}"] = AdaptiveConsistency(ways=names, threshold=threshold)
 
-    async def by_id(policy: Policy) -> dict[int | str, Prediction]:
+    async def by_id(policy: Policy) -> dict[int | str, RecordedAnswer]:
         return {prediction.id: prediction for prediction in await predict(policy, recording, records)}
 
     answers = {name: await by_id(policy) for name, policy in unfitted.items()}
@@ -124,7 +125,7 @@ def overall(scores: Sequence[Score]) -> Score:
     return Score(fmean(each.accuracy for each in scores), geometric_mean(each.calls for each in scores))
 
 
-def calibration_error(predictions: Sequence[Prediction]) -> float:
+def calibration_error(predictions: Sequence[RecordedAnswer]) -> float:
     """The mean gap between confidence and accuracy, over ten bins of equal width."""
     gaps = np.array([p.confidence - bool(p.right) for p in predictions])
     bins = [min(9, int(10 * p.confidence)) for p in predictions]
@@ -188,7 +189,7 @@ def plot(means: dict[str, Score], path: Path) -> None:
     figure.savefig(path)
 
 
-def _by_task(folder: Path, names: Sequence[str]) -> Iterator[tuple[str, str, list[Record]]]:
+def _by_task(folder: Path, names: Sequence[str]) -> Iterator[tuple[str, str, list[RecordedQuestion]]]:
     for name in names:
         records = sorted(read_records(folder / f"{name}.jsonl.gz"), key=lambda record: record.task)
         for task, group in groupby(records, key=lambda record: record.task):

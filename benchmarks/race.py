@@ -15,10 +15,9 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from benchmarks.policies import FIRST_SEED, score
-from benchmarks.search_tables import simulate
+from benchmarks.search import simulate
 from manyways.core.cells import Cell, Rating, Row
-from manyways.optimizers.recorded.file import Record, read_records
-from manyways.optimizers.recorded.recording import Recording
+from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
 from manyways.optimizers.recorded.tuning import tune
 from manyways.optimizers.search import SearchSettings, fit
 
@@ -66,7 +65,7 @@ async def busy_share() -> float:
     return provider.busy_share()
 
 
-async def compare(name: str, tables: Sequence[Sequence[Record]]) -> None:
+async def compare(name: str, tables: Sequence[Sequence[RecordedQuestion]]) -> None:
     """Print one line. Each table's first questions are fitted on, and the rest are the test."""
     full, raced, shares = [], [], []
     for records in tables:
@@ -84,7 +83,7 @@ async def compare(name: str, tables: Sequence[Sequence[Record]]) -> None:
     print(f"| {name} | {fmean(shares):.1%} | {means} | {fmean(changes):+.2f} ± {error:.2f} |", flush=True)
 
 
-def _narrowed(record: Record) -> Record:
+def _narrowed(record: RecordedQuestion) -> RecordedQuestion:
     """Keep the first samples of each format, so that there are `WAYS` in all."""
     each = WAYS // len({candidate.format for candidate in record.candidates})
     taken: Counter[str] = Counter()

@@ -10,9 +10,44 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.search_tables import simulate
+import numpy as np
+
+from manyways.optimizers.recorded.recording import Candidate, RecordedQuestion
 
 TARGET_SECONDS = 30
+
+_GROUPS = 4
+_WRONG_ANSWERS = 6
+
+
+def simulate(questions: int, ways: int, seed: int) -> list[RecordedQuestion]:
+    """Draw ways of unequal skill and length, in groups that err together, on questions of unequal ease.
+
+    Such a table has a size that no recording has. It measures the search, not any model.
+    """
+    random = np.random.default_rng(seed)
+    skill, length = random.normal(0.8, 0.6, ways), random.lognormal(5.3, 0.4, ways)
+    group = random.integers(_GROUPS, size=ways)
+    records = []
+    for question in range(questions):
+        ease = random.normal(0, 1.5) + random.normal(0, 1, _GROUPS)[group]
+        right = random.logistic(size=ways) < skill + ease
+        shared, own = random.integers(_WRONG_ANSWERS, size=_GROUPS)[group], random.integers(50, size=ways)
+        answers = np.where(right, 0, 1 + np.where(random.random(ways) < 0.5, shared, own))
+        tokens = length * random.lognormal(0, 0.3, ways)
+        candidates = tuple(
+            Candidate(
+                format=f"f{way}",
+                answer=str(answers[way]),
+                prompt_tokens=100,
+                completion_tokens=int(tokens[way]),
+            )
+            for way in range(ways)
+        )
+        records.append(
+            RecordedQuestion(id=str(question), gold="0", answer_type="number", candidates=candidates)
+        )
+    return records
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The search: race the ways, test the judge, try policies by replay, and choose one."""
 
+import asyncio
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,32 +10,20 @@ from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.choice import best_buy, pareto_front
-from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.choice import best_value, pareto_front
+from manyways.optimizers.fitting.results import Fit, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.fitting.space import Space, allowed_ways, pinned_selector
+from manyways.optimizers.fitting.space import SearchSpace, allowed_ways, format_families
 from manyways.optimizers.fitting.study import open_storage, run_study
 from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.racing.filling import Filler
+from manyways.optimizers.fitting.validation import CrossValidation
+from manyways.optimizers.racing.filling import PartialTable
 from manyways.optimizers.racing.judging import try_judge
-from manyways.optimizers.racing.race import Course, race
+from manyways.optimizers.racing.race import RaceSchedule, questions_before_cut, race
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Point
 
-__all__ = ["Calls", "SearchSettings", "fit", "most_calls"]
-
-
-class Calls(NamedTuple):
-    cells: int
-    ratings: int
-
-
-def most_calls(ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> tuple[Calls, Calls]:
-    """The least and the most that `fit` can call for, if no call fails and no cap is reached."""
-    least, most = Course.plan(len(allowed_ways(ways, settings)), questions, settings).cells()
-    if _rates_all(settings):
-        return Calls(least, least), Calls(most, most)
-    return Calls(least, 0), Calls(most, most if _tries_judge(settings) else 0)
+__all__ = ["Calls", "SearchSettings", "first_rows", "fit", "most_calls"]
 
 
 async def fit(
@@ -43,59 +32,155 @@ async def fit(
     """Fill the cells that are needed, `width` at a time, and search. At a cap, use what was paid for."""
     if not rows:
         raise InputError("There is no question to fit on. Give at least one with its answer.")
+    if (by_class := settings.metric == "macro-f1") and any(row.gold_class is None for row in rows):
+        raise InputError("The metric macro-f1 needs a class as each answer. Use the answer type label.")
     entrants = allowed_ways(ways, settings)
     storage = open_storage(settings.storage)
-    # Files are often sorted by topic or difficulty, and the race judges by the first questions.
-    rows = random.Random(settings.seed).sample(rows, len(rows))
+    rows = _shuffled(rows, settings)
 
-    async with Filler(rows, width=width, rate_all=_rates_all(settings)) as filler:
-        finishers = await race(filler, entrants, settings)
-        questions, usable, notes = _usable(filler, finishers, settings)
-        table, rated = await filler.table(questions, usable), None
-        if questions and _tries_judge(settings) and not filler.stopped:
-            rated, note = await try_judge(filler, questions, table, every_reply=not settings.race)
+    async with PartialTable(rows, width=width, rate_all=_rates_all(settings), by_class=by_class) as paid:
+        finishers = await race(paid, entrants, settings)
+        questions, usable, notes = _largest_block(paid, finishers, settings)
+        table, rated = await paid.table(questions, usable), None
+        if questions and _tries_judge(settings) and not paid.stopped:
+            rated, note = await try_judge(paid, questions, table, every_reply=not settings.race)
             notes += [note] if note else []
 
-    if questions:
+    if table.rows:
         judge = rated is not None or _rates_all(settings)
-        found = await _search(rated or table, settings, storage, judge=judge)
+        found = await _search(rated or table, entrants, settings, storage, judge=judge)
     else:
         found = _unmeasured(entrants[0])
-    cells = {(rows[question].id, way): cell for (question, way), cell in sorted(filler.cells.items())}
-    return replace(found, stopped=filler.stopped, notes=(*notes, *found.notes), cells=cells)
+    cells = {(rows[question].id, way): cell for (question, way), cell in sorted(paid.cells.items())}
+    return replace(found, stopped=paid.stopped, notes=(*notes, *found.notes), cells=cells)
+
+
+def first_rows(rows: Sequence[GradedRow], settings: SearchSettings) -> list[GradedRow]:
+    """Return the rows that `fit` asks of every way, so that asking them beforehand costs nothing more."""
+    return _shuffled(rows, settings)[: max(1, questions_before_cut(0, len(rows)))]
+
+
+def _shuffled(rows: Sequence[GradedRow], settings: SearchSettings) -> list[GradedRow]:
+    """Shuffle, since files are often sorted by topic or difficulty and the race goes by the first rows."""
+    return random.Random(settings.seed).sample(rows, len(rows))
+
+
+class Calls(NamedTuple):
+    """How many replies a search asks for, and how many ratings."""
+
+    cells: int
+    ratings: int
+
+
+def most_calls(ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> tuple[Calls, Calls]:
+    """Return the least and the most that `fit` can call for, if no call fails and no cap is reached."""
+    least, most = RaceSchedule.plan(allowed_ways(ways, settings), questions, settings).cells()
+    if _rates_all(settings):
+        return Calls(least, least), Calls(most, most)
+    return Calls(least, 0), Calls(most, most if _tries_judge(settings) else 0)
+
+
+async def _search(
+    table: Table,
+    entrants: Sequence[WayTraits],
+    settings: SearchSettings,
+    storage: BaseStorage | None,
+    *,
+    judge: bool,
+) -> Fit:
+    prices = table.prices(settings.unit)
+    space = SearchSpace(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
+    validation = await asyncio.to_thread(CrossValidation, table, settings)
+    results = await run_study(validation, space, settings, storage)
+    baseline = results[0] if space.baseline else None
+    front = pareto_front(results)
+    notes = []
+    if settings.unit == "money" and table.unit("money") != "money":
+        notes.append("Not every model has a price, so the search could not count money.")
+
+    limit = settings.max_tokens_per_question or float("inf")
+    if within := [result for result in results if result.tokens <= limit]:
+        chosen = best_value(
+            pareto_front(within), baseline if baseline in within else None, settings.token_price
+        )
+    else:
+        chosen = min(results, key=lambda result: (result.tokens, -result.accuracy))
+        notes.append(
+            "No policy keeps within max_tokens_per_question, so the one with the fewest tokens is chosen."
+        )
+    if chosen is baseline:
+        first = (
+            "plain chain of thought" if table.ways[0].kind == "cot" else f"the first way ({table.names[0]})"
+        )
+        notes.append(
+            f"Nothing clearly beat {first} on the dev questions at this price, so it is the program."
+        )
+    if judge and _tries_judge(settings) and not chosen.params.judge:
+        notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
+
+    shown = sorted(dict.fromkeys([chosen, *front]), key=lambda result: (result.spend, result.accuracy))
+    points = {result: result.point() for result in shown}
+    return Fit(
+        trials=tuple(result.trial(number) for number, result in enumerate(results)),
+        front=tuple(points.values()),
+        chosen=points[chosen],
+        questions=len(table.rows),
+        notes=tuple(notes),
+        grid=await _grid(validation, space, entrants),
+        best_way=table.best_way if len({way.model for way in entrants}) > 1 else None,
+    )
+
+
+async def _grid(
+    validation: CrossValidation, space: SearchSpace, entrants: Sequence[WayTraits]
+) -> SizeDepthGrid | None:
+    """Measure each size at each depth. The trials cannot show either's effect, since they vary much else."""
+    if len(trials := space.grid()) < 2:
+        return None
+    points = [(await asyncio.to_thread(validation.measure, params)).grid_point() for params in trials]
+    table = validation.table
+    note = (
+        f"Each figure is cross-validated on the same {len(table.rows)} dev questions, with the selector "
+        f"{trials[0].selector} over the best formats (a sample of each) and the plan, and no other way."
+    )
+    if trials[0].plain_ways:
+        note += " No format and no plan is the best plain way alone."
+    if (kept := len(format_families(table.ways))) < (entered := len(format_families(entrants))):
+        note += f" The formats are the {kept} of {entered} that were asked all of these questions."
+    return SizeDepthGrid(tuple(points), note)
 
 
 def _rates_all(settings: SearchSettings) -> bool:
-    return pinned_selector(settings) in SCORE_SELECTORS
+    return settings.pinned_selector in SCORE_SELECTORS
 
 
 def _tries_judge(settings: SearchSettings) -> bool:
-    return settings.judge and pinned_selector(settings) in (None, "sequential")
+    return settings.judge and settings.pinned_selector in (None, "sequential")
 
 
-def _usable(
-    filler: Filler, ways: list[WayTraits], settings: SearchSettings
+def _largest_block(
+    paid: PartialTable, ways: list[WayTraits], settings: SearchSettings
 ) -> tuple[list[int], list[WayTraits], list[str]]:
-    """The largest paid block of questions by ways that meets the pins, and notes on what it lacks."""
+    """Return the largest paid block of questions by ways that meets the pins, and notes on what it lacks."""
     blocks = [
-        (filler.complete(range(len(filler.rows)), ways[:count]), ways[:count])
-        for count in (range(1, len(ways) + 1) if filler.stopped else [len(ways)])
+        (paid.complete(range(len(paid.rows)), ways[:count]), ways[:count])
+        for count in (range(1, len(ways) + 1) if paid.stopped else [len(ways)])
         if _meets_pins(ways[:count], settings)
     ]
     questions, ways = max(blocks, key=lambda block: len(block[0]) * len(block[1]))
     notes = []
-    if filler.stopped and questions:
+    if paid.stopped and questions:
         notes.append(
             f"A cap was reached, so the search had only {len(questions)} questions by {len(ways)} ways."
         )
-    elif 0 < len(questions) < len(filler.rows):
+    elif 0 < len(questions) < len(paid.rows):
         notes.append(
-            f"The race spent its budget on {len(questions)} of the {len(filler.rows)} dev questions. "
+            f"The race spent its budget on {len(questions)} of the {len(paid.rows)} dev questions. "
             "To fill the whole table, set race=false."
         )
 
-    failures = {way: sum(filler.cells[q, way.name].status == "failed" for q in questions) for way in ways}
-    if questions and min(failures.values()) == len(questions) and not filler.stopped:
+    failures = {way: sum(paid.cells[q, way.name].status == "failed" for q in questions) for way in ways}
+    if questions and min(failures.values()) == len(questions) and not paid.stopped:
         raise ManywaysError(
             "Every call failed, so there is nothing to search. Check the model's context length."
         )
@@ -115,42 +200,6 @@ def _meets_pins(ways: Sequence[WayTraits], settings: SearchSettings) -> bool:
     return True
 
 
-async def _search(table: Table, settings: SearchSettings, storage: BaseStorage | None, *, judge: bool) -> Fit:
-    prices = table.prices(settings.unit)
-    space = Space(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
-    results = await run_study(table, space, settings, storage)
-    baseline = results[0] if space.baseline else None
-    front = pareto_front(results)
-    notes = []
-    if settings.unit == "money" and table.unit("money") != "money":
-        notes.append("Not every model has a price, so the search could not count money.")
-
-    limit = (settings.max_tokens_per_question or float("inf")) * len(table.lines)
-    if within := [result for result in results if result.usage.tokens <= limit]:
-        chosen = best_buy(
-            pareto_front(within), baseline if baseline in within else None, settings.token_price
-        )
-    else:
-        chosen = min(results, key=lambda result: (result.usage.tokens, -result.accuracy))
-        notes.append(
-            "No policy keeps within max_tokens_per_question, so the one with the fewest tokens is chosen."
-        )
-    if chosen is baseline:
-        first = (
-            "plain chain of thought" if table.ways[0].kind == "cot" else f"the first way ({table.names[0]})"
-        )
-        notes.append(
-            f"Nothing clearly beat {first} on the dev questions at this price, so it is the program."
-        )
-    if judge and _tries_judge(settings) and not chosen.params["judge"]:
-        notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
-
-    shown = sorted(dict.fromkeys([chosen, *front]), key=lambda result: (result.spend, result.accuracy))
-    points = {result: result.point() for result in shown}
-    trials = tuple(result.trial(number) for number, result in enumerate(results))
-    return Fit(trials, tuple(points.values()), points[chosen], None, len(table.lines), tuple(notes), {})
-
-
 def _unmeasured(way: WayTraits) -> Fit:
     point = Point(
         params={"selector": "vote", "format_set_size": int(way.kind == "format"), "refine_depth": way.depth},
@@ -161,4 +210,4 @@ def _unmeasured(way: WayTraits) -> Fit:
         cost=None,
     )
     note = f"A cap was reached before anything could be compared, so the program is {way.name}, unmeasured."
-    return Fit((), (point,), point, None, 0, (note,), {})
+    return Fit(trials=(), front=(point,), chosen=point, notes=(note,))

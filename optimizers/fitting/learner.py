@@ -1,91 +1,99 @@
-"""Building a recipe's policy from a set of dev questions."""
+"""Learning a trial's policy from dev questions: which ways it asks, and in what order."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from manyways.core.cells import WayTraits
-from manyways.optimizers.fitting.ordering import Ordering
-from manyways.optimizers.fitting.reliability import credit, fit_weighing
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import Recipe, is_plain
-from manyways.optimizers.fitting.table import Line, Table
-from manyways.programs.policies.catalog import AnyPolicy
+from manyways.optimizers.fitting.space import TrialParams, is_plain
+from manyways.optimizers.fitting.table import FilledRow, Floats, Table
+from manyways.optimizers.fitting.votes import fit_votes, smoothed_grades
+from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.equation5 import Scored, by_mean_score, select
 from manyways.programs.policies.judged import Judged
 from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote import Vote
+from manyways.programs.policies.vote_model import VoteModel
+
+# A question's value is the logarithm of this plus the chance given to its right answer. The logarithm rewards
+# a way that brings the right answer up at all, which accuracy would not until a second way agreed with it.
+_FLOOR = 0.05
+_LARGEST_EXPONENT = 30.0
 
 
 class Learner:
-    """Learns the weights and orders of one table once, for all the recipes that share them."""
+    """Learns the vote model and the orders of one table once, for all the trials that share them."""
 
     def __init__(self, table: Table, settings: SearchSettings) -> None:
         self._table, self._settings = table, settings
-        self.weighing = fit_weighing(table, settings.seed)
-        self._ordering = Ordering(table, self.weighing, credit(table, self.weighing))
+        self.votes = fit_votes(table.by_field, settings.seed)
+        self._selection = _ForwardSelection(table.by_field, self.votes)
         self._prices = table.prices(settings.unit)
         self._orders: dict[tuple[tuple[str, ...], bool], list[str]] = {}
 
-    def policy(self, recipe: Recipe) -> AnyPolicy:
-        ways = self._ways(recipe)
-        if recipe.threshold is not None:
-            weighing = self.weighing.only(ways, judge=recipe.judge)
-            return Sequential(ways=ways, threshold=recipe.threshold, weighing=weighing)
-        match recipe.selector:
+    def policy(self, params: TrialParams) -> AnyPolicy:
+        ways = self._ways(params)
+        if params.threshold is not None:
+            votes = self.votes.only(ways, judge=params.judge)
+            return Sequential(ways=ways, threshold=params.threshold, votes=votes)
+        match params.selector:
             case "top-score" | "weighted-vote" | "eq5-question" as rule:
                 return Judged(ways=ways, rule=rule)
         return Vote(ways=ways[:1] if self._settings.method == "auto-evolve" else ways)
 
-    def order(self, ways: tuple[str, ...], *, thrifty: bool) -> list[str]:
-        if (ways, thrifty) not in self._orders:
-            self._orders[ways, thrifty] = self._ordering.order(ways, self._prices if thrifty else None)
-        return self._orders[ways, thrifty]
+    def order(self, ways: tuple[str, ...], *, per_price: bool) -> list[str]:
+        """Order `ways` by what each adds to those before it, or by that per unit of its price."""
+        if (ways, per_price) not in self._orders:
+            self._orders[ways, per_price] = self._selection.order(ways, self._prices if per_price else None)
+        return self._orders[ways, per_price]
 
-    def _ways(self, recipe: Recipe) -> tuple[str, ...]:
-        pool = {way.name: way for way in self._table.ways if _is_wanted(way, recipe)}
-        if recipe.selector == "eq5-labels":
+    def _ways(self, params: TrialParams) -> tuple[str, ...]:
+        pool = {way.name: way for way in self._table.ways if _is_wanted(way, params)}
+        if params.selector == "eq5-labels":
             ranking = self._by_labels
-        elif recipe.selector == "eq5-scores":
+        elif params.selector == "eq5-scores":
             ranking = self._by_scores
         else:
-            ranking = self.order(tuple(pool), thrifty=recipe.thrifty)
-        return _fill_places([pool[name] for name in ranking if name in pool], recipe)
+            ranking = self.order(tuple(pool), per_price=params.per_price)
+        return _best_of_each_kind([pool[name] for name in ranking if name in pool], params)
 
     @cached_property
     def _by_labels(self) -> list[str]:
-        return self._by_equation5([_scored(line, dict(line.right)) for line in self._table.lines])
+        return self._by_equation5([_scored(row, row.grades) for row in self._table.rows])
 
     @cached_property
     def _by_scores(self) -> list[str]:
-        return self._by_equation5([_scored(line, line.seen.scores()) for line in self._table.lines])
+        return self._by_equation5([_scored(row, row.seen.scores()) for row in self._table.rows])
 
     def _by_equation5(self, questions: list[dict[str, Scored]]) -> list[str]:
-        """The ways that the greedy pass keeps and then, for a larger set, those that it passed over."""
+        """Return the ways that the greedy pass keeps and then, for a larger set, those it passed over."""
         names = self._table.names
         return list(dict.fromkeys([*select(names, questions), *by_mean_score(names, questions)]))
 
 
-def _scored(line: Line, scores: dict[str, float]) -> dict[str, Scored]:
-    """No answer scores 0, and an answer that was not rated because nothing disputed it scores 1."""
+def _scored(row: FilledRow, scores: Mapping[str, float]) -> dict[str, Scored]:
+    """Pair each answer with its score. One that was not rated, because nothing disputed it, scores 1."""
     return {
         way: Scored.of(cell.key, scores.get(way, 1.0))
-        for way, cell in line.seen.cells.items()
+        for way, cell in row.seen.cells.items()
         if cell.status != "failed"
     }
 
 
-def _is_wanted(way: WayTraits, recipe: Recipe) -> bool:
+def _is_wanted(way: WayTraits, params: TrialParams) -> bool:
     if is_plain(way):
-        return recipe.plain_ways > 0
-    return recipe.format_set_size > 0 if way.kind == "format" else way.depth == recipe.refine_depth
+        return params.plain_ways > 0
+    return params.format_set_size > 0 if way.kind == "format" else way.depth == params.refine_depth
 
 
-def _fill_places(ranking: Sequence[WayTraits], recipe: Recipe) -> tuple[str, ...]:
-    """The best ranked ways of each kind, as many as the recipe has places for."""
+def _best_of_each_kind(ranking: Sequence[WayTraits], params: TrialParams) -> tuple[str, ...]:
+    """Return the best ranked formats and plain ways, as many as the trial allows, and its plans."""
     formats = list(dict.fromkeys(way.family for way in ranking if way.kind == "format"))
-    places: Counter[str | None] = Counter(dict.fromkeys(formats[: recipe.format_set_size], recipe.samples))
-    places[None] = recipe.plain_ways
+    places: Counter[str | None] = Counter(dict.fromkeys(formats[: params.format_set_size], params.samples))
+    places[None] = params.plain_ways
     chosen = []
     for way in ranking:
         group = None if is_plain(way) else way.family
@@ -93,3 +101,49 @@ def _fill_places(ranking: Sequence[WayTraits], recipe: Recipe) -> tuple[str, ...
             chosen.append(way.name)
             places[group] -= 1
     return tuple(chosen)
+
+
+class _ForwardSelection:
+    """Greedy forward selection of ways on one table. Its arrays are questions by ways."""
+
+    def __init__(self, table: Table, votes: VoteModel) -> None:
+        self._table, self._none = table, votes.none
+        self._worth = smoothed_grades(table, votes)
+        families = [votes.families[way.family] for way in table.ways]
+        self._overlap = np.array([[family.overlap[way.family] for way in table.ways] for family in families])
+        self._weight = np.zeros(self._worth.shape)
+        self._prior = np.zeros(self._worth.shape)
+        for question, row in enumerate(table.rows):
+            for column, (way, family) in enumerate(zip(table.ways, families, strict=True)):
+                if (cell := row.seen.cells[way.name]).key is not None:
+                    self._weight[question, column] = votes.weight(family, cell)
+                    self._prior[question, column] = votes.prior(cell.key, row.seen.field_name)
+
+    def order(self, ways: Collection[str], prices: Floats | None) -> list[str]:
+        table, worth = self._table, self._worth
+        queues = [[c for c in columns if table.names[c] in ways] for columns in table.families.values()]
+        answered, replied = table.answers >= 0, ~table.failed
+        # For each cell: its answer's support and odds so far, and its overlap with that answer's voters.
+        support, odds, overlap = self._prior.copy(), np.zeros(worth.shape), np.zeros(worth.shape)
+        # For each question: the odds of all its answers and "none of these", and those weighted by worth.
+        all_odds, earned = np.full((len(worth), 1), np.exp(self._none)), np.zeros((len(worth), 1))
+        order = []
+        while heads := sorted(queue[0] for queue in queues if queue):
+            raised = support + self._weight / (1 + overlap)
+            added = answered * (np.exp(np.minimum(raised, _LARGEST_EXPONENT)) - odds)
+            gains = np.log(
+                (_FLOOR + (earned + added * worth) / (all_odds + added)) / (_FLOOR + earned / all_odds)
+            )
+            gain = (table.importance @ gains / np.maximum(replied.sum(axis=0), 1)).round(9)
+            merit = gain if prices is None else np.where(gain > 0, gain / prices, gain * prices)
+            best = heads[int(merit[heads].argmax())]
+
+            agrees = answered & (table.answers == table.answers[:, [best]])
+            all_odds = all_odds + added[:, [best]]
+            earned = earned + added[:, [best]] * worth[:, [best]]
+            support = np.where(agrees, raised[:, [best]], support)
+            odds = odds + agrees * added[:, [best]]
+            overlap = overlap + agrees * self._overlap[best]
+            queues = [[column for column in queue if column != best] for queue in queues]
+            order.append(table.names[best])
+        return order

@@ -13,28 +13,28 @@ _CONVERGED = 1e-4
 
 
 @dataclass(slots=True)
-class Contests:
-    """Groups of options. Each option has features, and each group at least one winner."""
+class ChoiceSets:
+    """The observations: sets of options, each option with its features and its share of the outcome."""
 
     features: list[Sequence[float]] = field(default_factory=list)
     shares: list[float] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
 
-    def add(self, options: Sequence[Sequence[float]], won: Sequence[bool]) -> None:
+    def add(self, options: Sequence[Sequence[float]], shares: Sequence[float]) -> None:
+        """Add one set. Its shares sum to 1."""
         self.starts.append(len(self.features))
         self.features += options
-        winners = sum(won)
-        self.shares += [winner / winners for winner in won]
+        self.shares += shares
 
 
 def fit_logit(
-    contests: Contests, *, mean: Sequence[float], spread: Sequence[float], weight: float = 1
+    choices: ChoiceSets, *, mean: Sequence[float], spread: Sequence[float], weight: float = 1
 ) -> Floats:
-    """The likeliest coefficients, by Newton's method. Each contest counts as `weight` observations."""
+    """Return the likeliest coefficients, by Newton's method. Each set counts as `weight` observations."""
     coefficients = np.array(mean, dtype=float)
-    if not contests.starts:
+    if not choices.starts:
         return coefficients
-    features, shares, starts = np.array(contests.features), np.array(contests.shares), contests.starts
+    features, shares, starts = np.array(choices.features), np.array(choices.shares), choices.starts
     group = np.repeat(np.arange(len(starts)), np.diff([*starts, len(shares)]))
     precision = np.diag(1 / np.square(spread))
     for _ in range(_MOST_STEPS):

@@ -1,10 +1,11 @@
-"""What goes into a search, and what comes out."""
+"""What a search returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from manyways.core.cells import Cell
 from manyways.core.errors import CapReached
+from manyways.core.intervals import Estimate
 from manyways.programs.spec import ParamValue, Point
 
 
@@ -17,10 +18,45 @@ class Trial:
     """Always holds `format_set_size`, `refine_depth` and `selector`."""
     ways: tuple[str, ...]
     accuracy: float
+    """The score by the search's metric."""
     tokens: float
     """This and the next two are means per question."""
     calls: float
     cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class GridPoint:
+    """One format-set size at one refine depth, with its cross-validated score and means per question."""
+
+    format_set_size: int
+    refine_depth: int | None
+    """None for no plan."""
+    accuracy: Estimate
+    tokens: float
+    calls: float
+    cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class SizeDepthGrid:
+    """Every size by every depth, on the same questions and folds, with all else held equal."""
+
+    points: tuple[GridPoint, ...]
+    """By size, then by depth."""
+    note: str
+    """What was held equal, and what the grid rests on."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(dict.fromkeys(point.format_set_size for point in self.points))
+
+    @property
+    def depths(self) -> list[int | None]:
+        return list(dict.fromkeys(point.refine_depth for point in self.points))
+
+    def at(self, size: int, depth: int | None) -> GridPoint:
+        return next(p for p in self.points if (p.format_set_size, p.refine_depth) == (size, depth))
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +67,14 @@ class Fit:
     front: tuple[Point, ...]
     """The points that no other beats on both accuracy and price, and the chosen one. Cheapest first."""
     chosen: Point
-    stopped: CapReached | None
+    stopped: CapReached | None = None
     """The cap that cut the filling of the table short."""
-    questions: int
+    questions: int = 0
     """How many dev questions the figures rest on."""
-    notes: tuple[str, ...]
-    cells: Mapping[tuple[str, str], Cell]
+    notes: tuple[str, ...] = ()
+    cells: Mapping[tuple[str, str], Cell] = field(default_factory=dict)
     """Every cell that was filled, by row id and way."""
+    grid: SizeDepthGrid | None = None
+    """None when there is only one size and one depth to compare."""
+    best_way: str | None = None
+    """Where the ways are on several models, the one that scored most by itself: a rival for the check."""

@@ -1,8 +1,10 @@
 """What the user can set or pin in a search."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from manyways.core.settings import Settings
 
@@ -11,19 +13,43 @@ Selector = Literal[
     "sequential", "vote", "eq5-labels", "eq5-scores", "eq5-question", "weighted-vote", "top-score"
 ]
 Unit = Literal["tokens", "money", "calls"]
+MetricName = Literal["accuracy", "macro-f1", "f1"]
 
 SCORE_SELECTORS: tuple[Selector, ...] = ("eq5-scores", "eq5-question", "weighted-vote", "top-score")
 
+_SPAN = re.compile(r"\s*(\d{1,3})(?:\.0)?\s*(?:\.\.\s*(\d{1,3})\s*)?")
+
+
+def _whole_numbers(value: Any) -> int | tuple[int, ...] | None:
+    """Read `3`, `2..8` or `0,2,4`, or a collection of numbers. A single number stays an int."""
+    if value is None:
+        return None
+    parts = value if isinstance(value, list | tuple | set | range) else str(value).split(",")
+    matches = [_SPAN.fullmatch(str(part)) for part in parts]
+    spans = [range(int(match[1]), int(match[2] or match[1]) + 1) if match else () for match in matches]
+    if not spans or not all(spans):
+        raise PydanticCustomError(
+            "whole_numbers", "Give a whole number from 0 to 999, a range such as 2..8 or a list such as 0,2,4"
+        )
+    first, *others = sorted({number for span in spans for number in span})
+    return (first, *others) if others else first
+
+
+Candidates = Annotated[int | tuple[int, ...] | None, BeforeValidator(_whole_numbers)]
+"""The values to search among: one (a pin), several, or None for all that the ways allow."""
+
 
 class SearchSettings(Settings):
-    """A search parameter that is None is searched. Any other value pins it."""
+    """The settings of a search. A search parameter that is None is searched, and a single value pins it."""
 
     method: Method = "auto"
     trials: int = Field(default=100, ge=1)
     seed: int = 0
+    metric: MetricName = "accuracy"
+    """What the search maximises. `f1` is the mean of the rows' own grades, as `accuracy` is."""
 
-    format_set_size: int | None = Field(default=None, ge=0)
-    refine_depth: int | None = Field(default=None, ge=0)
+    format_set_size: Candidates = None
+    refine_depth: Candidates = None
     selector: Selector | None = None
     threshold: float | None = Field(default=None, ge=0, le=1)
     """How sure the sequential selector must be that more calls would not mend its answer."""
@@ -37,3 +63,28 @@ class SearchSettings(Settings):
     judge: bool = True
     storage: str | None = Field(default=None, repr=False)
     """An Optuna storage URL, which may hold a password."""
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The values given for `format_set_size`, rising. Empty when it is left to the search."""
+        return _as_tuple(self.format_set_size)
+
+    @property
+    def depths(self) -> tuple[int, ...]:
+        """The values given for `refine_depth`, rising. Empty when it is left to the search."""
+        return _as_tuple(self.refine_depth)
+
+    @property
+    def pinned_selector(self) -> Selector | None:
+        """The selector that the user set, or that the method or a threshold implies."""
+        if self.selector is not None:
+            return self.selector
+        if self.method == "auto-evolve":
+            return "vote"
+        if self.threshold is not None:
+            return "sequential"
+        return "eq5-scores" if self.method == "format-adapter" else None
+
+
+def _as_tuple(given: int | tuple[int, ...] | None) -> tuple[int, ...]:
+    return (given,) if isinstance(given, int) else given or ()

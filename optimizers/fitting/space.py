@@ -1,8 +1,8 @@
-"""The search space: which recipes the ways and the user's pins allow."""
+"""The search space: which parameters the ways and the user's pins allow."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from manyways.core.cells import WayTraits
@@ -11,31 +11,43 @@ from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 
 THRESHOLDS = (0.5, 0.65, 0.75, 0.82, 0.87, 0.91, 0.94, 0.955, 0.97, 0.98, 0.986, 0.99, 0.995, 0.998)
 
+# Unless the user lists sizes, the grid has these and the largest.
+_GRID_SIZES = (*range(9), 10, 12, 16, 20, 24, 32)
+# Program files and studies know this parameter by another name.
+_PER_PRICE = "thrifty"
+
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
-    """How to build a policy from dev questions. It names no way, so each fold picks its own."""
+class TrialParams:
+    """How to build a policy from dev questions. They name no way, so each fold picks its own."""
 
     selector: Selector
     format_set_size: int
     refine_depth: int | None
-    plain_ways: int
+    plain_ways: int = 0
     """How many chain-of-thought and direct ways it may ask."""
-    samples: int
+    samples: int = 1
     """How many samples of each format."""
-    thrifty: bool
-    """Whether ways are ordered by what they add per token, or by what they add."""
-    threshold: float | None
-    judge: bool
+    per_price: bool = False
+    """Whether ways are ordered by what they add per unit of their price, or by what they add."""
+    threshold: float | None = None
+    judge: bool = False
 
-    def tidy(self) -> "Recipe":
-        """With one value for whatever has no effect, so that equal recipes are measured once."""
+    @classmethod
+    def from_dict(cls, params: Mapping[str, Any]) -> "TrialParams":
+        return cls(**{"per_price" if key == _PER_PRICE else key: value for key, value in params.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {_PER_PRICE if name == "per_price" else name: value for name, value in asdict(self).items()}
+
+    def normalised(self) -> "TrialParams":
+        """Give one value to whatever has no effect, so that equal trials are measured once."""
         sequential = self.selector == "sequential"
         return replace(
             self,
             plain_ways=self.plain_ways or int(not self.format_set_size and self.refine_depth is None),
             samples=self.samples if self.format_set_size else 1,
-            thrifty=self.thrifty and self.selector not in ("eq5-labels", "eq5-scores"),
+            per_price=self.per_price and self.selector not in ("eq5-labels", "eq5-scores"),
             threshold=self.threshold if sequential else None,
             judge=self.judge if sequential else self.selector in SCORE_SELECTORS,
         )
@@ -46,7 +58,7 @@ def is_plain(way: WayTraits) -> bool:
 
 
 def format_families(ways: Sequence[WayTraits]) -> Counter[str]:
-    """The number of samples of each format."""
+    """Count the samples of each format."""
     return Counter(way.family for way in ways if way.kind == "format")
 
 
@@ -54,28 +66,20 @@ def plan_depths(ways: Sequence[WayTraits]) -> list[int]:
     return sorted({way.depth for way in ways if way.depth is not None})
 
 
-def pinned_selector(settings: SearchSettings) -> Selector | None:
-    """The selector that the user set, or that the method or a threshold implies."""
-    if settings.selector is not None:
-        return settings.selector
-    if settings.method == "auto-evolve":
-        return "vote"
-    if settings.threshold is not None:
-        return "sequential"
-    return "eq5-scores" if settings.method == "format-adapter" else None
-
-
 def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
-    """The ways that the pins leave, so that no other is paid for. An impossible pin is an InputError."""
-    size, depth, selector = settings.format_set_size, settings.refine_depth, pinned_selector(settings)
-    if size is not None and size > len(format_families(ways)):
+    """Return the ways that the pins leave, so that no other is paid for, or refuse an impossible pin."""
+    sizes, depths, selector = settings.sizes, settings.depths, settings.pinned_selector
+    if sizes and sizes[-1] > len(format_families(ways)):
         raise InputError(
-            f"format_set_size is {size}, but the number of formats to choose from is "
-            f"{len(format_families(ways))}. Lower it, or leave it to the search."
+            f"format_set_size {'reaches' if len(sizes) > 1 else 'is'} {sizes[-1]}, but the number of formats "
+            f"to choose from is {len(format_families(ways))}. Lower it, or leave it to the search."
         )
-    if depth is not None and depth not in plan_depths(ways):
+    if absent := [depth for depth in depths if depth not in plan_depths(ways)]:
         known = f"the plans' depths are {plan_depths(ways)}" if plan_depths(ways) else "there is no plan"
-        raise InputError(f"refine_depth is {depth}, but {known}. Change it, or leave it to the search.")
+        raise InputError(
+            f"refine_depth {'includes' if len(depths) > 1 else 'is'} {absent[0]}, but {known}. "
+            "Change it, or leave it to the search."
+        )
     if settings.method == "auto-evolve" and selector != "vote":
         raise InputError(
             "auto-evolve makes one call per question, so it takes no selector. Remove that setting."
@@ -87,7 +91,7 @@ def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[Wa
     allowed = [
         way
         for way in ways
-        if not (size == 0 and way.kind == "format") and (depth is None or way.depth in (None, depth))
+        if not (sizes == (0,) and way.kind == "format") and (not depths or way.depth in (None, *depths))
     ]
     if not allowed:
         raise InputError(
@@ -96,34 +100,35 @@ def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[Wa
     return allowed
 
 
-class Space:
-    """The values that each field of a recipe may take."""
+class SearchSpace:
+    """The values that each parameter of a trial may take."""
 
     def __init__(
         self, ways: Sequence[WayTraits], settings: SearchSettings, *, judge: bool, priced: bool
     ) -> None:
         """`judge` says that ratings are at hand, and `priced` that the ways differ in price."""
+        self._settings = settings
         formats, depths, plain = format_families(ways), plan_depths(ways), sum(map(is_plain, ways))
-        selector = pinned_selector(settings)
+        selector = settings.pinned_selector
         selectors = ("sequential", "vote", "eq5-labels", *(SCORE_SELECTORS if judge else ()))
+        thresholds = THRESHOLDS if selector in (None, "sequential") else (None,)
+        # With no plain way, a trial of no format and no plan would have nothing to ask.
+        least = int(bool(formats) and not plain and not settings.depths)
         self.choices: dict[str, Sequence[Any]] = {
             "selector": (selector,) if selector else selectors,
-            "format_set_size": range(int(bool(formats) and not plain), len(formats) + 1),
-            "refine_depth": (None, *depths) if formats or plain else tuple(depths),
+            "format_set_size": range(least, len(formats) + 1),
+            "refine_depth": settings.depths or ((None, *depths) if formats or plain else tuple(depths)),
             "plain_ways": range(plain + 1),
             "samples": range(1, max(formats.values(), default=1) + 1),
-            "thrifty": (False, True) if priced else (False,),
-            "threshold": THRESHOLDS if selector in (None, "sequential") else (None,),
+            _PER_PRICE: (False, True) if priced else (False,),
+            "threshold": thresholds if settings.threshold is None else (settings.threshold,),
             "judge": (False, True) if judge else (False,),
         }
-        for name in ("format_set_size", "refine_depth", "threshold"):
-            if (pin := getattr(settings, name)) is not None:
-                self.choices[name] = (pin,)
+        if settings.sizes:
+            self.choices["format_set_size"] = tuple(size for size in settings.sizes if size >= least)
 
         first = ways[0]
-        alone = Recipe(
-            "vote", int(first.kind == "format"), first.depth, int(is_plain(first)), 1, False, None, False
-        )
+        alone = TrialParams("vote", int(first.kind == "format"), first.depth, int(is_plain(first)))
         allowed = all(
             getattr(alone, name) in self.choices[name]
             for name in ("selector", "format_set_size", "refine_depth")
@@ -131,24 +136,35 @@ class Space:
         self.baseline = alone if allowed and settings.method == "auto" else None
         """Describes the first way alone, which stands unless beaten. None if the pins rule it out."""
 
-    def openings(self, best_depth: Callable[[], Any]) -> Iterator[Recipe]:
-        """Recipes to try whatever the sampler thinks: every way in play, and one parameter swept.
+    def sweeps(self, best_depth: Callable[[], Any]) -> Iterator[TrialParams]:
+        """Yield trials to run whatever the sampler thinks: every way in play, and one parameter swept.
 
         The depths come first, and the other sweeps keep to `best_depth()` of what has been tried by then.
         """
         thresholds = self.choices["threshold"]
         middle = len(thresholds) // 2
-        widest = {name: values[-1] for name, values in self.choices.items()}
-        widest |= {"selector": self.choices["selector"][0], "threshold": thresholds[middle]}
+        widest = TrialParams.from_dict({name: values[-1] for name, values in self.choices.items()})
+        widest = replace(widest, selector=self.choices["selector"][0], threshold=thresholds[middle])
         for depth in self.choices["refine_depth"]:
-            yield replace(Recipe(**widest), refine_depth=depth)
+            yield replace(widest, refine_depth=depth)
 
-        full = replace(Recipe(**widest), refine_depth=best_depth())
+        full = replace(widest, refine_depth=best_depth())
         places = sorted(range(len(thresholds)), key=lambda place: abs(place - middle))
         sweeps = [
-            replace(full, thrifty=thrifty, threshold=thresholds[place])
-            for thrifty in self.choices["thrifty"]
+            replace(full, per_price=per_price, threshold=thresholds[place])
+            for per_price in self.choices[_PER_PRICE]
             for place in places
         ]
         sweeps += [replace(full, format_set_size=size) for size in self.choices["format_set_size"]]
-        yield from (recipe for recipe in sweeps if recipe != full)
+        yield from (params for params in sweeps if params != full)
+
+    def grid(self) -> list[TrialParams]:
+        """Return each size at each depth, under one selector, with one sample of each format and no more."""
+        settings, sizes = self._settings, self.choices["format_set_size"]
+        threshold = THRESHOLDS[len(THRESHOLDS) // 2] if settings.threshold is None else settings.threshold
+        return [
+            TrialParams(settings.pinned_selector or "vote", size, depth, threshold=threshold).normalised()
+            for size in sizes
+            if settings.sizes or size in (*_GRID_SIZES, sizes[-1])
+            for depth in self.choices["refine_depth"]
+        ]

@@ -1,11 +1,9 @@
-"""The Optuna study: two objectives, accuracy and spending, over recipes measured by replay."""
+"""The Optuna study: two objectives, accuracy and spending, over trials measured by replay."""
 
 import asyncio
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
-from functools import cache
 from typing import Any
 
 import optuna
@@ -15,11 +13,11 @@ from optuna.study import StudyDirection
 
 from manyways.core.errors import InputError
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import Recipe, Space
+from manyways.optimizers.fitting.space import SearchSpace, TrialParams
 from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.fitting.validation import CrossValidation, Result
+from manyways.optimizers.fitting.validation import CrossValidation, TrialResult
 
-STUDY_VERSION = 1
+STUDY_VERSION = 2
 """Part of a stored study's name. Raise it when the same table and settings would give other trials."""
 
 _DIRECTIONS = (StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE)
@@ -27,7 +25,7 @@ _POPULATION = 20
 
 
 def open_storage(url: str | None) -> BaseStorage | None:
-    """Open it before any call is paid for. The message leaves out the URL, which may hold a password."""
+    """Open the storage before any call. The message leaves out the URL, which may hold a password."""
     if url is None:
         return None
     try:
@@ -41,15 +39,13 @@ def open_storage(url: str | None) -> BaseStorage | None:
 
 
 async def run_study(
-    table: Table, space: Space, settings: SearchSettings, storage: BaseStorage | None
-) -> list[Result]:
-    """One result for each trial. If the space has a baseline, the first is the baseline's."""
+    validation: CrossValidation, space: SearchSpace, settings: SearchSettings, storage: BaseStorage | None
+) -> list[TrialResult]:
+    """Run the trials and return their results. If the space has a baseline, it is the first."""
     # The steps run in a thread one by one, so that the event loop stays free and Ctrl-C is heard.
-    validation = await asyncio.to_thread(CrossValidation, table, settings)
-    measure = cache(validation.measure)
     distributions = {name: _distribution(values) for name, values in space.choices.items()}
-    results: list[Result] = []
-    openings = space.openings(lambda: max(results, key=lambda result: result.accuracy).params["refine_depth"])
+    results: list[TrialResult] = []
+    sweeps = space.sweeps(lambda: max(results, key=lambda result: result.accuracy).params.refine_depth)
     with _quiet():
         # TPE takes longer to suggest a trial than a replay takes to measure it.
         sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=settings.seed % 2**32)
@@ -58,17 +54,18 @@ async def run_study(
             baseline = space.baseline if number == 0 else None
             # In a mixed space every third trial is the sampler's, so that even a short search explores.
             explores = settings.method == "auto" and number % 3 == 2
-            if given := baseline or (None if explores else next(openings, None)):
-                study.enqueue_trial({k: v for k, v in asdict(given).items() if v in space.choices[k]})
+            if given := baseline or (None if explores else next(sweeps, None)):
+                study.enqueue_trial({k: v for k, v in given.to_dict().items() if v in space.choices[k]})
             trial = study.ask(distributions)
             if baseline:
                 result = validation.measure_first_way(baseline)
             else:
-                result = await asyncio.to_thread(measure, Recipe(**trial.params).tidy())
+                params = TrialParams.from_dict(trial.params).normalised()
+                result = await asyncio.to_thread(validation.measure, params)
             study.tell(trial, (result.accuracy, result.spend))
             results.append(result)
         if storage is not None:
-            _store(study, storage, _name(table, settings))
+            _store(study, storage, _name(validation.table, settings))
     return results
 
 
@@ -94,7 +91,7 @@ def _store(study: optuna.Study, storage: BaseStorage, name: str) -> None:
 
 def _name(table: Table, settings: SearchSettings) -> str:
     digest = hashlib.sha256(settings.model_dump_json(exclude={"trials", "storage"}).encode())
-    digest.update(ascii((table.ways, table.lines)).encode())
+    digest.update(ascii((table.ways, table.rows)).encode())
     return f"manyways-v{STUDY_VERSION}-{digest.hexdigest()[:16]}"
 
 

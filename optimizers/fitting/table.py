@@ -1,16 +1,19 @@
 """The filled part of the question-by-way table, with its grades."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.core.cells import WayTraits
+from manyways.core.cells import Cell, GradedRow, Grader, WayTraits
+from manyways.core.errors import CapReached
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.settings import Unit
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Decision, Seen
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -21,26 +24,72 @@ def spending(usage: Usage, unit: Unit) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
-    """One dev question: a cell for every way, the ratings that there are, and which ways were right."""
+class FilledRow:
+    """One dev question: a cell for every way, the ratings that there are, and each way's grade."""
 
     seen: Seen
-    right: Mapping[str, bool]
+    grades: Mapping[str, float]
+    source: GradedRow = field(repr=False, compare=False)
+    _graded: dict[tuple[str | None, str | None], float] = field(
+        default_factory=dict, repr=False, compare=False
+    )
+    """The grades of fields and of assembled records, by field name and key."""
 
-    def answers(self) -> dict[str, bool]:
-        """Whether each distinct answer is right, by the first way that gave it."""
-        return {ways[0]: self.right[ways[0]] for ways in self.seen.ways_by_answer().values()}
+    def answers(self) -> dict[str, float]:
+        """Return the grade of each distinct answer, by the first way that gave it."""
+        return {ways[0]: self.grades[ways[0]] for ways in self.seen.ways_by_answer().values()}
+
+    def grade(self, decision: Decision) -> float:
+        """Return a decision's grade. Only a record assembled from several replies is new to the grader."""
+        if (way := decision.verdict.way) is None:
+            return 0.0
+        if decision.guess is not None:
+            # Past a cap, a metric that calls a model cannot grade it, and the closest reply stands in.
+            with suppress(CapReached):
+                return self._grade_once(self.source.grade, decision.guess)
+        return self.grades[way]
+
+    def by_field(self) -> list["FilledRow"]:
+        """Split a record into a row for each field. A field with no grader takes the record's grade."""
+
+        def grade(name: str, way: str, cell: Cell) -> float:
+            grader = self.source.field_graders.get(name)
+            return (
+                0.0
+                if cell.key is None
+                else self._grade_once(grader, cell, name)
+                if grader
+                else self.grades[way]
+            )
+
+        return [
+            FilledRow(part, {way: grade(name, way, cell) for way, cell in part.cells.items()}, self.source)
+            for name, part in self.seen.by_field().items()
+        ]
+
+    def _grade_once(self, grader: Grader, cell: Cell, name: str | None = None) -> float:
+        if (name, cell.key) not in self._graded:
+            self._graded[name, cell.key] = float(grader(cell))
+        return self._graded[name, cell.key]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Its arrays are questions by ways."""
+    """A block of questions by ways in which every cell is filled. Its arrays are questions by ways."""
 
     ways: tuple[WayTraits, ...]
-    lines: tuple[Line, ...]
+    rows: tuple[FilledRow, ...]
+    by_class: bool = False
+    """Whether the score is macro-F1, in which every class counts alike."""
 
     def take(self, questions: Iterable[int]) -> "Table":
-        return Table(self.ways, tuple(self.lines[question] for question in questions))
+        return Table(self.ways, tuple(self.rows[question] for question in questions), self.by_class)
+
+    @cached_property
+    def by_field(self) -> "Table":
+        """The table on which votes are cast: this one or, for records, one with a row for each field."""
+        fields = tuple(part for row in self.rows for part in row.by_field())
+        return Table(self.ways, fields) if fields else self
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -58,33 +107,42 @@ class Table:
     def answers(self) -> NDArray[np.int64]:
         """A number for each distinct answer to a question, and -1 for no answer."""
         rows = []
-        for line in self.lines:
+        for row in self.rows:
             numbers: dict[str | None, int] = {None: -1}
-            rows.append([numbers.setdefault(line.seen.cells[way].key, len(numbers)) for way in self.names])
+            rows.append([numbers.setdefault(row.seen.cells[way].key, len(numbers)) for way in self.names])
         return np.array(rows, dtype=np.int64)
 
     @cached_property
-    def right(self) -> Flags:
-        return np.array([[line.right[way] for way in self.names] for line in self.lines], dtype=bool)
+    def grades(self) -> Floats:
+        return np.array([[row.grades[way] for way in self.names] for row in self.rows], dtype=float)
 
     @cached_property
     def failed(self) -> Flags:
-        return np.array(
-            [[line.seen.cells[way].status == "failed" for way in self.names] for line in self.lines]
-        )
+        return np.array([[row.seen.cells[way].status == "failed" for way in self.names] for row in self.rows])
+
+    @cached_property
+    def importance(self) -> Floats:
+        """How much each question counts, with a mean of 1. By class, one of a rare class counts for more."""
+        classes = [row.source.gold_class if self.by_class else None for row in self.rows]
+        sizes = Counter(classes)
+        return np.array([len(classes) / (len(sizes) * sizes[name]) for name in classes])
+
+    @property
+    def best_way(self) -> str:
+        """The way that scores most by itself, on the questions where its call did not fail."""
+        scores = self.importance @ self.grades / np.maximum(self.importance @ ~self.failed, 1e-9)
+        return self.names[int(scores.argmax())]
 
     def unit(self, wanted: Unit) -> Unit:
-        """The unit asked for or, where the cells do not tell it, the next best."""
-        usages = [cell.usage for line in self.lines for cell in line.seen.cells.values()]
+        """Return the unit asked for or, where the cells do not tell it, the next best."""
+        usages = [cell.usage for row in self.rows for cell in row.seen.cells.values()]
         if wanted == "money" and all(u.cost is not None for u in usages) and any(u.cost for u in usages):
             return "money"
         return "tokens" if wanted != "calls" and any(usage.tokens for usage in usages) else "calls"
 
     def prices(self, wanted: Unit) -> Floats:
-        """What each way spends on a question. A free way counts as very cheap, so that ratios exist."""
+        """Return what each way spends on a question. A free way counts as very cheap, so ratios exist."""
         unit = self.unit(wanted)
-        spent = np.array(
-            [[spending(line.seen.cells[w].usage, unit) for w in self.names] for line in self.lines]
-        )
+        spent = np.array([[spending(row.seen.cells[w].usage, unit) for w in self.names] for row in self.rows])
         means: Floats = spent.sum(axis=0) / np.maximum((~self.failed).sum(axis=0), 1)
         return np.maximum(means, (means.max() or 1.0) / 1000)

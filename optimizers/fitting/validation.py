@@ -1,126 +1,166 @@
-"""Measuring a recipe by cross-validated replay: each question is answered by a policy that never saw it."""
+"""Measuring a trial by cross-validated replay: each question is answered by a policy that never saw it."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manyways.core.cells import WayTraits
+from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.learner import Learner
-from manyways.optimizers.fitting.logit import Contests, fit_logit
-from manyways.optimizers.fitting.reliability import credit
-from manyways.optimizers.fitting.results import Trial
+from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
+from manyways.optimizers.fitting.results import GridPoint, Trial
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import Recipe, format_families
+from manyways.optimizers.fitting.space import TrialParams, format_families
 from manyways.optimizers.fitting.table import Flags, Floats, Table, spending
+from manyways.optimizers.fitting.votes import smoothed_grades
+from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, replay
-from manyways.programs.policies.catalog import AnyPolicy
-from manyways.programs.policies.vote import Calibration, Counting, Vote
-from manyways.programs.spec import ParamValue, Point
+from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
+from manyways.programs.spec import Point
 
 _FOLDS = 5
 
+_Classes = tuple[list[str], list[str | None]]
+"""The gold classes of some questions, and the classes given."""
+
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """How a recipe did. The arrays run over the dev questions."""
+class TrialResult:
+    """How one set of parameters did. The arrays run over the dev questions."""
 
-    params: dict[str, ParamValue]
+    params: TrialParams
     policy: AnyPolicy
     """Fitted on all the questions."""
-    right: Flags
-    credit: Floats
+    accuracy: float
+    """The score by the search's metric."""
+    grades: Floats
+    worth: Floats
+    """Each question's part in that score, with some of the luck taken out. Trials are compared by it."""
     confidence: Floats
     counted: Flags
     """False where a failed call left the question unanswered."""
-    usage: Usage
+    classes: _Classes | None
+    """Of the counted questions, when the metric is macro-F1."""
+    tokens: float
+    """This and the rest are means per question."""
+    calls: float
+    cost: float | None
     spend: float
-    """The mean per question, in the search's unit."""
-
-    @property
-    def accuracy(self) -> float:
-        return float(self.right.sum() / max(self.counted.sum(), 1))
+    """In the search's unit."""
 
     def trial(self, number: int) -> Trial:
-        n, usage = len(self.right), self.usage
-        cost = None if usage.cost is None else usage.cost / n
-        return Trial(
-            number, self.params, self.policy.ways, self.accuracy, usage.tokens / n, usage.calls / n, cost
-        )
+        params = self.params.to_dict()
+        return Trial(number, params, self.policy.ways, self.accuracy, self.tokens, self.calls, self.cost)
+
+    def estimate(self) -> Estimate:
+        return macro_f1(*self.classes) if self.classes else mean_grade(self.grades[self.counted].tolist())
+
+    def grid_point(self) -> GridPoint:
+        size, depth = self.params.format_set_size, self.params.refine_depth
+        return GridPoint(size, depth, self.estimate(), self.tokens, self.calls, self.cost)
 
     def point(self) -> Point:
-        policy, means = self.policy, self.trial(0)
-        if isinstance(policy, Counting):
+        policy = self.policy
+        if isinstance(policy, CountingPolicy):
             policy = policy.model_copy(update={"calibration": self._calibration()})
         return Point(
-            params=self.params,
+            params=self.params.to_dict(),
             policy=policy,
-            accuracy=means.accuracy,
-            tokens=means.tokens,
-            calls=means.calls,
-            cost=means.cost,
+            accuracy=self.accuracy,
+            tokens=self.tokens,
+            calls=self.calls,
+            cost=self.cost,
         )
 
     def _calibration(self) -> Calibration:
-        contests = Contests()
-        for share, right in zip(self.confidence, self.right, strict=True):
+        choices = ChoiceSets()
+        for share, grade in zip(self.confidence, self.grades, strict=True):
             if share > 0:
-                contests.add([(1.0, share - 1), (0.0, 0.0)], [right, not right])
-        unanimous, slope = fit_logit(contests, mean=(0.0, 3.0), spread=(2.0, 3.0))
+                choices.add([(1.0, share - 1), (0.0, 0.0)], [grade, 1 - grade])
+        unanimous, slope = fit_logit(choices, mean=(0.0, 3.0), spread=(2.0, 3.0))
         return Calibration(unanimous=round(unanimous, 3), slope=round(slope, 3))
 
 
 class CrossValidation:
-    """The folds of one table. Its questions are already shuffled."""
+    """The folds of one table, whose questions are already shuffled."""
 
     def __init__(self, table: Table, settings: SearchSettings) -> None:
-        self._table, self._unit = table, table.unit(settings.unit)
+        self.table, self._unit = table, table.unit(settings.unit)
         self._columns = {name: column for column, name in enumerate(table.names)}
         self._whole = Learner(table, settings)
-        n = len(table.lines)
+        n = len(table.rows)
         folds = min(_FOLDS, n)
         self._learners = [
             Learner(table.take(q for q in range(n) if q % folds != fold), settings) if n > 1 else self._whole
             for fold in range(folds)
         ]
-        self._credit = np.zeros(table.right.shape)
+        self._worth = np.zeros(table.grades.shape)
         for fold, learner in enumerate(self._learners):
-            self._credit[fold::folds] = credit(table.take(range(fold, n, folds)), learner.weighing)
+            self._worth[fold::folds] = smoothed_grades(table.take(range(fold, n, folds)), learner.votes)
+        self._measured: dict[TrialParams, TrialResult] = {}
 
-    def measure(self, recipe: Recipe) -> Result:
-        return self._replay(
-            recipe, self._whole.policy(recipe), [each.policy(recipe) for each in self._learners]
-        )
+    def measure(self, params: TrialParams) -> TrialResult:
+        if params not in self._measured:
+            by_fold = [learner.policy(params) for learner in self._learners]
+            self._measured[params] = self._replay(params, self._whole.policy(params), by_fold)
+        return self._measured[params]
 
-    def measure_first_way(self, described_by: Recipe) -> Result:
-        policy = Vote(ways=self._table.names[:1])
+    def measure_first_way(self, described_by: TrialParams) -> TrialResult:
+        policy = Vote(ways=self.table.names[:1])
         return self._replay(described_by, policy, [policy])
 
-    def _replay(self, recipe: Recipe, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> Result:
-        table = self._table
-        decisions = [replay(by_fold[q % len(by_fold)], line.seen) for q, line in enumerate(table.lines)]
-        answered = np.array([decision.verdict.way is not None for decision in decisions])
-        cells = np.arange(len(decisions)), [self._columns.get(d.verdict.way or "", 0) for d in decisions]
+    def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
+        table, n = self.table, len(self.table.rows)
+        decisions = [replay(by_fold[q % len(by_fold)], row.seen) for q, row in enumerate(table.rows)]
+        grades = np.array([row.grade(decision) for row, decision in zip(table.rows, decisions, strict=True)])
+        counted = np.array([not decision.failed for decision in decisions])
+        accuracy, worth, classes = float(grades.sum() / max(counted.sum(), 1)), grades.copy(), None
+        if table.by_class and counted.any():
+            answers = [(table.rows[q].source.gold_class, decisions[q].cell) for q in np.flatnonzero(counted)]
+            classes = [str(gold) for gold, _ in answers], [cell.key if cell else None for _, cell in answers]
+            worth[counted] = _parts_of_macro_f1(*classes)
+            accuracy = float(worth[counted].mean())
+        elif table.by_field is table:
+            ways = [decision.verdict.way for decision in decisions]
+            worth = np.array(
+                [self._worth[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
+            )
         usage = _total_usage(decisions)
-        return Result(
-            params=_params(recipe, [way for way in table.ways if way.name in final.ways]),
+        samples = format_families([way for way in table.ways if way.name in final.ways]).values()
+        return TrialResult(
+            params=replace(params, samples=max(samples, default=1)),
             policy=final,
-            right=table.right[cells] & answered,
-            credit=self._credit[cells] * answered,
+            accuracy=accuracy,
+            grades=grades,
+            worth=worth,
             confidence=np.array([decision.verdict.confidence for decision in decisions]),
-            counted=np.array([not decision.failed for decision in decisions]),
-            usage=usage,
-            spend=spending(usage, self._unit) / len(decisions),
+            counted=counted,
+            classes=classes,
+            tokens=usage.tokens / n,
+            calls=usage.calls / n,
+            cost=None if usage.cost is None else usage.cost / n,
+            spend=spending(usage, self._unit) / n,
         )
 
 
-def _params(recipe: Recipe, in_use: Sequence[WayTraits]) -> dict[str, ParamValue]:
-    return asdict(recipe) | {"samples": max(format_families(in_use).values(), default=1)}
+def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list[float]:
+    """Split macro-F1 into a term for each question, by its influence function. Their mean is the score."""
+    f1, counts = f1_by_class(gold, given), Counter([*gold, *given])
+    score, scale = sum(f1.values()) / len(f1), len(gold) / len(f1)
+
+    def influence(label: str | None, hit: bool) -> float:
+        return 0.0 if label is None else (hit - f1[label]) / counts[label]
+
+    return [
+        score + scale * (influence(a, a == b) + influence(b, a == b))
+        for a, b in zip(gold, given, strict=True)
+    ]
 
 
 def _total_usage(decisions: Sequence[Decision]) -> Usage:
-    """Summed field by field, since adding Usage objects would take as long as the replay itself."""
+    """Sum field by field, since adding Usage objects would take as long as the replay itself."""
     usages = [cell.usage for decision in decisions for cell in decision.seen.cells.values()]
     usages += [rating.usage for decision in decisions for rating in decision.seen.ratings.values()]
     costs = [usage.cost for usage in usages if usage.cost is not None]

@@ -8,26 +8,26 @@ from typing import Self
 from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
 from manyways.core.concurrency import cancel
 from manyways.core.errors import CapReached
-from manyways.optimizers.fitting.table import Line, Table
+from manyways.optimizers.fitting.table import FilledRow, Table
 from manyways.programs.policies.base import Seen
 
-Place = tuple[int, str]
+CellId = tuple[int, str]
 """A question's number and a way's name."""
 
 # Calls go way by way within a block of questions, so that a provider's prefix cache hits.
 _BLOCK = 16
 
 
-class Filler:
-    """Holds what has been paid for. At a cap it starts no more calls, and lets those in flight finish."""
+class PartialTable:
+    """The cells paid for so far. At a cap it starts no more calls, and lets those in flight finish."""
 
-    def __init__(self, rows: Sequence[GradedRow], *, width: int, rate_all: bool) -> None:
+    def __init__(self, rows: Sequence[GradedRow], *, width: int, rate_all: bool, by_class: bool) -> None:
         self.rows = rows
-        self.cells: dict[Place, Cell] = {}
-        self.ratings: dict[Place, Rating] = {}
+        self.cells: dict[CellId, Cell] = {}
+        self.ratings: dict[CellId, Rating] = {}
         self.stopped: CapReached | None = None
-        self._rate_all = rate_all
-        self._right: dict[Place, bool] = {}
+        self._rate_all, self._by_class = rate_all, by_class
+        self._grades: dict[CellId, float] = {}
         # Twice the engine's width, so that a call is always waiting when another ends.
         self._places = asyncio.Semaphore(2 * width)
         self._running: set[asyncio.Task[None]] = set()
@@ -47,10 +47,10 @@ class Filler:
                 for question in questions[first : first + _BLOCK]:
                     await self._start(partial(self._fill, question, way.name))
 
-    async def rate(self, places: Iterable[Place]) -> None:
-        for place in places:
-            if place not in self.ratings:
-                await self._start(partial(self._rate, *place))
+    async def rate(self, cell_ids: Iterable[CellId]) -> None:
+        for cell_id in cell_ids:
+            if cell_id not in self.ratings:
+                await self._start(partial(self._rate, *cell_id))
         await self.wait(self.in_flight())
 
     def in_flight(self) -> set[asyncio.Task[None]]:
@@ -64,26 +64,39 @@ class Filler:
             raise self._error
 
     def complete(self, questions: Iterable[int], ways: Sequence[WayTraits]) -> list[int]:
-        """The questions on which all these ways have been paid for."""
+        """Return the questions on which all these ways have been paid for."""
         return [question for question in questions if all(self._is_filled((question, w.name)) for w in ways)]
 
     async def table(self, questions: Sequence[int], ways: Sequence[WayTraits]) -> Table:
-        """Grade in a thread, one cell at a time: a user's metric may be slow, and not thread-safe."""
-        async with self._grading:
-            return await asyncio.to_thread(
-                lambda: Table(tuple(ways), tuple(self._line(q, ways) for q in questions))
-            )
+        """Grade a block, in a thread and row by row: a user's metric may be slow, and not thread-safe.
 
-    def _line(self, question: int, ways: Sequence[WayTraits]) -> Line:
+        A metric may call a model too. The questions that a cap keeps it from grading are left out.
+        """
+        rows = []
+        async with self._grading:
+            for question in questions:
+                try:
+                    rows.append(await asyncio.to_thread(self._row, question, ways))
+                except CapReached as cap:
+                    self.stopped = self.stopped or cap
+        return Table(tuple(ways), tuple(rows), self._by_class)
+
+    def _row(self, question: int, ways: Sequence[WayTraits]) -> FilledRow:
         cells = {way.name: self.cells[question, way.name] for way in ways}
         for way, cell in cells.items():
-            if (question, way) not in self._right:
-                self._right[question, way] = cell.key is not None and bool(self.rows[question].grade(cell))
+            if (question, way) not in self._grades:
+                self._grades[question, way] = (
+                    0.0 if cell.key is None else float(self.rows[question].grade(cell))
+                )
         ratings = {way: self.ratings[question, way] for way in cells if (question, way) in self.ratings}
-        return Line(Seen(cells, ratings), {way: self._right[question, way] for way in cells})
+        return FilledRow(
+            Seen(cells, ratings), {way: self._grades[question, way] for way in cells}, self.rows[question]
+        )
 
-    def _is_filled(self, place: Place) -> bool:
-        return place in self.cells and (place in self.ratings or not self._wants_rating(self.cells[place]))
+    def _is_filled(self, cell_id: CellId) -> bool:
+        return cell_id in self.cells and (
+            cell_id in self.ratings or not self._wants_rating(self.cells[cell_id])
+        )
 
     def _wants_rating(self, cell: Cell) -> bool:
         return self._rate_all and cell.status != "failed"

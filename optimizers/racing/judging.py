@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from manyways.optimizers.fitting.table import Line, Table
-from manyways.optimizers.racing.filling import Filler, Place
+from manyways.optimizers.fitting.table import FilledRow, Table
+from manyways.optimizers.racing.filling import CellId, PartialTable
 from manyways.programs.policies.base import Seen
 
 # Only a question with both a right and a wrong answer tests the judge.
@@ -16,13 +17,13 @@ _PROMISING, _PROVEN = 0.5, 1.645
 
 
 async def try_judge(
-    filler: Filler, questions: Sequence[int], table: Table, *, every_reply: bool
+    paid: PartialTable, questions: Sequence[int], table: Table, *, every_reply: bool
 ) -> tuple[Table | None, str | None]:
-    """The table with its disputes rated if the judge earns that, else a note that says why not.
+    """Test the judge, and return the table with its disputes rated, or else a note that says why not.
 
     One reply is rated for each distinct answer, unless `every_reply` is set.
     """
-    answers = [line.answers() for line in table.lines]
+    answers = [row.answers() for row in table.rows]
     disputes = [n for n, distinct in enumerate(answers) if len(distinct) > 1]
     tests = [n for n in disputes if len(set(answers[n].values())) > 1]
     if len(tests) < _FEWEST_TESTS:
@@ -31,45 +32,44 @@ async def try_judge(
             "The judge is not used: too few dev questions had both a right and a wrong answer to test it.",
         )
 
-    def places(numbers: Sequence[int]) -> list[Place]:
+    def cell_ids(numbers: Sequence[int]) -> list[CellId]:
         return [(questions[n], way) for n in numbers for way in answers[n]]
 
     for numbers, bar in ((tests[:_PROBE], _PROMISING), (tests, _PROVEN)):
-        await filler.rate(places(numbers))
-        if filler.stopped:
+        await paid.rate(cell_ids(numbers))
+        if paid.stopped:
             return None, None
-        edges = [_edge(filler, questions[n], answers[n]) for n in numbers]
-        if sum(edges) <= bar * math.sqrt(sum(edge**2 for edge in edges)):
+        results = [_concordance(paid, questions[n], answers[n]) for n in numbers]
+        if sum(results) <= bar * math.sqrt(sum(each**2 for each in results)):
             return None, (
-                f"The judge is not used: on {len(edges)} dev questions it ranked a right answer above a "
-                f"wrong one {(1 + fmean(edges)) / 2:.0%} of the time, not clearly better than chance."
+                f"The judge is not used: on {len(results)} dev questions it ranked a right answer above a "
+                f"wrong one {(1 + fmean(results)) / 2:.0%} of the time, not clearly better than chance."
             )
 
-    await filler.rate(places(disputes))
+    await paid.rate(cell_ids(disputes))
     if every_reply:
-        camps = ((n, ways) for n in disputes for ways in table.lines[n].seen.ways_by_answer().values())
-        await filler.rate((questions[n], way) for n, ways in camps for way in ways)
-    if filler.stopped:
+        groups = ((n, ways) for n in disputes for ways in table.rows[n].seen.ways_by_answer().values())
+        await paid.rate((questions[n], way) for n, ways in groups for way in ways)
+    if paid.stopped:
         return None, None
-    rated = await filler.table(questions, table.ways)
-    return Table(rated.ways, tuple(map(_share_ratings, rated.lines))), None
+    rated = await paid.table(questions, table.ways)
+    return replace(rated, rows=tuple(map(_share_ratings, rated.rows))), None
 
 
-def _edge(filler: Filler, question: int, answers: dict[str, bool]) -> float:
-    """From 1, if every right answer outscores every wrong one, to -1. Ties and unreadable scores count 0."""
-    scores = {way: filler.ratings[question, way].score for way in answers}
-    right = [score for way, score in scores.items() if score is not None and answers[way]]
-    wrong = [score for way, score in scores.items() if score is not None and not answers[way]]
-    return fmean([(good > bad) - (good < bad) for good in right for bad in wrong] or [0])
+def _concordance(paid: PartialTable, question: int, answers: dict[str, float]) -> float:
+    """Return from 1, if every better answer outscores every worse one, to -1. A tie counts 0."""
+    scores = {way: paid.ratings[question, way].score for way in answers}
+    read = [(answers[way], score) for way, score in scores.items() if score is not None]
+    return fmean([(a > b) - (a < b) for better, a in read for worse, b in read if better > worse] or [0])
 
 
-def _share_ratings(line: Line) -> Line:
+def _share_ratings(row: FilledRow) -> FilledRow:
     """Let an answer's one rating stand in for its other replies, which a policy may meet first."""
-    own = line.seen.ratings
+    own = row.seen.ratings
     shared = {
         way: own.get(way, own[ways[0]])
-        for ways in line.seen.ways_by_answer().values()
+        for ways in row.seen.ways_by_answer().values()
         if ways[0] in own
         for way in ways
     }
-    return Line(Seen(line.seen.cells, shared), line.right)
+    return replace(row, seen=Seen(row.seen.cells, shared))

@@ -1,4 +1,4 @@
-"""Keeps the provider busy while a compile waits on its teacher, its judge or its search."""
+"""Keeping the provider busy while a compile waits on its teacher, its judge or its search."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable

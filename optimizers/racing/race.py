@@ -15,8 +15,9 @@ from manyways.core.cells import WayTraits
 from manyways.core.concurrency import cancel
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.fitting.space import format_families, plan_depths
 from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.racing.filling import Filler
+from manyways.optimizers.racing.filling import PartialTable
 
 # For each cut: the share of the questions that it rests on, and the least and the most of them.
 _CUTS = ((0.1, 8, 50), (0.25, 20, 150))
@@ -24,9 +25,8 @@ _LEAST_EVIDENCE = 4
 # A family is weak when it trails the most accurate one by this many standard errors. The bar is high
 # because the leader of many is a lucky one, and a middling way still earns its place in a vote.
 _WEAK = 3.5
-# The search keeps a choice of this many formats and this many depths, however badly they start.
-_CHOICES = 2
-# Room for those, for the first way, and for two more.
+# However badly they start, this many formats and a plan of every depth stay, for the grid of size by depth.
+_FEWEST_FORMATS = 4
 _FEWEST_WAYS = 7
 # The budget never cuts a dev set below this size.
 _FEWEST_QUESTIONS = 100
@@ -34,8 +34,14 @@ _FEWEST_QUESTIONS = 100
 _LAG = 256
 
 
+def questions_before_cut(number: int, questions: int) -> int:
+    """Return how many of the questions a cut rests on."""
+    share, least, most = _CUTS[number]
+    return max(min(most, round(share * questions)), min(least, questions // 2))
+
+
 @dataclass(frozen=True, slots=True)
-class Course:
+class RaceSchedule:
     """The sizes of one race."""
 
     ways: int
@@ -44,29 +50,27 @@ class Course:
     """No cut leaves fewer ways. Without a race, it is all of them."""
 
     @classmethod
-    def plan(cls, ways: int, questions: int, settings: SearchSettings) -> "Course":
-        fewest = _FEWEST_WAYS + max(0, (settings.format_set_size or 0) - _CHOICES)
-        return cls(
-            ways, questions, min(ways, fewest) if settings.race and settings.method == "auto" else ways
-        )
+    def plan(cls, ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> "RaceSchedule":
+        formats = min(len(format_families(ways)), max((_FEWEST_FORMATS, *settings.sizes)))
+        fewest = min(len(ways), max(_FEWEST_WAYS, 1 + formats + len(plan_depths(ways))))
+        return cls(len(ways), questions, fewest if settings.race and settings.method == "auto" else len(ways))
 
     def cut(self, number: int, done: int, running: int) -> range | None:
-        """The questions between a cut's evidence and its effect, or None if it could save nothing."""
-        share, least, most = _CUTS[number]
-        evidence = max(min(most, round(share * self.questions)), min(least, self.questions // 2), done)
+        """Return the questions between a cut's evidence and its effect, or None if it saves nothing."""
+        evidence = max(questions_before_cut(number, self.questions), done)
         effect = evidence + math.ceil(min(_LAG, self.ways * self.questions / 6) / running)
         worthwhile = evidence >= _LEAST_EVIDENCE and effect < self.questions and running > self.fewest
         return range(evidence, effect) if worthwhile else None
 
     def end(self, done: int, filled: int, running: int) -> int:
-        """How many questions the budget reaches.
+        """Return how many questions the budget reaches.
 
         Where many ways are good, a vote gains more from keeping them than the fit gains from more questions.
         """
         return min(self.questions, max(_FEWEST_QUESTIONS, done + (self._budget - filled) // running))
 
     def cells(self) -> tuple[int, int]:
-        """The least and the most cells that the race can fill."""
+        """Return the least and the most cells that the race can fill."""
         most = min(self.ways * self.questions, max(self._budget, self.ways * _FEWEST_QUESTIONS))
         lag = self.cut(0, 0, self.ways) or self.cut(1, 0, self.ways)
         done = lag.stop if lag else self.questions
@@ -79,46 +83,48 @@ class Course:
         return self.questions * max(self.ways // 2, self.fewest)
 
 
-async def race(filler: Filler, ways: list[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+async def race(paid: PartialTable, ways: list[WayTraits], settings: SearchSettings) -> list[WayTraits]:
     """Fill the table, and return the ways that stayed to the end."""
-    course = Course.plan(len(ways), len(filler.rows), settings)
+    schedule = RaceSchedule.plan(ways, len(paid.rows), settings)
     done = filled = 0
     for number in range(len(_CUTS)):
-        if (lag := course.cut(number, done, len(ways))) is None:
+        if (lag := schedule.cut(number, done, len(ways))) is None:
             continue
-        await filler.start(range(done, lag.start), ways)
-        decision = asyncio.create_task(_decide(filler, filler.in_flight(), lag.start, ways, course, settings))
+        await paid.start(range(done, lag.start), ways)
+        decision = asyncio.create_task(
+            _survivors(paid, paid.in_flight(), lag.start, ways, schedule, settings)
+        )
         try:
-            await filler.start(lag, ways)
+            await paid.start(lag, ways)
             filled += (lag.stop - done) * len(ways)
             ways, done = await decision, lag.stop
         finally:
             await cancel([decision])
-    await filler.start(range(done, course.end(done, filled, len(ways))), ways)
-    await filler.wait(filler.in_flight())
+    await paid.start(range(done, schedule.end(done, filled, len(ways))), ways)
+    await paid.wait(paid.in_flight())
     return ways
 
 
-async def _decide(
-    filler: Filler,
+async def _survivors(
+    paid: PartialTable,
     calls: set[asyncio.Task[None]],
     evidence: int,
     ways: list[WayTraits],
-    course: Course,
+    schedule: RaceSchedule,
     settings: SearchSettings,
 ) -> list[WayTraits]:
-    await filler.wait(calls)
-    if len(filler.complete(range(evidence), ways)) < evidence:
+    await paid.wait(calls)
+    table = await paid.table(paid.complete(range(evidence), ways), ways)
+    if len(table.rows) < evidence:
         return ways
-    table = await filler.table(range(evidence), ways)
-    useful = (await asyncio.to_thread(_by_usefulness, table, settings))[: course.fewest]
+    useful = (await asyncio.to_thread(_by_usefulness, table, settings))[: schedule.fewest]
     weak = _weak_families(table)
     return [way for way in ways if way in useful or way.family not in weak]
 
 
 def _weak_families(table: Table) -> set[str]:
-    """Compared question by question, leaving out those where either call failed."""
-    grades = np.ma.masked_array(table.right, table.failed, dtype=float)
+    """Return the families that clearly trail the best, on the questions where neither's call failed."""
+    grades = np.ma.masked_array(table.grades * table.importance[:, None], table.failed, dtype=float)
     means = {name: grades[:, columns].mean(axis=1) for name, columns in table.families.items()}
     best = max(means.values(), key=lambda mean: mean.filled(0).sum())
     gaps = {name: (best - mean).compressed() for name, mean in means.items()}
@@ -128,16 +134,16 @@ def _weak_families(table: Table) -> set[str]:
 
 
 def _by_usefulness(table: Table, settings: SearchSettings) -> list[WayTraits]:
-    """The first way, those that the search needs, and then the best by what they add and add per token."""
+    """Rank the ways: the first, those that the grid needs, then by what they add and add per price."""
     learner = Learner(table, settings)
-    orders = [learner.order(table.names, thrifty=thrifty) for thrifty in (False, True)]
+    orders = [learner.order(table.names, per_price=per_price) for per_price in (False, True)]
     by_name = dict(zip(table.names, table.ways, strict=True))
     ranking = [by_name[name] for name in chain.from_iterable(zip(*orders, strict=True))]
-    return list(dict.fromkeys([table.ways[0], *_needed(ranking, settings), *ranking]))
+    return list(dict.fromkeys([table.ways[0], *_for_the_grid(ranking, settings), *ranking]))
 
 
-def _needed(ranking: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
-    """The best way of each of the best formats and depths."""
+def _for_the_grid(ranking: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+    """Return the best way of each of the best formats, and of each depth."""
     formats: dict[str, WayTraits] = {}
     depths: dict[int, WayTraits] = {}
     for way in ranking:
@@ -145,7 +151,4 @@ def _needed(ranking: Sequence[WayTraits], settings: SearchSettings) -> list[WayT
             formats.setdefault(way.family, way)
         elif way.depth is not None:
             depths.setdefault(way.depth, way)
-    return [
-        *list(formats.values())[: max(_CHOICES, settings.format_set_size or 0)],
-        *list(depths.values())[:_CHOICES],
-    ]
+    return [*list(formats.values())[: max((_FEWEST_FORMATS, *settings.sizes))], *depths.values()]

@@ -8,9 +8,7 @@ from manyways.core.errors import InputError
 from manyways.core.intervals import Estimate, PairedGain, paired_gain, wilson
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.fitting.space import pinned_selector
-from manyways.optimizers.recorded.file import Record
-from manyways.optimizers.recorded.recording import RecordedRow, Recording
+from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow, Recording
 from manyways.optimizers.search import fit
 from manyways.programs.policies.base import Policy, decide
 from manyways.programs.policies.vote import Vote
@@ -21,7 +19,9 @@ _WIDTH = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Prediction:
+class RecordedAnswer:
+    """What a policy answered to one recorded question, and what that took."""
+
     id: int | str
     answer: str | None
     """Spelled as recorded. None when no candidate that was read has one."""
@@ -34,21 +34,26 @@ class Prediction:
     confidence: float
     right: bool | None
     """None when the question has no gold answer."""
+    cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Tuned:
+    """A fit on recorded replies, and how it did on the test questions."""
+
     settings: SearchSettings
     recording: Recording
     fit: Fit
-    predictions: Sequence[Prediction]
+    predictions: Sequence[RecordedAnswer]
     """One for each test question."""
     accuracy: Estimate | None
     """On the test questions that have a gold answer, as is the gain over the first way."""
     gain: PairedGain | None
 
 
-async def tune(table: Sequence[Record], test: Sequence[Record], pairs: Mapping[str, object]) -> Tuned:
+async def tune(
+    table: Sequence[RecordedQuestion], test: Sequence[RecordedQuestion], pairs: Mapping[str, object]
+) -> Tuned:
     """Fit a policy on `table`, with the settings in `pairs`, and run it on `test`."""
     recording = Recording(_graded(table))
     settings = _settings(recording, pairs)
@@ -71,7 +76,9 @@ async def tune(table: Sequence[Record], test: Sequence[Record], pairs: Mapping[s
     )
 
 
-async def predict(policy: Policy, recording: Recording, records: Sequence[Record]) -> list[Prediction]:
+async def predict(
+    policy: Policy, recording: Recording, records: Sequence[RecordedQuestion]
+) -> list[RecordedAnswer]:
     """Run a policy on recorded questions. It sees only the candidates that it asks for."""
     predictions = []
     for record in records:
@@ -81,7 +88,7 @@ async def predict(policy: Policy, recording: Recording, records: Sequence[Record
         decision = await decide(Vote(ways=tuple(row.positions)[:1]) if stranded else policy, row)
         cell, usage = decision.cell, decision.seen.usage
         predictions.append(
-            Prediction(
+            RecordedAnswer(
                 id=record.id,
                 answer=None if cell is None else cell.answer,
                 used=tuple(row.positions[way] for way in decision.seen.cells if way in row.positions),
@@ -89,13 +96,14 @@ async def predict(policy: Policy, recording: Recording, records: Sequence[Record
                 tokens=usage.tokens,
                 waves=decision.waves,
                 confidence=decision.verdict.confidence,
-                right=(cell is not None and row.graded().grade(cell)) if record.is_graded else None,
+                right=(cell is not None and row.graded().grade(cell) == 1) if record.is_graded else None,
+                cost=usage.cost if recording.has_costs else None,
             )
         )
     return predictions
 
 
-def _graded(table: Sequence[Record]) -> list[Record]:
+def _graded(table: Sequence[RecordedQuestion]) -> list[RecordedQuestion]:
     graded = [record for record in table if record.is_graded and record.candidates]
     if not graded:
         raise InputError("No question of the table has a `gold` answer, so nothing can be fitted. Add them.")
@@ -108,14 +116,19 @@ def _graded(table: Sequence[Record]) -> list[Record]:
 
 def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettings:
     # Recorded cells are already paid for, so there is nothing to save by racing.
-    settings = SearchSettings.parse(
-        pairs, race=False, judge=recording.has_scores, unit="tokens" if recording.has_tokens else "calls"
-    )
+    unit = "money" if recording.has_costs else "tokens" if recording.has_tokens else "calls"
+    settings = SearchSettings.parse(pairs, race=False, judge=recording.has_scores, unit=unit)
+    if recording.unpriced and any(c.cost for record in recording.records for c in record.candidates):
+        logger.warning(
+            "The search counts %s, not money, since some replies of these formats have no `cost`: %s.",
+            unit,
+            ", ".join(recording.unpriced),
+        )
     if settings.method == "auto-evolve":
         raise InputError(
             "A recorded table has formats and no refine depths. Use the method auto or format-adapter."
         )
-    if (selector := pinned_selector(settings)) in SCORE_SELECTORS and not recording.has_scores:
+    if (selector := settings.pinned_selector) in SCORE_SELECTORS and not recording.has_scores:
         raise InputError(
             f"The selector {selector} needs scores, and the table has none. Try selector=eq5-labels."
         )
@@ -126,7 +139,7 @@ def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettin
     return settings
 
 
-def _check_test(recording: Recording, test: Sequence[Record]) -> None:
+def _check_test(recording: Recording, test: Sequence[RecordedQuestion]) -> None:
     known = list(dict.fromkeys(way.family for way in recording.ways))
     offered = {candidate.format for record in test for candidate in record.candidates}
     if test and offered.isdisjoint(known):

@@ -6,29 +6,29 @@ from typing import Literal
 from pydantic import Field
 
 from manyways.programs.policies.base import Seen, Verdict, Wave
-from manyways.programs.policies.vote import Counting, plurality
+from manyways.programs.policies.vote import CountingPolicy, plurality
 
 
 def lead_probability(top: int, second: int) -> float:
-    """The mass of Beta(top + 1, second + 1) above one half, which is a binomial sum."""
+    """Return the mass of Beta(top + 1, second + 1) above one half, which is a binomial sum."""
     draws = top + second + 1
     return sum(math.comb(draws, heads) for heads in range(top + 1)) / (1 << draws)
 
 
-class AdaptiveConsistency(Counting):
-    """The published rule. A wave holds the fewest calls that could meet it, so it adds no call."""
+class AdaptiveConsistency(CountingPolicy):
+    """Stops by the published rule. A wave holds the fewest calls that could meet it, so none is wasted."""
 
     kind: Literal["adaptive-consistency"] = "adaptive-consistency"
     threshold: float = Field(default=0.95, ge=0, le=1)
 
     def step(self, seen: Seen) -> Wave | Verdict:
-        camps = seen.ways_by_answer().values()
-        top, second, *_ = [*sorted(map(len, camps), reverse=True), 0, 0]
+        groups = seen.ways_by_answer().values()
+        top, second, *_ = [*sorted(map(len, groups), reverse=True), 0, 0]
         unasked = self.ways[len(seen.cells) :]
         more = 0
         while more < len(unasked) and not self._settled(top + more, second):
             more += 1
-        return Wave(ask=unasked[:more]) if more else self.verdict(plurality(camps), seen)
+        return Wave(ask=unasked[:more]) if more else self.verdict(plurality(groups), seen)
 
     def _settled(self, top: int, second: int) -> bool:
         return top > 0 and lead_probability(top, second) >= self.threshold

@@ -1,14 +1,18 @@
 """The interface of a policy, and the loops that run it, live and in replay."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from manyways.core.cells import Cell, Rating, Row
 from manyways.core.concurrency import gather
+from manyways.core.settings import FrozenModel
 from manyways.core.usage import Usage, total
+
+_NO_ANSWER = Cell("abstained", None, None, Usage())
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,28 +21,40 @@ class Seen:
 
     cells: Mapping[str, Cell] = field(default_factory=dict)
     ratings: Mapping[str, Rating] = field(default_factory=dict)
+    field_name: str | None = None
+    """The field of a record that these cells answer."""
 
     @property
     def usage(self) -> Usage:
-        return total(cell.usage for cell in self.cells.values()) + total(
-            rating.usage for rating in self.ratings.values()
-        )
+        return total([*(c.usage for c in self.cells.values()), *(r.usage for r in self.ratings.values())])
 
     def ways_by_answer(self) -> dict[str, list[str]]:
-        """The ways behind each distinct answer, by its key, earliest first."""
-        camps: dict[str, list[str]] = {}
+        """Return the ways that gave each distinct answer, by its key, earliest first."""
+        voters: dict[str, list[str]] = {}
         for way, cell in self.cells.items():
             if cell.key is not None:
-                camps.setdefault(cell.key, []).append(way)
-        return camps
+                voters.setdefault(cell.key, []).append(way)
+        return voters
 
     def scores(self) -> dict[str, float]:
-        """Each rated way's score. An unreadable one is the mean of the others, so that it tips nothing."""
+        """Return each rated way's score. An unreadable one is the mean of the others, and so tips nothing."""
         readable = [rating.score for rating in self.ratings.values() if rating.score is not None]
         neutral = sum(readable) / len(readable) if readable else 0.5
         return {
             way: neutral if rating.score is None else rating.score for way, rating in self.ratings.items()
         }
+
+    def by_field(self) -> dict[str, "Seen"]:
+        """Split replies that are records into one question for each field. Others have no fields."""
+        names = dict.fromkeys(name for cell in self.cells.values() for name in cell.fields)
+        return {
+            name: Seen({way: _field(cell, name) for way, cell in self.cells.items()}, self.ratings, name)
+            for name in names
+        }
+
+
+def _field(record: Cell, name: str) -> Cell:
+    return record.fields.get(name, record if record.status == "failed" else _NO_ANSWER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +84,7 @@ class Decision:
     seen: Seen
     waves: int
     field_confidence: Mapping[str, float] = field(default_factory=dict)
-    """For a record, the chance that each field is right."""
+    """For a record, the chance that each field is right. The verdict's confidence is the least of them."""
     guess: Cell | None = None
     """The answer, where the verdict's way does not give it: an assembled record, or one that is withheld."""
 
@@ -95,10 +111,15 @@ class Decision:
         return replace(self, verdict=Verdict(None, self.verdict.confidence), guess=self.best_guess)
 
 
-class Policy(BaseModel):
-    """A pure function from what has been seen to what happens next. Its fields go in the program file."""
+class PolicyData(FrozenModel, allow_inf_nan=False, serialize_by_alias=True):
+    """Numbers that go in the program file, where a field keeps the key that it was released under."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+class Policy(PolicyData):
+    """A pure function from what has been seen to what happens next.
+
+    It deals with a single answer. `decide` and `replay` run it on each field of a record.
+    """
 
     ways: tuple[str, ...] = Field(min_length=1)
     """Every way that the policy may ask, in order."""
@@ -108,13 +129,14 @@ class Policy(BaseModel):
         return False
 
     @abstractmethod
-    def step(self, seen: Seen) -> Wave | Verdict: ...
+    def step(self, seen: Seen) -> Wave | Verdict:
+        """Return the calls to make next, none of which has been made, or else the verdict."""
 
 
 async def decide(policy: Policy, row: Row) -> Decision:
     """Send the policy's waves until it gives a verdict."""
     seen, waves = Seen(), 0
-    while isinstance(step := policy.step(seen), Wave):
+    while isinstance(step := _advance(policy, seen, waves), Wave):
         cells = await gather(row.cell(way) for way in step.ask)
         ratings = await gather(row.rating(way) for way in step.rate)
         seen = Seen(
@@ -122,18 +144,57 @@ async def decide(policy: Policy, row: Row) -> Decision:
             {**seen.ratings, **dict(zip(step.rate, ratings, strict=True))},
         )
         waves += 1
-    return Decision(step, seen, waves)
+    return step
 
 
 def replay(policy: Policy, recorded: Seen) -> Decision:
-    """`decide` for a question whose cells and ratings are all at hand, with no event loop."""
+    """Decide a question whose cells and ratings are all at hand, as `decide` would, with no event loop."""
     cells: dict[str, Cell] = {}
     ratings: dict[str, Rating] = {}
     seen, waves = Seen(cells, ratings), 0
-    while isinstance(step := policy.step(seen), Wave):
+    while isinstance(step := _advance(policy, seen, waves), Wave):
         for way in step.ask:
             cells[way] = recorded.cells[way]
         for way in step.rate:
             ratings[way] = recorded.ratings[way]
         waves += 1
-    return Decision(step, seen, waves)
+    return step
+
+
+def _advance(policy: Policy, seen: Seen, waves: int) -> Wave | Decision:
+    """Take one step. For a record, make the calls that any field wants, until every field has a verdict."""
+    if not (fields := seen.by_field()):
+        step = policy.step(seen)
+        return step if isinstance(step, Wave) else Decision(step, seen, waves)
+    steps = {name: policy.step(part) for name, part in fields.items()}
+    if wanted := [step for step in steps.values() if isinstance(step, Wave)]:
+        return Wave(
+            ask=tuple(dict.fromkeys(way for wave in wanted for way in wave.ask)),
+            rate=tuple(dict.fromkeys(way for wave in wanted for way in wave.rate)),
+        )
+    return _assemble({name: step for name, step in steps.items() if isinstance(step, Verdict)}, seen, waves)
+
+
+def _assemble(verdicts: Mapping[str, Verdict], seen: Seen, waves: int) -> Decision:
+    """Build the record of each field's winning answer, on the reply that agrees with most of them."""
+    confidence = {name: verdict.confidence for name, verdict in verdicts.items()}
+    winners = {name: seen.cells[v.way] for name, v in verdicts.items() if v.way is not None}
+    if not winners:
+        return Decision(ABSTAIN, seen, waves, confidence)
+    fields = {name: winner.fields[name] for name, winner in winners.items()}
+
+    def agreement(way: str) -> int:
+        return sum(_field(seen.cells[way], name).key == cell.key for name, cell in fields.items())
+
+    closest = max(seen.cells, key=agreement)
+    record = None
+    if agreement(closest) < len(fields):
+        base = seen.cells[closest]
+        values = {name: json.loads(winner.answer or "{}").get(name) for name, winner in winners.items()}
+        record = replace(
+            base,
+            answer=json.dumps(json.loads(base.answer or "{}") | values, ensure_ascii=False),
+            key=json.dumps({name: cell.key for name, cell in fields.items()}),
+            fields={**base.fields, **fields},
+        )
+    return Decision(Verdict(closest, min(confidence.values())), seen, waves, confidence, record)

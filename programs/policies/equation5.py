@@ -17,12 +17,12 @@ class Scored:
 
     @classmethod
     def of(cls, key: str | None, score: float | None) -> "Scored":
-        """A reply with no answer is surely not right, whatever the judge made of its text."""
+        """Score a reply with no answer 0, whatever the judge made of its text."""
         return cls(key, 0.0 if key is None else score or 0.0)
 
 
 def equation5(answers: Sequence[Scored]) -> float:
-    """The mean of 1 - score, minus the share of answers that differ from the most frequent one.
+    """Return the mean of 1 - score, minus the share of answers that differ from the most frequent one.
 
     A missing answer is not dissent. If it were, a format that never answers would lower the error.
     """
@@ -32,7 +32,7 @@ def equation5(answers: Sequence[Scored]) -> float:
 
 
 def by_mean_score(ways: Sequence[str], questions: Sequence[Mapping[str, Scored]]) -> list[str]:
-    """The ways from the best mean score to the worst. Equals keep their order."""
+    """Sort the ways from the best mean score to the worst. Equals keep their order."""
 
     def mean_score(way: str) -> float:
         return round(fmean([answers[way].score for answers in questions if way in answers] or [0.0]), 9)

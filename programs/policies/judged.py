@@ -5,13 +5,13 @@ from typing import Literal
 
 from manyways.programs.policies.base import Seen, Verdict, Wave
 from manyways.programs.policies.equation5 import Scored, select
-from manyways.programs.policies.vote import Counting, plurality
+from manyways.programs.policies.vote import CountingPolicy, plurality
 
 Rule = Literal["top-score", "weighted-vote", "eq5-question"]
 
 
-class Judged(Counting):
-    """Ask every way and, only if they disagree, have every answer rated."""
+class Judged(CountingPolicy):
+    """Asks every way and, only if they disagree, has every answer rated."""
 
     kind: Literal["judged"] = "judged"
     rule: Rule
@@ -23,18 +23,19 @@ class Judged(Counting):
     def step(self, seen: Seen) -> Wave | Verdict:
         if not seen.cells:
             return Wave(ask=self.ways)
-        camps = seen.ways_by_answer()
-        if len(camps) < 2:
-            return self.verdict(plurality(camps.values()), seen)
-        if not seen.ratings:
-            return Wave(rate=tuple(way for way, cell in seen.cells.items() if cell.key is not None))
-        return self.verdict(self._winner(camps, seen.scores()), seen)
+        groups = seen.ways_by_answer()
+        if len(groups) < 2:
+            return self.verdict(plurality(groups.values()), seen)
+        answered = [way for way, cell in seen.cells.items() if cell.key is not None]
+        if unrated := tuple(way for way in answered if way not in seen.ratings):
+            return Wave(rate=unrated)
+        return self.verdict(self._winner(groups, seen.scores()), seen)
 
-    def _winner(self, camps: Mapping[str, list[str]], scores: Mapping[str, float]) -> list[str]:
+    def _winner(self, groups: Mapping[str, list[str]], scores: Mapping[str, float]) -> list[str]:
         if self.rule == "top-score":
-            return max(camps.values(), key=lambda ways: (max(scores[way] for way in ways), len(ways)))
+            return max(groups.values(), key=lambda ways: (max(scores[way] for way in ways), len(ways)))
         if self.rule == "weighted-vote":
-            return max(camps.values(), key=lambda ways: (sum(scores[way] for way in ways), len(ways)))
-        answers = {way: Scored(key, scores[way]) for key, ways in camps.items() for way in ways}
-        keys = [answers[way].key for way in select(list(scores), [answers])]
-        return camps[str(max(keys, key=keys.count))]
+            return max(groups.values(), key=lambda ways: (sum(scores[way] for way in ways), len(ways)))
+        answers = {way: Scored(key, scores[way]) for key, ways in groups.items() for way in ways}
+        keys = [answers[way].key for way in select([way for way in scores if way in answers], [answers])]
+        return groups[str(max(keys, key=keys.count))]

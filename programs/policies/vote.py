@@ -4,45 +4,42 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
-from manyways.programs.policies.base import ABSTAIN, Policy, Seen, Verdict, Wave
+from manyways.programs.policies.base import ABSTAIN, Policy, PolicyData, Seen, Verdict, Wave
 
 
-class Calibration(BaseModel):
+class Calibration(PolicyData):
     """A logistic curve over the agreeing share, fitted on the dev questions."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     unanimous: float
     """The log-odds of being right when every way agrees."""
     slope: float
 
     def chance(self, share: float) -> float:
+        """Return the chance that an answer is right, given the share of the ways that gave it."""
         return (1 + math.tanh((self.unanimous + self.slope * (share - 1)) / 2)) / 2
 
 
-class Counting(Policy):
+class CountingPolicy(Policy):
     """A policy whose confidence follows from how many ways agree with its answer."""
 
     calibration: Calibration | None = None
     """With none, the confidence is the agreeing share itself."""
 
-    def verdict(self, backers: list[str], seen: Seen) -> Verdict:
-        """Give the answer of `backers`, the ways that agree on it."""
-        if not backers:
+    def verdict(self, voters: list[str], seen: Seen) -> Verdict:
+        """Give the answer of `voters`, the ways that agree on it."""
+        if not voters:
             return ABSTAIN
-        share = len(backers) / sum(cell.status != "failed" for cell in seen.cells.values())
-        return Verdict(backers[0], self.calibration.chance(share) if self.calibration else share)
+        share = len(voters) / sum(cell.status != "failed" for cell in seen.cells.values())
+        return Verdict(voters[0], self.calibration.chance(share) if self.calibration else share)
 
 
-def plurality(camps: Iterable[list[str]]) -> list[str]:
-    """The largest camp, the earliest among equals, and empty if there is none."""
-    return max(camps, key=len, default=[])
+def plurality(groups: Iterable[list[str]]) -> list[str]:
+    """Return the largest group of ways that agree: the earliest among equals, and empty if there is none."""
+    return max(groups, key=len, default=[])
 
 
-class Vote(Counting):
-    """One wave and a plurality, with ties to the earliest way. With one way, it gives that way's answer."""
+class Vote(CountingPolicy):
+    """Asks every way in one wave and gives the most frequent answer, with ties to the earliest way."""
 
     kind: Literal["vote"] = "vote"
 

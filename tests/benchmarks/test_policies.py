@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from benchmarks import policies
-from benchmarks.search_tables import simulate
-from manyways.optimizers.recorded.tuning import Prediction
+from benchmarks.search import simulate
+from manyways.optimizers.recorded.tuning import RecordedAnswer
 
 
 def test_a_split_fits_on_at_most_200_questions_and_tests_on_the_others():
@@ -14,7 +14,7 @@ def test_a_split_fits_on_at_most_200_questions_and_tests_on_the_others():
 
 def test_calibration_errors_in_different_bins_do_not_cancel():
     outcomes = [(0.9, False), (0.1, True), (0.5, True), (0.5, False)]
-    predictions = [Prediction(0, "1", (0,), 1, 0, 1, confidence, right) for confidence, right in outcomes]
+    predictions = [RecordedAnswer(0, "1", (0,), 1, 0, 1, confidence, right) for confidence, right in outcomes]
     assert policies.calibration_error(predictions) == pytest.approx(1.8 / 4)
 
 

@@ -6,38 +6,38 @@ from typing import get_args
 
 import pytest
 
-from manyways.core.errors import InputError, ManywaysError, ModelError
+from manyways.core.errors import CapReached, InputError, ManywaysError, ModelError
 from manyways.optimizers.fitting.settings import Selector
 from manyways.optimizers.search import SearchSettings, most_calls
 from manyways.programs.policies.base import Seen, decide, replay
 from manyways.programs.spec import choose
-from support.tables import FAILED, RIGHT, Bench, by_skill, cell
+from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell, record
 
 SKILLS = {"cot": 0.5, "a": 0.7, "b": 0.6, "c": 0.6, "d": 0.1, "plan0": 0.3, "plan1": 0.7, "plan2": 0.4}
 
 
 def mixed(**options):
-    return Bench([*SKILLS, "cot#2"], by_skill(SKILLS), **options)
+    return ScriptedTable([*SKILLS, "cot#2"], by_skill(SKILLS), **options)
 
 
 def good_judge(answer, draw):
     return draw.uniform(0.5, 1) if answer == RIGHT else draw.uniform(0, 0.55)
 
 
-def unseen(bench, policy):
+def unseen(scripted, policy):
     async def answer_all():
-        return [await decide(policy, row.row) for row in bench.rows(first=1000)]
+        return [await decide(policy, row.row) for row in scripted.rows(first=1000)]
 
     return asyncio.run(answer_all())
 
 
 def test_auto_searches_every_parameter_and_beats_any_single_way():
-    bench = mixed(questions=120)
-    found = bench.fit(trials=40)
+    scripted = mixed(questions=120)
+    found = scripted.fit(trials=40)
     assert [trial.number for trial in found.trials] == list(range(40))
     for name in ("format_set_size", "refine_depth", "selector", "threshold"):
         assert len({trial.params[name] for trial in found.trials}) >= 3
-    decisions = unseen(bench, found.chosen.policy)
+    decisions = unseen(scripted, found.chosen.policy)
     accuracy = fmean(decision.cell.key == RIGHT for decision in decisions)
     assert accuracy > 0.85
     assert fmean(decision.verdict.confidence for decision in decisions) == pytest.approx(accuracy, abs=0.08)
@@ -62,27 +62,29 @@ def test_a_token_limit_bounds_the_choice():
 
 @pytest.mark.parametrize("questions", [1, 3, 40])
 def test_chain_of_thought_stands_when_nothing_beats_it(questions):
-    bench = Bench(["cot", "a", "b", "plan0"], lambda way, q, draw: RIGHT if q % 4 else "2", questions)
-    found = bench.fit()
+    scripted = ScriptedTable(
+        ["cot", "a", "b", "plan0"], lambda way, q, draw: RIGHT if q % 4 else "2", questions
+    )
+    found = scripted.fit()
     assert found.chosen.policy.ways == ("cot",)
     assert (found.chosen.params["format_set_size"], found.chosen.params["refine_depth"]) == (0, None)
     assert any("Nothing clearly beat plain chain of thought" in note for note in found.notes)
 
 
 def test_a_single_way_is_as_confident_as_it_is_accurate():
-    bench = Bench(["cot"], lambda way, q, draw: RIGHT if q % 4 else "2", 100)
-    [decision, *_] = unseen(bench, bench.fit(trials=1).chosen.policy)
+    scripted = ScriptedTable(["cot"], lambda way, q, draw: RIGHT if q % 4 else "2", 100)
+    [decision, *_] = unseen(scripted, scripted.fit(trials=1).chosen.policy)
     assert decision.verdict.confidence == pytest.approx(0.75, abs=0.02)
 
 
 def test_a_cheaper_way_wins_at_equal_accuracy():
     answer = by_skill({"cot": 1, "direct": 1}, tokens={"cot": 300, "direct": 50})
-    assert Bench(["cot", "direct"], answer, 20).fit().chosen.tokens == 50
+    assert ScriptedTable(["cot", "direct"], answer, 20).fit().chosen.tokens == 50
 
 
 def test_a_cheap_model_answers_first_and_a_dear_one_settles_disputes():
     answer = by_skill({"cot": 0.99, "small": 0.85}, cost={"cot": 0.03, "small": 0.001})
-    found = Bench(["cot", "small", "small#2"], answer, 200).fit(unit="money", trials=40)
+    found = ScriptedTable(["cot", "small", "small#2"], answer, 200).fit(unit="money", trials=40)
     assert found.chosen.policy.ways == ("small", "small#2", "cot")
     assert found.chosen.cost < 0.015
 
@@ -93,34 +95,36 @@ def test_a_twin_is_asked_after_a_weaker_way_that_adds_something():
             return RIGHT if question % 4 else "2"
         return RIGHT if draw.random() < 0.6 else str(draw.randrange(3, 40))
 
-    found = Bench(["best", "twin", "x", "y"], answer, 160).fit(format_set_size=3, selector="sequential")
+    found = ScriptedTable(["best", "twin", "x", "y"], answer, 160).fit(
+        format_set_size=3, selector="sequential"
+    )
     assert set(found.chosen.policy.ways) - {"best", "twin"} == {"x", "y"}
 
 
 @pytest.mark.parametrize("selector", get_args(Selector))
 def test_every_selector_gives_the_same_answers_and_calls_live_and_in_replay(selector):
-    bench = mixed(questions=30, score=good_judge)
-    point = bench.fit(selector=selector, format_set_size=3, trials=4).chosen
+    scripted = mixed(questions=30, score=good_judge)
+    point = scripted.fit(selector=selector, format_set_size=3, trials=4).chosen
     assert point.params["selector"] == selector
 
     async def compare(row):
         live = await decide(point.policy, row)
-        cells = {way: await row.cell(way) for way in bench.names}
+        cells = {way: await row.cell(way) for way in scripted.names}
         assert replay(point.policy, Seen(cells, {way: await row.rating(way) for way in cells})) == live
 
-    for row in bench.rows(first=1000):
+    for row in scripted.rows(first=1000):
         asyncio.run(compare(row.row))
 
 
 @pytest.mark.parametrize(("size", "depth"), [(0, 0), (1, 2), (4, 1)])
 def test_pins_hold_in_every_trial_and_spare_the_other_ways(size, depth):
-    bench = mixed(questions=30)
-    found = bench.fit(format_set_size=size, refine_depth=depth, threshold=0.923, trials=6)
+    scripted = mixed(questions=30)
+    found = scripted.fit(format_set_size=size, refine_depth=depth, threshold=0.923, trials=6)
     for ways in (found.chosen.policy.ways, *(trial.ways for trial in found.trials)):
         assert len(set(ways) & set("abcd")) == size
         assert [way for way in ways if "plan" in way] == [f"plan{depth}"]
     assert found.chosen.policy.threshold == 0.923
-    assert {way for _, way in bench.asked if "plan" in way} == {f"plan{depth}"}
+    assert {way for _, way in scripted.asked if "plan" in way} == {f"plan{depth}"}
 
 
 @pytest.mark.parametrize(
@@ -128,16 +132,19 @@ def test_pins_hold_in_every_trial_and_spare_the_other_ways(size, depth):
     [
         ({"format_set_size": 5}, "to choose from is 4"),
         ({"refine_depth": 3}, r"\[0, 1, 2\]"),
+        ({"format_set_size": "2..5"}, "reaches 5"),
+        ({"refine_depth": "0,2,4"}, "includes 4"),
+        ({"metric": "macro-f1"}, "needs a class"),
         ({"selector": "vote", "threshold": 0.9}, "sequential"),
         ({"selector": "top-score", "judge": False}, "needs the judge"),
         ({"storage": "nosuch://user:hunter2@localhost/db"}, "Optuna storage"),
     ],
 )
 def test_an_impossible_setting_is_refused_before_any_call(settings, cause):
-    bench = mixed()
+    scripted = mixed()
     with pytest.raises(InputError, match=cause) as refusal:
-        bench.fit(**settings)
-    assert not bench.asked
+        scripted.fit(**settings)
+    assert not scripted.asked
     assert "hunter2" not in str(refusal.value)
 
 
@@ -145,36 +152,36 @@ def test_format_adapter_selects_by_scores_with_one_answer_and_one_score_a_cell()
     def misled_judge(answer, draw):
         return 0.2 if answer == RIGHT else 0.9
 
-    bench = Bench(list("abd"), by_skill(SKILLS), 30, score=misled_judge)
-    found = bench.fit(method="format-adapter", trials=5)
+    scripted = ScriptedTable(list("abd"), by_skill(SKILLS), 30, score=misled_judge)
+    found = scripted.fit(method="format-adapter", trials=5)
     assert {trial.ways[0] for trial in found.trials} == {"d"}
     assert {len(trial.ways) for trial in found.trials} == {1, 2, 3}
-    assert sorted(bench.asked) == sorted(set(bench.rated))
-    assert most_calls(bench.ways, 30, SearchSettings(method="format-adapter")) == ((90, 90), (90, 90))
+    assert sorted(scripted.asked) == sorted(set(scripted.rated))
+    assert most_calls(scripted.ways, 30, SearchSettings(method="format-adapter")) == ((90, 90), (90, 90))
 
 
 def test_auto_evolve_finds_the_best_depth_and_chain_with_one_call():
     skills = {"plan0": 0.3, "plan1": 0.3, "plan2": 0.4, "plan1b": 0.9}
-    found = Bench(list(skills), by_skill(skills)).fit(method="auto-evolve", trials=5)
+    found = ScriptedTable(list(skills), by_skill(skills)).fit(method="auto-evolve", trials=5)
     assert (found.chosen.policy.ways, found.chosen.params["refine_depth"]) == (("plan1b",), 1)
     assert {trial.calls for trial in found.trials} == {1}
 
 
 def test_a_good_judge_is_used_on_distinct_disputed_answers_alone():
     skills = {"cot": 0.5, "a": 0.5, "b": 0.5}
-    bench = Bench(list(skills), by_skill(skills), 100, score=good_judge)
-    found = bench.fit()
+    scripted = ScriptedTable(list(skills), by_skill(skills), 100, score=good_judge)
+    found = scripted.fit()
     assert found.chosen.params["judge"]
     assert found.chosen.accuracy > 0.78
-    rated = [(question, found.cells[str(question), way].key) for question, way in bench.rated]
+    rated = [(question, found.cells[str(question), way].key) for question, way in scripted.rated]
     assert len(rated) == len(set(rated))
     assert all(len({found.cells[str(question), way].key for way in skills}) > 1 for question, _ in rated)
 
 
 def test_a_useless_judge_costs_one_probe():
-    bench = mixed(score=lambda answer, draw: 0.9)
-    found = bench.fit()
-    assert len({question for question, _ in bench.rated}) == 12
+    scripted = mixed(score=lambda answer, draw: 0.9)
+    found = scripted.fit()
+    assert len({question for question, _ in scripted.rated}) == 12
     assert not any(trial.params["judge"] for trial in found.trials)
     assert any("not clearly better than chance" in note for note in found.notes)
 
@@ -183,21 +190,21 @@ def test_failed_calls_are_not_wrong_answers():
     def answer(way, question, draw):
         return FAILED if question % 5 == 0 or (way == "broken" and question > 3) else RIGHT
 
-    found = Bench(["cot", "a", "broken"], answer, 30).fit()
+    found = ScriptedTable(["cot", "a", "broken"], answer, 30).fit()
     assert {trial.accuracy for trial in found.trials} == {1}
     assert any("failed: broken" in note for note in found.notes)
     with pytest.raises(ManywaysError, match="Every call failed"):
-        Bench(["cot", "a"], lambda *_: FAILED).fit()
+        ScriptedTable(["cot", "a"], lambda *_: FAILED).fit()
 
 
 @pytest.mark.parametrize("cap", [0, 5, 40, 200, 330])
 @pytest.mark.parametrize("pins", [{}, {"format_set_size": 2, "refine_depth": 1}])
 def test_a_cap_leaves_the_best_that_the_paid_cells_support(cap, pins):
-    bench = mixed(cap=cap, score=good_judge)
-    found = bench.fit(trials=6, **pins)
+    scripted = mixed(cap=cap, score=good_judge)
+    found = scripted.fit(trials=6, **pins)
     assert found.stopped
-    assert len(found.cells) == len(bench.asked)
-    assert set(found.chosen.policy.ways) <= {"cot", *(way for _, way in bench.asked)}
+    assert len(found.cells) == len(scripted.asked)
+    assert set(found.chosen.policy.ways) <= {"cot", *(way for _, way in scripted.asked)}
     assert found.questions >= (16 if cap >= 200 else 0)
 
 
@@ -207,10 +214,10 @@ def test_other_errors_end_the_search_at_once():
             raise ModelError("The provider is down.")
         return cell(RIGHT)
 
-    bench = Bench(list(SKILLS), answer, 200, jitter=0)
+    scripted = ScriptedTable(list(SKILLS), answer, 200, jitter=0)
     with pytest.raises(ModelError):
-        bench.fit()
-    assert len(bench.asked) < 100
+        scripted.fit()
+    assert len(scripted.asked) < 100
 
 
 def test_a_stored_study_is_extended_and_gives_the_same_result(tmp_path):
@@ -224,3 +231,80 @@ def test_a_stored_study_is_extended_and_gives_the_same_result(tmp_path):
     assert stored() == (7, 1)
     mixed(questions=21).fit(trials=2, storage=url)
     assert stored() == (9, 2)
+
+
+def test_ranges_bound_the_trials_the_grid_and_what_is_paid_for():
+    scripted = mixed(questions=30)
+    found = scripted.fit(format_set_size="2..3", refine_depth="0,2")
+    tried = {(trial.params["format_set_size"], trial.params["refine_depth"]) for trial in found.trials}
+    assert tried == {(2, 0), (2, 2), (3, 0), (3, 2)}
+    assert (found.grid.sizes, found.grid.depths) == ([2, 3], [0, 2])
+    assert "plan1" not in {way for _, way in scripted.asked}
+
+
+def test_the_grid_varies_size_and_depth_alone_however_few_the_trials():
+    grid = mixed(questions=150).fit(trials=1, race=False).grid
+    assert (grid.sizes, grid.depths) == ([0, 1, 2, 3, 4], [None, 0, 1, 2])
+    for point in grid.points:
+        ways = max(1, point.format_set_size + (point.refine_depth is not None))
+        assert (point.calls, point.tokens, point.accuracy.n) == (ways, 100 * ways, 150)
+    assert grid.at(0, 1).accuracy.low > grid.at(0, 0).accuracy.high
+    assert grid.at(3, 1).accuracy.low > grid.at(1, None).accuracy.value
+    assert "same 150 dev questions" in grid.note
+
+
+def test_partial_grades_choose_the_way_and_stay_partial():
+    grades = {"1": 0.55, "2": 0.84}
+    scripted = ScriptedTable(
+        ["cot", "a"], lambda way, *_: "2" if way == "a" else "1", grade=lambda found, _: grades[found.key]
+    )
+    chosen = scripted.fit().chosen
+    assert (chosen.policy.ways, chosen.accuracy) == (("a",), pytest.approx(0.84))
+    assert unseen(scripted, chosen.policy)[0].verdict.confidence == pytest.approx(0.84, abs=0.03)
+
+
+def test_macro_f1_prefers_the_way_that_finds_the_rare_classes():
+    def gold(question):
+        return f"rare{question % 3}" if question % 10 == 0 else "common"
+
+    def answer(way, question, draw):
+        if way == "cot":
+            return "common"
+        return "rare0" if question % 10 in (1, 2) else gold(question)
+
+    scripted = ScriptedTable(
+        ["cot", "a"], answer, 200, grade=lambda found, question: found.key == gold(question), gold_class=gold
+    )
+    assert scripted.fit(selector="vote").chosen.policy.ways == ("cot",)
+    chosen = scripted.fit(selector="vote", metric="macro-f1").chosen
+    assert chosen.policy.ways == ("a",)
+    assert chosen.accuracy == pytest.approx((280 / 320 + 14 / 54 + 1 + 1) / 4)
+
+
+def test_a_record_is_fitted_field_by_field_and_graded_as_assembled():
+    skills = {"easy": 0.99, "x": 0.7, "y": 0.7, "z": 0.7}
+
+    def answer(way, question, draw):
+        return record(
+            **{n: RIGHT if draw.random() < p else str(draw.randrange(2, 9)) for n, p in skills.items()}
+        )
+
+    def all_right(found, question):
+        return all(field.key == RIGHT for field in found.fields.values())
+
+    scripted = ScriptedTable(["cot", *"abcd"], answer, 60, grade=all_right, fields=tuple(skills))
+    found = scripted.fit(trials=8, selector="sequential")
+    decisions = unseen(scripted, found.chosen.policy)
+    assert min(found.chosen.accuracy, fmean(all_right(d.cell, 0) for d in decisions)) > 0.65 > 0.7**3
+    easy, hard = (fmean(d.field_confidence[name] for d in decisions) for name in ("easy", "x"))
+    assert 1 - easy < (1 - hard) / 3
+
+
+def test_a_cap_that_stops_the_metric_leaves_the_questions_that_were_graded():
+    def grade(found, question):
+        if question >= 20:
+            raise CapReached("The cap.")
+        return found.key == RIGHT
+
+    found = mixed(grade=grade).fit(trials=3, race=False)
+    assert (bool(found.stopped), found.questions) == (True, 20)

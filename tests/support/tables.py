@@ -1,8 +1,9 @@
 """Small question-by-way tables, written out or drawn at random. The right answer is always "1"."""
 
 import asyncio
+import json
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
 from manyways.core.errors import CapReached
@@ -17,6 +18,13 @@ def cell(answer, tokens=100, cost=None, text=""):
     if answer == FAILED:
         return Cell("failed", None, None, Usage())
     return Cell("answered" if answer else "abstained", answer, answer, Usage(1, 0, tokens, cost), text)
+
+
+def record(**answers):
+    """A reply with these fields. None leaves a field unanswered."""
+    given = {name: int(answer) for name, answer in answers.items() if answer}
+    fields = {name: cell(answer, tokens=0) for name, answer in answers.items()}
+    return replace(cell(json.dumps(given) if given else None), fields=fields)
 
 
 def run(policy, answers, scores=()):
@@ -35,7 +43,7 @@ def traits(name):
 
 
 @dataclass
-class Bench:
+class ScriptedTable:
     """Rows whose cells come from `answer(way, question, random)`, with a log of every call."""
 
     names: list
@@ -43,6 +51,10 @@ class Bench:
     questions: int = 60
     score: object = None
     """From an answer and a random generator to the judge's score."""
+    grade: object = lambda found, question: found.key == RIGHT
+    gold_class: object = lambda question: None
+    fields: tuple = ()
+    """Of a record. Each is right when it is "1"."""
     seed: int = 0
     cap: int | None = None
     jitter: int | None = None
@@ -57,7 +69,8 @@ class Bench:
 
     def rows(self, first=0):
         rows = [_Row(self, question) for question in range(first, first + self.questions)]
-        return [GradedRow(str(row.question), row, row.grade) for row in rows]
+        by_field = dict.fromkeys(self.fields, lambda found: found.key == RIGHT)
+        return [GradedRow(str(r.question), r, r.grade, self.gold_class(r.question), by_field) for r in rows]
 
     def fit(self, width=8, **settings):
         settings = SearchSettings(**{"trials": 30, "judge": self.score is not None} | settings)
@@ -77,34 +90,34 @@ def by_skill(skills, **costs):
 
 @dataclass
 class _Row:
-    bench: Bench
+    scripted: ScriptedTable
     question: int
     cells: dict = field(default_factory=dict)
 
     async def cell(self, way):
         if way not in self.cells:
-            await self._call(self.bench.asked, way)
-            found = self.bench.answer(way, self.question, self._random("cell", way))
+            await self._call(self.scripted.asked, way)
+            found = self.scripted.answer(way, self.question, self._random("cell", way))
             self.cells[way] = found if isinstance(found, Cell) else cell(found)
         return self.cells[way]
 
     async def rating(self, way):
-        await self._call(self.bench.rated, way)
+        await self._call(self.scripted.rated, way)
         return Rating(
-            self.bench.score(self.cells[way].key, self._random("score", way)), Usage(1, 0, 10, None)
+            self.scripted.score(self.cells[way].key, self._random("score", way)), Usage(1, 0, 10, None)
         )
 
     def grade(self, found):
-        self.bench.graded.append(found)
-        return found.key == RIGHT
+        self.scripted.graded.append(found)
+        return self.scripted.grade(found, self.question)
 
     def _random(self, *purpose):
-        return random.Random(str((self.bench.seed, self.question, *purpose)))
+        return random.Random(str((self.scripted.seed, self.question, *purpose)))
 
     async def _call(self, log, way):
-        bench = self.bench
-        if bench.cap is not None and len(bench.asked) + len(bench.rated) >= bench.cap:
+        scripted = self.scripted
+        if scripted.cap is not None and len(scripted.asked) + len(scripted.rated) >= scripted.cap:
             raise CapReached("The cap.")
         log.append((self.question, way))
-        for _ in range(0 if bench.jitter is None else self._random(bench.jitter, way).randrange(30)):
+        for _ in range(0 if scripted.jitter is None else self._random(scripted.jitter, way).randrange(30)):
             await asyncio.sleep(0)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +17,9 @@ from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
+    from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
     from manyways.optimizers.recorded.tuning import Tuned
     from manyways.optimizers.tracking.runs import Tracked
 
@@ -46,7 +50,7 @@ def tune(
     import asyncio
 
     from manyways.optimizers.recorded import tuning
-    from manyways.optimizers.recorded.file import read_records
+    from manyways.optimizers.recorded.recording import read_records
 
     if predictions:
         _check_output(predictions, table, test)
@@ -102,6 +106,7 @@ def _as_json(tuned: "Tuned") -> dict[str, Any]:
         "front": [point.model_dump(mode="json", exclude={"policy"}) for point in found.front],
         "dev_questions": found.questions,
         "notes": found.notes,
+        "grid": asdict(found.grid) if found.grid else None,
         "test": None,
     }
     if answers:
@@ -111,24 +116,52 @@ def _as_json(tuned: "Tuned") -> dict[str, Any]:
             "gain_over_first_format": asdict(tuned.gain) if tuned.gain else None,
             "calls_per_question": fmean(answer.calls for answer in answers),
             "tokens_per_question": fmean(a.tokens for a in answers) if tuned.recording.has_tokens else None,
+            "cost_per_question": fmean(a.cost or 0.0 for a in answers) if tuned.recording.has_costs else None,
             "waves_per_question": fmean(answer.waves for answer in answers),
         }
     return result
+
+
+def print_grid(console: "Console", grid: "SizeDepthGrid") -> None:
+    """Print the score, its interval and the price of each format-set size at each refine depth."""
+    from rich.table import Table
+
+    def entry(point: "GridPoint") -> str:
+        score = point.accuracy
+        price = _dollars(point.cost) if point.cost else f"{point.tokens:,.0f} tokens"
+        price = price if point.cost or point.tokens else f"{point.calls:.1f} calls"
+        return f"{score.value:.1%} ({100 * score.low:.0f}-{100 * score.high:.0f}){gap}{price}"
+
+    gap = "\n" if len(grid.depths) > 2 else "  "
+    table = Table("Formats", *("No plan" if d is None else f"Depth {d}" for d in grid.depths), box=None)
+    for size in grid.sizes:
+        table.add_row(str(size), *(entry(grid.at(size, depth)) for depth in grid.depths))
+    console.print("Format-set size by refine depth: the score (95% interval), and the price of a question")
+    console.print(table)
+    console.print(f"{grid.note}\n")
+
+
+def _dollars(cost: float | None) -> str:
+    """Write a price with three significant digits, and never with an exponent."""
+    return f"${cost:.{max(2, 2 - math.floor(math.log10(cost)))}f}" if cost else "$0"
 
 
 def _show(tuned: "Tuned") -> None:
     from rich.table import Table
 
     found = tuned.fit
-    front = Table("", "Accuracy", "Calls", "Tokens", "Selector", "Formats", "Threshold", box=None)
+    front = Table("", "Accuracy", "Calls", "Tokens", "Cost", "Selector", "Formats", "Threshold", box=None)
     for point in found.front:
         front.add_row(
             "chosen" if point is found.chosen else "",
             f"{point.accuracy:.1%}",
             f"{point.calls:.2f}",
             f"{point.tokens:,.0f}" if tuned.recording.has_tokens else "-",
+            _dollars(point.cost) if tuned.recording.has_costs else "-",
             *(str(point.params[name] or "-") for name in ("selector", "format_set_size", "threshold")),
         )
+    if found.grid:
+        print_grid(out, found.grid)
     out.print(f"The front, cross-validated on {counted(found.questions, 'question')}:")
     out.print(front)
     ways = found.chosen.policy.ways
@@ -142,6 +175,8 @@ def _test_summary(tuned: "Tuned") -> str:
         return "The best of many trials flatters itself. For a fair figure, add unseen questions with --test."
     calls = fmean(answer.calls for answer in tuned.predictions)
     summary = f"Test: {counted(len(tuned.predictions), 'question')}, {calls:.2f} calls each."
+    if tuned.recording.has_costs:
+        summary += f" A question costs {_dollars(fmean(answer.cost or 0.0 for answer in tuned.predictions))}."
     if tuned.accuracy is None or tuned.gain is None:
         return summary
     accuracy, gain = tuned.accuracy, tuned.gain.gain

@@ -2,21 +2,21 @@ import math
 
 import pytest
 
-from manyways.optimizers.fitting.logit import Contests, fit_logit
+from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
 
 
-def contests(wins, losses):
-    made = Contests()
+def choices(wins, losses):
+    made = ChoiceSets()
     for won in [True] * wins + [False] * losses:
         made.add([[1.0], [0.0]], [won, not won])
     return made
 
 
 def test_a_flat_prior_gives_the_log_odds():
-    assert fit_logit(contests(30, 10), mean=[0], spread=[1e3]) == pytest.approx([math.log(3)], abs=1e-3)
+    assert fit_logit(choices(30, 10), mean=[0], spread=[1e3]) == pytest.approx([math.log(3)], abs=1e-3)
 
 
 def test_the_prior_keeps_a_perfect_record_finite_and_stands_in_for_no_record():
     # The gradient 10 * (1 - sigmoid(x)) - x is zero at 1.6335.
-    assert fit_logit(contests(10, 0), mean=[0], spread=[1]) == pytest.approx([1.6335], abs=1e-3)
-    assert fit_logit(Contests(), mean=[2], spread=[1]) == [2]
+    assert fit_logit(choices(10, 0), mean=[0], spread=[1]) == pytest.approx([1.6335], abs=1e-3)
+    assert fit_logit(ChoiceSets(), mean=[2], spread=[1]) == [2]

@@ -3,18 +3,18 @@ import asyncio
 import pytest
 
 from manyways.core.cells import GradedRow
-from manyways.optimizers.search import SearchSettings, fit, most_calls
-from support.tables import Bench, by_skill
+from manyways.optimizers.search import SearchSettings, first_rows, fit, most_calls
+from support.tables import ScriptedTable, by_skill
 
 SKILLS = {"cot": 0.4, **{f"weak{n}": 0.25 for n in range(17)}, "good": 0.85, "fair": 0.75}
 
 
-def bench(**options):
-    return Bench(list(SKILLS), by_skill(SKILLS), **options)
+def scripted(**options):
+    return ScriptedTable(list(SKILLS), by_skill(SKILLS), **options)
 
 
 def test_half_the_cells_suffice_to_keep_the_good_ways():
-    table = bench(questions=200)
+    table = scripted(questions=200)
     found = table.fit(trials=5)
     assert len(table.asked) <= 20 * 200 / 2
     assert len(table.graded) == len(set(map(id, table.graded))), "each cell is graded once at most"
@@ -23,11 +23,11 @@ def test_half_the_cells_suffice_to_keep_the_good_ways():
 
 
 def test_the_result_depends_on_neither_arrival_order_nor_width():
-    assert bench(jitter=1).fit(trials=6, width=2) == bench(jitter=2).fit(trials=6, width=64)
+    assert scripted(jitter=1).fit(trials=6, width=2) == scripted(jitter=2).fit(trials=6, width=64)
 
 
 def test_equally_good_ways_all_stay_and_the_questions_give_way():
-    table = Bench(list(SKILLS), lambda way, question, draw: "1" if question % 3 else "2", 200)
+    table = ScriptedTable(list(SKILLS), lambda way, question, draw: "1" if question % 3 else "2", 200)
     found = table.fit(trials=1)
     assert (len(table.asked), found.questions) == (2000, 100)
     assert "100 of the 200 dev questions" in found.notes[0]
@@ -37,7 +37,7 @@ def test_equally_good_ways_all_stay_and_the_questions_give_way():
     ("questions", "race", "saves"), [(3, True, False), (8, True, True), (130, True, True), (30, False, False)]
 )
 def test_the_cells_filled_are_as_forecast_and_small_dev_sets_save_too(questions, race, saves):
-    table = Bench(list(SKILLS), lambda way, question, draw: "2" if "weak" in way else "1", questions)
+    table = ScriptedTable(list(SKILLS), lambda way, question, draw: "2" if "weak" in way else "1", questions)
     table.fit(trials=1, race=race)
     least, most = most_calls(table.ways, questions, SearchSettings(race=race))
     assert least.cells <= len(table.asked) <= most.cells
@@ -45,13 +45,13 @@ def test_the_cells_filled_are_as_forecast_and_small_dev_sets_save_too(questions,
 
 
 def test_calls_go_way_by_way_within_a_block():
-    table = bench(questions=16)
+    table = scripted(questions=16)
     table.fit(trials=1, race=False)
     assert [way for _, way in table.asked] == [way for way in SKILLS for _ in range(16)]
 
 
 def test_a_straggler_does_not_hold_up_the_next_questions():
-    table = bench(questions=200)
+    table = scripted(questions=200)
 
     class FirstCallWaits:
         """The very first call ends only after many calls beyond the first cut's 400 have gone out."""
@@ -69,3 +69,18 @@ def test_a_straggler_does_not_hold_up_the_next_questions():
     rows = [GradedRow(row.id, FirstCallWaits(row.row), row.grade) for row in table.rows()]
     search = fit(table.ways, rows, SearchSettings(trials=1, judge=False), width=64)
     assert asyncio.run(asyncio.wait_for(search, 120)).questions == 200
+
+
+def test_the_race_leaves_the_grid_every_depth_and_four_formats():
+    skills = {"cot": 0.95, **{f"f{n}": 0.1 for n in range(9)}, **{f"plan{n}": 0.1 for n in range(5)}}
+    grid = ScriptedTable(list(skills), by_skill(skills), 100).fit(trials=1).grid
+    assert (grid.sizes, grid.depths) == ([0, 1, 2, 3, 4], [None, 0, 1, 2, 3, 4])
+    assert "4 of 9" in grid.note
+
+
+def test_the_first_rows_are_asked_of_every_way():
+    table = scripted(questions=100)
+    table.fit(trials=1)
+    first = first_rows(table.rows(), SearchSettings())
+    assert len(first) == 10
+    assert {(int(row.id), way) for row in first for way in SKILLS} <= set(table.asked)

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
+from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Seen
-from manyways.programs.policies.catalog import AnyPolicy
 from manyways.programs.policies.sequential import Sequential
-from manyways.programs.policies.weighing import Family, Weighing, shape
+from manyways.programs.policies.vote_model import Family, VoteModel
 from support.tables import FAILED, cell, run
 
 
@@ -16,7 +16,7 @@ def policy(weights, threshold=0.95, overlap=0.0, **coefficients):
         name: Family(ways=(name,), weight=weight, length=100, spread=1, overlap=dict.fromkeys(names, overlap))
         for name, weight in zip(names, weights, strict=True)
     }
-    return Sequential(ways=names, threshold=threshold, weighing=Weighing(families=families, **coefficients))
+    return Sequential(ways=names, threshold=threshold, votes=VoteModel(families=families, **coefficients))
 
 
 def test_agreement_stops_after_one_wave():
@@ -55,8 +55,8 @@ def test_an_odd_looking_answer_gets_a_second_opinion():
 
 
 def test_a_long_reply_counts_for_less():
-    weighing = policy([2, 2], long_reply=-0.5).weighing
-    support = weighing.support(Seen({"w0": cell("1", text="x" * 272), "w1": cell("2", text="x" * 100)}))
+    votes = policy([2, 2], long_reply=-0.5).votes
+    support = votes.support(Seen({"w0": cell("1", text="x" * 272), "w1": cell("2", text="x" * 100)}))
     assert support == pytest.approx({"1": 1.5, "2": 2}, abs=0.01)
 
 
@@ -80,14 +80,10 @@ def test_any_question_ends_in_few_waves_with_a_probability(answers, threshold):
     assert (decision.cell is None) == (not any(answers))
 
 
-@pytest.mark.parametrize(("key", "look"), [("-12.50", "-9.9"), ("2021-05-01", "9-9-9"), ("día 3", "aaa 9")])
-def test_shapes(key, look):
-    assert shape(key) == look
-
-
 def test_it_survives_json_and_a_damaged_copy_is_refused():
     original, reader = policy([1, 2], overlap=0.3), TypeAdapter(AnyPolicy)
     run(original, ["1", "2"])
     assert reader.validate_json(original.model_dump_json()) == original
+    assert "weighing" in original.model_dump(), "the key under which it was released"
     with pytest.raises(ValidationError, match="stranger"):
         reader.validate_python(original.model_dump() | {"ways": ["stranger"]})

@@ -4,13 +4,15 @@ import gzip
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.optimizers.recorded.file import Record, read_records
-from manyways.optimizers.recorded.recording import Recording
+from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
 
 
 def recording(*questions):
     return Recording(
-        [Record(id=n, gold="7", answer_type="number", candidates=each) for n, each in enumerate(questions)]
+        [
+            RecordedQuestion(id=n, gold="7", answer_type="number", candidates=each)
+            for n, each in enumerate(questions)
+        ]
     )
 
 

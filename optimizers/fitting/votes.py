@@ -1,0 +1,208 @@
+"""Fitting the vote model: how much each way's vote counts, and what each signal adds to it."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
+from manyways.optimizers.fitting.table import FilledRow, Floats, Table
+from manyways.programs.policies.base import Seen
+from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape, shape
+from manyways.programs.policies.vote_model import Family, Scale, VoteModel
+
+# The shared coefficients' places among the features, and each one's prior mean and standard deviation.
+# After them come the signals' slopes, the families' offsets from the shared weight, and the fields' offsets.
+_NONE, _NONE_GROWTH, _ODD_SHAPE, _JUDGE, _VOTE = range(5)
+_PRIORS = ((0.0, 3.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 4.0), (1.5, 2.0))
+_FAMILY_PRIOR = (0.0, 0.5)
+_FIELD_PRIOR = (0.0, 1.0)
+
+# A policy judges a question from a few votes, so the fit sees it after these many calls, in random orders.
+_PREFIXES = (1, 2, 3, 5, 8, 13)
+_ORDERS_IN_ALL = 800
+_MOST_ORDERS_PER_QUESTION = 6
+# The prefixes of one question are far from independent. Together they count as this many observations.
+_OBSERVATIONS_PER_QUESTION = 2
+
+# A pair of families has the table's mean overlap until it has made about this many mistakes.
+_PRIOR_MISTAKES = 10
+
+
+def fit_votes(table: Table, seed: int) -> VoteModel:
+    """Fit the vote model, with each family's weight shrunk toward the mean of all."""
+    scores = [r.score for row in table.rows for r in row.seen.ratings.values() if r.score is not None]
+    unfitted = VoteModel(
+        families=_families(table), shapes=_usual_shapes(table), mean_score=round(fmean(scores or [0.5]), 3)
+    )
+    features = _Features(unfitted, table)
+    orders = min(_MOST_ORDERS_PER_QUESTION, math.ceil(_ORDERS_IN_ALL / len(table.rows)))
+    prefixes = sorted({min(size, len(table.ways)) for size in _PREFIXES})
+    choices, shuffler = ChoiceSets(), random.Random(seed)
+    for row in table.rows:
+        for _ in range(orders):
+            order = shuffler.sample(table.names, prefixes[-1])
+            # Votes must be weighed well both before and after the judge has spoken.
+            features.add(choices, row, order, prefixes, rated=shuffler.random() < 0.5)
+
+    mean, spread = zip(*features.priors, strict=True)
+    weight = _OBSERVATIONS_PER_QUESTION / (orders * len(prefixes))
+    fitted = [round(float(c), 3) for c in fit_logit(choices, mean=mean, spread=spread, weight=weight)]
+    slopes = {name: fitted[place] for name, place in features.signals.items()}
+    return VoteModel(
+        families={
+            name: family.model_copy(
+                update={"weight": round(fitted[_VOTE] + fitted[features.families[name]], 3)}
+            )
+            for name, family in unfitted.families.items()
+        },
+        long_reply=slopes.pop("length"),
+        signals=slopes,
+        shapes=unfitted.shapes,
+        odd_shape=min(0.0, fitted[_ODD_SHAPE]),
+        judge=max(0.0, fitted[_JUDGE]),
+        mean_score=unfitted.mean_score,
+        none=fitted[_NONE],
+        none_growth=fitted[_NONE_GROWTH],
+        fields={name: fitted[place] for name, place in features.fields.items()},
+    )
+
+
+def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
+    """Return each cell's worth: half its grade, and half the chance that the whole row gives its answer.
+
+    Which of two close answers is the right one is largely luck. Sharing the grade between them
+    lets policies be compared with less noise. A row's distinct answers keep the sum of their grades.
+    """
+    chances = np.zeros(table.grades.shape)
+    for question, row in enumerate(table.rows):
+        answers = row.answers()
+        ratings = {way: rating for way, rating in row.seen.ratings.items() if way in answers}
+        support = votes.support(Seen(row.seen.cells, ratings))
+        top = max(support.values(), default=0.0)
+        odds: dict[str | None, float] = {key: math.exp(value - top) for key, value in support.items()}
+        scale = sum(answers.values()) / (sum(odds.values()) or 1.0)
+        chances[question] = [scale * odds.get(row.seen.cells[way].key, 0.0) for way in table.names]
+    # Sharing is for answers that are right or wrong. A partial grade already says how close its answer came.
+    is_partial = (table.grades % 1 > 0).any(axis=1, keepdims=True)
+    return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
+
+
+class _Features:
+    """Lays out the terms of `VoteModel.support` as features, each with its coefficient's place and prior."""
+
+    def __init__(self, votes: VoteModel, table: Table) -> None:
+        self._votes = votes
+        self.priors = list(_PRIORS)
+        self.signals = {
+            name: self._place((signal.prior_mean, signal.prior_spread))
+            for name, signal in SIGNALS.items()
+            if any(name in family.scales for family in votes.families.values())
+        }
+        self.families = {name: self._place(_FAMILY_PRIOR) for name in votes.families}
+        fields = dict.fromkeys(row.seen.field_name for row in table.rows)
+        self.fields = {name: self._place(_FIELD_PRIOR) for name in fields if name}
+
+    def _place(self, prior: tuple[float, float]) -> int:
+        self.priors.append(prior)
+        return len(self.priors) - 1
+
+    def add(
+        self,
+        choices: ChoiceSets,
+        row: FilledRow,
+        order: Sequence[str],
+        prefixes: Sequence[int],
+        *,
+        rated: bool,
+    ) -> None:
+        """Add a choice among the answers so far and "none of these" after each prefix of `order`."""
+        votes, blank = self._votes, [0.0] * len(self.priors)
+        voters: dict[str, list[str]] = {}
+        answers: dict[str, list[float]] = {}
+        grades: list[float] = []
+        scores: list[float] = []
+        cast = 0
+        for asked, way in enumerate(order, 1):
+            cell, family, name = row.seen.cells[way], votes.by_way[way], votes.family_of[way]
+            if (key := cell.key) is not None:
+                share = family.independence(voters.setdefault(key, []))
+                voters[key].append(name)
+                if key not in answers:
+                    answers[key] = blank.copy()
+                    answers[key][_ODD_SHAPE] = odd_shape(key, votes.shapes)
+                    if row.seen.field_name:
+                        answers[key][self.fields[row.seen.field_name]] = 1.0
+                    grades.append(row.grades[way])
+                    scores.append(judge_score(row.seen.ratings.get(way), votes.mean_score))
+                answers[key][_VOTE] += share
+                answers[key][self.families[name]] += share
+                for signal, place in self.signals.items():
+                    answers[key][place] += share * family.standardised(signal, cell)
+                cast += 1
+            if cast and asked in prefixes:
+                options = [features.copy() for features in answers.values()]
+                for features, score in zip(options, scores, strict=True):
+                    features[_JUDGE] = score if rated and len(options) > 1 else 0.0
+                none = blank.copy()
+                none[_NONE], none[_NONE_GROWTH] = 1.0, math.log(cast)
+                best = max(grades)
+                wins = [best / grades.count(best) * (grade == best) for grade in grades]
+                choices.add([*options, none], [*wins, 1 - best])
+
+
+def _usual_shapes(table: Table) -> tuple[str, ...]:
+    """Return the shapes of the right answers to two questions or more."""
+    counts: Counter[str] = Counter()
+    for row in table.rows:
+        answers = row.seen.ways_by_answer().items()
+        counts.update({shape(key) for key, ways in answers if row.grades[ways[0]] >= 0.5})
+    return tuple(sorted(look for look, count in counts.items() if count > 1))
+
+
+def _families(table: Table) -> dict[str, Family]:
+    families = {}
+    for (name, columns), overlaps in zip(table.families.items(), _overlaps(table), strict=True):
+        ways = tuple(table.names[column] for column in columns)
+        cells = [row.seen.cells[way] for row in table.rows for way in ways]
+        scales = {
+            signal: _scale(values)
+            for signal, each in SIGNALS.items()
+            if (values := [value for value in map(each.measure, cells) if value is not None])
+        }
+        length = scales.pop("length", _scale([0.0]))
+        families[name] = Family(
+            ways=ways,
+            weight=0.0,
+            length=round(math.exp(length.centre)),
+            spread=length.spread,
+            overlap={
+                other: round(float(odds), 2) for other, odds in zip(table.families, overlaps, strict=True)
+            },
+            signals=scales,
+        )
+    return families
+
+
+def _scale(values: Sequence[float]) -> Scale:
+    # The floor keeps values that are nearly equal from being told apart.
+    return Scale(centre=float(np.median(values)), spread=round(float(np.std(values)) + 0.05, 3))
+
+
+def _overlaps(table: Table) -> Floats:
+    """Return, for each pair of families, the odds that a mistake by one is also the other's answer."""
+    wrong = (table.answers >= 0) * (1 - table.grades)
+    shared = np.array(
+        [((table.answers == table.answers[:, [c]]) * wrong).sum(axis=0) for c in range(len(table.ways))]
+    )
+    mistakes = np.add.outer(wrong.sum(axis=0), wrong.sum(axis=0)) / 2
+    member = np.array([[way.family == name for name in table.families] for way in table.ways], dtype=float)
+    distinct = 1 - np.eye(len(table.ways))
+    pairs = np.maximum(member.T @ distinct @ member, 1)
+    shared, mistakes = (member.T @ (counts * distinct) @ member / pairs for counts in (shared, mistakes))
+    usual = (shared.sum() + 0.3) / (mistakes.sum() + 1)
+    chance = np.minimum((shared + _PRIOR_MISTAKES * usual) / (mistakes + _PRIOR_MISTAKES), 0.95)
+    return np.asarray(chance / (1 - chance))
