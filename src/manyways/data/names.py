@@ -35,7 +35,7 @@ ANSWER = _ranks(
 )
 INSIDE_ANSWER = (
     *(usual - {"groundtruth"} for usual in ANSWER),
-    *_ranks("groundtruth", "value text content", "choices", "messages"),
+    *_ranks("groundtruth", "value text content", "choices spans", "messages"),
 )
 """The key of the answer in an object that holds more. In Label Studio's, `ground_truth` is only a flag."""
 TOPIC = _ranks("category department team", "topic tag tags", "priority rating stars type")
@@ -44,7 +44,8 @@ ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table"
 CONTEXT = ALWAYS_CONTEXT.union(
     *_ranks(
         "body text input premise background scenario contexts passages documents retrievedcontexts evidence "
-        "facts setup preamble system systemprompt"
+        "facts setup setting situation narrative excerpt snippet stem preamble system systemprompt "
+        "systeminstruction"
     )
 )
 GROUPS = _ranks("input inputs vars")[0]
@@ -55,7 +56,7 @@ ALIASES = _ranks(
     "aliases answeraliases alternatives alternativeanswers alternateanswers accepted acceptedanswers "
     "acceptableanswers alsoright alsoaccepted synonyms variants correctanswers"
 )[0]
-CHOICES = _ranks("choices options answerchoices answeroptions")
+CHOICES = _ranks("choices options answerchoices answeroptions", "endings")
 ID = _ranks("id", "uniqueid questionid recordid qid uid")
 
 NO_INPUT = re.compile(
@@ -64,6 +65,11 @@ NO_INPUT = re.compile(
     "licen[sc]e|canary|author|question|title|subject|categor|topic|hint|resolution|reply"
 )
 """Names of columns that describe a question or give its answer away."""
+LONG_QUESTION = re.compile(r".*(?:question|query|prompt)")
+LONG_ANSWER = re.compile(
+    r"(?!.*(?:predict|model|actual|generat|wrong|incorrect))(?:.*(?:answer|label)|answers.*)"
+)
+"""Longer names, such as `input_question` and `correct_label`, that are tried last."""
 
 
 @lru_cache(maxsize=4096)
@@ -77,6 +83,7 @@ def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
     return next((n for n, names in enumerate(ranks) if plain(name) in names), None)
 
 
+@lru_cache(maxsize=4096)
 def is_question_name(name: str) -> bool:
     """Tell a name that only a question has, such as `query`, from one that any text has, such as `body`."""
     return rank(name, QUESTION[:2]) is not None

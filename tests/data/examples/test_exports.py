@@ -62,6 +62,11 @@ SHAPES = {
     "a chat of parts": lambda q, a: {"messages": chat([{"type": "text", "text": q}], a)},
     "a bare chat": lambda q, a: chat(q, a),
     "a list of questions": lambda q, a: {"topic": "x", "items": [{"query": q, "answer": a}]},
+    "longer names": lambda q, a: {"input_question": q, "model_answer": "no", "output_answer": a},
+    "a value beside its aliases": lambda q, a: {"question": q, "answer": {"name": a, "aliases": [a]}},
+    "a chat of speakers": lambda q, a: {
+        "log": [{"speaker": "user", "utterance": q}, {"speaker": "bot", "utterance": a}]
+    },
     "spans": lambda q, a: {"question": q, "answers": [{"start": 3, "text": a}]},
     "an empty answer beside a filled one": lambda q, a: {"question": q, "answer": "", "target": a},
     "working that ends in a statement": lambda q, a: {"question": q, "answer": f"Think. The answer is {a}."},
@@ -177,6 +182,17 @@ def test_the_working_never_reaches_the_prompt(caplog, header, warned):
     cells = [[row.get(name, f"It is known to be {row['answer']}.") for name in header] for row in rows]
     assert from_cells([header, *cells]).input_fields == ("question",)
     assert ("--context-column" in caplog.text) == warned
+
+
+def test_questions_inherit_the_passage_around_them():
+    document = {"passage": {"text": "Facts.", "questions": [{"question": q, "answer": a} for q, a in FACTS]}}
+    for rows in ([document], [document] * 2):
+        assert {example.question.inputs["context"] for example in from_rows(rows).examples} == {"Facts."}
+
+
+def test_a_header_may_hold_a_sentence():
+    rows = [["Question", "Answer", "Why is this one so hard?"], ["2+2", 4, "It has two numbers in it."]]
+    assert pairs(from_cells(rows)) == [("2+2", "4")]
 
 
 def test_every_input_of_an_object_is_shown():

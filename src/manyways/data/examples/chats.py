@@ -9,6 +9,8 @@ from manyways.data.readers.values import clean_text
 _ROLES = dict.fromkeys(("user", "human", "prompter", "customer"), "user")
 _ROLES |= dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatgpt", "agent"), "assistant")
 _ROLES |= dict.fromkeys(("system", "developer"), "system") | dict.fromkeys(("tool", "function"), "tool")
+_SPEAKER_KEYS = ("role", "from", "speaker", "author", "type")
+_CONTENT_KEYS = ("content", "value", "text", "parts", "message", "utterance")
 
 
 class ChatTurn(NamedTuple):
@@ -30,21 +32,17 @@ class Conversation(NamedTuple):
 def turns(value: Any) -> list[ChatTurn] | None:
     """Return the messages that a value holds, under any usual export's keys, or None if it is no chat."""
     value = decoded(value)
-    if isinstance(value, Mapping):
-        value = [value]
-    if not isinstance(value, list) or not value:
+    if not isinstance(value, (list, dict)) or not value:
         return None
     found = []
-    for message in value:
+    for message in value if isinstance(value, list) else [value]:
         if not isinstance(message, Mapping):
             return None
-        speaker = next(
-            (message[k] for k in ("role", "from", "speaker", "author", "type") if k in message), ""
-        )
-        key = next((key for key in ("content", "value", "text", "parts", "message") if key in message), None)
-        if not (role := _ROLES.get(str(speaker).lower())):
+        message = {**message, **message["data"]} if isinstance(message.get("data"), Mapping) else message
+        role = _ROLES.get(str(_first(message, _SPEAKER_KEYS)).lower())
+        if role is None:
             return None
-        found.append(ChatTurn(role, message[key] if key else None))
+        found.append(ChatTurn(role, _first(message, _CONTENT_KEYS)))
     return found
 
 
@@ -59,6 +57,10 @@ def conversation(chat: list[ChatTurn]) -> Conversation:
     replies = [turn.content for turn in chat[last + 1 :] if turn.role == "assistant"]
     question = _text(chat[last].content) if last >= 0 else ""
     return Conversation(context, question, _text(replies[-1]) if replies else "")
+
+
+def _first(message: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((message[key] for key in keys if key in message), None)
 
 
 def _text(content: Any) -> str:

@@ -3,7 +3,7 @@
 import logging
 import re
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from manyways.core.errors import InputError
@@ -61,52 +61,56 @@ def find_roles(
     if rows.header.layout.header_row == 0 and not given.question:
         given = _by_position(finder, given)
     question = finder.require(given.question) if given.question else None
-    context = [finder.require(name) for name in given.context if name != "none"]
+    context = [finder.require(name) for name in given.context if name != "none"] if given.context else None
     choices = [finder.require(name) for name in given.choices]
     id = finder.require(given.id) if given.id else None
     answers = _named_answers(finder, given.answer, output_fields or (), options)
-    if question and question in answers.values():
+    if question and question.path in _paths(answers.values()):
         raise InputError("--question-column and --answer-column name the same column. Change one.")
-    inputs = _inputs(finder, input_fields or ("question",), question, declared=declared)
-    verbatim = [question, *answers.values(), *(c for f, c in inputs.items() if declared or f != "question")]
-    question = inputs.get("question") or list(inputs.values())[-1]
+    verbatim = [*filter(None, [question]), *(context or ()), *answers.values()]
 
-    may_have_choices = not declared and options.answer_type in (None, "choice")
-    choices = choices or (_choices(finder) if may_have_choices else [])
-    wrong = [
-        c for c in finder.top if may_have_choices and not choices and _WRONG_OPTION.fullmatch(plain(c.name))
-    ]
-    if not answers and (output_fields is not None or wrong):
+    inputs = _inputs(finder, input_fields or ("question",), question, declared=declared)
+    question = inputs.get("question") or list(inputs.values())[-1]
+    wrong: list[SampledColumn] = []
+    if not choices and not declared and options.answer_type in (None, "choice"):
+        choices = _choices(finder)
+        wrong = [
+            column for column in finder.top if not choices and _WRONG_OPTION.fullmatch(plain(column.name))
+        ]
+    if output_fields is None and not wrong:  # no answer is wanted, but none may be taken for context
+        answers |= {
+            c.name: finder.take(c) for c in finder.top if names.rank(c.name, names.ANSWER) is not None
+        }
+    elif not answers:
         answers = _usual_answers(finder, question, choices, options, declared=declared)
-        verbatim += answers.values() if declared else ()
-    elif not answers:  # none is wanted, but it must not be taken for context
-        answers = {c.name: finder.take(c) for c in finder.top if names.rank(c.name, names.ANSWER) is not None}
     if shuffled := bool(wrong and answers):
         choices = [*answers.values(), *map(finder.take, wrong)]
     aliases = _aliases(finder, answers)
     id = id or finder.usual(finder.top, names.ID, "id")
 
-    paths = {name: _paths([column]) for name, column in inputs.items()}
-    if not input_fields or ("context" in input_fields and "context" not in inputs):
-        context = context if given.context else find_context(finder, question, list(answers.values()))
+    columns = {name: [column] for name, column in inputs.items()}
+    if not input_fields or len(inputs) < len(input_fields):
+        context = find_context(finder, question, list(answers.values())) if context is None else context
         if context or _has_history(question) or (input_fields and is_chat(question)):
-            paths["context"] = _paths(context)
+            columns = {"context": context} | columns
         elif input_fields:
             raise finder.missing("context")
     elif not declared:
         warn_of_unused_context(finder, question, context)
+    verbatim += [column for column in context or () if plain(column.name) in names.ALWAYS_CONTEXT]
+    verbatim += [*inputs.values(), *answers.values()] if declared else []
     return ColumnRoles(
-        {name: paths[name] for name in input_fields or sorted(paths)},
-        {name: column.path for name, column in answers.items() if output_fields is not None or shuffled},
+        {name: _paths(columns[name]) for name in input_fields or columns},
+        {name: column.path for name, column in answers.items()},
         _paths(aliases),
         _paths(choices),
         shuffled,
         id.path if id else None,
-        frozenset(column.path for column in verbatim if column),
+        frozenset(_paths(verbatim)),
     )
 
 
-def _paths(columns: Sequence[SampledColumn]) -> tuple[str, ...]:
+def _paths(columns: Iterable[SampledColumn]) -> tuple[str, ...]:
     return tuple(column.path for column in columns)
 
 
@@ -115,7 +119,9 @@ def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
     question, *rest = finder.top
     letters = set(string.ascii_uppercase[: len(rest) - 1])
     has_options = len(rest) > 2 and letters.issuperset(as_text(value).strip() for value in rest[-1].values)
-    if not all(" " in as_text(value) for value in question.values) or (len(rest) > 1 and not has_options):
+    if not all(re.search(r"[ ?？]", as_text(value)) for value in question.values) or (
+        len(rest) > 1 and not has_options
+    ):
         raise finder.missing("question")
     if rest:
         _log.warning(
@@ -134,9 +140,11 @@ def _inputs(
     if len(fields) == 1:
         own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
         return {fields[0]: question or own or _question(finder)}
-    usual = ("question", "context") if "question" in fields and not declared else ()
-    found = {name: finder.require(name) for name in fields if name not in usual}
-    return found | ({"question": question or _question(finder)} if usual else {})
+    own = [name for name in fields if declared or name not in ("question", "context")]
+    found = {name: finder.require(name) for name in own}
+    return found | (
+        {"question": question or _question(finder)} if "question" in set(fields) - set(own) else {}
+    )
 
 
 def _question(finder: ColumnFinder) -> SampledColumn:
@@ -145,14 +153,18 @@ def _question(finder: ColumnFinder) -> SampledColumn:
         finder.usual(finder.top, names.QUESTION[:4], "question")
         or next(chats, None)
         or finder.search(names.QUESTION[:4], "question")
-        or finder.search(names.QUESTION, "question")
+        or finder.lone(names.LONG_QUESTION)
     )
-    if found is None:  # a text under a name of the user's own, such as customer_message
+    if found is None:  # a document, under a name such as `body` or one of the user's own
+        found = finder.search(names.QUESTION, "question")
         free = finder.free(leaves(finder.top))
         prose = [c for c in free if c.is_prose and not names.NO_INPUT.search(plain(c.name))]
-        if len(prose) != 1:
+        if found is None and len(prose) != 1:
             raise finder.ambiguous(prose, "question") if prose else finder.missing("question")
-        [found] = prose
+        if found is None or (
+            len(prose) == 1 and plain(found.name) in names.QUESTION[-1] and not found.is_prose
+        ):
+            [found] = prose
     return finder.inside(found, names.QUESTION, "question")
 
 
@@ -242,10 +254,15 @@ def _usual_answers(
     if declared:  # as in DSPy, what is no input is the label
         return _opened([found] if found else others if len(others) == 1 else [], options)
     is_document = not names.is_question_name(question.name)
-    found = found or finder.search((*names.ANSWER[:3], *(names.TOPIC if is_document else ())), "answer")
-    classes = [c for c in others if is_document and c.values and c.variety <= 0.5 and not c.is_prose]
-    if found is None and len(classes) == 1 and not classes[0].children:
-        [found] = classes
+    found = (
+        found
+        or finder.usual(question.parent.children if question.parent else (), names.ANSWER, "answer")
+        or finder.search((*names.ANSWER[:3], *(names.TOPIC if is_document else ())), "answer")
+    )
+    classes = [c for c in others if is_document and 0 < c.variety <= 0.5 and not (c.is_prose or c.children)]
+    if found is None and (
+        found := finder.lone(names.LONG_ANSWER) or (classes[0] if len(classes) == 1 else None)
+    ):
         _log.warning("The column %r is read as the answer. Name another with --answer-column.", found.path)
     if found is None:
         return {}

@@ -2,14 +2,19 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from manyways.data import names
 from manyways.data.examples.finder import ColumnFinder
 from manyways.data.examples.paths import SampledColumn, cell, leaves
+from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text
 
 _log = logging.getLogger(__name__)
+
+_LEAST_VARIETY = 0.1
+"""Distinct texts for each row. With fewer, a column is a category with long names."""
 
 
 def find_context(
@@ -26,16 +31,18 @@ def find_context(
             )
     for column in found:
         finder.take(column)
-    for column in _unused_prose(finder, question):
-        _log.warning("The model will not see the column %r. To show it, pass --context-column.", column.path)
+    if unused := [column.path for column in _unused_prose(finder, question)]:
+        _log.warning(
+            "The model will not see %s. To show a column, name it with --context-column.", listed(unused)
+        )
     return found
 
 
 def warn_of_unused_context(
-    finder: ColumnFinder, question: SampledColumn, given: Sequence[SampledColumn]
+    finder: ColumnFinder, question: SampledColumn, given: Sequence[SampledColumn] | None
 ) -> None:
     """Give notice of text for which a compiled program has no input."""
-    found = given or [*_by_name(finder, question), *_unused_prose(finder, question)]
+    found = [*_by_name(finder, question), *_unused_prose(finder, question)] if given is None else given
     for path in dict.fromkeys(column.path for column in found):
         _log.warning("The column %r is not among the program's inputs, so the model will not see it.", path)
 
@@ -43,34 +50,42 @@ def warn_of_unused_context(
 def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
     """Return the columns with a usual name, and all that stand with the question in an object of inputs."""
     usual = names.CONTEXT if names.is_question_name(question.name) else names.CONTEXT | names.HEADING
-    group = question.parent
-    beside = group.children if group else []
-    are_inputs = group is not None and names.plain(group.name) in names.GROUPS
-    return [
-        column
-        for column in finder.free([*finder.top, *beside])
-        if names.plain(column.name) in usual or (are_inputs and column in beside and column.values)
-        if not any(leaf not in finder.free([leaf]) for leaf in leaves([column]))
-        if names.plain(column.name) in names.ALWAYS_CONTEXT
-        or (column.values and not _holds(column, question))
-    ]
+    beside = question.parent.children if question.parent else []
+    inputs = beside if question.parent and names.plain(question.parent.name) in names.GROUPS else []
+    found = []
+    for column in finder.free([*finder.top, *beside]):
+        name, parts = names.plain(column.name), leaves([column])
+        if finder.free(parts) != parts:
+            continue
+        if name in names.ALWAYS_CONTEXT or (name, names.plain(question.name)) == ("input", "instruction"):
+            found.append(column)
+        elif name in usual or column in inputs:
+            # An empty column may be filled further down.
+            found += [
+                p for p in parts if (p.values or len(p.sample) == SAMPLE_ROWS) and not _holds(p, question)
+            ]
+    return found
 
 
 def _by_place(
     finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn]
 ) -> list[SampledColumn]:
-    """Return the prose that comes before the question or the answer.
+    """Return the prose that comes before the question, or else before the answer.
 
     What follows the answer, or holds it, is more likely the working, which must not reach a prompt.
     """
     order = leaves(finder.top)
-    ends = [order.index(column) for column in (question, *answers) if column in order]
-    return [
+    prose = [
         column
         for column in _unused_prose(finder, question)
-        if column in order[: max(ends[:2], default=0) if answers else None] and column.variety > 0.1
-        if not any(_holds(column, answer) for answer in answers)
+        if column.variety > _LEAST_VARIETY and not any(_holds(column, answer) for answer in answers)
     ]
+
+    def before(end: SampledColumn) -> list[SampledColumn]:
+        position = next((n for n, column in enumerate(order) if column.within(end)), 0)
+        return [column for column in order[:position] if column in prose]
+
+    return before(question) or (before(answers[0]) if answers else prose)
 
 
 def _unused_prose(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
@@ -85,10 +100,11 @@ def _unused_prose(finder: ColumnFinder, question: SampledColumn) -> list[Sampled
 def _holds(column: SampledColumn, other: SampledColumn) -> bool:
     """Tell whether, in most rows, one column's text has the other's in it."""
 
-    def found(part: str, whole: str) -> bool:
-        return part in whole and bool(part and re.search(rf"(?<!\w){re.escape(part[:200])}", whole))
+    def holds(row: Mapping[str, Any]) -> bool:
+        part, whole = (
+            as_text(cell(row, other.path)).strip().removesuffix(".0"),
+            as_text(cell(row, column.path)),
+        )
+        return bool(part and part in whole and re.search(rf"(?<!\w){re.escape(part)}(?!\w)", whole))
 
-    pairs = ((as_text(cell(row, other.path)), as_text(cell(row, column.path))) for row in column.sample)
-    return 2 * sum(found(part.strip().removesuffix(".0"), whole) for part, whole in pairs) > len(
-        column.sample
-    )
+    return 2 * sum(map(holds, column.sample)) > len(column.sample)

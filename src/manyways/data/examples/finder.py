@@ -7,7 +7,7 @@ from manyways.core.errors import InputError
 from manyways.data.examples.chats import turns
 from manyways.data.examples.choices import marked_options
 from manyways.data.examples.paths import SampledColumn, leaves, levels
-from manyways.data.names import plain
+from manyways.data.names import ALIASES, plain
 from manyways.data.readers.rows import RowSource, listed
 
 Ranks = Sequence[frozenset[str]]
@@ -67,13 +67,22 @@ class ColumnFinder:
                 return found
         return None
 
+    def lone(self, pattern: re.Pattern[str]) -> SampledColumn | None:
+        """Return the free column whose name has a pattern, if there is just one."""
+        among = self.free(column for level in levels(self.top) for column in level if "[]" not in column.path)
+        matches = [column for column in among if pattern.fullmatch(plain(column.name)) and column.values]
+        return matches[0] if len(matches) == 1 else None
+
     def inside(self, column: SampledColumn, ranks: Ranks, role: str) -> SampledColumn:
         """Follow a column of objects down to the text that it holds, so that no raw JSON is used unasked."""
         while column.children and not has_known_shape(column):
             filled = [child for child in self.free(column.children) if child.values]
             texts = [child for child in filled if role == "question" and (is_chat(child) or child.is_prose)]
-            likely = texts[-1:] or filled  # the other inputs become the context
-            inner = self.usual(filled, ranks, role) or (likely[0] if len(likely) == 1 else None)
+            # The other inputs become the context, and the other spellings are accepted too.
+            likely = texts[-1:] or [child for child in filled if plain(child.name) not in ALIASES] or filled
+            inner = self.usual(filled if texts else likely, ranks, role) or (
+                likely[0] if len(likely) == 1 else None
+            )
             if inner is None:
                 raise self.ambiguous([column], role)
             column = inner

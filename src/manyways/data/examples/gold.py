@@ -41,6 +41,8 @@ def read_gold(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[
     value = cell(row, column)
     if column.startswith("__expected") or column == "assert":
         return _asserted(value)
+    if isinstance(value, str) and not value.startswith(("[", "{")):
+        return (gold,) if (gold := _result(value)) else ()
     if chat := turns(value):
         value = conversation(chat).answer
     elif column in roles.choices and (marked := marked_options(decoded(value))):

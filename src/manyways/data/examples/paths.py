@@ -26,7 +26,11 @@ def cell(values: Mapping[str, Any], path: str) -> Any:
 
 def decoded(value: Any) -> Any:
     """Return the object or list of objects that a cell holds as JSON text, and any other value as it is."""
-    if isinstance(value, str) and value[:20].lstrip("[ \r\n").startswith("{"):
+    if (
+        isinstance(value, str)
+        and value.startswith(("[", "{"))
+        and value[:20].lstrip("[ \r\n").startswith("{")
+    ):
         try:
             return parse_json(value)
         except (ValueError, RecursionError):
@@ -64,7 +68,10 @@ class SampledColumn:
     @property
     def is_prose(self) -> bool:
         """Whether most rows hold a sentence or more here."""
-        return 2 * sum(isinstance(value, str) and is_prose(value) for value in self.values) > len(self.sample)
+        texts = (
+            " ".join(item for item in flattened(value) if isinstance(item, str)) for value in self.values
+        )
+        return 2 * sum(map(is_prose, texts)) > len(self.sample)
 
     @property
     def variety(self) -> float:

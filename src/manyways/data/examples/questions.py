@@ -10,7 +10,7 @@ from manyways.core.task import Grid, Question
 from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.choices import ChoiceList, read_choices
 from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.paths import cell
+from manyways.data.examples.paths import cell, flattened
 from manyways.data.readers.objects import native
 from manyways.data.readers.rows import MAX_ROW_CHARS, RowSource, SourceRow, too_long
 from manyways.data.readers.values import as_text, clean_text, excerpt, unreadable_kind
@@ -47,17 +47,17 @@ def input_text(name: str, value: Any) -> str:
 
 
 def _read(row: Mapping[str, Any], roles: ColumnRoles, seed: int) -> ReadQuestion:
-    values = {field: _joined(row, columns) for field, columns in roles.inputs.items()}
+    values = {field: _value(row, field, roles) for field in roles.inputs}
     cells = [cell(row, column) for column in roles.choices]
     asked = values.get("question")
-    if isinstance(asked, Mapping) and "stem" in asked and "choices" in asked:  # ARC and its relatives
+    if isinstance(asked, dict) and "stem" in asked and "choices" in asked:  # ARC and its relatives
         values["question"], cells = asked["stem"], [asked["choices"]]
     elif chat := turns(asked):
         history, values["question"], _ = conversation(chat)
         # A program with no context input still has to see what came before.
         target = "context" if "context" in values else "question"
         values[target] = "\n\n".join(filter(None, (history, as_text(values[target]))))
-    elif isinstance(asked, Mapping | list) and roles.inputs["question"][0] not in roles.verbatim:
+    elif isinstance(asked, (dict, list)) and roles.inputs["question"][0] not in roles.verbatim:
         values["question"] = _only_text(asked)
     if grid := _grid(values.get("context")):
         values["context"] = _markdown(grid)
@@ -70,13 +70,21 @@ def _read(row: Mapping[str, Any], roles: ColumnRoles, seed: int) -> ReadQuestion
     return ReadQuestion(Question(inputs, choices.texts, grid), choices)
 
 
-def _joined(row: Mapping[str, Any], columns: Sequence[str]) -> Any:
-    """Return one column's value, or the texts of several, each under its name."""
-    if len(columns) == 1:
+def _value(row: Mapping[str, Any], field: str, roles: ColumnRoles) -> Any:
+    """Return an input's value: that of its column, or the texts of several, each under its name."""
+    columns = roles.inputs[field]
+    if len(columns) == 1 and (field != "context" or columns[0] in roles.verbatim):
         return cell(row, columns[0])
-    values = ((column, cell(row, column)) for column in columns)
-    texts = ((c, _markdown(grid) if (grid := _grid(v)) else input_text(c, v)) for c, v in values)
+    texts = [(column, _passage(column, cell(row, column))) for column in columns]
+    if len(texts) == 1:
+        return texts[0][1]
     return "\n\n".join(f"{column.rpartition('.')[2]}: {text}" for column, text in texts if text)
+
+
+def _passage(column: str, value: Any) -> str:
+    if grid := _grid(value):
+        return _markdown(grid)
+    return "\n\n".join(input_text(column, item) for item in flattened(value))
 
 
 def _only_text(value: Any) -> str:

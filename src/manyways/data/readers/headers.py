@@ -69,12 +69,12 @@ def rows_below(
 def _is_data(row: HeaderRow, rows: Sequence[HeaderRow], columns: Columns) -> bool:
     """Tell a question that has a word such as "text" among its cells from a header.
 
-    It holds a sentence, as the other rows do in that column, and none of them has one under that word.
+    A sentence comes before that word. The other rows have theirs there too, and none under the word.
     """
     others = [other.titles for other in rows if other is not row and len(other.titles) == len(row.titles)]
     with_prose = {n for titles in others for n, text in enumerate(titles) if is_prose(text)}
     named = {n for n, title in enumerate(row.titles) if header_score([title], columns)}
-    return not named & with_prose and any(is_prose(row.titles[n]) for n in with_prose)
+    return not named & with_prose and any(is_prose(row.titles[n]) for n in with_prose if n < min(named))
 
 
 def _filled(texts: Sequence[str]) -> int:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from manyways.core.errors import InputError
@@ -36,7 +37,12 @@ class JsonItem(NamedTuple):
     value: Any
     number: int
     unit: str
-    place: str
+    """What the number counts: "line", "item" or "object"."""
+    path: Path
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, {self.unit} {self.number}"
 
 
 def json_items(file: TextFile) -> Iterator[JsonItem]:
@@ -58,9 +64,10 @@ def json_items(file: TextFile) -> Iterator[JsonItem]:
         elif first.startswith("[") and is_small:
             values, unit = enumerate(_parsed(start, name, 1), 1), "item"
         else:
-            values, unit = _streamed(name, text, is_array=first.startswith("[")), "item"
+            is_array = first.startswith("[")
+            values, unit = _streamed(name, text, is_array=is_array), "item" if is_array else "object"
         for number, value in values:
-            yield JsonItem(value, number, unit, f"{name}, {unit} {number}")
+            yield JsonItem(value, number, unit, file.path)
 
 
 def _lines(name: str, text: IO[str]) -> Iterator[tuple[int, Any]]:
@@ -137,8 +144,9 @@ def open_json(file: TextFile, options: DataOptions) -> RowSource:
     """Read the rows of an array, of lines, or of an object that wraps them."""
     name = str(file.path)
     start = list(islice(json_items(file), 2))
-    wrapped = _unwrap(name, start[0].value, options) if len(start) == 1 else None
-    unit = start[0].unit if start and wrapped is None else "item"
+    unit = start[0].unit if start else "item"
+    wrapped = _unwrap(name, start[0].value, options) if len(start) == 1 and unit != "item" else None
+    unit = unit if wrapped is None else "item"
 
     def read() -> Iterator[SourceRow]:
         items = (
@@ -158,7 +166,7 @@ def _as_row(item: JsonItem) -> dict[str, Any]:
         return item.value
     if item.unit == "item" and type(item.value) is str:
         return {"question": item.value}
-    if _is_objects(item.value) and "role" in item.value[0]:
+    if _is_chat(item.value):
         return {"messages": item.value}
     raise InputError(
         f"{item.place}: {excerpt(as_text(item.value))} is not an object. "
@@ -168,26 +176,30 @@ def _as_row(item: JsonItem) -> dict[str, Any]:
 
 def _one_for_each_question(row: dict[str, Any], columns: Columns) -> list[dict[str, Any]]:
     """Split a row that holds a list of questions, as SQuAD's do. Each inherits the values around it."""
-    lists = [key for key, value in row.items() if _is_objects(value)]
-    if not lists or _asks(row, columns):
+    if {list, dict}.isdisjoint(map(type, row.values())) or _asks(row, columns):
         return [row]
-    for key in lists:
-        inner = [found for item in row[key] for found in _one_for_each_question(item, columns)]
-        if _asks(inner[0], columns):
-            shared = {name: value for name, value in row.items() if name != key}
+    for key, value in row.items():
+        holds_a_list = isinstance(value, dict) and any(map(_is_objects, value.values()))
+        items = [value] if holds_a_list else value if _is_objects(value) and not _is_chat(value) else ()
+        inner = [found for item in items for found in _one_for_each_question(item, columns)]
+        if inner and _asks(inner[0], columns):
+            shared = {name: other for name, other in row.items() if name != key}
             return [shared | item for item in inner]
     return [row]
 
 
 def _asks(row: Mapping[str, Any], columns: Columns) -> bool:
-    keys = [key for key, value in row.items() if isinstance(value, str)]
     if columns.question:
-        return names.plain(columns.question) in map(names.plain, keys)
-    return any(map(names.is_question_name, keys))
+        return names.plain(columns.question) in map(names.plain, row)
+    return any(names.is_question_name(key) and not _is_objects(value) for key, value in row.items())
 
 
 def _is_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _is_chat(value: Any) -> bool:
+    return _is_objects(value) and any(key in value[0] for key in ("role", "from", "speaker"))
 
 
 def _unwrap(name: str, document: Any, options: DataOptions) -> list[dict[str, Any]] | None:
@@ -195,32 +207,35 @@ def _unwrap(name: str, document: Any, options: DataOptions) -> list[dict[str, An
     if not isinstance(document, dict) or not document:
         return None
     match document:
-        case {"question": {"stem": _}} | {"messages": [{"role": _}, *_]}:
+        case {"question": {"stem": _}}:
             return None
         case {"columns": [*titles], "data": [*rows]} if all(isinstance(row, list) for row in rows):
             return [dict(zip(map(as_text, titles), row, strict=False)) for row in rows]
     root, *inner_keys = re.split(r"[.\[]", options.columns.question or "")
-    if inner_keys and root in document:
+    if (inner_keys and root in document) or any(map(_is_chat, document.values())):
         return None
 
     def score(keys: Iterable[str]) -> int:
-        usual = (
-            key for key in keys if options.columns.question or names.rank(key, names.QUESTION[:4]) is not None
-        )
-        return names.header_score(keys, options.columns) if any(usual) else 0
+        # A wrapper often has a description, which is a weak name for a question.
+        return names.header_score([key for key in keys if key != "description"], options.columns)
 
     scalars = [key for key, value in document.items() if not isinstance(value, dict | list)]
-    inner = [pair for value in document.values() if isinstance(value, dict) for pair in value.items()]
-    lists = {key: value for key, value in [*inner, *document.items()] if _is_objects(value)}
-    asked = {key: items for key, items in lists.items() if score(items[0]) > score(scalars)}
+    holders = [*(value for value in document.values() if isinstance(value, dict)), document]
+    passages = {key: text for holder in holders for key, text in _context_in(holder).items()}
+    lists = {key: value for holder in holders for key, value in holder.items() if _is_objects(value)}
+    asked = {key: rows for key, rows in lists.items() if score(rows[0]) > score(scalars)}
     if asked or (lists and not score(scalars)):
-        shared = {key: document[key] for key in scalars if names.plain(key) in names.CONTEXT}
-        return [shared | row for row in _pick(name, asked or lists, options.split)]
+        return [passages | row for row in _pick(name, asked or lists, options.split)]
     if scalars:
         return None
     if all(isinstance(value, dict) for value in document.values()) and not score(document):
         return [{"id": key, **row} for key, row in document.items()]
     return _from_columns(name, document)
+
+
+def _context_in(holder: Mapping[str, Any]) -> dict[str, str]:
+    """Return the passage that an object holds beside its list of questions."""
+    return {k: v for k, v in holder.items() if isinstance(v, str) and names.plain(k) in names.CONTEXT}
 
 
 def _pick(name: str, lists: dict[str, list[dict[str, Any]]], split: str | None) -> list[dict[str, Any]]:

@@ -15,7 +15,8 @@ MAX_SHEET_ROWS = 1_048_576
 MAX_LOADED_ROWS = 1_000_000
 """Of a set that is held in memory. A file that is only answered is streamed, so it may have more."""
 
-_SAMPLE_ROWS = 100
+SAMPLE_ROWS = 100
+"""The rows that are looked at to tell what each column holds."""
 
 
 class SourceRow(NamedTuple):
@@ -70,7 +71,7 @@ class RowSource:
         """Return the first rows, which show what each column holds."""
         rows: list[Mapping[str, Any]] = []
         try:
-            rows.extend(row.values for row in islice(self.read(), _SAMPLE_ROWS))
+            rows.extend(row.values for row in islice(self.read(), SAMPLE_ROWS))
         except InputError:  # a bad row is reported when it is reached, which a limit may prevent
             if not rows:
                 raise

@@ -42,6 +42,8 @@ class SourcePart:
         own = asdict(self.benchmark.columns) | {
             role: name for role, name in asdict(given.columns).items() if name
         }
+        if self.benchmark is not WIKITQ:  # their other columns are notes on the question
+            own["context"] = own["context"] or "none"
         kind = given.answer_type or self.benchmark.answer_type
         return replace(given, columns=Columns(**own), answer_type=kind)
 
