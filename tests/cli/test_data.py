@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
 
+import pytest
 import typer
 from typer.testing import CliRunner
 
 from manyways.cli.data import data
+from manyways.core.errors import InputError
 
 
 def run(text, *arguments):
@@ -33,3 +35,19 @@ def test_the_preview_shows_how_the_file_was_read():
         assert fact in shown
     assert "[bold]Two" in shown
     assert "\x1b" not in shown
+
+
+def test_a_repeated_answer_column_shows_the_record_s_fields():
+    shown = run(
+        "text,vendor,total\nOne,Acme,12\nTwo,Bolt,\n",
+        *["--answer-column", "vendor", "--answer-column", "total"],
+    )
+    assert "vendor (text), total (optional number)" in shown
+
+
+def test_bare_questions_are_shown_unless_a_column_may_hold_their_answers():
+    assert json.loads(run("question\nWhy?\n", "--json"))["rows"] == [
+        {"id": "1", "question": "Why?", "answer": None}
+    ]
+    with pytest.raises(InputError, match="--answer-column"):
+        run("question,key\nWhy?,because\n")

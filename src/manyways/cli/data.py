@@ -31,6 +31,8 @@ def data(
     from manyways.data.loading import load
 
     dataset = load(source, flags.options(seed), require_answers=False)
+    if not dataset.has_answers and _has_unused_columns(dataset):
+        dataset = load(source, flags.options(seed))  # one of them may hold the answers, and the error says so
     if as_json:
         kinds = {"labels": dataset.labels, "fields": [asdict(field) for field in dataset.fields]}
         found = {"answer_type": dataset.answer_type} | {name: kind for name, kind in kinds.items() if kind}
@@ -45,6 +47,12 @@ def data(
                 value = "  ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(value))
             text = "; ".join(value) if isinstance(value, tuple) else value or ""
             out.print(f"{label.replace('_', ' ') + ':':<13}{_one_line(text)}", soft_wrap=True)
+
+
+def _has_unused_columns(dataset: "Dataset") -> bool:
+    roles = dataset.roles
+    used = {roles.id, *roles.choices, *(name for names in roles.inputs.values() for name in names)}
+    return any(value and name not in used for name, value in dataset.examples[0].columns.items())
 
 
 def _row(example: Example) -> dict[str, Any]:
@@ -73,7 +81,7 @@ def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
     facts["columns"] = ", ".join(f"{role} from {name!r}" for role, name in used if name)
     facts["answer type"] = dataset.answer_type + (" (change it with --answer-type)" if inferred else "")
     if not roles.answers:
-        facts["answers"] = "none were found (name their column with --answer-column)"
+        facts["answers"] = "none"
     if dataset.labels:
         facts["labels"] = f"{len(dataset.labels)}: {', '.join(dataset.labels)}"
     if dataset.fields:

@@ -143,7 +143,7 @@ class _GoldReader:
     ) -> tuple[GoldColumn, Iterator[Accepted]]:
         """Return the type and each row's accepted answers. Given a `hint`, an empty one is an error."""
         name, path = next(iter(self.roles.answers.items()), ("answer", None))
-        golds = self._cells(path) if path else [()] * len(self.rows)
+        golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
         if hint is not None and () in golds:
             place = self.place(golds.index(()))
             raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.{hint}")

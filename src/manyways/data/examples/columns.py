@@ -140,11 +140,11 @@ def _inputs(
     if len(fields) == 1:
         own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
         return {fields[0]: question or own or _question(finder)}
-    own = [name for name in fields if declared or name not in ("question", "context")]
-    found = {name: finder.require(name) for name in own}
-    return found | (
-        {"question": question or _question(finder)} if "question" in set(fields) - set(own) else {}
-    )
+    named = [name for name in fields if declared or name not in ("question", "context")]
+    found = {name: finder.require(name) for name in named}
+    if "question" in fields and "question" not in found:
+        found["question"] = question or _question(finder)
+    return found
 
 
 def _question(finder: ColumnFinder) -> SampledColumn:
