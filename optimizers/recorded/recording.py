@@ -17,9 +17,9 @@ from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType
 from manyways.core.usage import Usage
-from manyways.data.json_stream import JsonValue, json_values
-from manyways.data.text import text_file
-from manyways.data.values import JsonNumber, as_text, excerpt
+from manyways.data.readers.json_files import JsonItem, json_items
+from manyways.data.readers.text import text_file
+from manyways.data.readers.values import JsonNumber, as_text, excerpt
 
 _NOT_RECORDED = Cell("abstained", None, None, Usage())
 _EXAMPLE = '{"id": "q1", "gold": "7", "candidates": [{"format": "prose", "answer": "7"}]}'
@@ -86,8 +86,8 @@ class RecordedQuestion(BaseModel):
 def read_records(path: Path) -> list[RecordedQuestion]:
     """Read JSON Lines or a JSON array, gzipped or not. A question with no id gets its number, from 1."""
     try:
-        found = json_values(text_file(path, None))
-        records = [_record(value, number, path) for number, value in enumerate(found, 1)]
+        found = json_items(text_file(path))
+        records = [_record(item, number) for number, item in enumerate(found, 1)]
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
@@ -97,8 +97,8 @@ def read_records(path: Path) -> list[RecordedQuestion]:
     return records
 
 
-def _record(found: JsonValue, number: int, path: Path) -> RecordedQuestion:
-    place = f"{path}, item {number}" if found.in_array else f"{path}, line {found.line}"
+def _record(found: JsonItem, number: int) -> RecordedQuestion:
+    place = found.place
     if not isinstance(found.value, dict):
         raise InputError(f"{place} is not an object. Write each line like {_EXAMPLE}")
     try:

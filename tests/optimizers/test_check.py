@@ -1,5 +1,6 @@
 import asyncio
 import math
+import threading
 from statistics import fmean, stdev
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from manyways.optimizers.check import check
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Evidence
-from support.tables import FAILED, RIGHT, ScriptedTable, by_skill
+from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
 
 SAMPLES = ("cot#2", "cot#3", "cot#4")
 
@@ -52,6 +53,65 @@ def test_a_failed_question_is_left_out_of_the_accuracy_and_of_the_pairs():
     evidence = checked(table, Vote(ways=("a",)))
     assert (evidence.methods[0].accuracy.value, evidence.methods[0].failed) == (1, 5)
     assert (evidence.gains["cot"].gain.n, evidence.gains["cot"].losses) == (5, 0)
+
+
+def test_a_check_in_which_most_calls_failed_is_no_result():
+    table = ScriptedTable([], lambda way, q, draw: FAILED if way == "a" and q % 10 else RIGHT, 50)
+    evidence = checked(table, Vote(ways=("a",)))
+    assert not evidence.sound
+    assert "failed on 45 of the 50" in evidence.verdict
+    assert "%" not in evidence.verdict
+
+
+def test_several_models_meet_the_best_of_them_and_self_consistency_at_equal_money():
+    answer = by_skill({"cot": 0.5, "dear": 0.9}, cost={"cot": 0.001, "dear": 0.002})
+    evidence = checked(ScriptedTable([], answer), Vote(ways=("dear", "cot")), best_way="dear", unit="money")
+    costs = {method.name: method.cost for method in evidence.methods}
+    assert costs == pytest.approx(
+        {"program": 3e-3, "cot": 1e-3, "self-consistency": 3e-3, "best-model": 2e-3}
+    )
+    assert "Self-Consistency at equal money" in evidence.verdict
+    assert "level with the best single model (dear) at 1.5 times its cost" in evidence.verdict
+
+
+@pytest.mark.parametrize(
+    ("metric", "words"),
+    [
+        ("accuracy", "a mean grade of 0.84"),
+        ("f1", "a mean F1 of 0.84"),
+        ("agreement", "reference model on 84%"),
+    ],
+)
+def test_a_graded_score_is_never_called_right(metric, words):
+    table = ScriptedTable([], lambda *_: RIGHT, 40, grade=lambda *_: 0.84)
+    verdict = checked(table, Vote(ways=("a",)), metric=metric).verdict
+    assert words in verdict
+    assert "right" not in verdict
+
+
+def test_macro_f1_is_what_is_reported_and_paired():
+    def gold(question):
+        return "common" if question % 10 else "rare"
+
+    table = ScriptedTable([], lambda way, q, draw: gold(q) if way == "a" else "common", 100, gold_class=gold)
+    evidence = checked(table, Vote(ways=("a",)), metric="macro-f1")
+    assert evidence.gains["cot"].gain.value == pytest.approx(1 - 90 / 190)
+    assert "a macro-F1 of 1.00" in evidence.verdict
+
+
+def test_abstentions_are_misses_and_give_coverage_and_precision():
+    table = ScriptedTable([], lambda way, q, draw: cell("2" if way == "b" and q % 4 == 0 else RIGHT), 40)
+    evidence = checked(table, Vote(ways=("a", "b")), min_confidence=0.9)
+    program, cot, _ = evidence.methods
+    assert (program.accuracy.value, program.coverage, program.precision.value) == (0.75, 0.75, 1)
+    assert (program.precision.n, cot.precision) == (30, None)
+    assert "It answered 75% of them, with a precision of 100%" in evidence.verdict
+
+
+def test_a_metric_never_runs_on_the_event_loop():
+    table = ScriptedTable([], lambda *_: RIGHT, 3)
+    table.grade = lambda *_: threading.current_thread() is not threading.main_thread()
+    assert checked(table, Vote(ways=("a",))).methods[0].accuracy.value == 1
 
 
 def test_when_every_way_is_the_same_noise_the_reported_gain_is_zero_on_average():

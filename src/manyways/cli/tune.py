@@ -1,7 +1,6 @@
 """`manyways tune`: fit a policy on recorded replies."""
 
 import json
-import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +12,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core.counts import counted
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
@@ -21,9 +20,7 @@ if TYPE_CHECKING:
 
     from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
     from manyways.optimizers.recorded.tuning import Tuned
-    from manyways.optimizers.tracking.runs import Tracked
-
-logger = logging.getLogger(__name__)
+    from manyways.optimizers.tracking import Tracked
 
 _PREDICTED = ("id", "answer", "used", "calls")
 _SHOWN_WAYS = 8
@@ -81,21 +78,23 @@ def _check_output(predictions: Path, table: Path, test: Path | None) -> None:
 
 
 def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
-    from manyways.optimizers.tracking import runs as tracking
+    from manyways.optimizers import tracking
 
     point = tuned.fit.chosen
-    metrics = {"dev_accuracy": point.accuracy, "tokens": point.tokens, "calls": point.calls}
-    try:
-        return tracking.track(
-            name=f"tune {table.name}",
-            params=point.params,
-            metrics=metrics | ({"accuracy": tuned.accuracy.value} if tuned.accuracy else {}),
-            trials=tuned.fit.trials,
-            artifacts={"policy.json": point.policy.model_dump_json(indent=2)},
-        )
-    except ManywaysError as error:
-        logger.warning("The search was not recorded in MLflow. %s", error)
-        return None
+    metrics = {
+        "dev_accuracy": point.accuracy,
+        "tokens": point.tokens,
+        "calls": point.calls,
+        "cost": point.cost,
+    }
+    record = tracking.RunRecord(
+        name=f"tune {table.name}",
+        params=point.params,
+        metrics=metrics | {"accuracy": tuned.accuracy.value if tuned.accuracy else None},
+        artifacts={"policy.json": point.policy.model_dump_json(indent=2)},
+        fit=tuned.fit,
+    )
+    return tracking.track(record)
 
 
 def _as_json(tuned: "Tuned") -> dict[str, Any]:
