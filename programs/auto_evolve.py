@@ -142,7 +142,7 @@ class AutoEvolve(PaperMethod):
             step = Step.of(self.prompts.refine_instruction_from_mistakes, self.roles, "teacher")
             written = await step.acall(**given, current_instruction=way.instruction)
             instruction = "" if written.model_reply.truncated else without_thoughts(written.instruction)
-            refined = way.model_copy(update={"instruction": instruction or way.instruction})
+            refined = way.model_copy(update={"instruction": instruction.strip() or way.instruction})
         return None if refined == way else refined
 
     async def propose(self, examples: Sequence[Question]) -> list[Way]:

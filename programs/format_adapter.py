@@ -142,7 +142,7 @@ class FormatAdapter(PaperMethod):
                 instruction=definition if weak else _with_demos(definition, demos),
                 reasoning_format=str(format_),
             )
-            rewritten = without_thoughts(written.rewritten_instruction)
+            rewritten = without_thoughts(written.rewritten_instruction).strip()
             rewritten = rewritten.strip('"') if weak else rewritten
             usable = vetting.keeps_task(rewritten, definition, format_) if weak else bool(rewritten)
             if usable and not written.model_reply.truncated:

@@ -12,8 +12,8 @@ from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.asking.live import LiveTable
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles, recorded_models
+from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, decide
-from manyways.programs.policies.catalog import AnyPolicy
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Evidence, ParamValue, Point, ProgramSpec, read_spec, spec_from, write_spec
 from manyways.programs.way import Way, WayOptions

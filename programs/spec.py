@@ -13,7 +13,7 @@ from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.policies.catalog import AnyPolicy
+from manyways.programs.policies import AnyPolicy
 from manyways.programs.way import Way
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"

@@ -70,13 +70,14 @@ def parse(signature: Any, text: str) -> dict[str, Any]:
     outputs = signature.output_fields
     if _is_text(signature):
         return dict.fromkeys(outputs, text)
-    written = _find_json(without_thoughts(text))
+    text = without_thoughts(text).strip()
+    written = _find_json(text)
     if len(outputs) == 1:  # a lone output may come bare, and one with free keys is asked for so
         ((name, field),) = outputs.items()
         if get_origin(field.annotation) is dict:
             written = {name: {name: written} if isinstance(written, list) and written else written}
         elif not (isinstance(written, dict) and name in written):
-            written = {name: without_thoughts(text) if written is None else written}
+            written = {name: text if written is None else written}
     values = written if isinstance(written, dict) else {}
     return {name: _validated(field.annotation, values.get(name)) for name, field in outputs.items()}
 

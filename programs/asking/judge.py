@@ -60,7 +60,8 @@ class Judge:
             return Rating(None, Usage())
         try:
             written = await self.step.acall(
-                question=whole_text(self.task, question), proposed_solution=without_thoughts(cell.text)
+                question=whole_text(self.task, question),
+                proposed_solution=without_thoughts(cell.text).strip(),
             )
         except CallFailed:
             return Rating(None, Usage())
@@ -75,8 +76,8 @@ class Judge:
 
 def read_rating(text: str) -> float | None:
     """Return the rating that closes an explanation, divided by 10, and no other number in it."""
-    text = _SCALE.sub(" ", without_thoughts(text))
-    rated = _RATING.findall(text) or re.findall(rf"\A\W*{_NUMBER}\W*\Z", text.strip().rpartition("\n")[2])
+    text = _SCALE.sub(" ", without_thoughts(text).strip())
+    rated = _RATING.findall(text) or re.findall(rf"\A\W*{_NUMBER}\W*\Z", text.rpartition("\n")[2])
     return float(rated[-1]) / 10 if rated else None
 
 
@@ -94,7 +95,7 @@ def read_score(text: str, *, truncated: bool = False) -> float | None:
     """Read a reply that should be a score alone: a rating divided by 10, or 1 for Yes and 0 for No."""
     if truncated:  # many models write "10" as two tokens
         text = _MAYBE_TEN.sub("", text)
-    text = _SCALE.sub(" ", without_thoughts(text))
+    text = _SCALE.sub(" ", without_thoughts(text).strip())
     if named := _NAMED_NUMBER.findall(text):
         return float(named[-1]) / 10
     if word := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE):

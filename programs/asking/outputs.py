@@ -4,11 +4,13 @@ import contextlib
 import datetime
 import logging
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import dspy
 
-from manyways.answers import answer_type_for, same
+from manyways.answers import RecordType, answer_type_for, same
+from manyways.answers.types.list import items_of
+from manyways.answers.types.record import NULL
 from manyways.core.cells import Cell, GradedRow, Grader, Row
 from manyways.core.errors import CallFailed
 from manyways.core.task import AnswerField, Example, Task
@@ -69,8 +71,8 @@ def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
     """Return the value of each of the task's outputs by name. A field named "a.b" is nested as b within a."""
     if not task.fields:
         return {task.output_field: typed(task, answer)}
-    record = answer_type_for(task)
-    answers = {} if answer is None else record.split(answer)
+    record = record_type(task)
+    answers = record.split(answer)
     outputs: dict[str, Any] = {}
     for field in task.fields:
         *path, last = field.name.split(".")
@@ -80,8 +82,13 @@ def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
         for name in path:
             place = place.setdefault(name, {})
         text = answers.get(field.name)
-        place[last] = None if text is None or (field.optional and text == "null") else _value(field, text)
+        place[last] = None if text is None or (field.optional and text == NULL) else _value(field, text)
     return dict.fromkeys(outputs) if answer is None else outputs
+
+
+def record_type(task: Task) -> RecordType:
+    """Return the answer type of a task that has fields."""
+    return cast(RecordType, answer_type_for(task))
 
 
 def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grader:
@@ -101,18 +108,18 @@ def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grade
 
 def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: str = "accuracy") -> GradedRow:
     """Put a row beside its grader, with the gold class of a label and a grader for each field of a record."""
-    answer_type = answer_type_for(task, example.question)
-    is_class = task.answer_type in ("label", "yes_no", "choice") and example.answer is not None
+    is_class = task.answer_type in ("label", "yes_no", "choice")
 
     def field_grader(name: str) -> Grader:
-        accepted = [gold for text in example.accepted if (gold := answer_type.split(text)[name]) is not None]
-        return lambda cell: answer_type.fields[name].grade(cell.answer, accepted, metric)
+        record = record_type(task)
+        accepted = [gold for text in example.accepted if (gold := record.split(text)[name]) is not None]
+        return lambda cell: record.fields[name].grade(cell.answer, accepted, metric)
 
     return GradedRow(
         example.id,
         row,
         grade,
-        gold_class=answer_type.key(example.answer or "") if is_class else None,
+        gold_class=answer_type_for(task, example.question).key(example.answer) if is_class else None,
         field_graders={field.name: field_grader(field.name) for field in task.fields},
     )
 
@@ -133,16 +140,11 @@ def _value(field: AnswerField, answer: str) -> Any:
                 return datetime.date.fromisoformat(answer)
             return None
         case "list":
-            return _items(answer)
+            return items_of(answer)
         case "list[int]" | "list[float]":
-            numbers = [_number(item, whole=field.output_type == "list[int]") for item in _items(answer)]
+            numbers = [_number(item, whole=field.output_type == "list[int]") for item in items_of(answer)]
             return None if None in numbers else numbers
     return _number(answer, whole=field.output_type == "int")
-
-
-def _items(answer: str) -> list[str]:
-    items = answer.strip("[] ").split("|" if "|" in answer else ",")
-    return [item.strip() for item in items if item.strip()]
 
 
 def _number(text: str, *, whole: bool) -> int | float | None:

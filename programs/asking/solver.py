@@ -1,6 +1,7 @@
 """Asking a question in one way, and reading the reply into a cell."""
 
 import asyncio
+import dataclasses
 import functools
 import json
 import logging
@@ -10,7 +11,7 @@ from typing import Any
 
 import dspy
 
-from manyways.answers import answer_type_for, stated_confidence
+from manyways.answers import BaseAnswerType, RecordType, answer_type_for, stated_confidence
 from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.clipping import clip
@@ -106,16 +107,22 @@ def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage |
         outcome = runner.run(prelude + code, language, grid=question.grid)
         source = outcome.value or ""
         text += f"\n\nResult of running the code: {clip(str(outcome.value or outcome.error), _MOST_QUOTED)}"
-    answer_type = answer_type_for(task, question)
-    answer = answer_type.extract(source)
-    if answer is None or (key := answer_type.key(answer)) is None:
-        return Cell("abstained", None, None, reply.usage, text)
-    parts = answer_type.split(answer) if task.fields else {}
-    fields = {name: _field_cell(answer_type.fields[name], part) for name, part in parts.items()}
-    # An answer that code printed is in none of the reply's tokens.
-    span = answer_type.span(text, answer) if reply.token_logprobs and text == source else None
-    logprob = logprob_of(span, text, reply.token_logprobs or ()) if span else None
-    return Cell("answered", answer, key, reply.usage, text, fields, logprob, stated_confidence(reply.text))
+    tokens = reply.token_logprobs if text == source else None  # what code printed is in none of them
+
+    def cell_of(answer_type: BaseAnswerType, answer: str | None) -> Cell:
+        if answer is None or (key := answer_type.key(answer)) is None:
+            return Cell("abstained", None, None, Usage())
+        span = answer_type.span(text, answer) if tokens else None
+        logprob = logprob_of(span, text, tokens) if tokens and span else None
+        return Cell("answered", answer, key, Usage(), logprob=logprob, confidence=stated)
+
+    answer_type, stated = answer_type_for(task, question), stated_confidence(reply.text)
+    cell = cell_of(answer_type, answer_type.extract(source))
+    fields = {}
+    if isinstance(answer_type, RecordType) and cell.answer is not None:
+        parts = answer_type.split(cell.answer)
+        fields = {name: cell_of(each, parts[name]) for name, each in answer_type.fields.items()}
+    return dataclasses.replace(cell, usage=reply.usage, text=text, fields=fields)
 
 
 def logprob_of(span: tuple[int, int], text: str, tokens: Sequence[tuple[str, float]]) -> float | None:
@@ -128,12 +135,6 @@ def logprob_of(span: tuple[int, int], text: str, tokens: Sequence[tuple[str, flo
             total += logprob
         start += len(token)
     return total
-
-
-def _field_cell(answer_type: Any, answer: str | None) -> Cell:
-    if answer is None or (key := answer_type.key(answer)) is None:
-        return Cell("abstained", None, None, Usage())
-    return Cell("answered", answer, key, Usage())
 
 
 def _schema_of_options(task: Task, question: Question) -> dict[str, Any] | None:

@@ -46,7 +46,7 @@ class QuestionCalls:
         if reply is None:
             return None
         self._notes += reply.usage
-        return without_thoughts(reply.text)
+        return without_thoughts(reply.text).strip()
 
     async def answer(
         self,

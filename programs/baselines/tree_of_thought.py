@@ -53,9 +53,8 @@ class TreeOfThought(Reasoner):
         running = [name for name, cell in cells.items() if cell.key is not None]
         if not running:
             return calls.decide(cells, [], waves=3)
-        if (
-            best := await self._elect(calls, [without_thoughts(cells[name].text) for name in running])
-        ) is None:
+        solutions = [without_thoughts(cells[name].text).strip() for name in running]
+        if (best := await self._elect(calls, solutions)) is None:
             return calls.give_up("votes", cells, waves=4)
         winner = running.pop(best)
         agreeing = [name for name in running if cells[name].key == cells[winner].key]

@@ -1,13 +1,21 @@
+import contextlib
+import gzip
 import json
 
 import pytest
 
+import manyways
+from manyways.answers import extract
 from manyways.core.task import Question, Task
-from manyways.programs.auto_evolve import AutoEvolve
-from manyways.programs.way import WayOptions
+from manyways.programs.asking import adapter
+from manyways.programs.auto_evolve import AutoEvolve, Mistake
+from manyways.programs.way import WayOptions, chain_of_thought, planned
+from manyways.signatures.answer import FillInPlan
 from manyways.signatures.prompts import compact, library
+from manyways.signatures.refine import Refine, mistake
 from support.server import Scripted
-from support.world import kind_of, sums
+from support.steps import inputs_of, is_from, user_of
+from support.world import LESSON, World, kind_of, sums
 
 TASK = Task("Add the numbers.", "number")
 QUESTIONS = [Question({"question": row["question"]}) for row in sums(5)]
@@ -95,3 +103,77 @@ def test_the_schema_holds_the_teacher_to_four_modules(roles_on):
     _, roles = roles_on()
     request = AutoEvolve(TASK, roles, prompts="compact").generator.request({})
     assert request.json_schema["properties"]["modules"]["minItems"] == 4
+
+
+NESTED = {"plan": {f"Step {n}": {'Say "why"': "", "Parts": [{"名前": None}], "```": {}} for n in range(12)}}
+
+
+def test_a_nested_plan_is_kept_whole_through_refine_and_filled_in_by_the_solver(roles_on, tmp_path):
+    world = World(usual=1.0)
+    server, roles = roles_on(lambda body: json.dumps(NESTED) if kind_of(body) == "implement" else world(body))
+    AutoEvolve(TASK, roles, max_depth=1).compile(sums(2)).save(tmp_path / "p.json")
+    assert json.loads(inputs_of(server.requests[2], Refine)["current_plan"]) == NESTED
+    manyways.load(tmp_path / "p.json")("What is 2 plus 3?")
+    refined = json.dumps(NESTED | {"Skill 1": "Do it too."}, ensure_ascii=False)
+    assert all(is_from(server.requests[-1], part) for part in (FillInPlan, refined))
+
+
+def test_a_refinement_that_is_cut_off_does_not_replace_the_plan(roles_on, caplog):
+    cut = Scripted('{"Skill 0": {"Half a', finish_reason="length")
+    _, roles = roles_on(lambda body: cut if kind_of(body) == "refine" else World()(body))
+    first, second = propose(roles, max_depth=1)
+    assert first.plan == second.plan
+    assert "keeps the plan before it" in caplog.text
+
+
+@pytest.mark.parametrize("prompts", ["paper", "compact"])
+def test_mistakes_refine_a_plan_or_an_instruction(roles_on, prompts):
+    server, roles = roles_on()
+    evolve, wrong = AutoEvolve(TASK, roles, prompts=prompts), [Mistake(QUESTIONS[0], "I guess 7", "1000")]
+    ways = [planned(TASK, {"Add": ""}, name="plan", depth=0), chain_of_thought(TASK)]
+    by_plan, by_words = (roles.engine.run(evolve.refine_from_mistakes(way, wrong)) for way in ways)
+    assert list(by_plan.plan) == ["Add", LESSON]
+    assert by_words.instruction == f"{ways[1].instruction} {LESSON}"
+    assert all(mistake(QUESTIONS[0].text, "I guess 7", "1000") in user_of(body) for body in server.requests)
+    server.script = lambda body: Scripted("maximum context length exceeded", status=400)
+    assert roles.engine.run(evolve.refine_from_mistakes(by_words, wrong)) is None
+
+
+def recorded(shared, name):
+    with gzip.open(shared / f"data/recorded/{name}.jsonl.gz") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def well_formed(reply):
+    """The first plan in a reply, if it is JSON."""
+    with contextlib.suppress(ValueError):
+        return json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
+
+
+def test_every_well_formed_plan_of_a_large_model_survives_unchanged(roles_on, shared):
+    replies = [row["plan"] for row in recorded(shared, "bbh_task_plans")]
+    server, roles = roles_on()
+    intact = 0
+    for number, reply in enumerate(replies):
+        server.script = lambda body, reply=reply: World()(body) if kind_of(body) == "modules" else reply
+        evolve = AutoEvolve(f"Task {number}.", roles, max_depth=1)
+        saved = json.loads(evolve.compile(["Why?"]).spec.to_json())["ways"][0]["plan"]
+        assert saved not in ({}, library.PLAN)
+        if plan := well_formed(reply):
+            assert json.dumps(saved) == json.dumps(plan)
+            intact += 1
+    assert (len(replies), intact) == (54, 41)
+
+
+@pytest.mark.parametrize("table", ["math_plans_llama405b", "bbh_plans_llama405b_mistral_large"])
+def test_plans_that_large_models_wrote_for_one_question_and_filled_in_are_read(shared, table):
+    replies = [
+        (row, each)
+        for row in recorded(shared, table)
+        for each in row["candidates"]
+        if "json" in each["format"] and each["text"] and each.get("plan")
+    ][::8]
+    plans = [adapter.parse(Refine, each["plan"])["plan"] for _, each in replies]
+    answers = [extract(each["text"], row["answer_type"]) for row, each in replies]
+    assert sum(map(bool, plans)) >= 0.99 * len(replies)
+    assert sum(answer is not None for answer in answers) >= 0.94 * len(replies)

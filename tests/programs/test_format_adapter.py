@@ -2,12 +2,19 @@ import json
 
 import pytest
 
-from manyways.core.task import Question, Task
+from manyways.core.cells import Cell, Rating
+from manyways.core.task import ANSWER_TYPES, AnswerField, Grid, Question, Task
+from manyways.core.usage import Usage
 from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.asking.vetting import keeps_task
-from manyways.programs.format_adapter import FormatAdapter
+from manyways.programs.format_adapter import FormatAdapter, select
+from manyways.programs.policies.base import Seen
 from manyways.programs.way import WayOptions
 from manyways.sandbox import runner
+from manyways.signatures.generate_formats import GenerateFormats
+from manyways.signatures.rewrite_instruction import RewriteInstruction
+from support.methods import asking
+from support.steps import inputs_of
 from support.world import World, kind_of, sums
 
 TASK = Task("Add the numbers.", "number")
@@ -81,3 +88,87 @@ def test_a_format_names_its_language(name, language):
 )
 def test_a_rewrite_must_keep_the_task_and_name_the_format(rewritten, kept):
     assert keeps_task(rewritten, TASK.definition, ReasoningFormat("French")) is kept
+
+
+def teaching(*lists):
+    """A teacher that writes each list of formats in turn, and then repeats the last."""
+    waiting = list(lists)
+
+    def script(body):
+        if kind_of(body) != "formats":
+            return World()(body)
+        names = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+        formats = [{"name": name, "description": "Count the goats and the hay."} for name in names]
+        return json.dumps({"categories": [{"category": "layout", "formats": formats}]})
+
+    return script
+
+
+def test_the_teacher_is_asked_again_for_formats_that_it_has_not_listed(roles_on, caplog):
+    first, second = [f"Early {n}" for n in range(12)], [f"Late {n}" for n in range(9)]
+    server, roles = roles_on(teaching(first, ["Early 0", *second]))
+    assert [way.name for way in propose(roles, 20)] == [*first, *second[:8]]
+    _, again = (inputs_of(body, GenerateFormats) for body in asking(server, GenerateFormats))
+    assert (again["formats_wanted"], again["formats_not_to_repeat"]) == ("8", ", ".join(first))
+    assert not caplog.text
+
+
+def test_formats_that_share_words_with_the_example_are_kept(roles_on):
+    _, roles = roles_on(teaching(["Goats in a table", "English"]))
+    example = Question({"question": "How much hay will feed six goats?"})
+    ways = roles.engine.run(FormatAdapter(TASK, roles).propose(example, 2))
+    assert [way.name for way in ways] == ["Goats in a table", "English"]
+
+
+@pytest.mark.parametrize("answer_type", ANSWER_TYPES)
+def test_the_library_alone_makes_up_twenty_varied_formats(roles_on, answer_type):
+    server, roles = roles_on(lambda body: "No.")
+    task = Task("Do it.", answer_type, labels=("a", "b") * (answer_type == "label"),
+                fields=(AnswerField("a"),) * (answer_type == "record"))  # fmt: skip
+    ways = roles.engine.run(FormatAdapter(task, roles).propose(QUESTIONS[0], 20))
+    assert len({way.name for way in ways}) == len({way.instruction for way in ways}) == 20
+    assert len({way.category for way in ways}) >= 8
+    assert len(server.requests) == 1
+
+
+def test_a_smaller_set_asks_for_nothing_that_a_larger_one_would_not(roles_on):
+    server, roles = roles_on()
+    assert propose(roles, 3) == propose(roles, 15)[:3]
+    assert len(server.requests) == 1 + 15
+
+
+def test_the_instruction_and_its_demos_may_be_rewritten_in_full(roles_on):
+    rewritten = "把数字相加。\n\n例：\n```\n一加二是三\n```\n" * 20
+    server, roles = roles_on(lambda body: rewritten)
+    adapter, demos = (
+        FormatAdapter(TASK, roles, fixed_formats="Chinese"),
+        [{"question": "1 + 2?", "answer": "3"}],
+    )
+    (way,) = roles.engine.run(adapter.propose(QUESTIONS[0], demos=demos))
+    assert (way.instruction, way.demos) == (rewritten.strip(), ())
+    assert "1 + 2?" in inputs_of(server.requests[0], RewriteInstruction)["instruction"]
+
+
+@pytest.mark.parametrize(
+    ("task", "grid", "has_code"),
+    [
+        (TASK, None, True),
+        (Task("Route it.", "label", labels=("a", "b")), None, False),
+        (Task("Read it.", "record", fields=(AnswerField("a"),)), None, False),
+        (Task("Answer.", "text"), None, False),
+        (Task("Answer.", "text"), Grid(("a",), (("1",),)), True),
+    ],
+)
+def test_code_is_proposed_only_where_an_answer_can_be_computed(roles_on, task, grid, has_code):
+    _, roles = roles_on(teaching(["Python code", "Tally"]))
+    ways = roles.engine.run(FormatAdapter(task, roles).propose(Question({"question": "?"}, grid=grid), 8))
+    assert any(way.language for way in ways) is has_code
+
+
+def test_an_unreadable_score_is_the_mean_of_the_others_and_a_size_extends_the_selection():
+    cells = dict.fromkeys("abc", Cell("answered", "1", "1", Usage()))
+    seen = Seen(
+        cells, {way: Rating(score, Usage()) for way, score in zip("abc", (0.2, None, 0.8), strict=True)}
+    )
+    assert select("abc", [seen]) == ["c"]
+    assert select("abc", [seen], size=2) == ["c", "b"]

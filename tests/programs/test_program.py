@@ -1,10 +1,20 @@
+import datetime
+import json
+
+import dspy
+import pandas as pd
 import pytest
 
+import manyways
 from manyways.core.errors import CallFailed, InputError
-from manyways.core.task import Task
+from manyways.core.intervals import wilson
+from manyways.core.task import AnswerField, Task
 from manyways.programs.asking.formats import ReasoningFormat
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS
 from manyways.programs.program import Program
+from manyways.programs.spec import Evidence, Measured, read_spec
 from manyways.programs.way import WayOptions
 from support.server import Scripted
 
@@ -96,3 +106,92 @@ def test_wrong_inputs_cost_no_call(roles_on, inputs):
     with pytest.raises(InputError):
         build("cot", roles)(**inputs)
     assert not server.requests
+
+
+@pytest.mark.parametrize(
+    "value",
+    [pd.DataFrame({"question": ["a", "b"]}), pd.Series(["a"]), dspy.Image("data:image/png;base64,AAAA"),
+     b"bytes", [b"bytes"], dspy.Example(question="a"), object()],
+    ids=lambda value: type(value).__name__,
+)  # fmt: skip
+def test_an_input_that_is_not_text_is_refused(roles_on, value):
+    server, roles = roles_on()
+    with pytest.raises(InputError, match="The input question is a"):
+        build("cot", roles)(value)
+    assert not server.requests
+
+
+def test_a_record_is_voted_on_field_by_field_and_typed(roles_on):
+    fields = (
+        AnswerField("total", "number", "int"),
+        AnswerField("bill.due", "date", "date", optional=True),
+        AnswerField("bill.tags", "list", "list", optional=True),
+    )
+    replies = {
+        "a": '{"total": 5, "bill.due": "1 March 2024", "bill.tags": null}',
+        "b": '{"total": 7, "bill.due": "2024-03-01", "bill.tags": ["x"]}',
+        "c": '{"total": 7, "bill.due": null, "bill.tags": null}',
+    }
+    _, roles = roles_on(by_format(replies))
+    prediction = in_formats(roles, replies, Task("Read it.", "record", fields=fields))("A bill")
+    assert prediction.answer == {"total": 7, "bill": {"due": datetime.date(2024, 3, 1), "tags": None}}
+    assert (prediction.total, prediction.bill) == (7, prediction.answer["bill"])
+    assert prediction.field_confidence == pytest.approx({field.name: 2 / 3 for field in fields})
+
+
+def test_the_best_guess_survives_abstention(roles_on):
+    _, roles = roles_on(by_format({"a": "1", "b": "2", "c": "2"}))
+    wary = Program(in_formats(roles, "abc").spec.model_copy(update={"min_confidence": 0.9}), roles)
+    prediction = wary("How many?")
+    assert (prediction.answer, prediction.best_guess) == (None, "2")
+
+
+def test_dspys_state_carries_the_whole_program(roles_on):
+    _, roles = roles_on()
+    original, other = in_formats(roles, "abc"), build("cot", roles)
+    original.predictors()[0].demos = [dspy.Example(question="Q?", worked_answer="A planted demo")]
+    other.load_state(json.loads(json.dumps(original.dump_state())))
+    assert other.spec == original.spec
+    assert other.spec.ways[0].demos[0]["worked_answer"] == "A planted demo"
+
+
+def test_it_shows_its_evidence_briefly_and_as_text_in_a_notebook(roles_on):
+    _, roles = roles_on()
+    scored = Measured(name="program", accuracy=wilson(8, 10), tokens=90, calls=1, cost=0.002, failed=0)
+    evidence = Evidence(questions=10, methods=(scored,), gains={}, verdict="<b>Good</b>")
+    program = Program(in_formats(roles, ["<i>"]).spec.model_copy(update={"evidence": evidence}), roles)
+    assert (program.evidence, program.front) == (evidence, ())
+    assert repr(program) == "Program(test on mock, 1 way, accuracy 80.0% on 10 unseen questions)"
+    assert all(text in program._repr_html_() for text in ("&lt;i&gt;", "&lt;b&gt;Good", "$0.002"))
+
+
+def test_an_alias_that_now_means_another_model_gets_one_notice_at_load(roles_on, served, caplog):
+    build("cot", roles_on()[1]).save("p.json")
+    manyways.load("p.json")("What is 1 plus 2?")
+    assert not caplog.text
+    served(model="openai/cheaper")
+    program = manyways.load("p.json")
+    assert all(words in caplog.text for words in ("was openai/scripted", "now openai/cheaper", "--from"))
+    program("What is 1 plus 3?")
+    assert len(caplog.records) == 1
+
+
+def test_a_version_1_file_keeps_its_judges_prompt(roles_on, tmp_path):
+    written = in_formats(roles_on()[1], "a").dump_state() | {"version": 1, "judge": {"scale": "one_to_ten"}}
+    (tmp_path / "old.json").write_text(json.dumps(written))
+    spec = read_spec(tmp_path / "old.json")
+    assert (spec.version, spec.judge) == (2, JudgeSpec(prompts="compact"))
+
+
+@pytest.mark.parametrize(
+    ("models", "given", "expected"),
+    [
+        ({"solver": "mock"}, {}, ("paper", 15, 4)),
+        ({"solver": "local"}, {}, ("compact", 6, 2)),
+        ({"solver": "mock", "teacher": "local"}, {"formats": 15}, ("compact", 15, 2)),
+        ({"solver": "local"}, {"prompts": "paper"}, ("paper", 15, 4)),
+    ],
+)
+def test_small_models_get_the_compact_prompts_and_their_sizes(roles_on, models, given, expected):
+    options = WayOptions(**given).resolved(Roles(roles_on()[1].engine, **models))
+    assert (options.prompts, options.formats, options.max_depth) == expected

@@ -6,7 +6,7 @@ from manyways.core.usage import Usage
 from manyways.programs.asking.judge import Judge, JudgeSpec, chance_of_yes, read_rating, read_score
 from manyways.signatures.score_answer import ScoreAnswer
 from support.server import Scripted
-from support.steps import is_from
+from support.steps import inputs_of, is_from
 
 TASK = Task("Solve it.", "number")
 
@@ -32,10 +32,11 @@ def test_a_rating_is_read_after_its_explanation(text, score):
 def test_the_papers_judge_knows_the_task_explains_and_then_rates(roles_on, finish, score):
     server, roles = roles_on(lambda body: Scripted("Step 2 adds 3 and 4.\nRating: 7", finish_reason=finish))
     task = Task("Route it.", "label", labels=("billing", "bugs"))
-    cell = Cell("answered", "bugs", "bugs", Usage(), "Answer: bugs")
+    cell = Cell("answered", "bugs", "bugs", Usage(), "<think>Hm.</think>\nAnswer: bugs\n")
     rating = roles.engine.run(Judge(task, JudgeSpec(), roles).rate(Question({"question": "Crash"}), cell))
     assert rating.score == score
     assert all(is_from(server.requests[0], part) for part in (ScoreAnswer, "Route it.", "billing"))
+    assert inputs_of(server.requests[0], ScoreAnswer)["proposed_solution"] == "Answer: bugs"
 
 
 @pytest.mark.parametrize(
