@@ -1,4 +1,4 @@
-"""Auto-Evolve (Aswani et al.): generate reasoning modules, implement a plan, refine it, and solve by it."""
+"""Auto-Evolve: generate reasoning modules, implement a plan, refine it, and solve by it."""
 
 import json
 import logging
@@ -41,9 +41,8 @@ class Mistake(NamedTuple):
 class AutoEvolve(PaperMethod):
     """Evolves a JSON reasoning plan for the task, and answers by filling it in. It needs no labels.
 
-    >>> evolve = AutoEvolve("Solve the word problem.", answer_type="number")  # doctest: +SKIP
-    >>> evolve(question="A hen lays 3 eggs a day. How many in a week?").answer  # doctest: +SKIP
-    '21'
+        evolve = AutoEvolve("Solve the word problem.", answer_type="number")
+        evolve(question="A hen lays 3 eggs a day. How many in a week?").answer
 
     The first call evolves the plan, with its question as the example. `compile` takes the examples from a
     data set, and returns a program that can be saved.

@@ -1,6 +1,8 @@
-"""Format-Adapter (Wang et al.): generate formats, answer in each, score the answers, select, and vote."""
+"""Format-Adapter: generate formats, answer in each, score the answers, select, and vote."""
 
+import dataclasses
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any
@@ -19,7 +21,7 @@ from manyways.programs.asking.questions import example_text
 from manyways.programs.asking.standalone import PaperMethod
 from manyways.programs.asking.step import Step
 from manyways.programs.policies import equation5
-from manyways.programs.policies.base import Decision, Seen
+from manyways.programs.policies.base import Decision, Seen, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.way import Way
@@ -34,9 +36,8 @@ Demos = Sequence[Mapping[str, Any]]
 class FormatAdapter(PaperMethod):
     """Answers in many reasoning formats, and lets those that minimise Equation 5 vote. It needs no labels.
 
-    >>> adapter = FormatAdapter("Solve the word problem.", answer_type="number")  # doctest: +SKIP
-    >>> adapter(question="A hen lays 3 eggs a day. How many in a week?").answer  # doctest: +SKIP
-    '21'
+        adapter = FormatAdapter("Solve the word problem.", answer_type="number")
+        adapter(question="A hen lays 3 eggs a day. How many in a week?").answer
 
     A call selects formats for its own question. `compile` selects them once for a data set, after which a
     question costs only the selected formats and no judge.
@@ -162,27 +163,25 @@ async def score(row: LiveRow) -> Seen:
 
 
 def select(ways: Sequence[str], questions: Sequence[Seen], size: int | None = None) -> list[str]:
-    """Return the formats that minimise Equation 5 over the questions, the best scored first."""
+    """Return the formats that minimise Equation 5 over the questions, the best scored first.
 
-    def scored(seen: Seen) -> dict[str, equation5.Scored]:
+    Among formats with equal scores, the one that more others agree with comes first.
+    """
+    table: list[dict[str, equation5.Scored]] = []
+    agreement: Counter[str] = Counter()
+    for seen in questions:
         scores = seen.scores()
-        answered = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
-        return {way: equation5.Scored.of(cell.key, scores[way]) for way, cell in answered.items()}
-
-    table = [scored(seen) for seen in questions]
+        replied = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
+        table.append({way: equation5.Scored.of(cell.key, scores[way]) for way, cell in replied.items()})
+        agreement.update({way: len(alike) for alike in seen.ways_by_answer().values() for way in alike})
+    ways = sorted(ways, key=agreement.__getitem__, reverse=True)
     selected = equation5.select(ways, table)
     return list(dict.fromkeys([*selected, *equation5.by_mean_score(ways, table)]))[: size or len(selected)]
 
 
 def vote(selected: Sequence[str], seen: Seen) -> Decision:
-    """Give the selected formats' most frequent answer. Ties go by score, then by all formats."""
-    scores = seen.scores()
-    backers = max(
-        seen.ways_by_answer().values(),
-        key=lambda ways: (len({*ways} & {*selected}), max(scores[way] for way in ways), len(ways)),
-        default=[],
-    )
-    return Decision(Vote(ways=tuple(seen.cells)).verdict(backers, seen), seen, waves=2)
+    """Give the selected formats' most frequent answer, with all that was asked to reach it."""
+    return dataclasses.replace(replay(Vote(ways=tuple(selected)), seen), seen=seen)
 
 
 def _one_of_each_category(categories: Sequence[Any]) -> list[ReasoningFormat]:

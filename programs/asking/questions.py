@@ -90,7 +90,7 @@ def check_is_text(inputs: Mapping[str, Any]) -> None:
         if isinstance(value, list | tuple | dict):
             for item in value.values() if isinstance(value, dict) else value:
                 check_is_text({name: item})
-        elif isinstance(value, dspy.Example) or getattr(value, "shape", ()):
+        elif isinstance(value, dspy.Example) or bool(getattr(value, "shape", None)):
             raise InputError(
                 f"The input {name} is a {type(value).__name__}, and one call answers one question. Call the "
                 "program with each row's inputs by name. If a table is the context, pass it as text."

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ import dspy
 
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
+from manyways.models.embedded.catalog import DEFAULT_MODEL
 from manyways.models.engine import Engine
 from manyways.programs.asking.outputs import prediction
 from manyways.programs.asking.questions import from_arguments
@@ -48,9 +50,14 @@ class PaperMethod(dspy.Module):
         **settings: Any,
     ) -> None:
         super().__init__()
+        if options and settings:
+            raise InputError(f"Give `options` or keywords such as `{next(iter(settings))}`, not both.")
         if not isinstance(model, Roles):
+            if not (model or teacher or dspy.settings.lm):  # it may yet be set, by `dspy.context`
+                settings.setdefault("prompts", "paper")
             config = config or os.environ.get("MANYWAYS_CONFIG")
-            model = Roles(Engine(config=Path(config) if config else None), model, teacher, judge)
+            engine = Engine(config=Path(config) if config else None)
+            model = Roles(engine, model, teacher, judge, default=DEFAULT_MODEL)
         self.roles: Roles = model
         self.task = task if isinstance(task, Task) else task_from(task, answer_type)
         self.declared = signature_in(task)
@@ -60,10 +67,11 @@ class PaperMethod(dspy.Module):
         self.program: Program | None = None
 
     async def build(self, questions: Sequence[Question]) -> Program:
+        """Run the method's once-per-task steps, and return its program."""
         raise NotImplementedError
 
     def compile(self, questions: Iterable[str | Mapping[str, Any] | dspy.Example]) -> Program:
-        """Run the method's once-per-task steps on these questions, and return a program that can be saved.
+        """Build the method's program from bare questions. Unlike this module, it can be saved.
 
         A question is a text, or a row that has the task's inputs. Any answer in a row is ignored.
         """
@@ -82,11 +90,15 @@ class PaperMethod(dspy.Module):
         return question
 
     def prediction(self, decision: Decision) -> dspy.Prediction:
+        """Return a decision's prediction, with outputs of the classes that the signature declares."""
         found = prediction(self.task, decision, labelled=False)
         return found.copy(**as_declared(self.declared, found)) if self.declared else found
 
     def voting(self, ways: Sequence[Way]) -> Program:
-        return Program.voting(self.name, self.task, ways, self.roles, self.options, labelled=False)
+        """Return the program in which these ways vote, on the LM that `set_lm` gave this module, if any."""
+        lm = self.predictors()[0].lm
+        roles = replace(self.roles, solver=self.roles.solver or lm) if lm else self.roles
+        return Program.voting(self.name, self.task, ways, roles, self.options, labelled=False)
 
     def _question_in(self, row: str | Mapping[str, Any] | dspy.Example) -> Question:
         if isinstance(row, str):

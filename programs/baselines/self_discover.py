@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 _NUMBERED = {str(number): module for number, module in enumerate(MODULES, 1)}
 LISTING = "\n".join(f"{number}. {module}" for number, module in _NUMBERED.items())
-_MOST_SELECTED = 8  # as many as a plan has steps; a small model may list them all
+_MOST_SELECTED_BY_A_WEAK_TEACHER = 8  # as many as a compact plan has steps, since it may list them all
 _GENERAL = ("16", "9", "38")
 
 
@@ -41,7 +41,8 @@ class SelfDiscover(dspy.Module):
     async def discover(self, examples: Sequence[Question]) -> ReasoningPlan:
         shown = example_text(self.task, examples[:EXAMPLES_SHOWN])
         given = {"task": task_text(self.task), "example_questions": shown}
-        selected = "\n".join(read_selection((await self.select.acall(**given)).chosen))
+        most = _MOST_SELECTED_BY_A_WEAK_TEACHER if self.planner.prompts.weak_teacher else None
+        selected = "\n".join(read_selection((await self.select.acall(**given)).chosen)[:most])
         adapted = (await self.adapt.acall(**given, thinking_skills=selected)).modules
         if not adapted:
             logger.warning("Self-Discover's teacher adapted no module, so they are used as they stand.")
@@ -60,7 +61,7 @@ def read_selection(reply: str) -> list[str]:
         _NUMBERED[number] for number in dict.fromkeys(re.findall(r"\d+", text)) if number in _NUMBERED
     ]
     if selected := named if len(named) > 1 else numbered or named:
-        return selected[:_MOST_SELECTED]
+        return selected
     logger.warning("Self-Discover's teacher selected no module, so three general ones are used.")
     return [_NUMBERED[number] for number in _GENERAL]
 

@@ -51,7 +51,25 @@ def test_it_takes_a_signature_and_the_current_lm_in_dspys_evaluate(served, metho
     with dspy.context(lm=lm):
         result = dspy.Evaluate(devset=devset, metric=lambda e, p: p.total == e.total, num_threads=4)(module)
     assert result.score == 100
+    assert module.options.prompts == "paper"
     assert calls(server)["formats" if method is FormatAdapter else "modules"] == 1
+
+
+@BOTH
+def test_set_lm_reaches_the_ways_that_are_made_later(served, method):
+    server = served(World(usual=1.0))
+    module = method("Add.", answer_type="number", formats=2, max_depth=0)
+    module.set_lm(
+        dspy.LM("openai/scripted", api_base=server.url, api_key="k", model_type="chat", cache=False)
+    )
+    assert module("What is 2 plus 3?").answer == "5"
+    assert calls(server)["answer"]
+
+
+def test_equal_scores_leave_the_answer_to_the_majority(served):
+    world = World({"French": 0.0}, usual=1.0)
+    served(lambda body: "Rating: 9" if kind_of(body) == "score" else world(body))
+    assert FormatAdapter("Add.", "mock", answer_type="number", formats=4)("What is 2 plus 3?").answer == "5"
 
 
 @BOTH

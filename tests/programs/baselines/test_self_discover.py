@@ -27,13 +27,19 @@ def test_each_step_feeds_the_next(solved):
     assert (decision.cell.answer, decision.seen.usage.calls) == ("7", 1)
 
 
+@pytest.mark.parametrize(("prompts", "count"), [("paper", 39), ("compact", 8)])
+def test_a_weak_teacher_may_not_select_every_module(solved, prompts, count):
+    everything = ", ".join(map(str, range(1, 40)))
+    server, _ = solved("self-discover", lambda body: everything, prompts=prompts)
+    assert [module for module in MODULES if module in user_of(server.requests[1])] == list(MODULES[:count])
+
+
 @pytest.mark.parametrize(
     ("reply", "numbers"),
     [
         ("9, 4, 9, 77", [9, 4]),
         ("<think>1 or 2?</think>38", [38]),
         ("1. **Simplifying**: it helps\n2. Decomposition", [4, 9]),
-        (", ".join(map(str, range(1, 40))), range(1, 9)),
         ("I cannot say.", [16, 9, 38]),
     ],
 )
