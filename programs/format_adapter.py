@@ -54,7 +54,7 @@ class FormatAdapter(PaperMethod):
         """Answer one question by the four steps of the paper's Figure 3."""
         question, run = self.question(*text, **inputs), self.roles.engine.run
         if self.program is None:  # once per task
-            formats = run(self.generate(self.examples[0], self.options.formats))  # 3.1 format generation
+            formats = run(self.generate(self.examples[0], self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
         row = self.program.panel.row(question)
         run(answer(row))  # 3.2 answer generation
@@ -67,7 +67,7 @@ class FormatAdapter(PaperMethod):
 
         `size` cuts the selection to so many formats, or extends it with the best scored of the others.
         """
-        every_format = self.voting(await self.propose(questions[0], max(self.options.formats, 1))).panel
+        every_format = self.voting(await self.propose(questions[0], self.options.formats or 1)).panel
         rows = map(every_format.row, questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
