@@ -59,12 +59,16 @@ ALIASES = _ranks(
 CHOICES = _ranks("choices options answerchoices answeroptions", "endings")
 ID = _ranks("id", "uniqueid questionid recordid qid uid")
 
-NO_INPUT = re.compile(
+WORKING = re.compile(
     "answer|solution|solv|expla|rational|reason|working|steps|thought|^cot|equation|formula|proof|justif|"
-    "output|response|predict|completion|expected|target|label|gold|note|comment|remark|meta|source|url|"
-    "licen[sc]e|canary|author|question|title|subject|categor|topic|hint|resolution|reply"
+    "output|response|predict|completion|expected|target|label|gold|truth|resolution|reply"
 )
-"""Names of columns that describe a question or give its answer away."""
+"""Names of columns that may give the answer away."""
+NO_INPUT = re.compile(
+    f"{WORKING.pattern}|note|comment|remark|meta|source|url|licen[sc]e|canary|author|question|title|subject|"
+    "categor|topic|hint"
+)
+"""Those, and names of columns that only describe a question."""
 LONG_QUESTION = re.compile(r".*(?:question|query|prompt)")
 LONG_ANSWER = re.compile(
     r"(?!.*(?:predict|model|actual|generat|wrong|incorrect))(?:.*(?:answer|label)|answers.*)"

@@ -67,6 +67,7 @@ SHAPES = {
     "a chat of speakers": lambda q, a: {
         "log": [{"speaker": "user", "utterance": q}, {"speaker": "bot", "utterance": a}]
     },
+    "working among the inputs": lambda q, a: {"vars": {"q": q, "explanation": f"As {a}.", "reference": a}},
     "spans": lambda q, a: {"question": q, "answers": [{"start": 3, "text": a}]},
     "an empty answer beside a filled one": lambda q, a: {"question": q, "answer": "", "target": a},
     "working that ends in a statement": lambda q, a: {"question": q, "answer": f"Think. The answer is {a}."},
@@ -188,6 +189,12 @@ def test_questions_inherit_the_passage_around_them():
     document = {"passage": {"text": "Facts.", "questions": [{"question": q, "answer": a} for q, a in FACTS]}}
     for rows in ([document], [document] * 2):
         assert {example.question.inputs["context"] for example in from_rows(rows).examples} == {"Facts."}
+
+
+def test_an_answer_among_the_inputs_is_not_shown_when_a_file_is_answered():
+    dataset = from_rows([{"vars": {"city": "Oslo", "question": q, "reference": a}} for q, a in FACTS])
+    asked = open_questions("q.jsonl", input_fields=dataset.input_fields)
+    assert [row.question.inputs["context"] for row in asked] == ["Oslo", "Oslo"]
 
 
 def test_a_header_may_hold_a_sentence():

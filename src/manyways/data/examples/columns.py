@@ -78,9 +78,8 @@ def find_roles(
             column for column in finder.top if not choices and _WRONG_OPTION.fullmatch(plain(column.name))
         ]
     if output_fields is None and not wrong:  # no answer is wanted, but none may be taken for context
-        answers |= {
-            c.name: finder.take(c) for c in finder.top if names.rank(c.name, names.ANSWER) is not None
-        }
+        near = [*finder.top, *(question.parent.children if question.parent else ())]
+        answers |= {c.name: finder.take(c) for c in near if names.rank(c.name, names.ANSWER) is not None}
     elif not answers:
         answers = _usual_answers(finder, question, choices, options, declared=declared)
     if shuffled := bool(wrong and answers):

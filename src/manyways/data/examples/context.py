@@ -59,7 +59,7 @@ def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
             continue
         if name in names.ALWAYS_CONTEXT or (name, names.plain(question.name)) == ("input", "instruction"):
             found.append(column)
-        elif name in usual or column in inputs:
+        elif name in usual or (column in inputs and not names.WORKING.search(name)):
             # An empty column may be filled further down.
             found += [
                 p for p in parts if (p.values or len(p.sample) == SAMPLE_ROWS) and not _holds(p, question)

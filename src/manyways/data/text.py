@@ -1,1 +1,0 @@
-from manyways.data.readers.text import text_file as text_file  # alias
