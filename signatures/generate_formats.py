@@ -1,7 +1,7 @@
 """Format-Adapter, section 3.1: format generation."""
 
 import dspy
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from manyways.signatures.prompts.named import Named
 
@@ -11,7 +11,7 @@ class Format(Named):
 
 
 class FormatCategory(BaseModel):
-    category: str
+    category: str = Field(validation_alias=AliasChoices("category", "name"))
     formats: list[Format]
 
 

@@ -17,7 +17,7 @@ from manyways.core.chat import Message
 from manyways.core.thoughts import without_thoughts
 
 _MOST_JSON_CHARACTERS = 200_000
-_FENCED_JSON = re.compile(r"\A(?=\{)|```\w*\s*+(?=[{\[])")
+_FENCED_JSON = re.compile(r"\A(?=\{|\[\s*+[{\"])|```\w*\s*+(?=[{\[])")
 
 
 def render(
@@ -71,7 +71,8 @@ def parse(signature: Any, text: str) -> dict[str, Any]:
     if _is_text(signature):
         return dict.fromkeys(outputs, text)
     text = without_thoughts(text).strip()
-    written = _find_json(text)
+    is_object = len(outputs) > 1 or any(get_origin(field.annotation) is dict for field in outputs.values())
+    written = _find_json(text, r"(?=\{)" if is_object else r"(?=[{\[])")
     if len(outputs) == 1:  # a lone output may come bare, and one with free keys is asked for so
         ((name, field),) = outputs.items()
         if get_origin(field.annotation) is dict:
@@ -146,19 +147,21 @@ def _labelled(name: str, text: str) -> str:
     return f"{name.replace('_', ' ').capitalize()}:\n{text}"
 
 
-def _find_json(text: str) -> Any:
+def _find_json(text: str, opening: str) -> Any:
     """Return the first JSON value, a fenced one before any other. It is repaired only if it is broken."""
-    found = _FENCED_JSON.search(text) or re.search(r"(?=[{\[])", text)
+    found = _FENCED_JSON.search(text) or re.search(opening, text)
     if not found:
         return None
     text = text[found.end() :][:_MOST_JSON_CHARACTERS]
     try:
         try:
-            return json.JSONDecoder().raw_decode(text)[0]
+            value = json.JSONDecoder().raw_decode(text)[0]
         except json.JSONDecodeError:
             import json_repair
 
-            return json_repair.loads(text.partition("```")[0])
+            value = json_repair.loads(text.partition("```")[0])
+        # An escape may spell half a character, which could be neither sent nor saved.
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except (ValueError, RecursionError):
         return None
 

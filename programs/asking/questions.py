@@ -85,20 +85,24 @@ def options_of(task: Task, question: Question) -> Sequence[str] | None:
 
 
 def check_is_text(inputs: Mapping[str, Any]) -> None:
-    """Refuse an input that would reach the model as nonsense: an image, a table of rows, or bytes."""
+    """Refuse an input that would reach the model as nonsense: an image, a DataFrame, or bytes."""
     for name, value in inputs.items():
-        if isinstance(value, list | tuple | dict):
-            for item in value.values() if isinstance(value, dict) else value:
-                check_is_text({name: item})
-        elif isinstance(value, dspy.Example) or bool(getattr(value, "shape", None)):
+        if isinstance(value, dspy.Example) or bool(getattr(value, "shape", None)):
             raise InputError(
                 f"The input {name} is a {type(value).__name__}, and one call answers one question. Call the "
                 "program with each row's inputs by name. If a table is the context, pass it as text."
             )
-        elif isinstance(value, MEDIA) or (not isinstance(value, str) and _has_no_text(value)):
-            raise InputError(f"The input {name} is a {type(value).__name__}, and manyways sends only text.")
+        if culprit := _not_text(value):
+            raise InputError(f"The input {name} is a {culprit}, and manyways sends only text.")
 
 
-def _has_no_text(value: Any) -> bool:
-    """Return whether a value prints as its class and address, as open files and pictures do."""
-    return str(value).startswith("<") and str(value).endswith(">") and str(value) == repr(value)
+def _not_text(value: Any) -> str | None:
+    """Return the class of what has no text, in a value or among its items."""
+    if isinstance(value, str):
+        return None
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return next(filter(None, map(_not_text, items)), None)
+    # Open files and pictures print as their class, in angle brackets.
+    is_opaque = isinstance(value, MEDIA) or (str(value) == repr(value) and str(value).startswith("<"))
+    return type(value).__name__ if is_opaque else None

@@ -6,6 +6,7 @@ import functools
 import json
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from string import ascii_uppercase
 from typing import Any
 
@@ -31,6 +32,7 @@ _MOST_QUOTED = (
     1000  # characters of a program's output, since the judge reads them and a loop can print forever
 )
 _MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
+_QUICK_READER = ThreadPoolExecutor(2, "reader")  # so that prose never waits behind code or mathematics
 
 
 class Solver(Step):
@@ -45,6 +47,7 @@ class Solver(Step):
             gold_field=task.output_field,
         )
         self.task = task
+        self._first_instructions = self.signature.instructions  # the way's, less its indentation
         self.demos = [dspy.Example(demo) for demo in way.demos]
 
     async def answer(self, way: Way, question: Question) -> Cell:
@@ -59,12 +62,14 @@ class Solver(Step):
 
     def updated(self, way: Way) -> Way:
         """Return the way with the instruction and demos that an optimizer has since put here."""
-        kept = (*self.task.input_fields, "worked_answer", self.task.output_field)
-        demos = tuple(
-            {name: str(demo[name]) for name in kept if demo.get(name) is not None} for demo in self.demos
-        )
-        unchanged = [dict(demo) for demo in self.demos] == list(way.demos)
-        changes = {"instruction": self.signature.instructions, "demos": way.demos if unchanged else demos}
+        changes: dict[str, Any] = {}
+        if self.signature.instructions != self._first_instructions:
+            changes["instruction"] = self.signature.instructions
+        if [dict(demo) for demo in self.demos] != list(way.demos):
+            kept = (*self.task.input_fields, "worked_answer", self.task.output_field)
+            changes["demos"] = tuple(
+                {name: str(demo[name]) for name in kept if demo.get(name) is not None} for demo in self.demos
+            )
         return way.model_copy(update=changes)
 
     def _inputs(self, way: Way, question: Question) -> dict[str, str]:
@@ -92,13 +97,15 @@ def failed(error: CallFailed) -> Cell:
 async def read(
     task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
 ) -> Cell:
-    """Read a reply's answer in a thread, since code and mathematics take time and other calls must not wait.
+    """Read a reply's answer in a thread, so that other calls and a server's clients do not wait.
 
     `prelude` is our own code, run ahead of the reply's.
     """
     if reply.truncated:
         return Cell("truncated", None, None, reply.usage, reply.text)
-    return await asyncio.to_thread(_read, task, question, reply, language, prelude)
+    threads = None if language or task.answer_type == "math" else _QUICK_READER
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(threads, _read, task, question, reply, language, prelude)
 
 
 def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:

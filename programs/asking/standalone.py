@@ -81,7 +81,8 @@ class PaperMethod(dspy.Module):
         return self.roles.engine.run(self.build(given))
 
     async def aforward(self, *text: str, **inputs: Any) -> dspy.Prediction:
-        return await asyncio.to_thread(self.forward, *text, **inputs)
+        # Through the class, since DSPy warns of a `forward` that is reached but by calling the module.
+        return await asyncio.to_thread(type(self).forward, self, *text, **inputs)
 
     def question(self, *text: str, **inputs: Any) -> Question:
         """Check a call's arguments. The first question asked becomes the teacher's example."""

@@ -155,6 +155,11 @@ def test_dspys_state_carries_the_whole_program(roles_on):
     assert other.spec.ways[0].demos[0]["worked_answer"] == "A planted demo"
 
 
+def test_an_indented_instruction_does_not_pass_for_an_optimizers_change(roles_on):
+    way = ReasoningFormat("a").as_way(TASK, "Do this:\n    1. Read.\n\t2. Add.\n")
+    assert Program.voting("test", TASK, [way], roles_on()[1], WayOptions()).spec.ways == (way,)
+
+
 def test_it_shows_its_evidence_briefly_and_as_text_in_a_notebook(roles_on):
     _, roles = roles_on()
     scored = Measured(name="program", accuracy=wilson(8, 10), tokens=90, calls=1, cost=0.002, failed=0)

@@ -54,6 +54,19 @@ def test_an_unreadable_reply_gives_none(text):
     assert not adapter.parse(GenerateModules, text)["modules"]
 
 
+@pytest.mark.parametrize(
+    ("text", "plan"),
+    [
+        ('Plan [v2]:\n{"a": {"b": ""}}', {"a": {"b": ""}}),
+        ('Fill in {these}:\n```\n{"a": {"b": ,}}\n```\nOr ```{"c": 1}```', {"a": {"b": ""}}),
+        ('[{"a": ""}, {"b": ""}]', {"plan": [{"a": ""}, {"b": ""}]}),
+        ('{"a \\ud800": ""}', {"a ?": ""}),
+    ],
+)
+def test_a_nested_plan_is_found_among_prose_and_mended_if_need_be(text, plan):
+    assert adapter.parse(Refine, text) == {"plan": plan}
+
+
 def test_a_cut_off_list_keeps_its_whole_items():
     text = (
         '{"categories": [{"category": "a", "formats": [{"name": "X", "description": "x"}]}, {"category": "b'
