@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self, get_args
 
 import dspy
 
@@ -12,9 +14,10 @@ from manyways.core.errors import InputError
 from manyways.core.intervals import PairedGain
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import Evaluation, evaluate
-from manyways.evals.metrics import gain
+from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.check import FEW_QUESTIONS, whole_samples
 from manyways.optimizers.compiler import Compiler
+from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.forecast import compile as compile_forecast
 from manyways.optimizers.forecast import workload
 from manyways.optimizers.forecast.methods import method_workloads
@@ -23,9 +26,9 @@ from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
-from manyways.programs.baselines.methods import method_named
+from manyways.programs.baselines.methods import METHODS, method_named
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.spec import ProgramSpec, read_spec
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +46,20 @@ class MethodConfig:
     roles: Roles
     settings: CompileSettings = field(default_factory=CompileSettings)
     spec: ProgramSpec | None = None
+
+    @classmethod
+    def named(cls, name: str, roles: Roles, settings: CompileSettings | None = None) -> Self:
+        """Read the program file at `name`, or else take it for the name of a method."""
+        is_method = name in (AUTO, *METHODS) and not Path(name).is_file()
+        if not (is_method or Path(name).exists()):
+            raise InputError(f"{name} is neither a program file nor a method ({', '.join(METHODS)}).")
+        return cls(
+            name, name, roles, settings or CompileSettings(), None if is_method else read_spec(Path(name))
+        )
+
+    @property
+    def is_auto(self) -> bool:
+        return self.name == AUTO and self.spec is None
 
     def own_roles(self) -> Roles:
         """Return a copy of the roles, so that one program's model does not become another's default."""
@@ -80,6 +97,16 @@ class Comparison:
         paired = tuple(_paired(entry, entries) for entry in entries)
         return cls(task, data, paired, _verdict(paired))
 
+    @property
+    def evaluations(self) -> dict[str, Evaluation]:
+        return {entry.label: entry.evaluation for entry in self.entries}
+
+    @property
+    def mostly_failed(self) -> bool:
+        """Whether the calls failed on over half of all the entries' questions together."""
+        results = self.evaluations.values()
+        return sum(each.failed for each in results) > sum(len(each.scored) for each in results)
+
 
 async def compare(
     configs: Sequence[MethodConfig],
@@ -99,7 +126,7 @@ async def compare(
         equal_tokens: Add Self-Consistency with the tokens of the dearest other entry on each model.
     """
     check_configs(configs, task, examples, dev)
-    fitted = next((config for config in configs if config.name == AUTO and config.spec is None), None)
+    fitted = next((config for config in configs if config.is_auto), None)
     if fitted:  # all take the order that auto needs, so that they share its formats and plans
         dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
 
@@ -124,10 +151,23 @@ async def run_method(
     config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
 ) -> MethodResult:
     """Set one method up on `dev`, in the order given, and evaluate it on `examples`."""
-    reasoner = await _build(config, task, examples, dev)
+    reasoner = await build(config, task, examples, dev)
     spec = reasoner.spec if isinstance(reasoner, Program) else None
-    evaluation = await evaluate(reasoner, examples)
+    evaluation = await evaluate(reasoner, examples, task=task, metric=config.settings.metric)
     return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation)
+
+
+def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -> MetricName:
+    """Return the metric that was asked for, or else the one that the first program was compiled for."""
+    known: tuple[MetricName, ...] = get_args(MetricName)
+    if asked not in (None, *known):
+        raise InputError(f"--metric takes {', '.join(known)}, not {asked!r}.")
+    if asked == "macro-f1" and task.answer_type not in ("label", "choice", "yes_no"):
+        raise InputError(
+            f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop --metric."
+        )
+    wanted = asked or next((config.spec.metric for config in configs if config.spec), None)
+    return known[known.index(wanted)] if wanted in known else "accuracy"
 
 
 def check_configs(
@@ -168,16 +208,17 @@ def workloads(
             compiler = Compiler(task, roles, settings.model_copy(update={"baselines": False}))
             own = compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
         else:
-            own = method_workloads(config.name, settings, len(dev or examples), asked)
+            own = method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked)
         if equal_tokens and _is_sampling(config):
             own = [replace(load, most=load.most + MOST_SAMPLES * asked) for load in own]
         loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]
     return loads
 
 
-async def _build(
-    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
+async def build(
+    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example] = ()
 ) -> Reasoner:
+    """Open the program, compile `auto` on `dev`, or run the method's steps that come once per task."""
     roles, settings = config.own_roles(), config.settings
     if config.spec:
         return Program(config.spec, roles)
@@ -229,18 +270,33 @@ def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResul
         reference = twins[0]
     else:
         reference = next(iter(cot or (twins if twins[0] is not entry else entries)))
-    paired = gain(entry.evaluation.scores, reference.evaluation.scores)
+    paired = entry.evaluation.gain_over(reference.evaluation)
     return replace(entry, against=reference.label if paired else None, gain=paired)
 
 
+def ranked(entries: Sequence[MethodResult]) -> list[MethodResult]:
+    """Sort the results that have a score, best first and, of equals, cheapest first."""
+
+    def rank(entry: MethodResult) -> tuple[float, ...]:
+        result = entry.evaluation
+        return -result.score.value, result.cost_per_question or 0, result.tokens_per_question
+
+    return sorted((entry for entry in entries if entry.evaluation.scored), key=rank)
+
+
 def _verdict(entries: Sequence[MethodResult]) -> str:
-    scored = [entry for entry in entries if entry.evaluation.scored]
+    scored = ranked(entries)
     if not scored:
         return "No question was answered, so nothing is known of any accuracy."
-    best = max(scored, key=lambda e: (e.evaluation.accuracy.value, -e.evaluation.tokens_per_question))
-    accuracy = best.evaluation.accuracy
-    figure = f"{accuracy.value:.0%} right (95% interval {accuracy.low:.0%} to {accuracy.high:.0%})"
-    opening = f"On {counted(accuracy.n, 'question')}"
+    best = scored[0]
+    score, metric = best.evaluation.score, best.evaluation.metric
+    figure = (
+        f"{score.value:.0%} right"
+        if metric == "accuracy"
+        else f"a {SCORE_NAMES[metric]} of {score.value:.0%}"
+    )
+    figure += f" (95% interval {score.low:.0%} to {score.high:.0%})"
+    opening = f"On {counted(score.n, 'question')}"
     if len(scored) == 1:
         sentence = f"{opening} {best.label} got {figure}"
     elif best.gain is None:
@@ -249,11 +305,12 @@ def _verdict(entries: Sequence[MethodResult]) -> str:
         reference = next(entry for entry in entries if entry.label == best.against)
         tests = sum(entry.gain is not None for entry in entries)
         sentence = f"{opening} {best.label} came first with {figure}, {_claim(best.gain, reference, tests)}"
-        if theirs := reference.evaluation.tokens_per_question:
-            sentence += f", for {best.evaluation.tokens_per_question / theirs:.1f} times the tokens"
+        pair = best.evaluation, reference.evaluation
+        ratio, unit = price_ratio([e.cost_per_question for e in pair], [e.tokens_per_question for e in pair])
+        sentence += f", for {ratio:.1f} times the {unit}"
     if failed := best.evaluation.failed:
         sentence += f", leaving out {failed:,} more on which its calls failed"
-    return sentence + ("; so few questions prove little." if accuracy.n < FEW_QUESTIONS else ".")
+    return sentence + ("; so few questions prove little." if score.n < FEW_QUESTIONS else ".")
 
 
 def _claim(paired: PairedGain, reference: MethodResult, tests: int) -> str:

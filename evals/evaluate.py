@@ -3,22 +3,25 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
 
 import dspy
 
-from manyways.core.cells import Grader
+from manyways.answers import RecordType, answer_type_for
+from manyways.core.cells import Cell, Grader
 from manyways.core.concurrency import map_in_order
-from manyways.core.intervals import Estimate
+from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
-from manyways.evals.metrics import QuestionScore, mean_grade
+from manyways.evals.metrics import QuestionScore
 from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.policies.base import Decision
 
 Graders = Callable[[Task, Example], Grader]
+MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +31,52 @@ class QuestionOutcome:
     example: Example
     decision: Decision
     grade: float
-    """Of the answer given. An abstention gets 0."""
+    """Of the answer given, from 0 to 1. An abstention gets 0."""
     way_grades: Mapping[str, float]
-    """Of each way that was asked, whether or not its answer was chosen."""
+    """Of each way that was asked and graded, whether or not its answer was chosen."""
 
     @classmethod
-    def of(cls, example: Example, decision: Decision, grader: Grader) -> "QuestionOutcome":
-        grade = float(grader(decision.cell)) if decision.cell else 0.0
-        way_grades = {way: float(grader(cell)) for way, cell in decision.seen.cells.items()}
-        return cls(example, decision, grade, way_grades)
+    def of(
+        cls, example: Example, decision: Decision, grader: Callable[[Cell], float | None]
+    ) -> "QuestionOutcome":
+        """Grade a decision and the replies behind it. A grader returns None where it does not know."""
+        grades = {way: grader(cell) for way, cell in decision.seen.cells.items()}
+        known = {way: float(grade) for way, grade in grades.items() if grade is not None}
+        own = grader(decision.cell) if decision.cell else None
+        return cls(example, decision, float(own or 0), known)
 
     @property
     def score(self) -> QuestionScore:
         return QuestionScore.of(self.example.id, self.decision, self.grade, self.way_grades)
+
+    @property
+    def cause(self) -> MissCause | None:
+        """Why the grade is short of 1. A failed call is no miss, and so has no cause."""
+        decision, cells = self.decision, self.decision.seen.cells
+        if decision.failed or self.grade >= 1:
+            return None
+        if decision.best_guess is None:
+            return "cut off" if any(cell.status == "truncated" for cell in cells.values()) else "unreadable"
+        if decision.cell is None:
+            return "low confidence"
+        if any(grade > self.grade for grade in self.way_grades.values()):
+            return "outvoted"
+        ungraded = any(
+            cell.status == "answered" and way not in self.way_grades for way, cell in cells.items()
+        )
+        return None if ungraded else "no way was right"
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """The outcome of every question. Those whose calls failed are left out of every mean."""
 
+    task: Task
     outcomes: tuple[QuestionOutcome, ...]
+    metric: str = "accuracy"
+    """One of `metrics.SCORE_NAMES`."""
+    labelled: bool = True
+    """False for a program that was built without labels, and so claims no confidence."""
 
     @cached_property
     def scores(self) -> list[QuestionScore]:
@@ -62,24 +91,87 @@ class Evaluation:
         return len(self.outcomes) - len(self.scored)
 
     @property
+    def mostly_failed(self) -> bool:
+        return self.failed > len(self.scored)
+
+    @property
     def first_failure(self) -> str:
         """The error of the first call that failed."""
         cells = (cell for outcome in self.outcomes for cell in outcome.decision.seen.cells.values())
         return next((cell.text for cell in cells if cell.status == "failed"), "")
 
     @property
-    def abstained(self) -> int:
-        return sum(outcome.decision.cell is None for outcome in self.scored)
+    def replies(self) -> Counter[str]:
+        """How many replies answered, abstained, were truncated or failed."""
+        return Counter(
+            cell.status for outcome in self.outcomes for cell in outcome.decision.seen.cells.values()
+        )
+
+    @property
+    def score(self) -> Estimate:
+        """The figure that the metric asks for."""
+        return self.macro_f1 if self.metric == "macro-f1" else self.accuracy
 
     @cached_property
     def accuracy(self) -> Estimate:
         """The mean grade."""
-        return mean_grade(outcome.grade for outcome in self.scored)
+        return mean_grade([outcome.grade for outcome in self.scored])
 
     @property
     def oracle(self) -> Estimate:
         """The mean of each question's best grade among the ways that were asked."""
-        return mean_grade(outcome.score.oracle for outcome in self.scored)
+        return mean_grade([outcome.score.oracle for outcome in self.scored])
+
+    @cached_property
+    def precision(self) -> Estimate:
+        """The mean grade of the answers that were given."""
+        return mean_grade([outcome.grade for outcome in self.scored if outcome.decision.cell])
+
+    @property
+    def abstained(self) -> int:
+        return len(self.scored) - self.precision.n
+
+    @property
+    def coverage(self) -> float:
+        """The share of the questions that got an answer."""
+        return self.precision.n / max(len(self.scored), 1)
+
+    @cached_property
+    def macro_f1(self) -> Estimate:
+        return macro_f1(*self.classes)
+
+    @cached_property
+    def classes(self) -> tuple[list[str], list[str | None]]:
+        """The gold class and the given one of each scored question.
+
+        An answer that is accepted counts as the gold class, even where a question has several.
+        """
+        gold, given = list[str](), list[str | None]()
+        for outcome in self.scored:
+            example, cell = outcome.example, outcome.decision.cell
+            key = answer_type_for(self.task, example.question).key
+            gold.append(key(example.answer or "") or example.answer or "")
+            given.append(gold[-1] if outcome.grade >= 1 else key(cell.answer or "") if cell else None)
+        return gold, given
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether figures by class apply: to labels, and wherever macro-F1 is asked for."""
+        has_gold = all(outcome.example.accepted for outcome in self.outcomes)
+        return has_gold and (self.task.answer_type == "label" or self.metric == "macro-f1")
+
+    def field_grades(self, outcome: QuestionOutcome) -> Mapping[str, float]:
+        """Grade each field of a record. Any other answer has none."""
+        kind, cell = answer_type_for(self.task), outcome.decision.cell
+        if not (isinstance(kind, RecordType) and outcome.example.accepted):
+            return {}
+        return kind.grades(cell.answer if cell else None, outcome.example.accepted, self.metric)
+
+    @cached_property
+    def fields(self) -> dict[str, Estimate]:
+        """The mean grade of each field of a record."""
+        grades = list(filter(None, map(self.field_grades, self.scored)))
+        return {name: mean_grade([each[name] for each in grades]) for name in (grades[0] if grades else ())}
 
     @cached_property
     def usage(self) -> Usage:
@@ -98,23 +190,44 @@ class Evaluation:
         """In dollars, stored replies included. None if a model has no price."""
         return None if self.usage.cost is None or not self.scored else self.usage.cost / len(self.scored)
 
-    @property
-    def replies(self) -> Counter[str]:
-        """How many replies answered, abstained, were truncated or failed."""
-        return Counter(
-            cell.status for outcome in self.outcomes for cell in outcome.decision.seen.cells.values()
-        )
+    def subset(self, places: Sequence[int]) -> "Evaluation":
+        """Return the evaluation of the questions at these places."""
+        return replace(self, outcomes=tuple(self.outcomes[place] for place in places))
+
+    def gain_over(self, other: "Evaluation") -> PairedGain | None:
+        """Test the difference in score, on the questions that failed for neither."""
+        pairs = enumerate(zip(self.outcomes, other.outcomes, strict=True))
+        both = [place for place, (a, b) in pairs if not (a.decision.failed or b.decision.failed)]
+        if self is other or not both:
+            return None
+        ours, theirs = self.subset(both), other.subset(both)
+        if self.metric == "macro-f1":
+            return macro_f1_gain(*ours.classes, theirs.classes[1])
+        return paired_gain(*([outcome.grade for outcome in each.outcomes] for each in (ours, theirs)))
 
 
 async def evaluate(
-    reasoner: Reasoner, examples: Sequence[Example], graders: Graders = gold_grader
+    reasoner: Reasoner,
+    examples: Sequence[Example],
+    *,
+    task: Task | None = None,
+    metric: str = "accuracy",
+    graders: Graders | None = None,
 ) -> Evaluation:
-    """Answer the examples concurrently. The reasoner sees each question alone, never its answer."""
+    """Answer the examples concurrently. The reasoner sees each question alone, never its answer.
+
+    Args:
+        task: The task whose answer type grades, if not the reasoner's own. Rivals are graded by one.
+        graders: A user's own metric, in place of comparing with the gold answers.
+    """
+    task, grader_of = task or reasoner.task, graders or partial(gold_grader, metric=metric)
 
     async def answer(example: Example) -> QuestionOutcome:
-        decision = await reasoner.solve(example.question)
-        return QuestionOutcome.of(example, decision, graders(reasoner.task, example))
+        return QuestionOutcome.of(example, await reasoner.solve(example.question), grader_of(task, example))
 
     with dspy.context(trace=None):
-        async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as outcomes:
-            return Evaluation(tuple([outcome async for outcome in outcomes]))
+        async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as answered:
+            outcomes = tuple([outcome async for outcome in answered])
+    partial_credit = bool(task.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
+    name = "grade" if metric == "accuracy" and partial_credit else metric
+    return Evaluation(task, outcomes, name, reasoner.labelled)

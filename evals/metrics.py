@@ -1,11 +1,21 @@
 """Figures over graded questions: the mean grade, the paired gain, and each class's precision and recall."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from manyways.core.intervals import Estimate, PairedGain, paired_gain, wilson
+from manyways.core.intervals import Estimate, PairedGain, f1_by_class, mean_grade, paired_gain
 from manyways.programs.policies.base import Decision
+
+SCORE_NAMES = {
+    "accuracy": "accuracy",
+    "f1": "mean F1",
+    "macro-f1": "macro-F1",
+    "grade": "mean grade",
+    "agreement": "agreement",
+}
+"""What each metric's score is called. `grade` is any other metric that gives partial credit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +36,10 @@ class QuestionScore:
         cls, id: str, decision: Decision, grade: float, way_grades: Mapping[str, float]
     ) -> "QuestionScore":
         """Score a decision, given its own grade and that of each way's answer."""
-        usage, oracle = decision.seen.usage, max([grade, *(way_grades[way] for way in decision.seen.cells)])
+        usage, oracle = (
+            decision.seen.usage,
+            max([grade, *(way_grades.get(way, 0) for way in decision.seen.cells)]),
+        )
         return cls(id, None if decision.failed else grade, usage.calls, usage.tokens, oracle, usage.cost)
 
 
@@ -42,12 +55,6 @@ def mean(values: Iterable[float]) -> float | None:
     """Return the mean, or None of no values."""
     counted = list(values)
     return fmean(counted) if counted else None
-
-
-def mean_grade(grades: Iterable[float]) -> Estimate:
-    """Return the mean of grades from 0 to 1, with its interval."""
-    counted = list(grades)
-    return wilson(sum(counted), len(counted))
 
 
 def accuracy(scores: Scores) -> Estimate | None:
@@ -77,3 +84,61 @@ def gain(ours: Scores, theirs: Scores) -> PairedGain | None:
     if ours is theirs or not pairs:
         return None
     return paired_gain([grade for grade, _ in pairs], [grade for _, grade in pairs])
+
+
+def price_ratio(costs: Sequence[float | None], tokens: Sequence[float]) -> tuple[float, str]:
+    """Return the first of two prices as a multiple of the second: in money if both are known, else tokens."""
+    ours, theirs = costs
+    if ours and theirs:
+        return ours / theirs, "cost"
+    return (tokens[0] / tokens[1] if tokens[1] else 1.0), "tokens"
+
+
+def score_heading(metric: str) -> str:
+    """Return the name of a metric's score, as a table heads it."""
+    name = SCORE_NAMES[metric]
+    return name[0].upper() + name[1:]
+
+
+@dataclass(frozen=True, slots=True)
+class ClassScore:
+    """How one class was told from the others. A share of no questions is None."""
+
+    label: str
+    questions: int
+    """How many have it as their gold answer."""
+    precision: float | None
+    recall: float | None
+    f1: float
+
+
+def class_scores(gold: Sequence[str], given: Sequence[str | None]) -> list[ClassScore]:
+    """Score each class that is a gold answer or was given, the lowest F1 first."""
+    wanted, answered = Counter(gold), Counter(given)
+    hits = Counter(label for label, answer in zip(gold, given, strict=True) if label == answer)
+    scores = (
+        ClassScore(
+            label,
+            wanted[label],
+            hits[label] / answered[label] if answered[label] else None,
+            hits[label] / wanted[label] if wanted[label] else None,
+            f1,
+        )
+        for label, f1 in f1_by_class(gold, given).items()
+    )
+    return sorted(scores, key=lambda score: (score.f1, -score.questions, score.label))
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    """How often one class was given where another was expected."""
+
+    expected: str
+    given: str
+    questions: int
+
+
+def confusions(gold: Sequence[str], given: Sequence[str | None]) -> list[Confusion]:
+    """Count the pairs of classes that were confused, the commonest first. No answer is no confusion."""
+    pairs = Counter((a, b) for a, b in zip(gold, given, strict=True) if b is not None and a != b)
+    return [Confusion(*pair, n) for pair, n in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))]

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from manyways.core.intervals import Estimate
+from manyways.evals.report import wording
 
-Kind = Literal["trial", "alone", "dev", "chosen", "baseline", "program"]
+Kind = Literal["trial", "dev", "chosen", "baseline", "program"]
 
 # Labels are laid out for the plot at its smallest, in pixels. On a larger one they only move apart.
 _WIDTH, _HEIGHT, _LETTER, _LINE = 280, 240, 6.6, 14
@@ -65,9 +66,11 @@ class Chart:
         return {dot.kind for dot in self.dots}
 
 
-def plot(data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = ()) -> Chart:
+def plot(
+    data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = (), measure: str = "Accuracy"
+) -> Chart:
     """Place the points and their labels. Later points lie on top, and have the first pick of places."""
-    y = _accuracy_axis(data)
+    y = _score_axis(data, measure)
     places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
     taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.label]
     dots = []
@@ -77,6 +80,15 @@ def plot(data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = ()
         dots.append(Dot(across, down, datum.kind, datum.tip, whisker, label))
     path = sorted((x.place(datum.x), y.place(datum.accuracy)) for datum in line)
     return Chart(x, y, tuple(reversed(dots)), tuple(path))
+
+
+def price_axis_of(costs_and_tokens: Sequence[tuple[float | None, float]]) -> tuple[list[float], Axis]:
+    """Return each point's price and their axis: in dollars if every cost is known, and else in tokens."""
+    costs = [cost for cost, _ in costs_and_tokens if cost]
+    if len(costs) == len(costs_and_tokens):
+        return costs, price_axis(costs, "Cost per question", wording.dollars)
+    tokens = [tokens for _, tokens in costs_and_tokens]
+    return tokens, price_axis(tokens, "Tokens per question", wording.whole)
 
 
 def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]) -> Axis:
@@ -101,7 +113,7 @@ def category_axis(names: Sequence[str], title: str) -> Axis:
     )
 
 
-def _accuracy_axis(data: Sequence[ChartPoint]) -> Axis:
+def _score_axis(data: Sequence[ChartPoint], title: str) -> Axis:
     shares = [datum.accuracy for datum in data]
     shares += [end for datum in data if datum.interval for end in (datum.interval.low, datum.interval.high)]
     least, most = round(100 * min(shares), 6), round(100 * max(shares), 6)
@@ -113,7 +125,7 @@ def _accuracy_axis(data: Sequence[ChartPoint]) -> Axis:
     def place(share: float) -> float:
         return (_MARGIN + (100 - 2 * _MARGIN) * (high - 100 * share) / (high - low)) / 100
 
-    return _axis("Accuracy", [value / 100 for value in range(low, high + 1, step)], "{:.0%}".format, place)
+    return _axis(title, [value / 100 for value in range(low, high + 1, step)], "{:.0%}".format, place)
 
 
 def _axis(
@@ -151,7 +163,7 @@ def _label(text: str, x: float, y: float, taken: list[_Box]) -> DotLabel:
     """Put a label where it is near its dot, inside the plot and covers least, and add it to `taken`."""
     width, plot_area = _LETTER * len(text), _Box(0, -_LINE, _WIDTH + 10, _HEIGHT)
     boxes = {}
-    for dy, dx in itertools.product((0, -_LINE, _LINE, -2 * _LINE, 2 * _LINE), (11, -11)):
+    for dy, dx in itertools.product(sorted(range(-6 * _LINE, 7 * _LINE, _LINE), key=abs), (11, -11)):
         left, top = x * _WIDTH / 100 + dx - width * (dx < 0), y * _HEIGHT / 100 + dy - _LINE / 2
         boxes[DotLabel(text, dx, dy)] = _Box(left, top, left + width, top + _LINE)
 

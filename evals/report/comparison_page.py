@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from manyways.core.intervals import Estimate, wilson
-from manyways.evals.compare import COT, Comparison, MethodResult
+from manyways.core.intervals import Estimate, mean_grade
+from manyways.evals.compare import COT, Comparison, MethodResult, ranked
+from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
-from manyways.evals.report.chart import Chart, ChartPoint, category_axis, plot, price_axis
+from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
+from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
@@ -14,8 +16,6 @@ from manyways.programs.asking.questions import whole_text
 from manyways.programs.policies.base import Seen, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.way import Way
-
-_MOST_NAMED_DOTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +30,16 @@ class _Curve:
 def comparison_page(comparison: Comparison) -> str:
     entries = comparison.entries
     lines = [_line(comparison, place) for place in range(len(entries[0].evaluation.outcomes))]
-    ranked = sorted((entry for entry in entries if entry.evaluation.scored), key=_rank)
+    best_first = ranked(entries)
     return render(
         "comparison.html",
         subject="comparison",
         comparison=comparison,
-        leader=ranked[0] if ranked else None,
-        front=_front_chart(entries, ranked) if ranked else None,
-        curves=[curve for entry in ranked for curve in (_by_size(entry), _by_depth(entry)) if curve],
+        heading=score_heading(entries[0].evaluation.metric),
+        leader=best_first[0] if best_first else None,
+        breakdown=breakdown_tables(best_first[0].evaluation, MOST_CLASSES_ON_A_PAGE) if best_first else [],
+        front=_front_chart(best_first) if best_first else None,
+        curves=[curve for entry in best_first for curve in (_by_size(entry), _by_depth(entry)) if curve],
         question_sets=[QuestionSet("Questions", lines, tuple(entry.label for entry in entries))],
         programs=[
             (entry.label, entry.spec, revisions(entry.spec.ways))
@@ -47,18 +49,14 @@ def comparison_page(comparison: Comparison) -> str:
     )
 
 
-def _rank(entry: MethodResult) -> tuple[float, float]:
-    return -entry.evaluation.accuracy.value, entry.evaluation.tokens_per_question
-
-
 def _line(comparison: Comparison, place: int) -> ShownQuestion:
     finals: dict[str, ShownAnswer] = {}
     replies: dict[str, ShownAnswer] = {}
     for entry in comparison.entries:
         outcome = entry.evaluation.outcomes[place]
         cells = outcome.decision.seen.cells
-        own = {way: ShownAnswer.of_cell(cell, outcome.way_grades[way] == 1) for way, cell in cells.items()}
-        finals[entry.label] = ShownAnswer.of_decision(outcome.decision, own)
+        own = {way: ShownAnswer.of_cell(cell, outcome.way_grades[way]) for way, cell in cells.items()}
+        finals[entry.label] = ShownAnswer.of_decision(outcome.decision, outcome.grade)
         replies |= {way if way == entry.label else f"{way} ({entry.label})": own[way] for way in own}
     example = comparison.entries[0].evaluation.outcomes[place].example
     return ShownQuestion(
@@ -66,29 +64,19 @@ def _line(comparison: Comparison, place: int) -> ShownQuestion:
     )
 
 
-def _front_chart(entries: Sequence[MethodResult], ranked: Sequence[MethodResult]) -> Chart:
-    # Two models' tokens are not alike.
-    by_money = len({e.model for e in ranked}) > 1 and all(e.evaluation.usage.cost for e in ranked)
-    numbers = {entry.label: str(number) for number, entry in enumerate(entries, 1)}
+def _front_chart(best_first: Sequence[MethodResult]) -> Chart:
+    results = [entry.evaluation for entry in best_first]
+    prices, axis = price_axis_of([(each.cost_per_question, each.tokens_per_question) for each in results])
     data: list[ChartPoint] = []
     front: list[ChartPoint] = []
-    for entry in ranked:
-        result, accuracy = entry.evaluation, entry.evaluation.accuracy
-        datum = ChartPoint(
-            (result.usage.cost or 0) / len(result.scored) if by_money else result.tokens_per_question,
-            accuracy.value,
-            "baseline" if entry.name == COT else "program",
-            f"{entry.label}: {accuracy.value:.1%} ({wording.interval(accuracy)})",
-            wording.shorten(entry.label, 22) if len(ranked) <= _MOST_NAMED_DOTS else numbers[entry.label],
-            accuracy,
-        )
-        data.insert(0, datum)
-        if not front or datum.x < front[-1].x:
-            front.append(datum)
-    prices = [datum.x for datum in data]
-    if by_money:
-        return plot(data, price_axis(prices, "Cost per question", wording.dollars), line=front)
-    return plot(data, price_axis(prices, "Tokens per question", wording.whole), line=front)
+    for entry, price in zip(best_first, prices, strict=True):
+        score = entry.evaluation.score
+        kind: Kind = "baseline" if entry.name == COT else "program"
+        tip = f"{entry.label}: {score.value:.1%} ({wording.interval(score)})"
+        data.insert(0, ChartPoint(price, score.value, kind, tip, wording.shorten(entry.label, 28), score))
+        if not front or price < front[-1].x:
+            front.append(data[0])
+    return plot(data, axis, line=front, measure=score_heading(results[0].metric))
 
 
 def _by_size(entry: MethodResult) -> _Curve | None:
@@ -105,17 +93,19 @@ def _by_depth(entry: MethodResult) -> _Curve | None:
 
 def _always_asked(entry: MethodResult) -> list[Way]:
     """Return the ways asked on every question. The others meet only the hard ones, which misleads."""
-    ways, outcomes = entry.spec.ways_in_use if entry.spec else [], entry.evaluation.outcomes
+    # The curves are of accuracy, and a record's answer is assembled from several ways.
+    plain = entry.evaluation.metric == "accuracy"
+    ways, outcomes = entry.spec.ways_in_use if entry.spec and plain else [], entry.evaluation.outcomes
     return [way for way in ways if all(way.name in outcome.decision.seen.cells for outcome in outcomes)]
 
 
 def _vote(entry: MethodResult, ways: Sequence[str]) -> Estimate:
-    policy, right = Vote(ways=tuple(ways)), []
+    policy, grades = Vote(ways=tuple(ways)), []
     for outcome in entry.evaluation.outcomes:
         decision = replay(policy, Seen(outcome.decision.seen.cells))
         if not decision.failed:
-            right.append(outcome.way_grades.get(decision.verdict.way or "", 0))
-    return wilson(sum(right), len(right))
+            grades.append(outcome.way_grades.get(decision.verdict.way or "", 0))
+    return mean_grade(grades)
 
 
 def _curve(title: str, axis: str, accuracies: Mapping[str, Estimate]) -> _Curve | None:

@@ -3,38 +3,46 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from manyways.core.cells import Cell, GradedRow, Grader
-from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.cells import GradedRow
+from manyways.core.intervals import PairedGain
 from manyways.core.task import Example
-from manyways.evals.evaluate import Graders
+from manyways.evals.metrics import SCORE_NAMES, price_ratio, score_heading
+from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
 from manyways.evals.report.file import BRIEF, subject_of
+from manyways.evals.report.grades import decision_on, recall, seen_in, unseen_evaluation
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
-from manyways.evals.report.search_charts import NAMES, front_chart, measured_front, sweep
+from manyways.evals.report.search_charts import (
+    NAMES,
+    front_chart,
+    heat_tiles,
+    measured_front,
+    metric_of,
+    name_of,
+)
 from manyways.optimizers.compiler import Compiled
-from manyways.programs.asking.live import LiveRow
-from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.questions import whole_text
-from manyways.programs.policies.base import Seen, replay
-from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Measured, ParamValue, ProgramSpec
+from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
 
-_CHEAPER = 0.9
+_RIVALS = {BEST_MODEL: "the best single model", COT: "chain of thought", SELF_CONSISTENCY: "Self-Consistency"}
+_CHEAPER, _DEARER = 0.9, 1.25
+"""Between these multiples, two prices count as equal."""
 
 
 def compile_page(compiled: Compiled) -> str:
     """Build the page from the replies that the compile already holds."""
-    spec, trials = compiled.spec, compiled.fit.trials if compiled.fit else ()
-    baselines = spec.evidence.methods[1:] if spec.evidence else ()
-    unseen = _question_set("Unseen questions", spec, compiled.split.unseen, compiled.unseen_rows, baselines)
+    spec, fit = compiled.spec, compiled.fit
+    rivals = spec.evidence.methods[1:] if spec.evidence else ()
+    unseen = _question_set("Unseen questions", spec, compiled.split.unseen, compiled.unseen_rows, rivals)
     dev = _question_set("Dev questions", spec, compiled.split.dev, compiled.dev_rows, ())
     return _page(
         spec,
         subject=subject_of(spec.to_json().encode(errors="backslashreplace")),
         compiled=compiled,
-        front=front_chart(spec, trials),
-        by_size=sweep("format_set_size", "Formats in use", spec, trials, {}),
-        by_depth=sweep("refine_depth", "Refine depth", spec, trials, _plans_alone(spec, dev)),
+        front=front_chart(spec, fit.trials if fit else ()),
+        tiles=heat_tiles(fit.grid) if fit and fit.grid else [],
+        breakdown=breakdown_tables(unseen_evaluation(compiled), MOST_CLASSES_ON_A_PAGE),
         question_sets=[questions for questions in (unseen, dev) if questions.lines],
         dev=dev,
     )
@@ -51,67 +59,13 @@ def _page(spec: ProgramSpec, *, subject: str, **values: object) -> str:
         subject=subject,
         spec=spec,
         headline=headline(spec),
-        points=measured_front(spec),
+        measure=SCORE_NAMES[metric_of(spec)],
+        heading=score_heading(metric_of(spec)),
+        points=[(name_of(point), point) for point in measured_front(spec)],
         plans=revisions(spec.ways),
         names=NAMES,
         **values,
     )
-
-
-def _question_set(
-    title: str,
-    spec: ProgramSpec,
-    examples: Sequence[Example],
-    rows: Sequence[GradedRow],
-    baselines: Sequence[Measured],
-) -> QuestionSet:
-    lines = (_line(spec, example, row, baselines) for example, row in zip(examples, rows, strict=False))
-    return QuestionSet(title, [line for line in lines if line.replies], (NAMES[PROGRAM],))
-
-
-def _line(
-    spec: ProgramSpec, example: Example, row: GradedRow, baselines: Sequence[Measured]
-) -> ShownQuestion:
-    seen = _as_searched(row.row) if isinstance(row.row, LiveRow) else Seen()
-    # Cells arrive in any order, and the same compile should give the same page.
-    order = dict.fromkeys(
-        [*spec.policy.ways, *(way.name for way in spec.ways), *sorted(seen.cells, key=_natural)]
-    )
-    replies = {
-        way: ShownAnswer.of_cell(cell, _recall(row.grade, cell))
-        for way in order
-        if (cell := seen.cells.get(way))
-    }
-    try:
-        finals = {NAMES[PROGRAM]: ShownAnswer.of_decision(replay(spec.policy, seen), replies)}
-    except KeyError:  # the search never paid for a reply or a rating that the program wants here
-        finals = {NAMES[PROGRAM]: ShownAnswer("unasked")}
-    for baseline in baselines:
-        if baseline.name == COT:
-            finals[NAMES[COT]] = replies[COT]
-        elif (right := baseline.outcomes.get(row.id)) is None:
-            finals[NAMES[SELF_CONSISTENCY]] = ShownAnswer("failed")
-        else:
-            finals[NAMES[SELF_CONSISTENCY]] = ShownAnswer("right" if right else "wrong")
-    return ShownQuestion(example.id, whole_text(spec.task, example.question), example.answer, finals, replies)
-
-
-def _as_searched(row: LiveRow) -> Seen:
-    """Return a row's cells with each answer's one rating shared by its replies, as in the search."""
-    rated = {row.cells[way].key: row.ratings[way] for way in sorted(row.ratings)}
-    shared = {way: rated[cell.key] for way, cell in row.cells.items() if cell.key in rated}
-    return Seen(row.cells, shared | row.ratings)
-
-
-def _natural(name: str) -> tuple[int, str]:
-    """Sort sample 9 before sample 10."""
-    return len(name), name
-
-
-def _plans_alone(spec: ProgramSpec, dev: QuestionSet) -> dict[ParamValue, Estimate]:
-    """At each depth, the first chain's plan that was asked."""
-    asked = [way for way in spec.ways if way.depth is not None and dev.accuracy_of(way.name).n]
-    return {way.depth: dev.accuracy_of(way.name) for way in reversed(asked)}
 
 
 class Headline(NamedTuple):
@@ -120,54 +74,81 @@ class Headline(NamedTuple):
 
 
 def headline(spec: ProgramSpec) -> Headline:
-    """Say in a few words whether the compile paid off."""
+    """Say in a few words whether the compile paid off. Only a gain beyond chance counts."""
     evidence = spec.evidence
     if evidence is None or not evidence.methods or not evidence.methods[0].accuracy.n:
-        return Headline("plain", "Not checked on unseen questions")
+        return Headline(
+            "plain", "Not checked on unseen questions" if spec.labelled else "Built without labels"
+        )
+    if not evidence.sound:
+        return Headline("bad", "Not a fair check: most calls failed")
     if evidence.overlap:
         return Headline("bad", "Not a fair check: some test questions were seen")
     if spec.policy.ways == (COT,):
         return Headline("plain", "The program is plain chain of thought")
     if COT not in evidence.gains:
         return Headline("plain", "Not compared with a baseline")
-    over_cot, over_sampling = _sign(evidence.gains[COT]), _sign(evidence.gains.get(SELF_CONSISTENCY))
-    if over_cot < 0:
-        return Headline("bad", "Did not pay off: worse than chain of thought")
-    if over_sampling < 0:
-        return Headline("bad", "Did not pay off: worse than Self-Consistency")
-    if over_cot == 0:
-        tokens = {method.name: method.tokens for method in evidence.methods}
-        saving = tokens.get(PROGRAM, 0) < _CHEAPER * tokens.get(COT, 0)
-        return Headline("plain", "No clear gain over chain of thought" + ", but fewer tokens" * saving)
-    if over_sampling > 0:
-        return Headline("good", "Paid off: beat both baselines")
-    if SELF_CONSISTENCY in evidence.gains:
+    return _against_rivals(evidence)
+
+
+def _against_rivals(evidence: Evidence) -> Headline:
+    program, *rivals = evidence.methods
+    prices = {r.name: price_ratio([program.cost, r.cost], [program.tokens, r.tokens]) for r in rivals}
+    signs = {name: _sign(evidence.gains[name]) for name in _RIVALS if name in evidence.gains}
+
+    def at_price(name: str) -> str:
+        return ", at {:.2g} times the {}".format(*prices[name])
+
+    if losses := [name for name, sign in signs.items() if sign < 0]:
+        if no_dearer := [name for name in losses if prices[name][0] >= _CHEAPER]:
+            return Headline("bad", f"Did not pay off: worse than {_RIVALS[no_dearer[0]]}")
+        return Headline("plain", f"Worse than {_RIVALS[losses[0]]}{at_price(losses[0])}")
+    if level := [name for name in (BEST_MODEL, COT) if signs.get(name) == 0]:
+        differs = not _CHEAPER <= prices[level[0]][0] <= _DEARER
+        return Headline("plain", f"No clear gain over {_RIVALS[level[0]]}{at_price(level[0]) * differs}")
+    if signs.get(SELF_CONSISTENCY) == 0:
         return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
-    return Headline("good", "Beat chain of thought")
+    dearest = min(signs, key=prices.__getitem__)
+    if prices[dearest][0] > _DEARER:
+        return Headline("plain", f"Beat {_RIVALS[dearest]}{at_price(dearest)}")
+    return Headline("good", "Paid off: beat every rival, and cost no more than the dearest")
 
 
-def _sign(paired: PairedGain | None) -> int:
+def _sign(paired: PairedGain) -> int:
     """Return the sign of a gain, or 0 if it could be chance."""
-    if paired is None or paired.p_value >= 0.05:
-        return 0
-    return 1 if paired.wins > paired.losses else -1
+    return 0 if paired.p_value >= 0.05 else 1 if paired.gain.value > 0 else -1
 
 
-class _Remembering:
-    def __init__(self, grade: Grader) -> None:
-        self._grade = grade
-        self.given: dict[tuple[str | None, str], bool] = {}
-
-    def __call__(self, cell: Cell) -> bool:
-        right = self.given[cell.answer, cell.text] = bool(self._grade(cell))
-        return right
-
-
-def remembering(graders: Graders) -> Graders:
-    """Wrap a user's metric to keep its grades, since it may be slow and the report never runs it."""
-    return graders if graders is gold_grader else lambda task, example: _Remembering(graders(task, example))
+def _question_set(
+    title: str,
+    spec: ProgramSpec,
+    examples: Sequence[Example],
+    rows: Sequence[GradedRow],
+    rivals: Sequence[Measured],
+) -> QuestionSet:
+    lines = (_shown(spec, example, row, rivals) for example, row in zip(examples, rows, strict=False))
+    return QuestionSet(title, [line for line in lines if line.replies], (NAMES[PROGRAM],))
 
 
-def _recall(grade: Grader, cell: Cell) -> bool | None:
-    """Return the cell's grade, or None if only a new run of the user's metric could tell."""
-    return grade.given.get((cell.answer, cell.text)) if isinstance(grade, _Remembering) else grade(cell)
+def _shown(spec: ProgramSpec, example: Example, row: GradedRow, rivals: Sequence[Measured]) -> ShownQuestion:
+    seen = seen_in(row)
+    # Cells arrive in any order, and the same compile should give the same page. Sample 9 comes before 10.
+    others = sorted(seen.cells, key=lambda name: (len(name), name))
+    order = dict.fromkeys([*spec.policy.ways, *(way.name for way in spec.ways), *others])
+    replies = {
+        way: ShownAnswer.of_cell(cell, recall(row.grade, cell))
+        for way in order
+        if (cell := seen.cells.get(way))
+    }
+    finals = {NAMES[PROGRAM]: ShownAnswer("unasked")}
+    if decision := decision_on(spec, seen):
+        finals[NAMES[PROGRAM]] = ShownAnswer.of_decision(
+            decision, recall(row.grade, decision.cell) if decision.cell else None
+        )
+    for rival in rivals:
+        grade = rival.outcomes.get(row.id)
+        finals[NAMES[rival.name]] = ShownAnswer("failed") if grade is None else ShownAnswer.graded(grade)
+        # A refit whose own cot differs from the baseline calls the baseline plain.
+        if rival.name == COT and (reply := replies.get(f"plain {COT}") or replies.get(COT)):
+            finals[NAMES[COT]] = reply
+    return ShownQuestion(example.id, whole_text(spec.task, example.question), example.answer, finals, replies)

@@ -1,8 +1,11 @@
 """How a plan changed from each depth to the next."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from pydantic import JsonValue
 
 from manyways.programs.way import Way
 
@@ -11,7 +14,9 @@ Change = Literal["kept", "added", "reworded", "removed"]
 
 @dataclass(frozen=True, slots=True)
 class StepChange:
-    name: str
+    """One key of a nested plan, and what the refinement did to it."""
+
+    path: tuple[str, ...]
     text: str
     change: Change
     before: str = ""
@@ -19,6 +24,8 @@ class StepChange:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """A plan beside the one that it was refined from."""
+
     way: Way
     parent: Way | None
     """None for the first plan of a chain."""
@@ -30,7 +37,7 @@ class Revision:
             return "the starting plan"
         changes = [step.change for step in self.steps]
         counts = [f"{changes.count(c)} {c}" for c in ("added", "reworded", "removed") if c in changes]
-        if not counts and list(self.way.plan or {}) != list(self.parent.plan or {}):
+        if not counts and json.dumps(self.way.plan) != json.dumps(self.parent.plan):
             counts = ["steps reordered"]
         return f"from {self.parent.name}: {', '.join(counts) or 'no change'}"
 
@@ -47,13 +54,28 @@ def revisions(ways: Sequence[Way]) -> list[Revision]:
     return found
 
 
-def _steps(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[StepChange, ...]:
+def _steps(old_plan: Mapping[str, JsonValue], new_plan: Mapping[str, JsonValue]) -> tuple[StepChange, ...]:
+    old, new = dict(_flattened(old_plan)), dict(_flattened(new_plan))
     steps = []
-    for name, text in new.items():
-        if name not in old:
-            steps.append(StepChange(name, text, "added"))
-        elif old[name] != text:
-            steps.append(StepChange(name, text, "reworded", before=old[name]))
+    for path, text in new.items():
+        if path not in old:
+            steps.append(StepChange(path, text, "added"))
+        elif old[path] != text:
+            steps.append(StepChange(path, text, "reworded", before=old[path]))
         else:
-            steps.append(StepChange(name, text, "kept"))
-    return (*steps, *(StepChange(name, text, "removed") for name, text in old.items() if name not in new))
+            steps.append(StepChange(path, text, "kept"))
+    return (*steps, *(StepChange(path, text, "removed") for path, text in old.items() if path not in new))
+
+
+def _flattened(
+    node: Mapping[str, JsonValue], path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield the path and text of every key, each before those nested in it. A list's items are numbered."""
+    for key, value in node.items():
+        if isinstance(value, list):
+            value = {f"{number}.": item for number, item in enumerate(value, 1)}
+        if isinstance(value, dict):
+            yield (*path, key), ""
+            yield from _flattened(value, (*path, key))
+        else:
+            yield (*path, key), "" if value is None else str(value)

@@ -1,16 +1,16 @@
 """One set of questions with every reply, and the part of it that fits on a page."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
 from manyways.core.cells import Cell
-from manyways.core.intervals import Estimate, wilson
+from manyways.core.intervals import Estimate, mean_grade
 from manyways.programs.policies.base import Decision
 
-Status = Literal["right", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
+Status = Literal["right", "partial", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
 
 MOST_GRID_QUESTIONS, MOST_GRID_WAYS = 200, 80
 MOST_LISTED_QUESTIONS, MOST_LISTED_CHARACTERS = 100, 1_000_000
@@ -24,19 +24,25 @@ class ShownAnswer:
     status: Status
     value: str | None = None
     text: str = ""
+    grade: float = 0.0
 
     @classmethod
-    def of_cell(cls, cell: Cell, right: bool | None) -> "ShownAnswer":
-        """Describe a reply. `right` is None for a cell that was never graded."""
+    def graded(cls, grade: float | None, value: str | None = None, text: str = "") -> "ShownAnswer":
+        """Describe an answer by its grade, which is None if it was never graded."""
+        if grade is None:
+            return cls("ungraded", value, text)
+        return cls("right" if grade >= 1 else "partial" if grade > 0 else "wrong", value, text, grade)
+
+    @classmethod
+    def of_cell(cls, cell: Cell, grade: float | None) -> "ShownAnswer":
         if cell.status != "answered":
             return cls(cell.status, None, cell.text)
-        return cls("ungraded" if right is None else "right" if right else "wrong", cell.answer, cell.text)
+        return cls.graded(grade, cell.answer, cell.text)
 
     @classmethod
-    def of_decision(cls, decision: Decision, replies: Mapping[str, "ShownAnswer"]) -> "ShownAnswer":
-        if decision.verdict.way is not None:
-            chosen = replies[decision.verdict.way]
-            return cls(chosen.status, chosen.value)
+    def of_decision(cls, decision: Decision, grade: float | None) -> "ShownAnswer":
+        if decision.cell:
+            return cls.graded(grade, decision.cell.answer)
         if decision.failed:
             return cls("failed")
         statuses = {cell.status for cell in decision.seen.cells.values()}
@@ -75,8 +81,11 @@ class QuestionSet:
     """Of one question or reply."""
 
     @cached_property
-    def has_ungraded(self) -> bool:
-        return any(reply.status == "ungraded" for line in self.lines for reply in line.replies.values())
+    def statuses(self) -> set[Status]:
+        """Every status that some answer or reply has."""
+        return {
+            each.status for line in self.lines for each in (*line.finals.values(), *line.replies.values())
+        }
 
     @cached_property
     def ways(self) -> list[str]:
@@ -96,7 +105,7 @@ class QuestionSet:
             GridRow(
                 name,
                 tuple(_status(line.finals, name) for line in self.columns),
-                _accuracy([_status(line.finals, name) for line in self.lines]),
+                _accuracy(line.finals.get(name) for line in self.lines),
             )
             for name in names
         ]
@@ -109,7 +118,7 @@ class QuestionSet:
         ]
 
     def accuracy_of(self, way: str) -> Estimate:
-        return _accuracy([_status(line.replies, way) for line in self.lines])
+        return _accuracy(line.replies.get(way) for line in self.lines)
 
     @cached_property
     def missed(self) -> list[ShownQuestion]:
@@ -147,7 +156,7 @@ class QuestionSet:
     @cached_property
     def _hardest_first(self) -> list[ShownQuestion]:
         def ease(line: ShownQuestion) -> tuple[int, float]:
-            right = sum(reply.status == "right" for reply in line.replies.values())
+            right = sum(reply.grade for reply in line.replies.values())
             return -len(self._misses(line)), right / max(len(line.replies), 1)
 
         return sorted(self.lines, key=ease)
@@ -161,7 +170,6 @@ def _status(answers: Mapping[str, ShownAnswer], name: str) -> Status:
     return answers[name].status if name in answers else "unasked"
 
 
-def _accuracy(statuses: Sequence[Status]) -> Estimate:
-    return wilson(
-        statuses.count("right"), sum(status not in ("failed", "ungraded", "unasked") for status in statuses)
-    )
+def _accuracy(answers: Iterable[ShownAnswer | None]) -> Estimate:
+    unknown = ("failed", "ungraded", "unasked")
+    return mean_grade([answer.grade for answer in answers if answer and answer.status not in unknown])

@@ -1,111 +1,98 @@
-"""The charts of a compile: the front, and accuracy by each of the papers' two parameters."""
+"""The pictures of a search: the front of score against price, and the grid of size by depth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from manyways.core.intervals import Estimate
+from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
-from manyways.evals.report.chart import Chart, ChartPoint, category_axis, plot, price_axis
-from manyways.optimizers.fitting.results import Trial
-from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Measured, ParamValue, Point, ProgramSpec
+from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis_of
+from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid, Trial
+from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, Point, ProgramSpec
 
-NAMES = {PROGRAM: "Program", COT: "Chain of thought", SELF_CONSISTENCY: "Self-Consistency"}
+NAMES = {
+    PROGRAM: "Program",
+    COT: "Chain of thought",
+    SELF_CONSISTENCY: "Self-Consistency",
+    BEST_MODEL: "Best single model",
+}
 
 _MOST_TRIALS = 400
+_LEAST_SPREAD = 0.1
+"""Of the grid's shades, so that a trifling difference does not look like a large one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Level:
-    """One value of a parameter."""
-
-    name: str
-    trials: Sequence[Trial]
-    alone: Estimate | None
-    """The accuracy of the plan of this depth with no other way."""
-    chosen: bool
-
-    @property
-    def best(self) -> Trial | None:
-        return max(self.trials, key=lambda trial: (trial.accuracy, -trial.tokens), default=None)
-
-
-@dataclass(frozen=True, slots=True)
-class Sweep:
-    levels: Sequence[Level]
-    chart: Chart
+def metric_of(spec: ProgramSpec) -> str:
+    """Return the metric that the program's figures are in."""
+    return spec.evidence.metric if spec.evidence else "grade" if spec.task.fields else spec.metric
 
 
 def measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
-    """Empty when a cap came before the only point was measured."""
+    """Return the front, or nothing if a cap came before its only point was measured."""
     return spec.front if any(point.tokens or point.accuracy for point in spec.front) else ()
 
 
+def name_of(point: Point) -> str:
+    """Name a point of the front by the ways that it may ask."""
+    first, *others = point.policy.ways
+    return wording.shorten(first, 24) + f" + {len(others)} more" * bool(others)
+
+
 def front_chart(spec: ProgramSpec, trials: Sequence[Trial]) -> Chart | None:
+    """Plot the trials and the front on dev, under the program and its rivals on unseen questions."""
     points, trials = measured_front(spec), _thinned(trials)
     unseen = [method for method in spec.evidence.methods if method.accuracy.n] if spec.evidence else []
-    everything: list[Trial | Point | Measured] = [*trials, *points, *unseen]
+    everything: list[Trial | Point | Measured] = [*trials, *points, *reversed(unseen)]
     if not everything:
         return None
-    # Two models' tokens are not alike, so the search counts money then.
-    by_money = any(way.model for way in spec.ways) and all(each.cost for each in everything)
-
-    def price(each: Trial | Point | Measured) -> float:
-        return each.cost or 0.0 if by_money else each.tokens
-
-    front = []
-    for number, point in enumerate(points):
-        tip = f"Point {number}, on dev: {point.accuracy:.1%} for {point.tokens:,.0f} tokens"
-        chosen = point.policy == spec.policy
-        front.append(
-            ChartPoint(
-                price(point), point.accuracy, "chosen" if chosen else "dev", tip, "chosen (dev)" * chosen
-            )
-        )
-    data = [*(ChartPoint(price(trial), trial.accuracy, "trial") for trial in trials), *front]
-    for method in reversed(unseen):
-        name, accuracy = NAMES.get(method.name, method.name), method.accuracy
-        tip = f"{name}, unseen: {accuracy.value:.1%} ({wording.interval(accuracy)})"
-        is_program = method.name == PROGRAM
-        data.append(
-            ChartPoint(
-                price(method), accuracy.value, "program" if is_program else "baseline", tip, name, accuracy
-            )
-        )
-    prices = [datum.x for datum in data]
-    if by_money:
-        return plot(data, price_axis(prices, "Cost per question", wording.dollars), line=front)
-    return plot(data, price_axis(prices, "Tokens per question", wording.whole), line=front)
+    prices, axis = price_axis_of([(each.cost, each.tokens) for each in everything])
+    data = [_plotted(each, price, spec) for each, price in zip(everything, prices, strict=True)]
+    line = [point for point in data if point.kind in ("dev", "chosen")]
+    return plot(data, axis, line=line, measure=score_heading(metric_of(spec)))
 
 
-def sweep(
-    parameter: str, title: str, spec: ProgramSpec, trials: Sequence[Trial], alone: dict[ParamValue, Estimate]
-) -> Sweep | None:
-    """None if no trial used a format, or a plan, at all."""
-    values = {trial.params[parameter] for trial in trials} | set(alone)
-    if values <= ({None, 0} if parameter == "format_set_size" else {None}):
-        return None
-    levels = [
-        Level(
-            "none" if value is None else str(value),
-            [trial for trial in trials if trial.params[parameter] == value],
-            alone.get(value),
-            chosen=value == spec.params.get(parameter),
-        )
-        for value in sorted(values, key=lambda value: -1 if value is None else int(value))
-    ]
-    cloud, solo, best = [], [], []
-    for place, level in enumerate(levels):
-        cloud += [ChartPoint(place, share, "trial") for share in sorted({t.accuracy for t in level.trials})]
-        if level.alone:
-            tip = f"The plan alone, on dev: {level.alone.value:.1%} of {level.alone.n:,}"
-            solo.append(ChartPoint(place, level.alone.value, "alone", tip))
-        if trial := level.best:
-            tip = f"Best trial, on dev: {trial.accuracy:.1%} for {trial.tokens:,.0f} tokens"
-            best.append(ChartPoint(place, trial.accuracy, "dev", tip))
-    axis = category_axis([level.name for level in levels], title)
-    return Sweep(levels, plot([*cloud[:: len(cloud) // _MOST_TRIALS + 1], *solo, *best], axis, line=best))
+def _plotted(each: Trial | Point | Measured, price: float, spec: ProgramSpec) -> ChartPoint:
+    if isinstance(each, Trial):
+        return ChartPoint(price, each.accuracy, "trial")
+    if isinstance(each, Point):
+        tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {each.tokens:,.0f} tokens"
+        if each.policy == spec.policy:
+            return ChartPoint(price, each.accuracy, "chosen", tip, "chosen (dev)")
+        is_end = each in (spec.front[0], spec.front[-1])
+        return ChartPoint(price, each.accuracy, "dev", tip, name_of(each) * is_end)
+    name, score = NAMES.get(each.name, each.name), each.accuracy
+    kind: Kind = "program" if each.name == PROGRAM else "baseline"
+    tip = f"{name}, unseen: {score.value:.1%} ({wording.interval(score)})"
+    return ChartPoint(price, score.value, kind, tip, name, score)
 
 
 def _thinned(trials: Sequence[Trial]) -> Sequence[Trial]:
     distinct = list({(trial.accuracy, trial.tokens): trial for trial in trials}.values())
     return distinct[:: len(distinct) // _MOST_TRIALS + 1]
+
+
+@dataclass(frozen=True, slots=True)
+class HeatTile:
+    """One size and depth, at its place in the picture."""
+
+    point: GridPoint
+    row: int
+    column: int
+    shade: float
+    """From 0 for the lowest score to 1 for the highest."""
+    price: str
+
+
+def heat_tiles(grid: SizeDepthGrid) -> list[HeatTile]:
+    """Lay the grid out with a row for each format-set size and a column for each refine depth."""
+    scores = [point.accuracy.value for point in grid.points]
+    least, spread = min(scores), max(max(scores) - min(scores), _LEAST_SPREAD)
+    return [
+        HeatTile(
+            point,
+            grid.sizes.index(point.format_set_size),
+            grid.depths.index(point.refine_depth),
+            round((point.accuracy.value - least) / spread, 2),
+            wording.dollars(point.cost) if point.cost else f"{point.tokens:,.0f} tokens",
+        )
+        for point in grid.points
+    ]

@@ -1,10 +1,10 @@
-"""Figures and long texts, as the page shows them."""
+"""Figures and long texts, as the page and the terminal show them."""
 
 from manyways.core.intervals import Estimate
 
 
-def percent(share: float) -> str:
-    return f"{share:.1%}"
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
 
 
 def points(gain: float) -> str:
@@ -19,10 +19,10 @@ def whole(number: float) -> str:
     return f"{number:,.0f}"
 
 
-def dollars(cost: float) -> str:
-    """Three significant digits, since one question costs a small part of a cent."""
+def dollars(cost: float | None) -> str:
+    """Format a cost to three significant digits, since one question costs a small part of a cent."""
     if not cost:
-        return "$0"
+        return "-" if cost is None else "$0"
     return f"${float(f'{cost:.3g}'):,.10f}".rstrip("0").rstrip(".")
 
 
@@ -31,6 +31,6 @@ def p_value(p: float) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """One line of at most `most` characters."""
+    """Cut a text to one line of at most `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"

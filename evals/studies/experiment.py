@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from manyways.core.cells import GradedRow
 from manyways.core.errors import InputError
-from manyways.core.task import Example, Question, Task
+from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
 from manyways.evals.compare import (
     AUTO,
@@ -27,15 +27,17 @@ from manyways.evals.metrics import Scores
 from manyways.evals.studies.analyses.methods import MethodRun
 from manyways.evals.studies.analyses.replay import FilledTable, fill
 from manyways.evals.studies.tables import ResultTable
+from manyways.optimizers.proposers import propose
+from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.optimizers.proposers.formats import FormatWays
+from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import split
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.asking.live import LiveTable
 from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.roles import Roles
-from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.baselines.methods import method_named
-from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.way import Way, chain_of_thought, samples
 
 logger = logging.getLogger(__name__)
@@ -79,6 +81,11 @@ class Experiment:
     @property
     def scores(self) -> dict[str, Scores]:
         return {label: run.result.evaluation.scores for label, run in self.runs.items()}
+
+    @property
+    def metric(self) -> str:
+        """What the grades are. Every set that has results has those of chain of thought."""
+        return self.runs[COT].result.evaluation.metric
 
     @property
     def comparison(self) -> Comparison:
@@ -132,10 +139,7 @@ class Experiment:
 
     async def formats(self, *, rewrite: bool = True) -> list[Way]:
         """Return all that Format-Adapter proposes, before it selects."""
-        options = self.settings[FORMAT_ADAPTER]
-        options = options.model_copy(update={"rewrite": rewrite and options.rewrite})
-        adapter = FormatAdapter(self.task, self.roles, options)
-        return await adapter.propose(self._questions()[0], max(options.formats, 1))
+        return await self._propose(FormatWays, FORMAT_ADAPTER, {} if rewrite else {"rewrite": False})
 
     async def rated_formats(self, *, rewrite: bool = True) -> FilledTable:
         """Return every format's answers and scores. They are kept, so that no code is run twice."""
@@ -146,8 +150,7 @@ class Experiment:
 
     async def plans(self) -> list[Way]:
         """Return Auto-Evolve's plan at each depth."""
-        options = self.settings[AUTO_EVOLVE].model_copy(update={"chains": 1})
-        return await AutoEvolve(self.task, self.roles, options).propose(self._questions())
+        return await self._propose(PlanWays, AUTO_EVOLVE, {"chains": 1})
 
     async def baseline(self, method: str = COT) -> FilledTable:
         """Run chain of thought or Self-Consistency on the questions that the formats are selected on."""
@@ -157,12 +160,19 @@ class Experiment:
     async def fill(
         self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False
     ) -> FilledTable:
-        live = LiveTable(self.task, ways, JudgeSpec(), self.roles)
-        rows = [GradedRow(e.id, live.row(e.question), gold_grader(self.task, e)) for e in examples]
+        """Ask every way on every example."""
+        settings = self.settings[FORMAT_ADAPTER]
+        live = LiveTable(self.task, ways, JudgeSpec(prompts=settings.prompts), self.roles)
+        rows = [
+            GradedRow(e.id, live.row(e.question), gold_grader(self.task, e, settings.metric))
+            for e in examples
+        ]
         return await fill(list(live.ways), rows, rated=rated, width=self.roles.width)
 
-    def _questions(self) -> list[Question]:
-        return [example.question for example in self.seen()]
+    async def _propose(self, kind: type[Proposer], method: str, changes: Mapping[str, object]) -> list[Way]:
+        settings = self.settings[method].model_copy(update={"method": method, **changes})
+        teaching = TeachingSet([example.question for example in self.seen()])
+        return await propose([kind(self.task, self.roles, settings)], teaching)
 
     @contextmanager
     def _metered(self) -> Iterator[list[Usage]]:

@@ -82,12 +82,17 @@ class Study(FrozenModel):
 
     def settings_by_method(self, seed: int, overrides: Mapping[str, str]) -> dict[str, CompileSettings]:
         """Merge the study's settings, then each method's, then `--set`."""
-        return {
+        settings = {
             method: CompileSettings.read(
                 {"seed": seed, **self.settings, **self.method_settings.get(method, {}), **overrides}
             )
             for method in _METHODS
         }
+        if {each.metric for each in settings.values()} not in ({"accuracy"}, {"f1"}):
+            raise InputError(
+                "A study grades every method's questions alike: set `metric` to accuracy or f1 for all."
+            )
+        return settings
 
 
 def read_study(name: str) -> Study:

@@ -42,6 +42,13 @@ class LoadedStudy:
     experiments: list[Experiment] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        # The analyses must ask as the methods do. `auto` chooses its own sizes.
+        self.settings = {
+            method: settings if method == compare.AUTO else settings.resolved(self.roles)
+            for method, settings in self.settings.items()
+        }
+
     def skip(self, data: str, what: str | None, reason: str) -> None:
         """Record what is left out, and give a notice."""
         # With no set's name, one notice does for a method that is skipped on all 27 of BBH's.

@@ -1,27 +1,39 @@
 """The outcome of each question by id, as CSV, and the tables that follow from that file alone."""
 
 import csv
+from collections.abc import Mapping
+from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from manyways.core.errors import InputError
-from manyways.core.files import replacing
-from manyways.data.writers import Header, writer_for
-from manyways.evals.metrics import QuestionScore
+from manyways.data.answering import write_answers
+from manyways.evals.metrics import QuestionScore, Scores
 from manyways.evals.studies.analyses import auto_evolve
-from manyways.evals.studies.tables import ACROSS_SETS, ResultSection, ScoresBySet, main_tables
+from manyways.evals.studies.tables import (
+    ACROSS_SETS,
+    ResultSection,
+    ResultTable,
+    ScoresBySet,
+    headed,
+    main_tables,
+)
 
-COLUMNS = ("data", "id", "method", "correct", "calls", "tokens", "oracle")
-_TRUTH = {"1": True, "0": False, "": None}
+COLUMNS = ("data", "id", "method", "correct", "calls", "tokens", "oracle", "cost")
+"""`correct` is the grade, and empty if the calls failed. Files of the first release have no `cost`."""
 
 
 def write_outcomes(sets: ScoresBySet, path: Path) -> None:
-    with replacing(path) as draft, writer_for(path)(draft, Header(()), COLUMNS) as write:
+    with write_answers(path, (), COLUMNS) as writer:
         for data, methods in sets.items():
             for method, scores in methods.items():
-                for score in scores:
-                    correct = "" if score.grade is None else int(score.grade)
-                    values = data, score.id, method, correct, score.calls, score.tokens, int(score.oracle)
-                    write({}, dict(zip(COLUMNS, values, strict=True)))
+                for each in scores:
+                    grade, best = _written(each.grade), _written(each.oracle)
+                    writer.write({}, (data, each.id, method, grade, each.calls, each.tokens, best, each.cost))
+
+
+def _written(grade: float | None) -> float | None:
+    return int(grade) if grade in (0, 1) else grade
 
 
 def read_outcomes(path: Path) -> ScoresBySet:
@@ -29,10 +41,10 @@ def read_outcomes(path: Path) -> ScoresBySet:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             rows = csv.reader(file)
-            if tuple(next(rows, ())) != COLUMNS:
+            if (header := tuple(next(rows, ()))) not in (COLUMNS, COLUMNS[:-1]):
                 raise InputError(f"{path} is not a study's outcomes: its header must be {','.join(COLUMNS)}.")
             for row in filter(None, rows):
-                data, method, score = _read(row, f"{path}, line {rows.line_num}")
+                data, method, score = _read(header, row, f"{path}, line {rows.line_num}")
                 if sets.setdefault(data, {}).setdefault(method, {}).setdefault(score.id, score) is not score:
                     raise InputError(
                         f"{path}, line {rows.line_num} repeats {score.id} of {method}. Remove it."
@@ -50,17 +62,31 @@ def recompute(path: Path) -> list[ResultSection]:
     """Rebuild the tables of methods and of BIG-Bench Hard from an outcomes file."""
     sets = read_outcomes(path)
     across = [*auto_evolve.per_task(sets), *auto_evolve.per_category(sets)]
-    sections = [ResultSection(data, main_tables(methods)) for data, methods in sets.items()]
+    sections = [ResultSection(data, _tables(methods)) for data, methods in sets.items()]
     return [ResultSection(ACROSS_SETS, across), *sections] if across else sections
 
 
-def _read(row: list[str], place: str) -> tuple[str, str, QuestionScore]:
-    match row:
-        case [data, id, method, "1" | "0" | "" as correct, calls, tokens, "1" | "0" as oracle] if (
-            calls.isdecimal() and tokens.isdecimal()
+def _tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
+    partial_credit = any(0 < (score.grade or 0) < 1 for scores in methods.values() for score in scores)
+    return [headed(table, "grade" if partial_credit else "accuracy") for table in main_tables(methods)]
+
+
+def _read(header: tuple[str, ...], row: list[str], place: str) -> tuple[str, str, QuestionScore]:
+    with suppress(ValueError):
+        values = dict(zip(header, row, strict=True))
+        grade, cost = (float(text) if text else None for text in (values["correct"], values.get("cost")))
+        calls, tokens, best = int(values["calls"]), int(values["tokens"]), float(values["oracle"])
+        if (
+            0 <= (grade or 0) <= 1
+            and 0 <= best <= 1
+            and all(0 <= n < inf for n in (calls, tokens, cost or 0))
         ):
-            return data, method, QuestionScore(id, _TRUTH[correct], int(calls), int(tokens), oracle == "1")
+            return (
+                values["data"],
+                values["method"],
+                QuestionScore(values["id"], grade, calls, tokens, best, cost),
+            )
     raise InputError(
-        f"{place} is damaged. It needs {len(COLUMNS)} values: `correct` is 1, 0 or empty, "
-        "`oracle` is 1 or 0, and `calls` and `tokens` are whole numbers."
+        f"{place} is damaged. It needs {len(header)} values: `correct` is from 0 to 1 or empty, "
+        "`oracle` is from 0 to 1, and `calls` and `tokens` are whole numbers."
     )

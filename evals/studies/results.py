@@ -21,6 +21,7 @@ from manyways.evals.studies.tables import (
     ResultSection,
     ScoresBySet,
     escaped,
+    headed,
     main_tables,
     section_blocks,
 )
@@ -70,7 +71,7 @@ def results_of(loaded: LoadedStudy, stopped: str | None) -> StudyResults:
     sections = [
         ResultSection(
             data.name,
-            [*main_tables(scores[data.name]), *data.tables],
+            [headed(table, data.metric) for table in (*main_tables(scores[data.name]), *data.tables)],
             [data.comparison.verdict, *data.notes],
         )
         for data in experiments

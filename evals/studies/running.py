@@ -26,7 +26,7 @@ from manyways.evals.studies.results import (
 )
 from manyways.optimizers.forecast.estimate import Forecast, Span, forecast
 from manyways.optimizers.forecast.workload import Workload
-from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
+from manyways.programs.asking.outputs import TRUNCATION_ADVICE
 
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manyways.core.intervals import Estimate, PairedGain
 from manyways.evals.compare import AUTO, COT
-from manyways.evals.metrics import Scores, accuracy, gain, mean, oracle, scored
+from manyways.evals.metrics import (
+    Scores,
+    accuracy,
+    cost_per_question,
+    gain,
+    mean,
+    oracle,
+    score_heading,
+    scored,
+)
+from manyways.evals.report.wording import dollars
 
 ScoresBySet = Mapping[str, Mapping[str, Scores]]
 """By data set, then by method."""
@@ -27,7 +37,12 @@ class Share:
     value: float
 
 
-Value = str | int | float | Share | Estimate | PairedGain | None
+@dataclass(frozen=True, slots=True)
+class Dollars:
+    value: float
+
+
+Value = str | int | float | Share | Dollars | Estimate | PairedGain | None
 """None where there is nothing to measure."""
 
 
@@ -54,6 +69,14 @@ class ResultSection:
     notes: Sequence[str] = ()
 
 
+def headed(table: ResultTable, metric: str) -> ResultTable:
+    """Name the table's columns of accuracy after a metric that gives partial credit."""
+    if metric not in ("f1", "grade"):
+        return table
+    names = {"Accuracy": score_heading(metric), "Mean accuracy": score_heading(metric)}
+    return replace(table, columns=tuple(names.get(name, name) for name in table.columns))
+
+
 def figures(scores: Scores) -> tuple[Value, ...]:
     """Compute the columns that `FIGURES` names."""
     counted = scored(scores)
@@ -63,12 +86,22 @@ def figures(scores: Scores) -> tuple[Value, ...]:
 
 def versus(title: str, heading: str, rows: Mapping[str, Scores], against: str, note: str = "") -> ResultTable:
     """Tabulate each row's figures, and its paired gain over the row called `against`."""
-    return ResultTable(
+    table = ResultTable(
         title,
         (heading, *FIGURES, f"Gain over {against}"),
         tuple((label, *figures(scores), gain(scores, rows[against])) for label, scores in rows.items()),
         note,
     )
+    return with_costs(table, list(rows.values()))
+
+
+def with_costs(table: ResultTable, scores: Sequence[Scores]) -> ResultTable:
+    """Add each row's cost per question as the last column, unless no model has a price."""
+    costs = [cost_per_question(each) for each in scores]
+    if not any(costs):
+        return table
+    rows = tuple((*row, None if c is None else Dollars(c)) for row, c in zip(table.rows, costs, strict=True))
+    return replace(table, columns=(*table.columns, "Cost"), rows=rows)
 
 
 def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
@@ -117,6 +150,8 @@ def _written(value: Value) -> str:
             return "-"
         case Share():
             return f"{value.value:.1%}"
+        case Dollars():
+            return dollars(value.value)
         case Estimate():
             return f"{value.value:.1%} ({100 * value.low:.0f} to {100 * value.high:.0f})"
         case PairedGain(gain=change, p_value=p_value):

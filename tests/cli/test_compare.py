@@ -12,14 +12,19 @@ from support.world import World, kind_of, write_sums
 pytestmark = pytest.mark.usefixtures("tracked")
 
 PLANNING = "write a short plan"
+SMALL = "--set trials=3 --set formats=2 --set max_depth=1"
 
 
 def by_label(result):
     return {entry["label"]: entry for entry in result.json["entries"]}
 
 
+def teaching(server):
+    return [body for body in server.requests if kind_of(body) == "modules"]
+
+
 def compare(cli, rest, questions=10, **more):
-    return cli(f"compare {write_sums('q.jsonl', questions)} {rest}", **more)
+    return cli(f"compare {write_sums('q.jsonl', questions)} --no-track {rest}", **more)
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def test_methods_are_paired_against_cot_which_is_added(cli, served):
 def test_the_table_and_a_free_rerun(cli, served):
     served(World(usual=1.0, usage=(50, 100)))
     first, second = (compare(cli, "--methods adaptive-consistency --model mock").out for _ in range(2))
-    assert re.search(r"adaptive-consistency +100.0% +72% to 100% +100.0% +4.0 +600 +\+0.0 +1.000", first)
+    assert re.search(r"adaptive-consistency +100.0% +72% to 100% +100.0% +4.0 +600 +- +\+0.0 +1.000", first)
     assert "nothing did better than cot" in first
     assert "prove little" in " ".join(first.split())
     assert ("New spending: 50 calls" in first, "New spending: 0 calls" in second) == (True, True)
@@ -93,14 +98,14 @@ def test_cot_takes_the_programs_model_and_task(cli, program):
 
 def test_auto_sets_a_dev_set_aside_for_all(cli, served):
     server = served()
-    result = compare(cli, "--methods auto,plan-and-solve --model mock --set trials=5 --json", 20)
+    result = compare(cli, f"--methods auto,plan-and-solve --model mock {SMALL} --json", 20)
     assert "10 questions are set aside" in result.err
     assert [entry["questions"] for entry in result.json["entries"]] == [10, 10, 10]
     taught, scored = (
-        set(re.findall(r"\d+ plus \d+", json.dumps(asking(server, words))))
-        for words in ("List the thinking skills", PLANNING)
+        set(re.findall(r"\d+ plus \d+", json.dumps(bodies)))
+        for bodies in (teaching(server), asking(server, PLANNING))
     )
-    assert (len(taught), len(scored), taught & scored) == (2, 10, set())
+    assert (bool(taught), len(scored), taught & scored) == (True, 10, set())
 
 
 def test_per_task_steps_look_at_the_dev_set_or_else_at_the_questions(cli, served):
@@ -108,12 +113,12 @@ def test_per_task_steps_look_at_the_dev_set_or_else_at_the_questions(cli, served
     for dev, first in ((f"--dev {write_sums('d.jsonl', 4, 500)}", 1500), ("", 1000)):
         server.requests.clear()
         compare(cli, f"--methods auto-evolve --model mock {dev}")
-        assert f"What is {first} plus" in json.dumps(asking(server, "List the thinking skills"))
+        assert f"What is {first} plus" in json.dumps(teaching(server))
 
 
 def test_the_verdict_says_when_auto_was_fitted_on_the_same_questions(cli, served):
     served()
-    result = compare(cli, "--methods auto --dev q.jsonl --model mock --set trials=5 --json")
+    result = compare(cli, f"--methods auto --dev q.jsonl --model mock {SMALL} --json")
     assert "auto was fitted on 10 of the same questions" in result.json["verdict"]
 
 
@@ -129,7 +134,7 @@ def test_self_consistency_at_equal_tokens(cli, served, tokens, added):
 
 def test_a_dry_run_calls_nothing_and_bounds_the_run(cli, served):
     servers = served(), served(alias="other")
-    line = "--methods auto,auto-evolve,self-consistency --models mock,other --set trials=5 --json"
+    line = f"--methods auto,auto-evolve,self-consistency --models mock,other {SMALL} --json"
     expected = compare(cli, f"{line} --dry-run").json["forecast"]
     assert not any(server.requests for server in servers)
     spent = compare(cli, line).json["spent"]
@@ -140,7 +145,7 @@ def test_a_dry_run_calls_nothing_and_bounds_the_run(cli, served):
 @pytest.mark.parametrize("method", ["self-consistency", "auto"])
 def test_a_cap_stops_it_and_the_same_command_goes_on(cli, served, method):
     server = served()
-    line = f"--methods {method} --model mock --set trials=5 --json"
+    line = f"--methods {method} --model mock {SMALL} --json"
     compare(cli, f"{line} --max-calls 20", code=3)
     assert len(server.requests) == 20
     assert compare(cli, line).json["spent"]["calls"] == len(server.requests) - 20
@@ -191,7 +196,27 @@ def test_the_help_names_every_method(cli):
 
 def test_auto_and_auto_evolve_pay_once_for_their_plans(cli, served):
     server = served()
-    compare(
-        cli, f"--methods auto,auto-evolve --model mock --set trials=2 --dev {write_sums('d.jsonl', 6, 50)}", 2
-    )
+    compare(cli, f"--methods auto,auto-evolve --model mock {SMALL} --dev {write_sums('d.jsonl', 6, 50)}", 2)
     assert [kind_of(body) for body in server.requests].count("modules") == 1
+
+
+def test_no_track_logs_nothing(cli, served):
+    served()
+    assert compare(cli, "--methods direct --model mock --json", 2).json["mlflow_run_id"] is None
+
+
+def test_priced_models_are_compared_by_cost(cli, served):
+    served(World(usual=0.0, usage=(50, 100)), input_cost_per_token=1e-6, output_cost_per_token=1e-6)
+    served(World(usual=1.0, usage=(50, 100)), "large", input_cost_per_token=1e-5, output_cost_per_token=1e-5)
+    result = compare(cli, "--methods cot --models mock,large --json")
+    assert [entry["cost_per_question"] for entry in result.json["entries"]] == pytest.approx([15e-5, 15e-4])
+    assert "for 10.0 times the cost" in result.json["verdict"]
+    assert "$0.0015" in compare(cli, "--methods cot --models mock,large").out
+    assert "Cost per question" in Path("comparison.html").read_text()
+
+
+def test_a_comparison_that_mostly_failed_keeps_its_results_and_fails(cli, served):
+    served(lambda body: "Answer: 1000" if "is 1000 " in json.dumps(body) else OVERFLOW)
+    result = compare(cli, "--methods direct --model mock --json", 3, code=1)
+    assert [entry["failed"] for entry in result.json["entries"]] == [2, 2]
+    assert "2 of 3 questions failed" in result.err

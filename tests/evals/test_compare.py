@@ -7,6 +7,8 @@ from manyways.evals.compare import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen, Verdict
 
+TASK = Task("Solve.", "number")
+
 
 def entry(name, signs, tokens=10):
     """A sign for each question: + right, - wrong, ? failed."""
@@ -22,11 +24,13 @@ def entry(name, signs, tokens=10):
             Example(str(number), Question({"question": "?"})), decision, float(sign == "+"), {"way": 0}
         )
 
-    return MethodResult(name, name, "mock", None, Evaluation(tuple(map(outcome, range(len(signs)), signs))))
+    return MethodResult(
+        name, name, "mock", None, Evaluation(TASK, tuple(map(outcome, range(len(signs)), signs)))
+    )
 
 
 def compared(*entries):
-    return Comparison.of(Task("Solve.", "number"), "data", entries)
+    return Comparison.of(TASK, "data", entries)
 
 
 def test_a_question_that_failed_for_either_is_left_out_of_the_pair():

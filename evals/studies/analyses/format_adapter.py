@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import StatisticsError, correlation
 
+from manyways.core.intervals import mean_grade
 from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
-from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean, mean_grade
+from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
 from manyways.evals.studies.analyses.replay import FilledRow, FilledTable
 from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus
 from manyways.programs.policies.base import replay
@@ -84,8 +85,8 @@ def selection_ratio(table: FilledTable, categories: Categories) -> ResultTable:
             category,
             len(ways),
             len(kept.intersection(ways)),
-            mean_grade(not each.isdisjoint(ways) for each in kept_for_each) if answered else None,
-            mean_grade(max(row.grades[way] for way in ways) for row in answered) if answered else None,
+            mean_grade([not each.isdisjoint(ways) for each in kept_for_each]) if answered else None,
+            mean_grade([max(row.grades[way] for way in ways) for row in answered]) if answered else None,
         )
         for category, ways in categories.items()
     )
@@ -169,8 +170,9 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
 
 
 def _scored(row: FilledRow) -> dict[str, Scored]:
+    scores = row.seen.scores()
     return {
-        way: Scored.of(cell.key, row.seen.ratings[way].score)
+        way: Scored.of(cell.key, scores[way])
         for way, cell in row.seen.cells.items()
         if cell.status != "failed"
     }

@@ -1,76 +1,158 @@
-"""The record of a comparison: its report, and one run in MLflow."""
+"""A comparison with all that surrounds it: progress, the report, one run in MLflow, and the summary."""
 
-import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
+from manyways.api import summary
+from manyways.api.evaluating import raise_if_mostly_failed, warn_of_truncation
+from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
-from manyways.core.errors import ManywaysError
+from manyways.core.counts import counted
+from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, MethodResult
+from manyways.evals.compare import Comparison, MethodConfig, MethodResult, compare, ranked
+from manyways.evals.metrics import score_heading
+from manyways.evals.report import figures, wording
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable
-from manyways.optimizers.tracking import runs as tracking
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Recorded:
-    report: Path | None
-    tracked: tracking.Tracked | None
-
-    def print(self, console: Console) -> None:
-        if self.report:
-            console.print(f"Report:  {self.report}", soft_wrap=True)
-        if self.tracked:
-            console.print(f"MLflow:  run {self.tracked.run_id} in {self.tracked.uri}", soft_wrap=True)
+from manyways.evals.report.rows import question_table
+from manyways.optimizers import tracking
 
 
-def prepare(out: Path) -> None:
-    """Show a fault of the path or of the MLflow store before the calls are paid for."""
+def run_comparison(
+    configs: Sequence[MethodConfig],
+    task: Task,
+    examples: Sequence[Example],
+    *,
+    data: str,
+    dev: Sequence[Example],
+    equal_tokens: bool,
+    out: Path,
+    track: bool,
+) -> tuple[Comparison, Path | None, tracking.Tracked | None]:
+    """Compare, then write the report and log the run. Return the comparison and where those two are."""
     check_replaceable(out)
-    tracking.prepare()
-
-
-def record(comparison: Comparison, spent: Usage, out: Path) -> Recorded:
-    report = make_report(lambda: comparison_page(comparison), out)
-    entries = comparison.entries
-    metrics = {name: value for entry in entries for name, value in _metrics(entry).items()}
-    try:
-        tracked = tracking.track(
-            name=f"comparison on {comparison.data}",
-            params={
-                "data": comparison.data,
-                "questions": len(entries[0].evaluation.outcomes),
-                "entries": ", ".join(entry.label for entry in entries),
-                "models": ", ".join(dict.fromkeys(entry.model for entry in entries)),
-                "answer_type": comparison.task.answer_type,
-            },
-            metrics={**metrics, "spent_calls": spent.calls, "spent_tokens": spent.tokens},
-            trials=(),
-            artifacts=report.artifacts,
+    track, engine = track and tracking.prepare(), configs[0].roles.engine
+    with Stages(engine) as stages:
+        engine.on_reply = lambda _: stages.advance()
+        stages.start(f"Comparing {len(configs)} entries on {counted(len(examples), 'question')}")
+        comparison = engine.run(
+            compare(configs, task, examples, data=data, dev=dev, equal_tokens=equal_tokens)
         )
-    except ManywaysError as error:
-        logger.warning("The comparison is done, but the run was not logged. %s", error)
-        tracked = None
-    return Recorded(report.path, tracked)
+    warn_of_truncation(comparison.evaluations)
+    if not ranked(comparison.entries):
+        raise_if_mostly_failed(comparison.evaluations)
+    report = make_report(lambda: comparison_page(comparison), out)
+    tracked = tracking.track(_record(comparison, configs, engine.spent, report.artifacts)) if track else None
+    return comparison, report.path, tracked
+
+
+def _record(
+    comparison: Comparison, configs: Sequence[MethodConfig], spent: Usage, artifacts: dict[str, str]
+) -> tracking.RunRecord:
+    entries, first = comparison.entries, comparison.entries[0].evaluation
+    models = {model.name: model for model in (config.own_roles().model() for config in configs)}
+    methods = " vs ".join(dict.fromkeys(Path(entry.name).name for entry in entries))
+    return tracking.RunRecord(
+        name=f"{wording.shorten(methods, 80)} on {Path(comparison.data).name} ({', '.join(models)})",
+        params={
+            "data": comparison.data,
+            "questions": len(first.outcomes),
+            "entries": ", ".join(comparison.evaluations),
+            "models": ", ".join(models),
+            "resolved_models": ", ".join(name for model in models.values() for name in model.resolved),
+            "answer_type": comparison.task.answer_type,
+            "metric": first.metric,
+        },
+        metrics={k: v for entry in entries for k, v in _metrics(entry).items()} | tracking.spending(spent),
+        artifacts=artifacts,
+        tables={
+            "questions": [
+                {"entry": entry.label, **row} for entry in entries for row in question_table(entry.evaluation)
+            ]
+        },
+        data=tracking.DataSetInfo.of(comparison.data, [outcome.example for outcome in first.outcomes]),
+    )
 
 
 def _metrics(entry: MethodResult) -> dict[str, float]:
     result = entry.evaluation
-    figures: dict[str, float] = {"failed": result.failed}
+    found: dict[str, float | None] = {"failed": result.failed}
     if result.scored:
-        figures |= {
+        found |= {
             "accuracy": result.accuracy.value,
             "accuracy_low": result.accuracy.low,
             "accuracy_high": result.accuracy.high,
+            "macro_f1": result.macro_f1.value if result.has_classes else None,
             "oracle": result.oracle.value,
             "tokens": result.tokens_per_question,
             "calls": result.calls_per_question,
+            "cost": result.cost_per_question,
         }
     if entry.gain:
-        figures |= {"gain": entry.gain.gain.value, "p_value": entry.gain.p_value}
-    return {f"{entry.label}_{name}": value for name, value in figures.items()}
+        found |= {"gain": entry.gain.gain.value, "p_value": entry.gain.p_value}
+    return {f"{entry.label}_{name}": value for name, value in found.items() if value is not None}
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "data": comparison.data,
+        "questions": len(comparison.entries[0].evaluation.outcomes),
+        "entries": [
+            {
+                "label": entry.label,
+                "method": entry.name,
+                "model": entry.model,
+                **figures.evaluation_json(entry.evaluation),
+                "gain": figures.gain_json(entry.gain, entry.against),
+            }
+            for entry in comparison.entries
+        ],
+        "verdict": comparison.verdict,
+    }
+
+
+def print_comparison(console: Console, comparison: Comparison) -> None:
+    entries, first = comparison.entries, comparison.entries[0].evaluation
+    title = (
+        f"{comparison.data}: {counted(len(first.outcomes), 'question')} (95% intervals; means per question)"
+    )
+    header = (
+        "Method",
+        score_heading(first.metric),
+        "Interval",
+        "Oracle",
+        "Calls",
+        "Tokens",
+        "Cost",
+        "Gain",
+        "p",
+    )
+    table = summary.table(title, header, map(_row, entries))
+    # Only the names may fold, so that nine columns fit in 80.
+    table.padding, table.show_edge = 0, False
+    for column in table.columns[1:]:
+        column.no_wrap = True
+    console.print(table, "")
+    for reference in dict.fromkeys(entry.against for entry in entries if entry.against):
+        labels = [entry.label for entry in entries if entry.against == reference]
+        whose = "Gains are" if len(labels) == len(entries) - 1 else f"For {', '.join(labels)}, gains are"
+        console.print(f"{whose} in points against {reference}, with p from a paired test.")
+    for label, result in comparison.evaluations.items():
+        if result.failed:
+            console.print(f"Failed calls leave {result.failed:,} question(s) out of the figures of {label}.")
+    console.print(comparison.verdict)
+
+
+def _row(entry: MethodResult) -> tuple[str, ...]:
+    result = entry.evaluation
+    return (
+        entry.label,
+        *figures.score_cells(result),
+        wording.percent(result.oracle.value if result.scored else None),
+        *figures.spending_cells(result),
+        *figures.gain_cells(entry.gain),
+    )

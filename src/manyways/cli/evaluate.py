@@ -1,8 +1,9 @@
 """`manyways eval`."""
 
-import logging
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Any
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +12,23 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, PointFlags, Settings, pairs
 from manyways.cli.run import RayAddress
-from manyways.core.counts import counted
-from manyways.core.errors import InputError, ModelError
+from manyways.core.errors import InputError, ManywaysError
 
 if TYPE_CHECKING:
-    from manyways.evals.evaluate import Evaluation
+    from manyways.evals.compare import MethodConfig
+    from manyways.evals.report.results import EvalResults
+    from manyways.programs.asking.roles import Roles
 
-logger = logging.getLogger(__name__)
+MetricFlag = Annotated[
+    str | None,
+    typer.Option("--metric", metavar="NAME", help="accuracy, macro-f1 or f1. Default: the program's own."),
+]
+
+
+class GateFailed(ManywaysError):
+    """The score, or its change, is under the bar that --fail-under set."""
+
+    exit_code = 4
 
 
 @with_groups
@@ -29,82 +40,118 @@ def evaluate(
     point: PointFlags,
     data: DataFlags,
     models: ModelFlags,
+    path: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="FILE",
+            help="Write a row per question: your columns, the answer, confidence, cost, grade and the "
+            "cause of a miss.",
+        ),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column apart.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="PROGRAM", help="Also run this program or method, and test the paired change."),
+    ] = None,
+    fail_under: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X",
+            help="Exit with code 4 if the score is under X, such as 0.85. With --against, if the change is "
+            "under X: 0 allows no drop, and -0.02 a drop of two points.",
+        ),
+    ] = None,
+    metric: MetricFlag = None,
     definition: Definition = None,
     settings: Settings = None,
     ray: RayAddress = None,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a program's or a method's accuracy and tokens.
+    """Score a program or a method, and show what it costs and where it misses.
 
-    Example: manyways eval program.json test.csv
+    Example: manyways eval program.json test.csv --against old.json --fail-under 0 --out graded.csv
     """
     from manyways.api import summary
-    from manyways.api.progress import Stages
-    from manyways.api.tasks import task_of
-    from manyways.cli.subject import Subject, show_forecast, spent_json
-    from manyways.evals.cluster.driver import connected, spread
-    from manyways.evals.evaluate import evaluate as measure
+    from manyways.api.evaluating import EvalJob, print_results, raise_if_mostly_failed
+    from manyways.cli.subject import show_forecast, spent_json
+    from manyways.evals.compare import MethodConfig, workloads
 
-    subject = Subject.find(program, point, pairs(settings))
-    if subject.spec and definition:
-        raise InputError("A program file keeps the task that it was compiled for. Drop --task.")
-    dataset = subject.load(source, data.options(models.seed))
-    task = subject.spec.task if subject.spec else task_of(dataset, definition)
-    questions = [example.question for example in dataset.examples]
-
-    with models.roles() as chosen:
-        roles = chosen.running(subject.spec)
-        if dry_run:
-            return show_forecast(subject.workloads(questions), task, questions, roles, as_json=as_json)
-        with Stages(roles.engine) as stages, ExitStack() as cluster:
-            if ray is not None:  # before a method pays to write its ways
-                cluster.enter_context(connected(ray, roles))
-            roles.on_reply = stages.advance
-            stages.start(f"Running {program} on {counted(len(questions), 'question')}")
-            reasoner = subject.open(task, roles, questions)
-            if ray is not None:
-                reasoner = cluster.enter_context(spread(reasoner, subject.name, subject.options))
-            result = roles.engine.run(measure(reasoner, dataset.examples))
-    _warn(result)
-    if as_json:
-        return print_json({**evaluation_json(result), "spent": spent_json(roles.engine.spent)})
-    header = ("Method", "Accuracy", "95% interval", "Tokens", "Calls", "No answer", "Failed")
-    means = (f"{result.tokens_per_question:,.0f}", f"{result.calls_per_question:.1f}")
-    row = (
-        program,
-        *summary.accuracy_cells(result.accuracy),
-        *means,
-        str(result.abstained),
-        str(result.failed),
-    )
-    out.print(
-        summary.table(
-            f"On {counted(len(questions), 'question')}, with {task.answer_type} answers", header, [row]
+    _check_bar(fail_under, paired=against is not None)
+    with models.roles() as roles:
+        job = EvalJob.prepare(
+            _configured(program, roles, point, pairs(settings)),
+            source,
+            data.options(models.seed),
+            against=None if against is None else MethodConfig.named(against, roles),
+            definition=definition,
+            metric=metric,
+            by=by,
+            out=path,
         )
-    )
-    return out.print(summary.spending(roles.engine.spent))
+        if dry_run:
+            examples = job.dataset.examples
+            loads, questions = workloads(job.configs, job.task, examples), (e.question for e in examples)
+            return show_forecast(loads, job.task, questions, job.configs[0].own_roles(), as_json=as_json)
+        results = job.run(ray=ray)
+    if not results.evaluation.scored:
+        raise_if_mostly_failed(results.evaluations)
+    shortfall = None if fail_under is None else _shortfall(results, fail_under)
+    if as_json:
+        written = {"out": str(path)} if path else {}
+        gate = {} if fail_under is None else {"passed": shortfall is None}
+        print_json({**results.to_json(), **written, **gate, "spent": spent_json(roles.engine.spent)})
+    else:
+        print_results(out, results)
+        if path:
+            out.print(f"Wrote {path}: a row for each question.", soft_wrap=True)
+        out.print(summary.spending(roles.engine.spent))
+    raise_if_mostly_failed(results.evaluations)
+    if shortfall:
+        raise GateFailed(shortfall)
+    return None
 
 
-def evaluation_json(result: "Evaluation") -> dict[str, Any]:
-    return {
-        "accuracy": result.accuracy.value,
-        "interval": [result.accuracy.low, result.accuracy.high],
-        "oracle": result.oracle.value,
-        "questions": len(result.outcomes),
-        "failed": result.failed,
-        "abstained": result.abstained,
-        "replies": result.replies,
-        "calls_per_question": result.calls_per_question,
-        "tokens_per_question": result.tokens_per_question,
-    }
+def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str, str]) -> "MethodConfig":
+    """Apply the flags of the front to a program file, or `--set` to a method."""
+    from manyways.cli.subject import read_program
+    from manyways.evals.compare import MethodConfig
+    from manyways.optimizers.settings import CompileSettings
+    from manyways.programs.way import WayOptions
+
+    config = MethodConfig.named(name, roles)
+    if config.spec:
+        if settings:
+            raise InputError("--set shapes a method. A program file runs as it was compiled.")
+        return replace(config, spec=read_program(Path(name), point))
+    if point != PointFlags():
+        raise InputError(f"{name} has no front and no fitted confidence. Compile a program for those.")
+    # With no search, the deepest plan is the one in use.
+    renamed = {re.sub("^refine.depth$", "max_depth", key): value for key, value in settings.items()}
+    options = WayOptions.parse(renamed)
+    return replace(config, settings=CompileSettings.parse(options.model_dump(exclude_unset=True)))
 
 
-def _warn(result: "Evaluation") -> None:
-    from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
+def _check_bar(bar: float | None, *, paired: bool) -> None:
+    if bar is not None and not (-1 if paired else 0) <= bar <= 1:
+        wanted = "a change from -1 to 1, such as -0.02" if paired else "a score from 0 to 1, such as 0.85"
+        raise InputError(f"Here --fail-under takes {wanted}, not {bar:g}.")
 
-    if not result.scored:
-        cause = next(iter(result.outcomes[0].decision.seen.cells.values())).text
-        raise ModelError(f"Every question failed, so there is no accuracy to report. {cause}")
-    if truncated := result.replies["truncated"]:
-        logger.warning("%d of %d replies %s", truncated, result.replies.total(), TRUNCATION_ADVICE)
+
+def _shortfall(results: "EvalResults", bar: float) -> str | None:
+    """Say how the results miss the bar, or return None if they reach it."""
+    from manyways.evals.metrics import SCORE_NAMES
+
+    if any(each.mostly_failed for each in results.evaluations.values()):
+        return "Most questions failed."
+    name, value = SCORE_NAMES[results.evaluation.metric], results.evaluation.score.value
+    if results.rival:
+        if not results.gain:
+            return "No question was answered by both, so the change is not known."
+        name, value = f"change in {name} against {results.rival_label}", results.gain.gain.value
+    if round(value, 9) >= bar:
+        return None
+    return f"The {name} is {value:.4g}, under the {bar:g} that --fail-under asks for."

@@ -44,38 +44,46 @@ def run(
     from manyways.api.progress import Stages
     from manyways.cli.subject import read_program, show_forecast, spent_json
     from manyways.data.answering import open_questions
-    from manyways.evals.answer_file import answer_file
     from manyways.evals.cluster.driver import connected, spread
+    from manyways.evals.report.rows import answer_file
     from manyways.optimizers.forecast import workload
     from manyways.programs.asking.reasoner import Reasoner
 
     spec = read_program(program, point)
-    records = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)
+    rows = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)
     with models.roles() as chosen:
         opened: Reasoner = open_program(spec, chosen)
         roles = opened.roles
         if dry_run:
-            questions = (record.question for record in records)
+            questions = (row.question for row in rows)
             return show_forecast(
-                workload.of_program(spec, records.count), spec.task, questions, roles, as_json=as_json
+                workload.of_program(spec, rows.count), spec.task, questions, roles, as_json=as_json
             )
         with Stages(roles.engine) as stages, ExitStack() as cluster:
             if ray is not None:
                 cluster.enter_context(connected(ray, roles))
                 opened = cluster.enter_context(spread(opened))
-            stages.start("Answering", records.count, "questions")
-            tally = roles.engine.run(
-                answer_file(opened, records, path, reasoning=with_reasoning, on_row=stages.advance)
+            stages.start("Answering", rows.count, "questions")
+            statuses = roles.engine.run(
+                answer_file(
+                    opened,
+                    rows,
+                    path,
+                    best_guess=spec.min_confidence > 0,
+                    reasoning=with_reasoning,
+                    on_row=stages.advance,
+                )
             )
-    counts = {status: tally[status] for status in ("answered", "abstained", "failed")}
+    counts = {status: statuses[status] for status in ("answered", "abstained", "failed")}
     if as_json:
         print_json(
-            {"questions": records.count, **counts, "out": str(path), "spent": spent_json(roles.engine.spent)}
+            {"questions": rows.count, **counts, "out": str(path), "spent": spent_json(roles.engine.spent)}
         )
     else:
         tallied = ", ".join(f"{count:,} {status}" for status, count in counts.items())
         out.print(f"Wrote {path}: {tallied}.", soft_wrap=True)
         out.print(summary.spending(roles.engine.spent))
-    if tally["failed"] == records.count:
-        raise ModelError(f"Every question failed, so {path} holds no answer. The notices above say why.")
+    if 2 * (failed := statuses["failed"]) > rows.count:
+        which = "Every question" if failed == rows.count else f"{failed:,} of {rows.count:,} questions"
+        raise ModelError(f"{which} failed, and {path} holds no answer to them. The notices above say why.")
     return None

@@ -20,12 +20,14 @@ def test_a_comparison_writes_its_page_and_logs_one_run(cli, served, page):
     assert result["verdict"] in report.part("verdict").words
     assert report.part("front").count('class="whisker') == 4
     for entry in result["entries"]:
+        assert f">{entry['label']}</text>" in report.part("front")
         assert report.statuses(entry["label"])[0].count("right") == round(10 * entry["accuracy"])
         assert run.data.metrics[f"{entry['label']}_accuracy"] == entry["accuracy"]
     assert "95% interval 1 100.0%" in report.part("parameters").words
     assert "Use the French format" in report.part("ways").words
     assert "French (format-adapter)" in report.part("wrong").words
-    assert [each.path for each in client.list_artifacts(run.info.run_id)] == ["report.html"]
+    assert [each.path for each in client.list_artifacts(run.info.run_id)] == ["questions.json", "report.html"]
+    assert run.info.run_name == "cot vs format-adapter vs auto-evolve vs plan-and-solve on q.jsonl (mock)"
 
 
 def test_an_entry_whose_calls_all_failed_has_no_figures(cli, served, page):

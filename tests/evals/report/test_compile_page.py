@@ -34,7 +34,9 @@ def test_a_compile_writes_and_logs_every_part_in_order(cli, served, page):
     assert evidence["verdict"] in report.part("verdict").words
     assert report.part("front").count('class="whisker') == len(evidence["methods"]) == 3
     assert "chosen (dev)" in report.part("front").words
-    assert report.part("parameters").count("<figure>") == 2
+    tiles = re.findall(r'<svg class="tile".*?</svg>', report.part("parameters"), re.DOTALL)
+    assert len(tiles) == len({re.match(r"<[^>]*>", tile)[0] for tile in tiles}) >= 2 * 2
+    assert all(re.search(r"\d% \d+% to \d+% \d+ tokens$", page(tile).words) for tile in tiles)
     assert "from plan 0: 1 added" in report.part("ways").words
 
     for name, method in zip(
@@ -115,7 +117,7 @@ def test_the_report_never_runs_a_users_metric(served, page):
     without = len(asked)
     manyways.compile(sums(16), trials=1, track=False, out="p.json", **options)
     assert len(asked) == 2 * without
-    assert "not graded by your metric" in page("p.html").part("grid").words
+    assert "not graded" in page("p.html").part("grid").words
 
 
 def test_a_users_own_page_is_left_alone(cli, served):

@@ -10,7 +10,7 @@ def ways(*plans):
 
 def test_steps_are_added_reworded_and_removed():
     _, second = revisions(ways((0, {"a": "1", "b": "2", "c": "3"}), (1, {"a": "1", "b": "two", "d": "4"})))
-    assert [(step.name, step.change, step.before) for step in second.steps] == [
+    assert [(*step.path, step.change, step.before) for step in second.steps] == [
         ("a", "kept", ""),
         ("b", "reworded", "2"),
         ("d", "added", ""),
@@ -27,4 +27,15 @@ def test_each_chain_is_compared_with_itself():
         "from p0: no change",
         "the starting plan",
         "from p2: steps reordered",
+    ]
+
+
+def test_a_nested_plan_is_compared_key_by_key():
+    before = {"Read": {"Givens": "", "Goal": "find it"}, "Check": ["units"]}
+    after = {"Read": {"Givens": {"Numbers": ""}, "Goal": "name it"}, "Check": ["units", "size"]}
+    _, second = revisions(ways((0, before), (1, after)))
+    assert [(step.path, step.change) for step in second.steps if step.change != "kept"] == [
+        (("Read", "Givens", "Numbers"), "added"),
+        (("Read", "Goal"), "reworded"),
+        (("Check", "2."), "added"),
     ]

@@ -20,8 +20,9 @@ def page_of(questions, ways, reply):
         )
         for n in range(questions)
     )
-    entry = MethodResult("many", "many", "mock", None, Evaluation(outcomes))
-    return comparison_page(Comparison.of(Task("Answer.", "number"), "data", [entry]))
+    task = Task("Answer.", "number")
+    entry = MethodResult("many", "many", "mock", None, Evaluation(task, outcomes))
+    return comparison_page(Comparison.of(task, "data", [entry]))
 
 
 def test_thousands_of_questions_give_a_small_page_that_says_what_it_left_out(page):

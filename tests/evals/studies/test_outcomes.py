@@ -12,14 +12,16 @@ PATH = Path("outcomes.csv")
 
 
 def test_scores_read_back_as_they_were():
-    sets = {"é,x": {"cot": [QuestionScore('q"1', True, 1, 30, True), QuestionScore("2", None, 0, 0, False)]}}
+    sets = {
+        "é,x": {"cot": [QuestionScore('q"1', 0.25, 1, 30, 1, 2.5e-05), QuestionScore("2", None, 0, 0, False)]}
+    }
     write_outcomes(sets, PATH)
     assert read_outcomes(PATH) == sets
 
 
 def test_an_id_is_not_a_formula_in_a_spreadsheet():
     write_outcomes({"sums": {"cot": [QuestionScore("=1+1", False, 1, 30, False)]}}, PATH)
-    assert PATH.read_text() == HEADER + "sums,'=1+1,cot,0,1,30,0\n"
+    assert PATH.read_text() == HEADER.replace("\n", ",cost\n") + "sums,'=1+1,cot,0,1,30,0,\n"
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,7 @@ def test_an_id_is_not_a_formula_in_a_spreadsheet():
         ("question,answer\n1,2\n", "header must be"),
         (HEADER, "no rows"),
         (HEADER + "s,1,cot,yes,1,30,0\n", "line 2 is damaged"),
+        (HEADER + "s,1,cot,nan,1,30,0\n", "line 2 is damaged"),
         (HEADER + "s,1,cot,1,1\n", "line 2 is damaged"),
         (HEADER + "s,1,cot,1,1,30,1\n" * 2, "line 3 repeats"),
     ],

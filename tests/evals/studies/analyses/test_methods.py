@@ -1,6 +1,6 @@
 import pytest
 
-from manyways.core.task import Example, Question
+from manyways.core.task import Example, Question, Task
 from manyways.evals.compare import MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.studies.analyses import methods
@@ -14,7 +14,9 @@ def run(label, table, *set_up):
         QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.seen), row.grader)
         for row in table.rows
     )
-    return methods.MethodRun(MethodResult(label, label, "mock", None, Evaluation(outcomes)), *set_up)
+    return methods.MethodRun(
+        MethodResult(label, label, "mock", None, Evaluation(Task("Solve.", "text"), outcomes)), *set_up
+    )
 
 
 def test_tokens_keep_prompts_output_and_set_up_apart(filled):

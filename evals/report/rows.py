@@ -1,0 +1,124 @@
+"""A row for each question: the columns that `run` and `eval --out` add to the user's own."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any
+
+import dspy
+
+from manyways.core.concurrency import map_in_order
+from manyways.core.task import Task
+from manyways.data.answering import QuestionFile, QuestionRow, write_answers
+from manyways.evals.evaluate import Evaluation, QuestionOutcome
+from manyways.programs.asking.outputs import TRUNCATION_ADVICE
+from manyways.programs.asking.questions import whole_text
+from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.policies.base import ABSTAIN, Decision, Seen
+
+logger = logging.getLogger(__name__)
+
+NamedValues = list[tuple[str, Any]]
+"""Columns in order. It is no dict, since a record's field may have the name of another column."""
+
+_UNASKED = Decision(ABSTAIN, Seen(), 0)
+
+
+def status_of(decision: Decision) -> str:
+    return "failed" if decision.failed else "answered" if decision.cell else "abstained"
+
+
+def answer_columns(
+    task: Task, decision: Decision, *, labelled: bool, best_guess: bool, reasoning: bool = False
+) -> NamedValues:
+    """Describe a decision. Each field of a record gets a column, and another for its confidence."""
+
+    def shown(confidence: float | None) -> float | None:
+        return round(confidence, 3) if labelled and confidence is not None else None
+
+    cell, guess = decision.cell, decision.best_guess
+    columns: NamedValues = [
+        ("answer", cell.answer if cell else None),
+        ("confidence", shown(decision.verdict.confidence)),
+        ("status", status_of(decision)),
+        ("tokens", decision.seen.usage.tokens),
+    ]
+    if reasoning:
+        columns.append(("reasoning", cell.text if cell else ""))
+    if best_guess:
+        columns.append(("best_guess", guess.answer if guess else None))
+    values = json.loads(cell.answer) if task.fields and cell and cell.answer else {}
+    for name in (field.name for field in task.fields):
+        confidence = decision.field_confidence.get(name)
+        columns += [(name, values.get(name)), (f"{name}_confidence", shown(confidence))]
+    return columns
+
+
+def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iterator[NamedValues]:
+    """Yield each question's answer, cost, grade and cause of a miss, then the rival's answer and grade."""
+    withholds = any(outcome.cause == "low confidence" for outcome in evaluation.outcomes)
+    for place, outcome in enumerate(evaluation.outcomes):
+        decision = outcome.decision
+        grades = {} if decision.failed else evaluation.field_grades(outcome)
+        yield [
+            *answer_columns(evaluation.task, decision, labelled=evaluation.labelled, best_guess=withholds),
+            ("cost", decision.seen.usage.cost),
+            ("grade", outcome.score.grade),
+            *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
+            ("cause", outcome.cause),
+            *(_rival_columns(rival.outcomes[place]) if rival else ()),
+        ]
+
+
+def _rival_columns(outcome: QuestionOutcome) -> NamedValues:
+    cell = outcome.decision.cell
+    return [("against_answer", cell.answer if cell else None), ("against_grade", outcome.score.grade)]
+
+
+def question_table(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """Return the graded rows with each question and its gold answer, as MLflow shows them."""
+    rows = []
+    for outcome, columns in zip(evaluation.outcomes, graded_rows(evaluation), strict=True):
+        example = outcome.example
+        question = whole_text(evaluation.task, example.question)
+        row: dict[str, Any] = {"id": example.id, "question": question, "expected": example.answer}
+        for name, value in columns:
+            row[f"predicted_{name}" if name in row else name] = value
+        rows.append(row)
+    return rows
+
+
+async def answer_file(
+    reasoner: Reasoner,
+    questions: QuestionFile,
+    path: Path,
+    *,
+    best_guess: bool,
+    reasoning: bool,
+    on_row: Callable[[], None],
+) -> Counter[str]:
+    """Stream the rows to `path` with their answers, and count how many were answered, abstained or failed."""
+
+    async def solve(row: QuestionRow) -> tuple[QuestionRow, Decision]:
+        return row, await reasoner.solve(row.question)
+
+    def columns(decision: Decision) -> NamedValues:
+        return answer_columns(
+            reasoner.task, decision, labelled=reasoner.labelled, best_guess=best_guess, reasoning=reasoning
+        )
+
+    statuses, truncated = Counter[str](), 0
+    names = [name for name, _ in columns(_UNASKED)]
+    with dspy.context(trace=None), write_answers(path, questions.header, names) as writer:
+        async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
+            async for row, decision in solved:
+                writer.write(row.values, [value for _, value in columns(decision)])
+                statuses[status_of(decision)] += 1
+                truncated += sum(cell.status == "truncated" for cell in decision.seen.cells.values())
+                on_row()
+    if truncated:
+        logger.warning("%d replies %s", truncated, TRUNCATION_ADVICE)
+    return statuses

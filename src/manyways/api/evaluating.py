@@ -1,0 +1,287 @@
+"""`manyways.evaluate`, and the evaluation job that it shares with `manyways eval`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import dspy
+from rich.console import Console
+
+from manyways.api import summary
+from manyways.api.loading import open_engine
+from manyways.api.metric import Metric, MetricGraders
+from manyways.api.progress import Stages
+from manyways.api.tasks import ExampleReader
+from manyways.core.counts import counted
+from manyways.core.errors import InputError, ModelError
+from manyways.core.files import check_writable
+from manyways.core.keywords import naming_keywords
+from manyways.core.task import Task
+from manyways.core.usage import Caps, Usage
+from manyways.data.answering import write_answers
+from manyways.data.loading import DataOptions, Dataset, data_options
+from manyways.data.writers import writer_for
+from manyways.evals import compare
+from manyways.evals.cluster.driver import connected, spread
+from manyways.evals.compare import MethodConfig
+from manyways.evals.evaluate import Evaluation, Graders
+from manyways.evals.evaluate import evaluate as run_evaluation
+from manyways.evals.report import figures
+from manyways.evals.report.results import MOST_ROWS, EvalResults
+from manyways.evals.report.rows import graded_rows
+from manyways.optimizers.split import among_demos
+from manyways.programs.asking.outputs import TRUNCATION_ADVICE
+from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.program import Program
+
+logger = logging.getLogger(__name__)
+
+
+class EvalResult(dspy.Prediction):
+    """The figures of `manyways eval --json` as attributes, and in `table` a DataFrame of the questions."""
+
+    def __repr__(self) -> str:
+        return f"EvalResult(metric={self.metric!r}, score={self.score:.3f}, questions={self.questions})"
+
+    __str__ = __repr__
+
+
+@naming_keywords()
+def evaluate(
+    program: Program | str | Path,
+    examples: Any,
+    *,
+    metric: Metric | str | None = None,
+    by: str | None = None,
+    against: Program | str | Path | None = None,
+    out: str | Path | None = None,
+    model: ModelChoice = None,
+    judge: ModelChoice = None,
+    config: str | Path | None = None,
+    concurrency: int | None = None,
+    seed: int = 0,
+    max_calls: int | None = None,
+    max_total_tokens: int | None = None,
+    max_cost: float | None = None,
+    store: bool = True,
+    progress: bool = True,
+    **data: Any,
+) -> EvalResult:
+    """Score a program on examples with answers.
+
+    Args:
+        program: A compiled program, its file, or the name of a method such as "cot".
+        examples: In any form that `manyways.compile` takes.
+        metric: "accuracy", "f1", "macro-f1" or `metric(example, prediction)`. The default is the program's.
+        by: A column of the examples. `result.by` then holds the figures for each of its values.
+        against: Another program or method, run on the same questions. `result.gain` is the paired test.
+        out: A file for the table of questions.
+        config: This and the next options open a new engine. Without them a loaded program keeps its own,
+            with its caps and its store.
+        progress: Whether to show progress and the closing tables, on standard error.
+        data: The data options of `manyways.compile`, such as `answer_column`.
+
+    Raises:
+        ManywaysError: If the calls of most questions failed.
+    """
+    caps = Caps(max_calls, max_total_tokens, max_cost)
+    with ExitStack() as stack:
+        own = program.roles.engine if isinstance(program, Program) else None
+        engine = own
+        if not engine or config or concurrency or seed or caps != Caps() or not store:
+            engine = open_engine(config or (own and own.config), concurrency, caps, store, seed)
+            stack.enter_context(engine)
+        before, roles = engine.spent, Roles(engine, model, judge=judge)
+        job = EvalJob.prepare(
+            _config_of(program, roles),
+            examples,
+            data_options(seed=seed, **data),
+            against=None if against is None else _config_of(against, roles),
+            metric=metric,
+            by=by,
+            out=Path(out) if out else None,
+        )
+        results = job.run(progress=progress)
+        spent = _spent_since(before, engine.spent)
+    if progress:
+        print_results(Console(stderr=True, markup=False, highlight=False, emoji=False), results)
+    raise_if_mostly_failed(results.evaluations)
+    absent = dict.fromkeys(("macro_f1", "classes", "confusions", "fields", "by", "against", "gain"))
+    return EvalResult(
+        **absent | results.to_json(), spent=spent, table=results.to_frame(job.dataset.header.names)
+    )
+
+
+def _spent_since(before: Usage, now: Usage) -> dict[str, float | None]:
+    cost = None if now.cost is None or before.cost is None else now.cost - before.cost
+    return {"calls": now.calls - before.calls, "tokens": now.tokens - before.tokens, "cost": cost}
+
+
+def _config_of(program: object, roles: Roles) -> MethodConfig:
+    """Describe what to run. A loaded program keeps its models, unless the caller names others."""
+    if isinstance(program, str | Path):
+        return MethodConfig.named(str(program), roles)
+    if not isinstance(program, Program):
+        raise InputError(
+            f"evaluate takes a program, its file or a method's name, not a {type(program).__name__}. "
+            "Score a module of your own with dspy.Evaluate."
+        )
+    solver = roles.solver or program.roles.solver or program.predictors()[0].lm
+    own = replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
+    return MethodConfig("program", "program", own, spec=program.spec)
+
+
+@dataclass(frozen=True, slots=True)
+class EvalJob:
+    """An evaluation that has been read and checked, and has cost nothing yet."""
+
+    configs: Sequence[MethodConfig]
+    """What is scored, then what it is tested against, if anything."""
+    task: Task
+    dataset: Dataset
+    metric: str
+    graders: Graders | None
+    by: str | None
+    slices: Mapping[str, Sequence[int]]
+    """The places of the questions that have each value of the column `by`."""
+    out: Path | None
+
+    @classmethod
+    def prepare(
+        cls,
+        config: MethodConfig,
+        examples: Any,
+        options: DataOptions,
+        *,
+        against: MethodConfig | None = None,
+        definition: str | None = None,
+        metric: Metric | str | None = None,
+        by: str | None = None,
+        out: Path | None = None,
+    ) -> Self:
+        """Read the examples as the program names them, and check every option."""
+        configs = [config, *([_as_rival(against, config)] if against else [])]
+        if any(each.is_auto for each in configs):
+            raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
+        reader = reader_for(configs, options, definition, require_answers=not callable(metric))
+        dataset = reader.read(examples)
+        task = reader.task(dataset, definition)
+        graders = MetricGraders(metric, reader.originals) if callable(metric) else None
+        name = "accuracy" if callable(metric) else compare.metric_for(configs, task, metric)
+        compare.check_configs(configs, task, dataset.examples, ())
+        warn_of_demos(configs, dataset)
+        slices: dict[str, list[int]] = {}
+        for place, value in enumerate(dataset.column_values(by) if by else ()):
+            slices.setdefault(value, []).append(place)
+        if out:
+            writer_for(out)
+            check_writable(out)
+            if isinstance(examples, str | Path) and out.resolve() == Path(examples).resolve():
+                raise InputError(f"{out} holds the questions. Give --out another file.")
+        return cls(configs, task, dataset, name, graders, by, slices, out)
+
+    def run(self, *, progress: bool = True, ray: str | None = None) -> EvalResults:
+        """Answer and grade every question, and write the table of questions if one was asked for."""
+        with Stages(self.configs[0].roles.engine, shown=progress) as stages:
+            evaluations = {config.label: self._evaluate(config, stages, ray) for config in self.configs}
+        warn_of_truncation(evaluations)
+        results = EvalResults(evaluations, self.by, self.slices)
+        if self.out:
+            rows = list(graded_rows(results.evaluation, results.rival))
+            with write_answers(self.out, self.dataset.header, [name for name, _ in rows[0]]) as writer:
+                for example, row in zip(self.dataset.examples, rows, strict=True):
+                    writer.write(example.columns, [value for _, value in row])
+        return results
+
+    def _evaluate(self, config: MethodConfig, stages: Stages, ray: str | None) -> Evaluation:
+        config = replace(config, roles=replace(config.roles, on_reply=stages.advance))
+        engine, examples = config.roles.engine, self.dataset.examples
+        with ExitStack() as cluster:
+            if ray is not None:  # before a method pays to write its ways
+                cluster.enter_context(connected(ray, config.own_roles()))
+            stages.start(f"Running {config.label} on {counted(len(examples), 'question')}")
+            reasoner = engine.run(compare.build(config, self.task, examples))
+            if ray is not None:
+                reasoner = cluster.enter_context(spread(reasoner, config.name, config.settings))
+            return engine.run(
+                run_evaluation(reasoner, examples, task=self.task, metric=self.metric, graders=self.graders)
+            )
+
+
+def _as_rival(rival: MethodConfig, config: MethodConfig) -> MethodConfig:
+    """Label the rival apart from what it is tested against, and run a method on that program's model."""
+    if rival.label == config.label:
+        rival = replace(rival, label=f"the other {rival.label}")
+    if rival.spec or not config.spec:
+        return rival
+    return replace(
+        rival, roles=replace(config.roles, default=config.spec.model, redirected=config.spec.redirected)
+    )
+
+
+def reader_for(
+    configs: Sequence[MethodConfig],
+    options: DataOptions,
+    definition: str | None,
+    *,
+    require_answers: bool = True,
+) -> ExampleReader:
+    """Return a reader for the first program's task, by which every rival is then graded."""
+    tasks = {config.name: config.spec.task for config in configs if config.spec}
+    if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
+        raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them apart.")
+    name, task = next(iter(tasks.items()), ("", None))
+    if task and options.answer_type not in (None, task.answer_type):
+        raise InputError(f"{name} was compiled for the answer type {task.answer_type}. Drop --answer-type.")
+    if task and definition:
+        raise InputError("A program file keeps the task that it was compiled for. Drop --task.")
+    return ExampleReader(options, kept=task, require_answers=require_answers)
+
+
+def warn_of_demos(configs: Sequence[MethodConfig], dataset: Dataset) -> None:
+    """Give a notice for each program that has been shown some of these questions with their answers."""
+    for name, spec in {config.name: config.spec for config in configs}.items():
+        if spec and (shown := among_demos(spec, dataset.examples)):
+            logger.warning(
+                "%d of these questions are among the demos of %s, with their answers, which flatters it.",
+                len(shown),
+                name,
+            )
+
+
+def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:
+    for label, evaluation in evaluations.items():
+        replies = evaluation.replies
+        if truncated := replies["truncated"]:
+            logger.warning("%d of %d replies of %s %s", truncated, replies.total(), label, TRUNCATION_ADVICE)
+
+
+def raise_if_mostly_failed(evaluations: Mapping[str, Evaluation]) -> None:
+    """Raise `ModelError` if over half of any one's questions failed, since the rest are no fair sample."""
+    for label, evaluation in evaluations.items():
+        if evaluation.mostly_failed:
+            failed, asked = evaluation.failed, len(evaluation.outcomes)
+            which = "Every question" if failed == asked else f"{failed:,} of {asked:,} questions"
+            raise ModelError(
+                f"{which} failed, so {label} has no score to rely on. {evaluation.first_failure}"
+            )
+
+
+def print_tables(console: Console, tables: Sequence[figures.TextTable]) -> None:
+    for table in tables:
+        console.print(table.title, soft_wrap=True)
+        console.print(summary.table("", table.header, table.rows))
+
+
+def print_breakdown(console: Console, evaluation: Evaluation) -> None:
+    """Print the figures by class or by field, where they apply."""
+    print_tables(console, figures.breakdown_tables(evaluation, MOST_ROWS))
+
+
+def print_results(console: Console, results: EvalResults) -> None:
+    print_tables(console, results.tables())
+    for sentence in results.sentences():
+        console.print(sentence, soft_wrap=True)
