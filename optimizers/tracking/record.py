@@ -5,15 +5,17 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
+from typing import TypeVar
 
 from manyways.core.task import Example
 from manyways.core.usage import Usage
-from manyways.optimizers.fitting.results import Fit, Trial
+from manyways.optimizers.fitting.results import Fit, GridPoint, Trial
 from manyways.programs.spec import ParamValue, Point
 
-MOST_CHILDREN = 12
-"""Of each kind. A child run takes three calls of MLflow's client, so the rest are rows of a table."""
+# A child run takes three calls of MLflow's client, so a long front or a large grid is thinned.
+MOST_POINTS, MOST_CELLS, _MOST_DEPTHS = 12, 36, 6
 
+Item = TypeVar("Item")
 TableRows = Sequence[Mapping[str, ParamValue]]
 
 
@@ -60,33 +62,50 @@ def spending(spent: Usage) -> dict[str, float | None]:
 
 
 def search_tables(fit: Fit) -> dict[str, TableRows]:
-    """Return every trial as a row."""
+    """Return every trial, and every cell of the grid of sizes and depths, as rows."""
     trials = [
         {"trial": trial.number, **trial.params, "ways": ", ".join(trial.ways), **_means(trial)}
         for trial in fit.trials
     ]
-    return {"trials": trials}
+    cells = map(_grid_run, fit.grid.points if fit.grid else ())
+    return {"trials": trials, "grid": [{**cell.params, **cell.metrics} for cell in cells]}
 
 
 def search_runs(fit: Fit) -> list[RunRecord]:
-    """Return a child run for each point of the front, numbered as `--point` numbers them."""
+    """Return child runs for the front, numbered as `--point` numbers it, and for the grid."""
     chosen = fit.front.index(fit.chosen)
-    return [
+    runs = [
         RunRecord(
             f"point {number}" + " (chosen)" * (number == chosen),
-            params={**point.params, "ways": ", ".join(point.policy.ways)},
-            metrics=_means(point),
+            params={**fit.front[number].params, "ways": ", ".join(fit.front[number].policy.ways)},
+            metrics=_means(fit.front[number]),
             tags={"kind": "front"},
         )
-        for number, point in enumerate(fit.front)
-        if number == chosen or number in _spread(len(fit.front))
+        for number in sorted({chosen, *_spread(range(len(fit.front)), MOST_POINTS)})
     ]
+    if grid := fit.grid:
+        depths = _spread(grid.depths, _MOST_DEPTHS)
+        sizes = _spread(grid.sizes, MOST_CELLS // len(depths))
+        runs += [_grid_run(grid.at(size, depth)) for size in sizes for depth in depths]
+    return runs
+
+
+def _grid_run(cell: GridPoint) -> RunRecord:
+    size, depth, accuracy = cell.format_set_size, cell.refine_depth, cell.accuracy
+    interval = {"accuracy": accuracy.value, "accuracy_low": accuracy.low, "accuracy_high": accuracy.high}
+    return RunRecord(
+        f"size {size}, {'no plan' if depth is None else f'depth {depth}'}",
+        params={"format_set_size": size, "refine_depth": depth},
+        metrics={**interval, "tokens": cell.tokens, "calls": cell.calls, "cost": cell.cost},
+        tags={"kind": "grid"},
+    )
 
 
 def _means(measured: Trial | Point) -> dict[str, float | None]:
     return {name: getattr(measured, name) for name in ("accuracy", "tokens", "calls", "cost")}
 
 
-def _spread(count: int) -> set[int]:
-    """Pick at most `MOST_CHILDREN` evenly spaced places, with both ends."""
-    return {round(step * (count - 1) / (MOST_CHILDREN - 1)) for step in range(MOST_CHILDREN)}
+def _spread(items: Sequence[Item], most: int) -> list[Item]:
+    """Pick at most so many items, evenly spaced and with both ends."""
+    places = {round(step * (len(items) - 1) / (most - 1)) for step in range(most)}
+    return [items[place] for place in sorted(places)]

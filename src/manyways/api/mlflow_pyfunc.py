@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import aclosing
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.pyfunc import PythonModel
 from mlflow.types.schema import Array, ColSpec, DataType, Schema
+from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import load
 from manyways.core.concurrency import map_in_order
@@ -43,13 +45,13 @@ _ANSWER_TYPES = {
     "int": "long",
     "float": "double",
     "bool": "boolean",
+    "date": "string",
     "list": Array(DataType.string),
     "list[int]": Array(DataType.long),
     "list[float]": Array(DataType.double),
 }
-_ALWAYS = {"confidence": "double", "agreement": "double", "calls": "long", "tokens": "long"}
+_ALWAYS = {"agreement": "double", "calls": "long", "tokens": "long"}
 _SOMETIMES = {"cost": "double", "reasoning": "string", "votes": "string", "error": "string"}
-_COLUMNS = ["answer", *_ALWAYS, *_SOMETIMES]
 
 
 def signature_of(task: Task) -> ModelSignature:
@@ -60,12 +62,20 @@ def signature_of(task: Task) -> ModelSignature:
     ]
     if task.answer_type == "choice" and "choices" not in needed:
         inputs.append(ColSpec(Array(DataType.string), "choices", required=False))
-    outputs = [
-        ColSpec(_ANSWER_TYPES[task.output_type], "answer", required=False),
-        *(ColSpec(kind, name) for name, kind in _ALWAYS.items()),
-        *(ColSpec(kind, name, required=False) for name, kind in _SOMETIMES.items()),
-    ]
+    outputs = [ColSpec(kind, name, required=name in _ALWAYS) for name, kind in _columns(task).items()]
     return ModelSignature(Schema(inputs), Schema(outputs))
+
+
+def _columns(task: Task) -> dict[str, Any]:
+    """Return the output columns with their types. A record is JSON text, and each field has two columns."""
+    return {
+        "answer": "string" if task.fields else _ANSWER_TYPES[task.output_type],
+        **{f"answer.{field.name}": _ANSWER_TYPES[field.output_type] for field in task.fields},
+        "confidence": "double",
+        **{f"confidence.{field.name}": "double" for field in task.fields},
+        **_ALWAYS,
+        **_SOMETIMES,
+    }
 
 
 class ProgramModel(PythonModel):
@@ -92,8 +102,10 @@ class ProgramModel(PythonModel):
         with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
             answers = self._program.roles.engine.run(self._answer_all(rows))
         # As objects, so that a missing answer stays None and whole numbers stay whole.
-        table = pd.DataFrame(answers, index=frame.index, columns=_COLUMNS, dtype=object)
-        return table.astype({"confidence": float, "agreement": float, "calls": "int64", "tokens": "int64"})
+        cells = [[answer.get(name) for name in _columns(task)] for answer in answers]
+        table = pd.DataFrame(cells, index=frame.index, columns=list(_columns(task)), dtype=object)
+        numbers = {"agreement": float, "calls": "int64", "tokens": "int64"}
+        return table.astype(numbers | ({"confidence": float} if table["confidence"].notna().all() else {}))
 
     async def _answer_all(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         async with aclosing(map_in_order(self._answer, rows, width=self._program.roles.width)) as answers:
@@ -103,10 +115,25 @@ class ProgramModel(PythonModel):
         try:
             prediction = await self._program.acall(**row)
         except CallFailed as error:
-            return dict.fromkeys(_COLUMNS) | dict.fromkeys(_ALWAYS, 0) | {"error": str(error)}
-        votes = json.dumps(prediction.votes, ensure_ascii=False)
-        found = {**prediction.toDict(), **prediction.usage, "votes": votes, "error": None}
-        return {name: found[name] for name in _COLUMNS}
+            return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": str(error)}
+        return _output_row(prediction)
+
+
+def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:
+    answer = to_jsonable_python(prediction.answer)  # a date becomes its ISO text
+    row = {name: prediction[name] for name in ("confidence", "agreement", "reasoning")}
+    row |= {**prediction.usage, "answer": answer, "votes": json.dumps(prediction.votes, ensure_ascii=False)}
+    if isinstance(answer, dict):
+        row |= dict(_flattened({"answer": answer, "confidence": prediction.get("field_confidence", {})}))
+        row["answer"] = json.dumps(answer, ensure_ascii=False)
+    return row
+
+
+def _flattened(nested: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in nested.items():
+        yield from (
+            _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+        )
 
 
 def _one_question_a_row(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
