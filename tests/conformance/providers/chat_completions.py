@@ -163,7 +163,7 @@ class Azure(OpenAI):
         "too long": OpenAI.failures["too long"],
         "filtered prompt": Refusal(
             400,
-            "The response was filtered due to the prompt triggering Azure OpenAI's content management policy.",
+            "The prompt was filtered for triggering Azure OpenAI's content management policy.",
             param="prompt",
             code="content_filter",
         ),
