@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question
-from manyways.evals.cluster.account import refuse_embedded
-from manyways.evals.cluster.messages import Baseline, Job
-from manyways.models.loop import GRACE
+from manyways.evals.cluster.leases import refuse_embedded
+from manyways.evals.cluster.messages import BaselineSpec, ClusterJob
+from manyways.models.dispatch.background import GRACE
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.policies.base import Decision
@@ -22,15 +22,15 @@ from manyways.programs.program import Program
 from manyways.programs.way import WayOptions
 
 if TYPE_CHECKING:
-    from manyways.evals.cluster.pool import Pool
+    from manyways.evals.cluster.pool import WorkerPool
 
 _CONNECT_TIMEOUT = 10.0
 
 
-class Spread(Reasoner):
+class ClusterReasoner(Reasoner):
     """Stands in for a reasoner whose copies run on the workers."""
 
-    def __init__(self, original: Reasoner, pool: "Pool") -> None:
+    def __init__(self, original: Reasoner, pool: "WorkerPool") -> None:
         super().__init__(original.task, original.roles)
         self._pool = pool
 
@@ -58,13 +58,13 @@ def connected(address: str, roles: Roles) -> Iterator[None]:
 @contextmanager
 def spread(reasoner: Reasoner, method: str = "", options: WayOptions | None = None) -> Iterator[Reasoner]:
     """Run `reasoner` on the connected cluster. Unless it is a program, say how it was built."""
-    from manyways.evals.cluster.pool import Pool
+    from manyways.evals.cluster.pool import WorkerPool
 
     roles, engine = reasoner.roles, reasoner.roles.engine
-    job = Job(
+    job = ClusterJob(
         subject=reasoner.spec
         if isinstance(reasoner, Program)
-        else Baseline(name=method, task=reasoner.task, options=options or WayOptions()),
+        else BaselineSpec(name=method, task=reasoner.task, options=options or WayOptions()),
         solver=roles.model().name,
         judge=roles.judge,
         config=None if engine.config is None else str(engine.config.absolute()),
@@ -72,10 +72,10 @@ def spread(reasoner: Reasoner, method: str = "", options: WayOptions | None = No
         caps=engine.caps,
         seed=engine.seed,
     )
-    pool, timeout = Pool(job, roles), None
+    pool, timeout = WorkerPool(job, roles), None
     try:
         engine.run(pool.start())
-        yield Spread(reasoner, pool)
+        yield ClusterReasoner(reasoner, pool)
     except KeyboardInterrupt:
         timeout = GRACE
         raise
@@ -99,7 +99,7 @@ def _join(address: str) -> None:
 
 
 def _running_cluster() -> str:
-    """What Ray takes `auto` to mean. It may be the last address of a cluster that has since died."""
+    """Return the address that Ray takes `auto` to mean. That cluster may since have died."""
     from ray._private.services import get_ray_address_from_environment
 
     try:
@@ -111,7 +111,7 @@ def _running_cluster() -> str:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would go on trying for minutes."""
+    """Refuse an address where nothing listens, since Ray itself would go on trying for minutes."""
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port

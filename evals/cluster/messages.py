@@ -11,20 +11,19 @@ from pydantic import BaseModel, TypeAdapter
 from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysError, ModelError
 from manyways.core.task import Question, Task
 from manyways.core.usage import Caps, Usage
-from manyways.models.admission import Outcome
-from manyways.models.deployment import fingerprint
-from manyways.models.model import Model
-from manyways.models.store import Record
+from manyways.models.dispatch.admission import Settlement
+from manyways.models.model import Deployment, Model, fingerprint
+from manyways.models.store import ReplyKeys, StoredReply
 from manyways.programs.baselines.calls import SeenWithNotes
 from manyways.programs.policies.base import Decision
 from manyways.programs.spec import ProgramSpec
 from manyways.programs.way import WayOptions
 
-_LINGER = 0.01  # a Ray call costs about as much CPU as a model call, so messages wait for company
+_LINGER = 0.01  # a Ray call costs about as much CPU as a model call, so messages are sent in batches
 _ERRORS = {kind.__name__: kind for kind in (CallFailed, CapReached, InputError, ModelError)}
 
 
-class Baseline(BaseModel):
+class BaselineSpec(BaseModel):
     """A method that has no program file. It makes no call until it is asked, so each worker builds it."""
 
     name: str
@@ -32,8 +31,10 @@ class Baseline(BaseModel):
     options: WayOptions
 
 
-class Job(BaseModel):
-    subject: ProgramSpec | Baseline
+class ClusterJob(BaseModel):
+    """What a worker needs in order to answer questions."""
+
+    subject: ProgramSpec | BaselineSpec
     solver: str
     judge: str | None
     config: str | None
@@ -44,20 +45,20 @@ class Job(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Solve:
+class SolveRequest:
     id: int
     question: Question
 
 
 @dataclass(frozen=True, slots=True)
-class Solved:
+class SolveResult:
     id: int
     decision: Decision
     notes: Usage | None
     """The cost of a baseline's calls that give no answer, which a plain `Seen` has no place for."""
 
     @classmethod
-    def of(cls, id: int, decision: Decision) -> "Solved":
+    def of(cls, id: int, decision: Decision) -> "SolveResult":
         return cls(id, decision, decision.seen.notes if isinstance(decision.seen, SeenWithNotes) else None)
 
     @property
@@ -69,24 +70,24 @@ class Solved:
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    """Asks for a stored reply, or else for the sole right to buy it. That right ends with a `Release`."""
+class ClaimRequest:
+    """Asks for a stored reply, or else for the sole right to call for it, until a `ReleaseRequest`."""
 
     id: int
-    key: str
+    keys: ReplyKeys
     model: str
     settings: str
 
 
 @dataclass(frozen=True, slots=True)
-class Release:
+class ReleaseRequest:
     id: int
-    bought: Record | None
+    new: StoredReply | None
 
 
 @dataclass(frozen=True, slots=True)
-class Admit:
-    """Asks for leave to send one attempt to a model's deployment. It ends with a `Settle`."""
+class AdmitRequest:
+    """Asks for leave to send one attempt to a model's deployment. It ends with a `SettleRequest`."""
 
     id: int
     model: str
@@ -95,25 +96,25 @@ class Admit:
 
 
 @dataclass(frozen=True, slots=True)
-class Settle:
+class SettleRequest:
     id: int
-    outcome: Outcome
+    settlement: Settlement
 
 
 @dataclass(frozen=True, slots=True)
-class Granted:
+class Grant:
     id: int
-    stored: Record | None = None
+    stored: StoredReply | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Failed:
+class ErrorResult:
     id: int
     kind: str
     message: str
 
     @classmethod
-    def of(cls, id: int, error: Exception) -> "Failed":
+    def of(cls, id: int, error: Exception) -> "ErrorResult":
         return cls(id, type(error).__name__, str(error))
 
     @property
@@ -122,42 +123,58 @@ class Failed:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class WorkerNotice:
     text: str
 
 
-Message = Solve | Solved | Claim | Release | Admit | Settle | Granted | Failed | Notice
-_ADAPTERS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Message)}
+ClusterMessage = (
+    SolveRequest
+    | SolveResult
+    | ClaimRequest
+    | ReleaseRequest
+    | AdmitRequest
+    | SettleRequest
+    | Grant
+    | ErrorResult
+    | WorkerNotice
+)
+_ADAPTERS: dict[str, TypeAdapter[Any]] = {
+    kind.__name__: TypeAdapter(kind) for kind in get_args(ClusterMessage)
+}
 
 
-def encode(messages: Iterable[Message]) -> str:
+def encode(messages: Iterable[ClusterMessage]) -> str:
     # Pydantic's own JSON has no infinite log-probability, and no half of a surrogate pair.
     named = ((type(message).__name__, message) for message in messages)
     return json.dumps([(kind, _ADAPTERS[kind].dump_python(message)) for kind, message in named])
 
 
-def decode(batch: str) -> list[Message]:
+def decode(batch: str) -> list[ClusterMessage]:
     return [_ADAPTERS[kind].validate_python(fields) for kind, fields in json.loads(batch)]
 
 
 def settings_of(model: Model) -> str:
-    """Stands for what must be the same on every node: all that decides replies, prices and pace."""
+    """Return a hash of what must be the same on every node: all that decides replies, prices and rates."""
     return fingerprint(
         [
-            (each.identity, dict(each.options), each.max_tokens, each.price, each.limits.rpm, each.limits.tpm)
+            (each.identity, dict(each.options), each.max_tokens, each.info.price, each.tier, *_rates(each))
             for each in model.every_deployment
         ]
     )
+
+
+def _rates(deployment: Deployment) -> tuple[int | None, ...]:
+    return deployment.limits.rpm, deployment.limits.tpm
 
 
 class Outbox:
     """Gathers messages into batches, in order."""
 
     def __init__(self) -> None:
-        self._messages: list[Message] = []
+        self._messages: list[ClusterMessage] = []
         self._filled = asyncio.Event()
 
-    def put(self, message: Message) -> None:
+    def put(self, message: ClusterMessage) -> None:
         self._messages.append(message)
         self._filled.set()
 

@@ -14,21 +14,21 @@ from ray.exceptions import RayError
 from manyways.core.concurrency import cancel, gather
 from manyways.core.errors import CapReached, ManywaysError
 from manyways.core.task import Question
-from manyways.evals.cluster.account import Account
+from manyways.evals.cluster.leases import WorkerLeases
 from manyways.evals.cluster.messages import (
-    Admit,
-    Claim,
-    Failed,
-    Job,
-    Notice,
+    AdmitRequest,
+    ClaimRequest,
+    ClusterJob,
+    ErrorResult,
     Outbox,
-    Release,
-    Settle,
-    Solve,
-    Solved,
+    ReleaseRequest,
+    SettleRequest,
+    SolveRequest,
+    SolveResult,
+    WorkerNotice,
     decode,
 )
-from manyways.evals.cluster.worker import Worker
+from manyways.evals.cluster.worker import ClusterWorker
 from manyways.programs.asking.roles import Roles
 from manyways.programs.policies.base import Decision
 
@@ -38,14 +38,14 @@ _TRIES = 4  # of one question, and of starting one worker
 _PATIENCE = 30.0
 
 
-class ManywaysWorker:
-    """The actor. It has two threads, so that it can `receive` while `send` waits.
+class WorkerActor:
+    """The Ray actor. It has two threads, so that it can `receive` while `send` waits.
 
     It wraps the worker, since Ray would run a class with any coroutine on a single thread.
     """
 
     def __init__(self) -> None:
-        self._worker = Worker()
+        self._worker = ClusterWorker()
 
     def start(self, release: str, job: str) -> str:
         return self._worker.start(release, job)
@@ -60,84 +60,84 @@ class ManywaysWorker:
         return str(ray.util.get_node_ip_address())
 
 
-class Link:
-    """The line to one worker."""
+class WorkerLink:
+    """Exchanges messages with one worker."""
 
-    def __init__(self, roles: Roles, buying: dict[str, asyncio.Event], actor: Any) -> None:
+    def __init__(self, roles: Roles, claimed: dict[str, asyncio.Event], actor: Any) -> None:
         self._actor, self._on_reply = actor, roles.on_reply
         self._outbox, self._ids, self._node = Outbox(), itertools.count(), ""
-        self.account = Account(roles.engine, buying, self._outbox.put)
-        self.rows: dict[int, asyncio.Future[Solved | Failed | None]] = {}
+        self.leases = WorkerLeases(roles.engine, claimed, self._outbox.put)
+        self.rows: dict[int, asyncio.Future[SolveResult | ErrorResult | None]] = {}
 
-    async def run(self, job: Job, on_ready: Callable[["Link"], None]) -> None:
-        """Ends only with an error, which is a `RayError` if the worker was lost."""
+    async def run(self, job: ClusterJob, on_ready: Callable[["WorkerLink"], None]) -> None:
+        """Start the worker and exchange messages with it, until an error: a `RayError` if it is lost."""
         self._node = await self._actor.node.remote()
         for refusal in decode(await self._actor.start.remote(version("manyways"), job.model_dump_json())):
-            assert isinstance(refusal, Failed)
+            assert isinstance(refusal, ErrorResult)
             raise self._error(refusal)
         on_ready(self)
-        await gather([self._talk(), self._listen()])
+        await gather([self._send_batches(), self._receive_batches()])
 
     async def solve(self, question: Question) -> Decision | None:
-        """None if the worker was lost first."""
+        """Return the worker's decision, or None if the worker was lost first."""
         id = next(self._ids)
-        self._outbox.put(Solve(id, question))
+        self._outbox.put(SolveRequest(id, question))
         self.rows[id] = asyncio.get_running_loop().create_future()
         try:
             result = await self.rows[id]
         finally:
             del self.rows[id]
-        if isinstance(result, Failed):
+        if isinstance(result, ErrorResult):
             raise self._error(result)
         return result.whole if result else None
 
     def close(self) -> None:
-        self.account.write_off()
+        self.leases.revoke()
         for id in self.rows:
             self._end_row(id, None)
         ray.kill(self._actor)
 
-    async def _talk(self) -> None:
+    async def _send_batches(self) -> None:
         while True:
             await self._actor.receive.remote(await self._outbox.take())
 
-    async def _listen(self) -> None:
+    async def _receive_batches(self) -> None:
         while True:
             for message in decode(await self._actor.send.remote()):
-                if isinstance(message, Solved | Failed):
+                if isinstance(message, SolveResult | ErrorResult):
                     self._end_row(message.id, message)
-                elif isinstance(message, Notice):
+                elif isinstance(message, WorkerNotice):
                     logger.warning("%s", message.text)
-                elif isinstance(message, Claim | Release | Admit | Settle):
-                    self.account.handle(message)
-                if isinstance(message, Release):
+                elif isinstance(message, ClaimRequest | ReleaseRequest | AdmitRequest | SettleRequest):
+                    self.leases.handle(message)
+                if isinstance(message, ReleaseRequest):
                     self._on_reply()
 
-    def _end_row(self, id: int, result: Solved | Failed | None) -> None:
+    def _end_row(self, id: int, result: SolveResult | ErrorResult | None) -> None:
         if (row := self.rows.get(id)) and not row.done():
             row.set_result(result)
 
-    def _error(self, failed: Failed) -> ManywaysError:
+    def _error(self, failed: ErrorResult) -> ManywaysError:
         error = failed.error
         return error if isinstance(error, CapReached) else type(error)(f"On the node {self._node}: {error}")
 
 
-class Pool:
-    """One worker for each of the cluster's CPUs, but no more than there may be calls in flight."""
+class WorkerPool:
+    """Keeps a worker on each of the cluster's CPUs, but no more than there may be calls in flight."""
 
-    def __init__(self, job: Job, roles: Roles) -> None:
+    def __init__(self, job: ClusterJob, roles: Roles) -> None:
         self._job, self._roles = job, roles
         self._size = max(1, min(int(ray.cluster_resources().get("CPU", 0)), job.concurrency))
-        self._actors = ray.remote(num_cpus=1, max_concurrency=2, scheduling_strategy="SPREAD")(ManywaysWorker)
-        self._buying: dict[str, asyncio.Event] = {}
-        self._links: list[Link] = []
-        self._keepers: list[asyncio.Task[None]] = []
+        self._actors = ray.remote(num_cpus=1, max_concurrency=2, scheduling_strategy="SPREAD")(WorkerActor)
+        self._claimed: dict[str, asyncio.Event] = {}
+        self._links: list[WorkerLink] = []
+        self._supervisors: list[asyncio.Task[None]] = []
         self._changed = asyncio.Event()
         self._error: Exception | None = None
 
     async def start(self) -> None:
         """Wait a while for all the workers, so that a node that is set up wrongly shows before any call."""
-        self._keepers = [asyncio.create_task(self._keep_worker()) for _ in range(self._size)]
+        self._supervisors = [asyncio.create_task(self._supervise()) for _ in range(self._size)]
         await self._least_busy()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._until_ready(self._size), _PATIENCE)
@@ -155,14 +155,14 @@ class Pool:
     async def stop(self, timeout: float | None) -> None:
         """Let the replies that are on their way reach the store, then end the workers."""
         for link in self._links:
-            link.account.freeze()
+            link.leases.freeze()
         try:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(gather(link.account.settled.wait() for link in self._links), timeout)
+                await asyncio.wait_for(gather(link.leases.settled.wait() for link in self._links), timeout)
         finally:
-            await cancel(self._keepers)
+            await cancel(self._supervisors)
 
-    async def _least_busy(self) -> Link:
+    async def _least_busy(self) -> WorkerLink:
         while self._error or not self._links:
             try:
                 await asyncio.wait_for(self._until_ready(1), _PATIENCE)
@@ -177,13 +177,13 @@ class Pool:
         if self._error:
             raise self._error
 
-    async def _keep_worker(self) -> None:
+    async def _supervise(self) -> None:
         """Run a worker, and another whenever it is lost."""
         false_starts = 0
         while self._error is None:
-            link = Link(self._roles, self._buying, self._actors.remote())
+            link = WorkerLink(self._roles, self._claimed, self._actors.remote())
             try:
-                await link.run(self._job, self._enlist)
+                await link.run(self._job, self._add_link)
             except RayError as error:
                 false_starts = 0 if link in self._links else false_starts + 1
                 if not false_starts:
@@ -201,6 +201,6 @@ class Pool:
                 link.close()
         self._changed.set()
 
-    def _enlist(self, link: Link) -> None:
+    def _add_link(self, link: WorkerLink) -> None:
         self._links.append(link)
         self._changed.set()

@@ -14,54 +14,53 @@ from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.usage import Usage
 from manyways.evals.cluster.messages import (
-    Admit,
-    Baseline,
-    Claim,
-    Failed,
-    Granted,
-    Job,
-    Notice,
+    AdmitRequest,
+    BaselineSpec,
+    ClaimRequest,
+    ClusterJob,
+    ErrorResult,
+    Grant,
     Outbox,
-    Release,
-    Settle,
-    Solve,
-    Solved,
+    ReleaseRequest,
+    SettleRequest,
+    SolveRequest,
+    SolveResult,
+    WorkerNotice,
     decode,
     encode,
     settings_of,
 )
-from manyways.models.admission import Admission, Outcome, Ticket
+from manyways.models.config.redaction import redact
+from manyways.models.dispatch.admission import Admission, Permit, RateLimits, Settlement
+from manyways.models.dispatch.background import PendingCall, now
 from manyways.models.engine import Engine, Model
-from manyways.models.flights import Flight
-from manyways.models.loop import now
-from manyways.models.pacing import Departure, Limits
-from manyways.models.redaction import redact
+from manyways.models.store import ReplyKeys
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS
 from manyways.programs.program import Program
 
 
-class Driver:
+class DriverLink:
     """The driver, as a worker sees it."""
 
     def __init__(self) -> None:
         self.outbox = Outbox()
         self.ids = itertools.count()
-        self._asked: dict[int, asyncio.Future[Granted | Failed]] = {}
+        self._asked: dict[int, asyncio.Future[Grant | ErrorResult]] = {}
 
-    async def ask(self, request: Claim | Admit) -> Granted:
+    async def ask(self, request: ClaimRequest | AdmitRequest) -> Grant:
         self.outbox.put(request)
         self._asked[request.id] = asyncio.get_running_loop().create_future()
         try:
             answer = await self._asked[request.id]
         finally:
             del self._asked[request.id]
-        if isinstance(answer, Failed):
+        if isinstance(answer, ErrorResult):
             raise answer.error
         return answer
 
-    def hear(self, answer: Granted | Failed) -> None:
+    def resolve(self, answer: Grant | ErrorResult) -> None:
         if (asked := self._asked.get(answer.id)) and not asked.done():
             asked.set_result(answer)
 
@@ -69,36 +68,38 @@ class Driver:
 class RelayedAdmission(Admission):
     """Leaves each decision to the driver's admission, which sees the whole job."""
 
-    def __init__(self, job: Job, driver: Driver) -> None:
+    def __init__(self, job: ClusterJob, driver: DriverLink) -> None:
         super().__init__(job.caps, job.concurrency)
         self._driver = driver
-        self._deployments: dict[Limits, tuple[str, int]] = {}
-        self._ids: dict[Departure, int] = {}
+        self._deployments: dict[RateLimits, tuple[str, int]] = {}
+        self._ids: dict[Permit, int] = {}
 
-    def introduce(self, model: Model) -> None:
-        """A lane depends on the node's key, so the driver is told the deployment and finds its own."""
+    def register(self, model: Model) -> None:
+        """Note a model's deployments. A lane depends on the node's key, so the driver must find its own."""
         for place, deployment in enumerate(model.every_deployment):
             self._deployments.setdefault(deployment.limits, (model.name, place))
 
-    async def admit(self, limits: Limits, most: Usage) -> Ticket:
-        request = Admit(next(self._driver.ids), *self._deployments[limits], most)
+    async def admit(self, limits: RateLimits, most: Usage) -> Permit:
+        request = AdmitRequest(next(self._driver.ids), *self._deployments[limits], most)
         try:
             await self._driver.ask(request)
         except asyncio.CancelledError:
-            self._driver.outbox.put(Settle(request.id, Outcome(Usage())))  # it may have been granted
+            self._driver.outbox.put(
+                SettleRequest(request.id, Settlement(Usage()))
+            )  # it may have been granted
             raise
-        ticket = Ticket(limits, most, Departure(now(), most.tokens))
-        self._ids[ticket.departure] = request.id
-        return ticket
+        permit = Permit(limits, most, now(), most)
+        self._ids[permit] = request.id
+        return permit
 
-    def settle(self, ticket: Ticket, outcome: Outcome) -> None:
-        self._driver.outbox.put(Settle(self._ids.pop(ticket.departure), outcome))
+    def settle(self, permit: Permit, settlement: Settlement) -> None:
+        self._driver.outbox.put(SettleRequest(self._ids.pop(permit), settlement))
 
 
 class RelayedEngine(Engine):
     """An engine whose store and limits are the driver's."""
 
-    def __init__(self, job: Job, driver: Driver) -> None:
+    def __init__(self, job: ClusterJob, driver: DriverLink) -> None:
         self._driver, self._relayed = driver, RelayedAdmission(job, driver)
         self._settings: dict[str, str] = {}
         super().__init__(
@@ -110,36 +111,36 @@ class RelayedEngine(Engine):
             admission=self._relayed,
         )
 
-    async def _buy(self, model: Model, request: ChatRequest, key: str, flight: Flight) -> Reply:
+    async def _fetch(self, model: Model, request: ChatRequest, keys: ReplyKeys, call: PendingCall) -> Reply:
         if model.name not in self._settings:
             self._settings[model.name] = settings_of(model)
-            self._relayed.introduce(model)
-        claim, bought = Claim(next(self._driver.ids), key, model.name, self._settings[model.name]), None
+            self._relayed.register(model)
+        claim, new = ClaimRequest(next(self._driver.ids), keys, model.name, self._settings[model.name]), None
         try:
             granted = await self._driver.ask(claim)
-            if reply := self._reuse(model, granted.stored):
-                return reply
-            bought = await self._dispatcher.answer(model, request, flight)
-            return bought.reply
+            if granted.stored:
+                return self._reuse(model, request, granted.stored)
+            new = await self._dispatcher.answer(model, request, call)
+            return new.reply
         finally:
-            self._driver.outbox.put(Release(claim.id, bought))
+            self._driver.outbox.put(ReleaseRequest(claim.id, new))
 
 
-class Worker:
+class ClusterWorker:
     """Takes and gives batches of messages. Any thread may call it."""
 
     def __init__(self) -> None:
-        self._driver = Driver()
+        self._driver = DriverLink()
         self._rows: set[asyncio.Task[None]] = set()
 
     def start(self, release: str, job: str) -> str:
-        """Returns a batch that is empty, or says why this node cannot do the job."""
+        """Set up for a job. Return a batch that is empty, or says why this node cannot do it."""
         try:
             if release != version("manyways"):
                 raise InputError(f"It has manyways {version('manyways')}. Install {release} on every node.")
-            self._reasoner = self._open(Job.model_validate_json(job))
+            self._reasoner = self._open(ClusterJob.model_validate_json(job))
         except ManywaysError as error:
-            return encode([Failed.of(0, error)])
+            return encode([ErrorResult.of(0, error)])
         return encode([])
 
     def receive(self, batch: str) -> None:
@@ -148,37 +149,37 @@ class Worker:
     def send(self) -> str:
         return self._engine.run(self._driver.outbox.take())
 
-    def _open(self, job: Job) -> Reasoner:
+    def _open(self, job: ClusterJob) -> Reasoner:
         self._engine = RelayedEngine(job, self._driver)
         self._engine.run(self._forward_notices())
         roles = Roles(self._engine, job.solver, judge=job.judge)
         roles.model()  # so that a missing key shows before any call
-        if isinstance(subject := job.subject, Baseline):
+        if isinstance(subject := job.subject, BaselineSpec):
             return self._engine.run(METHODS[subject.name].build(subject.task, roles, subject.options, ()))
         return Program(subject, roles)
 
     async def _forward_notices(self) -> None:
         loop, outbox = asyncio.get_running_loop(), self._driver.outbox
         logger = logging.getLogger("manyways")
-        logger.addHandler(_Notices(lambda text: loop.call_soon_threadsafe(outbox.put, Notice(text))))
+        logger.addHandler(_Notices(lambda text: loop.call_soon_threadsafe(outbox.put, WorkerNotice(text))))
         logger.propagate = False
 
     async def _receive(self, batch: str) -> None:
         with dspy.context(trace=None):
             for message in decode(batch):
-                if isinstance(message, Solve):
+                if isinstance(message, SolveRequest):
                     self._rows.add(row := asyncio.create_task(self._solve(message)))
                     row.add_done_callback(self._rows.discard)
-                elif isinstance(message, Granted | Failed):
-                    self._driver.hear(message)
+                elif isinstance(message, Grant | ErrorResult):
+                    self._driver.resolve(message)
 
-    async def _solve(self, row: Solve) -> None:
+    async def _solve(self, row: SolveRequest) -> None:
         try:
-            self._driver.outbox.put(Solved.of(row.id, await self._reasoner.solve(row.question)))
+            self._driver.outbox.put(SolveResult.of(row.id, await self._reasoner.solve(row.question)))
         except ManywaysError as error:
-            self._driver.outbox.put(Failed.of(row.id, error))
+            self._driver.outbox.put(ErrorResult.of(row.id, error))
         except Exception as error:  # else the driver would wait for this row for ever
-            self._driver.outbox.put(Failed.of(row.id, ManywaysError(redact(repr(error), ()))))
+            self._driver.outbox.put(ErrorResult.of(row.id, ManywaysError(redact(repr(error), ()))))
 
 
 class _Notices(logging.Handler):

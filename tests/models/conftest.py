@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from manyways.models import retries
+from manyways.models.dispatch import routing
 from manyways.models.engine import Engine
 from support.calls import asked
 from support.server import ScriptedServer
@@ -10,7 +10,7 @@ from support.server import ScriptedServer
 
 @pytest.fixture(autouse=True)
 def _quick_retries_and_no_ambient_provider(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.0002)
+    monkeypatch.setattr(routing, "FIRST_WAIT", 0.0002)
     for provider in ("OPENAI", "ANTHROPIC", "OLLAMA", "HOSTED_VLLM"):
         for ending in ("API_KEY", "API_BASE", "BASE_URL"):
             monkeypatch.delenv(f"{provider}_{ending}", raising=False)

@@ -3,8 +3,8 @@ import pytest
 from manyways.core.chat import Reply
 from manyways.core.errors import CapReached, InputError
 from manyways.core.usage import Caps
-from manyways.models import routes
 from manyways.models.budget import most_prompt_tokens
+from manyways.models.dispatch import routing
 from support.calls import ask, ask_many, in_turn, request
 from support.server import Scripted
 
@@ -85,7 +85,7 @@ def test_a_hidden_prompt_seen_on_a_long_question_is_reserved_for_on_short_ones(m
 
 
 def test_calls_stop_going_alone_once_one_has_been_slow_to_fail(mock, monkeypatch):
-    monkeypatch.setattr(routes, "_SLOW_FAILURE", 0.01)
+    monkeypatch.setattr(routing, "_SLOW_FAILURE", 0.01)
     server, engine = mock(lambda _: Scripted(status=504, delay=0.03), PRICED, caps=Caps(tokens=10**6))
     ask_many(engine, 4)
     assert server.peak > 1

@@ -57,13 +57,13 @@ def test_usage_adds_up_at_any_concurrency(mock, concurrency):
 
 
 def test_two_hundred_calls_are_in_flight_at_once(mock):
-    server, engine = mock(lambda _: Scripted("7", delay=600), concurrency=200)
+    server, engine = mock(lambda body: Scripted("7", delay=0 if asked(body) == "0" else 600), concurrency=200)
     with ThreadPoolExecutor() as pool:
         pool.submit(ask_many, engine, 220)
         wait_until(lambda: server.peak == 200)
         with pytest.raises(KeyboardInterrupt), engine:
             raise KeyboardInterrupt
-    assert len(server.requests) == 200
+    assert len(server.requests) == 201
 
 
 def test_samples_are_separate_requests_and_come_back_from_the_store(mock):
@@ -75,13 +75,21 @@ def test_samples_are_separate_requests_and_come_back_from_the_store(mock):
     assert not any("n" in body for body in server.requests)
 
 
-def test_temperature_zero_beats_the_config_and_warns_of_repeats(mock, caplog):
-    server, engine = mock(params={"temperature": 0.9})
+@pytest.mark.parametrize(
+    ("configured", "sent"), [(None, [0, 0.5, None]), (0.6, [0.6] * 3), (0, [0, 0.5, 0])], ids=str
+)
+def test_a_configs_temperature_is_sent_unless_it_would_make_samples_alike(mock, configured, sent):
+    server, engine = mock(params={"temperature": configured})
+    for text, temperature in (("a", 0), ("b", 0.5), ("c", None)):
+        ask(engine, text, temperature=temperature)
+    assert [body.get("temperature") for body in server.requests] == sent
+
+
+def test_samples_at_temperature_zero_draw_one_notice(mock, caplog):
+    server, engine = mock()
     for sample in range(5):
         ask(engine, temperature=0, sample=sample)
-    ask(engine)
-    assert [body["temperature"] for body in server.requests] == [0] * 5 + [0.9]
-    assert caplog.text.count("will repeat") == 1
+    assert (len(server.requests), caplog.text.count("will repeat")) == (5, 1)
 
 
 def test_identical_calls_share_one_request(mock):

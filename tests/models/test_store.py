@@ -11,15 +11,18 @@ from manyways.core.chat import Reply
 from manyways.core.errors import InputError, ModelError
 from manyways.core.files import home
 from manyways.core.usage import Usage
-from manyways.models.store import Record, Store
+from manyways.models.model import fingerprint
+from manyways.models.store import ReplyStore, StoredReply
 from support.calls import ask, ask_many
 from support.server import Scripted
 
 
 def fill(model, count, cost=0.5):
-    with closing(Store()) as store:
+    with closing(ReplyStore()) as store:
         for number in range(count):
-            store.put(f"{model}{number}", Record(Reply("x" * 1000, Usage(1, 10, 20, cost), model), "", ""))
+            store.put(
+                f"{model}{number}", StoredReply(Reply("x" * 1000, Usage(1, 10, 20, cost), model), "", "")
+            )
 
 
 def run(*arguments):
@@ -49,7 +52,7 @@ def make_foreign(path):
 )
 def test_a_newer_or_damaged_store_is_left_alone_and_nothing_is_paid(mock, spoil, cause):
     fill("a", 100)
-    path = Store().path
+    path = ReplyStore().path
     spoil(path)
     before = path.read_bytes()
     server, engine = mock()
@@ -72,7 +75,7 @@ def test_a_full_disk_stops_the_spending_and_loses_no_reply(mock):
 
     db.execute("PRAGMA max_page_count = 100000")
     ask_many(engine, 100)
-    assert len(server.requests) == Store().holdings()[0].usage.calls == 101
+    assert len(server.requests) == ReplyStore().totals()[0].usage.calls == 101
 
 
 def test_an_unusable_folder_is_found_before_paying(mock):
@@ -111,10 +114,10 @@ def test_the_command_prunes_by_age_by_model_or_all(monkeypatch):
         fill("old", 2)
     fill("a", 300)
     fill("b", 4)
-    full = Store().file_bytes()
+    full = ReplyStore().file_bytes()
     steps = [("--older-than", "30", "--model", "a"), ("--older-than", "30"), ("--model", "a"), ("--all",)]
     assert [json.loads(run("prune", *step, "--json"))["removed"] for step in steps] == [0, 2, 300, 4]
-    assert Store().file_bytes() < full / 10
+    assert ReplyStore().file_bytes() < full / 10
 
 
 @pytest.mark.parametrize(
@@ -124,4 +127,24 @@ def test_an_unclear_prune_deletes_nothing(arguments):
     fill("a", 1)
     with pytest.raises(InputError):
         run("prune", *arguments)
-    assert len(Store().holdings()) == 1
+    assert len(ReplyStore().totals()) == 1
+
+
+@pytest.mark.parametrize(
+    ("params", "old_body"),
+    [
+        ({}, {"max_tokens": 2048}),
+        ({"model": "openai/qwen3"}, {"max_tokens": 16_000}),
+        ({"max_tokens": 5000}, {"max_tokens": 2048}),
+        ({"service_tier": "flex"}, {"max_tokens": 2048, "service_tier": "flex"}),
+    ],
+)
+def test_replies_under_the_first_releases_keys_are_found_unless_empty(mock, params, old_body):
+    server, engine = mock(lambda _: "new", params)
+    identity = fingerprint(params.get("model", "openai/scripted"), server.url, {}, [])
+    for question, text in (("whole", "old"), ("empty", "")):
+        body = {"messages": [{"role": "user", "content": question}], **old_body}
+        key = fingerprint([fingerprint(identity, body, None)], 0)
+        engine.store.put(key, StoredReply(Reply(text, Usage(1, 5, 5), "m"), identity))
+    assert [ask(engine, question).text for question in ("whole", "empty", "empty")] == ["old", "new", "new"]
+    assert (len(server.requests), engine.reply_lengths(engine.model("mock"))) == (1, [1, 5])

@@ -28,6 +28,10 @@ class Scripted:
     """Close the connection without a reply."""
     logprobs: Mapping[str, float] | None = None
     """The likeliest first tokens."""
+    tokens: tuple[tuple[str, float], ...] = ()
+    """The tokens of `text` with their log-probabilities, sent if the request asks for them."""
+    billed: Mapping[str, object] = field(default_factory=dict)
+    """More fields of the usage, such as a cost."""
 
 
 class ScriptedServer:
@@ -112,6 +116,9 @@ def _content(reply: Scripted, request: dict) -> dict:
     if reply.logprobs:
         top = [{"token": token, "logprob": value, "bytes": None} for token, value in reply.logprobs.items()]
         choice["logprobs"] = {"content": [{**top[0], "top_logprobs": top}]}
+    elif reply.tokens and request.get("logprobs"):
+        written = [{"token": token, "logprob": value, "top_logprobs": []} for token, value in reply.tokens]
+        choice["logprobs"] = {"content": written}
     content = {
         "id": "scripted",
         "object": "chat.completion",
@@ -126,5 +133,6 @@ def _content(reply: Scripted, request: dict) -> dict:
             "prompt_tokens": prompt,
             "completion_tokens": completion,
             "total_tokens": prompt + completion,
+            **reply.billed,
         }
     return content

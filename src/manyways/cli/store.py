@@ -1,23 +1,31 @@
-"""`manyways store`: see what the reply store holds, and prune it."""
+"""`manyways store`: see what the reply store holds, prune it, and move its replies."""
 
 import math
 import time
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from manyways.cli.console import Json, out, print_json
 from manyways.core.errors import InputError
+from manyways.core.files import check_writable
+
+if TYPE_CHECKING:
+    from manyways.models.store import ReplyStore
 
 store = typer.Typer(name="store")
 
 _DAY = 24 * 60 * 60
+_OneModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only this model, as `manyways store` names it.")
+]
 
 
 @store.callback(invoke_without_command=True)
 def show(context: typer.Context, as_json: Json = False) -> None:
-    """Show the stored replies by model, or prune them.
+    """Show the stored replies by model, or prune, export or import them.
 
     manyways store
     """
@@ -26,10 +34,10 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     from rich.filesize import decimal
     from rich.table import Column, Table
 
-    from manyways.models.store import Store
+    from manyways.models.store import ReplyStore
 
-    with closing(Store()) as replies:
-        holdings = replies.holdings()
+    with closing(ReplyStore()) as replies:
+        totals = replies.totals()
     size = replies.file_bytes()
     if as_json:
         models = [
@@ -40,16 +48,16 @@ def show(context: typer.Context, as_json: Json = False) -> None:
                 "cost": each.usage.cost,
                 "bytes": each.text_bytes,
             }
-            for each in holdings
+            for each in totals
         ]
         print_json({"path": str(replies.path), "bytes": size, "models": models})
         return
-    if not holdings:
+    if not totals:
         out.print(f"No replies are stored in {replies.path}.", soft_wrap=True)
         return
     figures = (Column(name, justify="right") for name in ("Replies", "Tokens", "Paid", "Text"))
     table = Table(Column("Model", overflow="fold"), *figures, box=None, pad_edge=False)
-    for each in holdings:
+    for each in totals:
         usage = each.usage
         paid = "unknown" if usage.cost is None else f"${usage.cost:,.4f}"
         table.add_row(each.model, f"{usage.calls:,}", f"{usage.tokens:,}", paid, decimal(each.text_bytes))
@@ -60,9 +68,7 @@ def show(context: typer.Context, as_json: Json = False) -> None:
 @store.command()
 def prune(
     context: typer.Context,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this model, as `manyways store` names it.")
-    ] = None,
+    model: _OneModel = None,
     older_than: Annotated[
         float | None, typer.Option(metavar="DAYS", help="Only replies older than this.")
     ] = None,
@@ -75,22 +81,84 @@ def prune(
     """
     from rich.filesize import decimal
 
-    from manyways.models.store import Store
+    from manyways.models.store import ReplyStore
 
     if everything == (model is not None or older_than is not None):
         raise InputError("Say what to delete: --model NAME, --older-than DAYS or both, or else --all alone.")
     if older_than is not None and not 0 <= older_than < math.inf:
         raise InputError(f"--older-than must be 0 or more days, not {older_than}.")
-    with closing(Store()) as replies:
-        known = [each.model for each in replies.holdings()]
-        if model is not None and model not in known:
-            raise InputError(
-                f"No replies of {model!r} are stored. The store has: {', '.join(known) or 'none'}."
-            )
+    with closing(ReplyStore()) as replies:
+        _check_model(replies, model)
         before = None if older_than is None else time.time() - older_than * _DAY
         removed = replies.prune(model=model, before=before)
-    if as_json or (context.parent and context.parent.params["as_json"]):
+    if _wants_json(context, as_json):
         print_json({"removed": removed, "bytes": replies.file_bytes()})
     else:
-        noun = "reply" if removed == 1 else "replies"
-        out.print(f"Deleted {removed:,} {noun}. The store now takes {decimal(replies.file_bytes())}.")
+        out.print(f"Deleted {_replies(removed)}. The store now takes {decimal(replies.file_bytes())}.")
+
+
+@store.command()
+def export(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write, such as replies.jsonl.gz.")],
+    model: _OneModel = None,
+    as_json: Json = False,
+) -> None:
+    """Write the stored replies to a compressed file, with no prompt, address or key.
+
+    manyways store export replies.jsonl.gz
+    """
+    from rich.filesize import decimal
+
+    from manyways.models.archive import read_archive, write_archive
+    from manyways.models.store import ReplyStore
+
+    check_writable(file)
+    if file.exists() and file.stat().st_size:
+        try:
+            next(read_archive(file), None)
+        except InputError:
+            raise InputError(f"{file} exists, and is not a file of replies. Choose another name.") from None
+    with closing(ReplyStore()) as replies:
+        _check_model(replies, model)
+        count = write_archive(file, replies.items(model))
+    size = file.stat().st_size
+    if _wants_json(context, as_json):
+        print_json({"path": str(file), "replies": count, "bytes": size})
+    else:
+        out.print(f"Wrote {_replies(count)} to {file} ({decimal(size)}).", soft_wrap=True)
+
+
+@store.command("import")
+def import_(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file from `manyways store export`.")],
+    as_json: Json = False,
+) -> None:
+    """Add a file's replies to the store. Those that it already holds stay as they are.
+
+    manyways store import replies.jsonl.gz
+    """
+    from manyways.models.archive import read_archive
+    from manyways.models.store import ReplyStore
+
+    with closing(ReplyStore()) as replies:
+        added, known = replies.merge(read_archive(file))
+    if _wants_json(context, as_json):
+        print_json({"added": added, "already_stored": known})
+    else:
+        out.print(f"Added {_replies(added)}. The store already had {known:,}.")
+
+
+def _check_model(replies: "ReplyStore", model: str | None) -> None:
+    if model is not None and model not in (known := [each.model for each in replies.totals()]):
+        raise InputError(f"No replies of {model!r} are stored. The store has: {', '.join(known) or 'none'}.")
+
+
+def _wants_json(context: typer.Context, as_json: bool) -> bool:
+    """Tell whether --json was given, before or after the subcommand."""
+    return as_json or bool(context.parent and context.parent.params["as_json"])
+
+
+def _replies(count: int) -> str:
+    return f"{count:,} {'reply' if count == 1 else 'replies'}"

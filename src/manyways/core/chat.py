@@ -9,13 +9,18 @@ from manyways.core.usage import Usage
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a chat."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 @dataclass(frozen=True, slots=True)
 class ChatRequest:
-    """Options left as None take the value in the model's config, else the engine's or provider's default."""
+    """What to ask. Options left as None take the config's value, else the engine's or provider's default.
+
+    A `temperature` or `top_p` above 0 in the config also replaces the request's.
+    """
 
     messages: tuple[Message, ...]
     max_tokens: int | None = None
@@ -35,6 +40,8 @@ class ChatRequest:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a model said, without its thoughts."""
+
     text: str
     usage: Usage
     """The true cost of the call, also when the reply came from the store."""

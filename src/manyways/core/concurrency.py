@@ -1,4 +1,4 @@
-"""Running many coroutines, with no idle gaps and no strays."""
+"""Runs many coroutines at once, and leaves none running after an error."""
 
 import asyncio
 from collections import deque
@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 
 async def gather(jobs: Iterable[Awaitable[R]]) -> list[R]:
-    """Like `asyncio.gather`, but the first error cancels the rest and is raised as itself."""
+    """Await all the jobs. Unlike in `asyncio.gather`, the first error cancels the rest."""
     tasks = [asyncio.ensure_future(job) for job in jobs]
     try:
         return await asyncio.gather(*tasks)

@@ -24,4 +24,11 @@ class ModelError(ManywaysError):
 
 
 class CallFailed(ManywaysError):
-    """This one request cannot be answered, as when it overflows the context. The run goes on without it."""
+    """This one request cannot be answered, as when it overflows the context. The run goes on without it.
+
+    `reason` is "too_long", "filtered", "empty", "cut_off" or "failed".
+    """
+
+    def __init__(self, message: str, reason: str = "failed") -> None:
+        super().__init__(message)
+        self.reason = reason

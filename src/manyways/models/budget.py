@@ -1,26 +1,88 @@
-"""Holds the caps, by reserving the most that a call could cost before it is sent."""
+"""What calls cost, and the caps on spending."""
 
 import asyncio
 import json
 import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from manyways.core.chat import ChatRequest
 from manyways.core.errors import CapReached, InputError
 from manyways.core.usage import Caps, Usage, total
 
+INPUT, OUTPUT = "input_cost_per_token", "output_cost_per_token"
+CACHE_READ, CACHE_WRITE = "cache_read_input_token_cost", "cache_creation_input_token_cost"
+
+_LONG_PROMPT = re.compile(rf"{INPUT}_above_(\d+)k_tokens")
+_BYTES_PER_TOKEN = 4
 _PER_MESSAGE = 8  # the marks around each turn
 _PER_REQUEST = 64  # a chat template's preamble, such as a default system prompt
 _PER_SCHEMA = 600  # some providers wrap a schema in a prompt about tools
 
 
+@dataclass(frozen=True, slots=True)
+class Billing:
+    """What a provider says of a call's price, beyond its two token counts."""
+
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    tier: str | None = None
+    """The service tier that served the call, if it was not the one asked for."""
+    cost: float | None = None
+    """The dollars charged, where the provider reports them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """Dollars per token, under the names of LiteLLM's price table, such as `input_cost_per_token_flex`."""
+
+    rates: Mapping[str, float] = field(hash=False)
+
+    def of(self, prompt_tokens: int, completion_tokens: int, billing: Billing) -> float:
+        """Return the cost of one call on `billing.tier`, with its cached and cache-written tokens."""
+        steps = (int(found[1]) for name in self.rates if (found := _LONG_PROMPT.fullmatch(name)))
+        step = max((each for each in steps if prompt_tokens > 1000 * each), default=None)
+        long, tier = f"_above_{step}k_tokens", f"_{billing.tier}"
+
+        def rate(name: str) -> float:
+            spellings = (name + long + tier, name + long, name + tier, name)
+            known = next((self.rates[each] for each in spellings if each in self.rates), None)
+            return rate(INPUT) if known is None else known
+
+        cached = min(billing.cached_tokens, prompt_tokens)
+        written = min(billing.cache_write_tokens, prompt_tokens - cached)
+        prompt = (prompt_tokens - cached - written) * rate(INPUT)
+        prompt += cached * rate(CACHE_READ) + written * rate(CACHE_WRITE)
+        return prompt + completion_tokens * rate(OUTPUT)
+
+    def at_most(self, prompt_tokens: int, completion_tokens: int, tier: str | None) -> float:
+        """Return the cost if the whole prompt is written to the cache, or the standard tier serves it."""
+        return max(
+            self.of(prompt_tokens, completion_tokens, Billing(0, written, served))
+            for written in (0, prompt_tokens)
+            for served in {tier, None}
+        )
+
+    def has_tier(self, tier: str) -> bool:
+        return f"{OUTPUT}_{tier}" in self.rates
+
+
+def estimate_tokens(text: str) -> int:
+    """Return about how many tokens a text has, for any tokenizer."""
+    return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
+
+
 def most_prompt_tokens(request: ChatRequest) -> int:
-    """A bound that holds for any tokenizer, since no token is shorter than a byte."""
+    """Return a bound on the prompt that holds for any tokenizer, since no token is shorter than a byte."""
     text = sum(len(message.content.encode(errors="replace")) + _PER_MESSAGE for message in request.messages)
     schema = 0 if request.json_schema is None else len(json.dumps(dict(request.json_schema))) + _PER_SCHEMA
     return text + schema + _PER_REQUEST
 
 
 class Budget:
+    """Holds the caps, by reserving the most that a call could cost before it is sent."""
+
     def __init__(self, caps: Caps) -> None:
         for flag, cap in (("calls", caps.calls), ("total-tokens", caps.tokens), ("cost", caps.cost)):
             if cap is not None and (cap < 0 or math.isnan(cap)):

@@ -1,28 +1,33 @@
-"""The one way to a model: every call passes the store, the caps, the pacing and the retries here."""
+"""The one way to a model: every call passes the store, the caps, the rate limits and the retries here."""
 
 import asyncio
 import atexit
-import dataclasses
+import itertools
 import logging
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.usage import Caps, Usage
-from manyways.models.admission import Admission
-from manyways.models.config import Config, read_config
-from manyways.models.dispatch import Dispatcher
-from manyways.models.flights import Flight, Flights
-from manyways.models.loop import GRACE, BackgroundLoop
-from manyways.models.model import Model, Models
-from manyways.models.store import Record, Store
-from manyways.models.via_embedded import EmbeddedTransport
+from manyways.models.config.file import ModelConfig, read_config
+from manyways.models.config.resolver import ModelResolver
+from manyways.models.dispatch.admission import Admission
+from manyways.models.dispatch.background import GRACE, BackgroundLoop, PendingCall, PendingCalls
+from manyways.models.dispatch.dispatcher import Dispatcher
+from manyways.models.dispatch.monitor import ReplyMonitor
+from manyways.models.embedded.transport import EmbeddedTransport
+from manyways.models.model import Model
+from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 
 if TYPE_CHECKING:
     import dspy
+
+    from manyways.models.archive import ReplyJournal
 
 __all__ = ["Engine", "Model"]
 
@@ -34,10 +39,13 @@ DEFAULT_CONCURRENCY = 8
 
 
 class Engine:
-    """Nothing is opened, started or downloaded until a call needs it. Any thread may use an engine.
+    """Answers requests from the store, or else by calling a model. Any thread may use an engine.
 
-    `on_reply` is called on the engine's thread with each reply that `complete` returns, stored ones too.
-    `admission` takes the place of the engine's own, for an engine whose limits are kept elsewhere.
+    Nothing is opened, started or downloaded until a call needs it.
+
+    Args:
+        on_reply: Called on the engine's thread with each reply that `complete` returns, stored ones too.
+        admission: Takes the place of the engine's own, for an engine whose limits are kept elsewhere.
     """
 
     def __init__(
@@ -57,12 +65,17 @@ class Engine:
         self.caps = caps
         self.seed = seed
         self.on_reply = on_reply
+        self.stop_early = True
+        """Whether calls stop when replies are mostly of no use. Off for a server, whose clients differ."""
         self.config = None if config is None else Path(config).expanduser()
-        self._models = Models(Config() if self.config is None else read_config(self.config))
-        self.store = Store() if store else None
+        self._models = ModelResolver(ModelConfig() if self.config is None else read_config(self.config))
+        self.store = ReplyStore() if store else None
         self.admission = admission or Admission(caps, self.concurrency)
-        self._dispatcher = Dispatcher(self.admission, seed, self._check_store)
-        self._flights = Flights()
+        self._dispatcher = Dispatcher(self.admission, seed, self.store, self._before_sending)
+        self._monitor = ReplyMonitor()
+        self._journal: ReplyJournal | None = None
+        self._pending = PendingCalls()
+        self._turns = itertools.count()
         self._loop = BackgroundLoop()
         self._closing = False
         atexit.register(self.close)
@@ -75,14 +88,14 @@ class Engine:
     @property
     def idle_places(self) -> int:
         """How many more calls could be sent now, with none waiting behind them."""
-        return max(0, self.concurrency - len(self._flights))
+        return max(0, self.concurrency - len(self._pending))
 
     def model(self, name_or_lm: "str | dspy.BaseLM") -> Model:
         """Resolve an alias, a LiteLLM model string, an embedded model or an LM, without calling it."""
         if isinstance(name_or_lm, str):
             model = self._models.named(name_or_lm)
         else:
-            from manyways.models.via_dspy import deployment_of
+            from manyways.models.transports.dspy_lm import deployment_of
 
             deployment = deployment_of(name_or_lm)
             model = Model(deployment.name, (deployment,))
@@ -109,18 +122,71 @@ class Engine:
         """Get a reply, from any event loop. Raises `CapReached`, `ModelError` or `CallFailed`."""
         if not self._loop.is_current:
             return await asyncio.wrap_future(self._loop.submit(self.complete(model, request)))
-        key = model.key(request, self.seed)
-        reply = self._look_up(model, key)
-        if reply is None:
-            if self._closing:
-                raise ManywaysError("This engine is closed. Make a new one.")
-            reply = await self._flights.join(key, lambda flight: self._buy(model, request, key, flight))
+        keys, turn = model.keys(request, self.seed), next(self._turns)
+        question = request.messages[-1].content
+        if stored := self.find(model, keys):
+            reply = self._reuse(model, request, stored)
+        elif self._closing:
+            raise ManywaysError("This engine is closed. Make a new one.")
+        else:
+            try:
+                reply = await self._pending.join(keys.exact, lambda it: self._fetch(model, request, keys, it))
+            except CallFailed as error:
+                self._monitor.note_reply(model, question, turn, error.reason)
+                self._check_replies(model)
+                raise
+        self._monitor.note_reply(model, question, turn, None)
+        if reply.token_logprobs is not None and not (request.logprobs and reply.token_logprobs):
+            reply = replace(reply, token_logprobs=None)
         if self.on_reply is not None:
             self.on_reply(reply)
         return reply
 
+    def note_answer(self, model: Model, reply: Reply, *, readable: bool, way: str, question: str) -> None:
+        """Say whether a reply gave an answer. Raises `ModelError` once most of a model's replies do not.
+
+        What costs nothing never stops a job: a stored reply, or one from an embedded model.
+        """
+        if readable or not (reply.stored or model.embedded):
+            defect = None if readable else "cut_off" if reply.truncated else "unreadable"
+            self._monitor.note_answer(model, question, next(self._turns), defect, way)
+            if defect:
+                self._check_replies(model)
+
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
-        return self._look_up(model, model.key(request, self.seed))
+        """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
+        held = self._held(model, model.keys(request, self.seed))
+        return held and self._reuse(model, request, held[1])
+
+    def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
+        """Return the completion tokens of the model's latest stored replies, newest first."""
+        sources = {each.identity for own in model.deployments for each in (own, own.former or own)}
+        return self.store.reply_lengths(sources, most) if self.store else []
+
+    @contextmanager
+    def keeping(self, path: Path) -> Iterator[None]:
+        """Within the block, answer first from the replies in `path`, and add to it each one that is used."""
+        from manyways.models.archive import ReplyJournal
+
+        with closing(ReplyJournal(path)) as self._journal:
+            try:
+                yield
+            finally:
+                self._journal = None
+
+    def find(self, model: Model, keys: ReplyKeys) -> StoredReply | None:
+        """Return the stored reply under these keys, and count it as used."""
+        held = self._held(model, keys)
+        if held and self._journal:
+            self._journal.add(*held)
+        return held and held[1]
+
+    def save(self, keys: ReplyKeys, stored: StoredReply) -> None:
+        """Keep a new reply."""
+        if self.store:
+            self.store.put(keys.place(stored.reply, self.store.get([keys.uncapped])), stored)
+        if self._journal:
+            self._journal.add(keys.place(stored.reply, self._journal.get([keys.uncapped])), stored)
 
     def close(self) -> None:
         """Let the replies that are on their way reach the store, then release everything."""
@@ -135,7 +201,7 @@ class Engine:
         hurried = self._loop.interrupted or any(isinstance(error, KeyboardInterrupt) for error in errors)
         try:
             if self._loop.running:
-                self.run(self._flights.land(GRACE if hurried else None))
+                self.run(self._pending.drain(GRACE if hurried else None))
         finally:
             if self._loop.running:
                 for transport in transports:
@@ -153,30 +219,39 @@ class Engine:
         self.close()
 
     def __deepcopy__(self, _memo: object) -> Self:
-        """Copies of a program share one budget and one pace."""
+        """Return the same engine, so that copies of a program share one budget and one rate limit."""
         return self
 
-    def _look_up(self, model: Model, key: str) -> Reply | None:
-        return self._reuse(model, self.store.get(key) if self.store else None)
+    def _held(self, model: Model, keys: ReplyKeys) -> tuple[str, StoredReply] | None:
+        for place in filter(None, (self._journal, self.store)):
+            held = place.get(keys.all)
+            # A reply from a fallback counts only while that is still one of the model's fallbacks.
+            if key := keys.choose(held, model.deployment):
+                return key, held[key]
+        return None
 
-    def _reuse(self, model: Model, record: Record | None) -> Reply | None:
-        # A reply from a fallback counts only while that is still one of the model's fallbacks.
-        if record is None or (deployment := model.deployment(record.source)) is None:
-            return None
-        self._dispatcher.vouch_for(deployment)
-        usage = record.reply.usage
-        at_todays_price = deployment.usage(usage.prompt_tokens, usage.completion_tokens)
-        return dataclasses.replace(record.reply, usage=at_todays_price)
+    def _reuse(self, model: Model, request: ChatRequest, stored: StoredReply) -> Reply:
+        """Return a stored reply at today's price."""
+        deployment, reply = model.deployment(stored.source), stored.reply
+        assert deployment is not None
+        self._dispatcher.note_stored(deployment, request, reply)
+        usage = deployment.usage(reply.usage.prompt_tokens, reply.usage.completion_tokens, stored.billing)
+        return replace(reply, usage=usage, stored=True)
 
-    async def _buy(self, model: Model, request: ChatRequest, key: str, flight: Flight) -> Reply:
-        record = await self._dispatcher.answer(model, request, flight)
-        if self.store:
-            self.store.put(key, record)
-        return record.reply
+    async def _fetch(self, model: Model, request: ChatRequest, keys: ReplyKeys, call: PendingCall) -> Reply:
+        """Call the model and store its reply."""
+        stored = await self._dispatcher.answer(model, request, call)
+        self.save(keys, stored)
+        return stored.reply
 
-    def _check_store(self) -> None:
+    def _before_sending(self, model: Model) -> None:
+        self._check_replies(model)
         if self.store:
             self.store.make_ready()
+
+    def _check_replies(self, model: Model) -> None:
+        if self.stop_early:
+            self._monitor.check(model)
 
     def _close_store(self) -> None:
         try:

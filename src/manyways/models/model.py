@@ -1,30 +1,152 @@
-"""A model as the user names it: an alias, a LiteLLM model string, an embedded model or a `dspy.LM`."""
+"""A model as the user names it, the deployments behind it, and the store keys of its requests."""
 
-import difflib
-import functools
-import threading
-from dataclasses import dataclass
+import hashlib
+import itertools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from manyways.core.chat import ChatRequest
-from manyways.core.errors import InputError
-from manyways.models.config import Config, Entry
-from manyways.models.deployment import Deployment, fingerprint, is_sampled
-from manyways.models.embedded.catalog import is_embedded
-from manyways.models.entries import deployment_for
-from manyways.models.listings import with_provider
-from manyways.models.via_embedded import EmbeddedTransport
+from manyways.core.usage import Usage
+from manyways.models.budget import Billing, Price
+from manyways.models.config.model_info import ModelInfo
+from manyways.models.dispatch.admission import RateLimits
+from manyways.models.embedded.catalog import is_small, thinking_tokens
+from manyways.models.store import ReplyKeys
+from manyways.models.transports.base import Transport
+from manyways.models.transports.failures import FailureKind
+
+PLAIN_CAP, THINKING_CAP, LARGEST_CAP = 2_048, 16_000, 32_000
+"""Where a default reply cap starts, without and with thinking, and how far it may rise."""
+
+# Claude turns an effort into a budget of thought, and refuses a cap that leaves no room beyond it.
+_ROOM_FOR_EFFORT = {"medium": 4_096, "high": 8_192, "xhigh": THINKING_CAP, "max": LARGEST_CAP}
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment:
+    """One model at one endpoint."""
+
+    name: str
+    """The model string. It and `endpoint` hold no secret."""
+    endpoint: str
+    identity: str
+    """A hash of everything outside the request that decides what the replies are."""
+    limits: RateLimits
+    info: ModelInfo
+    """What is known of the model, with its settings applied."""
+    transport: Transport = field(repr=False, compare=False)
+    max_tokens: int | None = None
+    """A fixed reply cap. Without one, the cap follows the replies."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """Sent with every request."""
+    tier: str | None = None
+    """The service tier. It sets the price and not the reply, so tiers share their stored replies."""
+    former: "Deployment | None" = field(default=None, repr=False)
+    """Itself as version 0.1 knew it, which counted the tier in its store keys."""
+    embedded: bool = False
+    retries: int | None = None
+    weight: float = 1.0
+    order: int | None = None
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} at {self.endpoint}" if self.endpoint else self.name
+
+    @property
+    def price(self) -> Price | None:
+        return self.info.price
+
+    def usage(self, prompt_tokens: int, completion_tokens: int, billing: Billing = Billing()) -> Usage:  # noqa: B008
+        """Return one call of that size, at the cost that was reported or else at today's price."""
+        cost = billing.cost
+        if cost is None and self.price:
+            cost = self.price.of(
+                prompt_tokens, completion_tokens, replace(billing, tier=billing.tier or self.tier)
+            )
+        return Usage(1, prompt_tokens, completion_tokens, cost)
+
+    def effort(self, asked: str | None) -> str | None:
+        """Return the reasoning effort that is sent for a request that asks for `asked`."""
+        effort = asked or self.options.get("reasoning_effort")
+        return None if effort is None else str(effort)
+
+    def thinks(self, effort: str | None = None) -> bool:
+        """Tell whether thoughts are expected to count against the reply cap."""
+        return self.info.thinks if effort is None else effort != "none" and self.info.takes_effort(effort)
+
+    def least_cap(self, effort: str | None) -> int:
+        """Return the smallest default cap that leaves room for a reply after the thinking asked for."""
+        return max(self.info.thinking_budget + PLAIN_CAP, _ROOM_FOR_EFFORT.get(self.effort(effort) or "", 0))
+
+    def first_cap(self, effort: str | None = None) -> int:
+        """Return the reply cap of a request that has none, before any reply has been seen."""
+        if self.max_tokens:
+            return self.max_tokens
+        wanted = max(THINKING_CAP if self.thinks(effort) else PLAIN_CAP, self.least_cap(effort))
+        return min(wanted, self.info.longest_reply or wanted)
+
+    def fixed_cap(self, request: ChatRequest) -> int | None:
+        """Return the cap that the request or the config sets. An embedded model's thoughts come on top."""
+        cap = request.max_tokens or self.max_tokens
+        if cap and self.embedded:
+            return cap + thinking_tokens(self.effort(request.reasoning_effort))
+        return cap
+
+    def body(self, request: ChatRequest, seed: int, max_tokens: int | None) -> dict[str, Any]:
+        """Return the request in chat-completions form. Store keys hash it, so its form must not change."""
+        body = {
+            **self.options,
+            "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+            "max_tokens": max_tokens,
+        }
+        for name, value in (("temperature", request.temperature), ("top_p", request.top_p)):
+            # The config knows what the model needs, but its 0 would make every sample the same.
+            if value is not None and not self.options.get(name):
+                body[name] = float(value)
+        if request.json_schema is not None:
+            schema = {"name": "reply", "schema": dict(request.json_schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.reasoning_effort is not None:
+            body["reasoning_effort"] = request.reasoning_effort
+        if request.logprobs and self.info.logprobs:
+            body["logprobs"] = True
+        if request.top_logprobs is not None:
+            body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
+        if "seed" in body or self.embedded:
+            # One seed for all would make every sample the same.
+            first = body.get("seed", 0) + (seed * 1_000_003 if body.get("temperature") else 0)
+            body["seed"] = (first + request.sample) % 2**31
+        return body
+
+
+@dataclass(frozen=True, slots=True)
+class Fallback:
+    """Deployments that answer when a model's own cannot."""
+
+    deployments: tuple[Deployment, ...]
+    after: FailureKind | None = None
+    """The one kind of failure that it is for, or None for any."""
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
+    """An alias, a LiteLLM model string, an embedded model or a `dspy.LM`, resolved to its deployments."""
+
     name: str
     """Safe to save: it holds no secret."""
     deployments: tuple[Deployment, ...]
-    fallbacks: tuple[tuple[Deployment, ...], ...] = ()
+    fallbacks: tuple[Fallback, ...] = ()
 
     @property
-    def embedded(self) -> bool:
-        return all(deployment.embedded for deployment in self.deployments)
+    def every_deployment(self) -> tuple[Deployment, ...]:
+        return sum((each.deployments for each in self.fallbacks), self.deployments)
 
     @property
     def resolved(self) -> tuple[str, ...]:
@@ -32,19 +154,23 @@ class Model:
         return tuple(sorted({deployment.name for deployment in self.deployments}))
 
     @property
+    def embedded(self) -> bool:
+        return all(deployment.embedded for deployment in self.deployments)
+
+    @property
     def small(self) -> bool:
         """Whether it is an embedded model that is too small to follow long prompts."""
-        return self.embedded
+        return any(each.embedded and is_small(each.name) for each in self.deployments)
 
     @property
     def reasons(self) -> bool:
-        """Whether hidden thoughts may count against a reply cap, so that a small cap leaves no reply."""
-        return any(deployment.reasons for deployment in self.deployments)
+        """Whether it thinks when a request sets no effort."""
+        return self.thinks()
 
     @property
     def max_tokens(self) -> int:
-        """The reply cap of a request that has none."""
-        return max(deployment.max_tokens for deployment in self.deployments)
+        """The reply cap that a request without one starts with."""
+        return max(deployment.first_cap() for deployment in self.deployments)
 
     @property
     def rpm(self) -> int | None:
@@ -54,66 +180,62 @@ class Model:
     def tpm(self) -> int | None:
         return _together([limits.tpm for limits in {each.limits for each in self.deployments}])
 
-    @property
-    def every_deployment(self) -> tuple[Deployment, ...]:
-        return sum(self.fallbacks, self.deployments)
+    def thinks(self, effort: str | None = None) -> bool:
+        """Tell whether it is known to think at that effort, or else by its config or by default."""
+        return any(deployment.thinks(effort) for deployment in self.deployments)
+
+    def takes_effort(self, effort: str) -> bool:
+        """Tell whether a request may ask for that effort. An unknown model is assumed to take the usual."""
+        return all(deployment.info.takes_effort(effort) for deployment in self.deployments)
 
     def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Dollars on the dearest deployment, or None if one has no price."""
+        """Return the dollars for one call on the dearest deployment, or None if one has no price."""
         costs = [each.usage(prompt_tokens, completion_tokens).cost for each in self.deployments]
         return None if None in costs else max(cost or 0.0 for cost in costs)
 
-    def key(self, request: ChatRequest, seed: int) -> str:
-        """The request's name in the store. The alias, keys, limits and fallbacks play no part."""
-        asked = set()
-        for deployment in self.deployments:
-            body = deployment.body(request, seed)
-            asked.add(fingerprint(deployment.identity, body, seed if is_sampled(body) else None))
-        return fingerprint(sorted(asked), request.sample)
+    def flex_price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """Return `price` on the flex tier, or None if the model has no such tier or is on it already."""
+        if not all(
+            each.tier != "flex" and each.price and each.price.has_tier("flex") for each in self.deployments
+        ):
+            return None
+        on_flex = tuple(replace(each, tier="flex") for each in self.deployments)
+        return Model(self.name, on_flex).price(prompt_tokens, completion_tokens)
 
     def deployment(self, identity: str) -> Deployment | None:
-        return next((each for each in self.every_deployment if each.identity == identity), None)
+        """Return the deployment or fallback that has, or once had, this identity."""
+        known = (d for d in self.every_deployment if identity in (d.identity, (d.former or d).identity))
+        return next(known, None)
 
-
-class Models:
-    """Resolves names, each once."""
-
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._named: dict[str, Model] = {}
-        self._embedded = functools.cache(EmbeddedTransport)
-        self._lock = threading.Lock()
-
-    def named(self, name: str) -> Model:
-        with self._lock:
-            if name not in self._named:
-                fallbacks = (self._deployments(other, name) for other in self._config.fallbacks(name))
-                self._named[name] = Model(name, self._deployments(name), tuple(fallbacks))
-            return self._named[name]
-
-    def resolved(self) -> list[Model]:
-        with self._lock:
-            return list(self._named.values())
-
-    def _deployments(self, name: str, standing_in_for: str | None = None) -> tuple[Deployment, ...]:
-        entries = self._config.deployments(name)
-        if not entries:
-            if not (is_embedded(name) or with_provider(name)):
-                raise InputError(self._unknown(name, standing_in_for))
-            entries = [Entry(model_name=name, litellm_params={"model": name})]
-        return tuple(deployment_for(entry, self._config.shared_params(), self._embedded) for entry in entries)
-
-    def _unknown(self, name: str, standing_in_for: str | None) -> str:
-        aliases = self._config.aliases
-        role = f", a fallback of {standing_in_for!r}" if standing_in_for else ""
-        guess = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, aliases, n=1))
-        known = (
-            f"an alias from the config ({', '.join(aliases)})" if aliases else "an alias from a --config file"
+    def keys(self, request: ChatRequest, seed: int) -> ReplyKeys:
+        """Return the request's names in the store. The alias, keys, limits and fallbacks play no part."""
+        own, plain = self.deployments, replace(request, logprobs=False)
+        fixed = [each.fixed_cap(request) for each in own]
+        caps = [cap or each.first_cap(request.reasoning_effort) for cap, each in zip(fixed, own, strict=True)]
+        # Version 0.1 put the cap in every key, and chose each model's default from these.
+        usual: dict[str, set[int]] = {}
+        for cap, each in zip(caps, own, strict=True):
+            defaults = () if each.embedded else (PLAIN_CAP, THINKING_CAP)
+            within = (min(default, each.info.longest_reply or default) for default in defaults)
+            usual.setdefault(each.name, set()).update((cap, *defaults, *within))
+        choices = itertools.islice(itertools.product(*map(sorted, usual.values())), 16)
+        former = tuple(each.former or each for each in own)
+        chosen = (dict(zip(usual, choice, strict=True)) for choice in choices)
+        return ReplyKeys(
+            exact=_key(own, request, seed, caps),
+            uncapped=_key(own, plain, seed, [None] * len(own)),
+            former=tuple(_key(former, plain, seed, [cap[each.name] for each in own]) for cap in chosen),
+            cap=max(filter(None, fixed), default=None),
+            logprobs=request.logprobs and any(each.info.logprobs for each in own),
         )
-        return (
-            f"Unknown model {name!r}{role}.{guess} Name {known}, "
-            "a LiteLLM model string such as openai/gpt-5.4-mini, or local."
-        )
+
+
+def _key(deployments: tuple[Deployment, ...], request: ChatRequest, seed: int, caps: list[Any]) -> str:
+    asked = set()
+    for deployment, cap in zip(deployments, caps, strict=True):
+        body = deployment.body(request, seed, cap)
+        asked.add(fingerprint(deployment.identity, body, seed if body.get("temperature") else None))
+    return fingerprint(sorted(asked), request.sample)
 
 
 def _together(limits: list[int | None]) -> int | None:

@@ -4,9 +4,9 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from manyways.core.chat import Reply
 from manyways.core.errors import InputError, ManywaysError, ModelError
 from manyways.core.files import home
 from manyways.core.usage import Usage
+from manyways.models.budget import Billing
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"mway")
@@ -29,18 +30,74 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# A table of its own, so that version 0.1 can go on sharing the file.
+_DETAILS = "CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, token_logprobs TEXT, billing TEXT)"
+_SELECT = "SELECT * FROM replies LEFT JOIN details USING (key)"
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class StoredReply:
+    """A reply with where it came from. Empty `token_logprobs` were asked for and not given."""
+
     reply: Reply
     source: str
     """The identity of the deployment that answered."""
-    endpoint: str
+    endpoint: str = ""
+    billing: Billing = field(default_factory=Billing)
+    created: float = field(default_factory=lambda: time.time())
+
+    @property
+    def usable(self) -> bool:
+        """Whether it says anything. Version 0.1 stored empty replies too."""
+        return bool(self.reply.text.strip() or self.reply.logprobs)
 
 
 @dataclass(frozen=True, slots=True)
-class Holding:
+class ReplyKeys:
+    """The keys under which a request's reply may be stored.
+
+    A reply that ended by itself does not depend on its cap, so it is stored under `uncapped` and serves
+    any cap that it fits. Any other is stored under `exact`.
+    """
+
+    exact: str
+    uncapped: str
+    former: tuple[str, ...] = ()
+    """Where version 0.1 would have put it, under each of its default caps."""
+    cap: int | None = None
+    """None for a default cap, which any reply fits."""
+    logprobs: bool = False
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.exact, self.uncapped, *self.former
+
+    def choose(self, held: Mapping[str, StoredReply], is_source: Callable[[str], object]) -> str | None:
+        """Return the key of the reply in `held` that answers the request, if one does."""
+        for key in self.all:
+            stored = held.get(key)
+            if (
+                stored
+                and stored.usable
+                and is_source(stored.source)
+                and (key == self.exact or self._fits(stored.reply))
+            ):
+                return key
+        return None
+
+    def place(self, reply: Reply, taken: Collection[str]) -> str:
+        """Return the key for a new reply, without displacing one that serves other requests."""
+        shareable = not reply.truncated and self._fits(reply) and self.uncapped not in taken
+        return self.uncapped if shareable else self.exact
+
+    def _fits(self, reply: Reply) -> bool:
+        if self.logprobs and reply.token_logprobs is None:
+            return False
+        return self.cap is None or (not reply.truncated and reply.usage.completion_tokens <= self.cap)
+
+
+@dataclass(frozen=True, slots=True)
+class ModelTotals:
     """What the store holds from one model."""
 
     model: str
@@ -48,37 +105,72 @@ class Holding:
     text_bytes: int
 
 
-class Store:
-    """Safe to use from any thread. Only `make_ready` and `put` create the file."""
+class ReplyStore:
+    """The store's file. Any thread may use it, and only `make_ready`, `put` and `merge` create it."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = (path or home() / "replies.db").absolute()
         self._db: sqlite3.Connection | None = None
-        self._unwritten: dict[str, Record] = {}
+        self._unwritten: dict[str, StoredReply] = {}
         self._lock = threading.RLock()
 
-    def get(self, key: str) -> Record | None:
+    def get(self, keys: Collection[str]) -> dict[str, StoredReply]:
+        """Return the replies that are held under any of these keys."""
         with self._using() as db:
-            if key in self._unwritten or db is None:
-                return self._unwritten.get(key)
-            row = db.execute("SELECT * FROM replies WHERE key = ?", (key,)).fetchone()
-            return None if row is None else self._record(row)
+            query = f"{_SELECT} WHERE key IN ({','.join('?' * len(keys))})"
+            held = dict(map(self._read, db.execute(query, tuple(keys)))) if db else {}
+            return held | {key: self._unwritten[key] for key in keys if key in self._unwritten}
 
-    def put(self, key: str, record: Record) -> None:
-        """A reply that cannot be written is held in memory until `make_ready` or `close` can write it."""
+    def put(self, key: str, stored: StoredReply) -> None:
+        """Write a reply. If that fails, it is held in memory until `make_ready` or `close` can write it."""
         with self._lock:
-            self._unwritten[key] = record
+            self._unwritten[key] = stored
             self.make_ready()
 
     def make_ready(self) -> None:
         """Raise now if the next reply is likely to be lost, rather than after paying for it."""
         with self._using(create=True) as db:
             assert db is not None
-            for key, record in list(self._unwritten.items()):
-                db.execute("REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?,?)", _row(key, record))
+            for key, stored in list(self._unwritten.items()):
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    _write(db, key, stored)
                 del self._unwritten[key]
 
-    def holdings(self) -> list[Holding]:
+    def merge(self, replies: Iterable[tuple[str, StoredReply]]) -> tuple[int, int]:
+        """Add all of the replies that are not yet held, or none. Return how many were new, and not new."""
+        counts = [0, 0]
+        with self._using(create=True) as db:
+            assert db is not None
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                for key, stored in replies:
+                    held = self.get([key]).get(key)
+                    known = held is not None and (held.usable or not stored.usable)
+                    counts[known] += 1
+                    if not known:
+                        _write(db, key, stored)
+        return counts[0], counts[1]
+
+    def items(self, model: str | None = None) -> Iterator[tuple[str, StoredReply]]:
+        """Yield the usable replies, or those of one model, in the order of their keys."""
+        query = f"{_SELECT} WHERE model = coalesce(?, model) ORDER BY key"
+        with self._using() as db:
+            rows = db.execute(query, (model,)) if db else ()
+            yield from (item for item in map(self._read, rows) if item[1].usable)
+
+    def reply_lengths(self, sources: Collection[str], most: int) -> list[int]:
+        """Return the tokens of these deployments' latest replies. Only the newest rows are searched."""
+        query = f"""
+            SELECT completion_tokens FROM replies
+            WHERE rowid > (SELECT max(rowid) FROM replies) - 20000
+                AND source IN ({",".join("?" * len(sources))}) AND text != ''
+            ORDER BY rowid DESC LIMIT ?
+        """
+        with self._using() as db:
+            return [length for (length,) in db.execute(query, (*sources, most))] if db else []
+
+    def totals(self) -> list[ModelTotals]:
         query = """
             SELECT model, count(*), sum(prompt_tokens), sum(completion_tokens),
                 CASE WHEN count(cost) = count(*) THEN sum(cost) END, sum(length(CAST(text AS BLOB))) AS size
@@ -86,7 +178,7 @@ class Store:
         """
         with self._using() as db:
             rows = db.execute(query).fetchall() if db else []
-        return [Holding(model, Usage(*usage), size) for model, *usage, size in rows]
+        return [ModelTotals(model, Usage(*usage), size) for model, *usage, size in rows]
 
     def prune(self, *, model: str | None = None, before: float | None = None) -> int:
         """Delete the replies that meet every given condition, free their space, and count them."""
@@ -95,6 +187,7 @@ class Store:
             if db is None:
                 return 0
             if removed := db.execute(query, (model, before)).rowcount:
+                db.execute("DELETE FROM details WHERE key NOT IN (SELECT key FROM replies)")
                 db.execute("VACUUM")
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return removed
@@ -139,6 +232,7 @@ class Store:
             db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             try:
                 self._check_or_create(db)
+                db.execute(_DETAILS)
             except BaseException:
                 db.close()
                 raise
@@ -161,14 +255,15 @@ class Store:
         elif application != _APPLICATION_ID or "replies" not in tables:
             raise self._damaged("it is not a reply store")
 
-    def _record(self, row: tuple[Any, ...]) -> Record:
-        _, source, endpoint, model, text, truncated, logprobs, prompt, completion, cost, _ = row
+    def _read(self, row: tuple[Any, ...]) -> tuple[str, StoredReply]:
+        key, source, endpoint, model, text, cut, top, prompt, completion, cost, created, tokens, billing = row
         try:
             usage = Usage(1, int(prompt), int(completion), cost)
-            reply = Reply(text, usage, model, bool(truncated), True, logprobs and json.loads(logprobs))
+            tokens = tokens and tuple(map(tuple, json.loads(tokens)))
+            reply = Reply(text, usage, model, bool(cut), True, top and json.loads(top), tokens)
+            return key, StoredReply(reply, source, endpoint, Billing(**json.loads(billing or "{}")), created)
         except (TypeError, ValueError):
             raise self._damaged("a reply cannot be read") from None
-        return Record(reply, source, endpoint)
 
     def _damaged(self, cause: str) -> ManywaysError:
         return InputError(
@@ -177,10 +272,18 @@ class Store:
         )
 
 
-def _row(key: str, record: Record) -> tuple[object, ...]:
-    reply, usage = record.reply, record.reply.usage
-    logprobs = None if reply.logprobs is None else json.dumps(dict(reply.logprobs))
-    return (
-        *(key, record.source, record.endpoint, reply.model, reply.text, reply.truncated, logprobs),
-        *(usage.prompt_tokens, usage.completion_tokens, usage.cost, time.time()),
+def _write(db: sqlite3.Connection, key: str, stored: StoredReply) -> None:
+    reply, usage = stored.reply, stored.reply.usage
+    top = None if reply.logprobs is None else json.dumps(dict(reply.logprobs))
+    said = (reply.model, reply.text, reply.truncated, top)
+    paid = (usage.prompt_tokens, usage.completion_tokens, usage.cost, stored.created)
+    db.execute(
+        "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+        (key, stored.source, stored.endpoint, *said, *paid),
     )
+    tokens = None if reply.token_logprobs is None else json.dumps(reply.token_logprobs, separators=(",", ":"))
+    billing = None if stored.billing == Billing() else json.dumps(asdict(stored.billing))
+    if tokens or billing:
+        db.execute("REPLACE INTO details VALUES (?,?,?)", (key, tokens, billing))
+    else:
+        db.execute("DELETE FROM details WHERE key = ?", (key,))

@@ -18,10 +18,10 @@ from manyways.core.errors import CapReached
 from manyways.core.task import Grid, Question
 from manyways.core.usage import Caps, Usage
 from manyways.evals.cluster import messages as said
-from manyways.evals.cluster.account import Account
-from manyways.evals.cluster.worker import Worker
+from manyways.evals.cluster.leases import WorkerLeases
+from manyways.evals.cluster.worker import ClusterWorker
 from manyways.models.engine import Engine
-from manyways.models.store import Record, Store
+from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 from manyways.programs.spec import read_spec
 from support.program_files import write_program
 from support.ray_cluster import LOOPBACK, two_nodes
@@ -118,7 +118,7 @@ def test_an_rpm_holds_for_the_whole_job_and_ctrl_c_keeps_the_replies(cluster, mo
 
     assert len(server.requests) == 30
     assert keys_seen(server) == NODE_KEYS
-    assert sum(holding.usage.calls for holding in Store().holdings()) == 30
+    assert sum(each.usage.calls for each in ReplyStore().totals()) == 30
 
 
 @needs_ray
@@ -185,8 +185,13 @@ def test_the_embedded_model_is_refused(cli):
 
 def test_messages_keep_odd_text_and_numbers():
     question = Question({"context": "half \ud83d", "question": "π\0?"}, ("a",), Grid(("x",), (("1",),)))
-    reply = Reply("No", Usage(1, 2, 3, None), "m", logprobs={"Yes": -math.inf})
-    messages = [said.Solve(1, question), said.Release(2, Record(reply, "source", "endpoint"))]
+    reply = Reply(
+        "No", Usage(1, 2, 3, None), "m", logprobs={"Yes": -math.inf}, token_logprobs=(("No", -0.5),)
+    )
+    messages = [
+        said.SolveRequest(1, question),
+        said.ReleaseRequest(2, StoredReply(reply, "source", "endpoint")),
+    ]
     assert said.decode(said.encode(messages)) == messages
 
 
@@ -195,10 +200,10 @@ def test_messages_keep_odd_text_and_numbers():
 )
 def test_a_worker_says_why_it_cannot_start(release, cause):
     spec = read_spec(write_program())
-    job = said.Job(
+    job = said.ClusterJob(
         subject=spec, solver="mock", judge=None, config="gone.yaml", concurrency=1, caps=Caps(), seed=0
     )
-    (refusal,) = said.decode(Worker().start(release, job.model_dump_json()))
+    (refusal,) = said.decode(ClusterWorker().start(release, job.model_dump_json()))
     assert cause in refusal.message
 
 
@@ -210,24 +215,27 @@ def engine(served):
 
 
 def claim(engine, key="key"):
-    return said.Claim(0, key, "mock", said.settings_of(engine.model("mock")))
+    return said.ClaimRequest(0, ReplyKeys(key, key), "mock", said.settings_of(engine.model("mock")))
 
 
 def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine):
     async def scenario():
-        buying, first, second = {}, asyncio.Queue(), asyncio.Queue()
-        lost, alive = Account(engine, buying, first.put_nowait), Account(engine, buying, second.put_nowait)
-        call = said.Admit(1, "mock", 0, Usage(1, 300, 300, None))
+        claimed, first, second = {}, asyncio.Queue(), asyncio.Queue()
+        lost, alive = (
+            WorkerLeases(engine, claimed, first.put_nowait),
+            WorkerLeases(engine, claimed, second.put_nowait),
+        )
+        call = said.AdmitRequest(1, "mock", 0, Usage(1, 300, 300, None))
         for request in (claim(engine), call):
             lost.handle(request)
-            assert await first.get() == said.Granted(request.id)
+            assert await first.get() == said.Grant(request.id)
         alive.handle(claim(engine))
         await asyncio.sleep(0.01)
         assert second.empty()
 
-        lost.write_off()
+        lost.revoke()
 
-        assert await second.get() == said.Granted(0)
+        assert await second.get() == said.Grant(0)
         alive.handle(call)
         assert isinstance((await second.get()).error, CapReached)
 
@@ -239,7 +247,9 @@ def test_a_node_whose_model_differs_is_refused(engine):
     async def scenario():
         answers, model = asyncio.Queue(), engine.model("mock")
         theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
-        Account(engine, {}, answers.put_nowait).handle(said.Claim(0, "key", "mock", said.settings_of(theirs)))
+        WorkerLeases(engine, {}, answers.put_nowait).handle(
+            said.ClaimRequest(0, ReplyKeys("key", "key"), "mock", said.settings_of(theirs))
+        )
         return await answers.get()
 
     assert "same config" in engine.run(scenario()).message

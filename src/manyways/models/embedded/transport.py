@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded.catalog import default_effort, thinking_tokens
-from manyways.models.loop import in_thread
-from manyways.models.via_http import Connection, HttpTransport
-from manyways.models.wire import Completion
+from manyways.models.transports.base import Connection, RawReply
+from manyways.models.transports.http import HttpTransport
 
 if TYPE_CHECKING:
     from manyways.models.embedded.server import EmbeddedServer
@@ -38,7 +38,7 @@ class EmbeddedTransport:
                 raise
         await self._http.open()
 
-    async def send(self, body: Mapping[str, Any]) -> Completion:
+    async def send(self, body: Mapping[str, Any]) -> RawReply:
         assert self._http is not None
         return await self._http.send(_with_thinking(body, self._default_effort))
 

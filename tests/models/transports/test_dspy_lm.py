@@ -63,11 +63,11 @@ def test_caps_hold_and_only_the_engine_retries(serve, start):
 
 
 def test_copies_are_told_apart_by_their_settings(serve, start):
-    server, engine = serve(), start()
+    server, engine = serve(lambda _: Scripted("7", usage=(1, 20))), start()
     lm = lm_at(server.url, temperature=0.5, max_tokens=30)
     for copy in (lm, lm.copy(), lm.copy(rollout_id=1), lm.copy(temperature=1), lm.copy(max_tokens=9)):
-        ask(engine, model=copy)
-    ask(engine, model=lm, temperature=0)
+        ask(engine, model=copy, temperature=0)
+    ask(engine, model=lm.copy(temperature=None), temperature=0)
     sent = [(body["temperature"], body["max_completion_tokens"]) for body in server.requests]
     assert sent == [(0.5, 30), (0.5, 30), (1, 30), (0.5, 9), (0, 30)]
 
@@ -81,7 +81,7 @@ def test_short_lived_copies_are_not_kept(start):
     del copy
     gc.collect()
     assert not alive
-    assert len(engine._dispatcher._health) == 1
+    assert len(engine._dispatcher._states) == 1
 
 
 def test_custom_engines_of_one_name_keep_their_own_replies(start):
@@ -100,7 +100,7 @@ def test_a_wrapped_clients_address_is_part_of_the_key(start):
 
     engine = start()
     backends = [Wrapper(f"http://127.0.0.1/{path}", key) for path, key in ("ax", "ay", "bx")]
-    keys = [engine.model(dspy.LM("openai/x", engine=each)).key(request(), 0) for each in backends]
+    keys = [engine.model(dspy.LM("openai/x", engine=each)).keys(request(), 0).exact for each in backends]
     assert keys[0] == keys[1] != keys[2]
 
 
@@ -134,6 +134,8 @@ def test_schemas_and_logprobs_pass_through(serve, start):
         Scripted(status=429),
         Scripted(body="<html>"),
         Scripted(body={"choices": []}),
+        Scripted(body="[" * 5000 + "]" * 5000),
+        Scripted("7, or", finish_reason="insufficient_system_resource"),
         Scripted("temperature is not supported", status=400),
     ],
 )
@@ -142,16 +144,29 @@ def test_faults_are_mended(serve, start, fault):
     assert ask(start(), model=lm_at(server.url, temperature=0.5)).text == "7"
 
 
-@pytest.mark.parametrize("text", ["", None])
-def test_an_empty_reply_is_a_reply(serve, start, text):
-    server = serve(lambda _: Scripted(text))
-    assert (ask(start(), model=lm_at(server.url)).text, len(server.requests)) == ("", 1)
+def test_an_effort_and_token_logprobs_pass_through(serve, start):
+    server = serve(lambda _: Scripted("It is 7", tokens=(("It is", -0.1), (" 7", -0.5))))
+    reply = ask(start(), model=lm_at(server.url), logprobs=True, reasoning_effort="low")
+    assert reply.token_logprobs == (("It is", -0.1), (" 7", -0.5))
+    assert server.requests[0]["reasoning_effort"] == "low"
+
+
+def test_an_lm_on_the_flex_tier_pays_half_and_shares_its_replies(serve, start):
+    server, engine = serve(lambda _: Scripted("7", usage=(1000, 1000))), start()
+    lm = dspy.LM("openai/gpt-5.4-mini", "chat", api_base=server.url, api_key="key")
+    flex, standard = ask(engine, model=lm.copy(service_tier="flex")), ask(engine, model=lm)
+    assert [body["service_tier"] for body in server.requests] == ["flex"]
+    assert flex.usage.cost == pytest.approx(standard.usage.cost / 2)
 
 
 @pytest.mark.parametrize(
     ("reply", "error", "cause"),
     [
         (Scripted(status=401), ModelError, "authentication"),
+        (Scripted("Your prepayment credits are depleted.", status=429), ModelError, "billing"),
+        (Scripted("The ans", finish_reason="content_filter"), CallFailed, "blocked"),
+        (Scripted(""), CallFailed, "empty"),
+        (Scripted(None), CallFailed, "empty"),
         (Scripted(status=404), ModelError, "model_type"),
         (Scripted("exceeds the available context size", status=400), CallFailed, "context"),
     ],

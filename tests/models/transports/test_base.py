@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from manyways.models.faults import Fault, Kind, from_status
-from manyways.models.wire import Completion, read_completion
+from manyways.models.transports.base import RawReply, read_completion
+from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status
 
 
 def completion(content, usage=None, finish="stop", **fields):
@@ -28,8 +28,27 @@ def test_text_leaves_thoughts_out(content, text):
     assert completion(content, reasoning_content="15").text == text
 
 
-def test_a_refusal_is_a_reply():
-    assert completion(None, refusal="I cannot.").text == "I cannot."
+def test_refusals_and_filters_are_marked():
+    assert completion(None, refusal="I cannot.").filtered
+    assert completion("The ans", finish="content_filter").filtered
+    assert not completion("7", refusal=None).filtered
+
+
+@pytest.mark.parametrize(
+    ("content", "written", "kept"),
+    [
+        ("It is 7", ["It", " is", " 7", ""], ["It", " is", " 7"]),
+        ("\n7", ["<think>", "7", "?", "</think>", "7", "<|im_end|>"], ["7"]),
+        ("<think>8</think>\n\n7", ["<think>", "8", "</think>", "\n\n7"], ["\n\n7"]),
+        ("{}", ["```json", "{", "}", "```"], ["{", "}"]),
+        ("数 7", ["\\xe6", "\\x95\\xb0", " 7"], ["\\xe6", "\\x95\\xb0", " 7"]),
+    ],
+)
+def test_only_the_tokens_of_the_text_keep_their_log_probabilities(content, written, kept):
+    tokens = tuple((token, -float(place)) for place, token in enumerate(written))
+    found = RawReply(content, 1, 1, tokens=tokens).text_tokens
+    assert [token for token, _ in found] == kept
+    assert found[-1][1] == -max(place for place, token in enumerate(written) if token == kept[-1])
 
 
 def test_truncation_is_marked():
@@ -68,9 +87,9 @@ def test_token_counts(usage, counts):
     ],
 )
 def test_a_body_without_a_whole_message_is_a_fault(body):
-    with pytest.raises(Fault) as caught:
+    with pytest.raises(AttemptFailed) as caught:
         read_completion(body)
-    assert caught.value.kind is Kind.BROKEN
+    assert caught.value.kind is FailureKind.BROKEN
 
 
 @pytest.mark.parametrize(
@@ -91,8 +110,15 @@ def test_retry_after_as_a_date():
     assert from_status(429, "", {"Retry-After": date}).retry_after == pytest.approx(60, abs=5)
 
 
+def test_a_wait_may_be_asked_for_in_the_body():
+    assert from_status(429, '{"error": {"details": [{"retryDelay": "40s"}]}}', {}).retry_after == 40
+
+
 def test_a_quota_per_minute_is_not_an_empty_account():
-    assert from_status(429, "You exceeded your current quota. Please retry in 9s.", {}).kind is Kind.THROTTLED
+    assert (
+        from_status(429, "You exceeded your current quota. Please retry in 9s.", {}).kind
+        is FailureKind.THROTTLED
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,4 +126,4 @@ def test_a_quota_per_minute_is_not_an_empty_account():
 )
 def test_numbers_that_are_not_log_probabilities_are_dropped(value, kept):
     logprobs = {"Yes": value, "No": -1.0}
-    assert Completion("Yes", 1, 1, logprobs=logprobs).sound_logprobs == (logprobs if kept else None)
+    assert RawReply("Yes", 1, 1, logprobs=logprobs).sound_logprobs == (logprobs if kept else None)

@@ -2,7 +2,10 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from manyways.models.pacing import Limits, Pacer
+import pytest
+
+from manyways.core.usage import Usage
+from manyways.models.dispatch.admission import RateLimiter, RateLimits, Settlement
 from support.calls import ask, ask_many, asked, in_turn, skip_ahead, wait_until, write_config
 from support.server import Scripted
 
@@ -80,24 +83,47 @@ def test_a_slow_call_is_sent_once(mock, stack):
 
 
 def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers():
-    async def fill(pacer):
-        departures = []
+    async def fill(limiter):
+        permits = []
         while True:
             try:
-                await asyncio.wait_for(pacer.ready(1), 0.01)
+                await asyncio.wait_for(limiter.ready(Usage(1)), 0.01)
             except TimeoutError:
-                return departures
-            departures.append(pacer.depart(1))
+                return permits
+            permits.append(limiter.start(Usage(1)))
 
     async def widths():
-        pacer, seen = Pacer(Limits("lane"), 16), []
+        limiter, seen = RateLimiter(RateLimits("lane"), 16), []
         for throttled_for in (0.0, 0.0, *[None] * 9):
-            departures = await fill(pacer)
-            seen.append(len(departures))
-            for departure in departures:
-                pacer.land(departure, 1, throttled_for=throttled_for)
+            permits = await fill(limiter)
+            seen.append(len(permits))
+            for permit in permits:
+                limiter.finish(permit, Settlement(Usage(1), throttled_for=throttled_for))
         return seen
 
     seen = asyncio.run(widths())
     assert seen[:4] == [16, 8, 4, 5]
     assert seen[-1] == 16
+
+
+@pytest.mark.parametrize(
+    ("limits", "calls"),
+    [
+        ({"tpm": 1000}, 27),
+        ({"tpm": 1000, "counts_cap": True}, 4),
+        ({"input_tpm": 100}, 5),
+        ({"output_tpm": 300}, 11),
+    ],
+)
+def test_what_a_minute_holds(limits, calls):
+    async def count():
+        limiter, most = RateLimiter(RateLimits("lane", **limits), 8), Usage(1, 20, 200)
+        for sent in range(100):
+            try:
+                await asyncio.wait_for(limiter.ready(most), 0.05)
+            except TimeoutError:
+                return sent
+            limiter.finish(limiter.start(most), Settlement(Usage(1, 20, 10)))
+        return None
+
+    assert asyncio.run(count()) == calls

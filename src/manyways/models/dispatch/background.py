@@ -1,13 +1,15 @@
-"""An event loop on a thread of its own, usable from any thread or loop."""
+"""The engine's event loop, on a thread of its own, and the calls that are under way on it."""
 
 import asyncio
 import concurrent.futures
 import contextlib
 import contextvars
+import dataclasses
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+from manyways.core.chat import Reply
 from manyways.core.errors import ManywaysError
 
 T = TypeVar("T")
@@ -17,7 +19,7 @@ GRACE = 2.0
 
 
 class BackgroundLoop:
-    """Starts on first use. Coroutines run in a copy of their caller's context variables."""
+    """Runs coroutines for any thread, in a copy of the caller's context variables. Starts on first use."""
 
     def __init__(self) -> None:
         self.interrupted = False
@@ -99,12 +101,67 @@ class BackgroundLoop:
         loop.close()
 
 
+class PendingCall:
+    """A call that is under way, and how many callers wait for it."""
+
+    def __init__(self, fetch: Callable[["PendingCall"], Coroutine[Any, Any, Reply]]) -> None:
+        self.waiters = 0
+        self.sending = False
+        """Whether an attempt is with the provider right now."""
+        self.task = asyncio.create_task(fetch(self))
+
+
+class PendingCalls:
+    """The calls under way. Identical ones are made once, and one that has been sent is always awaited."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, PendingCall] = {}
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    async def join(self, key: str, fetch: Callable[[PendingCall], Coroutine[Any, Any, Reply]]) -> Reply:
+        """Share the call of `key`, or start it. Only the caller who starts it sees the reply as new."""
+        call = self._by_key.get(key)
+        shared = call is not None and not call.task.done()
+        if call is None or not shared:
+            call = self._by_key[key] = PendingCall(fetch)
+            call.task.add_done_callback(lambda _: self._forget(key, call))
+        call.waiters += 1
+        try:
+            # Unlike a plain await, this leaves the task running if the caller is cancelled.
+            await asyncio.wait([call.task])
+        finally:
+            call.waiters -= 1
+            if not call.waiters and not call.sending and call.task.cancel():
+                self._forget(key, call)
+        reply = call.task.result()
+        return dataclasses.replace(reply, stored=True) if shared else reply
+
+    async def drain(self, timeout: float | None) -> None:
+        """Drop the calls that have not been sent, and wait for the replies to those that have."""
+        calls = list(self._by_key.values())
+        for call in calls:
+            call.waiters = 0  # so that a failed attempt is the last
+            if not call.sending:
+                call.task.cancel()
+        if calls:
+            await asyncio.wait([call.task for call in calls], timeout=timeout)
+
+    def _forget(self, key: str, call: PendingCall) -> None:
+        if self._by_key.get(key) is call:
+            del self._by_key[key]
+        if call.task.done() and not call.task.cancelled():
+            call.task.exception()  # marks as seen an error that nobody is left to receive
+
+
 def now() -> float:
+    """Return the time on the running loop's clock."""
     return asyncio.get_running_loop().time()
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
-    """Like `asyncio.to_thread`, but with no limit on threads, and none of them holds up the exit."""
+    """Run blocking work on a new thread, which, unlike those of `asyncio.to_thread`, never delays exit."""
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
 
     def call() -> None:

@@ -5,7 +5,7 @@ import pytest
 from manyways.core.chat import ChatRequest, Message, Reply
 from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.usage import Caps
-from manyways.models import retries
+from manyways.models.dispatch import routing
 from support.calls import ask, ask_many, asked, closed_port, in_turn, request, skip_ahead, write_config
 from support.server import Scripted
 
@@ -17,6 +17,10 @@ FAULTS = {
     "empty body": Scripted(body=""),
     "empty choices": Scripted(body={"choices": []}),
     "error in a 200": Scripted(body={"error": {"code": 503, "message": "overloaded"}}),
+    "nested too deep": Scripted(body="[" * 5000 + "]" * 5000),
+    "error nested too deep": Scripted(status=500, body='{"error":' * 5000),
+    "overloaded": Scripted(status=529),
+    "out of resources": Scripted("7, or", finish_reason="insufficient_system_resource"),
     "dropped": Scripted(drop=True),
 }
 OVERFLOW = Scripted("the request exceeds the available context size", status=400)
@@ -40,7 +44,7 @@ def test_an_outage_stops_a_long_queue_early_and_later_calls_try_anew(mock):
     server, engine = mock(lambda _: Scripted("overloaded", status=503))
     errors = ask_many(engine, 2000)
     assert all(isinstance(error, ModelError) and "503: overloaded" in str(error) for error in errors)
-    assert len(server.requests) <= 2 * engine.concurrency * (retries.RETRIES + 1)
+    assert len(server.requests) <= 2 * engine.concurrency * (routing.RETRIES + 1)
     server.script = asked
     assert ask(engine).text == "question"
 
@@ -62,6 +66,9 @@ def test_an_expired_key_stops_the_run_and_a_new_one_reuses_the_replies(mock, sta
     [
         (Scripted("You exceeded your current quota", status=429), "billing"),
         (Scripted("Your credit balance is too low", status=400), "billing"),
+        (Scripted("You have reached your specified API usage limits.", status=400), "spend limit"),
+        (Scripted(status=429, body={"error": {"error_code": "enforced_spend_limit_reached"}}), "spend limit"),
+        (Scripted("Your prepayment credits are depleted.", status=429), "balance"),
         (Scripted("API key not valid", status=400), "API key"),
         (Scripted(status=404), "api_base"),
         (Scripted(status=307, headers={"Location": "/elsewhere"}), "api_base"),
@@ -71,7 +78,7 @@ def test_an_expired_key_stops_the_run_and_a_new_one_reuses_the_replies(mock, sta
     ],
 )
 def test_what_no_retry_can_mend_stops_at_once(mock, reply, cause):
-    server, engine = mock(lambda _: reply)
+    server, engine = mock(lambda _: reply, {"max_tokens": 2048})
     with pytest.raises(ModelError, match=cause):
         ask(engine)
     assert len(server.requests) == 1
@@ -176,7 +183,7 @@ def test_a_fallback_answers_under_its_own_name_and_price(serve, start, caplog, s
     engine = start(write_config(*entries, **{section: {"fallbacks": [{"mock": ["spare"]}]}}))
     replies = [ask(engine, text) for text in ("a", "b", "a")]
     assert [(reply.model, reply.usage.cost) for reply in replies] == [("openai/spare", 3)] * 3
-    assert (len(main.requests), len(spare.requests)) == (retries.RETRIES_BEFORE_FALLBACK + 1, 2)
+    assert (len(main.requests), len(spare.requests)) == (routing.RETRIES_BEFORE_FALLBACK + 1, 2)
     assert caplog.text.count("in place of openai/scripted") == 1
 
     main.script = asked
@@ -195,3 +202,41 @@ def test_a_money_cap_needs_the_fallbacks_price_too(serve, start):
     config = write_config(*entries, litellm_settings={"default_fallbacks": ["spare"]})
     with pytest.raises(InputError, match="openai/scripted is unknown"):
         start(config, caps=Caps(cost=1)).model("mock")
+
+
+def test_token_logprobs_are_stored_and_serve_requests_without_them(mock):
+    tokens = (("It is", -0.1), (" 7", -0.5))
+    server, engine = mock(lambda _: Scripted("It is 7", tokens=tokens))
+    replies = [ask(engine, logprobs=wanted) for wanted in (True, True, False)]
+    assert [reply.token_logprobs for reply in replies] == [tokens, tokens, None]
+    assert len(server.requests) == 1
+    assert [ask(engine, "b", logprobs=wanted).token_logprobs for wanted in (False, True)] == [None, tokens]
+
+
+def test_refused_token_logprobs_are_dropped_quietly_and_only_at_that_effort(mock, caplog):
+    def script(body):
+        if body["reasoning_effort"] != "none" and "logprobs" in body:
+            return Scripted("logprobs are not supported with reasoning", status=400)
+        return Scripted("7", tokens=(("7", -0.5),))
+
+    server, engine = mock(script)
+    replies = [ask(engine, logprobs=True, reasoning_effort=effort) for effort in ("low", "none", "low")]
+    assert [reply.token_logprobs for reply in replies] == [None, (("7", -0.5),), None]
+    assert (len(server.requests), caplog.text) == (3, "")
+
+
+def test_one_odd_rejection_does_not_cost_the_rest_their_logprobs(mock):
+    odd, fine = Scripted("no", status=400), Scripted("7", tokens=(("7", -0.5),))
+    _, engine = mock(in_turn(fine, odd, fine))
+    ask(engine, "a", logprobs=True)
+    with pytest.raises(CallFailed):
+        ask(engine, "b", logprobs=True)
+    assert ask(engine, "c", logprobs=True).token_logprobs
+
+
+def test_ollamas_short_context_draws_a_notice(mock, caplog):
+    _, engine = mock(params={"model": "ollama_chat/mine"})
+    ask(engine)
+    assert not caplog.records
+    ask(engine, "word " * 4000)
+    assert "num_ctx" in caplog.text

@@ -6,7 +6,7 @@ from manyways.core.errors import InputError
 from support.calls import ask, request, write_config
 from support.server import Scripted
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "models.yaml"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "models.yaml"
 
 
 def test_an_alias_reaches_its_own_server_and_a_typo_lists_the_aliases(serve, start):
@@ -171,7 +171,7 @@ def test_the_example_resolves_as_any_editor_saves_it(start, monkeypatch, tmp_pat
     path.write_text(EXAMPLE.read_text(), encoding=encoding, newline="\r\n")
     models = [start(path).model(alias) for alias in ("gpt", "claude", "ollama", "vllm")]
     assert [model.price(1, 1) is not None for model in models] == [True, True, False, True]
-    assert [model.max_tokens for model in models] == [16_000, 2048, 2048, 2048]
+    assert [model.max_tokens for model in models] == [2048] * 4
     assert not caplog.records
 
 
@@ -180,7 +180,7 @@ def test_the_store_key_follows_what_decides_the_reply_and_nothing_else(serve, st
 
     def key(alias="mock", seed=0, options=None, **params):
         model = start(write_config(server.deployment(alias, **params))).model(alias)
-        return model.key(request(**(options or {})), seed)
+        return model.keys(request(**(options or {})), seed).exact
 
     same = [key(), key("renamed"), key(api_key="new"), key(rpm=5, timeout=5), key(seed=1)]
     same += [key(extra_headers={"X-Key": "new"}), key(api_base=server.url + "/")]

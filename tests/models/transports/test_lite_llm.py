@@ -1,10 +1,11 @@
+import os
 import socket
 
 import pytest
 
 from manyways.core.chat import ChatRequest, Message
 from manyways.core.errors import CallFailed, ModelError
-from support.calls import ask, closed_port, in_turn
+from support.calls import ask, closed_port, in_turn, write_config
 from support.server import Scripted
 
 
@@ -31,6 +32,7 @@ def claude(serve, start, tmp_path):
 def _only_loopback(monkeypatch):
     """Refuse, and report, the look-up of any other host."""
     others, look_up = [], socket.getaddrinfo
+    monkeypatch.setenv("OLLAMA_API_BASE", "http://never-asked.invalid")
 
     def guarded(host, *arguments, **options):
         if host != "127.0.0.1":
@@ -73,6 +75,7 @@ def test_what_litellm_will_not_send_is_dropped_at_no_cost(claude, caplog):
         Scripted(status=429),
         Scripted(drop=True),
         Scripted(body="<html>"),
+        Scripted(body="[" * 5000 + "]" * 5000),
         Scripted(delay=60),
     ],
 )
@@ -118,3 +121,68 @@ def test_a_setting_that_only_litellm_knows_is_handed_to_it(mock):
     server, engine = mock(in_turn(Scripted(status=500), "7"), {"best_guess": 2})
     assert ask(engine).text == "7"
     assert [body["best_guess"] for body in server.requests] == [2] * engine.spent.calls
+
+
+def test_a_setting_that_the_model_lacks_is_dropped_with_a_notice(claude, caplog):
+    server, engine = claude(lambda _: SEVEN, seed=3, presence_penalty=0.5, prediction={"type": "content"})
+    assert (ask(engine).text, len(server.requests), engine.spent.calls) == ("7", 1, 1)
+    assert "does not take seed" in caplog.text
+
+
+def test_a_refusal_is_no_reply(claude):
+    _, engine = claude(lambda _: message({"type": "text", "text": "The ans"}, stop="refusal"))
+    with pytest.raises(CallFailed, match="blocked"):
+        ask(engine)
+
+
+def test_each_effort_gets_room_beyond_its_budget_and_keeps_its_own_form(claude):
+    def script(body):
+        if "thinking" in body and "temperature" in body:
+            return Scripted("`temperature` may only be set to 1 when thinking is enabled", status=400)
+        return SEVEN
+
+    server, engine = claude(script)
+    for effort in ("low", "high", "none"):
+        assert engine.model("mock").takes_effort(effort)
+        assert ask(engine, reasoning_effort=effort, temperature=0, logprobs=True).token_logprobs is None
+    *thinking, plain = server.requests
+    assert all(body["max_tokens"] > body["thinking"]["budget_tokens"] + 1000 for body in thinking)
+    assert (plain["temperature"], plain["max_tokens"], "thinking" in plain) == (0, 2048, False)
+
+
+def test_a_long_fixed_prefix_is_marked_for_caching_and_priced_as_billed(claude):
+    usage = {"cache_read_input_tokens": 5000, "cache_creation_input_tokens": 1000}
+    server, engine = claude(lambda _: Scripted(body=SEVEN.body | {"usage": SEVEN.body["usage"] | usage}))
+    for instruction in ("Be brief.", "Be brief. " * 2000):
+        asked = ChatRequest((Message("system", instruction), Message("user", "Why?")))
+        reply = engine.run(engine.complete(engine.model("mock"), asked))
+    assert ["cache_control" in body["system"][0] for body in server.requests] == [False, True]
+    assert reply.usage.cost == pytest.approx((100 + 0.1 * 5000 + 1.25 * 1000 + 5 * 20) * 1e-6)
+
+
+def test_azure_knows_its_base_model(serve, start, tmp_path):
+    server = serve()
+    params = {"model": "azure/prod", "api_base": server.url.removesuffix("/v1"), "reasoning_effort": "low"}
+    ask(start(server.config(tmp_path, base_model="gpt-5-mini", **params)))
+    (body,) = server.requests
+    assert (body["reasoning_effort"], body["max_completion_tokens"]) == ("low", 16_000)
+
+
+def test_ollama_keeps_its_chat_route_and_its_cut_offs(serve, start, tmp_path):
+    counts = {"prompt_eval_count": 5, "eval_count": 9}
+    body = {"message": {"role": "assistant", "content": "It is"}, "done": True, "done_reason": "length"}
+    server = serve(lambda _: Scripted(body=body | counts))
+    params = {"model": "ollama/mine", "api_base": server.url.removesuffix("/v1"), "num_ctx": 8192}
+    assert ask(start(server.config(tmp_path, **params))).truncated
+    assert (server.paths, server.requests[0]["options"]["num_ctx"]) == (["/api/chat"], 8192)
+
+
+def test_a_configs_variables_reach_litellm_while_the_engine_is_open(serve, start):
+    server = serve(lambda _: SEVEN)
+    variables = {"ANTHROPIC_API_BASE": server.url.removesuffix("/v1"), "ANTHROPIC_API_KEY": "from-the-file"}
+    entry = {"model_name": "mock", "litellm_params": {"model": "claude-haiku-4-5"}}
+    engine = start(write_config(entry, environment_variables=variables))
+    assert engine.model("mock").deployments[0].endpoint == variables["ANTHROPIC_API_BASE"]
+    ask(engine)
+    engine.close()
+    assert (server.headers[0]["x-api-key"], os.environ.get("ANTHROPIC_API_KEY")) == ("from-the-file", None)

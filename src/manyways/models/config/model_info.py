@@ -1,0 +1,201 @@
+"""What is known of a model: its price and abilities from LiteLLM's table, amended by its settings."""
+
+import functools
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from manyways.core.errors import InputError, ManywaysError
+from manyways.core.files import write_atomically
+from manyways.models.budget import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, Price
+
+USUAL_EFFORTS = frozenset({"none", "low", "medium", "high"})
+RATE_NAMES = (INPUT, OUTPUT, CACHE_READ, CACHE_WRITE)
+
+_GATEWAYS = frozenset({"openrouter", "litellm_proxy", "vercel_ai_gateway"})
+"""These pass on other providers' models, at about those providers' prices."""
+_ROUTES = frozenset({"converse", "converse_like", "invoke", "responses", "o_series", "gpt5_series"})
+"""These choose one of a provider's APIs, and are no part of a model's name."""
+_EXPORT_TABLE = """
+import json, litellm
+providers = [getattr(each, "value", each) for each in litellm.provider_list]
+providers += litellm.openai_compatible_providers
+modes = ("chat", "responses", None)
+chat = {name: row for name, row in litellm.model_cost.items() if row.get("mode") in modes}
+print()
+print(json.dumps({"providers": providers, "models": chat}, default=str))
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """Facts about a model. The defaults describe an unknown one."""
+
+    price: Price | None = None
+    longest_reply: int | None = None
+    thinks: bool = False
+    """Whether it thinks when a request sets no effort."""
+    thinking_budget: int = 0
+    """The tokens that its settings set aside for thought."""
+    efforts: frozenset[str] = USUAL_EFFORTS
+    logprobs: bool = True
+    """False if it is known to give none."""
+    strict_schemas: bool = False
+    """Whether it enforces a JSON schema only if that is marked strict."""
+    cache_from: int | None = None
+    """The shortest prefix that it caches, if it caches only what is marked."""
+    responses_only: bool = False
+    """Whether it is served by OpenAI's Responses API, and not by chat completions."""
+
+    def takes_effort(self, effort: str) -> bool:
+        return effort in self.efforts
+
+
+def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo:
+    """Look up a model string, and apply the prices and the thinking that its settings give."""
+    name, row, is_own = _look_up(model)
+    # The table also writes 0 for a price that it does not know.
+    listed = _rates(row) if is_own and row.get(INPUT) and row.get(OUTPUT) else {}
+    extras = row.get("provider_specific_entry", {})
+    for setting in ("speed", "inference_geo"):
+        listed = {key: rate * extras.get(str(settings.get(setting)), 1) for key, rate in listed.items()}
+    info = ModelInfo(
+        price=_price(listed, _rates(settings), label),
+        longest_reply=settings.get("max_output_tokens") or row.get("max_output_tokens"),
+    )
+    if row:
+        claude, provider = "claude" in name, model.partition("/")[0]
+        # Claude thinks only when asked, unless the table says otherwise. Others think unless it does.
+        unasked = row.get("thinking_on_by_default") or row.get("thinking_always_on") or not claude
+        info = replace(
+            info,
+            thinks=bool(row.get("supports_reasoning") and unasked)
+            and row.get("default_reasoning_effort") != "none",
+            efforts=_efforts(row, may_stop=claude or "gemini" in name),
+            logprobs=row.get("supports_logprobs", not claude),
+            strict_schemas=is_own and provider in ("openai", "azure") and "supports_response_schema" in row,
+            cache_from=row.get("prompt_cache_min_tokens", 1024)
+            if claude and is_own and row.get("supports_prompt_caching")
+            else None,
+            responses_only=row.get("mode") == "responses",
+        )
+    return _with_thinking(info, settings)
+
+
+def with_provider(model: str) -> str | None:
+    """Return the model string as `provider/name`, or None if LiteLLM would not know where to send it."""
+    prefix, _, name = model.partition("/")
+    if name and prefix in _table()["providers"]:
+        return model
+    provider = _provider_of(model)
+    return provider and f"{provider}/{model}"
+
+
+def _look_up(model: str) -> tuple[str, Mapping[str, Any], bool]:
+    """Return a model's name and row in the table, and whether that row's prices apply."""
+    provider, *parts = model.split("/")
+    name = "/".join(parts[1:] if len(parts) > 1 and parts[0] in _ROUTES else parts)
+    if name.startswith("ft:"):
+        name = ":".join(name.split(":")[:2])
+    if row := _row(f"{provider}/{name}") or (_provider_of(name) == provider and _row(name)):
+        return name, row, True
+    if provider in _GATEWAYS or provider == "openai":
+        for upstream in _upstream_names(name):
+            if row := _row(upstream):
+                return upstream, row, provider in _GATEWAYS
+    return name, {}, False
+
+
+def _upstream_names(name: str) -> Iterator[str]:
+    """Yield what a gateway's `vendor/model` may be called in the table."""
+    for spelling in (name, name.rpartition("/")[2]):
+        yield from (spelling, spelling.replace(".", "-"))
+
+
+def _row(name: str) -> Mapping[str, Any]:
+    models = _table()["models"]
+    row: Mapping[str, Any] = models.get(name, {})
+    return models.get(row["alias_of"], {}) if "alias_of" in row else row
+
+
+def _provider_of(name: str) -> str | None:
+    listed: str = _row(name).get("litellm_provider", "")
+    # Some providers are listed by product line, as in vertex_ai-language-models and bedrock_converse.
+    spellings = (listed, listed.partition("-")[0], listed.partition("_")[0])
+    return next((spelling for spelling in spellings if spelling in _table()["providers"]), None)
+
+
+def _rates(row: Mapping[str, Any]) -> dict[str, float]:
+    return {key: rate for key, rate in row.items() if key.startswith(RATE_NAMES) and rate is not None}
+
+
+def _price(listed: Mapping[str, float], given: Mapping[str, Any], label: str) -> Price | None:
+    """Lay the given rates over the table's. One's own base rate voids the table's variants of it."""
+    void = (*((INPUT, CACHE_READ, CACHE_WRITE) if INPUT in given else ()), *({OUTPUT} & given.keys()))
+    rates = {key: rate for key, rate in listed.items() if not key.startswith(void)}
+    for key, rate in given.items():
+        try:
+            rates[key] = float(rate)
+        except (TypeError, ValueError):
+            rates[key] = -1
+        if not 0 <= rates[key] < float("inf"):
+            raise InputError(f"The {key} of the model {label!r} must be a number of dollars, 0 or more.")
+    if (INPUT in rates) != (OUTPUT in rates):
+        raise InputError(f"The model {label!r} has half a price. Set both {INPUT} and {OUTPUT}.")
+    return Price(rates) if INPUT in rates else None
+
+
+def _efforts(row: Mapping[str, Any], *, may_stop: bool) -> frozenset[str]:
+    if "reasoning_effort_levels" in row or not row.get("supports_reasoning"):
+        return frozenset(row.get("reasoning_effort_levels", ()))
+    usual = {
+        "none": may_stop and not row.get("thinking_always_on"),
+        "low": True,
+        "medium": True,
+        "high": True,
+    }
+    levels = (*usual, "minimal", "xhigh", "max")
+    return frozenset(each for each in levels if row.get(f"supports_{each}_reasoning_effort", usual.get(each)))
+
+
+def _with_thinking(info: ModelInfo, settings: Mapping[str, Any]) -> ModelInfo:
+    """Apply a setting that turns thinking on or off, in any provider's spelling."""
+    for name in ("thinking", "reasoning", "reasoning_effort", "think", "chat_template_kwargs"):
+        given = settings.get(name)
+        if not isinstance(given, Mapping):
+            given = {"effort": given}
+        budget = given.get("budget_tokens", given.get("max_tokens"))
+        switches = (budget, *map(given.get, ("type", "effort", "enabled", "enable_thinking")))
+        if stated := [switch for switch in switches if switch is not None]:
+            on = not any(switch in (False, "none", "disabled") for switch in stated)
+            budget = budget if on and isinstance(budget, int) else 0
+            return replace(info, thinks=on and bool(info.efforts), thinking_budget=max(0, budget))
+    return info
+
+
+@functools.cache
+def _table() -> dict[str, Any]:
+    """Return LiteLLM's providers and chat models.
+
+    LiteLLM takes seconds and much memory to import, so another process asks it, once for each version.
+    """
+    path = user_cache_path("manyways") / f"litellm-{version('litellm')}.json"
+    try:
+        table: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        asked = subprocess.run([sys.executable, "-P", "-c", _EXPORT_TABLE], capture_output=True, text=True)
+        if asked.returncode:
+            cause = asked.stderr.strip().rpartition("\n")[2]
+            raise ManywaysError(f"LiteLLM cannot be imported ({cause}). Install it again.") from None
+        text = asked.stdout.splitlines()[-1]
+        with suppress(ManywaysError):  # without a cache folder, each start is merely slower
+            write_atomically(path, text)
+        table = json.loads(text)
+    return table | {"providers": frozenset(table["providers"])}

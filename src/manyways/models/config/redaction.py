@@ -1,0 +1,43 @@
+"""Keeps keys and secret headers out of messages. Servers do echo them in their errors."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+_SECRET_NAME = re.compile(r"keys?$|key_id|secret|password|credential|token$|auth|headers$", re.IGNORECASE)
+_SHORTEST = 5  # placeholders such as "x" or "none" would blot out ordinary words
+
+
+def is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def secrets_in(settings: Mapping[str, object], *, everything: bool = False) -> Iterator[str]:
+    """Yield the values of secret settings at any depth, and the credentials inside addresses."""
+    for name, value in settings.items():
+        secret = everything or is_secret(str(name))
+        if isinstance(value, Mapping):
+            yield from secrets_in(value, everything=secret)
+        elif secret and value is not None:
+            yield str(value)
+            yield str(value).rpartition(" ")[2]  # the token of "Bearer token"
+        elif name in ("api_base", "base_url"):
+            address = urlsplit(str(value))
+            login = address.password or address.username or ""
+            yield from (login, unquote(login), address.query, *dict(parse_qsl(address.query)).values())
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    """Blot out `secrets`, and those of the environment, where providers' clients find their own."""
+    ambient = (value for name, value in os.environ.items() if is_secret(name) and len(value) >= 8)
+    for secret in sorted({*secrets, *ambient}, key=len, reverse=True):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(secret, "[secret]")
+    return re.sub(r"://[^/\s]+@", "://[secret]@", text)  # such as a proxy's login
+
+
+def public_address(url: str) -> str:
+    """Return the address without its login and query, either of which may be a key."""
+    address = urlsplit(url)
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"

@@ -1,0 +1,1 @@
+"""How a call gets answered: admission, routing, retries, reply caps and the watch on replies."""

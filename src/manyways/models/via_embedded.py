@@ -1,1 +1,0 @@
-from manyways.models.embedded.transport import EmbeddedTransport as EmbeddedTransport  # alias
