@@ -64,8 +64,8 @@ def read_golds(
 ) -> GoldColumn:
     """Return the answer within each cell, and the column's type unless `kind` gives it.
 
-    A worked solution is reduced to the result that it boxes or puts after `####`, and `9 (apples)` among
-    numbers to `9`. The `questions` help to tell a padded number from a code.
+    A worked solution is reduced to the result that it boxes, and `9 (apples)` among numbers to `9`.
+    The `questions` help to tell a padded number from a code.
     """
     answers = list(golds) if kind in ("record", "label") else [_result_of(gold) for gold in golds]
     bare = [_without_note(answer) for answer in answers]
@@ -90,7 +90,8 @@ def infer_field(name: str, values: Sequence[Any]) -> AnswerField:
         return AnswerField(name, "list", "list", optional=optional)
     column = read_golds([str(value) for value in given])
     kind = column.answer_type
-    if kind in ("choice", "math") or column.units:  # a field has no options, and holds no formula or unit
+    # A field has no options, and is copied rather than worked out: its zeros, signs and units all count.
+    if kind in ("choice", "math") or column.units or any(map(_PADDED.fullmatch, column.answers)):
         kind = "label" if _are_labels(column.answers) else "text"
     whole = kind == "number" and all(
         (marked_number(a) or "0").lstrip("-").isdecimal() for a in column.answers
@@ -130,11 +131,10 @@ def infer_type(
 
 
 def _result_of(gold: str) -> str:
-    """Return the result that a worked solution marks, or else the text as it is."""
-    if "\\boxed" in gold or "\\fbox" in gold or "####" in gold:
-        marked = (s.passage for s in statements(gold) if s.boxed or gold.startswith("####", s.start))
-        return next(filter(None, marked), gold)
-    return gold
+    """Return the result that a worked solution boxes, or else the text as it is."""
+    if "\\boxed" not in gold and "\\fbox" not in gold:
+        return gold
+    return next((found.passage for found in statements(gold) if found.boxed and found.passage), gold)
 
 
 def _without_note(answer: str) -> str:

@@ -21,8 +21,14 @@ _RANGES = ((0, 1), (2, 9), (-9, -1), (-3, 3))
 """Each gives one point. The negative ones tell |x| from x."""
 
 _MATRIX = re.compile(r"[(\[]?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr]+\})?(.*)\\end\{[a-z]+\}[)\]]?")
-_SPLITTER = re.compile(r"\\(?:begin|end|cup|in)(?![a-z])|\\\\|[()\[\]{},;&=<>≤≥≈]")
+_SPLITTER = re.compile(r"\\(?:begin|end|cup|in)(?![a-z])|\\\\|[()\[\]{},;&=<>≤≥≈≠]")
 _NAMED = re.compile(r"(?:[A-Za-z]{1,3}|\\[a-z]+)(?:_\w|_\{\w+\})?(?:\([a-z]\))?|\([a-z](?:, ?[a-z])+\)")
+# What is asked for, such as an angle, a segment, a probability or "Area", in notation that has no value.
+_DESCRIBED = re.compile(
+    r"m? ?(?:\\(?:measured)?angle|∠|\\triangle) ?\w{1,3}|\\(?:overline|widehat|hat|bar|vec) ?\{?\w{1,3}\}?"
+    r"|[A-Za-z]{4,20}(?: [A-Za-z]{1,20}){0,4}|[|\[][A-Z]{2,5}[|\]]|[A-Z]_\{[^{}=]{1,30}\}"
+    r"|(?:[fghFPE]|\\det)\((?:-?[\d.]{1,9}|[A-Z][^()]{0,20})\)|\\lim.*"
+)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _INFINITIES = {r"\infty": "inf", r"+\infty": "inf", r"-\infty": "-inf"}
 
@@ -42,12 +48,12 @@ def _key(text: str, depth: int) -> str:
     text = text.strip()
     if _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
-    items, _ = _split(text, ",", ";")
+    items = _split(text, ";")[0] if text.count("=") > 3 and ";" in text else _split(text, ",", ";")[0]
     if len(items) > 1 or r"\pm" in text:
         return _collection(items, key)
     if len(pieces := _split(text, r"\cup")[0]) > 1 and r"\in " not in text:
         return " U ".join(sorted(map(key, pieces)))
-    sides, relations = _split(text, "=", "≈", "<", ">", "≤", "≥", r"\in")
+    sides, relations = _split(text, "=", "≈", "<", ">", "≤", "≥", "≠", r"\in")
     if relations:
         return _relation(sides, relations, key)
     return _bracketed(text, key) or _INFINITIES.get(text.replace(" ", "")) or _expression(text)
@@ -68,10 +74,12 @@ def _split(text: str, *separators: str) -> tuple[list[str], list[str]]:
 
 
 def _collection(items: list[str], key: Callable[[str], str]) -> str:
-    """Return the key of solutions in any order. Values of different variables keep their names."""
+    """Return the key of solutions in any order. Values of different variables are a tuple, by name."""
     if len(items) == 1 and items[0].startswith(r"\{") and items[0].endswith(r"\}"):
         items, _ = _split(items[0][2:-2], ",")
     names = {item.partition("=")[0].strip().partition("_")[0] for item in items if "=" in item}
+    if len(names) == len(items) > 1 and not any(r"\pm" in item for item in items):
+        return "(" + ",".join(map(key, sorted(items))) + ")"
     keys = set()
     for item in items:
         name = item.partition("=")[0].strip() + "=" if len(names) > 1 else ""
@@ -93,7 +101,7 @@ def _bracketed(text: str, key: Callable[[str], str]) -> str | None:
         return "{}"
     if text.startswith(r"\{") and text.endswith(r"\}"):
         return _collection([text], key)
-    items, commas = _split(text[1:-1], ",")
+    items, commas = _split(text[1:-1], ",", ";")
     if commas and text[0] + text[-1] == "{}":
         return _collection(items, key)
     if commas and text[0] in "([" and text[-1] in ")]":
@@ -102,7 +110,10 @@ def _bracketed(text: str, key: Callable[[str], str]) -> str | None:
 
 
 def _relation(sides: list[str], relations: list[str], key: Callable[[str], str]) -> str:
+    if relations == ["≠"] and _NAMED.fullmatch(sides[0]):
+        return key(rf"(-\infty,{sides[1]})\cup({sides[1]},\infty)")
     if set(relations) <= {"=", "≈", r"\in"}:
+        sides = ["", *sides[1:]] if _DESCRIBED.fullmatch(sides[0]) else sides
         if relations[-1] == "≈" and sides[-2] and not _NAMED.fullmatch(sides[-2]):
             return key(sides[-2])
         if len(sides) > 2 or not sides[0] or (_NAMED.fullmatch(sides[0]) and not _is_in(sides[0], sides[1])):
@@ -122,6 +133,11 @@ def _is_in(name: str, expression: str) -> bool:
 
 def _inequality(sides: list[str], relations: list[str], key: Callable[[str], str]) -> str:
     """Return the key of an inequality. A range of one variable is its interval."""
+    if len(sides) == 2 and any(side[:1] == "-" and _NAMED.fullmatch(side[1:]) for side in sides):
+        sides = [
+            side[1:] if _NAMED.fullmatch(side[1:]) and side[0] == "-" else f"-({side})" for side in sides
+        ]
+        sides.reverse()
     if len(sides) == 2 and _NAMED.fullmatch(sides[0]) and not variables(sides[1]):
         sides, relations = [r"-\infty", *sides], ["<", *relations]
     elif len(sides) == 2 and _NAMED.fullmatch(sides[1]) and not variables(sides[0]):

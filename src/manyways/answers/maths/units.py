@@ -4,16 +4,18 @@ import re
 
 # Each unit is its symbol, then its other spellings. A spelling may take a plural s.
 _UNITS = (
-    "mm millimeter millimetre, cm centimeter centimetre, dm decimeter decimetre, m meter metre, "
-    "km kilometer kilometre, nm nanometer nanometre, µm μm micrometer micrometre micron, in inch inches, "
-    "ft foot feet, yd yard, mi mile, acre, ha hectare, mg milligram, µg μg mcg microgram, g gram gramme, "
-    "kg kilogram kilo, tonne ton, oz ounce, lb pound, ml milliliter millilitre, cl centiliter centilitre, "
-    "L liter litre, gal gallon, qt quart, pint, cup, ms millisecond, s sec second, min minute, h hr hour, "
-    "day, week, month, year yr, mph, kph kmh, °C celsius, °F fahrenheit, kelvin, rad radian, N newton, "
-    "kN kilonewton, J joule, kJ kilojoule, cal calorie, kcal kilocalorie, W watt, kW kilowatt, kWh, "
-    "V volt, mV millivolt, kV kilovolt, amp ampere, mA milliamp milliampere, Ω ohm, Pa pascal, "
-    "kPa kilopascal, atm, Hz hertz, kHz kilohertz, MHz megahertz, GHz gigahertz, mol mole, mmol millimole, "
-    "byte, kB kilobyte, MB megabyte, GB gigabyte, TB terabyte, dollar usd, euro eur, cent"
+    "mm millimeter millimetre 毫米, cm centimeter centimetre 厘米, dm decimeter decimetre, "
+    "m meter metre 米, km kilometer kilometre 千米 公里, nm nanometer nanometre, "
+    "µm μm micrometer micrometre micron, in inch inches, ft foot feet, yd yard, mi mile, acres acre, "
+    "ha hectare, mg milligram, µg μg mcg microgram, g gram gramme 克, kg kilogram kilo 千克 公斤, "
+    "tonnes tonne ton, oz ounce, lb pound, ml milliliter millilitre 毫升, cl centiliter centilitre, "
+    "L liter litre 升, gal gallon, qt quart, pints pint, cups cup, ms millisecond, s sec second 秒, "
+    "min minute 分钟, h hr hour 小时, days day 天, weeks week, months month, years year yr, mph, kph kmh, "
+    "°C celsius, °F fahrenheit, kelvin, rad radian, N newton, kN kilonewton, J joule, kJ kilojoule, "
+    "cal calorie, kcal kilocalorie, W watt, kW kilowatt, kWh, V volt, mV millivolt, kV kilovolt, "
+    "amps amp ampere, mA milliamp milliampere, Ω ohm, Pa pascal, kPa kilopascal, atm, Hz hertz, "
+    "kHz kilohertz, MHz megahertz, GHz gigahertz, mol mole, mmol millimole, bytes byte, kB kilobyte, "
+    "MB megabyte, GB gigabyte, TB terabyte, dollars dollar usd, euros euro eur, cents cent"
 )
 _SYMBOLS = {
     spelling + plural: unit.split()[0]
@@ -49,10 +51,15 @@ def split_unit(answer: str, *, algebra: bool = False) -> tuple[str, str | None]:
     """
     for value in _VALUE_END.finditer(answer) if len(answer) <= _LONGEST_QUANTITY else ():
         rest = answer[value.end() :]
-        is_variable = algebra and (re.match(r"[A-Za-z](?![a-z])", rest) or re.fullmatch(r" \w\W.*\w", rest))
-        if (unit := unit_at(rest, whole=True)) and not (is_variable and "/" not in unit):
+        if (unit := unit_at(rest, whole=True)) and not (algebra and _is_variable(answer, value.end())):
             return answer[: value.end()], unit
     return answer, None
+
+
+def _is_variable(formula: str, start: int) -> bool:
+    """Return whether a lone letter stands here that touches its factor, or ends a longer formula."""
+    letter = re.match(r"( ?)[A-Za-z](?![A-Za-z/])", formula[start:])
+    return letter is not None and not (letter[1] and re.fullmatch(r"[-$]{0,2}[\d.,/]+", formula[:start]))
 
 
 def _plain(text: str) -> str:
@@ -61,7 +68,7 @@ def _plain(text: str) -> str:
 
 def _symbol(prefix: str | None, name: str | None, exponent: str | None, suffix: str | None) -> str | None:
     symbol = _SYMBOLS.get((name or "").lower())
-    if symbol is None or (len(name or "") == 1 and name not in (symbol, "l")):  # 5 M and 5 n are no units
+    if symbol is None or (re.fullmatch("[A-Za-z]", name or "") and name not in (symbol, "l")):  # 5 M, 5 n
         return None
     power = prefix or exponent or suffix
     return _ALIASES.get(symbol, symbol) + (f"^{_POWERS.get(power, power)}" if power else "")

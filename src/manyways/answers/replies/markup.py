@@ -12,9 +12,9 @@ _SENTENCE_END = re.compile(
 BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
 _BRACE = re.compile(r"\\.|[{}]")
 _TEXT_COMMAND = re.compile(
-    r"\\+(?:text(?:bf|it|rm|tt|normal)?|math(?:bf|rm|it|tt)|mbox|boxed|operatorname) ?\{([^{}]*)\}"
+    r"(?<!\\)\\++(?:text(?:bf|it|rm|tt|normal)?|math(?:bf|rm|it|tt)|mbox|boxed|operatorname) ?\{([^{}]*)\}"
 )
-_DECORATION = re.compile(r"\*\*|`+|\\+[()\[\]]|</?(?:b|i|em|strong|code|p)>")
+_DECORATION = re.compile(r"\*\*|`+|(?<!\\)\\++[()\[\]]|</?(?:b|i|em|strong|code|p)>")
 _BOLD = re.compile(r"(?<![A-Za-z\d)])\*\*([^*\s][^*\n]{0,500})\*\*")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(https?://[^\s()]{1,500}\)")
 _FENCE = re.compile(r"^ {0,8}```.*$", re.M)

@@ -8,8 +8,9 @@ from manyways.core.thoughts import without_thoughts
 LONGEST_READ = 50_000
 """Characters. Of a longer reply, only the end is read."""
 
+# Models and prompts invent their own tags for the working. Any will do that holds a sentence.
 _TAGGED_WORKING = re.compile(
-    r"<(reason(?:ing|s)?|rationale|analysis|reflection|plan(?:ning)?|work(?:ing)?|steps|draft|cot)>.*?</\1>",
+    r"<(?!final|answer|result|output|solution|response)([\w:-]{3,24})>(?=(?:\s*+[^\s<]++){3}).*?</\1>",
     re.I | re.S,
 )
 _CONTROL_TOKEN = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>|\[\[ ## completed ## \]\]|[\u200b\ufeff\r\0]")
@@ -70,12 +71,13 @@ _PLACEHOLDER = re.compile(
 def readable_parts(reply: str, *, verbatim: bool = False) -> list[str]:
     """Return the texts in which to look for the answer, in order. Thoughts are in none.
 
-    Working that opens the reply within tags is read only if what follows it has no answer. Unless
-    `verbatim`, a stated confidence is dropped and full-width characters are narrowed.
+    Unless `verbatim`, a stated confidence is dropped, full-width characters are narrowed, and working that
+    opens the reply within tags is read only if what follows it has no answer.
     """
     text = _CONTROL_TOKEN.sub("", without_thoughts(reply)[-LONGEST_READ:]).strip()
-    if not verbatim:
-        text = without_confidence(text if text.isascii() else text.translate(_WIDE_FORMS)).strip()
+    if verbatim:
+        return [text]
+    text = without_confidence(text if text.isascii() else text.translate(_WIDE_FORMS)).strip()
     working = _TAGGED_WORKING.match(text)
     rest = text[working.end() :].strip() if working else ""
     return [rest] if refuses(rest) else [rest, text] if rest else [text]

@@ -33,10 +33,11 @@ _FIELD = re.compile(
     rf"""["'](?![\w :]{{0,20}}(?:verif|check))(?:[\w :]{{0,30}}[ _]|final)?(?:{_ANSWER_WORDS}|答案)["'] ?:""",
     re.I,
 )
+_BOX = re.compile(r"\\(?:boxed|fbox) ?(?=\{)")
 _MARKER = re.compile(
     "|".join(
         [
-            r"(?P<box>\\(?:boxed|fbox) ?(?=\{))",
+            f"(?P<box>{_BOX.pattern})",
             r"(?P<tag><(?:(?:final_)?answer|result)>)",
             f"(?P<field>{_FIELD.pattern})",
             r"\[\[ ## answer ## \]\]",
@@ -75,10 +76,15 @@ _ANNOUNCEMENT = re.compile(
     r"|figure|find|do|walk|consider|proceed|approach)\b(?!.* (?:with|that|is) )"
 )
 _EXPLANATION = re.compile(r"\b(?:Explanation|Reason(?:ing)?|Check|Verification|Steps|Note|Solution)\*{0,2}:")
+_FILLER = r"[\s$,]|\\[()\[\]]|\\q?quad|\\text\{|\}"
+_AND = r"\b(?:and|or|und|oder|et|ou|y|o)\b(?! ?=)|[和或]"
+_NUMBERED_NAME = r"\b[a-z](?:_\{?\w\}?|[₀-₉\d]) ?="
+# Boxes list the parts of one answer if only "and" or a name parts them, or a few words and then "and".
 _BETWEEN_BOXES = re.compile(
-    r"(?:[\s$,]|\\[()]|\\q?quad|\\text\{|\}"
-    r"|\b(?:and|or|und|oder|et|ou|y|o)\b(?! ?=)|[和或]|\b[a-z](?:_\{?\w\}?|[₀-₉\d])? ?=){1,20}+"
+    rf"(?:(?:{_FILLER}){{0,9}}+(?:(?!is|was|not|but)[a-z()]{{1,12}} ){{1,3}}(?=and\b))?"
+    rf"(?:{_FILLER}|{_AND}|{_NUMBERED_NAME}|\b[a-z] ?=){{0,30}}+"
 )
+_LISTS_ON = re.compile(f"{_AND}|{_NUMBERED_NAME}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,9 +135,7 @@ def _backwards(text: str) -> Iterator[Statement]:
         # Anywhere but in a short last line, "A:" is an option or the start of the reasoning.
         if not markers and end == len(text) and start > max(0, end - 80) and text.startswith("A: ", start):
             yield Statement(start, text[start + len("A: ") :])
-        while markers:
-            yield _statement(markers)
-            markers.pop()
+        yield from map(_statement, reversed(markers))
         end = start - 1
 
 
@@ -140,12 +144,10 @@ def _is_check(marker: re.Match[str]) -> bool:
     return _CHECKING.search(marker.string, max(0, marker.start() - 20), marker.start()) is not None
 
 
-def _statement(markers: list[re.Match[str]]) -> Statement:
-    """Return the statement at the last of a line's markers."""
-    marker = markers[-1]
+def _statement(marker: re.Match[str]) -> Statement:
     rest = marker.string[marker.end() : marker.end() + _LONGEST_PASSAGE]
     if marker["box"]:
-        return Statement(marker.start(), _boxes(markers), boxed=True)
+        return Statement(marker.start(), _boxes(marker), boxed=True)
     if marker["tag"]:
         return Statement(marker.start(), rest.partition("</")[0].strip() or None)
     if marker["field"]:
@@ -156,8 +158,8 @@ def _statement(markers: list[re.Match[str]]) -> Statement:
 
 def _field(name: re.Match[str]) -> Statement:
     value = value_at(name.string[name.end() : name.end() + _LONGEST_PASSAGE])
-    boxes = [marker for marker in _MARKER.finditer(value or "") if marker["box"]]
-    return Statement(name.start(), _boxes(boxes) if boxes else value)
+    boxes = list(_BOX.finditer(value or ""))
+    return Statement(name.start(), _boxes(boxes[-1]) if boxes else value)
 
 
 def _passage(block: list[str]) -> str | None:
@@ -183,15 +185,21 @@ def _working(label: re.Match[str]) -> str:
     return following if is_sentence and goes_on and "**" not in first else ""
 
 
-def _boxes(markers: list[re.Match[str]]) -> str | None:
-    """Return the content of the last marker's box, with that of the boxes listed just before it."""
-    text = markers[-1].string
+def _boxes(last: re.Match[str]) -> str | None:
+    """Return the content of a box, after that of the boxes that are listed just before it."""
+    text = last.string
+    boxes = list(_BOX.finditer(text, max(0, last.start() - _LONGEST_PASSAGE), last.end() + 1))
     contents: list[str] = []
     following = None
-    for marker in islice(reversed(markers), _MOST_STATEMENTS):
-        end = group_end(text, marker.end(), _LONGEST_PASSAGE) if marker["box"] else None
-        if end is None or (following and not _BETWEEN_BOXES.fullmatch(text, end + 1, following)):
+    for box in islice(reversed(boxes), _MOST_STATEMENTS):
+        end = group_end(text, box.end(), _LONGEST_PASSAGE)
+        if end is None or (following and (end > following or not _joins_boxes(text[end + 1 : following]))):
             break
-        contents.insert(0, text[marker.end() + 1 : end].strip())
-        following = marker.start()
+        contents.insert(0, text[box.end() + 1 : end].strip())
+        following = box.start()
     return ", ".join(dict.fromkeys(contents)) if contents else None
+
+
+def _joins_boxes(gap: str) -> bool:
+    """Return whether two boxes are parts of one answer. A box alone on a later line corrects the earlier."""
+    return bool(_BETWEEN_BOXES.fullmatch(gap) and ("\n" not in gap or _LISTS_ON.search(gap)))

@@ -31,18 +31,22 @@ _HEDGE = re.compile(
 _HEDGED = "several"
 """Stands for "A or B". It ends the search for an answer, and has no key."""
 _DISMISSED = re.compile(r",? (?:not|rather than|instead of|because|since|while|whereas) ")
-_CONTRASTED = re.compile(r"\bnot [^,.]{1,60},? but ")
+_CONTRASTED = re.compile(r"(?:\b[Nn]ot|n['’]t) [^,.]{1,60}(?:,? but |[,;] it(?:['’]s| is) )")
 _LOOKALIKES = str.maketrans("АВСЕΑΒ", "ABCEAB")
 """Cyrillic and Greek capitals, which a reply in those scripts writes for the Latin ones."""
 _UPHELD = re.compile(
-    r"\b(?:is|ist|es|est) (?:the )?(?:correct[ao]?|right|best|richtig)(?: answer| one| option| choice)?\W{0,4}$"
-    r"|正确|符合|正しい"
+    r"\b(?:is|ist|es|est) (?:the )?(?:correct[ao]?|right|best|richtig)"
+    r"(?: answer| one| option| choice)?\W{0,4}$|正确|符合|正しい"
 )
 _WRONG = re.compile(
-    r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|are|does|do|can|could)(?: ?not|n['’]t)|ruled? out|eliminated?"
+    r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|does)(?: not|n['’]t)|ruled? out|eliminated?"
     r"|trap|distractor)\b|不符|不正确|不对|不选|错误|有误|排除|誤り"
 )
-_CLAUSE_END = re.compile(r"[;:] |,? (?:but|so|while|whereas|leaving|which leaves) |, (?=it\b)|[,;](?=[^ ])")
+_CLAUSE_END = re.compile(
+    r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves) |, (?=it\b|as\b|(?:and )?[A-Z] is)"
+    r"|(?<![A-Z])[,;、](?=[^ ])|,(?=[A-Z]项?[不错])"
+)
+_LABELLED = re.compile(r"\W{0,3}[A-Za-z][).:](?! (?:is|does))")
 _CONCLUDING = re.compile(r"(?:So|Thus|Therefore|Hence|But|However|Actually|Wait)\b")
 _FORMULA = re.compile(r"[A-Za-z] ?(?:[=<>^_+]|\\[a-z])")
 
@@ -78,7 +82,9 @@ class ChoiceType(BaseAnswerType):
         """Return the option that the reply opens with, else the last one that it speaks for."""
         parts = sentences(text)
         if len(parts) <= 1:
-            judged = _WRONG.search(text) and not self._spelled(plain(text))
+            judged = _WRONG.search(_CONTRASTED.sub("", text)) and not (
+                _LABELLED.match(text) or self._spelled(plain(text))
+            )
             return self._favoured(parts) if judged else self.read_marked(text)
         listed = {found[1] or found[2] for found in _LISTED.finditer(text)}
         first = plain(text.partition("\n")[0])

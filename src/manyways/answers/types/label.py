@@ -23,8 +23,8 @@ _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 
 _HEADING = (
-    r"(?:label|class|classification|category|sentiment|intent|topic|queue|verdict|prediction|decision"
-    r"|conclusion|result|output|type|tag)"
+    r"(?:label|class|classification|category|sentiment|intent|topic|queue|verdict|prediction"
+    r"|decision|conclusion|result|output|type|tag)"
 )
 _VERDICT_LINE = re.compile(
     rf"^[\w *#\"-]{{0,24}}\b{_HEADING}[*\"]{{0,2}} ?:[* ]{{0,3}}(\S.{{0,200}})$", re.I | re.M
@@ -48,7 +48,7 @@ _ALTERNATIVES = re.compile(
     r"[\s*\"'`]{0,4}(?:,? ?(?:or|and)(?: maybe| possibly| perhaps)?|[,/|])[\s*\"'`]{0,4}", re.I
 )
 _ASSERTED = re.compile(
-    r"(?:\b(?:is|are|be|as|to|under|into|with|say|choose|pick|select|it['’]s)(?: (?:an?|the|\w{2,12}ly)){0,2}"
+    r"(?:\b(?:is|are|be|as|to|under|into|go with|say|choose|pick|select|it['’]s)(?: (?:an?|the|\w{2,12}ly)){0,2}"
     rf"|{_HEADING}|[是为])[ *\"'`“‘]{{0,4}}$",
     re.I,
 )
@@ -62,7 +62,8 @@ class _Stress(IntEnum):
     IN_PASSING = 0
     QUOTED = 1
     ASSERTED = 2
-    ALONE = 3
+    SET_OFF = 3
+    ALONE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ class LabelType(BaseAnswerType):
 
     def read_unmarked(self, text: str) -> str | None:
         if not self.labels:
-            return TextType().read_unmarked(text)
+            return self.read_marked(TextType().read_unmarked(text) or "")
         parts = sentences(text)
         return self._put_forward(parts[:1] + parts[1:][-_MOST_SENTENCES:])
 
@@ -237,7 +238,9 @@ def _stress(sentence: str, found: _LabelMention) -> _Stress:
     before, after = sentence[max(0, found.start - 40) : found.start], sentence[found.end : found.end + 6]
     set_off = _SET_OFF.search(f"{before[-4:]}\0{after}")
     opens = not any(map(str.isalnum, before)) and re.match(r"\W{0,3}(?:[,(]| [-–—(]| beca| since)", after)
-    if opens or _ASSERTED.search(before) or (set_off and (set_off[0][0] in "*:" or ":" in before[-5:])):
+    if set_off and (set_off[0][0] in "*:" or ":" in before[-5:]):
+        return _Stress.SET_OFF
+    if opens or _ASSERTED.search(before):
         return _Stress.ASSERTED
     return _Stress.QUOTED if set_off else _Stress.IN_PASSING
 

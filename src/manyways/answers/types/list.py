@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from manyways.answers.maths import number_words
 from manyways.answers.maths.numerals import written
+from manyways.answers.maths.units import split_unit
 from manyways.answers.replies.markup import bold, plain
 from manyways.answers.types.quantity import QuantityType
 from manyways.answers.types.text import TextType, text_key
@@ -71,7 +72,7 @@ def _unpacked(text: str) -> str | None:
 
 def _amount(item: str) -> str:
     """Return a lone quantity without its unit, which the question has fixed."""
-    if quantity := _QUANTITY.fullmatch(item):
+    if quantity := _QUANTITY.fullmatch(split_unit(item)[0]) or _QUANTITY.fullmatch(item):
         return quantity[1]
     if item.isalpha() and (spelled := number_words.in_english(item)):
         return written(spelled[0])

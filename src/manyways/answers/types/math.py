@@ -10,7 +10,7 @@ from manyways.answers.maths.latex import normalised
 from manyways.answers.maths.numerals import written
 from manyways.answers.maths.units import split_unit
 from manyways.answers.replies.markup import bold, lines, plain, sentences, without_text_commands
-from manyways.answers.types.number import concluded_number, marked_number, with_unit
+from manyways.answers.types.number import concluded_number, marked_number, unit_of
 from manyways.answers.types.quantity import QuantityType
 from manyways.answers.types.text import TextType, text_key, words
 
@@ -18,15 +18,20 @@ _DELIMITED = re.compile(
     r"(?<!\\)\$\$?(?! ?[a-z]{3,20} )([^$]{1,600}?)(?<!\\)\$(?!\d)|\\[(\[](.{1,600}?)\\[)\]]", re.S
 )
 _PROSE_WORD = re.compile(
-    r"(?<![\\A-Za-z{])(?!(?:sqrt|sin|cos|tan|cot|sec|csc|log|exp|and|inf|arc\w{3}|Fraction|Rational"
+    r"(?<![\\A-Za-z{])(?<!\\angle )(?<!\\triangle )(?<!∠)"
+    r"(?!(?:sqrt|sin|cos|tan|cot|sec|csc|log|exp|and|inf|arc\w{3}|Fraction|Rational"
     r"|thousand|(?:[mb]|tr)illion|squared|cubed)\b)"
     r"(?:[^\W\d_]{3,}+(?![(\d^]| ?[-+*/] ?\d)"
-    r"|(?:is|of|[Ss]o|to|be|[Ww]e|[Aa]t|[Bb]y|[Ii]t)\b)|[\u3040-\u9fff]+"
+    r"|(?:is|of|[Ss]o|to|be|[Ww]e|[Aa]t|[Bb]y|[Ii]t)\b|in(?= [a-z]{2}))|[\u3040-\u9fff]+"
 )
 _COPULA = re.compile(r" (?:is|are|equals|we get):? ")
 _CONNECTIVE = re.compile(r"^(?:So|Thus|Therefore|Hence),? ")
 _COUNT = re.compile(r"\d{1,20} [a-z]{3}")
 _SYMBOL = re.compile(r"[\\^√π]|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
+_NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?")
+"""As code writes it. In `5!=120` and `n!=24` the mark is a factorial."""
+_DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
+_NAME = re.compile(r"(?<![^,])\s*[A-Za-z]{1,3}(?:_\w)? ?=")
 _JOINED = re.compile(r",? ?(?:and|or)? ?")
 _EXPLANATION = re.compile(r" \((?=[a-z]{2,20}[ .])|,? (?:because|since|which|where|when)\b")
 
@@ -38,7 +43,20 @@ class MathType(QuantityType):
 
     def extract(self, reply: str | None) -> str | None:
         answer = super().extract(reply)
-        return with_unit(answer, str(reply)) if answer and self.units else answer
+        unit = unit_of(answer, str(reply)) if answer and self.units else None  # "5 meters" was cut to 5
+        return f"{answer} {unit}" if unit else answer
+
+    def matches(self, a: str | None, b: str | None) -> bool:
+        """Return whether the two are equal, in either reading of a notation that has two."""
+        if super().matches(a, b):
+            return True
+        first, second = str(a), str(b)
+        if max(len(first), len(second)) > LONGEST_FORMULA or "," not in first + second:
+            return False
+        if first.count("=") + second.count("=") > 1 and ("=" in first) != ("=" in second):
+            # "x = 1, y = 2" is also "1, 2", in that order.
+            return super().matches(*(f"({_NAME.sub('', normalised(text))})" for text in (first, second)))
+        return super().matches(*(_with_point(text) for text in (first, second)))
 
     def read_marked(self, passage: str) -> str | None:
         """Return the formula in the passage, or the passage itself when it is a word or a name."""
@@ -75,11 +93,16 @@ class MathType(QuantityType):
 
 @lru_cache(maxsize=20_000)
 def _short_key(answer: str) -> str | None:
-    answer = split_unit(answer, algebra=True)[0]
+    answer = split_unit(_NOT_EQUAL.sub("≠", answer), algebra=True)[0]
     text = normalised(answer)
     if text.replace(" ", "").isalpha() and (len(text) > 2 or text.lower() == "no"):
         return _word(text)
     return formula_key(answer) or _spelling(text)
+
+
+def _with_point(answer: str) -> str:
+    """Read `3,5` as a decimal, and not as two solutions."""
+    return answer.replace(",", ".") if _DECIMAL_COMMA.fullmatch(answer) else answer
 
 
 def _word(text: str) -> str | None:
@@ -122,15 +145,16 @@ def _clean(formula: str) -> str | None:
     text = re.sub(r"(?<!\\)\$|(?<!\\)\\[()\[\]]|`|&(?==)", "", formula).strip(" *").rstrip(".,: ")
     if re.fullmatch(r"\\text\w{0,6}\{[^{}]*\}", text):
         text = plain(text)
+    text = _NOT_EQUAL.sub(r" \\neq ", text)
     left, _, result = text.rpartition("=")
-    if left and _is_working(left, result):
+    if left and result.count("{") == result.count("}") and _is_working(left, result):
         text = result.strip()
     return text if words(text) else None
 
 
 def _is_working(left: str, right: str) -> bool:
     """Return whether the left side only leads to the right, as in `p + q = 157` and unlike `2x + y = 5`."""
-    if re.search(r"[,;<>]| or | and ", re.sub(r"\([^()]{0,50}\)", "", left)):
+    if re.search(r"[,;<>]| or | and |\dor", re.sub(r"\([^()]{0,50}\)", "", left)):
         return False
     if "=" in left:
         return True

@@ -58,7 +58,10 @@ _REASON = re.compile(r",? (?:because|since|as there|given that)\b")
 _DENIED = re.compile(
     r"(?:\b(?:not|rather than|instead of|nicht|pas)|n['’]t(?: be)?) [$€£]?-?\d(?:[.,/]?\d){0,30}", re.I
 )
-_THEREFORE = re.compile(r"[,;] (?:and )?(?:so|therefore|thus|hence|which means)\b")
+_PREMISE = re.compile(
+    r".{1,500}[,;] (?:and )?(?:so|therefore|thus|hence|which means|giving|making|for a total of)\b"
+    r"|(?:With|Given|Since|Because) .{1,200}?, (?=[a-z])(?!and)"
+)
 _COMMENTED = re.compile(r"[$€£ ]{0,3}-?\d[\d.,/]{0,30}[^\d=+*/×,(-]{0,30}(?=, \D| - [a-z]| — )")
 _RESULT = re.compile(
     r"(?:\b(?:is|it['’]s|are|was|be|total of|get|gives|ist|beträgt|insgesamt|est|sera|es|será"
@@ -95,20 +98,27 @@ class NumberType(QuantityType):
     def normalise(self, answer: str) -> str | None:
         return marked_number(answer)
 
+    def unit(self, answer: str | None) -> str | None:
+        text = str(answer)
+        if text[-1:].isdecimal() and not any(map(str.isalpha, text)):
+            return None
+        return super().unit(text) or unit_of(self.normalise(text) or "", text)
+
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
         value = self.normalise(answer)
         return (numeral.span() for numeral in NUMERAL.finditer(text) if _written(numeral) == value)
 
     def _with_unit(self, value: str | None, text: str) -> str | None:
         """Add the last unit that the text gives the value, if the task keeps units."""
-        return with_unit(value, text) if value and self.units else value
+        unit = unit_of(value, text) if value and self.units else None
+        return f"{value} {unit}" if unit else value
 
 
-def with_unit(value: str, text: str) -> str:
-    """Return the number with the last unit that the text gives it, if any."""
+def unit_of(value: str, text: str) -> str | None:
+    """Return the last unit that the end of the text gives this number."""
     text = text[-_LONGEST_SENTENCE:]
     units = [unit_at(text[found.end() :]) for found in NUMERAL.finditer(text) if _written(found) == value]
-    return next((f"{value} {unit}" for unit in reversed(units) if unit), value)
+    return next(filter(None, reversed(units)), None)
 
 
 def marked_number(passage: str) -> str | None:
@@ -208,7 +218,9 @@ def _without_denied(text: str) -> str:
 
 
 def _without_premise(text: str) -> str:
-    return _THEREFORE.split(text)[-1]
+    """Return what follows from several numbers, as 35 does in `5 rows of 7, so 35 seats`."""
+    premise = _PREMISE.match(text)
+    return text[premise.end() :] if premise and len(NUMERAL.findall(premise[0])) > 1 else text
 
 
 def _without_reason(text: str) -> str:

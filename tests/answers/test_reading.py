@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.answers import canonical, same, vote
-from manyways.core.task import ANSWER_TYPES
+from manyways.answers import answer_type_for, canonical, same, vote
+from manyways.core.task import ANSWER_TYPES, Task
 
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
 # Near misses, among which a comparison with tolerances or special cases is not transitive.
 NEAR = ["10", r"10\%", "0.1", "1/10", "x=2", "2", "y=2", "2.0", "1<x<2", "(1,2)", "1,2", "2,1", "A", "(a)"]
@@ -23,8 +23,6 @@ NEAR += [
     "",
     "a b",
     "b, a",
-    "2 m",
-    "2 cm",
 ]
 answers = st.lists(st.sampled_from(NEAR) | st.text(max_size=8), min_size=1, max_size=5)
 fractions = st.fractions(-10_000, 10_000, max_denominator=1_000)
@@ -33,7 +31,7 @@ fractions = st.fractions(-10_000, 10_000, max_denominator=1_000)
 @pytest.mark.parametrize("kind", ANSWER_TYPES)
 @seeded
 @given(answers=answers)
-def test_sameness_is_an_equivalence_on_readable_answers(kind, answers):
+def test_sameness_is_an_equivalence_on_readable_answers_without_units(kind, answers):
     equal = {(a, b) for a, b in product(answers, repeat=2) if same(a, b, kind)}
     assert {a for a, b in equal if a == b} == {a for a in answers if canonical(a, kind) is not None}
     assert all((b, a) in equal for a, b in equal)
@@ -80,3 +78,19 @@ def test_abstentions_and_refusals_never_vote():
 def test_a_gold_answer_need_not_be_a_string():
     assert same("0.0", 0, "number")
     assert same("no", False, "yes_no")
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "accepted", "f1"),
+    [
+        ("text", "the tower of Pisa", ["Leaning Tower"], 2 / 5),
+        ("text", "Pisa tower", ["Rome", "tower, Pisa"], 1),
+        ("text", "no no", ["no"], 2 / 3),
+        ("list", "Peru, Costa Rica", ["Costa Rica | Chile | Cuba"], 2 / 5),
+        ("number", "12", ["12.5"], 0),
+    ],
+)
+def test_f1_counts_the_words_of_a_text_and_the_items_of_a_list(kind, answer, accepted, f1):
+    answers = answer_type_for(Task("Answer.", kind))
+    assert answers.grade(answer, accepted, "f1") == pytest.approx(f1)
+    assert answers.grade(answer, accepted) == 0

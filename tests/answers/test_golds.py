@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from manyways.answers import canonical, infer_type
+from manyways.answers import canonical, infer_field, infer_type, read_golds
+from manyways.core.task import AnswerField
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,19 @@ from manyways.answers import canonical, infer_type
         (["a, b, c", "b, a, c"], "text"),
         (["Paris, France", "Lima, Peru"], "text"),
         (["C++", "C#", "Go"], "text"),
+        (["064", "323", "210"], "number"),
+        (["02134", "10001"], "text"),
+        (["007", "A12", "B40"], "text"),
+        (["billing", "Billing", "login", "refund"] * 3, "label"),
+        (["yes", "no"] * 30 + ["maybe"] * 2, "label"),
+        ([f"queue_{n % 300}" for n in range(1500)], "label"),
+        (["1", "2", "3"] * 9, "number"),
+        (["yes", "no"] * 9, "yes_no"),
+        (["A", "B", "C"] * 9, "choice"),
+        (["Lima"] * 9, "text"),
+        (["Lima", "Lima", "Rome", "Rome", "Oslo", "Bern", "Riga", "Kyiv"], "text"),
+        (["unanswerable"] * 90 + [f"town {n}" for n in range(10)], "text"),
+        ([") ]", "] )"] * 9, "text"),
         ([], "text"),
     ],
 )
@@ -42,6 +56,52 @@ def test_the_type_fits_the_gold_answers(golds, kind):
 
 def test_questions_with_options_are_choices_whatever_the_golds():
     assert infer_type(["1", "Paris"], has_choices=True) == "choice"
+
+
+@pytest.mark.parametrize(
+    ("golds", "kind", "answers"),
+    [
+        (["9 (apples)", "", "1,200 (m)"], "number", ("9", "", "1,200")),
+        (["1984 (novel)", "Dune"], "text", ("1984 (novel)", "Dune")),
+        ([r"So $x=\boxed{7}$. Check: 21.", r"It is $\boxed{\frac34}$."], "math", ("7", r"\frac34")),
+    ],
+)
+def test_a_gold_answer_is_read_out_of_its_cell(golds, kind, answers):
+    column = read_golds(golds)
+    assert (column.answer_type, column.answers) == (kind, answers)
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [("Find 1064 mod 1000.", "number"), ("What is the area code?", "text"), ("Who is 064?", "text")],
+)
+def test_the_questions_tell_a_padded_number_from_a_code(question, kind):
+    assert read_golds(["064", "25"], questions=[question] * 2).answer_type == kind
+
+
+def test_each_label_is_listed_once_in_its_commonest_spelling():
+    assert read_golds(["Top up", "top_up", "Billing", "top_up"], "label").labels == ("Billing", "top_up")
+
+
+def test_units_are_kept_only_where_the_gold_answers_measure_something():
+    assert [read_golds(golds).units for golds in (["5 m", "7"], ["5 pens", "7"])] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("values", "field"),
+    [
+        ([1, "2", None], AnswerField("f", "number", "int", optional=True)),
+        (["$1.50", "2"], AnswerField("f", "number", "float")),
+        ([True, False], AnswerField("f", "yes_no", "bool")),
+        (["2021-05-01", ""], AnswerField("f", "date", "date", optional=True)),
+        ([["a"], []], AnswerField("f", "list", "list")),
+        (["B", "A"] * 3, AnswerField("f", "label", labels=("A", "B"))),
+        (["064", "007"], AnswerField("f")),
+        (["Ann", "Bo"], AnswerField("f")),
+    ],
+)
+def test_a_field_fits_its_values(values, field):
+    assert infer_field("f", values) == field
 
 
 def column(path, name):

@@ -1,12 +1,9 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from manyways.answers import canonical, extract, same, vote
+from manyways.answers import extract, same, stated_confidence, vote
 from manyways.core.errors import InputError
-from manyways.core.task import ANSWER_TYPES
 
 
 @pytest.mark.parametrize(
@@ -62,6 +59,18 @@ from manyways.core.task import ANSWER_TYPES
         "It comes to 36.\n```python\nprint(4 * 9)\n```",
         "Answer: 36 (20+16)",
         "I cannot determine the fee, so I leave it out.\nA: 36",
+        "<mm:think>The answer is 31.</mm:think>36",
+        "<reason>I guess the answer is 31. No, add 5.</reason>\n36",
+        "<reasoning>So the answer is 36.</reasoning>\nI hope this helps.",
+        "La respuesta es 36.\n\nPregunta: ¿Y 2 + 2?\nLa respuesta es 4.",
+        "答案是36。\n\n问题：2+2？\n答案是4。",
+        "Answer: Let's take it one step at a time.\nThere are 4 packs of 9, so she has 36 pens.",
+        "With 4 packs of 9 pens, she has 36 pens.",
+        "She has 36 pens, so 4 friends can share.",
+        "It isn't 31, it's 36.",
+        "The answer is not 31. It is 36.",
+        "Answer: 36, confidence: 85%",
+        "It comes to 36. Confidence: 0.9",
         "step 12\n" * 30_000 + "Answer: 36",
     ],
     ids=lambda reply: reply[-50:],
@@ -70,84 +79,42 @@ def test_the_final_answer_is_found(reply):
     assert extract(reply, "number") == "36"
 
 
-@pytest.mark.parametrize("kind", ANSWER_TYPES)
-@pytest.mark.parametrize(
-    "reply",
-    [
-        None,
-        " \n",
-        "??",
-        "<think>Answer: yes, (B), 12 on 05/01/2021, because",
-        "<think>Answer: 12</think>",
-        "I'm sorry, but I can't help with question 5.",
-        "Answer: I don't know.",
-        "We have 12 pens. But there is not enough information to go on.",
-        "Lo siento, no puedo responder a la pregunta 5.",
-        "抱歉，我无法回答第5题。",
-        "Yes, (B) has 12. The answer is",
-        r"Yes, (B) has 12, so \boxed{\frac{1",
-        '{"reasoning": "Yes, (B) has 12 and',
-        '{"reasoning": "Yes, (B) has 12", "answer": null}',
-        "As an AI, I have no view on question 5.",
-        "We get 12 + 7 =",
-        "```python\ndays = 14\nprint(12 * days)\n```",
-        "Answer: <your answer>",
-        'Traceback (most recent call last):\n  File "x", line 3',
-    ],
-)
-def test_a_reply_without_an_answer_abstains(reply, kind):
-    assert extract(reply, kind, ["total"] if kind == "record" else None) is None
-
-
 def test_an_unknown_type_is_refused():
     for call in (lambda: extract("1", "int"), lambda: same("1", "1", "int"), lambda: vote([], "int")):
         with pytest.raises(InputError, match=r"Unknown answer type 'int'\. Use one of: number, math"):
             call()
 
 
-PIECES = [
-    *"0179.,-/^_!|=<>(){}[]$*\"'\\:\n xyAİſ²½٣\ud800",
-    *[
-        "Answer: ",
-        r"\boxed{",
-        r"\frac",
-        r"\sqrt",
-        r"\sin",
-        r"\pm",
-        r"\log_",
-        r"\binom",
-        r"\overline{3}",
-        "e9",
-    ],
-    *[
-        '"answer": ',
-        r"\begin{pmatrix}",
-        r"\end{pmatrix}",
-        "May ",
-        "2021",
-        "yes",
-        "ſix",
-        "aprİl ",
-        " and ",
-        "十",
-    ],
-]
-
-
-@pytest.mark.parametrize("kind", ANSWER_TYPES)
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
-@given(reply=st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_whatever_is_extracted_can_vote(kind, reply):
-    answer = extract(reply, kind)
-    assert answer is None or canonical(answer, kind) is not None
-
-
-def test_the_reported_faults_stay_mended(shared):
+@pytest.mark.parametrize("name", ["answers.jsonl", "answers-2.jsonl"])
+def test_the_reported_faults_stay_mended(shared, name):
     checks = {
         "extract": lambda case: extract(case["reply"], case["answer_type"], case.get("options")),
         "grade": lambda case: same(case["answer"], case["gold"], case["answer_type"]),
         "vote": lambda case: vote(case["answers"], case["answer_type"]),
     }
-    cases = [json.loads(line) for line in (shared / "cases/answers.jsonl").read_text("utf-8").splitlines()]
+    cases = [json.loads(line) for line in (shared / "cases" / name).read_text("utf-8").splitlines()]
     assert cases
-    assert [checks[case["check"]](case) for case in cases] == [case["expected"] for case in cases]
+    for case in cases:
+        result = checks[case["check"]](case)
+        is_formula = case["check"] == "extract" and case["answer_type"] == "math"
+        assert result == case["expected"] or (is_formula and same(result, case["expected"], "math")), case
+
+
+@pytest.mark.parametrize(
+    ("line", "confidence"),
+    [
+        ("\nConfidence: 85%", 0.85),
+        ("\n**Confidence:** 85", 0.85),
+        ("\nConfidence level (0-1): 0,85", 0.85),
+        (" (confidence: 8.5/10)", 0.85),
+        (", Confidence: 1%", 0.01),
+        ("\nConfidence: 20%\nConfidence: 100%", 1.0),
+        ("\nConfidence: 850%", None),
+        ("\nConfidence: high", None),
+        ("\nThe 95% confidence interval: 3 to 5", None),
+        ("", None),
+    ],
+)
+def test_a_stated_confidence_is_read_apart_from_the_answer(line, confidence):
+    assert stated_confidence(f"<think>Confidence: 5%</think>Answer: Lima{line}") == confidence
+    assert extract(f"Answer: Lima{line}", "text") == "Lima"

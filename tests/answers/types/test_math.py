@@ -48,9 +48,13 @@ CLASSES = [
     ["(1,-2)", r"\left( 1, -2 \right)", r"\begin{pmatrix} 1 \\ -2 \end{pmatrix}", "(x, y) = (1, -2)"],
     ["(-2,1)", "-2 < x < 1", "1 > x > -2", r"x \in (-2, 1)"],
     ["(-2,1]", r"-2 < x \le 1"],
-    ["x=1, y=2", "y=2, x=1"],
+    ["x=1, y=2", "y=2, x=1", "(1, 2)", "(1; 2)"],
+    ["p=5, q=2; p=7, q=2", "(5,2), (7,2)", "(7,2)or(5,2)"],
+    [r"x \neq 6", "x != 6", r"\mathbb{R} \setminus \{6\}", "x < 6 or x > 6"],
+    ["55", r"\angle PQR = 55^\circ", r"\overline{AB} = 55", r"\text{Area} = 55", "f(2) = 55", "55th"],
+    ["120", "5!=120", r"\textbf{(B) } 120"],
     ["x=2, y=1"],
-    [r"(2,\infty)", "x > 2", "(2, oo)", "(2, +∞)"],
+    [r"(2,\infty)", "x > 2", "(2, oo)", "(2, +∞)", "-x < -2", r"\{x \mid x > 2\}"],
     [r"(-\infty, 2) \cup (3, \infty)", "(3,∞) ∪ (-∞,2)", "x<2 or x>3"],
     [r"1 \pm \sqrt{19}", r"1-\sqrt{19}, 1+\sqrt{19}"],
     [r"\{1\pm\sqrt{5},-2\}", r"-2, 1+\sqrt5, 1-\sqrt5"],
@@ -107,6 +111,11 @@ def test_extraction_keeps_the_value(spellings):
         ("Final answer:\n\\[\nx^2 - 1\n\\]\nDone.", "x^2-1"),
         ("Answer: 1.5 million", "1500000"),
         ("Eq(x, 2)", "2"),
+        ("It is defined when $x != 6$", r"x \neq 6"),
+        ("$x_1 = \\boxed{4}$\n$x_2 = \\boxed{-7}$", "-7, 4"),
+        (r"So \boxed{1} pen and \boxed{2} cups.", "1, 2"),
+        (r"So \boxed{1} was wrong and \boxed{2} holds.", "2"),
+        ("\\boxed{4}\n\\boxed{5}", "5"),
         (r'{"answer": "\begin{pmatrix} 1 \\ 6 \end{pmatrix}"}', "(1, 6)"),
         ("Answer: p + q = 157", "157"),
         (r"Answer: \frac{1}{2} + \frac{1}{3} = \frac{5}{6}", "5/6"),
@@ -150,3 +159,16 @@ def test_every_math500_solution_gives_its_own_answer(shared):
         problems = [json.loads(line) for line in lines]
     misread = [p["answer"] for p in problems if not same(extract(p["solution"], "math"), p["answer"], "math")]
     assert misread == []
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "equal"),
+    [
+        ("x = -5, p = 3", "-5, 3", True),
+        ("x = -5, p = 3", "3, -5", False),
+        ("1000,99", "1000.99", True),
+        ("1,000", "1.000", False),
+    ],
+)
+def test_a_notation_with_two_readings_matches_in_either(a, b, equal):
+    assert same(a, b, "math") is equal
