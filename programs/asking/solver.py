@@ -32,7 +32,8 @@ _MOST_QUOTED = (
     1000  # characters of a program's output, since the judge reads them and a loop can print forever
 )
 _MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
-_QUICK_READER = ThreadPoolExecutor(2, "reader")  # so that prose never waits behind code or mathematics
+_MOST_READ_AT_ONCE = 300  # characters: so short a reply is read in the time that handing it over would take
+_PROSE_READERS = ThreadPoolExecutor(2, "reader")  # so that prose never waits behind code or mathematics
 
 
 class Solver(Step):
@@ -97,15 +98,18 @@ def failed(error: CallFailed) -> Cell:
 async def read(
     task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
 ) -> Cell:
-    """Read a reply's answer in a thread, so that other calls and a server's clients do not wait.
+    """Read a reply's answer. Slow reading goes to a thread, so that other calls do not wait for it.
 
     `prelude` is our own code, run ahead of the reply's.
     """
     if reply.truncated:
         return Cell("truncated", None, None, reply.usage, reply.text)
-    threads = None if language or task.answer_type == "math" else _QUICK_READER
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(threads, _read, task, question, reply, language, prelude)
+    reading = functools.partial(_read, task, question, reply, language, prelude)
+    if language or task.answer_type == "math":
+        return await asyncio.to_thread(reading)
+    if len(reply.text) > _MOST_READ_AT_ONCE:
+        return await asyncio.get_running_loop().run_in_executor(_PROSE_READERS, reading)
+    return reading()
 
 
 def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:
