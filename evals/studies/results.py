@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
-from manyways.evals.compare import AUTO
+from manyways.evals.compare import AUTO, COT
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.studies.analyses.registry import ANALYSES
@@ -29,6 +30,7 @@ from manyways.programs.spec import write_spec
 
 VERSION = 1
 JSON, MARKDOWN, OUTCOMES = "results.json", "results.md", "outcomes.csv"
+REPLIES = "replies.jsonl.gz"
 PAGE, PROGRAM, SUBSET = ".html", ".program.json", ".jsonl"
 
 
@@ -145,6 +147,18 @@ def _check_earlier(path: Path, identity: StudyIdentity) -> None:
     except (OSError, ValueError, KeyError, TypeError):
         fault = "is damaged, or not a study's"
     raise InputError(f"{path} {fault}. It was left as it is: choose another --out.")
+
+
+def earlier_prompts(folder: Path) -> dict[str, str]:
+    """Return the prompt set of the folder's results as a setting, so that a study resumes as it began.
+
+    The first release had only the compact set, and did not name it.
+    """
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {
+            "prompts": json.loads((folder / JSON).read_bytes())["settings"][COT].get("prompts", "compact")
+        }
+    return {}
 
 
 def path_of(data: Experiment, kind: str, folder: Path) -> Path:

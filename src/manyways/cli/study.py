@@ -29,7 +29,8 @@ def study(
     ],
     flags: ModelFlags,
     folder: Annotated[
-        Path | None, typer.Option("--out", metavar="FOLDER", help="Where to write the results.")
+        Path | None,
+        typer.Option("--out", metavar="FOLDER", help="Where to keep the results and the replies."),
     ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Read the benchmarks from here instead of the hub.")
@@ -54,7 +55,7 @@ def study(
     from manyways.data.options import DataOptions
     from manyways.evals.studies.file import read_study
     from manyways.evals.studies.loading import LoadedStudy
-    from manyways.evals.studies.results import check_folder
+    from manyways.evals.studies.results import check_folder, earlier_prompts
 
     chosen = read_study(name)
     if not (folder or dry_run):
@@ -62,6 +63,8 @@ def study(
     if flags.no_store:
         raise InputError("A study shares replies among its steps through the store. Drop --no-store.")
     options = DataOptions(data_dir=data_dir, limit=limit, seed=flags.seed)
+    if folder:
+        chosen = chosen.model_copy(update={"settings": earlier_prompts(folder) | chosen.settings})
     by_method = chosen.settings_by_method(flags.seed, pairs(settings))
     with flags.roles() as roles:
         loaded = LoadedStudy(chosen, roles, by_method)
@@ -82,10 +85,10 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     from manyways.evals.studies.tables import ACROSS_SETS
 
     engine = loaded.roles.engine
-    with Stages(engine) as stages:
+    with engine.keeping(folder / files.REPLIES), Stages(engine) as stages:
         loaded.roles.on_reply = stages.advance
         results = run_study(loaded, folder, stages.start)
-    engine.close()  # so that the calls that were in flight at a cap are counted
+        engine.close()  # so that the calls that were in flight at a cap are counted and kept
     if as_json:
         print_json({**files.as_json(results), "spent": spent_json(engine.spent)})
     else:

@@ -86,7 +86,40 @@ def test_a_cap_keeps_the_finished_methods_and_nothing_is_bought_twice(served, cl
     assert "not complete" not in Path("out/results.md").read_text()
     bought = len(server.requests)
     monkeypatch.setenv("MANYWAYS_HOME", "empty")
-    assert cli(RUN).json["spent"]["calls"] == bought
+    assert cli("study mine.yaml --out other --model mock --json").json["spent"]["calls"] == bought
+
+
+def test_the_folder_alone_resumes_a_study_on_a_fresh_machine(served, cli, monkeypatch):
+    server = served()
+    write_study(["self-consistency", "auto-evolve"])
+    cli(RUN, "--max-calls", 20, code=3)
+    monkeypatch.setenv("MANYWAYS_HOME", "second")
+    finished = cli(RUN).json
+    assert len(server.requests) == 8 + 3 * 8 + 4 + 8
+    monkeypatch.setenv("MANYWAYS_HOME", "third")
+    assert cli(RUN, "--max-calls", 0).json["sections"] == finished["sections"]
+
+
+def test_a_study_of_the_first_release_resumes_with_its_prompts(served, cli):
+    served()
+    write_study(["auto-evolve"])
+    old = cli(RUN, "--set", "prompts=compact").json
+    for settings in old["settings"].values():
+        del settings["prompts"]
+    Path("out/results.json").write_text(json.dumps(old))
+    for _ in range(2):
+        assert cli(RUN, "--max-calls", 0).json["sections"] == old["sections"]
+
+
+def test_partial_grades_and_costs_reach_the_tables(served, cli):
+    served(lambda body: "Answer: red hen", input_cost_per_token=1e-6, output_cost_per_token=1e-6)
+    Path("names.jsonl").write_text('{"question": "Who?", "answer": "red fox"}')
+    write_study([], data=["names.jsonl"])
+    for result in (cli(RUN, "--set", "metric=f1").json, cli("study out/outcomes.csv --json").json):
+        table = result["sections"][0]["tables"][0]
+        assert "Accuracy" not in table["columns"]
+        assert (table["rows"][0][2]["value"], table["columns"][-1]) == (0.5, "Cost")
+    assert "% right" not in Path("out/results.md").read_text()
 
 
 def test_auto_shares_its_plans_and_meets_self_consistency_at_its_tokens(served, cli):
