@@ -1,10 +1,11 @@
 """Run a program or a method on questions with answers, and grade it."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import dspy
@@ -220,14 +221,21 @@ async def evaluate(
         task: The task whose answer type grades, if not the reasoner's own. Rivals are graded by one.
         graders: A user's own metric, in place of comparing with the gold answers.
     """
-    task, grader_of = task or reasoner.task, graders or partial(gold_grader, metric=metric)
+    grading, outcomes = task or reasoner.task, list[QuestionOutcome]()
 
-    async def answer(example: Example) -> QuestionOutcome:
-        return QuestionOutcome.of(example, await reasoner.solve(example.question), grader_of(task, example))
+    async def answer(example: Example) -> tuple[Example, Decision]:
+        return example, await reasoner.solve(example.question)
+
+    async def grade(example: Example, decision: Decision) -> QuestionOutcome:
+        if graders is None:
+            return QuestionOutcome.of(example, decision, gold_grader(grading, example, metric))
+        # A user's metric may be slow, or call a model through this very event loop.
+        return await asyncio.to_thread(QuestionOutcome.of, example, decision, graders(grading, example))
 
     with dspy.context(trace=None):
         async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as answered:
-            outcomes = tuple([outcome async for outcome in answered])
-    partial_credit = bool(task.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
+            async for example, decision in answered:
+                outcomes.append(await grade(example, decision))
+    partial_credit = bool(grading.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
     name = "grade" if metric == "accuracy" and partial_credit else metric
-    return Evaluation(task, outcomes, name, reasoner.labelled)
+    return Evaluation(grading, tuple(outcomes), name, reasoner.labelled)

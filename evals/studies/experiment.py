@@ -67,6 +67,9 @@ class Experiment:
     analyses: list[str] = field(default_factory=list)
     runs: dict[str, MethodRun] = field(default_factory=dict, init=False)
     """The finished methods, by label."""
+    failed: int = field(default=0, init=False)
+    answered: int = field(default=0, init=False)
+    """These two count the questions of every method that ran, even if the set was then skipped."""
     depths: list[Scores] = field(default_factory=list, init=False)
     """The scores of each plan, once the analysis of depth has run."""
     tables: list[ResultTable] = field(default_factory=list, init=False)
@@ -113,6 +116,8 @@ class Experiment:
         """Evaluate a method, and keep its result with the calls and tokens of its set-up."""
         with self._metered() as replies:
             result = await self.evaluate(self.config(method))
+        self.failed += result.evaluation.failed
+        self.answered += len(result.evaluation.scored)
         in_all, answering = total(replies), total(o.decision.seen.usage for o in result.evaluation.outcomes)
         self.runs[method] = MethodRun(
             result, in_all.calls - answering.calls, in_all.tokens - answering.tokens
@@ -187,11 +192,13 @@ class Experiment:
 
 def as_json_lines(examples: Sequence[Example]) -> str:
     """Write examples in a form that every command reads."""
+    several = any(example.also_right for example in examples)
 
     def row(example: Example) -> dict[str, object]:
         question = example.question
         table = {"context": asdict(question.grid)} if question.grid else {}
         choices = {"choices": question.choices} if question.choices else {}
-        return {"id": example.id, **question.inputs, **table, **choices, "answer": example.answer}
+        answer = {"answers": example.accepted} if several else {"answer": example.answer}
+        return {"id": example.id, **question.inputs, **table, **choices, **answer}
 
     return "".join(json.dumps(row(example), ensure_ascii=False) + "\n" for example in examples)

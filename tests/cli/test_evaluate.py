@@ -222,6 +222,15 @@ def test_python_takes_a_metric_of_ones_own():
     assert (result.metric, result.score) == ("grade", pytest.approx(0.65))
 
 
+def test_a_metric_may_ask_the_program_itself():
+    program = manyways.load("p.json")
+
+    def metric(example, prediction):
+        return program(question=example.question).answer == prediction.answer
+
+    assert evaluate(program, "t.csv", metric=metric, limit=1, progress=False).score == 1
+
+
 def test_a_loaded_program_keeps_its_caps():
     with pytest.raises(manyways.CapReached):
         evaluate(manyways.load("p.json", max_calls=2), "t.csv", progress=False)

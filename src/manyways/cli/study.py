@@ -10,7 +10,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import DryRun, ModelFlags, Settings, pairs
-from manyways.core.errors import CapReached, InputError
+from manyways.core.errors import CapReached, InputError, ModelError
 
 if TYPE_CHECKING:
     from manyways.evals.studies.loading import LoadedStudy
@@ -97,6 +97,12 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
         out.print(summary.spending(engine.spent))
     if results.stopped:
         raise CapReached(f"{results.stopped} The finished parts are in {folder}.")
+    if (failed := sum(data.failed for data in loaded.experiments)) > sum(
+        data.answered for data in loaded.experiments
+    ):
+        raise ModelError(
+            f"Most questions failed ({failed:,}), so the results prove little. The notices say why."
+        )
 
 
 def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from manyways.core.task import Example, Question
 from manyways.data.loading import DataOptions, load
 from manyways.evals.studies.experiment import as_json_lines
 
@@ -19,3 +20,12 @@ def test_a_subset_reads_back_as_it_was(shared, tmp_path, name):
     assert [(e.id, e.question, e.answer) for e in again.examples] == [
         (e.id, e.question, e.answer) for e in dataset.examples
     ]
+
+
+def test_a_subset_keeps_every_accepted_answer(tmp_path):
+    examples = [
+        Example("1", Question({"question": "Who wrote it?"}), "Mark Twain", also_right=("Samuel Clemens",)),
+        Example("2", Question({"question": "Where?"}), "Hartford"),
+    ]
+    (tmp_path / "hard.jsonl").write_text(as_json_lines(examples))
+    assert [e.accepted for e in load(tmp_path / "hard.jsonl").examples] == [e.accepted for e in examples]
