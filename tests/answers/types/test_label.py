@@ -28,6 +28,9 @@ QUEUES = ("billing", "billing_dispute", "card_arrival", "Sci/Tech", "R&D", "TopU
         ("The food gets positive words and the service negative ones. Overall it is neutral.", "neutral"),
         ("The tone is negative. There is one positive remark.", "negative"),
         ("I would call it **neutral**, with positive and negative parts.", "neutral"),
+        ("Neutral is the best fit. Negative is a distant second.", "neutral"),
+        ("Step 1: opening: positive\nSo the review is negative.", "negative"),
+        ('{"Step 1": {"Opening": "positive"}, "Final mood": "negative"}', "negative"),
         ("Positive does not fit. Negative fits.", "negative"),
         ("- positive: no\n- negative: yes\n- neutral: no", "negative"),
         ('{"sentiment": "negative", "why": "it only seems to be positive"}', "negative"),
@@ -47,6 +50,7 @@ def test_the_label_that_a_reply_puts_forward_is_read(reply, label):
         "It could be positive or neutral.",
         "It is not positive.",
         "It is not positive or negative.",
+        "I don't think it is positive.",
         "A non-negative review.",
         "It has positive parts.\nAnswer: mixed",
         "It has positive parts.\nSentiment: mixed",
@@ -71,6 +75,7 @@ def test_a_hedge_a_denial_or_an_unknown_label_abstains(reply):
         ("This belongs under sci-tech.", "Sci/Tech"),
         ("Queue: R and D", "R&D"),
         ("It is a top up failed case.", "TopUpFailed"),
+        ("Answer: Billing disputes", "billing_dispute"),
         ("Answer: answer", "answer"),
     ],
 )
@@ -98,6 +103,14 @@ def test_separators_do_not_matter_and_the_longest_label_wins(reply, label):
 def test_labels_that_are_nearly_alike_stay_apart(labels):
     for template in ("{}", "Answer: {}", "We look.\nCategory: {}", "So the answer is {}."):
         assert tuple(extract(template.format(label), "label", labels) for label in labels) == labels
+
+
+def test_a_denial_picks_the_label_that_is_one():
+    assert extract("The comment isn't toxic.", "label", ["toxic", "non-toxic"]) == "non-toxic"
+
+
+def test_a_pronoun_is_no_mention_of_a_label_in_capitals():
+    assert extract("It is a payroll matter for HR.", "label", ["IT", "HR"]) == "HR"
 
 
 def test_a_gold_answer_outside_the_labels_is_not_taken_for_one_within_it():

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -47,6 +48,8 @@ def changed(**values):
         GOLD.replace("due_date", "Due Date"),
         GOLD[:-1],
         str(INVOICE),
+        re.sub(r'"([^"]*)"', r"“\1”", GOLD),
+        json.dumps(INVOICE, indent=2).replace(',\n  "', ', // as printed\n  "'),
         json.dumps(INVOICE, indent=2).replace('",\n  "', '"\n  "'),
         "{vendor: 'Acme, Inc.', total: 1200.5, dueDate: '2021-05-01', items: [nuts, bolts], paid: False, "
         "kind: credit_note}",

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from manyways.answers.base import BaseAnswerType, Span
+from manyways.answers.replies.json_values import concluding_values, is_json_object
 from manyways.answers.replies.markup import plain, sentences
 from manyways.answers.replies.non_answers import breaks_off, ends_in_refusal, refuses
 from manyways.answers.replies.statements import Statement
@@ -32,8 +33,9 @@ _VERDICT_LINE = re.compile(
 _RUNNER_UP = re.compile(r"\b(?:alternat|second|runner|other|possible|candidate|rejected)", re.I)
 _DENIED_BEFORE = re.compile(
     r"(?:(?:\b(?:not|never|neither|nor|hardly|cannot|nothing)|n['’]t)(?! (?:only|just)\b)"
-    r"(?: (?!but\b|so\b|and\b|is\b)\w{1,12}){0,4}|\b(?:no|non|than|instead of|unlike|rules? out|pas|nicht|kein)"
-    r"(?: an?| the)?)[ *\"'`“‘-]{1,4}$|(?:不是?|非)$",
+    r"(?: (?:think|believe|say) \w{1,9} is)?(?: (?!but\b|so\b|and\b|is\b)\w{1,12}){0,4}"
+    r"|\b(?:no|non|than|instead of|unlike|rules? out|pas|nicht|kein)(?: an?| the)?)[ *\"'`“‘-]{1,4}$"
+    r"|(?:不是?|非)$",
     re.I,
 )
 _DENIED_AFTER = re.compile(
@@ -47,16 +49,20 @@ _REASON = re.compile(r"\b(?:because|since|given that|due to)\b|, (?:as|which)\b|
 _ALTERNATIVES = re.compile(
     r"[\s*\"'`]{0,4}(?:,? ?(?:or|and)(?: maybe| possibly| perhaps)?|[,/|])[\s*\"'`]{0,4}", re.I
 )
-_ASSERTED = re.compile(
-    r"(?:\b(?:is|are|be|as|to|under|into|go with|say|choose|pick|select|it['’]s)(?: (?:an?|the|\w{2,12}ly)){0,2}"
-    rf"|{_HEADING}|[是为])[ *\"'`“‘]{{0,4}}$",
+_ASSERTED_BEFORE = re.compile(
+    r"(?:\b(?:is|are|be|as|to|under|into|go with|say|choose|pick|select|it['’]s)"
+    rf"(?: (?:an?|the|\w{{2,12}}ly)){{0,2}}|{_HEADING}|[是为])[ *\"'`“‘]{{0,4}}$",
     re.I,
 )
+_ASSERTED_AFTER = re.compile(r"\W{0,3} (?:fits|(?:is|seems) (?:the )?(?:best|right|correct|closest|most))\b")
+_REASON_FOLLOWS = re.compile(r"\W{0,3}(?:[,(]| [-–—(]| because| since)")
 _SET_OFF = re.compile(r"(?:\*\*|[\"'`“‘>\[{])\0[.!]?(?:\*\*|[\"'`”’<\]}])(?! ?:)|: {0,3}\0 ?(?:[.,;(]|$)")
+_FUNCTION_WORDS = {"a", "an", "i", "it", "us", "me", "in", "is", "at", "be", "or", "to", "on", "so", "as"}
+"""Labels such as IT and US are mentioned only in capitals."""
 _MOST_SENTENCES = 60
 
 
-class _Stress(IntEnum):
+class _Prominence(IntEnum):
     """How plainly a sentence puts a label forward."""
 
     IN_PASSING = 0
@@ -87,6 +93,7 @@ class LabelType(BaseAnswerType):
             for label in reversed(labels)
             for words in ((label_key(label),), _words(_CAMEL_CASE.sub(" ", label)), _words(label))
         }
+        self._vocabulary = {word for words in self._by_words for word in words}
         self._prefixes = {words[:n] for words in self._by_words for n in range(1, len(words) + 1)}
 
     def normalise(self, answer: str) -> str | None:
@@ -104,7 +111,8 @@ class LabelType(BaseAnswerType):
         """Return the label on a line such as "Sentiment: positive", else the one put forward."""
         if not self.labels:
             return super().read_conclusion(text)
-        if label := self.normalise(text):
+        values = concluding_values(text) if is_json_object(text) else []
+        if label := next(filter(None, map(self.normalise, [text, *values])), None):
             return label
         for line in reversed(list(_VERDICT_LINE.finditer(text))[-5:]):
             if not _RUNNER_UP.search(text, line.start(), line.start(1)):
@@ -148,17 +156,17 @@ class LabelType(BaseAnswerType):
         named = [found for part in parts if (found := self._named_in(part))]
         if not named or first:
             return named[0][1] if named else None
-        stress = max(stress for stress, _ in named)
-        labels = [label for own, label in named if own == stress]
-        undecided = stress in (_Stress.IN_PASSING, _Stress.ALONE) and len(set(labels)) > 1
-        if stress == _Stress.ALONE and len(labels) == 2:
+        prominence = max(prominence for prominence, _ in named)
+        labels = [label for own, label in named if own == prominence]
+        undecided = prominence in (_Prominence.IN_PASSING, _Prominence.ALONE) and len(set(labels)) > 1
+        if prominence == _Prominence.ALONE and len(labels) == 2:
             return labels[0] if undecided and self.normalise(parts[-1]) is None else labels[-1]
         return None if undecided else labels[-1]
 
-    def _named_in(self, sentence: str) -> tuple[_Stress, str | None] | None:
+    def _named_in(self, sentence: str) -> tuple[_Prominence, str | None] | None:
         """Return how plainly the sentence names a label, and which. That is None if it hedges."""
         if label := self.normalise(sentence):
-            return _Stress.ALONE, label
+            return _Prominence.ALONE, label
         mentions = self._affirmed(sentence[:1000])
         # What follows "but" or "so" outranks what precedes it, and a claim outranks its reasons.
         turn = max((found.end() for found in _TURN.finditer(sentence[:1000])), default=0)
@@ -168,14 +176,17 @@ class LabelType(BaseAnswerType):
         claimed = [found for found in mentions if not reason or found.start < reason.start()]
         if not claimed:
             return None
-        best = max(claimed, key=lambda found: _stress(sentence, found))
-        stress = _stress(sentence, best)
+        best = max(claimed, key=lambda found: _prominence(sentence, found))
+        prominence = _prominence(sentence, best)
         rivals = [found for found in claimed if found.label != best.label]
         if any(
-            _stress(sentence, rival) == stress or _are_alternatives(sentence, best, rival) for rival in rivals
+            _prominence(sentence, rival) == prominence or _are_alternatives(sentence, best, rival)
+            for rival in rivals
         ):
-            return stress, None
-        return (max(stress, _Stress.ASSERTED) if concluding else stress), best.label
+            return prominence, None
+        if concluding:
+            prominence = _Prominence.SET_OFF if prominence >= _Prominence.ASSERTED else _Prominence.ASSERTED
+        return prominence, best.label
 
     def _affirmed(self, sentence: str) -> list[_LabelMention]:
         """Return the sentence's mentions that it neither denies nor merely concedes."""
@@ -189,6 +200,8 @@ class LabelType(BaseAnswerType):
                 or (denied and sentence[denied.end : found.start].strip(" *\"'`,") == "or")
             ):
                 denied = found
+                if opposite := self.normalise(f"not {found.label}") or self.normalise(f"non {found.label}"):
+                    affirmed.append(replace(found, label=opposite))
             elif not any(found.start in clause for clause in conceded):
                 affirmed.append(found)
         return affirmed
@@ -196,7 +209,7 @@ class LabelType(BaseAnswerType):
     def _mentions(self, text: str) -> Iterator[_LabelMention]:
         """Yield the longest label at each word, so that "very positive" is no mention of "positive"."""
         found = list(_WORD.finditer(text))
-        words = [_folded(word[0]) for word in found]
+        words = [self._known(_folded(word[0])) for word in found]
         start = 0
         while start < len(words):
             end, longest = start + 1, None
@@ -208,11 +221,15 @@ class LabelType(BaseAnswerType):
                 continue
             label, end = longest
             written = text[found[start].start() : found[end - 1].end()]
-            if written != "a" or label == "a":  # the article
+            if written == label or not (label.isupper() and written.lower() in _FUNCTION_WORDS):
                 yield _LabelMention(
                     self.normalise(written) or label, found[start].start(), found[end - 1].end()
                 )
             start = end
+
+    def _known(self, word: str) -> str:
+        """Return the word, or its singular if only that is in a label."""
+        return word if word in self._vocabulary or len(word) < 5 else word.removesuffix("s")
 
 
 def label_key(label: str) -> str:
@@ -234,15 +251,15 @@ def _spaced(label: str) -> str:
     return " ".join(_words(label))
 
 
-def _stress(sentence: str, found: _LabelMention) -> _Stress:
-    before, after = sentence[max(0, found.start - 40) : found.start], sentence[found.end : found.end + 6]
+def _prominence(sentence: str, found: _LabelMention) -> _Prominence:
+    before, after = sentence[max(0, found.start - 40) : found.start], sentence[found.end : found.end + 30]
     set_off = _SET_OFF.search(f"{before[-4:]}\0{after}")
-    opens = not any(map(str.isalnum, before)) and re.match(r"\W{0,3}(?:[,(]| [-–—(]| beca| since)", after)
     if set_off and (set_off[0][0] in "*:" or ":" in before[-5:]):
-        return _Stress.SET_OFF
-    if opens or _ASSERTED.search(before):
-        return _Stress.ASSERTED
-    return _Stress.QUOTED if set_off else _Stress.IN_PASSING
+        return _Prominence.SET_OFF
+    opens = not any(map(str.isalnum, before)) and _REASON_FOLLOWS.match(after)
+    if opens or _ASSERTED_BEFORE.search(before) or _ASSERTED_AFTER.match(after):
+        return _Prominence.ASSERTED
+    return _Prominence.QUOTED if set_off else _Prominence.IN_PASSING
 
 
 def _are_alternatives(sentence: str, a: _LabelMention, b: _LabelMention) -> bool:

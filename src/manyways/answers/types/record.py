@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from statistics import fmean
 from typing import Any
@@ -25,6 +26,8 @@ _NO_VALUE = re.compile(
     re.I,
 )
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,300})(?:\.\d+)?")
+_CURLY_QUOTE = re.compile(r"(?<=[{\[,:\s])“(?=[^“”\n]{0,200}”[:,}\]])|”(?=[:,}\]])")
+_COMMENT = re.compile(r"(?<=[\s,])(?://|/\*|# )[^\"\n]*+$", re.M)
 _LONGEST_VALUE = 3_000
 
 
@@ -60,7 +63,9 @@ class FieldType(BaseAnswerType):
         return [] if self._is_null(answer) else self._values.parts(answer)
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
-        return (super() if self._is_null(answer) else self._values).spellings(text, answer)
+        return (
+            super().spellings(text, NULL) if self._is_null(answer) else self._values.spellings(text, answer)
+        )
 
     def to_json(self, answer: str) -> str:
         """Return the answer as a JSON value of the field's own kind."""
@@ -77,8 +82,11 @@ class FieldType(BaseAnswerType):
     def _is_null(self, text: str) -> bool:
         if not (self.field.optional or self.field.answer_type == "list"):
             return False
-        is_label = text != NULL and self.field.labels and self._values.key(text)
-        return _NO_VALUE.fullmatch(text.strip(" .*`()")) is not None and not is_label
+        if text != NULL and self.field.labels and self._values.key(text):
+            return False  # "none" may be a label
+        said = text.strip(" .*`()")
+        is_unknown = said.lower() == "unknown" and self.field.answer_type != "text"
+        return is_unknown or _NO_VALUE.fullmatch(said) is not None
 
 
 class RecordType(BaseAnswerType):
@@ -89,6 +97,7 @@ class RecordType(BaseAnswerType):
 
     def __init__(self, fields: Mapping[str, FieldType]) -> None:
         self.fields = fields
+        self._split = lru_cache(maxsize=512)(self._read_fields)  # one gold record grades many answers
         self._names = {label_key(name): name for name in fields}
         names = "|".join("[ _.-]?".join(map(re.escape, key)) for key in self._names)
         self._marker = re.compile(
@@ -101,13 +110,7 @@ class RecordType(BaseAnswerType):
 
     def split(self, answer: str | None) -> dict[str, str | None]:
         """Return each field's answer: None where there is none, and `NULL` where that is the answer."""
-        values = self._values(answer or "")
-        answers: dict[str, str | None] = {}
-        for name, field in self._fields(values).items():
-            # A record that leaves out an optional field says that it has no value.
-            value = values.get(name, "" if values and field.field.optional else None)
-            answers[name] = None if value is None else field.read_marked(value)
-        return answers
+        return dict(self._split(answer or ""))
 
     def join(self, answers: Mapping[str, str | None]) -> str | None:
         """Return the record of these fields' answers, without those that have none."""
@@ -147,7 +150,11 @@ class RecordType(BaseAnswerType):
     def read_marked(self, passage: str) -> str | None:
         return self.join(self.split(passage))
 
-    read_unmarked = read_refusal = read_marked
+    def read_unmarked(self, text: str) -> str | None:
+        return self.read_marked(text)
+
+    def read_refusal(self, passage: str) -> str | None:
+        return self.read_marked(passage)  # a field may well quote a refusal
 
     def normalise(self, answer: str) -> str | None:
         answers = self.split(answer)
@@ -159,6 +166,15 @@ class RecordType(BaseAnswerType):
     def span(self, reply: str, answer: str) -> Span | None:
         """Return None, as a record has no one place. Each of its `fields` has a span."""
         return None
+
+    def _read_fields(self, text: str) -> dict[str, str | None]:
+        values = self._values(text)
+        answers: dict[str, str | None] = {}
+        for name, field in self._fields(values).items():
+            # A record that leaves out an optional field says that it has no value.
+            value = values.get(name, "" if values and field.field.optional else None)
+            answers[name] = None if value is None else field.read_marked(value)
+        return answers
 
     def _fields(self, names: Mapping[str, object]) -> Mapping[str, FieldType]:
         return self.fields or {
@@ -192,6 +208,7 @@ class RecordType(BaseAnswerType):
 
     def _scanned(self, text: str) -> dict[str, str]:
         """Return the last value after each field's name. Quoted names, as in JSON, outrank bare ones."""
+        text = _CURLY_QUOTE.sub('"', text)
         markers = list(self._marker.finditer(text))
         markers = [marker for marker in markers if marker["quote"]] or markers
         ends = [marker.start() for marker in markers[1:]] + [len(text)]
@@ -206,6 +223,7 @@ class RecordType(BaseAnswerType):
 def _value_after(marker: re.Match[str], end: int) -> str | None:
     """Return the value between a field's name and the next name. None if the reply breaks off within it."""
     text = marker.string[marker.end() : end][:_LONGEST_VALUE].partition("</")[0]
+    text = _COMMENT.sub("", text).rstrip() if marker["quote"] else text
     opening = text.lstrip()[:1]
     closing = {'"': '"', "'": "'", "[": "]", "{": "}"}.get(opening)
     if closing and closing not in text.lstrip()[1:] and end == len(marker.string):

@@ -42,7 +42,8 @@ class YesNoType(BaseAnswerType):
         text = _HEDGE.sub("", plain(passage))
         return _ALONE.get(text.lower()) or next(iter(_verdicts(text)), None)
 
-    normalise = read_marked
+    def normalise(self, answer: str) -> str | None:
+        return self.read_marked(answer)
 
     def read_unmarked(self, text: str) -> str | None:
         """Return the verdict that the reply opens with, else the last one in its closing sentences."""
