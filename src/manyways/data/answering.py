@@ -112,6 +112,3 @@ def unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, .
         names.append(next(n for n in (name, f"predicted_{name}", *numbered) if plain(n) not in taken))
         taken.add(plain(names[-1]))
     return tuple(names)
-
-
-Questions, Record, Header = QuestionFile, QuestionRow, FileHeader  # alias

@@ -192,6 +192,3 @@ def _fits_a_cell(value: Any) -> bool:
         case datetime.date() | datetime.time() | datetime.timedelta():
             return getattr(value, "tzinfo", None) is None
     return value is None
-
-
-Header = FileHeader  # alias
