@@ -51,7 +51,7 @@ def stand_in(reachable, monkeypatch, tmp_path):
     """Start a provider's stand-in, as the model `mock` of the config that commands and engines read."""
     with ExitStack() as stack:
 
-        def start(provider, *, thinking=False, **litellm_params):
+        def start(provider, thinking=False, /, **litellm_params):
             server = stack.enter_context(provider(thinking=thinking))
             reachable.add(("127.0.0.1", urlsplit(server.url).port))
             monkeypatch.setenv("OLLAMA_API_BASE", server.root)  # LiteLLM may ask there about a model

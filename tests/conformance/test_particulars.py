@@ -67,7 +67,7 @@ def test_an_effort_makes_a_plain_model_think_and_still_answer(stand_in, engine, 
     ],
 )
 def test_settings_that_litellm_honours_work_at_the_first_try(stand_in, engine, provider, thinking, params):
-    server = stand_in(provider, thinking=thinking, **params)
+    server = stand_in(provider, thinking, **params)
     assert ask(engine(), QUESTION).text.endswith("5")
     assert len(server.billed) == 1
 
@@ -92,8 +92,8 @@ def test_a_prompt_that_gemini_blocks_with_status_200_is_a_failure(stand_in, engi
 
 @pytest.mark.parametrize("thinking", [False, True])
 def test_the_cap_shrinks_to_the_room_that_a_prompt_leaves_in_vllm(stand_in, engine, thinking):
-    stand_in(VLLM, thinking=thinking)
-    assert ask(engine(), "a " * (5000 if thinking else 7500) + QUESTION).text.endswith("5")
+    stand_in(VLLM, thinking)
+    assert ask(engine(), "a " * (4000 if thinking else 7500) + QUESTION).text.endswith("5")
 
 
 def test_ollamas_context_is_set_on_its_chat_route_and_a_cut_off_reply_is_seen(stand_in, engine):

@@ -50,14 +50,13 @@ def _questions():
 @thinking_or_not
 @every_provider
 def test_a_compile_works_and_pays_for_little_in_vain(stand_in, cli, provider, thinking):
-    server = stand_in(provider, thinking=thinking)
+    server = stand_in(provider, thinking)
     result = cli(f"{COMPILE} --json").json
 
     assert {method["accuracy"]["value"] for method in result["evidence"]["methods"]} == {1.0}
     assert {"format", "plan"} <= {way.kind for way in read_spec(Path("program.json")).ways}
     assert THOUGHT not in Path("program.json").read_text()
-    assert result["spent"]["prompt_tokens"] == sum(made.prompt_tokens for made in server.billed)
-    assert result["spent"]["completion_tokens"] == sum(made.output_tokens for made in server.billed)
+    assert result["spent"]["tokens"] == sum(made.prompt_tokens + made.output_tokens for made in server.billed)
     # A model's habits are learned from the calls in flight: one cap, and up to four options that it refuses.
     assert sum(made.ending == "length" for made in server.billed) <= CONCURRENCY
     assert len(server.refusals) <= 4 * CONCURRENCY, server.refusals
@@ -70,7 +69,7 @@ def test_a_compile_works_and_pays_for_little_in_vain(stand_in, cli, provider, th
 @thinking_or_not
 @every_provider
 def test_options_that_a_model_lacks_do_not_stop_it(stand_in, engine, provider, thinking):
-    stand_in(provider, thinking=thinking)
+    stand_in(provider, thinking)
     assert ask(engine(), QUESTION, temperature=0.5, top_p=0.9, logprobs=True).text.endswith("5")
 
 

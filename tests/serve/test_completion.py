@@ -4,7 +4,8 @@ import openai
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from manyways.core.task import Task
+from manyways.core.task import AnswerField, Task
+from manyways.programs.asking import solver
 from support.world import World
 
 QUESTION = [{"role": "user", "content": "What is 2 plus 3?"}]
@@ -22,6 +23,7 @@ def test_a_reply_has_the_answer_the_votes_and_the_usage_of_every_call(serve):
     assert reply.usage.to_dict() == {"prompt_tokens": 33, "completion_tokens": 21, "total_tokens": 54}
     assert reply.manyways == {
         "answer": "5",
+        "best_guess": "5",
         "confidence": 1.0,
         "agreement": 1.0,
         "votes": {f"cot sample {n}": "5" for n in (1, 2, 3)},
@@ -51,7 +53,7 @@ def test_an_abstention_is_a_refusal_with_its_votes(serve):
     reply = endpoint.ask()
     assert reply.choices[0].message.content == ""
     assert "abstained" in reply.choices[0].message.refusal
-    assert reply.manyways["answer"] is None
+    assert (reply.manyways["answer"], reply.manyways["best_guess"]) == (None, "5")
     assert reply.manyways["confidence"] == pytest.approx(2 / 3)
     assert sorted(reply.manyways["votes"].values()) == ["5", "5", "6"]
     assert any(chunk.choices[0].delta.refusal for chunk in endpoint.ask(stream=True))
@@ -61,6 +63,48 @@ def test_a_typed_answer_is_json_text_even_when_it_is_falsy(serve):
     endpoint = serve(script=in_turn("no"), task=Task("Decide.", "yes_no", output_type="bool"), votes=1)
     reply = endpoint.ask("Is it?")
     assert json.loads(reply.choices[0].message.content) is reply.manyways["answer"] is False
+
+
+def test_a_label_is_spelled_as_the_program_lists_it(serve):
+    task = Task("Route the ticket.", "label", labels=("Billing", "Shipping"))
+    reply = serve(script=lambda _: "Queue: shipping", task=task).ask("Where is my parcel?")
+    assert reply.choices[0].message.content == "Shipping"
+
+
+def test_a_date_is_its_iso_text(serve):
+    endpoint = serve(script=in_turn("3 May 2024"), task=Task("When?", "date", output_type="date"), votes=1)
+    reply = endpoint.ask("When was it?")
+    assert reply.choices[0].message.content == reply.manyways["answer"] == "2024-05-03"
+
+
+def test_a_record_is_its_json_with_a_confidence_for_each_field(serve):
+    fields = (
+        AnswerField("vendor"),
+        AnswerField("total", "number", "int"),
+        AnswerField("due", "date", "date"),
+        AnswerField("note", optional=True),
+    )
+    invoice = {"vendor": "Müller", "total": 12, "due": "2024-05-03", "note": None}
+    replies = iter(json.dumps(invoice | {"total": total}) for total in (12, 12, 13))
+    endpoint = serve(script=lambda _: next(replies), task=Task("Read the invoice.", "record", fields=fields))
+    reply = endpoint.ask("An invoice.")
+    assert json.loads(reply.choices[0].message.content) == reply.manyways["answer"] == invoice
+    assert reply.manyways["field_confidence"] == pytest.approx(
+        {"vendor": 1, "total": 2 / 3, "due": 1, "note": 1}
+    )
+
+
+def test_the_server_answers_others_while_it_reads_a_long_reply(serve, monkeypatch):
+    endpoint = serve(script=lambda _: "\\" * 50_000 + "\nAnswer: 5", votes=1)
+    read, meanwhile = solver._read, []
+
+    def read_after_another_request(*arguments):
+        meanwhile.append(endpoint.http.get("models", timeout=20).status_code)
+        return read(*arguments)
+
+    monkeypatch.setattr(solver, "_read", read_after_another_request)
+    assert endpoint.ask().choices[0].message.content == "5"
+    assert meanwhile == [200]
 
 
 def test_the_model_list(serve):

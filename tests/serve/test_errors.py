@@ -70,6 +70,15 @@ def test_a_rejected_question_shows_the_client_nothing_of_the_upstream(serve, sai
     assert not [detail for detail in (said, "127.0.0.1", "scripted", "mock", "HTTP") if detail in told]
 
 
+def test_many_filtered_questions_do_not_end_the_service(serve):
+    endpoint = serve(script=lambda _: Scripted("", finish_reason="content_filter"), votes=1)
+    for number in range(20):
+        with pytest.raises(openai.BadRequestError, check=lambda error: error.code == "content_filter"):
+            endpoint.ask(f"What is {number} plus 3?")
+    endpoint.model.script = World(usual=1.0)
+    assert endpoint.ask().choices[0].message.content == "5"
+
+
 def test_a_cap_is_a_429_that_clients_do_not_retry(serve, capsys):
     endpoint = serve("--max-calls 3")
     endpoint.ask()

@@ -71,6 +71,7 @@ def serve(
         nullcontext() if store else without_quotations(),
         replace(models, no_store=not store).roles() as roles,
     ):
+        roles.engine.stop_early = False  # else one client's bad questions would end the service for all
         opened = open_program(spec, roles)
         server.warm_up(opened)
         limits = RequestLimits(queue=max_queue, request_bytes=max_request_bytes)

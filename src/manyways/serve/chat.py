@@ -8,13 +8,14 @@ from typing import Any, Literal, Self
 
 import dspy
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_jsonable_python
 
 from manyways.core.errors import InputError
 from manyways.core.task import Task
 from manyways.programs.asking.questions import from_call, required_fields
 from manyways.serve.errors import ApiError, bad_request
 
+_DETAILS = ("answer", "best_guess", "confidence", "field_confidence", "agreement", "votes", "reasoning")
 _ABSTAINED = "The program abstained: it has no answer, or none with enough confidence."
 
 
@@ -145,7 +146,7 @@ class CompletionResponse:
         return {"id": name, "object": kind, "created": int(time.time()), "model": self.model}
 
     def _message(self) -> dict[str, Any]:
-        answer = self.prediction.answer
+        answer = to_jsonable_python(self.prediction.answer)  # a date becomes its ISO text
         if answer is None:
             return {"role": "assistant", "content": "", "refusal": _ABSTAINED}
         text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
@@ -160,9 +161,11 @@ class CompletionResponse:
         }
 
     def _details(self) -> dict[str, Any]:
-        found = {name: self.prediction[name] for name in ("answer", "confidence", "agreement", "votes")}
+        found = to_jsonable_python(
+            {name: self.prediction[name] for name in _DETAILS if name in self.prediction}
+        )
         spent = {name: self.prediction.usage[name] for name in ("calls", "cost")}
-        return {**found, "reasoning": self.prediction.reasoning, **spent}
+        return {**found, **spent}
 
 
 def _delta(delta: dict[str, Any], finish_reason: str | None) -> dict[str, Any]:

@@ -10,19 +10,19 @@ from contextlib import contextmanager
 from fastapi import Response
 
 from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysError
-from manyways.models.faults import Kind
+from manyways.models.transports.failures import FailureKind
 
 logger = logging.getLogger(__name__)
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _QUESTION_AT_FAULT = {
-    Kind.TOO_LONG: (
+    FailureKind.TOO_LONG: (
         "context_length_exceeded",
         "The question is too long for this program's model. Shorten it.",
     ),
-    Kind.FILTERED: ("content_filter", "This program's model refused the question for its content."),
+    FailureKind.FILTERED: ("content_filter", "This program's model refused the question for its content."),
 }
-_FAULTS = "|".join(re.escape(kind.value) for kind in Kind)
+_FAULTS = "|".join(re.escape(kind.value) for kind in FailureKind)
 _QUOTATION = re.compile(rf"((?:{_FAULTS})(?: after \d+ attempts)?) \((HTTP \d+)?.*\)\.", re.DOTALL)
 
 
@@ -53,6 +53,7 @@ def explain(error: Exception) -> ApiError:
         case ApiError():
             return error
         case CallFailed():
+            # A failed cell keeps its error's text alone, so the kind is read from that.
             for kind, (code, message) in _QUESTION_AT_FAULT.items():
                 if kind.value in str(error):
                     return ApiError(400, code, message, param="messages")

@@ -7,7 +7,7 @@ from contextlib import suppress
 import uvicorn
 from fastapi import FastAPI
 
-from manyways.answers import canonical
+from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
 from manyways.programs.program import Program
 
@@ -42,7 +42,7 @@ def warm_up(program: Program) -> None:
     for model in models:
         for deployment in model.deployments:
             roles.engine.run(deployment.transport.open())
-    canonical("x + 1", spec.task.answer_type)  # some answer types import a large library on first use
+    answer_type_for(spec.task).key("x + 1")  # some answer types import a large library on first use
 
 
 def new_server(app: FastAPI) -> uvicorn.Server:

@@ -171,7 +171,8 @@ class Bedrock(Anthropic):
         require(unquote(path) == f"/model/{self.model.rpartition('/')[2]}/converse", "Unknown operation", 404)
         self.check_key(headers.get("authorization", "").partition("Credential=")[2].partition("/")[0])
         known = (
-            "messages system inferenceConfig additionalModelRequestFields toolConfig outputConfig serviceTier"
+            "messages system inferenceConfig toolConfig outputConfig serviceTier "
+            "additionalModelRequestFields additionalModelResponseFieldPaths"
         )
         require_known(body, known, _EXTRA)
         names = {
