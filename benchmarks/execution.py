@@ -43,7 +43,7 @@ def move_steps(position, facing, steps, direction=""):
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class RecordedProgram:
     file: str
     code: str | None
     recorded: str
@@ -58,7 +58,7 @@ class Candidate:
         )
 
 
-def read_candidates(folder: Path) -> Iterator[Candidate]:
+def read_candidates(folder: Path) -> Iterator[RecordedProgram]:
     """The Python candidates that have a text and a recorded answer, and do not read the clock."""
     for path in sorted(folder.glob("*python*.jsonl.gz")):
         name = path.name.removesuffix(".jsonl.gz")
@@ -70,7 +70,7 @@ def read_candidates(folder: Path) -> Iterator[Candidate]:
                     is_python = entry["format"].startswith("python")
                     if is_python and text and answer is not None and not _READS_CLOCK.search(text):
                         code = runner.find_code(text, "python")
-                        yield Candidate(name, code and prelude + code, answer, row["answer_type"])
+                        yield RecordedProgram(name, code and prelude + code, answer, row["answer_type"])
 
 
 def run_each(programs: Iterable[str | None]) -> dict[str | None, ExecutionResult]:
@@ -81,8 +81,8 @@ def run_each(programs: Iterable[str | None]) -> dict[str | None, ExecutionResult
 
 
 def report(
-    title: str, candidates: Sequence[Candidate], outcomes: dict[str | None, ExecutionResult]
-) -> list[Candidate]:
+    title: str, candidates: Sequence[RecordedProgram], outcomes: dict[str | None, ExecutionResult]
+) -> list[RecordedProgram]:
     """Print the shares by file and in all, and return the candidates that were not reproduced."""
     hits = {candidate: candidate.is_reproduced_by(outcomes[candidate.code]) for candidate in set(candidates)}
     files = sorted({candidate.file for candidate in candidates})

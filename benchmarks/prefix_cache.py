@@ -28,7 +28,7 @@ INSTRUCTIONS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class InstructedQuestion:
     instruction: str
     question: str
 
@@ -40,12 +40,12 @@ class Measurement:
     seconds: float
 
 
-def measure(model: str, calls: Sequence[Call], *, cache: bool, concurrency: int) -> Measurement:
+def measure(model: str, calls: Sequence[InstructedQuestion], *, cache: bool, concurrency: int) -> Measurement:
     """Each measurement has a server of its own, so that none inherits a warm cache."""
     server = EmbeddedServer(model)
     url = urlsplit(server.start())
 
-    def prompt_tokens(call: Call) -> tuple[int, int]:
+    def prompt_tokens(call: InstructedQuestion) -> tuple[int, int]:
         messages = [
             {"role": "system", "content": call.instruction},
             {"role": "user", "content": call.question},
@@ -77,8 +77,12 @@ def main() -> None:
 
     instructions = INSTRUCTIONS[: options.ways]
     questions = [f"{n} crates hold 6 jars each. How many jars?" for n in range(2, options.questions + 2)]
-    grouped = [Call(instruction, question) for instruction in instructions for question in questions]
-    interleaved = [Call(instruction, question) for question in questions for instruction in instructions]
+    grouped = [
+        InstructedQuestion(instruction, question) for instruction in instructions for question in questions
+    ]
+    interleaved = [
+        InstructedQuestion(instruction, question) for question in questions for instruction in instructions
+    ]
 
     print(
         f"{options.model}: {len(instructions)} ways by {len(questions)} questions, "
