@@ -1,20 +1,25 @@
 """Every setting of a compile, and how `--set` reaches them."""
 
 import logging
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
 
 from manyways.core.errors import InputError
 from manyways.core.settings import comma_separated
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.programs.way import WayOptions
+from manyways.programs.asking.roles import Roles
+from manyways.programs.way import Way, WayOptions
 
 logger = logging.getLogger(__name__)
 
+_MOST_FORMATS, _DEEPEST = 100, 20
+
 
 class CompileSettings(SearchSettings, WayOptions):
+    """The settings of the ways, of the search and of the check."""
+
     check_share: Annotated[float, Field(ge=0, le=0.9)] = 0.25
     """The share of the examples to set aside as unseen, when no test set is given."""
     baselines: bool = True
@@ -22,43 +27,73 @@ class CompileSettings(SearchSettings, WayOptions):
     min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.0
     models: tuple[str, ...] = ()
     """Further models that `auto` may ask, besides the main one."""
+    efforts: tuple[str, ...] = ()
+    """Reasoning efforts of the main model, the lowest first. Every way is tried at that one."""
+    learn: bool | None = None
+    """Learn ways from the labels of some dev questions. None does if the set and the models suit it."""
 
-    @field_validator("models", mode="before")
+    @field_validator("models", "efforts", mode="before")
     @classmethod
-    def _split_models(cls, value: Any) -> Any:
+    def _split_names(cls, value: Any) -> Any:
         return comma_separated(value)
 
     @classmethod
-    def read(cls, pairs: Mapping[str, object]) -> "CompileSettings":
-        """Check the settings, and propose no more and no less than the pinned parameters need."""
+    def read(cls, pairs: Mapping[str, object]) -> Self:
+        """Check the settings, and propose no more and no less than the given sizes and depths need."""
         settings = cls.parse(pairs)
-        given, implied = settings.model_fields_set, dict[str, object]()
-        if settings.refine_depth is not None:
-            implied["max_depth"] = settings.refine_depth
+        implied: dict[str, object] = {}
+        if settings.depths:
+            implied["max_depth"] = max(settings.depths)
         idle = {"format-adapter": "refine_depth", "auto-evolve": "format_set_size"}.get(settings.method)
         if idle and getattr(settings, idle) is not None:
             logger.warning("The method %s has no use for `%s`.", settings.method, idle)
             implied[idle] = None
-        if settings.format_set_size == 0:
+        if settings.sizes == (0,):
             implied |= {"formats": 0, "fixed_formats": ()}
-        elif settings.format_set_size and "formats" not in given:
-            implied["formats"] = max(settings.formats, settings.format_set_size)
         settings = settings.model_copy(update=implied)
         settings._check()
         if settings.temperature == 0:
             logger.warning("At temperature 0 the samples will repeat one another. Raise `temperature`.")
         return settings
 
+    def for_models(self, roles: Roles, others: Sequence[str]) -> Self:
+        """Return the settings whose prompts, sizes and unit of cost suit the main model and `others`."""
+        main = roles.model()
+        if refused := [effort for effort in self.efforts if not main.takes_effort(effort)]:
+            raise InputError(f"{main.name} has no reasoning effort {refused[0]!r}. Remove it from `efforts`.")
+        settings = self.resolved(roles)
+        settings = settings.model_copy(update={"formats": max((settings.formats, *settings.sizes))})
+        if "unit" in self.model_fields_set:
+            return settings
+        prices = {model.name: model.price(1, 1) for model in (main, *(roles.model(named=n) for n in others))}
+        unpriced = [name for name, price in prices.items() if price is None]
+        if others and unpriced:
+            raise InputError(
+                f"Ways on several models are compared by money, and {unpriced[0]} has no price. Give it "
+                "input_cost_per_token and output_cost_per_token in the config, or --set unit=tokens."
+            )
+        return settings.model_copy(update={"unit": "money"}) if any(prices.values()) else settings
+
+    def applied(self, way: Way) -> Way:
+        """Return a proposed way under the reply cap and at the lowest effort, as a compile asks it."""
+        effort = way.effort or (self.efforts[0] if self.efforts and not way.model else None)
+        logprobs = (
+            self.method == "auto" and not way.language
+        )  # they cost nothing, and only `auto` weighs them
+        return self.capped(way).model_copy(update={"effort": effort, "logprobs": logprobs})
+
     def _check(self) -> None:
-        offered = len(self.fixed_formats) or self.formats
+        given = "formats" in self.model_fields_set
+        offered = len(self.fixed_formats) or (self.formats if given else _MOST_FORMATS)
+        auto_only = next((name for name in ("models", "efforts", "learn") if getattr(self, name)), None)
         faults = {
             "format-adapter needs formats: raise `formats`.": self.method == "format-adapter" and not offered,
             "auto-evolve needs a plan: raise `chains`.": self.method == "auto-evolve" and not self.chains,
-            "`one_step` makes no refinement: drop it, or `refine_depth`.": self.one_step
-            and self.refine_depth,
-            "`models` works with the method auto alone.": self.models and self.method != "auto",
+            "`one_step` makes no refinement: drop it, or `refine_depth`.": self.one_step and any(self.depths),
+            f"`{auto_only}` works with the method auto alone.": auto_only and self.method != "auto",
+            f"`refine_depth` can be {_DEEPEST} at most: lower it.": self.max_depth > _DEEPEST,
             f"`format_set_size` is more than the {offered} formats on offer: lower it, or add formats.": (
-                (self.format_set_size or 0) > offered
+                max(self.sizes, default=0) > offered
             ),
         }
         for message, found in faults.items():

@@ -1,24 +1,33 @@
-"""Setting unseen questions aside, before anything is proposed or searched."""
+"""Which questions teach, which rank and which check. No question does two of these with its answer."""
 
+import hashlib
 import logging
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from manyways.core.errors import InputError
-from manyways.core.task import Example, Question
+from manyways.core.task import Example, Question, Task
 from manyways.programs.asking.questions import prompt_inputs
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN
+from manyways.programs.format_adapter import Demos
 from manyways.programs.spec import ProgramSpec
 
 logger = logging.getLogger(__name__)
 
+_WITH_ANSWER = "answered:"
+"""Marks the fingerprint of a question whose gold answer a teacher may have seen."""
+
 
 @dataclass(frozen=True, slots=True)
 class Split:
+    """The examples of one compile."""
+
     dev: tuple[Example, ...]
-    """Shuffled, because the race decides on prefixes and files are often sorted."""
+    """What the search fits on. Shuffled, because the race decides on prefixes and files are often sorted."""
     unseen: tuple[Example, ...]
+    training: tuple[Example, ...] = ()
+    """What ways learn from, as mistakes or demos. They are not in `dev`, so they never rank a way."""
 
     @property
     def overlap(self) -> int:
@@ -28,38 +37,48 @@ class Split:
 
     @property
     def for_teacher(self) -> list[Question]:
-        """A few dev questions, without their answers."""
+        """The dev questions without their answers. A teacher takes its examples from the first."""
+        return [example.question for example in self._safest_first]
+
+    @property
+    def taught(self) -> tuple[str, ...]:
+        """The fingerprints of the questions that a teacher may see."""
+        shown = map(_fingerprint, self._safest_first[:EXAMPLES_SHOWN])
+        return (*shown, *(_WITH_ANSWER + _fingerprint(example) for example in self.training))
+
+    def with_training(self, count: int) -> "Split":
+        """Move the last `count` distinct dev questions that are not unseen too, and their repeats."""
         unseen = {_wording(example) for example in self.unseen}
-        safest_first = sorted(self.dev, key=lambda example: _wording(example) in unseen)
-        return [example.question for example in safest_first[:EXAMPLES_SHOWN]]
+        last_first = dict.fromkeys(_wording(example) for example in reversed(self.dev))
+        moved = set([wording for wording in last_first if wording not in unseen][:count])
+        dev, training = ([e for e in self.dev if (_wording(e) in moved) == side] for side in (False, True))
+        return Split(tuple(dev), self.unseen, tuple(training))
 
-    def without_demos(self, spec: ProgramSpec) -> "Split":
-        """A question whose answer stands in a prompt can neither fit a policy nor check it."""
-        shown = set(map(id, among_demos(spec, (*self.dev, *self.unseen))))
-        dev, unseen = (tuple(e for e in side if id(e) not in shown) for side in (self.dev, self.unseen))
+    def for_refit(self, spec: ProgramSpec) -> "Split":
+        """Leave out the questions that taught a program."""
+        return self.without(spec.task, [demo for way in spec.ways for demo in way.demos], spec.taught)
+
+    def without(self, task: Task, demos: Demos, taught: Sequence[str] = ()) -> "Split":
+        """Leave out the questions whose answers were shown, and a teacher's examples from the unseen."""
+        shown = set(map(id, _shown((*self.dev, *self.unseen), task, demos, taught)))
+        dev = tuple(e for e in self.dev if id(e) not in shown)
+        unseen = tuple(e for e in self.unseen if id(e) not in shown and _fingerprint(e) not in taught)
         if not dev:
-            raise InputError("Every dev question is among the program's demos. Refit it on other questions.")
-        if shown:
-            logger.warning("%d question(s) are among the program's demos, and are left out.", len(shown))
-        return Split(dev, unseen)
+            raise InputError("Every dev question is among the program's demos. Fit it on other questions.")
+        if dropped := len(self.dev) + len(self.unseen) - len(dev) - len(unseen):
+            logger.warning(
+                "%d question(s) taught the program or are among its demos, and are left out.", dropped
+            )
+        return Split(dev, unseen, self.training)
 
-
-def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
-    """A bootstrapped demo holds a question as the prompt words it, and a labelled one as it was given."""
-    fields = spec.task.input_fields
-    demos = {_plain(str(demo.get(name, "")) for name in fields) for way in spec.ways for demo in way.demos}
-    return [
-        example
-        for example in (examples if demos else ())
-        if any(
-            _plain(inputs.get(name, "") for name in fields) in demos
-            for inputs in (example.question.inputs, prompt_inputs(spec.task, example.question))
-        )
-    ]
+    @property
+    def _safest_first(self) -> list[Example]:
+        unseen = {_wording(example) for example in self.unseen}
+        return sorted(self.dev, key=lambda example: _wording(example) in unseen)
 
 
 def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share: float, seed: int) -> Split:
-    """Use `test` as the unseen questions, or else `share` of the examples. Repeats stay on one side."""
+    """Take `test` as the unseen questions, or else `share` of the examples. Repeats stay on one side."""
     groups: dict[tuple[str, ...], list[Example]] = {}
     for example in examples:
         groups.setdefault(_wording(example), []).append(example)
@@ -72,6 +91,29 @@ def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share:
         )
     dev, unseen = ([e for group in side for e in group] for side in (shuffled[aside:], shuffled[:aside]))
     return Split(tuple(dev), tuple(unseen if test is None else test))
+
+
+def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
+    """Return the examples whose answers a program was shown: its demos, and those that it learned from."""
+    return _shown(examples, spec.task, [demo for way in spec.ways for demo in way.demos], spec.taught)
+
+
+def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str]) -> list[Example]:
+    fields = task.input_fields
+    wordings = {_plain(str(demo.get(name, "")) for name in fields) for demo in demos}
+    learned = {each.removeprefix(_WITH_ANSWER) for each in taught if each.startswith(_WITH_ANSWER)}
+
+    def is_shown(example: Example) -> bool:
+        # A bootstrapped demo holds a question as the prompt words it, and a labelled one as it was given.
+        forms = example.question.inputs, prompt_inputs(task, example.question)
+        in_demos = any(_plain(inputs.get(name, "") for name in fields) in wordings for inputs in forms)
+        return in_demos or _fingerprint(example) in learned
+
+    return list(filter(is_shown, examples)) if demos or learned else []
+
+
+def _fingerprint(example: Example) -> str:
+    return hashlib.sha256(ascii(_wording(example)).encode()).hexdigest()[:16]
 
 
 def _wording(example: Example) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def _empty_tracking_store(tmp_path_factory):
-    from manyways.optimizers.tracking.runs import prepare
+    from manyways.optimizers.tracking import prepare
 
     path = tmp_path_factory.mktemp("tracking") / "mlflow.db"
     with pytest.MonkeyPatch.context() as patch:

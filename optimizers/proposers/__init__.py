@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import groupby
 
 from manyways.core.concurrency import gather
@@ -24,11 +24,15 @@ def proposer_classes() -> list[type[Proposer]]:
 
 
 async def propose(proposers: Sequence[Proposer], teaching: TeachingSet) -> list[Way]:
-    """Run the proposers round by round, and return all their ways."""
+    """Return the ways of all these proposers."""
+    return [[], *[ways async for ways in propose_in_rounds(proposers, teaching)]][-1]
+
+
+async def propose_in_rounds(proposers: Sequence[Proposer], teaching: TeachingSet) -> AsyncIterator[list[Way]]:
+    """Run the proposers round by round, and yield all the ways so far after each."""
     ways: list[Way] = []
     for peers in _rounds(proposers):
-        ways = _extended(ways, peers, await gather(each.propose(teaching, ways) for each in peers))
-    return ways
+        yield (ways := _extended(ways, peers, await gather(each.propose(teaching, ways) for each in peers)))
 
 
 def outline(proposers: Sequence[Proposer]) -> list[Way]:
@@ -44,9 +48,9 @@ def _rounds(proposers: Sequence[Proposer]) -> Iterator[list[Proposer]]:
 
 
 def _extended(ways: list[Way], proposers: list[Proposer], proposals: list[list[Way]]) -> list[Way]:
-    """Add a round's ways under the reply cap. A name stays with the first way that has it."""
+    """Add a round's ways. A name stays with the first way that has it."""
     named = {way.name: way for way in ways}
     for proposer, proposed in zip(proposers, proposals, strict=True):
         for way in proposed:
-            named.setdefault(way.name, proposer.settings.capped(way))
+            named.setdefault(way.name, proposer.applied(way))
     return list(named.values())

@@ -1,23 +1,74 @@
-"""The interface of a proposer."""
+"""The interface of a proposer, and what one may look at."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import ClassVar, NamedTuple
 
-from manyways.core.task import Question, Task
+from pydantic import JsonValue
+
+from manyways.core.cells import Cell, GradedRow
+from manyways.core.concurrency import gather
+from manyways.core.task import Example, Question, Task
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.asking.roles import Roles
 from manyways.programs.way import Way
 
 
-@dataclass(frozen=True, slots=True)
+class GradedReply(NamedTuple):
+    """One way's reply to a training question."""
+
+    example: Example
+    cell: Cell
+    grade: float
+
+
+@dataclass(frozen=True)
 class TeachingSet:
-    """The dev questions that a proposer may look at."""
+    """What a proposer may look at. Gold answers come from the training questions alone."""
 
     questions: Sequence[Question]
-    """A few, without their answers."""
+    """Dev questions, without their answers."""
+    enter: Callable[[Sequence[Way]], None] = lambda ways: None
+    """Adds ways to the table behind the rows."""
+    screening: Sequence[GradedRow] = ()
+    """The dev rows that the race fills for every way, so that ranking on them costs nothing more."""
+    training: Sequence[tuple[Example, GradedRow]] = ()
+    _grading: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def ranked(self, ways: Sequence[Way]) -> list[Way]:
+        """Return the ways, less repeat samples, by their mean grade. Of equals, the cheapest comes first."""
+
+        async def merit(way: Way) -> tuple[float, int]:
+            cells, grades = await self._fill(way, self.screening)
+            return -fmean(grades), sum(cell.usage.tokens for cell in cells)
+
+        distinct = [way for way in ways if not way.repeats]
+        merits = await gather(map(merit, distinct))
+        return [distinct[n] for n in sorted(range(len(distinct)), key=merits.__getitem__)]
+
+    async def replies(self, way: Way) -> list[GradedReply]:
+        """Ask the training questions in this way, and return the replies that arrived whole."""
+        cells, grades = await self._fill(way, [row for _, row in self.training])
+        replies = map(GradedReply, (example for example, _ in self.training), cells, grades)
+        return [reply for reply in replies if reply.cell.status in ("answered", "abstained")]
+
+    async def screened(self, way: Way) -> list[Cell]:
+        """Return a way's cells on the screening rows."""
+        return (await self._fill(way, self.screening))[0]
+
+    async def _fill(self, way: Way, rows: Sequence[GradedRow]) -> tuple[list[Cell], list[float]]:
+        self.enter([way])
+        cells = await gather(row.row.cell(way.name) for row in rows)
+
+        def grade() -> list[float]:
+            return [0.0 if c.key is None else row.grade(c) for row, c in zip(rows, cells, strict=True)]
+
+        async with self._grading:  # a user's metric may be slow, and not thread-safe
+            return cells, await asyncio.to_thread(grade)
 
 
 @dataclass(frozen=True)
@@ -30,6 +81,8 @@ class Proposer(ABC):
     task: Task
     roles: Roles
     settings: CompileSettings
+    demos: tuple[dict[str, JsonValue], ...] = ()
+    """The user's own, which every way is given."""
 
     methods: ClassVar[tuple[str, ...]] = ("auto",)
     """The methods that it proposes for."""
@@ -50,5 +103,14 @@ class Proposer(ABC):
         return self.outline(earlier)
 
     def workloads(self) -> list[Workload]:
-        """Return the calls that `propose` may make."""
+        """Return the calls that `propose` may make, besides the cells that the race would fill anyway."""
         return []
+
+    def applied(self, way: Way) -> Way:
+        """Return a proposed way with the compile's settings and the user's demos."""
+        return self.settings.applied(way).model_copy(update={"demos": way.demos or self.demos})
+
+
+def variant(way: Way, name: str, **changes: object) -> Way:
+    """Return a changed copy that the search weighs on its own, and not as a format or a depth."""
+    return way.model_copy(update={"name": name, "kind": "cot", "depth": None, **changes})

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 
+from manyways.core.task import Question
 from manyways.optimizers.forecast.methods import writing_formats
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.programs.asking.formats import ReasoningFormat, library_formats
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.teaching.formats import Format
 from manyways.programs.way import Way
 
 
 class FormatWays(Proposer):
-    """Have the teacher generate formats, and write an instruction for each."""
+    """Has the teacher generate formats, and write an instruction for each."""
 
     methods = ("auto", "format-adapter")
     position = 10
 
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        count = len(self.settings.fixed_formats) or self.settings.formats
-        return [Format(f"Python {number}").as_way(self.task, "") for number in range(count)]
+        most = self._generated + len(library_formats(self.task, Question({})))
+        count = len(self.settings.fixed_formats) or min(self.settings.formats, most)
+        return [ReasoningFormat(f"Python {number}").as_way(self.task, "") for number in range(count)]
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         adapter = FormatAdapter(self.task, self.roles, self.settings)
@@ -29,5 +31,6 @@ class FormatWays(Proposer):
 
     @property
     def _generated(self) -> int:
-        """How many formats are the teacher's. `auto` takes half from the library, which beats a weak one."""
-        return self.settings.formats // 2 if self.settings.method == "auto" else self.settings.formats
+        """How many formats are the teacher's. With a weak one, `auto` takes half from the library."""
+        weak = self.settings.method == "auto" and self.settings.prompt_set.weak_teacher
+        return self.settings.formats // 2 if weak else self.settings.formats

@@ -1,20 +1,34 @@
-"""Ways on further models."""
+"""A ladder of dearer rungs: higher reasoning efforts of the main model, then further models."""
 
 from collections.abc import Sequence
 
-from manyways.optimizers.proposers.base import Proposer
+from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
 from manyways.programs.way import Way
+
+_PROMOTED = 3
 
 
 class LadderWays(Proposer):
-    """Give each further model the ways that differ most: plain reasoning, and the first that runs code."""
+    """Gives each rung chain of thought, and the ways that did best on the lowest one."""
 
-    round = 1
+    round = 2
 
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        chosen = [*earlier[:1], *[way for way in earlier if way.language][:1]]
+        return self._on_every_rung([way for way in earlier if not way.repeats][: 1 + _PROMOTED])
+
+    async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
+        if not self.outline(earlier):
+            return []
+        cot, *others = earlier
+        return self._on_every_rung([cot, *(await teaching.ranked(others))[:_PROMOTED]])
+
+    def _on_every_rung(self, ways: Sequence[Way]) -> list[Way]:
+        efforts, models = self.settings.efforts[1:], self.settings.models
         return [
-            way.model_copy(update={"name": f"{way.name} on {model}", "model": model})
-            for model in self.settings.models
-            for way in chosen
+            *(variant(way, f"{way.name} at {each} effort", effort=each) for each in efforts for way in ways),
+            *(
+                variant(way, f"{way.name} on {each}", model=each, effort=None)
+                for each in models
+                for way in ways
+            ),
         ]

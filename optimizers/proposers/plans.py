@@ -10,7 +10,7 @@ from manyways.programs.way import Way, planned
 
 
 class PlanWays(Proposer):
-    """Have the teacher generate reasoning modules, implement a plan and refine it."""
+    """Has the teacher generate reasoning modules, implement a plan and refine it."""
 
     methods = ("auto", "auto-evolve")
     position = 20
@@ -22,7 +22,7 @@ class PlanWays(Proposer):
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         ways = await AutoEvolve(self.task, self.roles, self.settings).propose(teaching.questions)
-        if self.settings.method != "auto" or self.settings.refine_depth is not None:
+        if self.settings.method != "auto" or self.settings.depths:
             return ways
         # A refinement that changed nothing would only vote twice.
         return [way for n, way in enumerate(ways) if all(way.plan != other.plan for other in ways[:n])]

@@ -1,9 +1,10 @@
-"""Compile the reasoning program that gets the most right per token, and see the evidence.
+"""Compile the reasoning program that gets the most right for the money, and see the evidence.
 
 The public names are those in `__all__` here and in `manyways.answers`. All else may change.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import CapReached, InputError, ManywaysError
@@ -12,28 +13,39 @@ from manyways.core.privacy import stay_private
 if TYPE_CHECKING:
     from manyways import answers
     from manyways.api.compiling import Optimizer, compile
+    from manyways.api.evaluating import evaluate
     from manyways.api.loading import load
     from manyways.api.mlflow_model import log_model
+    from manyways.programs.auto_evolve import AutoEvolve
+    from manyways.programs.format_adapter import FormatAdapter
 
 __all__ = [
+    "AutoEvolve",
     "CapReached",
+    "FormatAdapter",
     "InputError",
     "ManywaysError",
     "Optimizer",
     "answers",
     "compile",
+    "evaluate",
     "load",
     "log_model",
 ]
 
 _HOMES = {
+    "AutoEvolve": "programs.auto_evolve",
+    "FormatAdapter": "programs.format_adapter",
     "Optimizer": "api.compiling",
     "compile": "api.compiling",
+    "evaluate": "api.evaluating",
     "load": "api.loading",
     "log_model": "api.mlflow_model",
 }
 
 stay_private()
+if "dspy" in sys.modules:  # so that a user's own module can `load` a compiled predictor
+    importlib.import_module("manyways.api.modules.state")
 
 
 def __getattr__(name: str) -> Any:

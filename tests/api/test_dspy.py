@@ -98,7 +98,7 @@ def test_a_users_signature_with_several_inputs_and_their_own_metric(served):
     optimizer.compile(dspy.ChainOfThought(Add), trainset=trainset).save("add.json")
 
     prediction = manyways.load("add.json")(pair="70 plus 7", unit="g")
-    assert (prediction.total, prediction.votes) == (77, {"Ledger": "77"})
+    assert (prediction.total, prediction.votes["Ledger"]) == (77, "77")
     system, user = (message["content"] for message in server.requests[-1]["messages"])
     assert "Add the pair.\npair: two terms" in system
     assert user == "Pair:\n70 plus 7\n\nUnit:\ng"

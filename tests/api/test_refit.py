@@ -123,7 +123,7 @@ def test_a_method_with_no_search_takes_the_least_confidence(served):
     options = {"method": "self-consistency", "settings": {"min_confidence": 0.6}}
     spec = manyways.compile(sums(4), model="mock", **options, **QUIET).spec
     assert spec.min_confidence == 0.6
-    assert "min_confidence" in spec.evidence.notes[-1]
+    assert spec.evidence.methods[0].precision is not None
 
 
 @pytest.mark.usefixtures("tracked")

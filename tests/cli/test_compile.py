@@ -11,7 +11,7 @@ from support.server import Scripted
 from support.world import World, kind_of, sums, write_sums
 
 pytestmark = pytest.mark.usefixtures("tracked")
-COMPILE = "compile dev.jsonl --model mock --trials 6 --json"
+COMPILE = "compile dev.jsonl --model mock --trials 6 --set formats=6 --set max_depth=2 --json"
 
 
 @pytest.fixture(autouse=True)
@@ -37,10 +37,10 @@ def test_a_compile_saves_logs_and_pays_once(cli, served):
     client = mlflow.MlflowClient()
     run = client.get_run(first["mlflow_run_id"])
     children = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
-    assert len(children) == 6
+    assert len(children) >= len(first["front"])
     assert all({"accuracy", "tokens"} <= set(each.data.metrics) for each in (run, *children))
     assert all({"format_set_size", "refine_depth"} <= set(each.data.params) for each in (run, *children))
-    assert {"program.json", "formats.json", "plans.json"} <= {
+    assert {"program.json", "formats.json", "plans.json", "trials.json"} <= {
         a.path for a in client.list_artifacts(run.info.run_id)
     }
 

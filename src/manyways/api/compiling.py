@@ -8,18 +8,23 @@ import dspy
 from dspy.teleprompt import Teleprompter
 from rich.console import Console
 
-from manyways.api import tasks
-from manyways.api.job import CompileJob
+from manyways.api.job import CompileJob, check_output, given_settings, signature_of
 from manyways.api.loading import open_engine, open_program
 from manyways.api.metric import Metric
-from manyways.core.task import AnswerType
+from manyways.api.modules.compiling import ModuleCompile
+from manyways.api.modules.lm import EngineLM
+from manyways.core.errors import InputError
+from manyways.core.keywords import naming_keywords
+from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps
-from manyways.data.loading import DataOptions
+from manyways.data.loading import data_options
+from manyways.optimizers.compiler import Compiler
 from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec
 
 
+@naming_keywords()
 def compile(
     examples: Any,
     *,
@@ -27,7 +32,12 @@ def compile(
     task: str | None = None,
     answer_type: AnswerType | None = None,
     signature: Any = None,
-    metric: Metric | None = None,
+    predictor: str | None = None,
+    metric: Metric | str | None = None,
+    reference: ModelChoice = None,
+    target_accuracy: float | None = None,
+    target_precision: float | None = None,
+    max_cost_per_question: float | None = None,
     method: str = "auto",
     formats: Sequence[str] | None = None,
     trials: int | None = None,
@@ -46,15 +56,22 @@ def compile(
     out: str | Path | None = None,
     track: bool = True,
     progress: bool = True,
-) -> Program:
-    """Compile the program that gets the most of these examples right per token.
+    **data: Any,
+) -> Any:
+    """Compile the program that gets the most of these examples right for the money.
 
     Args:
         examples: Dicts, (question, answer) pairs, `dspy.Example`s, a DataFrame, a path or a benchmark's name.
         test: Unseen questions for the check. Without them, a share of the examples is set aside.
         task: What is asked, in a sentence.
-        signature: Your own DSPy signature, with any input fields and one output.
-        metric: `metric(example, prediction)`, in place of comparing answers. True, or at least 0.5, is right.
+        signature: Your own DSPy signature or module. A module with a `forward` of its own comes back as a
+            copy, with its answering predictor compiled. Anything else gives a program.
+        predictor: The path of that predictor in the module. The default is the last that `forward` calls.
+        metric: "accuracy", "macro-f1", "f1", or `metric(example, prediction)` with a score from 0 to 1.
+        reference: A trusted model to agree with, in place of labels.
+        target_accuracy: Give the cheapest program that reaches this.
+        target_precision: Abstain so that this share of the answers given is right.
+        max_cost_per_question: Give the best program within this many dollars a question.
         formats: Your own formats, in place of generated ones.
         settings: What the command line takes with `--set`.
         start_from: A program whose formats and plans are kept, so that only the policy is fitted.
@@ -65,49 +82,82 @@ def compile(
         out: Where to write the program file.
         track: Whether to log the search to MLflow.
         progress: Whether to show progress and the closing table, on standard error.
+        data: How to read the examples: the data flags of the command line, such as `answer_column`.
 
     Raises:
         CapReached: After writing to `out` the best program that the paid replies support.
     """
     earlier = _earlier(start_from)
-    model = model or _own_model(start_from or signature)
+    module = signature if _has_own_forward(signature) else None
+    if predictor and module is None:
+        raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
+    model = model or _own_model(start_from or signature, predictor)
     if isinstance(start_from, Program):
         config, judge = config or start_from.roles.engine.config, judge or start_from.roles.judge
+    options = data_options(answer_type=answer_type, seed=seed, **data)
+    settings = given_settings(
+        settings,
+        trials=trials,
+        metric=metric if isinstance(metric, str) else None,
+        target_accuracy=target_accuracy,
+        target_precision=target_precision,
+        max_cost_per_question=max_cost_per_question,
+    )
+    choices: dict[str, Any] = {
+        "method": method,
+        "formats": formats,
+        "settings": settings,
+        "start_from": earlier,
+    }
+    own_metric, path = None if isinstance(metric, str) else metric, Path(out) if out else None
+
     with open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed) as engine:
+        roles, traced = Roles(engine, model, teacher, judge), None
+        if module is not None:
+            if reference or earlier or data or "metric" in settings:
+                raise InputError("A module takes no reference, start_from, data option or metric by name.")
+            # Running the module costs calls, so its options are checked first.
+            Compiler.configure(Task("", "text"), roles, **choices)
+            check_output(path)
+            traced = ModuleCompile(module, roles, examples, test, own_metric, predictor)
+            examples, test, own_metric, signature = (
+                traced.examples,
+                traced.test,
+                traced.grade,
+                traced.predictor,
+            )
         job = CompileJob.prepare(
             examples,
-            Roles(engine, model, teacher, judge),
-            DataOptions(answer_type=answer_type, seed=seed),
+            roles,
+            options,
             test=test,
             definition=task,
-            signature=None if signature is None else tasks.signature_of(signature),
-            metric=metric,
-            method=method,
-            formats=formats,
-            trials=trials,
-            settings=settings,
-            start_from=earlier,
+            student=signature,
+            metric=own_metric,
+            reference=reference,
+            **choices,
         )
-        finished = job.run(out=Path(out) if out else None, track=track, progress=progress)
+        if traced:
+            job.compiler.notes.append("Costs per question are those of the compiled predictor alone.")
+        finished = job.run(out=path, track=track, progress=progress)
     if progress:
         finished.print(Console(stderr=True, markup=False, highlight=False))
-    finished.raise_if_stopped()
-    spec = finished.compiled.spec
+    finished.raise_if_incomplete()
     engine = open_engine(config, concurrency, Caps(), store, seed)
-    return open_program(spec, Roles(engine, model, judge=judge))
+    declared = signature_of(signature) or getattr(start_from, "declared", None)
+    program = open_program(finished.compiled.spec, Roles(engine, model, judge=judge), declared)
+    return traced.compiled(program) if traced else program
 
 
 class Optimizer(Teleprompter):
     """`Optimizer(metric=...).compile(student, trainset=...)`, with any other option of `manyways.compile`."""
 
-    def __init__(self, metric: Metric | None = None, **options: Any) -> None:
+    def __init__(self, metric: Metric | str | None = None, **options: Any) -> None:
         super().__init__()
         self.metric, self.options = metric, options
 
-    def compile(
-        self, student: Any, *, trainset: Any, valset: Any = None, teacher: ModelChoice = None
-    ) -> Program:
-        """Compile a signature or a module with one predictor, or refit one of our programs.
+    def compile(self, student: Any, *, trainset: Any, valset: Any = None, teacher: ModelChoice = None) -> Any:
+        """Compile a signature or a module, or refit one of our programs.
 
         `valset` holds the unseen questions of the check, and `teacher` is a model.
         """
@@ -124,9 +174,16 @@ def _earlier(start_from: Program | str | Path | None) -> ProgramSpec | None:
     return None if start_from is None else start_from.spec
 
 
-def _own_model(student: Any) -> ModelChoice:
-    """Return the model that a module was opened with, or that `set_lm` gave it."""
+def _has_own_forward(student: Any) -> bool:
+    """Return whether a student is more than its signature, so that it must be run to be compiled."""
+    plain = type(student) in (dspy.Predict, dspy.ChainOfThought)
+    return isinstance(student, dspy.Module) and not plain
+
+
+def _own_model(student: Any, named: str | None) -> ModelChoice:
+    """Return the model that a module was opened with, or that `set_lm` gave its answering predictor."""
     if isinstance(student, Program) and student.roles.solver:
         return student.roles.solver
-    predictors = student.predictors() if isinstance(student, dspy.Module) else []
-    return predictors[0].lm if predictors else None
+    predictors = student.named_predictors() if isinstance(student, dspy.Module) else []
+    lms = [each.lm for name, each in predictors if name.startswith(named or "")]
+    return lms[-1] if lms and not isinstance(lms[-1], EngineLM) else None

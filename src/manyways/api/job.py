@@ -1,38 +1,42 @@
-"""A compile with all that surrounds it: progress, the program file, the report, MLflow and the summary."""
+"""A compile with all that surrounds it: reading, progress, the program file, the report and MLflow."""
 
-import json
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import dspy
 from rich.console import Console
 
 from manyways.api import summary
+from manyways.api.evaluating import print_breakdown
 from manyways.api.metric import Metric, MetricGraders
+from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
 from manyways.api.reporting import Report, make_report
 from manyways.api.tasks import ExampleReader
-from manyways.core.errors import CapReached, ManywaysError
+from manyways.core.errors import CapReached, InputError, ModelError
 from manyways.core.usage import Usage
 from manyways.data.loading import DataOptions, warn_of_overlap
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
-from manyways.evals.report.grades import remembering
+from manyways.evals.report.grades import remembering, unseen_evaluation
+from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
+from manyways.optimizers.reference import Reference
 from manyways.optimizers.split import Split
-from manyways.optimizers.tracking import runs as tracking
-from manyways.programs.asking.reasoner import TRUNCATION_ADVICE
-from manyways.programs.asking.roles import Roles
+from manyways.optimizers.tracking.compile import compile_record
+from manyways.programs.asking.outputs import TRUNCATION_ADVICE
+from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.spec import ProgramSpec, check_replaceable, write_spec
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class CompileResult:
     """A compile that has ended, and where its results are."""
 
     compiled: Compiled
@@ -42,7 +46,9 @@ class Finished:
     tracked: tracking.Tracked | None
 
     def print(self, console: Console) -> None:
-        summary.print_program(console, self.compiled.spec)
+        summary.print_compiled(console, self.compiled)
+        if self.compiled.spec.evidence:
+            print_breakdown(console, unseen_evaluation(self.compiled))
         console.print(summary.spending(self.spent))
         if self.out:
             console.print(f"Program: {self.out}", soft_wrap=True)
@@ -51,10 +57,16 @@ class Finished:
         if self.tracked:
             console.print(f"MLflow:  run {self.tracked.run_id} in {self.tracked.uri}", soft_wrap=True)
 
-    def raise_if_stopped(self) -> None:
+    def raise_if_incomplete(self) -> None:
+        """Raise if a cap stopped the compile, or if most calls of its check failed."""
         if cap := self.compiled.stopped:
             saved = f" The best program that the paid replies support is in {self.out}." if self.out else ""
             raise CapReached(f"{cap}{saved}") from cap
+        if (evidence := self.compiled.spec.evidence) and not evidence.sound:
+            raise ModelError(
+                "Most calls on the unseen questions failed, so the program is unchecked. The notices above "
+                "say why. Mend that, and run the same command again."
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +75,8 @@ class CompileJob:
 
     compiler: Compiler
     split: Split
+    data: str
+    """The name of the examples."""
 
     @classmethod
     def prepare(
@@ -73,107 +87,88 @@ class CompileJob:
         *,
         test: Any = None,
         definition: str | None = None,
-        signature: Any = None,
+        student: Any = None,
         metric: Metric | None = None,
-        method: str = "auto",
-        formats: Sequence[str] | None = None,
-        trials: int | None = None,
-        settings: Mapping[str, object] | None = None,
+        reference: ModelChoice = None,
         start_from: ProgramSpec | None = None,
+        **choices: Any,
     ) -> Self:
-        """Read the examples, work out the task, check every option and set the unseen questions aside."""
-        reader = ExampleReader(options, signature, start_from.task if start_from else None, metric is None)
+        """Read the examples, work out the task, check every option and set the unseen questions aside.
+
+        Args:
+            student: A signature, or a predictor whose signature and demos are kept.
+            choices: The other arguments of `Compiler.configure`.
+        """
+        signature, kept = signature_of(student), start_from.task if start_from else None
+        reader = ExampleReader(options, signature, kept, require_answers=False, any_answers=bool(metric))
         dev = reader.read(examples)
-        task = reader.task(dev, definition)
-        unseen = None if test is None else reader.read(test, like=dev)
+        if start_from and not dev.has_answers:
+            reference = reference or start_from.reference
+        typed = dev.has_answers or bool(options.answer_type or kept or dev.answer_type != "text")
+        unseen = None if test is None else reader.read(test, like=dev if typed else None)
         if unseen:
             warn_of_overlap(dev, unseen)
-        settings = {**({} if trials is None else {"trials": trials}), **(settings or {})}
+            if not (unseen.has_answers or metric or reference):
+                raise InputError(f"{unseen.name} has no answer column to check on. Add one, or drop --test.")
+        if reference and dev.has_answers:
+            logger.warning("The reference model's answers take the place of those in %s.", dev.name)
+        task = reader.task(dev if typed else unseen or dev, definition)
         compiler = Compiler.configure(
-            task, roles, method=method, formats=formats, settings=settings, start_from=start_from
+            task,
+            roles,
+            start_from=start_from,
+            grader=remembering(MetricGraders(metric, reader.originals, signature)) if metric else None,
+            reference=Reference(reference, infers_type=not typed and not signature) if reference else None,
+            demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
+            labelled=dev.has_answers or bool(metric or reference),
+            **choices,
         )
-        if metric:
-            compiler.grader = remembering(MetricGraders(metric, reader.originals))
-        return cls(compiler, compiler.split(dev.examples, unseen.examples if unseen else None))
+        return cls(compiler, compiler.split(dev.examples, unseen.examples if unseen else None), dev.name)
 
-    def run(self, *, out: Path | None, track: bool, progress: bool) -> Finished:
+    def run(self, *, out: Path | None, track: bool, progress: bool) -> CompileResult:
         """Compile, then write the program, its report and its MLflow run."""
-        compiler, engine = self.compiler, self.compiler.roles.engine
-        if out:
-            check_replaceable(out)
-        if track:
-            tracking.prepare()
-        with Stages(engine, shown=progress) as stages:
-            compiler.on_stage, compiler.roles.on_reply = stages.start, stages.advance
+        compiler, roles = self.compiler, self.compiler.roles
+        check_output(out)
+        track = track and tracking.prepare()
+        with Stages(roles.engine, shown=progress) as stages:
+            compiler.on_stage, roles.on_reply = stages.start, stages.advance
             try:
-                compiled = engine.run(compiler.compile(self.split))
+                compiled = roles.engine.run(compiler.compile(self.split))
             finally:
-                compiler.roles.on_reply = lambda: None
+                roles.on_reply = lambda: None
         if out:
             write_spec(compiled.spec, out)
         _warn_of_truncation(compiled)
-        report = Report()
+        report, tracked = Report(), None
         if out or track:
             report = make_report(lambda: compile_page(compiled), beside(out) if out else None)
-        tracked = _track(compiler, compiled, report) if track else None
-        return Finished(compiled, engine.spent, out, report.path, tracked)
+        if track:
+            record = compile_record(
+                compiled, roles, compiler.settings, data=self.data, artifacts=report.artifacts
+            )
+            tracked = tracking.track(record)
+        return CompileResult(compiled, roles.engine.spent, out, report.path, tracked)
+
+
+def given_settings(settings: Mapping[str, object] | None, **options: object) -> dict[str, object]:
+    """Return the settings, with those that have an option of their own and were given that way."""
+    return {name: value for name, value in options.items() if value is not None} | dict(settings or {})
+
+
+def signature_of(student: Any) -> Any:
+    """Return the signature of a string, of a signature or of a predictor, and None for None."""
+    if isinstance(student, dspy.Module):
+        return student.predictors()[0].signature
+    return dspy.ensure_signature(student)
+
+
+def check_output(out: Path | None) -> None:
+    """Refuse a path that the program could not be written to."""
+    if out:
+        check_replaceable(out)
 
 
 def _warn_of_truncation(compiled: Compiled) -> None:
     statuses = Counter(cell.status for cell in compiled.fit.cells.values()) if compiled.fit else Counter()
     if statuses["truncated"]:
         logger.warning("%d of %d dev replies %s", statuses["truncated"], statuses.total(), TRUNCATION_ADVICE)
-
-
-def _track(compiler: Compiler, compiled: Compiled, report: Report) -> tracking.Tracked | None:
-    spec, spent = compiled.spec, compiler.roles.engine.spent
-    params = {
-        **spec.params,
-        "method": spec.method,
-        "model": spec.model,
-        "teacher": compiler.roles.model("teacher").name,
-        "judge": compiler.roles.model("judge").name,
-        "answer_type": spec.task.answer_type,
-        "seed": compiler.settings.seed,
-        "dev_questions": len(compiled.split.dev),
-        "unseen_questions": len(compiled.split.unseen),
-    }
-    try:
-        return tracking.track(
-            name=f"{spec.method} on {spec.model}",
-            params=params,
-            metrics={**_metrics(compiled), "spent_calls": spent.calls, "spent_tokens": spent.tokens},
-            trials=compiled.fit.trials if compiled.fit else (),
-            artifacts=_artifacts(spec) | report.artifacts,
-        )
-    except ManywaysError as error:
-        logger.warning("The program is ready, but the run was not logged. %s", error)
-        return None
-
-
-def _metrics(compiled: Compiled) -> dict[str, float]:
-    """`accuracy` and `tokens` are from unseen questions. The search's own figures carry `dev_`."""
-    metrics: dict[str, float] = {}
-    if compiled.fit:
-        metrics |= {"dev_accuracy": compiled.fit.chosen.accuracy, "dev_tokens": compiled.fit.chosen.tokens}
-    for place, method in enumerate(compiled.spec.evidence.methods if compiled.spec.evidence else ()):
-        prefix = f"{method.name}_" if place else ""
-        figures = {
-            "accuracy": method.accuracy.value,
-            "accuracy_low": method.accuracy.low,
-            "accuracy_high": method.accuracy.high,
-            "tokens": method.tokens,
-            "calls": method.calls,
-        }
-        metrics |= {prefix + name: value for name, value in figures.items()}
-    return metrics
-
-
-def _artifacts(spec: ProgramSpec) -> dict[str, str]:
-    formats = {way.name: way.instruction for way in spec.ways if way.kind == "format"}
-    plans = {way.name: way.plan for way in spec.ways if way.kind == "plan"}
-    return {
-        "program.json": spec.to_json(),
-        "formats.json": json.dumps(formats, indent=2, ensure_ascii=False),
-        "plans.json": json.dumps(plans, indent=2, ensure_ascii=False),
-    }

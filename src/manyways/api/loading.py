@@ -1,19 +1,26 @@
-"""`manyways.load`."""
+"""`manyways.load`, and the opening of engines and programs."""
 
 import os
 from pathlib import Path
+from typing import Any
+
+import dspy
 
 from manyways.core.errors import InputError
+from manyways.core.keywords import naming_keywords
 from manyways.core.usage import Caps
 from manyways.models.engine import Engine
 from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.asking.tasks import as_declared
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, choose, read_spec
 
 
+@naming_keywords()
 def load(
     path: str | Path,
     *,
+    signature: Any = None,
     model: ModelChoice = None,
     judge: ModelChoice = None,
     config: str | Path | None = None,
@@ -30,6 +37,7 @@ def load(
     """Open a program file as a `dspy.Module`.
 
     Args:
+        signature: The one that it was compiled from, to get outputs as your own enums and pydantic models.
         model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. Without one, each call takes
             DSPy's current LM, else the model that the program names.
         point: Run another point of the accuracy-cost front, counted from the cheapest.
@@ -40,28 +48,49 @@ def load(
     """
     spec = adjusted(read_spec(Path(path)), point, max_tokens_per_question, min_confidence)
     engine = open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed)
-    return open_program(spec, Roles(engine, model, judge=judge))
+    return open_program(spec, Roles(engine, model, judge=judge), signature)
+
+
+class TypedProgram(Program):
+    """A program whose outputs have the types that a user's signature declares."""
+
+    declared: Any
+
+    async def aforward(self, *question: str, **inputs: Any) -> dspy.Prediction:
+        answered = await super().aforward(*question, **inputs)
+        return answered.copy(**as_declared(self.declared, answered))
+
+
+def default_engine() -> Engine:
+    """Open an engine with the config of $MANYWAYS_CONFIG, the reply store and no cap."""
+    return open_engine(None, None, Caps(), store=True, seed=0)
 
 
 def open_engine(
     config: str | Path | None, concurrency: int | None, caps: Caps, store: bool, seed: int
 ) -> Engine:
+    """Open an engine. With no `config`, it reads the one that $MANYWAYS_CONFIG names."""
     config = config or os.environ.get("MANYWAYS_CONFIG")
     path = Path(config) if config else None
     return Engine(config=path, concurrency=concurrency, caps=caps, store=store, seed=seed)
 
 
-def open_program(spec: ProgramSpec, roles: Roles) -> Program:
+def open_program(spec: ProgramSpec, roles: Roles, signature: Any = None) -> Program:
+    """Return the program on the chosen models, which are checked now."""
     roles = roles.running(spec)
     for chosen in filter(None, (roles.solver, roles.judge)):
         roles.engine.model(chosen)  # so that a mistyped name fails now
-    return Program(spec, roles)
+    if signature is None:
+        return Program(spec, roles)
+    program = TypedProgram(spec, roles)
+    program.declared = dspy.ensure_signature(signature)
+    return program
 
 
 def adjusted(
     spec: ProgramSpec, point: int | None, max_tokens: float | None, min_confidence: float | None
 ) -> ProgramSpec:
-    """The program at the point of its front that the user asks for."""
+    """Return the program at the point of its front that the user asks for."""
     if point is not None and max_tokens is not None:
         raise InputError("Give a point or a token limit, not both.")
     if not spec.front and (point is not None or max_tokens is not None):

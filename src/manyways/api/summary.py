@@ -1,49 +1,39 @@
 """The closing tables."""
 
-from collections.abc import Iterable, Sequence
-
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
+from manyways.core.display import money as money  # alias
+from manyways.core.display import table as table  # alias
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
+from manyways.evals.metrics import score_heading
+from manyways.optimizers.compiler import Compiled
+from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.optimizers.forecast.estimate import Forecast, Span
-from manyways.programs.spec import ProgramSpec
-
-
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Names on the left, figures on the right."""
-    built = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    for place, name in enumerate(header):
-        built.add_column(name, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        built.add_row(*row)
-    return built
+from manyways.programs.spec import Measured, Point
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:
     return f"{accuracy.value:.1%}", f"{accuracy.low:.0%} to {accuracy.high:.0%}"
 
 
-def money(dollars: float | None) -> str:
-    return "unknown" if dollars is None else f"${dollars:,.{2 if dollars >= 0.1 or dollars == 0 else 5}f}"
-
-
 def spending(spent: Usage) -> str:
     return f"New spending: {spent.calls:,} calls, {spent.tokens:,} tokens, cost {money(spent.cost)}."
 
 
-def print_program(console: Console, spec: ProgramSpec) -> None:
-    """What was chosen, what else could have been, and how it did on unseen questions."""
+def print_compiled(console: Console, compiled: Compiled) -> None:
+    """Print what was chosen, what else could have been, and how it did on unseen questions."""
+    spec = compiled.spec
+    score = score_heading(spec.metric)
+    if compiled.fit and compiled.fit.grid:
+        print_grid(console, compiled.fit.grid, score)
     if spec.front:
-        header = ("Point", "Accuracy", "Tokens", "Calls", "Formats", "Depth", "Selector")
+        header = ("Point", score, "Cost", "Tokens", "Calls", "Formats", "Depth", "Selector")
         rows = (
             (
                 f"{number}{' (chosen)' * (point.policy == spec.policy)}",
                 f"{point.accuracy:.1%}",
-                f"{point.tokens:,.0f}",
-                f"{point.calls:.1f}",
+                *_spending_cells(point),
                 str(point.params["format_set_size"]),
                 "-" if point.params["refine_depth"] is None else str(point.params["refine_depth"]),
                 str(point.params["selector"]),
@@ -57,21 +47,34 @@ def print_program(console: Console, spec: ProgramSpec) -> None:
         console.print(note)
     if evidence := spec.evidence:
         measured = (
-            (
-                each.name,
-                *accuracy_cells(each.accuracy),
-                f"{each.tokens:,.0f}",
-                f"{each.calls:.1f}",
-                str(each.failed),
-            )
+            (each.name, *accuracy_cells(each.accuracy), *_spending_cells(each), str(each.failed))
             for each in evidence.methods
         )
-        columns = ("Method", "Accuracy", "95% interval", "Tokens", "Calls", "Failed")
+        columns = ("Method", score, "95% interval", "Cost", "Tokens", "Calls", "Failed")
         console.print()
         console.print(table(f"On {evidence.questions} unseen questions", columns, measured))
         console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
     else:
         console.print("The program was not checked on unseen questions, so its accuracy is not known.")
+
+
+def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -> None:
+    """Print the score, its interval and the price of each format-set size at each refine depth."""
+
+    def entry(point: GridPoint) -> str:
+        each = point.accuracy
+        price = f"{point.tokens:,.0f} tok" if point.tokens else f"{point.calls:.1f} calls"
+        interval = f"{100 * each.low:.0f}-{100 * each.high:.0f}"
+        return f"{each.value:.0%} {interval}\n{money(point.cost) if point.cost else price}"
+
+    header = ("Formats", *("No plan" if depth is None else f"Depth {depth}" for depth in grid.depths))
+    rows = ((str(size), *(entry(grid.at(size, depth)) for depth in grid.depths)) for size in grid.sizes)
+    console.print(table(f"{score} (95% interval) and price by size and depth", header, rows))
+    console.print(f"{grid.note}\n")
+
+
+def _spending_cells(means: Point | Measured) -> tuple[str, str, str]:
+    return "-" if means.cost is None else money(means.cost), f"{means.tokens:,.0f}", f"{means.calls:.1f}"
 
 
 def print_forecast(console: Console, forecast: Forecast) -> None:

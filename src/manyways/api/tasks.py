@@ -1,28 +1,20 @@
-"""Working out the task from a data set, and from a user's own signature."""
+"""Reading a user's examples, and working out the task from them and from any signature."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-import dspy
-
-from manyways.answers import infer_type
+from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
-from manyways.core.task import AnswerType, OutputType, Task
-from manyways.data.columns import plain
+from manyways.core.task import Task
 from manyways.data.loading import DataOptions, Dataset, from_python, load
-from manyways.data.sources import open_source
-from manyways.programs.asking.reasoner import RESERVED_FIELDS
+from manyways.programs.asking.tasks import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
-_OUTPUT_TYPES: dict[Any, OutputType] = {str: "str", int: "int", float: "float", bool: "bool", list: "list"}
-_OUTPUT_TYPES |= {list[int]: "list[int]", list[float]: "list[float]"}
-_ANSWER_TYPES: dict[Any, AnswerType] = {int: "number", float: "number", bool: "yes_no", list: "list"}
 _KEEPS_TASK = (
     "A refit keeps the program's task. Drop --task, --answer-type and any signature, or compile anew."
 )
-_WORKING_FIELDS = ("reasoning", "plan", "rationale")
 
 
 class ExampleReader:
@@ -34,123 +26,79 @@ class ExampleReader:
         signature: Any = None,
         kept: Task | None = None,
         require_answers: bool = True,
+        *,
+        any_answers: bool = False,
     ) -> None:
+        """`any_answers` takes Python examples whose answers have any form, for a metric of the user's own."""
+        if kept and (signature is not None or options.answer_type not in (None, kept.answer_type)):
+            raise InputError(_KEEPS_TASK)
         self.originals: dict[int, Any] = {}
         """The user's own object behind each example, by the `id()` of ours."""
         self._signature, self._kept, self._require_answers = signature, kept, require_answers
-        self._inputs: Sequence[str] | None = None
-        self._output: str | None = None
-        answer_type = options.answer_type
-        if kept:
-            if signature is not None or answer_type not in (None, kept.answer_type):
-                raise InputError(_KEEPS_TASK)
-            self._inputs, answer_type = kept.input_fields, kept.answer_type
-            self._output = kept.output_field if kept.output_field != "answer" else None
-        elif signature is not None:
-            self._inputs, self._output = tuple(signature.input_fields), output_of(signature)
-            answer_type = answer_type or answer_type_of(signature)
-        self._options = dataclasses.replace(options, answer_type=answer_type)
+        self._declared = kept if signature is None else task_from(signature, options.answer_type)
+        self._any_answers = any_answers
+        # A `str` output says nothing of its answers, so their type is inferred.
+        if self._declared and (kept or self._declared.answer_type != "text"):
+            options = replace(options, answer_type=self._declared.answer_type)
+        self._options = options
 
     def read(self, source: Any, like: Dataset | None = None) -> Dataset:
-        """Read a file, a benchmark or Python objects, with the inputs and the answer type of `like`."""
-        inputs = like.input_fields if like else self._inputs
-        options = dataclasses.replace(self._options, answer_type=like.answer_type) if like else self._options
+        """Read a file, a benchmark or Python objects, with the fields and the answer type of `like`."""
+        shape = like or self._declared
+        options = replace(self._options, answer_type=like.answer_type) if like else self._options
+        names: dict[str, Any] = {}
+        if shape:
+            output = None if shape.output_field == "answer" else shape.output_field
+            names = {"input_fields": shape.input_fields, "output_field": output, "fields": shape.fields}
         if isinstance(source, str | Path):
-            return load_fields(source, options, inputs, self._output)
+            return load(source, options, **names, require_answers=self._require_answers)
         source = list(source) if isinstance(source, Iterator) else source
-        dataset = from_python(
-            source,
-            options,
-            input_fields=inputs,
-            output_field=self._output,
-            require_answers=self._require_answers,
-        )
+        dataset = from_python(source, options, **names, require_answers=self._require_answers)
+        if not (self._require_answers or self._any_answers) and any(e.answer for e in dataset.examples):
+            dataset = from_python(source, options, **names)  # they have answers, so all must, and sound ones
         given = source.to_dict("records") if hasattr(source, "iloc") else source
         self.originals.update(zip(map(id, dataset.examples), given, strict=False))
         return dataset
 
     def task(self, dataset: Dataset, definition: str | None) -> Task:
         """Return the kept task, or the one that the examples and the signature describe."""
-        if self._kept:
-            if definition:
-                raise InputError(_KEEPS_TASK)
-            return self._kept
-        task = task_of(dataset, definition)
-        return task if self._signature is None else shaped_by(task, self._signature, definition)
+        if self._kept and definition:
+            raise InputError(_KEEPS_TASK)
+        if not (task := self._declared):
+            return task_of(dataset, definition)
+        if not self._kept:
+            own = task.definition.removeprefix(self._signature.instructions)
+            task = replace(task, definition=definition + own if definition else task.definition)
+            if not task.labels and not task.fields:
+                task = replace(
+                    task, answer_type=dataset.answer_type, labels=dataset.labels, units=dataset.units
+                )
+        if task.labels and not self._any_answers:
+            _check_labels(task, dataset)
+        return task
 
 
 def task_of(dataset: Dataset, definition: str | None) -> Task:
+    """Return the task that a data set describes."""
     if clashes := set(dataset.input_fields) & RESERVED_FIELDS:
         raise InputError(f"The name {clashes.pop()!r} is taken. Give that input field another.")
-    definition = (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type]
-    output_field = dataset.output_field if dataset.output_field not in RESERVED_FIELDS else "answer"
-    return Task(definition, dataset.answer_type, dataset.input_fields, output_field)
-
-
-def load_fields(
-    source: str | Path, options: DataOptions, inputs: Sequence[str] | None, output: str | None
-) -> Dataset:
-    """Read a file under a program's own names. The answers are in the output's column, if it has one."""
-    if output not in (None, "answer") and not options.columns.answer:
-        header = open_source(source, options, inputs)[0].rows.header
-        if plain(str(output)) in map(plain, header):
-            options = dataclasses.replace(
-                options, columns=dataclasses.replace(options.columns, answer=output)
-            )
-    dataset = load(source, options, input_fields=inputs)
-    return dataclasses.replace(dataset, output_field=output or dataset.output_field)
-
-
-def signature_of(student: Any) -> Any:
-    """The signature of a string, a signature, or a module that has one predictor."""
-    if not isinstance(student, dspy.Module):
-        return dspy.ensure_signature(student)
-    predictors = student.predictors()
-    if len(predictors) != 1:
-        raise InputError(
-            f"The student has {len(predictors)} predictors. Compile one signature at a time, "
-            "and put the results in your module."
-        )
-    return predictors[0].signature
-
-
-def output_of(signature: Any) -> str:
-    outputs = list(signature.output_fields)
-    answers = [name for name in outputs if name not in _WORKING_FIELDS] or outputs
-    if len(answers) != 1:
-        raise InputError(
-            f"A vote needs one output field, and the signature has {', '.join(answers)}. Keep one."
-        )
-    return str(answers[0])
-
-
-def answer_type_of(signature: Any) -> AnswerType | None:
-    """What the output's type says of the answers. The examples may have none, or lack some of its labels."""
-    annotation = signature.output_fields[output_of(signature)].annotation
-    if get_origin(annotation) is Literal:
-        return infer_type([str(label) for label in get_args(annotation)])
-    return _ANSWER_TYPES.get(get_origin(annotation) or annotation)
-
-
-def shaped_by(task: Task, signature: Any, definition: str | None) -> Task:
-    """The task with the signature's instructions, its fields' descriptions and its output's type."""
-    output = output_of(signature)
-    annotation = signature.output_fields[output].annotation
-    labels = tuple(map(str, get_args(annotation))) if get_origin(annotation) is Literal else ()
-    kind = type(get_args(annotation)[0]) if labels else get_origin(annotation) or annotation
-    if kind not in _OUTPUT_TYPES:
-        raise InputError(
-            f"The output {output} must be a str, int, float, bool, list or Literal, not {annotation}."
-        )
-    described = [
-        f"{name}: {description}"
-        for name, field in signature.fields.items()
-        if name in (*task.input_fields, output)
-        and (description := field.json_schema_extra["desc"]) != f"${{{name}}}"
-    ]
-    return dataclasses.replace(
-        task,
-        definition="\n".join([definition or signature.instructions, *described]),
-        output_type=_OUTPUT_TYPES.get(annotation, _OUTPUT_TYPES[kind]),
-        labels=labels,
+    return Task(
+        (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type],
+        dataset.answer_type,
+        dataset.input_fields,
+        dataset.output_field if dataset.output_field not in RESERVED_FIELDS else "answer",
+        labels=dataset.labels,
+        fields=dataset.fields,
+        units=dataset.units,
     )
+
+
+def _check_labels(task: Task, dataset: Dataset) -> None:
+    """Refuse a gold answer that the program would not be allowed to give."""
+    labels = answer_type_for(task)
+    for example in dataset.examples:
+        if example.answer is not None and labels.key(example.answer) is None:
+            raise InputError(
+                f"The answer {example.answer!r} of example {example.id} is not one of the task's labels. "
+                "Mend it, or compile with a signature that has that label."
+            )

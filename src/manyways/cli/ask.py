@@ -55,17 +55,25 @@ def ask(
 
 
 def print_prediction(prediction: "dspy.Prediction") -> None:
-    from manyways.api.summary import money
+    from manyways.core.display import money
 
     usage = prediction.usage
     calls = counted(usage["calls"], "call")
+    fitted = prediction.confidence is not None
+    confidence = f"Confidence {prediction.confidence:.0%}, agreement" if fitted else "Agreement"
     out.print(
         printable(f"Answer: {'(none)' if prediction.answer is None else prediction.answer}"), style="bold"
     )
     out.print(
-        f"Confidence {prediction.confidence:.0%}, agreement {prediction.agreement:.0%}, "
+        f"{confidence} {prediction.agreement:.0%}, "
         f"{calls}, {usage['tokens']:,} tokens, cost {money(usage['cost'])}"
     )
+    if prediction.answer is None and prediction.best_guess is not None:
+        out.print(printable(f"Best guess: {prediction.best_guess}"))
+    if fitted and (by_field := prediction.get("field_confidence")):
+        out.print(
+            printable("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
+        )
     for way, answer in prediction.votes.items():
         out.print(printable(f"  {way}: {'(abstained)' if answer is None else answer}"))
 

@@ -1,7 +1,8 @@
 """`manyways compile`."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,7 +13,7 @@ from manyways.cli.model_options import Definition, DryRun, ModelFlags, Settings,
 from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
-    from manyways.api.job import Finished
+    from manyways.api.job import CompileResult
 
 
 @with_groups
@@ -42,15 +43,31 @@ def compile_program(
         Path | None,
         typer.Option("--from", metavar="FILE", help="Keep this program's ways, and refit its policy."),
     ] = None,
+    metric: Annotated[
+        Literal["accuracy", "macro-f1", "f1"] | None, typer.Option(help="What to make the most of.")
+    ] = None,
+    target_accuracy: Annotated[
+        float | None, typer.Option(metavar="0..1", help="Give the cheapest program that reaches this.")
+    ] = None,
+    target_precision: Annotated[
+        float | None, typer.Option(metavar="0..1", help="Abstain so that this share of answers is right.")
+    ] = None,
+    max_cost_per_question: Annotated[
+        float | None, typer.Option(metavar="DOLLARS", help="Give the best program within this mean cost.")
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Agree with this model. DATA then needs no answers.")
+    ] = None,
     settings: Settings = None,
+    no_track: Annotated[bool, typer.Option("--no-track", help="Log nothing to MLflow.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Compile a program from questions with answers.
+    """Compile a program from examples.
 
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
-    from manyways.api.job import CompileJob
+    from manyways.api.job import CompileJob, given_settings
     from manyways.cli.subject import show_forecast
     from manyways.optimizers.forecast.compile import workloads
     from manyways.programs.spec import read_spec
@@ -64,30 +81,40 @@ def compile_program(
             definition=definition,
             method=method,
             formats=_read_formats(formats) if formats else None,
-            trials=trials,
-            settings=pairs(settings),
+            reference=reference,
+            settings=given_settings(
+                pairs(settings),
+                trials=trials,
+                metric=metric,
+                target_accuracy=target_accuracy,
+                target_precision=target_precision,
+                max_cost_per_question=max_cost_per_question,
+            ),
             start_from=read_spec(start_from) if start_from else None,
         )
         task, parts = job.compiler.task, job.split
+        training = f", {len(parts.training)} training" if parts.training else ""
         err.print(
-            f"{len(parts.dev)} dev and {len(parts.unseen)} unseen questions, with answers of the type "
-            f"{task.answer_type}, on {roles.model().name}."
+            f"{len(parts.dev)} dev{training} and {len(parts.unseen)} unseen questions, with answers of the "
+            f"type {task.answer_type}, on {roles.model().name}."
         )
         if dry_run:
             questions = (example.question for example in (*parts.dev, *parts.unseen))
             return show_forecast(workloads(job.compiler, parts), task, questions, roles, as_json=as_json)
-        finished = job.run(out=path, track=True, progress=True)
+        finished = job.run(out=path, track=not no_track, progress=True)
     if as_json:
         print_json(compile_json(finished))
     else:
         finished.print(out)
-    return finished.raise_if_stopped()
+    return finished.raise_if_incomplete()
 
 
-def compile_json(finished: "Finished") -> dict[str, Any]:
+def compile_json(finished: "CompileResult") -> dict[str, Any]:
     from manyways.cli.subject import spent_json
+    from manyways.evals.report.figures import breakdown_json
+    from manyways.evals.report.grades import unseen_evaluation
 
-    spec = finished.compiled.spec
+    spec, found = finished.compiled.spec, finished.compiled.fit
     written = spec.model_dump(mode="json")
     return {
         "params": spec.params,
@@ -95,7 +122,9 @@ def compile_json(finished: "Finished") -> dict[str, Any]:
         "front": [
             {name: value for name, value in point.items() if name != "policy"} for point in written["front"]
         ],
+        "grid": [asdict(point) for point in found.grid.points] if found and found.grid else None,
         "evidence": written["evidence"],
+        **(breakdown_json(unseen_evaluation(finished.compiled)) if spec.evidence else {}),
         "notes": spec.notes,
         "stopped": finished.compiled.stopped is not None,
         "spent": spent_json(finished.spent),
@@ -106,19 +135,9 @@ def compile_json(finished: "Finished") -> dict[str, Any]:
 
 
 def _read_formats(path: Path) -> list[str]:
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Name a file with one format a line."
-        ) from error
-    from charset_normalizer import from_bytes
+    from manyways.data.loading import read_text
 
-    try:
-        text = raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = str(from_bytes(raw).best() or "")
-    if not (lines := [line.strip() for line in text.splitlines() if line.strip()]):
+    if not (lines := [line.strip() for line in read_text(path).splitlines() if line.strip()]):
         raise InputError(
             f"{path} holds no formats. Write one a line, such as: Table: track the facts in a table"
         )

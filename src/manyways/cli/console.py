@@ -15,4 +15,4 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def print_json(result: dict[str, Any]) -> None:
-    sys.stdout.write(json.dumps(result) + "\n")
+    sys.stdout.write(json.dumps(result, default=str) + "\n")

@@ -49,7 +49,7 @@ def demo(
         finished = job.run(out=path, track=True, progress=True)
         if not as_json:
             finished.print(out)
-        finished.raise_if_stopped()
+        finished.raise_if_incomplete()
         prediction = open_program(read_spec(path), roles)(_NEW_QUESTION)
     if as_json:
         print_json({**compile_json(finished), "question": _NEW_QUESTION, "answer": prediction.answer})

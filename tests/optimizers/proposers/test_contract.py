@@ -1,56 +1,86 @@
 """What every proposer must do."""
 
+import json
+import re
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
 import manyways
 from manyways.api.loading import open_engine
-from manyways.core.task import Question, Task
+from manyways.core.cells import GradedRow
+from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Caps
 from manyways.optimizers import proposers
 from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.roles import Roles
-from manyways.programs.way import Way, chain_of_thought
+from manyways.programs.way import Way, chain_of_thought, direct
 from support.world import World, sums
 
 TASK = Task("Add.", "number")
-EARLIER = [chain_of_thought(TASK)]
-TEACHING = TeachingSet([Question({"question": row["question"]}) for row in sums(2)])
+EXAMPLES = [
+    Example(str(n), Question({"question": row["question"]}), row["answer"]) for n, row in enumerate(sums(16))
+]
+SCREENING, TRAINING = EXAMPLES[:6], EXAMPLES[6:]
 
 
 @pytest.fixture(params=proposers.proposer_classes(), ids=lambda kind: kind.__name__)
 def proposing(request, served):
+    """A proposer, its server once the screening rows are paid for, and a function that runs it."""
     server = served()
     served(alias="other")
-    settings = CompileSettings.read({"models": "other", "formats": 4, "max_depth": 2})
+    settings = CompileSettings.read({"models": "other", "formats": 4, "max_depth": 2, "learn": True})
     with open_engine(None, None, Caps(), False, 0) as engine:
-        proposer = request.param(TASK, Roles(engine, "mock"), settings)
-        yield proposer, server, lambda: engine.run(proposer.propose(TEACHING, EARLIER * proposer.round))
+        roles = Roles(engine, "mock")
+        proposer = request.param(TASK, roles, settings.resolved(roles))
+        earlier = [chain_of_thought(TASK), direct(TASK)] * bool(proposer.round)
+        table = LiveTable(TASK, earlier, JudgeSpec(), roles)
+        rows = {e.id: GradedRow(e.id, table.row(e.question), gold_grader(TASK, e)) for e in EXAMPLES}
+        teaching = TeachingSet(
+            [e.question for e in SCREENING],
+            table.add,
+            [rows[e.id] for e in SCREENING],
+            [(e, rows[e.id]) for e in TRAINING],
+        )
+        engine.run(teaching.ranked(earlier))
+        server.requests.clear()
+        yield SimpleNamespace(
+            proposer=proposer,
+            requests=server.requests,
+            outline=lambda: proposer.outline(earlier),
+            propose=lambda: engine.run(proposer.propose(teaching, earlier)),
+        )
 
 
 def test_an_outline_costs_nothing_and_bounds_the_ways(proposing):
-    proposer, server, propose = proposing
-    outlined = proposer.outline(EARLIER * proposer.round)
-    assert not server.requests
-    assert 0 < len(propose()) <= len(outlined)
+    outlined = proposing.outline()
+    assert not proposing.requests
+    assert 0 < len(proposing.propose()) <= len(outlined)
 
 
 def test_its_calls_are_those_that_it_forecast(proposing):
-    proposer, server, propose = proposing
-    propose()
-    loads = proposer.workloads()
-    assert sum(load.least for load in loads) <= len(server.requests) <= sum(load.most for load in loads)
+    proposing.propose()
+    loads = proposing.proposer.workloads()
+    assert sum(load.least for load in loads) <= len(proposing.requests) <= sum(load.most for load in loads)
 
 
 def test_its_ways_are_repeatable_distinct_and_storable(proposing):
-    _, _, propose = proposing
-    ways = propose()
-    assert ways == propose()
+    ways = proposing.propose()
+    assert ways == proposing.propose()
     assert len({way.name for way in ways}) == len(ways)
     assert [Way.model_validate_json(way.model_dump_json()) for way in ways] == ways
+
+
+def test_no_answer_of_a_ranking_question_reaches_a_prompt_or_a_way(proposing):
+    written = json.dumps([[way.model_dump() for way in proposing.propose()], proposing.requests])
+    golds = {e.answer for e in SCREENING} - {str(1000 + n) for n in range(16)}
+    assert golds.isdisjoint(re.findall(r"\d+", written))
 
 
 def test_a_new_file_is_all_that_a_new_kind_of_way_takes(served, tmp_path, monkeypatch):

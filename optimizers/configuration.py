@@ -1,0 +1,226 @@
+"""All that a compile settles before its first call, so that a mistake costs nothing."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, get_args
+
+from pydantic import JsonValue
+
+from manyways.core.cells import Grader
+from manyways.core.errors import InputError
+from manyways.core.task import Example, Task
+from manyways.optimizers.fitting.settings import Method
+from manyways.optimizers.fitting.space import allowed_ways
+from manyways.optimizers.proposers import outline, proposer_classes
+from manyways.optimizers.proposers.base import Proposer
+from manyways.optimizers.proposers.learned import MOST_TRAINING_QUESTIONS
+from manyways.optimizers.proposers.plain import baseline_ways
+from manyways.optimizers.reference import Reference
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.split import Split, split
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.roles import Roles
+from manyways.programs.baselines.methods import method_named
+from manyways.programs.spec import ProgramSpec
+from manyways.programs.way import Way
+from manyways.sandbox import runner
+
+logger = logging.getLogger(__name__)
+
+_TRAINING_SHARE = 0.2
+_FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
+"""Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
+_NEED_LABELS = ("selector", "threshold", "min_confidence", "target_accuracy", "target_precision")
+
+
+@dataclass
+class CompileConfig:
+    """A task, its models and its settings, checked against one another."""
+
+    task: Task
+    roles: Roles
+    settings: CompileSettings
+    unfitted: str | None = None
+    """A method such as `cot`, which is built and checked but has nothing to search."""
+    start_from: ProgramSpec | None = None
+    """A program whose ways are kept, so that only the policy is fitted."""
+    grader: Callable[[Task, Example], Grader] | None = None
+    """A user's own metric, in place of comparing answers."""
+    reference: Reference | None = None
+    demos: tuple[dict[str, JsonValue], ...] = ()
+    """The user's own, which every way is given."""
+    labelled: bool = True
+    """False for bare questions, from which a method is built with no search."""
+    notes: list[str] = field(default_factory=list)
+    on_stage: Callable[[str], None] = field(default=lambda stage: None)
+
+    @classmethod
+    def configure(
+        cls,
+        task: Task,
+        roles: Roles,
+        *,
+        method: str = "auto",
+        formats: Sequence[str] | None = None,
+        settings: Mapping[str, object] | None = None,
+        start_from: ProgramSpec | None = None,
+        **fields: Any,
+    ) -> Self:
+        """Make one from the options as a user gives them."""
+        given: dict[str, object] = {"seed": roles.engine.seed}
+        if start_from:
+            if formats or method not in ("auto", start_from.method):
+                raise InputError(
+                    "A refit keeps the program's method and formats. Give neither, or compile anew."
+                )
+            method = start_from.method
+            given |= _kept_settings(start_from)
+            roles.default, roles.redirected = start_from.model, start_from.redirected
+            if start_from.judge.model and not roles.judge:
+                roles.judge = roles.model("judge", named=start_from.judge.model).name
+        if isinstance(formats, str):
+            raise InputError("`formats` must be a list, with one format in each item.")
+        if formats and method not in ("auto", "format-adapter"):
+            logger.warning("The method %s has no use for formats.", method)
+        searched = method in get_args(Method)
+        given |= ({"method": method} if searched else {}) | ({"fixed_formats": formats} if formats else {})
+        checked = CompileSettings.read({**given, **(settings or {})})
+        return cls(task, roles, checked, None if searched else method, start_from, **fields)
+
+    def __post_init__(self) -> None:
+        self.roles.model("teacher")
+        self.roles.model("judge")
+        if self.reference:
+            self.roles.engine.model(self.reference.model)
+        if self.start_from:
+            self.start_from = _runnable(self.start_from, self.settings)
+        self._given = self.settings
+        kept = [way.model for way in self.start_from.ways if way.model] if self.start_from else []
+        self.settings = self.settings.for_models(self.roles, [*self.settings.models, *kept])
+        self._check_metric()
+        if not self.labelled:
+            self._drop_search()
+        if not self.unfitted:
+            allowed_ways([way.traits for way in self.expected_ways], self.settings)
+        elif not method_named(self.unfitted).has_file:
+            raise InputError(
+                f"The method {self.unfitted} has nothing to fit or to save. Run it with eval or compare."
+            )
+        elif self.settings.models or self.settings.efforts or self.settings.learn:
+            raise InputError("`models`, `efforts` and `learn` work with the method auto alone.")
+
+    def split(self, examples: Sequence[Example], test: Sequence[Example] | None = None) -> Split:
+        """Shuffle the dev questions and set some aside as unseen, unless bare or given a `test`."""
+        share = self.settings.check_share * self.labelled
+        return self.prepare(split(examples, test, share=share, seed=self.roles.engine.seed))
+
+    def prepare(self, parts: Split) -> Split:
+        """Take the questions that teach out of those that rank and check. A second call changes nothing."""
+        if self.start_from:
+            return parts.for_refit(self.start_from)
+        if self.demos:
+            parts = parts.without(self.task, self.demos)
+        if parts.training or self.unfitted or self.settings.method != "auto":
+            return parts
+        learn, count = self.settings.learn, len(parts.dev)
+        if learn is None:
+            learn = count >= _ENOUGH_TO_LEARN and self.settings.prompts == "paper"
+        if learn and count < _FEWEST_TO_LEARN:
+            raise InputError(
+                f"Learning takes {_FEWEST_TO_LEARN} dev questions or more, not {count}. Drop `learn`."
+            )
+        self.settings = self.settings.model_copy(update={"learn": learn})
+        training = min(MOST_TRAINING_QUESTIONS, round(_TRAINING_SHARE * count))
+        return parts.with_training(training) if learn else parts
+
+    @property
+    def proposers(self) -> list[Proposer]:
+        """The proposers that will run. A refit and an unfitted method have none."""
+        if self.unfitted or self.start_from:
+            return []
+        kinds = (kind for kind in proposer_classes() if self.settings.method in kind.methods)
+        return [kind(self.task, self.roles, self.settings, self.demos) for kind in kinds]
+
+    @property
+    def expected_ways(self) -> Sequence[Way]:
+        """The ways that are kept, or stand-ins for the most that can be proposed."""
+        return self.start_from.ways if self.start_from else outline(self.proposers)
+
+    @property
+    def baselines(self) -> list[Way]:
+        """The check's rival ways, renamed where the program may have a different way of that name."""
+        ways = [
+            way.model_copy(update={"demos": self.demos}) for way in baseline_ways(self.task, self.settings)
+        ]
+        kept = {way.name: way for way in self.start_from.ways} if self.start_from else {}
+        if self.unfitted or not all(way.logprobs for way in kept.values() if not way.language):
+            ways = [
+                way.model_copy(update={"logprobs": False}) for way in ways
+            ]  # so as to share their replies
+        if all(kept.get(way.name, way) == way for way in ways):
+            return ways
+        return [way.model_copy(update={"name": f"plain {way.name}", "repeats": "plain cot"}) for way in ways]
+
+    @property
+    def judge(self) -> JudgeSpec:
+        """The paper's 1-10 score for the paper's selectors, and else the cheaper single token."""
+        as_published = self.settings.method != "auto" or self.settings.selector not in (None, "sequential")
+        return JudgeSpec(
+            scale="one_to_ten" if as_published else "yes_or_no",
+            model=self.roles.model("judge").name if self.roles.judge else None,
+            prompts=self._given.prompts or self.roles.prompts_for("judge"),
+        )
+
+    def _check_metric(self) -> None:
+        metric = self.settings.metric
+        if metric != "accuracy" and (self.grader or self.reference):
+            raise InputError(f"--metric {metric} cannot be joined with a metric of your own or --reference.")
+        if self.grader and self.reference:
+            raise InputError(
+                "A reference model is matched by its answers. Drop the metric, or the reference."
+            )
+        if metric == "macro-f1" and self.task.answer_type not in ("label", "yes_no", "choice"):
+            raise InputError(
+                f"macro-f1 is a mean over classes, and the answer type is {self.task.answer_type}. "
+                "Give --answer-type label, or another --metric."
+            )
+
+    def _drop_search(self) -> None:
+        """Build the method as its paper does, since there is no label to search by."""
+        settings = self.settings
+        if self.start_from or (settings.method == "auto" and not self.unfitted):
+            raise InputError(
+                "The examples have no answer column, and this compile fits on answers. Name it with "
+                "--answer-column. With no answers, use --method format-adapter, --method auto-evolve or "
+                "--reference MODEL."
+            )
+        searched = [name for name in _NEED_LABELS if getattr(settings, name, None)]
+        searched += ["a range of sizes or depths"] * (len(settings.sizes) > 1 or len(settings.depths) > 1)
+        if searched:
+            raise InputError(
+                f"With no answers nothing is fitted, so {searched[0]} cannot be honoured. Drop it."
+            )
+        self.unfitted = self.unfitted or settings.method
+        self.notes.append("It was built from questions with no answers, so it claims no confidence.")
+
+
+def _kept_settings(spec: ProgramSpec) -> dict[str, object]:
+    """Return the settings that a refit takes from its program, unless they are given."""
+    kept: dict[str, object] = {"min_confidence": spec.min_confidence, "prompts": spec.judge.prompts}
+    return kept | ({"metric": spec.metric} if spec.metric in ("f1", "macro-f1") else {})
+
+
+def _runnable(spec: ProgramSpec, settings: CompileSettings) -> ProgramSpec:
+    """Return an earlier program under any new reply cap, less the ways whose code cannot run here."""
+    kept = []
+    for way in spec.ways:
+        if way.language and (reason := runner.why_unavailable(way.language)):
+            logger.warning("The way %r is left out. %s", way.name, reason)
+        else:
+            kept.append(settings.capped(way) if settings.max_tokens else way)
+    if not kept:
+        raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
+    names = {way.name for way in kept}
+    policy = spec.policy.model_copy(update={"ways": tuple(n for n in spec.policy.ways if n in names)})
+    return spec.model_copy(update={"ways": tuple(kept), "policy": policy})

@@ -1,0 +1,54 @@
+"""A trusted model's answers in place of labels, so that a compile can seek agreement with it."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from manyways.answers import read_golds
+from manyways.core.concurrency import map_in_order
+from manyways.core.errors import ManywaysError
+from manyways.core.task import Example, Task
+from manyways.optimizers.split import Split
+from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.asking.live import LiveTable
+from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.way import chain_of_thought
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """The model to agree with."""
+
+    model: ModelChoice
+    infers_type: bool = False
+    """Whether nothing else tells the answer type, so that its answers must."""
+
+    async def label(self, task: Task, split: Split, roles: Roles) -> tuple[Task, Split]:
+        """Return the task, and the questions with this model's chain-of-thought answers as their gold."""
+        way = chain_of_thought(task)
+        table = LiveTable(task, [way], JudgeSpec(), replace(roles, solver=self.model))
+        examples = [*split.dev, *split.unseen, *split.training]
+        asked = map_in_order(
+            lambda each: table.row(each.question).cell(way.name), examples, width=roles.width
+        )
+        cells = [cell async for cell in asked]
+        answered = [
+            (e, cell.answer) for e, cell in zip(examples, cells, strict=True) if cell.answer is not None
+        ]
+        if missing := len(examples) - len(answered):
+            message = f"The reference gave no answer to {missing} of {len(examples)} questions"
+            if missing > len(answered):
+                raise ManywaysError(f"{message}. Check --answer-type and --task, or choose another model.")
+            logger.warning("%s, which are left out.", message)
+        answers = [answer for _, answer in answered]
+        if self.infers_type:
+            column = read_golds(answers, questions=[each.question.text for each, _ in answered])
+            task = replace(task, answer_type=column.answer_type, labels=column.labels, units=column.units)
+            answers = list(column.answers)
+        gold = {id(each): answer for (each, _), answer in zip(answered, answers, strict=True)}
+
+        def labelled(side: tuple[Example, ...]) -> tuple[Example, ...]:
+            return tuple(replace(e, answer=gold[id(e)], also_right=()) for e in side if id(e) in gold)
+
+        return task, Split(labelled(split.dev), labelled(split.unseen), labelled(split.training))

@@ -1,0 +1,1 @@
+"""Compiling a predictor inside a user's own DSPy module."""

@@ -1,1 +1,0 @@
-from manyways.data.names import plain as plain  # alias

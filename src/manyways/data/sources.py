@@ -1,1 +1,0 @@
-from manyways.data.readers.sources import open_source as open_source  # alias
