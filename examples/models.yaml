@@ -11,12 +11,12 @@ model_list:
       api_key: os.environ/OPENAI_API_KEY
       rpm: 500 # calls queue to stay within your account's limits
       tpm: 200000
+      # service_tier: flex # half price, and slower
 
   - model_name: claude
     litellm_params:
       model: anthropic/claude-haiku-4-5
       api_key: os.environ/ANTHROPIC_API_KEY
-      max_tokens: 2048
       rpm: 50
 
   - model_name: ollama

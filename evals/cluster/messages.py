@@ -66,7 +66,7 @@ class SolveResult:
         if self.notes is None:
             return self.decision
         seen = self.decision.seen
-        return replace(self.decision, seen=SeenWithNotes(seen.cells, seen.ratings, self.notes))
+        return replace(self.decision, seen=SeenWithNotes(seen.cells, seen.ratings, notes=self.notes))
 
 
 @dataclass(frozen=True, slots=True)

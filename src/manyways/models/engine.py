@@ -223,8 +223,8 @@ class Engine:
         return self
 
     def _held(self, model: Model, keys: ReplyKeys) -> tuple[str, StoredReply] | None:
-        for place in filter(None, (self._journal, self.store)):
-            held = place.get(keys.all)
+        for place in (self._journal, self.store):
+            held = place.get(keys.all) if place else {}
             # A reply from a fallback counts only while that is still one of the model's fallbacks.
             if key := keys.choose(held, model.deployment):
                 return key, held[key]

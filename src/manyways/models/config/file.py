@@ -14,6 +14,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from manyways.core.errors import InputError
 from manyways.models.config.model_info import with_provider
+from manyways.models.embedded.catalog import is_embedded
 from manyways.models.transports.failures import FailureKind
 
 log = logging.getLogger(__name__)
@@ -120,7 +121,7 @@ class ModelConfig(ConfigSection):
             for wildcard in wildcards:
                 if match := re.match(_pattern(wildcard), spelling):
                     return [_filled(each, match) for each in self.model_list if each.model_name == wildcard]
-        spellings = () if name.startswith("local") else _spellings(name)
+        spellings = () if is_embedded(name) else _spellings(name)
         return [entry for entry in self.model_list if entry.litellm_params.get("model") in spellings]
 
     def fallbacks(self, name: str) -> list[tuple[str, FailureKind | None]]:
@@ -272,8 +273,6 @@ def _unset(variable: str, alias: str) -> InputError:
 
 def _spellings(name: str) -> tuple[str, ...]:
     """Return a name as it is, with its provider, and without one that goes without saying."""
-    if name == "local":
-        return (name,)
     full = with_provider(name) or name
     bare = full.partition("/")[2]
     return (name, full, bare) if with_provider(bare) == full else (name, full)

@@ -317,8 +317,10 @@ def _lower_cap(attempt: _Attempt, failure: AttemptFailed) -> int:
 def _most_usage(deployment: Deployment, state: DeploymentState, prompt_tokens: int, cap: int) -> Usage:
     """Return the most that an attempt could use, going by its bounds and by what the server has done."""
     prompt, reply, price = prompt_tokens + state.hidden_prompt, cap + state.overrun, deployment.price
-    cost = price and max(state.markup * price.at_most(prompt, reply, deployment.tier), state.dearest)
-    return Usage(1, prompt, reply, cost)
+    if price is None:
+        return Usage(1, prompt, reply, None)
+    listed = price.at_most(prompt, reply, deployment.tier)
+    return Usage(1, prompt, reply, max(state.markup * listed, state.dearest))
 
 
 def _limits(deployment: Deployment) -> RateLimits:
