@@ -56,7 +56,9 @@ class Solver(Step):
             written = await self.acall(**self._inputs(way, question), config=self._config(way, question))
         except CallFailed as error:
             return failed(error)
-        return await read(self.task, question, written.model_reply, way.language)
+        cell = await read(self.task, question, written.model_reply, way.language)
+        self.report(written.model_reply, cell, way.name, question)
+        return cell
 
     def request_for(self, way: Way, question: Question) -> ChatRequest:
         return self.request(self._inputs(way, question), self._config(way, question))

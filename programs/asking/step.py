@@ -7,8 +7,10 @@ from typing import Any
 
 import dspy
 
+from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import CallFailed, InputError
+from manyways.core.task import Question
 from manyways.core.usage import Usage
 from manyways.models.engine import Model
 from manyways.programs.asking import adapter
@@ -80,6 +82,11 @@ class Step(dspy.Predict):
         if self.embedded_max_tokens and self.model().embedded:
             options["max_tokens"] = self.embedded_max_tokens
         return ChatRequest(messages, **options)
+
+    def report(self, reply: Reply, cell: Cell, way: str, question: Question) -> None:
+        """Tell the engine whether a reply gave an answer, so that it can stop a job whose replies do not."""
+        readable = cell.key is not None
+        self.roles.engine.note_answer(self.model(), reply, readable=readable, way=way, question=question.text)
 
     def forward(self, **inputs: Any) -> StepPrediction:
         return self.roles.engine.run(self.aforward(**inputs))

@@ -60,7 +60,9 @@ class QuestionCalls:
         reply = await self._send(step, sample, inputs)
         if reply is None:
             return self.failure
-        return await read(self._task, self._question, reply, language, prelude=prelude)
+        cell = await read(self._task, self._question, reply, language, prelude=prelude)
+        step.report(reply, cell, language or "prose", self._question)
+        return cell
 
     def vote(self, cells: Mapping[str, Cell], *, waves: int) -> Decision:
         return self.decide(cells, plurality(Seen(cells).ways_by_answer().values()), waves=waves)

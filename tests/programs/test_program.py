@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import manyways
-from manyways.core.errors import CallFailed, InputError
+from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.intervals import wilson
 from manyways.core.task import AnswerField, Task
 from manyways.programs.asking.formats import ReasoningFormat
@@ -137,6 +137,14 @@ def test_a_record_is_voted_on_field_by_field_and_typed(roles_on):
     assert prediction.answer == {"total": 7, "bill": {"due": datetime.date(2024, 3, 1), "tags": None}}
     assert (prediction.total, prediction.bill) == (7, prediction.answer["bill"])
     assert prediction.field_confidence == pytest.approx({field.name: 2 / 3 for field in fields})
+
+
+def test_a_job_whose_replies_give_no_answers_is_stopped(roles_on):
+    server, roles = roles_on(lambda body: "Hmm.")
+    program = build("cot", roles)
+    with pytest.raises(ModelError):
+        [program(f"What is {n} plus 1?") for n in range(100)]
+    assert len(server.requests) < 50
 
 
 def test_the_best_guess_survives_abstention(roles_on):
