@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import dspy
 
-from manyways.answers import RecordType, answer_type_for, same
+from manyways.answers import RecordType, answer_type_for, canonical, same
 from manyways.answers.types.list import items_of
 from manyways.answers.types.record import NULL
 from manyways.core.cells import Cell, GradedRow, Grader, Row
@@ -136,8 +136,8 @@ def _value(field: AnswerField, answer: str) -> Any:
         case "bool":
             return same(answer, "yes", "yes_no")
         case "date":
-            with contextlib.suppress(ValueError):
-                return datetime.date.fromisoformat(answer)
+            with contextlib.suppress(ValueError):  # a date's key is in ISO form, if it is a whole date
+                return datetime.date.fromisoformat(canonical(answer, "date") or "")
             return None
         case "list":
             return items_of(answer)

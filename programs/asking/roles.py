@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 import dspy
 
 from manyways.core.errors import InputError
+from manyways.models.config.model_info import with_provider
 from manyways.models.engine import Engine, Model
-from manyways.models.listings import with_provider
-from manyways.models.via_http import OPENAI
+from manyways.models.transports.http import OPENAI
 from manyways.signatures.prompts.sets import PromptSetName
 
 if TYPE_CHECKING:

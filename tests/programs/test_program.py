@@ -48,22 +48,29 @@ def test_samples_differ_with_the_store_on_and_come_back_from_it(roles_on):
 
 
 def test_temperature_zero_is_sent_as_asked_with_a_warning(roles_on, caplog):
-    server, roles = roles_on(lambda body: "Answer: 1", temperature=0.9)
+    server, roles = roles_on(lambda body: "Answer: 1")
     build("self-consistency", roles, temperature=0)("How many?")
     assert {body["temperature"] for body in server.requests} == {0}
     assert "will repeat" in caplog.text
 
 
-def test_empty_replies_and_refusals_abstain_and_are_paid_for(roles_on):
+def test_a_configs_temperature_wins(roles_on):
+    server, roles = roles_on(lambda body: "Answer: 1", temperature=0.9)
+    for name in ("cot", "self-consistency"):
+        build(name, roles)("How many?")
+    assert {body["temperature"] for body in server.requests} == {0.9}
+
+
+def test_empty_replies_and_refusals_do_not_vote_and_are_paid_for(roles_on):
     replies = {"a": "8", "b": "Answer: 8", "c": "", "d": "I cannot help with that.", "e": "5"}
     _, roles = roles_on(by_format(replies))
     prediction = in_formats(roles, replies)("How many?")
     assert prediction.votes == {"a": "8", "b": "8", "c": None, "d": None, "e": "5"}
-    assert (prediction.answer, prediction.agreement, prediction.usage["calls"]) == ("8", 0.4, 5)
+    assert (prediction.answer, prediction.agreement, roles.engine.spent.calls) == ("8", 0.4, 5)
 
 
 def test_a_cut_off_reply_never_votes(roles_on, caplog):
-    _, roles = roles_on(lambda body: Scripted("<think>Try 12, or perhaps 15 because", finish_reason="length"))
+    _, roles = roles_on(lambda body: Scripted("Answer: 12, or perhaps 15 because", finish_reason="length"))
     assert build("cot", roles)("How many?").answer is None
     assert "Raise max_tokens" in caplog.text
 

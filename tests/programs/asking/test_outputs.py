@@ -1,3 +1,5 @@
+import datetime
+
 import pytest
 
 from manyways.core.cells import Cell
@@ -39,6 +41,7 @@ def test_a_row_knows_its_gold_class_and_grades_each_field():
         (Task("", "label", output_type="int", labels=("1", "2")), "2", 2),
         (Task("", "number", output_type="int"), "2.5", None),
         (Task("", "number", output_type="float", units=True), "5 cm", 5.0),
+        (Task("", "date", output_type="date"), "3 May 2024", datetime.date(2024, 5, 3)),
         (Task("", "list", output_type="list[int]"), "1, 2", [1, 2]),
     ],
 )

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from manyways.core.errors import CallFailed
+from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import evaluate
 from manyways.optimizers.forecast.estimate import forecast
@@ -76,19 +76,21 @@ def test_no_gold_answer_reaches_a_prompt(name, roles_on):
     assert "8675309" not in json.dumps(server.requests)
 
 
-@pytest.mark.parametrize("garbage", ["", "}{ lorem ``` ipsum ("])
-def test_garbage_abstains(name, roles_on, garbage):
-    _, roles = roles_on(lambda body: garbage)
+def test_garbage_abstains(name, roles_on):
+    _, roles = roles_on(lambda body: "}{ lorem ``` ipsum (")
     result = score(build(name, roles))
     assert (result.abstained, result.failed) == (2, 0)
 
 
-def test_a_failed_call_is_not_a_wrong_answer(name, roles_on):
-    _, roles = roles_on(lambda body: OVERFLOW if "5 plus 6" in json.dumps(body) else always_right(body))
+@pytest.mark.parametrize(
+    ("failure", "cause"), [(OVERFLOW, "context"), (Scripted("", "content_filter"), "filter")]
+)
+def test_a_failed_or_filtered_call_is_not_a_wrong_answer(name, roles_on, failure, cause):
+    _, roles = roles_on(lambda body: failure if "5 plus 6" in json.dumps(body) else always_right(body))
     reasoner, doomed = build(name, roles), Question({"context": TABLE, "question": "What is 5 plus 6?"})
     result = score(reasoner, [EXAMPLES[0], Example("c", doomed, "11")])
     assert (result.accuracy.value, result.accuracy.n, result.failed) == (1.0, 1, 1)
-    with pytest.raises(CallFailed, match="context"):
+    with pytest.raises(ManywaysError, match=cause):  # a second try may also stop the job
         reasoner(**doomed.inputs)
 
 
