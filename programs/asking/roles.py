@@ -9,6 +9,7 @@ import dspy
 
 from manyways.core.errors import InputError
 from manyways.models.config.model_info import with_provider
+from manyways.models.embedded.catalog import DEFAULT_MODEL
 from manyways.models.engine import Engine, Model
 from manyways.models.transports.http import OPENAI
 from manyways.signatures.prompts.sets import PromptSetName
@@ -34,7 +35,7 @@ class Roles:
     fitted_for: str | None = None
     """The model that a program's policy was fitted for. Running on another gives a notice."""
     default: str | None = None
-    """The solver when nothing names one, ahead of `fitted_for` and of `local`."""
+    """The solver when nothing names one, ahead of `fitted_for` and of the default embedded model."""
     redirected: tuple[str, ...] = ()
     """The program's names for models that a config or a `dspy.LM` had defined."""
     on_reply: Callable[[], None] = lambda: None
@@ -54,7 +55,7 @@ class Roles:
         if other := chosen or named:
             return self._resolve(lm or chosen, other)
         chosen, recorded = self.solver or lm or dspy.settings.lm, self.default or self.fitted_for
-        model = self._resolve(chosen, recorded or "local")
+        model = self._resolve(chosen, recorded or DEFAULT_MODEL)
         if self.engine.config and model.embedded and not (chosen or recorded):
             self._notice(
                 "No model was named, so the embedded one runs. For one of the config's, give --model."

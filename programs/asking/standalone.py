@@ -11,7 +11,6 @@ import dspy
 
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
-from manyways.models.embedded.catalog import DEFAULT_MODEL
 from manyways.models.engine import Engine
 from manyways.programs.asking.outputs import prediction
 from manyways.programs.asking.questions import from_arguments
@@ -57,7 +56,7 @@ class PaperMethod(dspy.Module):
                 settings.setdefault("prompts", "paper")
             config = config or os.environ.get("MANYWAYS_CONFIG")
             engine = Engine(config=Path(config) if config else None)
-            model = Roles(engine, model, teacher, judge, default=DEFAULT_MODEL)
+            model = Roles(engine, model, teacher, judge)
         self.roles: Roles = model
         self.task = task if isinstance(task, Task) else task_from(task, answer_type)
         self.declared = signature_in(task)
