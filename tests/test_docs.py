@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from manyways.evals.studies.outcomes import recompute
-from manyways.evals.studies.results import section_blocks
+from manyways.evals.studies.tables import section_blocks
 from manyways.optimizers.settings import CompileSettings
 from support import reference
 

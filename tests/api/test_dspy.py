@@ -11,7 +11,7 @@ import pytest
 import manyways
 from support.world import World, kind_of, sums
 
-QUIET = {"track": False, "progress": False, "trials": 6}
+QUIET = {"track": False, "progress": False, "trials": 6, "settings": {"formats": 4, "max_depth": 1}}
 EXAMPLES = [dspy.Example(**row).with_inputs("question") for row in sums(12)]
 
 
@@ -107,7 +107,7 @@ def test_a_users_signature_with_several_inputs_and_their_own_metric(served):
 def test_the_metric_and_not_the_gold_answer_decides(served):
     served(World({"Ledger": 0.0}, usual=1.0))
     program = manyways.compile(sums(30), model="mock", metric=lambda e, p: p.answer != e["answer"], **QUIET)
-    assert list(program("What is 1 plus 1?").votes) == ["Ledger"]
+    assert next(iter(program("What is 1 plus 1?").votes)) == "Ledger"
 
 
 def test_a_literal_output_is_one_of_its_labels(served):

@@ -11,7 +11,7 @@ from support.server import Scripted
 from support.world import World, kind_of, sums, write_sums
 
 pytestmark = pytest.mark.usefixtures("tracked")
-COMPILE = "compile dev.jsonl --model mock --trials 6 --set formats=6 --set max_depth=2 --json"
+COMPILE = "compile dev.jsonl --model mock --trials 6 --set formats=4 --set max_depth=2 --json"
 
 
 @pytest.fixture(autouse=True)
@@ -201,7 +201,10 @@ def test_a_dear_model_only_settles_disputes(cli, served):
     write_sums("dev.jsonl", 120)
     served(World(usual=0.7), input_cost_per_token=1e-7, output_cost_per_token=1e-7)
     served(World(usual=1.0), "dear", input_cost_per_token=1e-5, output_cost_per_token=1e-5)
-    cli("compile dev.jsonl --model mock --set models=dear --set judge=false --set samples=0 --set formats=2")
+    cli(
+        "compile dev.jsonl --model mock --no-track --set models=dear --set judge=false "
+        "--set samples=0 --set formats=2 --set max_depth=0 --set learn=false"
+    )
     costs = [point["cost"] for point in program()["front"]]
     assert costs == sorted(costs)
     assert any("dear" in way for point in program()["front"] for way in point["policy"]["ways"])

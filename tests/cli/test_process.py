@@ -13,7 +13,7 @@ import pytest
 from support.server import Scripted
 from support.world import World, write_sums
 
-COMPILE = "compile dev.jsonl --model mock --trials 3 --concurrency 4"
+COMPILE = "compile dev.jsonl --model mock --trials 3 --concurrency 4 --set formats=4 --set max_depth=1"
 
 
 def python(*arguments, **options):

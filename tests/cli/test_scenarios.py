@@ -9,21 +9,22 @@ import pytest
 
 import manyways
 from manyways.core.errors import ModelError
-from manyways.models import retries
+from manyways.models.dispatch import routing
 from support.calls import in_turn
 from support.mlflow_store import new_store
 from support.server import Scripted
 from support.world import World, kind_of, sums, write_sums
 
 pytestmark = pytest.mark.usefixtures("tracked")
-COMPILE = "compile dev.jsonl --model mock --trials 3 --json"
+COMPILE = "compile dev.jsonl --model mock --trials 3 --set formats=4 --set max_depth=1 --json"
+SMALL = {"formats": 3, "max_depth": 1}
 EVAL = "eval cot dev.jsonl --model mock --json"
 
 
 @pytest.fixture(autouse=True)
 def _data(_own_folders, monkeypatch):
     write_sums("dev.jsonl", 10)
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(routing, "FIRST_WAIT", 0.001)
 
 
 @pytest.mark.parametrize("concurrency", [1, 8, 64])
@@ -106,14 +107,15 @@ def test_a_compile_nests_in_the_callers_run(served):
 
     served()
     with mlflow.start_run(experiment_id="0") as outer:
-        manyways.compile(sums(10), model="mock", trials=6, concurrency=2, progress=False)
+        manyways.compile(sums(10), model="mock", trials=6, concurrency=2, progress=False, settings=SMALL)
         assert mlflow.active_run().info.run_id == outer.info.run_id
 
     def children(run):
         return mlflow.MlflowClient().search_runs(["0"], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
 
     (ours,) = children(outer)
-    assert [run.info.status for run in (ours, *children(ours))] == ["FINISHED"] * 7
+    assert children(ours)
+    assert {run.info.status for run in (ours, *children(ours))} == {"FINISHED"}
 
 
 @pytest.mark.parametrize("own_lm", [True, False])

@@ -1,5 +1,6 @@
 """Runs the commands of docs/tutorial.md in an empty folder, with a scripted server as the provider."""
 
+import json
 import os
 import re
 import socket
@@ -8,9 +9,25 @@ import sys
 from pathlib import Path
 
 from support.server import ScriptedServer
-from support.world import World
+from support.world import World, kind_of
 
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
+
+
+_QUEUES = {"charged": "billing", "arrived": "shipping", "back": "returns"}
+
+
+def _script(body):
+    """Play the tutorial's four tasks."""
+    asked = body["messages"][-1]["content"]
+    if kind_of(body) == "answer":
+        if invoice := re.search(r"from (\w+) for (\d+) euros", asked):
+            return json.dumps({"vendor": invoice[1], "total": int(invoice[2])})
+        if "<note>" in asked:
+            return "<plan>Add.</plan><total>18</total>"
+        if " plus " not in asked:
+            return f"Answer: {next(queue for word, queue in _QUEUES.items() if word in asked)}"
+    return World({"French": 1.0})(body)
 
 
 def follow(folder: Path) -> str:
@@ -21,7 +38,7 @@ def follow(folder: Path) -> str:
     script = "\n".join(re.findall(r"```bash\n(.*?)```", PAGE.read_text(), re.DOTALL)).replace(
         "8000", str(port)
     )
-    with ScriptedServer(World({"French": 1.0})) as server:
+    with ScriptedServer(_script) as server:
         env = {
             **os.environ,
             "OPENAI_API_BASE": server.url,
@@ -46,5 +63,7 @@ if __name__ == "__main__":
     printed = follow(work)
     print(printed)
     assert '"content":"62"' in printed.replace(" ", ""), "the served program gave no right answer"
+    for expected in ("Answer: shipping", "Macro-F1", "'vendor': 'Acme', 'total': 420", "Total: 271"):
+        assert expected in printed, f"{expected!r} was not printed"
     for made in ("program.json", "program.html", "answered.csv", "mlruns/mlflow.db"):
         assert (work / made).is_file(), f"{made} was not written"

@@ -50,9 +50,6 @@ class FileHeader:
     """The Arrow schema of a Parquet file."""
     row_count: int = 0
 
-    def __iter__(self) -> Iterator[str]:  # alias
-        return iter(self.names)
-
 
 @dataclass(frozen=True, slots=True)
 class RowSource:
