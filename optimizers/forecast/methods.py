@@ -1,29 +1,69 @@
 """The calls that each unfitted method makes."""
 
-from manyways.optimizers.forecast.workload import ANSWERING, SETTING_UP, Workload, judging
+from collections.abc import Callable
+from dataclasses import replace
+
+from manyways.core.task import Task
+from manyways.optimizers.forecast.workload import ANSWERING, SETTING_UP, Workload, of_judge, of_plans, of_way
+from manyways.programs.asking.formats import ReasoningFormat
+from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN
 from manyways.programs.baselines import clsp, dtv, flextaf, multipot, sampling, self_discover, tree_of_thought
 from manyways.programs.baselines.methods import method_named
-from manyways.programs.teaching.formats import Format
-from manyways.programs.way import WayOptions
+from manyways.programs.way import Way, WayOptions, chain_of_thought, direct, samples
+
+_ANY_TASK = Task("", "text")
 
 
-def method_workloads(name: str, options: WayOptions, seen: int, asked: int) -> list[Workload]:
-    """Return the calls made in building a method on `seen` questions, and then in answering `asked`."""
+def method_workloads(
+    name: str, options: WayOptions, seen: int, asked: int, task: Task = _ANY_TASK
+) -> list[Workload]:
+    """List the calls made in building a method on `seen` questions, and then in answering `asked`.
+
+    Given the `task`, the prompts of a method that needs no teacher are known, so its stored replies count.
+    """
     method_named(name)
-    return _WORKLOADS.get(name, _one_call)(options, seen, asked)
+    if name in _WORKLOADS:
+        return _WORKLOADS[name](options, seen, asked)
+    ways, certain = _fixed_ways(name, task, options)
+    # Adaptive-Consistency stops at once on most questions, and runs long on a few.
+    return [
+        replace(of_way(options.capped(way), asked * (n < certain), asked), expected=asked / 8)
+        for n, way in enumerate(ways)
+    ]
+
+
+def _fixed_ways(name: str, task: Task, options: WayOptions) -> tuple[list[Way], int]:
+    """Return the ways of a method that only samples, and how many of them it always asks."""
+    cot = chain_of_thought(task)
+    if name == "self-consistency":
+        count = options.samples or sampling.SELF_CONSISTENCY_SAMPLES
+        return samples(cot, count, options.sampling), count
+    if name == "adaptive-consistency":
+        return samples(cot, options.samples or sampling.ADAPTIVE_SAMPLES, options.sampling), 4
+    return [direct(task) if name == "direct" else cot], 1
 
 
 def writing_formats(options: WayOptions, generated: int) -> list[Workload]:
-    """Count one call for the formats, unless they are the user's, and one to rewrite each."""
+    """Count the requests for formats, unless they are the user's, and one call to rewrite each."""
     fixed = len(options.fixed_formats)
-    generating = int(generated > 0 and not fixed)
-    most = generating + options.rewrite * (fixed or generated)
-    least = generating + options.rewrite * sum(
-        not Format.from_line(f).language for f in options.fixed_formats
-    )
-    longest = max((len(line.encode()) for line in options.fixed_formats), default=0)
-    return [Workload(SETTING_UP, least, most, "teacher", own_bytes=1200 + longest)]
+    asking = int(generated > 0 and not fixed)
+    requests = asking * options.prompt_set.format_requests
+    own = sum(not ReasoningFormat.from_line(line).language for line in options.fixed_formats)
+    rewrites = options.rewrite * (fixed or generated)
+    prompt = 1200 + max((len(line.encode()) for line in options.fixed_formats), default=0)
+    return [
+        Workload(SETTING_UP, asking, requests, "teacher", expected=asking, own_bytes=2000, length=3),
+        Workload(
+            SETTING_UP,
+            options.rewrite * own,
+            rewrites,
+            "teacher",
+            expected=rewrites,
+            own_bytes=prompt,
+            length=0.5,
+        ),
+    ]
 
 
 def writing_plans(options: WayOptions) -> list[Workload]:
@@ -31,37 +71,33 @@ def writing_plans(options: WayOptions) -> list[Workload]:
     refinements = 0 if options.one_step else options.max_depth
     # Identical requests are sent once, and a weak teacher may repeat itself.
     least, most = 2 * options.chains, (2 + refinements) * options.chains
-    return [Workload(SETTING_UP, least, most, "teacher", own_bytes=1000, questions=EXAMPLES_SHOWN, carried=2)]
+    shape = Workload(SETTING_UP, least, most, "teacher", own_bytes=1500, questions=EXAMPLES_SHOWN, carried=2)
+    return [replace(shape, expected=most, length=2)]
 
 
 def _answers(options: WayOptions, calls: int, *, carried: int = 0) -> Workload:
     return Workload(ANSWERING, calls, calls, carried=carried, max_tokens=options.max_tokens)
 
 
-def _one_call(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    return [_answers(options, asked)]
-
-
 def _format_adapter(options: WayOptions, seen: int, asked: int) -> list[Workload]:
     count = len(options.fixed_formats) or max(options.formats, 1)
     least = len(options.fixed_formats) or min(count, 5)  # the library has at least five for any task
-    answers = Workload(
-        ANSWERING, least * seen, count * (seen + asked), own_bytes=1200, max_tokens=options.max_tokens
+    # Equation 5 keeps a few formats.
+    answers = replace(
+        _answers(options, count * (seen + asked), carried=1),
+        least=least * seen,
+        expected=count * seen + min(count, 3) * asked,
     )
-    return [*writing_formats(options, count), answers, judging(seen, count * seen)]
+    scores = of_judge(JudgeSpec(prompts=options.prompts), seen, count * seen)
+    return [*writing_formats(options, count), answers, replace(scores, expected=scores.most)]
 
 
 def _auto_evolve(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    return [*writing_plans(options.model_copy(update={"chains": 1})), _answers(options, asked, carried=1)]
+    return [*writing_plans(options.model_copy(update={"chains": 1})), of_plans(asked, options.max_tokens)]
 
 
-def _self_consistency(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    return [_answers(options, asked * (options.samples or sampling.SELF_CONSISTENCY_SAMPLES))]
-
-
-def _adaptive_consistency(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    most = options.samples or sampling.ADAPTIVE_SAMPLES
-    return [Workload(ANSWERING, asked * min(4, most), asked * most, max_tokens=options.max_tokens)]
+def _plan_and_solve(options: WayOptions, _: int, asked: int) -> list[Workload]:
+    return [_answers(options, asked)]
 
 
 def _self_discover(options: WayOptions, _: int, asked: int) -> list[Workload]:
@@ -70,7 +106,7 @@ def _self_discover(options: WayOptions, _: int, asked: int) -> list[Workload]:
             SETTING_UP, 1, 1, "teacher", own_bytes=300 + len(self_discover.LISTING), questions=EXAMPLES_SHOWN
         ),
         Workload(SETTING_UP, 2, 2, "teacher", own_bytes=1500, questions=EXAMPLES_SHOWN, carried=1),
-        _answers(options, asked, carried=1),
+        of_plans(asked, options.max_tokens),
     ]
 
 
@@ -106,11 +142,10 @@ def _dtv(options: WayOptions, _: int, asked: int) -> list[Workload]:
     ]
 
 
-_WORKLOADS = {
+_WORKLOADS: dict[str, Callable[[WayOptions, int, int], list[Workload]]] = {
     "format-adapter": _format_adapter,
     "auto-evolve": _auto_evolve,
-    "self-consistency": _self_consistency,
-    "adaptive-consistency": _adaptive_consistency,
+    "plan-and-solve": _plan_and_solve,
     "self-discover": _self_discover,
     "tree-of-thought": _tree_of_thought,
     "clsp": _clsp,

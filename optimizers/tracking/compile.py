@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, spending
-from manyways.programs.asking.questions import whole_text
 from manyways.programs.asking.roles import Roles
-from manyways.programs.spec import ParamValue, ProgramSpec
+from manyways.programs.spec import ProgramSpec
 
 
 def compile_record(
@@ -18,8 +17,9 @@ def compile_record(
     *,
     data: str | None,
     artifacts: Mapping[str, str],
+    questions: TableRows = (),
 ) -> RunRecord:
-    """Describe a compile of the data set called `data`, with further `artifacts` such as its report."""
+    """Describe a compile of the data set `data`, with its report and a row for each unseen question."""
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.unseen))
     return RunRecord(
@@ -36,7 +36,7 @@ def compile_record(
         metrics={**_metrics(compiled), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
         artifacts={**_files(spec), **artifacts},
-        tables={"questions": _questions(compiled)},
+        tables={"questions": questions},
         data=data_set,
         fit=compiled.fit,
     )
@@ -79,23 +79,6 @@ def _metrics(compiled: Compiled) -> dict[str, float | None]:
         }
         metrics |= {f"{method.name}_{name}" if place else name: value for name, value in figures.items()}
     return metrics
-
-
-def _questions(compiled: Compiled) -> TableRows:
-    """List each unseen question with every method's grade, which is None where a call failed."""
-    spec = compiled.spec
-    if spec.evidence is None:
-        return []
-    rows: list[dict[str, ParamValue]] = []
-    for example in compiled.split.unseen:
-        asked = {
-            "id": example.id,
-            "question": whole_text(spec.task, example.question),
-            "gold": example.answer,
-        }
-        grades = {f"{each.name}_grade": each.outcomes.get(example.id) for each in spec.evidence.methods}
-        rows.append({**asked, **grades})
-    return rows
 
 
 def _files(spec: ProgramSpec) -> dict[str, str]:

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import replacing
-from manyways.models.redaction import redact
+from manyways.models.config.redaction import redact
 
 DEFAULT_DATABASE = Path("mlruns", "mlflow.db")
 

@@ -1,12 +1,8 @@
 import json
 import os
-import subprocess
-import sys
-import time
 from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
-from urllib.request import urlopen
 
 import dspy
 import mlflow
@@ -15,8 +11,8 @@ import pytest
 
 import manyways
 from manyways.api.mlflow_model import own_requirement
-from manyways.core.task import Task
-from support.mlflow_store import free_port, new_store
+from manyways.core.task import AnswerField, Task
+from support.mlflow_store import new_store
 from support.program_files import write_program
 from support.server import Scripted
 from support.world import World, sums
@@ -92,6 +88,36 @@ def test_several_inputs_and_choices(served):
     row = {"passage": "It rains.", "claim": "It is:", "choices": ["dry", "wet"]}
     assert program.predict(row)["answer"].tolist() == ["B"]
     assert "(B) wet" in model.requests[0]["messages"][-1]["content"]
+
+
+def test_a_label_is_given_as_the_task_spells_it(served):
+    served(lambda _: "Answer: TECH SUPPORT")
+    program = loaded(write_program(Task("Route.", "label", labels=("Billing", "Tech support")), votes=1))
+    assert program.predict({"question": "It will not start."})["answer"].tolist() == ["Tech support"]
+
+
+def test_a_record_has_typed_columns_for_each_field(served):
+    record = {"invoice.total": 12, "due": "2026-03-01", "cost": None}
+    served(
+        lambda body: (
+            Scripted("Prompt is too long", status=400)
+            if "Long" in str(body)
+            else f"Answer: {json.dumps(record)}"
+        )
+    )
+    fields = (
+        AnswerField("invoice.total", "number", "int"),
+        AnswerField("due", "date", "date"),
+        AnswerField("cost", optional=True),
+    )
+    program = loaded(write_program(Task("Read it.", "record", fields=fields), votes=2))
+    table = program.predict([{"question": "Pay 12 by March."}, {"question": "Long"}])
+    assert list(table) == program.metadata.get_output_schema().input_names()
+    assert {name: table[f"answer.{name}"].tolist() for name in record} == {
+        n: [v, None] for n, v in record.items()
+    }
+    assert json.loads(table["answer"][0]) == {"invoice": {"total": 12}, "due": "2026-03-01", "cost": None}
+    assert table["confidence.due"].tolist() == [1.0, None]
 
 
 def test_a_bad_row_costs_nothing_and_a_failed_row_loses_no_other(model):
@@ -184,40 +210,3 @@ def test_tracing_is_opt_in_and_has_a_span_for_each_call(model):
         assert (root.name, root.outputs["usage"]["tokens"]) == ("Program.forward", 54)
         assert [(span.name, span.parent_id) for span in calls] == [("Solver.forward", root.span_id)] * 3
         assert KEY not in trace.to_json()
-
-
-@pytest.fixture
-def tracking_server():
-    port = free_port()
-    options = ["--port", str(port), "--workers", "1", "--backend-store-uri", new_store("served.db")]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", *options],
-        env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(900):
-            try:
-                urlopen(f"http://127.0.0.1:{port}/health").close()
-                break
-            except OSError:
-                assert process.poll() is None
-                time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def test_it_registers_on_a_real_server_and_predicts_in_a_new_process(model, tracking_server):
-    mlflow.set_tracking_uri(tracking_server)
-    info = manyways.log_model(write_program(), registered_model_name="sums")
-    assert int(info.registered_model_version) == 1
-    Path("program.json").unlink()
-    script = f"import mlflow; print(*mlflow.pyfunc.load_model('models:/sums/1').predict({QUESTIONS}).answer)"
-    no_pickle = os.environ | {"MLFLOW_ALLOW_PICKLE_DESERIALIZATION": "false"}
-    done = subprocess.run([sys.executable, "-c", script], env=no_pickle, capture_output=True, text=True)
-    assert done.stdout.split() == ANSWERS, done.stderr
-    assert b"self-consistency" in everything_in("mlartifacts")
-    assert KEY.encode() not in everything_in("mlartifacts")

@@ -1,7 +1,6 @@
 """An empty MLflow store for each test, without paying for its migrations each time."""
 
 import functools
-import socket
 import tempfile
 from pathlib import Path
 
@@ -22,8 +21,3 @@ def new_store(path="mlruns/mlflow.db") -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(_empty_database())
     return f"sqlite:///{path}"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]

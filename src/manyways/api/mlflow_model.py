@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import InputError
-from manyways.models.redaction import public_address
+from manyways.models.config.redaction import public_address
 from manyways.optimizers.tracking import RunRecord
 from manyways.optimizers.tracking.store import environment_defaults, find_store
 from manyways.optimizers.tracking.writer import log_run

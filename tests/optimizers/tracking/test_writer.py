@@ -9,22 +9,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from statistics import fmean
 from urllib.request import urlopen
 
 import mlflow
 import pytest
 
+import manyways
 from manyways.core.errors import InputError
+from manyways.core.intervals import wilson
 from manyways.core.task import Example, Question
-from manyways.optimizers.fitting.results import Fit, Trial
+from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid, Trial
 from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
-from manyways.optimizers.tracking.record import MOST_CHILDREN
+from manyways.optimizers.tracking.record import MOST_CELLS, MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Point
-from support.mlflow_store import free_port, new_store
-from support.world import write_sums
+from support.mlflow_store import new_store
+from support.world import World, sums, write_sums
 
+KEY = "sk-never-to-be-logged"
+SMALL = "--trials 3 --set formats=2 --set max_depth=1 --set samples=1"
 EXAMPLES = [Example(str(n), Question({"question": f"What is {n}?"}), str(n)) for n in range(3)]
 
 
@@ -106,9 +111,22 @@ def test_the_default_store_holds_the_search_and_nothing_else_changes(tmp_path, c
 def test_a_long_front_is_thinned_but_keeps_its_ends_and_its_choice_and_the_table_has_every_trial():
     client = mlflow.MlflowClient(new_store())
     names = {run.info.run_name for run in children(client, record(fit=search(100, chosen=4)).run_id)}
-    assert len(names) == MOST_CHILDREN + 1
+    assert len(names) == MOST_POINTS + 1
     assert {"point 0", "point 4 (chosen)", "point 99"} <= names
     assert [row["trial"] for row in table("trials")] == list(range(100))
+
+
+def test_the_grid_is_a_table_and_a_thinned_grid_of_child_runs():
+    client = mlflow.MlflowClient(new_store())
+    cells = [
+        GridPoint(size, depth, wilson(size, 20), 90, 2, None) for size in range(21) for depth in (None, 3)
+    ]
+    fit = replace(search(), grid=SizeDepthGrid(tuple(cells), ""))
+    runs = {run.info.run_name: run.data for run in children(client, record(fit=fit).run_id)}
+    assert sum(run.tags["kind"] == "grid" for run in runs.values()) == MOST_CELLS
+    assert runs["size 20, depth 3"].params == {"format_set_size": "20", "refine_depth": "3"}
+    assert runs["size 0, no plan"].metrics["accuracy_high"] == wilson(0, 20).high
+    assert [row["accuracy"] for row in table("grid")] == [cell.accuracy.value for cell in cells]
 
 
 def test_the_data_set_is_an_input_whose_hash_follows_its_content_alone(tmp_path):
@@ -256,10 +274,12 @@ def test_databricks_is_not_asked_for_an_experiment_that_is_no_path():
 
 @pytest.fixture
 def server():
-    port = free_port()
+    """Run a real `mlflow server` on loopback. It takes seconds to start, so one test has it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
     options = ["--port", str(port), "--workers", "1", "--backend-store-uri", new_store("served.db")]
     process = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", "server", *options],
+        [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", *options],
         env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -278,13 +298,37 @@ def server():
         process.wait()
 
 
-def test_a_real_server(server, monkeypatch, capfd):
+def test_a_real_server_takes_a_compile_and_a_registered_model(server, served, cli, monkeypatch):
+    served(World(usual=1.0), api_key=KEY)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:hunter2@{server}")
-    tracked = record(fit=search(), data=DataSetInfo.of("sums", EXAMPLES))
-    assert capfd.readouterr() == ("", "")
-    assert tracked.uri == f"http://{server}"
-    client = mlflow.MlflowClient(tracked.uri)
-    assert [run.info.status for run in children(client, tracked.run_id)] == ["FINISHED"] * 3
-    assert client.get_run(tracked.run_id).inputs.dataset_inputs[0].dataset.name == "sums"
-    assert table("trials")[2]["cost"] == 0.25
-    assert [path.read_bytes() for path in Path("mlartifacts").rglob("program.json")] == ['{"é": 1}'.encode()]
+    compiled = cli(f"compile --model mock --json {SMALL}", write_sums("sums.jsonl", 8))
+    assert "hunter2" not in compiled.out + compiled.err
+    client, run_id = mlflow.MlflowClient(f"http://{server}"), compiled.json["mlflow_run_id"]
+    assert {run.info.status for run in children(client, run_id)} == {"FINISHED"}
+    assert client.get_run(run_id).inputs.dataset_inputs[0].dataset.name == "sums.jsonl"
+    assert len(table("trials")) == 3
+
+    assert int(manyways.log_model("program.json", registered_model_name="sums").registered_model_version) == 1
+    Path("program.json").unlink()
+    asked = {"question": "What is 2 plus 3?"}
+    script = f"import mlflow; print(*mlflow.pyfunc.load_model('models:/sums/1').predict({asked}).answer)"
+    no_pickle = os.environ | {"MLFLOW_ALLOW_PICKLE_DESERIALIZATION": "false"}
+    done = subprocess.run([sys.executable, "-c", script], env=no_pickle, capture_output=True, text=True)
+    assert done.stdout == "5\n", done.stderr
+    assert not any(KEY.encode() in path.read_bytes() for path in Path("mlartifacts").rglob("*.*"))
+
+
+def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
+    served(World(usage=(11, 7)), input_cost_per_token=1.0, output_cost_per_token=2.0)
+    client = mlflow.MlflowClient(new_store())
+    result = cli(f"compile --model mock --json {SMALL}", write_sums("sums.jsonl", 16)).json
+    run = client.get_run(result["mlflow_run_id"])
+    params, metrics = run.data.params, run.data.metrics
+    assert run.info.run_name.startswith("sums.jsonl: auto on openai/scripted")
+    assert (params["model"], params["model_resolved"]) == ("mock", "openai/scripted")
+    assert (metrics["cost"], metrics["spent_cost"]) == (25 * metrics["calls"], 25 * result["spent"]["calls"])
+    questions = table("questions")
+    assert len(questions) == 4
+    assert all({"question": row["question"], "answer": row["expected"]} in sums(16) for row in questions)
+    assert fmean(row["grade"] for row in questions) == metrics["accuracy"]
+    assert {(row["format_set_size"], row["refine_depth"]) for row in table("grid")} >= {(2, 0), (1, 1)}

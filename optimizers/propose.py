@@ -1,1 +1,0 @@
-from manyways.optimizers.proposers.plain import MOST_BASELINE_SAMPLES as MOST_BASELINE_SAMPLES  # alias
