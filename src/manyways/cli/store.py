@@ -34,6 +34,7 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     from rich.filesize import decimal
     from rich.table import Column, Table
 
+    from manyways.core.display import money
     from manyways.models.store import ReplyStore
 
     with closing(ReplyStore()) as replies:
@@ -59,8 +60,9 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     table = Table(Column("Model", overflow="fold"), *figures, box=None, pad_edge=False)
     for each in totals:
         usage = each.usage
-        paid = "unknown" if usage.cost is None else f"${usage.cost:,.4f}"
-        table.add_row(each.model, f"{usage.calls:,}", f"{usage.tokens:,}", paid, decimal(each.text_bytes))
+        table.add_row(
+            each.model, f"{usage.calls:,}", f"{usage.tokens:,}", money(usage.cost), decimal(each.text_bytes)
+        )
     out.print(table)
     out.print(f"{decimal(size)} in {replies.path}", soft_wrap=True)
 

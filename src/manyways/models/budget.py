@@ -1,6 +1,7 @@
 """What calls cost, and the caps on spending."""
 
 import asyncio
+import functools
 import json
 import math
 import re
@@ -33,36 +34,43 @@ class Billing:
     """The dollars charged, where the provider reports them."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Price:
     """Dollars per token, under the names of LiteLLM's price table, such as `input_cost_per_token_flex`."""
 
     rates: Mapping[str, float] = field(hash=False)
 
-    def of(self, prompt_tokens: int, completion_tokens: int, billing: Billing) -> float:
-        """Return the cost of one call on `billing.tier`, with its cached and cache-written tokens."""
-        steps = (int(found[1]) for name in self.rates if (found := _LONG_PROMPT.fullmatch(name)))
-        step = max((each for each in steps if prompt_tokens > 1000 * each), default=None)
-        long, tier = f"_above_{step}k_tokens", f"_{billing.tier}"
+    def of(self, prompt_tokens: int, completion_tokens: int, billing: Billing, tier: str | None) -> float:
+        """Return the cost of one call on a tier, with its cached and cache-written tokens."""
+        step = max((each for each in self._steps if prompt_tokens > 1000 * each), default=None)
+        variants = (f"_above_{step}k_tokens_{tier}", f"_above_{step}k_tokens", f"_{tier}", "")
 
         def rate(name: str) -> float:
-            spellings = (name + long + tier, name + long, name + tier, name)
-            known = next((self.rates[each] for each in spellings if each in self.rates), None)
+            known = next((self.rates[name + each] for each in variants if name + each in self.rates), None)
             return rate(INPUT) if known is None else known
 
         cached = min(billing.cached_tokens, prompt_tokens)
         written = min(billing.cache_write_tokens, prompt_tokens - cached)
-        prompt = (prompt_tokens - cached - written) * rate(INPUT)
-        prompt += cached * rate(CACHE_READ) + written * rate(CACHE_WRITE)
-        return prompt + completion_tokens * rate(OUTPUT)
+        counts = {
+            INPUT: prompt_tokens - cached - written,
+            CACHE_READ: cached,
+            CACHE_WRITE: written,
+            OUTPUT: completion_tokens,
+        }
+        return sum((tokens * rate(name) for name, tokens in counts.items() if tokens), 0.0)
 
     def at_most(self, prompt_tokens: int, completion_tokens: int, tier: str | None) -> float:
         """Return the cost if the whole prompt is written to the cache, or the standard tier serves it."""
         return max(
-            self.of(prompt_tokens, completion_tokens, Billing(0, written, served))
+            self.of(prompt_tokens, completion_tokens, Billing(0, written), served)
             for written in (0, prompt_tokens)
             for served in {tier, None}
         )
+
+    @functools.cached_property
+    def _steps(self) -> list[int]:
+        """The sizes of prompt, in thousands of tokens, above which other rates apply."""
+        return [int(found[1]) for name in self.rates if (found := _LONG_PROMPT.fullmatch(name))]
 
     def has_tier(self, tier: str) -> bool:
         return f"{OUTPUT}_{tier}" in self.rates

@@ -124,7 +124,10 @@ class Engine:
             return await asyncio.wrap_future(self._loop.submit(self.complete(model, request)))
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
-        if stored := self.find(model, keys):
+        if not (stored := self.find(model, keys)) and not keys.logprobs:  # version 0.1 kept none
+            keys = replace(keys, former=model.former_keys(request, self.seed))
+            stored = self.find(model, keys)
+        if stored:
             reply = self._reuse(model, request, stored)
         elif self._closing:
             raise ManywaysError("This engine is closed. Make a new one.")
@@ -155,7 +158,8 @@ class Engine:
 
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
         """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
-        held = self._held(model, model.keys(request, self.seed))
+        keys = replace(model.keys(request, self.seed), former=model.former_keys(request, self.seed))
+        held = self._held(model, keys)
         return held and self._reuse(model, request, held[1])
 
     def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
@@ -236,7 +240,7 @@ class Engine:
         assert deployment is not None
         self._dispatcher.note_stored(deployment, request, reply)
         usage = deployment.usage(reply.usage.prompt_tokens, reply.usage.completion_tokens, stored.billing)
-        return replace(reply, usage=usage, stored=True)
+        return reply if reply.stored and usage == reply.usage else replace(reply, usage=usage, stored=True)
 
     async def _fetch(self, model: Model, request: ChatRequest, keys: ReplyKeys, call: PendingCall) -> Reply:
         """Call the model and store its reply."""

@@ -24,8 +24,12 @@ PLAIN_CAP, THINKING_CAP, LARGEST_CAP = 2_048, 16_000, 32_000
 _ROOM_FOR_EFFORT = {"medium": 4_096, "high": 8_192, "xhigh": THINKING_CAP, "max": LARGEST_CAP}
 
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
+
+
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+    """Return a hash of JSON-like values that is the same in every process."""
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +71,7 @@ class Deployment:
         """Return one call of that size, at the cost that was reported or else at today's price."""
         cost = billing.cost
         if cost is None and self.price:
-            cost = self.price.of(
-                prompt_tokens, completion_tokens, replace(billing, tier=billing.tier or self.tier)
-            )
+            cost = self.price.of(prompt_tokens, completion_tokens, billing, billing.tier or self.tier)
         return Usage(1, prompt_tokens, completion_tokens, cost)
 
     def effort(self, asked: str | None) -> str | None:
@@ -98,6 +100,10 @@ class Deployment:
         if cap and self.embedded:
             return cap + thinking_tokens(self.effort(request.reasoning_effort))
         return cap
+
+    def reply_cap(self, request: ChatRequest) -> int:
+        """Return the cap that a request starts with."""
+        return self.fixed_cap(request) or self.first_cap(request.reasoning_effort)
 
     def body(self, request: ChatRequest, seed: int, max_tokens: int | None) -> dict[str, Any]:
         """Return the request in chat-completions form. Store keys hash it, so its form must not change."""
@@ -209,25 +215,30 @@ class Model:
 
     def keys(self, request: ChatRequest, seed: int) -> ReplyKeys:
         """Return the request's names in the store. The alias, keys, limits and fallbacks play no part."""
-        own, plain = self.deployments, replace(request, logprobs=False)
-        fixed = [each.fixed_cap(request) for each in own]
-        caps = [cap or each.first_cap(request.reasoning_effort) for cap, each in zip(fixed, own, strict=True)]
-        # Version 0.1 put the cap in every key, and chose each model's default from these.
-        usual: dict[str, set[int]] = {}
-        for cap, each in zip(caps, own, strict=True):
-            defaults = () if each.embedded else (PLAIN_CAP, THINKING_CAP)
-            within = (min(default, each.info.longest_reply or default) for default in defaults)
-            usual.setdefault(each.name, set()).update((cap, *defaults, *within))
-        choices = itertools.islice(itertools.product(*map(sorted, usual.values())), 16)
-        former = tuple(each.former or each for each in own)
-        chosen = (dict(zip(usual, choice, strict=True)) for choice in choices)
+        own, plain = self.deployments, replace(request, logprobs=False) if request.logprobs else request
         return ReplyKeys(
-            exact=_key(own, request, seed, caps),
+            exact=_key(own, request, seed, [each.reply_cap(request) for each in own]),
             uncapped=_key(own, plain, seed, [None] * len(own)),
-            former=tuple(_key(former, plain, seed, [cap[each.name] for each in own]) for cap in chosen),
-            cap=max(filter(None, fixed), default=None),
+            cap=max(each.fixed_cap(request) or 0 for each in own) or None,
             logprobs=request.logprobs and any(each.info.logprobs for each in own),
         )
+
+    def former_keys(self, request: ChatRequest, seed: int) -> tuple[str, ...]:
+        """Return the names that version 0.1 may have given the request: it put the cap in every key."""
+        caps: dict[str, set[int]] = {}
+        for each in self.deployments:
+            defaults = () if each.embedded else (PLAIN_CAP, THINKING_CAP)
+            within = (min(default, each.info.longest_reply or default) for default in defaults)
+            caps.setdefault(each.name, set()).update((each.reply_cap(request), *defaults, *within))
+        if len(self.deployments) == 1 and not each.former:
+            caps[each.name].remove(each.reply_cap(request))  # that one is the exact key
+        former, plain = (
+            tuple(each.former or each for each in self.deployments),
+            replace(request, logprobs=False),
+        )
+        choices = itertools.islice(itertools.product(*map(sorted, caps.values())), 16)
+        by_name = (dict(zip(caps, choice, strict=True)) for choice in choices)
+        return tuple(_key(former, plain, seed, [cap[each.name] for each in former]) for cap in by_name)
 
 
 def _key(deployments: tuple[Deployment, ...], request: ChatRequest, seed: int, caps: list[Any]) -> str:

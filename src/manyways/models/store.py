@@ -261,7 +261,8 @@ class ReplyStore:
             usage = Usage(1, int(prompt), int(completion), cost)
             tokens = tokens and tuple(map(tuple, json.loads(tokens)))
             reply = Reply(text, usage, model, bool(cut), True, top and json.loads(top), tokens)
-            return key, StoredReply(reply, source, endpoint, Billing(**json.loads(billing or "{}")), created)
+            billed = Billing(**json.loads(billing)) if billing else Billing()
+            return key, StoredReply(reply, source, endpoint, billed, created)
         except (TypeError, ValueError):
             raise self._damaged("a reply cannot be read") from None
 

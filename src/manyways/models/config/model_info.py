@@ -66,12 +66,15 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     extras = row.get("provider_specific_entry", {})
     for setting in ("speed", "inference_geo"):
         listed = {key: rate * extras.get(str(settings.get(setting)), 1) for key, rate in listed.items()}
+    provider = model.partition("/")[0]
     info = ModelInfo(
+        strict_schemas=provider == "azure"
+        or (provider == "openai" and is_own and "supports_response_schema" in row),
         price=_price(listed, _rates(settings), label),
         longest_reply=settings.get("max_output_tokens") or row.get("max_output_tokens"),
     )
     if row:
-        claude, provider = "claude" in name, model.partition("/")[0]
+        claude = "claude" in name
         # Claude thinks only when asked, unless the table says otherwise. Others think unless it does.
         unasked = row.get("thinking_on_by_default") or row.get("thinking_always_on") or not claude
         info = replace(
@@ -80,7 +83,6 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
             and row.get("default_reasoning_effort") != "none",
             efforts=_efforts(row, may_stop=claude or "gemini" in name),
             logprobs=row.get("supports_logprobs", not claude),
-            strict_schemas=is_own and provider in ("openai", "azure") and "supports_response_schema" in row,
             cache_from=row.get("prompt_cache_min_tokens", 1024)
             if claude and is_own and row.get("supports_prompt_caching")
             else None,

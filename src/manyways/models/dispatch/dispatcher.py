@@ -16,7 +16,7 @@ from manyways.models.budget import estimate_tokens, most_prompt_tokens
 from manyways.models.dispatch import adaptation, routing
 from manyways.models.dispatch.admission import Admission, RateLimits, Settlement
 from manyways.models.dispatch.background import PendingCall, now
-from manyways.models.dispatch.reply_cap import ReplyCap
+from manyways.models.dispatch.reply_cap import ReplyCap, stated_prompt
 from manyways.models.dispatch.routing import DeploymentState, Route
 from manyways.models.embedded.transport import EmbeddedTransport
 from manyways.models.model import LARGEST_CAP, Deployment, Fallback, Model
@@ -140,7 +140,7 @@ class Dispatcher:
             _default_cap(deployment, state, request),
         )
         cap = _cap_on(route, request, default_cap)
-        most = _most_usage(deployment, state, most_prompt_tokens(request), cap)
+        most = self._reservation(route, request, cap)
         if not await self._open(model, route, most):
             return None
         permit, settlement = await self._admission.admit(_limits(deployment), most), Settlement(Usage())
@@ -168,6 +168,15 @@ class Dispatcher:
             self._admission.settle(permit, settlement)
         return self._accept(attempt, raw, settlement.used)
 
+    def _reservation(self, route: Route, request: ChatRequest, cap: int) -> Usage:
+        """Return the most that an attempt could use, going by its bounds and by what the server has done."""
+        deployment, state = route.deployment, route.state
+        prompt, reply = most_prompt_tokens(request) + state.hidden_prompt, cap + state.overrun
+        if deployment.price is None or self._admission.budget.caps.cost is None:
+            return Usage(1, prompt, reply, None if deployment.price is None else 0.0)
+        listed = deployment.price.at_most(prompt, reply, deployment.tier)
+        return Usage(1, prompt, reply, max(state.markup * listed, state.dearest))
+
     async def _open(self, model: Model, route: Route, most: Usage) -> bool:
         """Ready the transport, which may load a model, but only for a call that can be made and stored."""
         if route.error is None:
@@ -189,6 +198,10 @@ class Dispatcher:
             route.close(AttemptFailed(FailureKind.FILTERED, f"It ended with {raw.finish}."))
             return None
         if raw.truncated and default_cap:
+            if (
+                raw.prompt_tokens and not route.prompt_tokens
+            ):  # the context may have more room than was guessed
+                route.prompt_tokens, route.most_cap = raw.prompt_tokens, math.inf
             shown = estimate_tokens(text.strip())
             route.least_cap = default_cap.after_cut_off(attempt.cap, usage.completion_tokens, shown)
             if (higher := _cap_on(route, request, default_cap)) > attempt.cap and route.least_cap:
@@ -295,32 +308,23 @@ def _default_cap(deployment: Deployment, state: DeploymentState, request: ChatRe
 def _cap_on(route: Route, request: ChatRequest, default_cap: ReplyCap | None) -> int:
     if default_cap is None:
         return route.deployment.fixed_cap(request) or 0
-    prompt = _estimate_prompt(request) if default_cap.context else 0
+    prompt = _room_for_prompt(route, request) if default_cap.context else 0
     return int(min(default_cap.for_prompt(prompt, route.least_cap), route.most_cap))
 
 
 def _lower_cap(attempt: _Attempt, failure: AttemptFailed) -> int:
     """Return a default cap that the server may take in place of the one that it refused, or 0."""
-    if attempt.default_cap and failure.kind is FailureKind.TOO_LONG:
-        return attempt.default_cap.after_overflow(
-            attempt.cap, _estimate_prompt(attempt.request), failure.detail
-        )
-    if (
-        attempt.default_cap
-        and failure.kind is FailureKind.REJECTED
-        and adaptation.is_about_cap_size(failure.detail)
-    ):
-        return attempt.default_cap.after_too_large(attempt.cap, failure.detail)
+    default_cap, route, complaint = attempt.default_cap, attempt.route, failure.detail
+    if default_cap and failure.kind is FailureKind.TOO_LONG:
+        route.prompt_tokens = stated_prompt(complaint) or route.prompt_tokens
+        return default_cap.after_overflow(attempt.cap, _room_for_prompt(route, attempt.request), complaint)
+    if default_cap and failure.kind is FailureKind.REJECTED and adaptation.is_about_cap_size(complaint):
+        return default_cap.after_too_large(attempt.cap, complaint)
     return 0
 
 
-def _most_usage(deployment: Deployment, state: DeploymentState, prompt_tokens: int, cap: int) -> Usage:
-    """Return the most that an attempt could use, going by its bounds and by what the server has done."""
-    prompt, reply, price = prompt_tokens + state.hidden_prompt, cap + state.overrun, deployment.price
-    if price is None:
-        return Usage(1, prompt, reply, None)
-    listed = price.at_most(prompt, reply, deployment.tier)
-    return Usage(1, prompt, reply, max(state.markup * listed, state.dearest))
+def _room_for_prompt(route: Route, request: ChatRequest) -> int:
+    return route.prompt_tokens or int(1.1 * _estimate_prompt(request)) + 32
 
 
 def _limits(deployment: Deployment) -> RateLimits:

@@ -24,6 +24,12 @@ def stated_context(complaint: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def stated_prompt(complaint: str) -> int | None:
+    """Return the size of the prompt, if a refusal gives it exactly."""
+    found = re.search(r"(?:request has |\()(\d{1,9}) (?:input tokens|in the messages)", complaint)
+    return int(found[1]) if found else None
+
+
 @dataclass(slots=True)
 class ReplyCap:
     """The default cap of one deployment at one reasoning effort."""
@@ -39,10 +45,10 @@ class ReplyCap:
     cut_off: int = 0
 
     def for_prompt(self, prompt_tokens: int, at_least: int = 0) -> int:
-        """Return the cap for a prompt of about that size."""
+        """Return the cap for a prompt of that size."""
         wanted = next((step for step in _STEPS if step >= _HEADROOM * self.longest), LARGEST_CAP)
         cap = max(wanted, at_least, self.least if self.rationed and self.finished else self.first)
-        room = cap if self.context is None else self.context - int(1.1 * prompt_tokens) - 32
+        room = cap if self.context is None else self.context - prompt_tokens
         return min(cap, self.most, max(room, _SMALLEST))
 
     def note_finished(self, tokens: int) -> None:
@@ -68,7 +74,7 @@ class ReplyCap:
         self.context = context
         fitted = self.for_prompt(prompt_tokens)
         lower = fitted if fitted < sent else sent // 2
-        return lower if _SMALLEST <= lower <= context - 0.7 * prompt_tokens else 0
+        return lower if _SMALLEST <= lower <= context - 0.6 * prompt_tokens else 0
 
     def after_too_large(self, sent: int, complaint: str) -> int:
         """Learn the longest reply that the server allows from a refusal. Return that cap, or 0."""

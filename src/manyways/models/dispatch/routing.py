@@ -108,6 +108,8 @@ class Route:
     """Spent on failed attempts and the waits after them, but not in queues."""
     failed_at: float = math.inf
     not_before: float = -math.inf
+    prompt_tokens: int | None = None
+    """The size of the prompt, once the server has told it."""
     least_cap: int = 0
     most_cap: float = math.inf
     closed_by: FailureKind | None = None
