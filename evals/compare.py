@@ -13,6 +13,7 @@ from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.intervals import PairedGain
 from manyways.core.task import Example, Question, Task
+from manyways.data.loading import Dataset
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.check import FEW_QUESTIONS, whole_samples
@@ -155,6 +156,14 @@ async def run_method(
     spec = reasoner.spec if isinstance(reasoner, Program) else None
     evaluation = await evaluate(reasoner, examples, task=task, metric=config.settings.metric)
     return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation)
+
+
+def with_dev_labels(dataset: Dataset, dev: Dataset | None) -> Dataset:
+    """Add the classes that only the dev set has, since a few scored questions may lack some."""
+    if not dev:
+        return dataset
+    known = {label.casefold() for label in dev.labels}
+    return replace(dataset, labels=(*dev.labels, *(x for x in dataset.labels if x.casefold() not in known)))
 
 
 def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -> MetricName:

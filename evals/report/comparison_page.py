@@ -73,7 +73,7 @@ def _front_chart(best_first: Sequence[MethodResult]) -> Chart:
         score = entry.evaluation.score
         kind: Kind = "baseline" if entry.name == COT else "program"
         tip = f"{entry.label}: {score.value:.1%} ({wording.interval(score)})"
-        data.insert(0, ChartPoint(price, score.value, kind, tip, wording.shorten(entry.label, 28), score))
+        data.insert(0, ChartPoint(price, score.value, kind, tip, wording.shorten(entry.label, 36), score))
         if not front or price < front[-1].x:
             front.append(data[0])
     return plot(data, axis, line=front, measure=score_heading(results[0].metric))

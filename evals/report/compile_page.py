@@ -64,6 +64,7 @@ def _page(spec: ProgramSpec, *, subject: str, **values: object) -> str:
         points=[(name_of(point), point) for point in measured_front(spec)],
         plans=revisions(spec.ways),
         names=NAMES,
+        rivals=_RIVALS,
         **values,
     )
 

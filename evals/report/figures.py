@@ -105,7 +105,7 @@ def gain_cells(paired: PairedGain | None) -> tuple[str, str]:
 def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
     """Tabulate the fields of a record, or the weakest classes and the commonest confusions."""
     if result.fields:
-        heading = score_heading("f1" if result.metric == "f1" else "accuracy")
+        heading = score_heading("accuracy" if result.metric == "grade" else result.metric)
         rows = [(name, percent(grade.value), interval(grade)) for name, grade in result.fields.items()]
         return [TextTable("By field", ("Field", heading, "95% interval"), rows)]
     if not (result.scored and result.has_classes):

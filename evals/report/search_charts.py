@@ -34,7 +34,7 @@ def measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
 def name_of(point: Point) -> str:
     """Name a point of the front by the ways that it may ask."""
     first, *others = point.policy.ways
-    return wording.shorten(first, 24) + f" + {len(others)} more" * bool(others)
+    return wording.shorten(first, 32) + f" + {len(others)} more" * bool(others)
 
 
 def front_chart(spec: ProgramSpec, trials: Sequence[Trial]) -> Chart | None:
@@ -58,7 +58,7 @@ def _plotted(each: Trial | Point | Measured, price: float, spec: ProgramSpec) ->
         if each.policy == spec.policy:
             return ChartPoint(price, each.accuracy, "chosen", tip, "chosen (dev)")
         is_end = each in (spec.front[0], spec.front[-1])
-        return ChartPoint(price, each.accuracy, "dev", tip, name_of(each) * is_end)
+        return ChartPoint(price, each.accuracy, "dev", tip, f"{name_of(each)} (dev)" * is_end)
     name, score = NAMES.get(each.name, each.name), each.accuracy
     kind: Kind = "program" if each.name == PROGRAM else "baseline"
     tip = f"{name}, unseen: {score.value:.1%} ({wording.interval(score)})"

@@ -77,13 +77,13 @@ class LoadedStudy:
 
         dataset = read(entry.source, entry.limit, replace(given, answer_type=entry.answer_type))
         alike = replace(given, answer_type=dataset.answer_type)
-        dev = read(entry.dev, entry.dev_limit, alike).examples if entry.dev else ()
+        dev = read(entry.dev, entry.dev_limit, alike) if entry.dev else None
         name = Path(dataset.name).name if Path(dataset.name).is_file() else dataset.name
         return Experiment(
             name + " (hard)" * bool(entry.hard),
-            task_of(dataset, entry.task),
+            task_of(compare.with_dev_labels(dataset, dev), entry.task),
             dataset.examples,
-            dev,
+            dev.examples if dev else (),
             self.roles,
             self.settings,
             seeds=self.study.seeds,

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import manyways
-from manyways.api.evaluating import evaluate
 from manyways.core.task import AnswerField, Task
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import ProgramSpec, write_spec
@@ -95,6 +94,19 @@ def test_classes_have_their_own_figures(cli):
     assert result["confusions"][0] == {"expected": "login", "given": "billing", "questions": 1}
     out = cli("eval p.json t.csv").out
     assert all(words in out for words in ("macro-F1 38.9%", "login -> billing", "Coverage 71.4%", "$0.000"))
+
+
+def test_a_class_that_the_program_lacks_is_a_miss_with_a_notice(cli):
+    write_rows("t.csv", ("question", "answer", "region"), [TICKETS[0], ("login login login", "legal", "eu")])
+    result = cli("eval p.json t.csv --json")
+    assert (result.json["accuracy"], result.json["confusions"][0]["expected"]) == (0.5, "legal")
+    assert "can only miss them: legal" in result.err
+
+
+def test_methods_are_offered_the_classes_of_the_dev_set_too(cli, server):
+    write_rows("dev.csv", ("question", "answer"), [("legal", "legal"), ("login", "login")])
+    cli("compare t.csv --limit 2 --dev dev.csv --methods cot --answer-type label --model mock --no-track")
+    assert all(label in json.dumps(server.requests[0]["messages"][0]) for label in ("legal", "billing"))
 
 
 def test_a_column_slices_the_figures(cli):
@@ -205,7 +217,7 @@ def test_bad_input_costs_no_call(cli, server, flags, message):
 
 def test_python_gives_the_same_figures_and_rows(cli):
     printed = cli("eval p.json t.csv --by region --against old.json --out graded.csv --json").json
-    result = evaluate(manyways.load("p.json"), read_rows("t.csv"), by="region", against="old.json")
+    result = manyways.evaluate(manyways.load("p.json"), read_rows("t.csv"), by="region", against="old.json")
     assert {key: result[key] for key in printed.keys() - {"spent", "out"}} == {
         key: value for key, value in printed.items() if key not in ("spent", "out")
     }
@@ -218,7 +230,7 @@ def test_python_takes_a_metric_of_ones_own():
     def metric(example, prediction):
         return 0.8 if example.region == "eu" else 0.2
 
-    result = evaluate("p.json", "t.csv", metric=metric, limit=4, progress=False)
+    result = manyways.evaluate("p.json", "t.csv", metric=metric, limit=4, progress=False)
     assert (result.metric, result.score) == ("grade", pytest.approx(0.65))
 
 
@@ -228,16 +240,16 @@ def test_a_metric_may_ask_the_program_itself():
     def metric(example, prediction):
         return program(question=example.question).answer == prediction.answer
 
-    assert evaluate(program, "t.csv", metric=metric, limit=1, progress=False).score == 1
+    assert manyways.evaluate(program, "t.csv", metric=metric, limit=1, progress=False).score == 1
 
 
 def test_a_loaded_program_keeps_its_caps():
     with pytest.raises(manyways.CapReached):
-        evaluate(manyways.load("p.json", max_calls=2), "t.csv", progress=False)
+        manyways.evaluate(manyways.load("p.json", max_calls=2), "t.csv", progress=False)
 
 
 def test_pythons_errors_name_keywords():
     with pytest.raises(manyways.InputError, match="metric= takes"):
-        evaluate("p.json", "t.csv", metric="bleu")
+        manyways.evaluate("p.json", "t.csv", metric="bleu")
     with pytest.raises(manyways.InputError, match=r"dspy\.Evaluate"):
-        evaluate(object(), "t.csv")
+        manyways.evaluate(object(), "t.csv")

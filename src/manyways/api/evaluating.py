@@ -10,6 +10,7 @@ from typing import Any, Self
 import dspy
 from rich.console import Console
 
+from manyways.answers import answer_type_for
 from manyways.api import summary
 from manyways.api.loading import open_engine
 from manyways.api.metric import Metric, MetricGraders
@@ -29,7 +30,7 @@ from manyways.evals.cluster.driver import connected, spread
 from manyways.evals.compare import MethodConfig
 from manyways.evals.evaluate import Evaluation, Graders
 from manyways.evals.evaluate import evaluate as run_evaluation
-from manyways.evals.report import figures
+from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
 from manyways.optimizers.split import among_demos
@@ -172,7 +173,7 @@ class EvalJob:
         graders = MetricGraders(metric, reader.originals) if callable(metric) else None
         name = "accuracy" if callable(metric) else compare.metric_for(configs, task, metric)
         compare.check_configs(configs, task, dataset.examples, ())
-        warn_of_demos(configs, dataset)
+        warn_of_data(configs, task, dataset)
         slices: dict[str, list[int]] = {}
         for place, value in enumerate(dataset.column_values(by) if by else ()):
             slices.setdefault(value, []).append(place)
@@ -238,15 +239,21 @@ def reader_for(
         raise InputError(f"{name} was compiled for the answer type {task.answer_type}. Drop --answer-type.")
     if task and definition:
         raise InputError("A program file keeps the task that it was compiled for. Drop --task.")
-    return ExampleReader(options, kept=task, require_answers=require_answers)
+    return ExampleReader(options, kept=task, require_answers=require_answers, any_answers=True)
 
 
-def warn_of_demos(configs: Sequence[MethodConfig], dataset: Dataset) -> None:
-    """Give a notice for each program that has been shown some of these questions with their answers."""
+def warn_of_data(configs: Sequence[MethodConfig], task: Task, dataset: Dataset) -> None:
+    """Give a notice of gold answers that are not among the labels, and of those that a program was shown."""
+    golds = dict.fromkeys(example.answer for example in dataset.examples) if task.labels else {}
+    if unknown := [gold for gold in golds if gold and answer_type_for(task).key(gold) is None]:
+        listed = wording.shorten(", ".join(unknown), 200)
+        logger.warning(
+            "These answers are not among the program's labels, so it can only miss them: %s", listed
+        )
     for name, spec in {config.name: config.spec for config in configs}.items():
         if spec and (shown := among_demos(spec, dataset.examples)):
             logger.warning(
-                "%d of these questions are among the demos of %s, with their answers, which flatters it.",
+                "%d of these questions taught %s or are among its demos, which flatters it.",
                 len(shown),
                 name,
             )

@@ -149,19 +149,19 @@ def _read(
     definition: str | None,
 ) -> tuple["Task", "Dataset", Sequence["Example"]]:
     """Read the questions and any dev set. Methods take the task of the first program, to be asked alike."""
-    from manyways.api.evaluating import reader_for, warn_of_demos
+    from manyways.api.evaluating import reader_for, warn_of_data
     from manyways.data.loading import warn_of_overlap
+    from manyways.evals.compare import with_dev_labels
 
     reader = reader_for(configs, options, None)
     dataset = reader.read(source)
-    warn_of_demos(configs, dataset)
-    task = reader.task(dataset, None)
+    fitting = reader.read(dev, like=dataset) if dev else None
+    if fitting:
+        warn_of_overlap(fitting, dataset)
+    task = reader.task(with_dev_labels(dataset, fitting), None)
+    warn_of_data(configs, task, dataset)
     task = replace(task, definition=(definition or "").strip() or task.definition)
-    if not dev:
-        return task, dataset, ()
-    fitting = reader.read(dev, like=dataset)
-    warn_of_overlap(fitting, dataset)
-    return task, dataset, fitting.examples
+    return task, dataset, fitting.examples if fitting else ()
 
 
 def _set_aside(examples: Sequence["Example"], seed: int) -> tuple[Sequence["Example"], Sequence["Example"]]:

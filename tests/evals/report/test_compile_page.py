@@ -142,3 +142,33 @@ def test_test_questions_that_were_seen_are_flagged_first(cli, served, page):
     out = cli("compile dev.jsonl --test dev.jsonl --model mock --method direct").out
     assert "Report:  program.html" in out
     assert page().part("verdict").words.startswith("Not a fair check")
+
+
+def test_a_classifiers_page_has_its_classes_and_confusions(cli, served, page):
+    served(lambda body: "Answer: billing")
+    rows = [{"question": f"Ticket {n}", "answer": ("billing", "login")[n % 2]} for n in range(16)]
+    for name, part in (("dev.jsonl", rows[:8]), ("test.jsonl", rows[8:])):
+        Path(name).write_text("\n".join(map(json.dumps, part)))
+    cli(COT, "--answer-type", "label", "--no-track")
+    words = page().part("breakdown").words
+    assert all(
+        text in words for text in ("macro-F1 33.3%", "billing 4 50.0% 100.0% 66.7%", "login -> billing 4")
+    )
+
+
+def test_agreement_with_a_reference_is_not_called_accuracy(cli, served, page):
+    served(World(usual=0.5)), served(World(usual=1.0), "large")
+    Path("dev.jsonl").write_text("\n".join(json.dumps({"question": row["question"]}) for row in sums(16)))
+    cli(COMPILE, "--reference", "large", "--answer-type", "number", "--no-track", "--set", "unit=tokens")
+    report = page()
+    words = " ".join(report.part(name).words for name in ("front", "parameters", "grid", "wrong"))
+    assert "Agreement against cost" in words
+    assert not re.search(r"(?i)accuracy|\bright\b|\bwrong\b", words)
+
+
+def test_a_program_compiled_without_labels_has_a_page_that_claims_nothing(cli, served, page):
+    served()
+    Path("dev.jsonl").write_text("\n".join(json.dumps({"question": row["question"]}) for row in sums(4)))
+    cli(COMPILE, "--method", "auto-evolve", "--no-track")
+    assert re.findall(r'<(?:header|section) id="(\w+)"', page()) == ["verdict", "ways"]
+    assert "nothing is claimed of its accuracy" in page().part("verdict").words
