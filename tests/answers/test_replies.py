@@ -67,6 +67,7 @@ from manyways.core.errors import InputError
         "Answer: Let's take it one step at a time.\nThere are 4 packs of 9, so she has 36 pens.",
         "With 4 packs of 9 pens, she has 36 pens.",
         "She has 36 pens, so 4 friends can share.",
+        "So 4 * 9 = 36.\nLa respuesta es: 'Answer: [num]'.",
         "It isn't 31, it's 36.",
         "The answer is not 31. It is 36.",
         "Answer: 36, confidence: 85%",

@@ -62,7 +62,7 @@ _BLANK = re.compile(r"[NXnx?]|[<\[{][^\d]{1,30}[>\]}]")
 _PLACEHOLDER = re.compile(
     r"""[<\[{(] (?:(?:your|the|final|insert|a)[ _]){0,3}
         (?:answer|num|number|value|letter|option|result|date|text|expression|list)(?:[ _]here)? [>\]})]
-    | (?:your\ )?(?:final\ )?answer(?:\ here)? | \.\.\. | … | _+ | \?{2,} | MM/DD/YYYY | YYYY-MM-DD
+    | (?:your\ )?(?:final\ )?answer(?:\ here)? | \.{1,3} | … | _+ | \?{2,} | MM/DD/YYYY | YYYY-MM-DD
     """,
     re.I | re.X,
 )
@@ -97,6 +97,8 @@ def stated_confidence(reply: str) -> float | None:
 
 def without_confidence(text: str) -> str:
     """Return the text with any stated confidence blanked out, so that positions in it stay as they are."""
+    if "confidence" not in (lowered := text.lower()) and "certainty" not in lowered:
+        return text  # far quicker than the search
     return _CONFIDENCE.sub(lambda found: found[0] if _is_json_key(found) else " " * len(found[0]), text)
 
 
@@ -149,4 +151,5 @@ def is_last_word(passage: str, text: str) -> bool:
 
 def is_placeholder(passage: str) -> bool:
     """Return whether the passage is the blank in a prompt's template, copied and not filled in."""
-    return _PLACEHOLDER.fullmatch(passage.strip("*`$\"' \n").removesuffix(".") or "_") is not None
+    blank = passage.removesuffix(".").strip("*`$\"' \n").removeprefix("Answer: ").removesuffix(".")
+    return _PLACEHOLDER.fullmatch(blank or "_") is not None
