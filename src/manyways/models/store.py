@@ -31,7 +31,11 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 # A table of its own, so that version 0.1 can go on sharing the file.
-_DETAILS = "CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, token_logprobs TEXT, billing TEXT)"
+_DETAILS = """
+CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, token_logprobs TEXT, billing TEXT);
+CREATE TRIGGER IF NOT EXISTS replaced AFTER INSERT ON replies
+    BEGIN DELETE FROM details WHERE key = new.key; END;
+"""
 _SELECT = "SELECT * FROM replies LEFT JOIN details USING (key)"
 
 
@@ -45,6 +49,10 @@ class StoredReply:
     endpoint: str = ""
     billing: Billing = field(default_factory=Billing)
     created: float = field(default_factory=lambda: time.time())
+
+    @property
+    def has_details(self) -> bool:
+        return self.reply.token_logprobs is not None or self.billing != Billing()
 
     @property
     def usable(self) -> bool:
@@ -133,7 +141,8 @@ class ReplyStore:
             assert db is not None
             for key, stored in list(self._unwritten.items()):
                 with db:
-                    db.execute("BEGIN IMMEDIATE")
+                    if stored.has_details:
+                        db.execute("BEGIN IMMEDIATE")
                     _write(db, key, stored)
                 del self._unwritten[key]
 
@@ -232,7 +241,7 @@ class ReplyStore:
             db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             try:
                 self._check_or_create(db)
-                db.execute(_DETAILS)
+                db.executescript(_DETAILS)
             except BaseException:
                 db.close()
                 raise
@@ -259,7 +268,8 @@ class ReplyStore:
         key, source, endpoint, model, text, cut, top, prompt, completion, cost, created, tokens, billing = row
         try:
             usage = Usage(1, int(prompt), int(completion), cost)
-            tokens = tokens and tuple(map(tuple, json.loads(tokens)))
+            tokens = json.loads(tokens or "null")
+            tokens = None if tokens is None else tuple(map(tuple, tokens))
             reply = Reply(text, usage, model, bool(cut), True, top and json.loads(top), tokens)
             billed = Billing(**json.loads(billing)) if billing else Billing()
             return key, StoredReply(reply, source, endpoint, billed, created)
@@ -282,9 +292,6 @@ def _write(db: sqlite3.Connection, key: str, stored: StoredReply) -> None:
         "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?,?)",
         (key, stored.source, stored.endpoint, *said, *paid),
     )
-    tokens = None if reply.token_logprobs is None else json.dumps(reply.token_logprobs, separators=(",", ":"))
-    billing = None if stored.billing == Billing() else json.dumps(asdict(stored.billing))
-    if tokens or billing:
-        db.execute("REPLACE INTO details VALUES (?,?,?)", (key, tokens, billing))
-    else:
-        db.execute("DELETE FROM details WHERE key = ?", (key,))
+    if stored.has_details:
+        tokens = json.dumps(reply.token_logprobs, separators=(",", ":"))
+        db.execute("INSERT INTO details VALUES (?,?,?)", (key, tokens, json.dumps(asdict(stored.billing))))
