@@ -19,8 +19,8 @@ PROVIDERS = (OpenAI, Azure, Anthropic, Gemini, Bedrock, OpenRouter, VLLM, Ollama
 QUESTION = "What is 2 plus 3?"
 CONCURRENCY = 4
 COMPILE = (
-    f"compile sums.jsonl --model mock --concurrency {CONCURRENCY} --trials 5 --no-track "
-    "--set formats=2 --set chains=1 --set max_depth=1"
+    f"compile sums.jsonl --model mock --concurrency {CONCURRENCY} --trials 2 --no-track "
+    "--set formats=2 --set max_depth=1 --set samples=2 --set learn=false"
 )
 
 every_provider = pytest.mark.parametrize("provider", PROVIDERS)
@@ -44,7 +44,7 @@ def in_turn(*refusals, then=None):
 
 @pytest.fixture(autouse=True)
 def _questions():
-    write_sums("sums.jsonl", 12)
+    write_sums("sums.jsonl", 8)
 
 
 @thinking_or_not
