@@ -1,29 +1,36 @@
-"""Measures `manyways tune`, with its defaults, against the usual policies on recorded replies.
+"""Measures the search, with its defaults, against its peers on recorded replies.
 
-python -m benchmarks.policies RECORDED_FOLDER [--splits N] [--others] [--plot FILE]
+python -m benchmarks.policies RECORDED_FOLDER SUITE... [--splits N]
+
+Each split fits the search and its peer on the same questions, and tests both on the rest.
 """
 
 import argparse
 import asyncio
 import math
 import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
 from pathlib import Path
 from statistics import fmean, geometric_mean, stdev
 
 import numpy as np
 
-from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
-from manyways.optimizers.recorded.tuning import RecordedAnswer, predict, tune
-from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
-from manyways.programs.policies.base import Policy
-from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Point
+from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.settings import SearchSettings, Unit
+from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
+from manyways.optimizers.recorded.recording import Recording
+from manyways.optimizers.search import fit
+from manyways.programs.policies import AdaptiveConsistency, Vote
+from manyways.programs.policies.base import Policy, Seen, replay
 
-MAIN_TABLES = (
+FIRST_SEED = 100
+"""The defaults were chosen on splits with lower seeds."""
+
+# The first release was developed on these six.
+SIX_TABLES = (
     "mgsm_languages_gpt35",
     "gsm8k_cot_python_equations_gpt35",
     "gsm8k_cot_python_gpt4",
@@ -31,188 +38,208 @@ MAIN_TABLES = (
     "navigate_cot_python_gpt4",
     "last_letters_samples_gpt35",
 )
-OTHER_TABLES = (
-    "date_cot_python_gpt4",
+# Later defaults were chosen with these in view too.
+SEEN_TABLES = (
+    "boolq_eleven_models_confidence",
     "gsm8k_json_five_models",
     "math_level5_json_five_models",
-    "math_reward_scored_qwen",
-    "gsm8k_smollm2_judged",
     "gsm8k_gpt3_labelled",
-    "math_plans_llama405b",
-    "bbh_plans_llama405b_mistral_large",
 )
-# The defaults were chosen on splits with lower seeds than this.
-FIRST_SEED = 100
+UNSEEN_TABLES = (
+    "exams_cot_nine_models_priced",
+    "clutrr_five_formats_gpt4",
+    "bbh_cot_direct_codex",
+    "date_cot_python_gpt4",
+    "math_plans_llama405b",
+    "math_reward_scored_qwen",
+)
+PRICED_TABLE = "medmcqa_nine_models_priced"
 
-OURS, PUBLISHED = "manyways", "Adaptive-Consistency 0.95"
-_THRESHOLDS = (0.75, 0.8, 0.9, 0.95, 0.99)
-_PRICES = (8.0, 3.0, 1.5, 0.25, 0.0)
-_MOST_WAYS = 40
+_MOST_WAYS, _MOST_TEST_QUESTIONS = 40, 1100
+_PRICE = SearchSettings().token_price
+_PRECISION, _PRECISION_LABELS, _PRECISION_TRIALS = 0.95, 500, 20
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """Accuracy in points, and the mean spending on a question."""
+
     accuracy: float
-    calls: float
+    spend: float
 
-    def __str__(self) -> str:
-        return f"{100 * self.accuracy:.1f} at {self.calls:.2f}"
-
-
-@dataclass(slots=True)
-class Measurements:
-    """One table's results."""
-
-    scores: dict[str, list[Score]] = field(default_factory=lambda: defaultdict(list))
-    """By policy, one for each split."""
-    ours: list[RecordedAnswer] = field(default_factory=list)
-
-    def mean(self, policy: str) -> Score:
-        scores = self.scores[policy]
-        return Score(fmean(score.accuracy for score in scores), fmean(score.calls for score in scores))
+    @property
+    def net(self) -> float:
+        """The accuracy, less the search's default price for each doubling of the spending."""
+        return self.accuracy - _PRICE * math.log2(self.spend)
 
 
-def split(
-    records: Sequence[RecordedQuestion], seed: int
-) -> tuple[list[RecordedQuestion], list[RecordedQuestion]]:
-    """Up to 200 questions, and at most half, to fit on. The rest are the test."""
-    shuffled = random.Random(seed).sample(records, len(records))
-    size = min(200, len(records) // 2)
-    return shuffled[:size], shuffled[size:]
+@dataclass(frozen=True, slots=True)
+class Partition:
+    """One split of a table into questions to fit on and questions to test on."""
 
+    dev: Table
+    test: Table
+    unit: Unit
 
-def score(predictions: Sequence[RecordedAnswer]) -> Score:
-    return Score(fmean(bool(p.right) for p in predictions), fmean(p.calls for p in predictions))
-
-
-async def measure(records: Sequence[RecordedQuestion], splits: int, *, sweep: bool) -> Measurements:
-    recording = Recording(records)
-    names = tuple(way.name for way in recording.ways[:_MOST_WAYS])
-    unfitted: dict[str, Policy] = {"first format": Vote(ways=names[:1]), "full vote": Vote(ways=names)}
-    for threshold in _THRESHOLDS if sweep else (0.95,):
-        unfitted[f"Adaptive-Consistency {threshold}"] = AdaptiveConsistency(ways=names, threshold=threshold)
-
-    async def by_id(policy: Policy) -> dict[int | str, RecordedAnswer]:
-        return {prediction.id: prediction for prediction in await predict(policy, recording, records)}
-
-    answers = {name: await by_id(policy) for name, policy in unfitted.items()}
-    formats = [await by_id(Vote(ways=(way.name,))) for way in recording.ways if way.name.endswith("#1")]
-    found = Measurements()
-    for seed in range(FIRST_SEED, FIRST_SEED + splits):
-        dev, test = split(records, seed)
-        answers["best format on dev"] = max(
-            formats, key=lambda each: score([each[r.id] for r in dev]).accuracy
+    @classmethod
+    def of(cls, table: Table, labels: int, seed: int) -> "Partition":
+        """Fit on `labels` questions, and at most half."""
+        order = random.Random(seed).sample(range(len(table.rows)), len(table.rows))
+        size = min(labels, len(order) // 2)
+        return cls(
+            table.take(order[:size]), table.take(order[size:][:_MOST_TEST_QUESTIONS]), table.unit("money")
         )
-        for name, predictions in answers.items():
-            found.scores[name].append(score([predictions[record.id] for record in test]))
-        tuned = await tune(dev, test, {})
-        found.scores[OURS].append(score(tuned.predictions))
-        found.ours += tuned.predictions
-        for price in _PRICES if sweep else ():
-            policy = _pick(tuned.fit.front, price).policy
-            found.scores[f"front at price {price:g}"].append(
-                score(await predict(policy, tuned.recording, test))
-            )
-    return found
+
+    def search(self, **settings: object) -> Fit:
+        """Run the search as `manyways tune` does."""
+        judge = any(r.score is not None for row in self.dev.rows for r in row.seen.ratings.values())
+        chosen = SearchSettings.parse(settings, race=False, judge=judge, unit=self.unit)
+        return asyncio.run(fit(self.dev.ways, [row.source for row in self.dev.rows], chosen, width=64))
+
+    def score(self, policy: Policy) -> Score:
+        decisions = [(row, replay(policy, row.seen)) for row in self.test.rows]
+        return Score(
+            100 * fmean(row.grade(decision) for row, decision in decisions),
+            fmean(spending(decision.seen.usage, self.unit) for _, decision in decisions),
+        )
 
 
-def _pick(front: Sequence[Point], price: float) -> Point:
-    """The point that a user who pays `price` points for a doubling would read off the front."""
-    return max(front, key=lambda point: 100 * point.accuracy - price * math.log2(point.calls))
+def best_single_way(split: Partition) -> Score:
+    return split.score(Vote(ways=(split.dev.best_way.name,)))
 
 
-def overall(scores: Sequence[Score]) -> Score:
-    return Score(fmean(each.accuracy for each in scores), geometric_mean(each.calls for each in scores))
+def adaptive_consistency(split: Partition) -> Score:
+    """Score the published rule, with the formats taken in turn."""
+    return split.score(AdaptiveConsistency(ways=split.dev.names))
 
 
-def calibration_error(predictions: Sequence[RecordedAnswer]) -> float:
-    """The mean gap between confidence and accuracy, over ten bins of equal width."""
-    gaps = np.array([p.confidence - bool(p.right) for p in predictions])
-    bins = [min(9, int(10 * p.confidence)) for p in predictions]
-    return float(np.abs(np.bincount(bins, gaps)).sum() / len(gaps))
+def best_cascade(split: Partition) -> Score:
+    """Score the two models and the log-probability threshold between them that net most on dev."""
 
+    def arrays(table: Table) -> tuple[Floats, Floats, Floats]:
+        cells = [[row.seen.cells[way] for way in table.names] for row in table.rows]
+        logprobs = [[-99.0 if cell.logprob is None else cell.logprob for cell in row] for row in cells]
+        return (
+            table.grades,
+            np.array([[cell.usage.cost for cell in row] for row in cells]),
+            np.array(logprobs),
+        )
 
-def print_tables(tables: dict[str, Measurements]) -> None:
-    columns = ("first format", "best format on dev", "full vote", PUBLISHED, OURS)
-    print(f"| Table | {' | '.join(columns)} | Waves | Calibration error |\n{'|---' * (len(columns) + 3)}|")
-    for name, found in tables.items():
-        means = " | ".join(str(found.mean(policy)) for policy in columns)
-        waves, error = fmean(p.waves for p in found.ours), 100 * calibration_error(found.ours)
-        print(f"| {name} | {means} | {waves:.2f} | {error:.1f} |")
-    print()
+    def run(table: tuple[Floats, Floats, Floats], first: int, second: int, threshold: float) -> Score:
+        grades, costs, logprobs = table
+        unsure = logprobs[:, first] < threshold
+        accuracy = np.where(unsure, grades[:, second], grades[:, first]).mean()
+        return Score(100 * accuracy, (costs[:, first] + unsure * costs[:, second]).mean())
 
-
-def print_summary(tables: Sequence[Measurements]) -> dict[str, Score]:
-    means = {policy: overall([found.mean(policy) for found in tables]) for policy in tables[0].scores}
-    print("| Policy | Accuracy | Calls |\n|---|---|---|")
-    for policy, mean in means.items():
-        print(f"| {policy} | {100 * mean.accuracy:.2f} | {mean.calls:.2f} |")
-    ours, theirs = (
-        [overall(scores) for scores in zip(*(found.scores[policy] for found in tables), strict=True)]
-        for policy in (OURS, PUBLISHED)
+    dev = arrays(split.dev)
+    cascades = (
+        (first, second, threshold)
+        for first, second in permutations(range(len(split.dev.ways)), 2)
+        for threshold in np.quantile(dev[2][:, first], np.arange(0, 1, 0.05))
     )
-    gains = [100 * (a.accuracy - b.accuracy) for a, b in zip(ours, theirs, strict=True)]
-    savings = [b.calls / a.calls for a, b in zip(ours, theirs, strict=True)]
-    spread = f", standard deviation {stdev(gains):.2f}" if len(gains) > 1 else ""
+    return run(arrays(split.test), *max(cascades, key=lambda cascade: run(dev, *cascade).net))
+
+
+Peer = Callable[[Partition], Score]
+SUITES: dict[str, tuple[Sequence[str], int, Peer]] = {
+    "cascade": ((PRICED_TABLE,), 200, best_cascade),
+    "six": (SIX_TABLES, 200, adaptive_consistency),
+    "seen-200": (SEEN_TABLES, 200, best_single_way),
+    "seen-40": (SEEN_TABLES, 40, best_single_way),
+    "unseen-200": (UNSEEN_TABLES, 200, best_single_way),
+    "unseen-40": (UNSEEN_TABLES, 40, best_single_way),
+}
+
+
+def filled(recording: Recording) -> Table:
+    """Read and grade every reply once, for all the splits."""
+    ways = recording.ways[:_MOST_WAYS]
+
+    async def read_all() -> list[FilledRow]:
+        rows = []
+        for source in recording.rows():
+            cells = {way.name: await source.row.cell(way.name) for way in ways}
+            ratings = {way: await source.row.rating(way) for way in cells}
+            grades = {way: float(cell.key is not None and source.grade(cell)) for way, cell in cells.items()}
+            rows.append(FilledRow(Seen(cells, ratings), grades, source))
+        return rows
+
+    return Table(ways, tuple(asyncio.run(read_all())))
+
+
+def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range) -> None:
+    """Print a line for each table, and their mean with a 95% interval over the splits."""
     print(
-        f"\nAgainst {PUBLISHED}, by split: {fmean(gains):+.2f} points ({min(gains):+.2f} to {max(gains):+.2f}"
-        f"{spread}) with {fmean(savings):.2f} times fewer calls ({min(savings):.2f} to {max(savings):.2f}).\n"
+        "| Table | Peer | manyways | Gain | Spending, as a multiple | Net gain |\n|---|---|---|---|---|---|"
     )
-    return means
-
-
-def plot(means: dict[str, Score], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), dpi=130, layout="constrained")
-    axes = figure.subplots()
-    curves = (
-        ("front at", "manyways, other points of its front", "C0"),
-        ("Adaptive", "Adaptive-Consistency, threshold swept", "C1"),
+    by_table = []
+    for name, table in tables.items():
+        splits = [Partition.of(table, labels, seed) for seed in seeds]
+        by_table.append([(split.score(split.search().chosen.policy), peer(split)) for split in splits])
+        _print_line(name, by_table[-1])
+    _print_line(
+        "mean",
+        [
+            (_mean([a for a, _ in split]), _mean([b for _, b in split]))
+            for split in zip(*by_table, strict=True)
+        ],
     )
-    for prefix, label, colour in curves:
-        points = sorted((s.calls, 100 * s.accuracy) for name, s in means.items() if name.startswith(prefix))
-        axes.plot(*zip(*points, strict=True), marker=".", color=colour, label=label)
-    marked = {OURS: "C0", PUBLISHED: "C1", "full vote": "grey", "best format on dev": "grey"}
-    for name, colour in marked.items():
-        point = means[name].calls, 100 * means[name].accuracy
-        axes.plot(*point, marker="o", color=colour)
-        axes.annotate(name, point, xytext=(0, 7), textcoords="offset points", ha="center", fontsize=8)
-    axes.set(
-        xscale="log", xlabel="Calls per question (geometric mean)", ylabel="Accuracy on unseen questions, %"
+
+
+def _mean(scores: Sequence[Score]) -> Score:
+    return Score(fmean(score.accuracy for score in scores), geometric_mean(score.spend for score in scores))
+
+
+def _print_line(name: str, pairs: Sequence[tuple[Score, Score]]) -> None:
+    from scipy.special import stdtrit
+
+    def interval(values: Sequence[float]) -> str:
+        half = stdtrit(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values))
+        return f"{fmean(values):+.2f} ± {half:.2f}"
+
+    ours, theirs = _mean([a for a, _ in pairs]), _mean([b for _, b in pairs])
+    multiples = [a.spend / b.spend for a, b in pairs]
+    print(
+        f"| {name} | {theirs.accuracy:.1f} | {ours.accuracy:.1f} "
+        f"| {interval([a.accuracy - b.accuracy for a, b in pairs])} "
+        f"| {ours.spend / theirs.spend:.2f} ({min(multiples):.2f} to {max(multiples):.2f}) "
+        f"| {interval([a.net - b.net for a, b in pairs])} |",
+        flush=True,
     )
-    axes.set_xticks([1, 2, 3, 5, 8, 13], labels=["1", "2", "3", "5", "8", "13"])
-    axes.minorticks_off()
-    axes.margins(0.1)
-    axes.legend(loc="lower right", frameon=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path)
 
 
-def _by_task(folder: Path, names: Sequence[str]) -> Iterator[tuple[str, str, list[RecordedQuestion]]]:
-    for name in names:
-        records = sorted(read_records(folder / f"{name}.jsonl.gz"), key=lambda record: record.task)
-        for task, group in groupby(records, key=lambda record: record.task):
-            yield name, task, list(group)
+def promises(tables: dict[str, Table], seeds: range) -> None:
+    """Print how often a precision is promised, and how often the test questions then bear it out."""
+    print("| Table | Splits | Promised | Kept | Precision | Coverage |\n|---|---|---|---|---|---|")
+    for name, table in tables.items():
+        outcomes = []
+        for seed in seeds:
+            split = Partition.of(table, _PRECISION_LABELS, seed)
+            found = split.search(target_precision=_PRECISION, trials=_PRECISION_TRIALS)
+            if (least := found.min_confidence) is not None:
+                decisions = [(row, replay(found.chosen.policy, row.seen)) for row in split.test.rows]
+                grades = [row.grade(d) for row, d in decisions if d.abstain_below(least).cell]
+                outcomes.append((fmean(grades or [1]), len(grades) / len(decisions)))
+        kept = sum(precision >= _PRECISION for precision, _ in outcomes)
+        means = " | ".join(f"{fmean(each):.1%}" for each in zip(*outcomes, strict=True)) or "- | -"
+        print(f"| {name} | {len(seeds)} | {len(outcomes)} | {kept} | {means} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=10)
-    parser.add_argument("--others", action="store_true", help="the other tables, in place of the main six")
-    parser.add_argument("--plot", type=Path, help="where to save the plot of the main tables")
+    parser.add_argument("suites", nargs="+", choices=[*SUITES, "precision"])
+    parser.add_argument("--splits", type=int, default=10, help="2 or more")
     options = parser.parse_args()
-    tables: dict[str, Measurements] = {}
-    tasks: dict[str, Measurements] = {}
-    for name, task, records in _by_task(options.folder, OTHER_TABLES if options.others else MAIN_TABLES):
-        found = asyncio.run(measure(records, options.splits, sweep=not options.others))
-        (tasks if task else tables)[task or name] = found
-    for group in filter(None, (tables, tasks)):
-        print_tables(group)
-        means = print_summary(list(group.values()))
-    if options.plot and not options.others:
-        plot(means, options.plot)
+    seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
+    read = cache(lambda name: filled(Recording.read(options.folder / f"{name}.jsonl.gz")))
+    for suite in options.suites:
+        print(f"\n{suite}\n")
+        if suite == "precision":
+            promises({name: read(name) for name in (PRICED_TABLE, *SIX_TABLES[:2], *SEEN_TABLES[:2])}, seeds)
+        else:
+            names, labels, peer = SUITES[suite]
+            compare({name: read(name) for name in names}, labels, peer, seeds)
 
 
 if __name__ == "__main__":

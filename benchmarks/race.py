@@ -14,11 +14,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.policies import FIRST_SEED, score
+from benchmarks.policies import FIRST_SEED, Partition, filled
 from benchmarks.search import simulate
 from manyways.core.cells import Cell, Rating, Row
+from manyways.optimizers.fitting.table import Table
 from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
-from manyways.optimizers.recorded.tuning import tune
 from manyways.optimizers.search import SearchSettings, fit
 
 WAYS, QUESTIONS, WIDTH = 20, 200, 64
@@ -65,22 +65,26 @@ async def busy_share() -> float:
     return provider.busy_share()
 
 
-async def compare(name: str, tables: Sequence[Sequence[RecordedQuestion]]) -> None:
-    """Print one line. Each table's first questions are fitted on, and the rest are the test."""
+def compare(name: str, splits: Sequence[Partition]) -> None:
+    """Print one line of the table."""
     full, raced, shares = [], [], []
-    for records in tables:
-        dev, test = records[:QUESTIONS], records[QUESTIONS:]
-        full.append(score((await tune(dev, test, {"race": False})).predictions))
-        tuned = await tune(dev, test, {"race": True})
-        raced.append(score(tuned.predictions))
-        shares.append(len(tuned.fit.cells) / (WAYS * QUESTIONS))
-    changes = [100 * (ours.accuracy - theirs.accuracy) for ours, theirs in zip(raced, full, strict=True)]
+    for split in splits:
+        full.append(split.score(split.search(race=False).chosen.policy))
+        found = split.search(race=True)
+        raced.append(split.score(found.chosen.policy))
+        shares.append(len(found.cells) / split.dev.grades.size)
+    changes = [ours.accuracy - theirs.accuracy for ours, theirs in zip(raced, full, strict=True)]
     means = " | ".join(
-        f"{100 * fmean(s.accuracy for s in scores):.1f} at {fmean(s.calls for s in scores):.2f}"
+        f"{fmean(s.accuracy for s in scores):.1f} at {fmean(s.spend for s in scores):,.2f}"
         for scores in (full, raced)
     )
     error = stdev(changes) / math.sqrt(len(changes))
     print(f"| {name} | {fmean(shares):.1%} | {means} | {fmean(changes):+.2f} ± {error:.2f} |", flush=True)
+
+
+def _partition(table: Table, seed: int) -> Partition:
+    order = random.Random(seed).sample(range(len(table.rows)), len(table.rows))
+    return Partition(table.take(order[:QUESTIONS]), table.take(order[QUESTIONS:]), table.unit("tokens"))
 
 
 def _narrowed(record: RecordedQuestion) -> RecordedQuestion:
@@ -103,9 +107,10 @@ def main() -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
     print("| Table | Cells filled | Full search | Race | Change ± standard error |\n|---|---|---|---|---|")
     for name in ("date_cot_python_gpt35", "last_letters_samples_gpt35"):
-        records = list(map(_narrowed, read_records(options.folder / f"{name}.jsonl.gz")))
-        asyncio.run(compare(name, [random.Random(seed).sample(records, len(records)) for seed in seeds]))
-    asyncio.run(compare("simulated", [simulate(QUESTIONS + 1000, WAYS, seed) for seed in seeds]))
+        table = filled(Recording(list(map(_narrowed, read_records(options.folder / f"{name}.jsonl.gz")))))
+        compare(name, [_partition(table, seed) for seed in seeds])
+    tables = (filled(Recording(simulate(QUESTIONS + 1000, WAYS, seed))) for seed in seeds)
+    compare("simulated", [_partition(table, 0) for table in tables])
     print(f"\nA provider that takes {WIDTH} calls at a time was {asyncio.run(busy_share()):.1%} busy.")
 
 

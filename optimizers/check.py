@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from manyways.core.cells import GradedRow
 from manyways.core.concurrency import cancel, gather, map_in_order
 from manyways.core.counts import counted
+from manyways.core.display import money
 from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
 from manyways.core.usage import Usage, total
-from manyways.optimizers.fitting.settings import Unit
+from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.programs.policies.base import Decision, Policy, decide
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
@@ -39,11 +40,13 @@ async def check(
     unit: Unit = "tokens",
     metric: str = "accuracy",
     min_confidence: float = 0.0,
+    targets: SearchSettings | None = None,
 ) -> Evidence:
     """Run the policy on unseen rows, and pair it with each rival on the same questions.
 
     The rivals are the way `cot`, a vote of as many `samples` as the policy's spending buys (in money if that
-    is the `unit`, and else in tokens), and `best_way`, the best single way of several models.
+    is the `unit`, and else in tokens), and `best_way`, the best single way of several models. The verdict
+    also says whether the targets in the settings `targets` were met.
     """
     runner = _Runner(rows, width)
     samples = samples if baselines else ()
@@ -105,6 +108,8 @@ async def check(
     subject = "the program, which is plain chain of thought," if COT in itself else "the program"
     sound = not _mostly_failed(methods[0], len(rows))
     verdict = _verdict(subject, methods[0], metric, claims) if sound else _no_result(methods[0], len(rows))
+    if sound and targets:
+        verdict = " ".join([verdict, *target_outcomes(methods[0], targets)])
     return Evidence(
         questions=len(rows),
         methods=methods,
@@ -114,6 +119,28 @@ async def check(
         metric=metric,
         sound=sound,
     )
+
+
+def target_outcomes(program: Measured, settings: SearchSettings) -> list[str]:
+    """Say of each target in the settings whether the program met it on the unseen questions."""
+    # A program that never abstains is as precise as it is accurate.
+    precision = program.precision or mean_grade(list(program.outcomes.values()) if program.coverage else [])
+    scores = {
+        "accuracy": (settings.target_accuracy, program.accuracy),
+        "precision": (settings.target_precision, precision),
+    }
+    outcomes = []
+    for name, (target, score) in scores.items():
+        if target is not None:
+            outcome = "met" if score.value >= target else "missed"
+            doubt = ", but its interval holds the target" if score.low < target < score.high else ""
+            outcomes.append(
+                f"The target {name} of {100 * target:g}% was {outcome} at {score.value:.1%}{doubt}."
+            )
+    if (budget := settings.max_cost_per_question) and program.cost is not None:
+        side = "within" if program.cost <= budget else "over"
+        outcomes.append(f"A question cost {money(program.cost)}, {side} the limit of {money(budget)}.")
+    return outcomes
 
 
 def whole_samples(samples: float) -> int:

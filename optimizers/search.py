@@ -10,7 +10,7 @@ from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.choice import best_value, pareto_front
+from manyways.optimizers.fitting.choice import choose, pareto_front
 from manyways.optimizers.fitting.results import Fit, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.fitting.space import SearchSpace, allowed_ways, format_families
@@ -91,24 +91,21 @@ async def _search(
     prices = table.prices(settings.unit)
     space = SearchSpace(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
     validation = await asyncio.to_thread(CrossValidation, table, settings)
-    results = await run_study(validation, space, settings, storage)
-    baseline = results[0] if space.baseline else None
+    # The first way alone stands unless it is beaten. The best way alone is what a user would otherwise take.
+    baseline = validation.measure_alone(lambda part: part.ways[0], space)
+    best_single = validation.measure_alone(lambda part: part.best_way, space)
+    results = await run_study(
+        validation, space, list(filter(None, (baseline, best_single))), settings, storage
+    )
     front = pareto_front(results)
     notes = []
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 
-    limit = settings.max_tokens_per_question or float("inf")
-    if within := [result for result in results if result.tokens <= limit]:
-        chosen = best_value(
-            pareto_front(within), baseline if baseline in within else None, settings.token_price
-        )
-    else:
-        chosen = min(results, key=lambda result: (result.tokens, -result.accuracy))
-        notes.append(
-            "No policy keeps within max_tokens_per_question, so the one with the fewest tokens is chosen."
-        )
-    if chosen is baseline:
+    selection = await asyncio.to_thread(choose, results, baseline, settings)
+    chosen = selection.result
+    notes += selection.notes
+    if chosen is baseline and not (settings.target_accuracy or settings.target_precision):
         first = (
             "plain chain of thought" if table.ways[0].kind == "cot" else f"the first way ({table.names[0]})"
         )
@@ -127,7 +124,8 @@ async def _search(
         questions=len(table.rows),
         notes=tuple(notes),
         grid=await _grid(validation, space, entrants),
-        best_way=table.best_way if len({way.model for way in entrants}) > 1 else None,
+        best_way=table.best_way.name if len({(way.model, way.effort) for way in entrants}) > 1 else None,
+        min_confidence=selection.min_confidence,
     )
 
 

@@ -1,14 +1,30 @@
-"""The front of a search, and the point on it that is worth its price."""
+"""Choosing the program among the trials: the best value for its price, or the one that meets a target."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
 
-# The best of many trials looks better than it is, so it must beat the baseline by this many standard errors.
-_STANDARD_ERRORS = 1.0
+# The best of many trials looks better than it is, so it must beat the baseline by this many standard errors,
+# and clear a target by this many.
+_OVER_BASELINE, _OVER_TARGET = 0.5, 1.0
+# Smoothed grades settle close choices only, where the plain grades differ by fewer standard errors.
+_CLEARLY = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The chosen trial, with what the user should know of the choice."""
+
+    result: TrialResult
+    notes: tuple[str, ...]
+    min_confidence: float | None = None
 
 
 def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
@@ -20,24 +36,134 @@ def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
     return front
 
 
-def best_value(front: Sequence[TrialResult], baseline: TrialResult | None, token_price: float) -> TrialResult:
-    """Return the result that is worth most after paying `token_price` points for each doubling."""
+def choose(
+    results: Sequence[TrialResult], baseline: TrialResult | None, settings: SearchSettings
+) -> Selection:
+    """Keep the results within the limits, then those that reach the target, and take the best value."""
+    # Among equals, the first is taken.
+    results = sorted(dict.fromkeys(results), key=lambda result: (result.spend, len(result.policy.ways)))
+    results, notes = _within_limits(results, settings)
+    if settings.target_accuracy is not None:
+        results, shortfall = _reaching(results, settings.target_accuracy)
+        notes += shortfall
+    bill = _bill(results, settings.price_of_doubling)
+    if settings.target_precision is not None:
+        return _for_precision(results, settings.target_precision, bill, notes)
+    if settings.target_accuracy is not None:
+        return Selection(results[0], tuple(notes))
+    return Selection(_best_value(results, baseline if baseline in results else None, bill), tuple(notes))
+
+
+def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
+    """Return the function that charges a result `price` points for each doubling of its spending."""
     # A free model counts as very cheap, so that doublings exist.
-    least = (max(result.spend for result in front) or 1.0) / 1000
+    least = min((result.spend for result in results if result.spend), default=1.0) / 10
+    return lambda result: price / 100 * math.log2(max(result.spend, least))
 
-    def bill(result: TrialResult) -> float:
-        return token_price / 100 * math.log2(max(result.spend, least))
 
-    def net_worth(result: TrialResult) -> float:
-        return float(result.worth.sum() / max(result.counted.sum(), 1)) - bill(result)
+def _best_value(
+    results: Sequence[TrialResult], baseline: TrialResult | None, bill: Callable[[TrialResult], float]
+) -> TrialResult:
+    """Return the point of the front that is worth most after its bill, if it beats the baseline."""
 
-    def beats(result: TrialResult, rival: TrialResult) -> bool:
-        gains = (result.worth - rival.worth)[result.counted & rival.counted]
-        if len(gains) < 2:
-            return False
-        error = np.std(gains, ddof=1) / math.sqrt(len(gains))
-        return bool(gains.mean() - bill(result) + bill(rival) > _STANDARD_ERRORS * error)
+    def beats(result: TrialResult, rival: TrialResult, gains: Floats, standard_errors: float) -> bool:
+        gains = gains[result.counted & rival.counted]
+        margin = standard_errors * _standard_error(gains)
+        return len(gains) > 1 and bool(gains.mean() - bill(result) + bill(rival) > margin)
 
-    if baseline is None:
-        return max(front, key=net_worth)
-    return max((result for result in front if beats(result, baseline)), key=net_worth, default=baseline)
+    front = pareto_front(results)
+    top = max(front, key=lambda result: result.accuracy - bill(result))
+
+    def is_close(result: TrialResult) -> bool:
+        # The terms of macro-F1 are not smoothed.
+        return bool(top.classes) or not beats(top, result, top.grades - result.grades, _CLEARLY)
+
+    close = list(filter(is_close, front))
+    if baseline is not None and is_close(baseline):
+        close = [r for r in close if beats(r, baseline, r.worth - baseline.worth, _OVER_BASELINE)] or [
+            baseline
+        ]
+    return max(close, key=lambda result: _mean_worth(result) - bill(result))
+
+
+def _within_limits(
+    results: list[TrialResult], settings: SearchSettings
+) -> tuple[list[TrialResult], list[str]]:
+    """Return the results within each limit on spending or, where there is none, the nearest."""
+    limits: dict[str, tuple[float | None, Callable[[TrialResult], float]]] = {
+        "max_tokens_per_question": (settings.max_tokens_per_question, lambda result: result.tokens),
+        "max_cost_per_question": (settings.max_cost_per_question, lambda result: result.cost or 0.0),
+    }
+    notes = []
+    if settings.max_cost_per_question and any(result.cost is None for result in results):
+        notes.append("Not every model has a price, so max_cost_per_question could not be applied.")
+    for name, (limit, spent) in limits.items():
+        if limit is None:
+            continue
+        if (least := min(map(spent, results))) > limit:
+            notes.append(f"No policy keeps within {name}, so the cheapest is chosen, at {least:.3g}.")
+        results = [result for result in results if spent(result) <= max(limit, least)]
+    return results, notes
+
+
+def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResult], list[str]]:
+    """Return the results that reach a score with a margin or, where none does, the best with a note."""
+
+    def clears(result: TrialResult) -> bool:
+        # A pass and a miss are added, so that a few perfect answers leave some doubt.
+        error = _standard_error(np.append(result.grades[result.counted], [0, 1]))
+        return result.accuracy - _OVER_TARGET * error >= target
+
+    if safe := list(filter(clears, results)):
+        return safe, []
+    reaching = [result for result in results if result.accuracy >= target]
+    best = max(reaching, key=_mean_worth) if reaching else max(results, key=lambda result: result.accuracy)
+    scored = f"{best.accuracy:.1%} on {best.counted.sum()} dev questions"
+    if reaching:
+        note = f"The best policy scored {scored}: too few to be sure of the target. Add examples."
+    else:
+        note = (
+            f"target_accuracy={target:g} is out of reach. The best policy is chosen, and scored {scored}. "
+            "Add a stronger model, or lower the target."
+        )
+    return [best], [note]
+
+
+def _for_precision(
+    results: Sequence[TrialResult], target: float, bill: Callable[[TrialResult], float], notes: list[str]
+) -> Selection:
+    """Choose the result that should answer most at this precision, and then bound its precision.
+
+    The choice goes by the policies' own confidence, which leaves the grades unspent for the bound.
+    """
+    coverage = {result: expected_coverage(result.chances(), target) for result in results}
+    merit = coverage.__getitem__ if any(coverage.values()) else _mean_worth
+    best = max(results, key=lambda result: merit(result) - bill(result))
+    chances, grades = best.chances(), best.grades[best.counted]
+    threshold = safe_threshold(chances, grades, target)
+    if threshold is not None:
+        note = (
+            f"For target_precision={target:g}, the program abstains below a confidence of {threshold:.3f}. "
+            f"It would have answered {np.mean(chances >= threshold):.0%} of the dev questions."
+            if threshold
+            else f"The program keeps target_precision={target:g} on the dev questions without abstaining."
+        )
+    elif len(grades) < fewest_questions(target):
+        note = (
+            f"target_precision={target:g} is not promised, and no threshold is set: that takes at least "
+            f"{fewest_questions(target)} dev questions, and there were {len(grades)}. Add examples."
+        )
+    else:
+        note = (
+            f"target_precision={target:g} is not promised, and no threshold is set: none was shown to reach "
+            f"it on {len(grades)} dev questions. Add examples or a stronger model, or lower the target."
+        )
+    return Selection(best, (*notes, note), threshold)
+
+
+def _mean_worth(result: TrialResult) -> float:
+    return float(result.worth.sum() / max(result.counted.sum(), 1))
+
+
+def _standard_error(values: Floats) -> float:
+    return float(np.std(values, ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.inf

@@ -28,7 +28,7 @@ class Learner:
     """Learns the vote model and the orders of one table once, for all the trials that share them."""
 
     def __init__(self, table: Table, settings: SearchSettings) -> None:
-        self._table, self._settings = table, settings
+        self.table, self._settings = table, settings
         self.votes = fit_votes(table.by_field, settings.seed)
         self._selection = _ForwardSelection(table.by_field, self.votes)
         self._prices = table.prices(settings.unit)
@@ -38,7 +38,9 @@ class Learner:
         ways = self._ways(params)
         if params.threshold is not None:
             votes = self.votes.only(ways, judge=params.judge)
-            return Sequential(ways=ways, threshold=params.threshold, votes=votes)
+            price = dict(zip(self.table.names, self._prices.tolist(), strict=True))
+            prices = tuple(round(price[way] / price[ways[0]], 3) for way in ways)
+            return Sequential(ways=ways, threshold=params.threshold, votes=votes, prices=prices)
         match params.selector:
             case "top-score" | "weighted-vote" | "eq5-question" as rule:
                 return Judged(ways=ways, rule=rule)
@@ -51,7 +53,7 @@ class Learner:
         return self._orders[ways, per_price]
 
     def _ways(self, params: TrialParams) -> tuple[str, ...]:
-        pool = {way.name: way for way in self._table.ways if _is_wanted(way, params)}
+        pool = {way.name: way for way in self.table.ways if _is_wanted(way, params)}
         if params.selector == "eq5-labels":
             ranking = self._by_labels
         elif params.selector == "eq5-scores":
@@ -62,15 +64,15 @@ class Learner:
 
     @cached_property
     def _by_labels(self) -> list[str]:
-        return self._by_equation5([_scored(row, row.grades) for row in self._table.rows])
+        return self._by_equation5([_scored(row, row.grades) for row in self.table.rows])
 
     @cached_property
     def _by_scores(self) -> list[str]:
-        return self._by_equation5([_scored(row, row.seen.scores()) for row in self._table.rows])
+        return self._by_equation5([_scored(row, row.seen.scores()) for row in self.table.rows])
 
     def _by_equation5(self, questions: list[dict[str, Scored]]) -> list[str]:
         """Return the ways that the greedy pass keeps and then, for a larger set, those it passed over."""
-        names = self._table.names
+        names = self.table.names
         return list(dict.fromkeys([*select(names, questions), *by_mean_score(names, questions)]))
 
 

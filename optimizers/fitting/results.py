@@ -78,3 +78,5 @@ class Fit:
     """None when there is only one size and one depth to compare."""
     best_way: str | None = None
     """Where the ways are on several models, the one that scored most by itself: a rival for the check."""
+    min_confidence: float | None = None
+    """The threshold that keeps `target_precision`. None if that was not asked for, or cannot be promised."""

@@ -59,6 +59,12 @@ class SearchSettings(Settings):
     unit: Unit = "tokens"
     max_tokens_per_question: float | None = Field(default=None, gt=0)
     """A limit on the mean."""
+    max_cost_per_question: float | None = Field(default=None, gt=0)
+    """A budget for the mean, in dollars. The best program within it is chosen."""
+    target_accuracy: float | None = Field(default=None, gt=0, le=1)
+    """The cheapest program that reaches this score is chosen."""
+    target_precision: float | None = Field(default=None, gt=0, lt=1)
+    """The program abstains so that at least this share of its answers is right."""
     race: bool = True
     judge: bool = True
     storage: str | None = Field(default=None, repr=False)
@@ -73,6 +79,12 @@ class SearchSettings(Settings):
     def depths(self) -> tuple[int, ...]:
         """The values given for `refine_depth`, rising. Empty when it is left to the search."""
         return _as_tuple(self.refine_depth)
+
+    @property
+    def price_of_doubling(self) -> float:
+        """`token_price`, except that within a budget spending is free unless the user has priced it."""
+        is_free = self.max_cost_per_question and "token_price" not in self.model_fields_set
+        return 0.0 if is_free else self.token_price
 
     @property
     def pinned_selector(self) -> Selector | None:

@@ -127,14 +127,12 @@ class SearchSpace:
         if settings.sizes:
             self.choices["format_set_size"] = tuple(size for size in settings.sizes if size >= least)
 
-        first = ways[0]
-        alone = TrialParams("vote", int(first.kind == "format"), first.depth, int(is_plain(first)))
-        allowed = all(
-            getattr(alone, name) in self.choices[name]
-            for name in ("selector", "format_set_size", "refine_depth")
-        )
-        self.baseline = alone if allowed and settings.method == "auto" else None
-        """Describes the first way alone, which stands unless beaten. None if the pins rule it out."""
+    def alone(self, way: WayTraits) -> TrialParams | None:
+        """Return the parameters that describe one way by itself, or None if the pins rule that out."""
+        params = TrialParams("vote", int(way.kind == "format"), way.depth, int(is_plain(way)))
+        pinnable = ("selector", "format_set_size", "refine_depth")
+        allowed = all(getattr(params, name) in self.choices[name] for name in pinnable)
+        return params if allowed and self._settings.method == "auto" else None
 
     def sweeps(self, best_depth: Callable[[], Any]) -> Iterator[TrialParams]:
         """Yield trials to run whatever the sampler thinks: every way in play, and one parameter swept.

@@ -39,9 +39,13 @@ def open_storage(url: str | None) -> BaseStorage | None:
 
 
 async def run_study(
-    validation: CrossValidation, space: SearchSpace, settings: SearchSettings, storage: BaseStorage | None
+    validation: CrossValidation,
+    space: SearchSpace,
+    singles: Sequence[TrialResult],
+    settings: SearchSettings,
+    storage: BaseStorage | None,
 ) -> list[TrialResult]:
-    """Run the trials and return their results. If the space has a baseline, it is the first."""
+    """Run the trials and return their results. The first are `singles`, which are already measured."""
     # The steps run in a thread one by one, so that the event loop stays free and Ctrl-C is heard.
     distributions = {name: _distribution(values) for name, values in space.choices.items()}
     results: list[TrialResult] = []
@@ -51,17 +55,14 @@ async def run_study(
         sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=settings.seed % 2**32)
         study = optuna.create_study(directions=_DIRECTIONS, sampler=sampler)
         for number in range(settings.trials):
-            baseline = space.baseline if number == 0 else None
+            single = singles[number] if number < len(singles) else None
             # In a mixed space every third trial is the sampler's, so that even a short search explores.
             explores = settings.method == "auto" and number % 3 == 2
-            if given := baseline or (None if explores else next(sweeps, None)):
+            if given := single.params if single else None if explores else next(sweeps, None):
                 study.enqueue_trial({k: v for k, v in given.to_dict().items() if v in space.choices[k]})
             trial = study.ask(distributions)
-            if baseline:
-                result = validation.measure_first_way(baseline)
-            else:
-                params = TrialParams.from_dict(trial.params).normalised()
-                result = await asyncio.to_thread(validation.measure, params)
+            params = TrialParams.from_dict(trial.params).normalised()
+            result = single or await asyncio.to_thread(validation.measure, params)
             study.tell(trial, (result.accuracy, result.spend))
             results.append(result)
         if storage is not None:

@@ -49,21 +49,19 @@ class FilledRow:
                 return self._grade_once(self.source.grade, decision.guess)
         return self.grades[way]
 
+    def grade_field(self, name: str, cell: Cell | None, way: str) -> float:
+        """Return the grade of one field's cell. A field with no grader takes that of `way`'s record."""
+        if cell is None or cell.key is None:
+            return 0.0
+        grader = self.source.field_graders.get(name)
+        return self._grade_once(grader, cell, name) if grader else self.grades[way]
+
     def by_field(self) -> list["FilledRow"]:
-        """Split a record into a row for each field. A field with no grader takes the record's grade."""
-
-        def grade(name: str, way: str, cell: Cell) -> float:
-            grader = self.source.field_graders.get(name)
-            return (
-                0.0
-                if cell.key is None
-                else self._grade_once(grader, cell, name)
-                if grader
-                else self.grades[way]
-            )
-
+        """Split a record into a row for each field."""
         return [
-            FilledRow(part, {way: grade(name, way, cell) for way, cell in part.cells.items()}, self.source)
+            FilledRow(
+                part, {way: self.grade_field(name, c, way) for way, c in part.cells.items()}, self.source
+            )
             for name, part in self.seen.by_field().items()
         ]
 
@@ -128,10 +126,10 @@ class Table:
         return np.array([len(classes) / (len(sizes) * sizes[name]) for name in classes])
 
     @property
-    def best_way(self) -> str:
+    def best_way(self) -> WayTraits:
         """The way that scores most by itself, on the questions where its call did not fail."""
         scores = self.importance @ self.grades / np.maximum(self.importance @ ~self.failed, 1e-9)
-        return self.names[int(scores.argmax())]
+        return self.ways[int(scores.argmax())]
 
     def unit(self, wanted: Unit) -> Unit:
         """Return the unit asked for or, where the cells do not tell it, the next best."""

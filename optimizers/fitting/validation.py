@@ -1,19 +1,22 @@
 """Measuring a trial by cross-validated replay: each question is answered by a policy that never saw it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from manyways.core.cells import WayTraits
 from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
 from manyways.optimizers.fitting.results import GridPoint, Trial
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import TrialParams, format_families
-from manyways.optimizers.fitting.table import Flags, Floats, Table, spending
+from manyways.optimizers.fitting.space import SearchSpace, TrialParams, format_families
+from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table, spending
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, replay
@@ -24,6 +27,12 @@ _FOLDS = 5
 
 _Classes = tuple[list[str], list[str | None]]
 """The gold classes of some questions, and the classes given."""
+
+
+class _Stated(NamedTuple):
+    field: str | None
+    confidence: float
+    grade: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +47,8 @@ class TrialResult:
     grades: Floats
     worth: Floats
     """Each question's part in that score, with some of the luck taken out. Trials are compared by it."""
-    confidence: Floats
+    stated: Sequence[Sequence[_Stated]]
+    """What the policy stated of each answer or, for a record, of each of its fields."""
     counted: Flags
     """False where a failed call left the question unanswered."""
     classes: _Classes | None
@@ -64,7 +74,7 @@ class TrialResult:
     def point(self) -> Point:
         policy = self.policy
         if isinstance(policy, CountingPolicy):
-            policy = policy.model_copy(update={"calibration": self._calibration()})
+            policy = policy.model_copy(update={"calibration": self._calibration})
         return Point(
             params=self.params.to_dict(),
             policy=policy,
@@ -74,13 +84,28 @@ class TrialResult:
             cost=self.cost,
         )
 
+    def chances(self) -> Floats:
+        """Return the confidence that the saved program would state on each counted question."""
+
+        def chance(stated: _Stated) -> float:
+            if isinstance(self.policy, CountingPolicy) and stated.confidence:
+                return self._calibration.chance(stated.confidence, stated.field)
+            return stated.confidence
+
+        return np.array([min(map(chance, question)) for question in self.stated])[self.counted]
+
+    @cached_property
     def _calibration(self) -> Calibration:
+        """The curve from the agreeing share, which is what a counting policy has stated, to the grade."""
+        answers = [stated for question in self.stated for stated in question if stated.confidence]
+        fields = list(dict.fromkeys(stated.field for stated in answers if stated.field))
         choices = ChoiceSets()
-        for share, grade in zip(self.confidence, self.grades, strict=True):
-            if share > 0:
-                choices.add([(1.0, share - 1), (0.0, 0.0)], [grade, 1 - grade])
-        unanimous, slope = fit_logit(choices, mean=(0.0, 3.0), spread=(2.0, 3.0))
-        return Calibration(unanimous=round(unanimous, 3), slope=round(slope, 3))
+        for field, share, grade in answers:
+            features = [1.0, share - 1, *(float(name == field) for name in fields)]
+            choices.add([features, [0.0] * len(features)], [grade, 1 - grade])
+        mean, spread = zip((0.0, 2.0), (3.0, 3.0), *[(0.0, 2.0)] * len(fields), strict=True)
+        unanimous, slope, *offsets = fit_logit(choices, mean=mean, spread=spread).round(3).tolist()
+        return Calibration(unanimous=unanimous, slope=slope, fields=dict(zip(fields, offsets, strict=True)))
 
 
 class CrossValidation:
@@ -107,9 +132,12 @@ class CrossValidation:
             self._measured[params] = self._replay(params, self._whole.policy(params), by_fold)
         return self._measured[params]
 
-    def measure_first_way(self, described_by: TrialParams) -> TrialResult:
-        policy = Vote(ways=self.table.names[:1])
-        return self._replay(described_by, policy, [policy])
+    def measure_alone(self, pick: Callable[[Table], WayTraits], space: SearchSpace) -> TrialResult | None:
+        """Measure the single way that `pick` takes from each fold, unless the space rules it out."""
+        if (params := space.alone(pick(self.table))) is None:
+            return None
+        final, *by_fold = (Vote(ways=(pick(each.table).name,)) for each in (self._whole, *self._learners))
+        return self._replay(params, final, by_fold)
 
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
         table, n = self.table, len(self.table.rows)
@@ -135,7 +163,7 @@ class CrossValidation:
             accuracy=accuracy,
             grades=grades,
             worth=worth,
-            confidence=np.array([decision.verdict.confidence for decision in decisions]),
+            stated=list(map(_stated, table.rows, decisions, grades)),
             counted=counted,
             classes=classes,
             tokens=usage.tokens / n,
@@ -143,6 +171,15 @@ class CrossValidation:
             cost=None if usage.cost is None else usage.cost / n,
             spend=spending(usage, self._unit) / n,
         )
+
+
+def _stated(row: FilledRow, decision: Decision, grade: float) -> list[_Stated]:
+    if not decision.field_confidence or not (record := decision.cell) or not (way := decision.verdict.way):
+        return [_Stated(None, decision.verdict.confidence, grade)]
+    return [
+        _Stated(name, confidence, row.grade_field(name, record.fields.get(name), way))
+        for name, confidence in decision.field_confidence.items()
+    ]
 
 
 def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list[float]:

@@ -18,8 +18,12 @@ from manyways.programs.policies.vote_model import Family, Scale, VoteModel
 # After them come the signals' slopes, the families' offsets from the shared weight, and the fields' offsets.
 _NONE, _NONE_GROWTH, _ODD_SHAPE, _JUDGE, _VOTE = range(5)
 _PRIORS = ((0.0, 3.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 4.0), (1.5, 2.0))
-_FAMILY_PRIOR = (0.0, 0.5)
 _FIELD_PRIOR = (0.0, 1.0)
+# The prior of a family's offset: the mean is this times the log-odds that it agrees with the other families.
+_AGREEMENT = 0.7
+_FAMILY_SPREAD = 0.8
+# Those log-odds are bounded, so that the labels can still show a lone dissenter to be right.
+_MOST_AGREEMENT = 1.0
 
 # A policy judges a question from a few votes, so the fit sees it after these many calls, in random orders.
 _PREFIXES = (1, 2, 3, 5, 8, 13)
@@ -31,9 +35,12 @@ _OBSERVATIONS_PER_QUESTION = 2
 # A pair of families has the table's mean overlap until it has made about this many mistakes.
 _PRIOR_MISTAKES = 10
 
+# The part of a smoothed grade that is the grade itself.
+_OWN_GRADE = 0.25
+
 
 def fit_votes(table: Table, seed: int) -> VoteModel:
-    """Fit the vote model, with each family's weight shrunk toward the mean of all."""
+    """Fit the vote model, with each family's weight shrunk toward what its agreement with others suggests."""
     scores = [r.score for row in table.rows for r in row.seen.ratings.values() if r.score is not None]
     unfitted = VoteModel(
         families=_families(table), shapes=_usual_shapes(table), mean_score=round(fmean(scores or [0.5]), 3)
@@ -72,7 +79,7 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
 
 
 def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
-    """Return each cell's worth: half its grade, and half the chance that the whole row gives its answer.
+    """Return each cell's worth: partly its grade, and mostly the chance that the row gives its answer.
 
     Which of two close answers is the right one is largely luck. Sharing the grade between them
     lets policies be compared with less noise. A row's distinct answers keep the sum of their grades.
@@ -88,7 +95,9 @@ def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
         chances[question] = [scale * odds.get(row.seen.cells[way].key, 0.0) for way in table.names]
     # Sharing is for answers that are right or wrong. A partial grade already says how close its answer came.
     is_partial = (table.grades % 1 > 0).any(axis=1, keepdims=True)
-    return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
+    return np.where(
+        is_partial, table.grades, _OWN_GRADE * table.grades + (1 - _OWN_GRADE) * np.minimum(chances, 1.0)
+    )
 
 
 class _Features:
@@ -102,7 +111,10 @@ class _Features:
             for name, signal in SIGNALS.items()
             if any(name in family.scales for family in votes.families.values())
         }
-        self.families = {name: self._place(_FAMILY_PRIOR) for name in votes.families}
+        self.families = {
+            name: self._place((_AGREEMENT * agreement, _FAMILY_SPREAD))
+            for name, agreement in zip(table.families, _agreements(table), strict=True)
+        }
         fields = dict.fromkeys(row.seen.field_name for row in table.rows)
         self.fields = {name: self._place(_FIELD_PRIOR) for name in fields if name}
 
@@ -190,6 +202,27 @@ def _families(table: Table) -> dict[str, Family]:
 def _scale(values: Sequence[float]) -> Scale:
     # The floor keeps values that are nearly equal from being told apart.
     return Scale(centre=float(np.median(values)), spread=round(float(np.std(values)) + 0.05, 3))
+
+
+def _agreements(table: Table) -> Floats:
+    """Return the log-odds that each family gives the other families' commonest answer, less their mean.
+
+    A way that agrees with the others tends to be right. Seeing that takes no labels.
+    """
+    answers = table.answers
+    same = (answers[:, :, None] == answers[:, None, :]) & (answers[:, :, None] >= 0)
+    votes = np.array([1 / len(table.families[way.family]) for way in table.ways])
+    log_odds = []
+    for columns in table.families.values():
+        others = votes.copy()
+        others[columns] = 0
+        support = same @ others
+        agrees = (support[:, columns] >= support.max(axis=1, keepdims=True) - 1e-9) & (
+            support[:, columns] > 0
+        )
+        answered = (answers[:, columns] >= 0).sum()
+        log_odds.append(math.log((agrees.sum() + len(columns)) / (answered - agrees.sum() + len(columns))))
+    return np.clip(np.array(log_odds) - fmean(log_odds), -_MOST_AGREEMENT, _MOST_AGREEMENT)
 
 
 def _overlaps(table: Table) -> Floats:

@@ -48,12 +48,17 @@ class RaceSchedule:
     questions: int
     fewest: int
     """No cut leaves fewer ways. Without a race, it is all of them."""
+    fewest_questions: int
+    """The budget leaves no fewer questions."""
 
     @classmethod
     def plan(cls, ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> "RaceSchedule":
         formats = min(len(format_families(ways)), max((_FEWEST_FORMATS, *settings.sizes)))
         fewest = min(len(ways), max(_FEWEST_WAYS, 1 + formats + len(plan_depths(ways))))
-        return cls(len(ways), questions, fewest if settings.race and settings.method == "auto" else len(ways))
+        races = settings.race and settings.method == "auto"
+        # A bound on precision needs every question that there is.
+        fewest_questions = questions if settings.target_precision else _FEWEST_QUESTIONS
+        return cls(len(ways), questions, fewest if races else len(ways), fewest_questions)
 
     def cut(self, number: int, done: int, running: int) -> range | None:
         """Return the questions between a cut's evidence and its effect, or None if it saves nothing."""
@@ -67,11 +72,11 @@ class RaceSchedule:
 
         Where many ways are good, a vote gains more from keeping them than the fit gains from more questions.
         """
-        return min(self.questions, max(_FEWEST_QUESTIONS, done + (self._budget - filled) // running))
+        return min(self.questions, max(self.fewest_questions, done + (self._budget - filled) // running))
 
     def cells(self) -> tuple[int, int]:
         """Return the least and the most cells that the race can fill."""
-        most = min(self.ways * self.questions, max(self._budget, self.ways * _FEWEST_QUESTIONS))
+        most = min(self.ways * self.questions, max(self._budget, self.ways * self.fewest_questions))
         lag = self.cut(0, 0, self.ways) or self.cut(1, 0, self.ways)
         done = lag.stop if lag else self.questions
         least = self.ways * done + self.fewest * (self.questions - done)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from manyways.core.errors import InputError
-from manyways.core.intervals import Estimate, PairedGain, paired_gain, wilson
+from manyways.core.intervals import Estimate, PairedGain, macro_f1, mean_grade, paired_gain
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow, Recording
@@ -24,7 +24,7 @@ class RecordedAnswer:
 
     id: int | str
     answer: str | None
-    """Spelled as recorded. None when no candidate that was read has one."""
+    """Spelled as recorded. None when no candidate that was read has one, or the policy abstains."""
     used: tuple[int, ...]
     """The positions of the candidates read, from 0, in the order of reading."""
     calls: int
@@ -35,6 +35,8 @@ class RecordedAnswer:
     right: bool | None
     """None when the question has no gold answer."""
     cost: float | None = None
+    key: str | None = None
+    gold_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,20 @@ class Tuned:
     accuracy: Estimate | None
     """On the test questions that have a gold answer, as is the gain over the first way."""
     gain: PairedGain | None
+
+    @property
+    def precision(self) -> Estimate | None:
+        """The accuracy on the test questions that were answered, when the policy may abstain."""
+        grades = [p.right for p in self.predictions if p.right is not None and p.answer is not None]
+        return mean_grade(grades) if grades and self.settings.target_precision else None
+
+    @property
+    def macro_f1(self) -> Estimate | None:
+        """The macro-F1 on the test questions, when that is the metric."""
+        classes = [(p.gold_key, p.key) for p in self.predictions if p.gold_key is not None]
+        if not classes or self.settings.metric != "macro-f1":
+            return None
+        return macro_f1([gold for gold, _ in classes], [given for _, given in classes])
 
 
 async def tune(
@@ -66,18 +82,16 @@ async def tune(
             unread[0],
         )
     found = await fit(recording.ways, recording.rows(), settings, width=_WIDTH)
-    predictions = await predict(found.chosen.policy, recording, test)
+    predictions = await predict(found.chosen.policy, recording, test, found.min_confidence or 0.0)
     first = await predict(Vote(ways=(recording.ways[0].name,)), recording, test)
     ours, theirs = ([p.right for p in each if p.right is not None] for each in (predictions, first))
     if not ours:
         return Tuned(settings, recording, found, predictions, None, None)
-    return Tuned(
-        settings, recording, found, predictions, wilson(sum(ours), len(ours)), paired_gain(ours, theirs)
-    )
+    return Tuned(settings, recording, found, predictions, mean_grade(ours), paired_gain(ours, theirs))
 
 
 async def predict(
-    policy: Policy, recording: Recording, records: Sequence[RecordedQuestion]
+    policy: Policy, recording: Recording, records: Sequence[RecordedQuestion], min_confidence: float = 0.0
 ) -> list[RecordedAnswer]:
     """Run a policy on recorded questions. It sees only the candidates that it asks for."""
     predictions = []
@@ -86,7 +100,7 @@ async def predict(
         # A question that has none of the policy's ways is still answered, by its first candidate.
         stranded = row.positions and row.positions.keys().isdisjoint(policy.ways)
         decision = await decide(Vote(ways=tuple(row.positions)[:1]) if stranded else policy, row)
-        cell, usage = decision.cell, decision.seen.usage
+        cell, usage, graded = decision.abstain_below(min_confidence).cell, decision.seen.usage, row.graded()
         predictions.append(
             RecordedAnswer(
                 id=record.id,
@@ -96,8 +110,10 @@ async def predict(
                 tokens=usage.tokens,
                 waves=decision.waves,
                 confidence=decision.verdict.confidence,
-                right=(cell is not None and row.graded().grade(cell) == 1) if record.is_graded else None,
+                right=(cell is not None and graded.grade(cell) == 1) if record.is_graded else None,
                 cost=usage.cost if recording.has_costs else None,
+                key=None if cell is None else cell.key,
+                gold_key=graded.gold_class,
             )
         )
     return predictions
@@ -136,6 +152,10 @@ def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettin
         raise InputError(
             "max_tokens_per_question needs `completion_tokens` on every candidate. Set token_price."
         )
+    if settings.max_cost_per_question and not recording.has_costs:
+        raise InputError("max_cost_per_question needs `cost` on every candidate. Add it, or set token_price.")
+    if settings.metric == "f1":
+        raise InputError("Recorded replies are graded right or wrong. Use the metric accuracy or macro-f1.")
     return settings
 
 

@@ -1,22 +1,25 @@
 """Ask in a fitted order, weigh the votes, and stop once more calls are unlikely to mend the answer."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, Self
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic import AliasChoices, Field, PositiveFloat, model_validator
 
 from manyways.programs.policies.base import ABSTAIN, Policy, Seen, Verdict, Wave
 from manyways.programs.policies.vote_model import VoteModel
 
 
-def doubt(lead: float, asked: int) -> float:
-    """Return a rival's chance against a leader `lead` log-odds ahead, over the root of the calls made.
+def doubt(lead: float, effort: float) -> float:
+    """Return a rival's chance against a leader `lead` log-odds ahead, over the root of the effort spent.
 
-    A question that stays close after many calls is a hard one, on which further calls gain less.
+    A question that stays close after many calls is a hard one, on which further calls gain less. Effort
+    is spending in units of the first call, so a cascade's dear model ends more questions than its cheap one.
     """
-    return (1 - math.tanh(lead / 2)) / 2 / math.sqrt(asked)
+    return (1 - math.tanh(lead / 2)) / 2 / math.sqrt(effort)
 
 
 class Sequential(Policy):
@@ -28,11 +31,15 @@ class Sequential(Policy):
     votes: VoteModel = Field(
         validation_alias=AliasChoices("weighing", "votes"), serialization_alias="weighing"
     )
+    prices: tuple[PositiveFloat, ...] = ()
+    """What each way spends, as a multiple of what the first does. Empty if they all count alike."""
 
     @model_validator(mode="after")
     def _every_way_is_weighed(self) -> Self:
         if missing := [way for way in self.ways if way not in self.votes.family_of]:
             raise ValueError(f"no family of the weighing holds the way {missing[0]!r}")
+        if self.prices and len(self.prices) != len(self.ways):
+            raise ValueError("there must be a price for each way")
         return self
 
     @property
@@ -64,7 +71,7 @@ class Sequential(Policy):
 
     def _settled(self, top: float, second: float, asked: int) -> bool:
         """Whether the leader is far enough ahead of both the runner-up and "none of these"."""
-        return doubt(top - max(second, self.votes.none), asked) <= 1 - self.threshold
+        return doubt(top - max(second, self.votes.none), self._effort[asked]) <= 1 - self.threshold
 
     def _out_of_reach(self, top: float, second: float, asked: int) -> bool:
         """Whether the ways left could lift neither the runner-up nor a new answer above the leader."""
@@ -79,8 +86,8 @@ class Sequential(Policy):
         return tuple(way for way in close if way not in seen.ratings) if len(close) > 1 else ()
 
     def _wave(self, asked: int, end: int) -> Wave:
-        # Waves grow by half at least, so that a long dispute takes few of them.
-        return Wave(ask=self.ways[asked : max(end, asked + asked // 2)])
+        # A wave takes in whatever adds up to half the effort so far, so that a long dispute takes few.
+        return Wave(ask=self.ways[asked : max(end, bisect(self._effort, 1.5 * self._effort[asked]) - 1)])
 
     def _soonest_end(
         self, asked: int, top: float = 0.0, second: float = -math.inf, voters: Sequence[str] = ()
@@ -89,8 +96,7 @@ class Sequential(Policy):
         votes = self.votes
         families = [votes.family_of[way] for way in voters]
         for end, way in enumerate(self.ways[asked:], asked + 1):
-            family = votes.by_way[way]
-            top += family.independence(families) * votes.most_weight(family)
+            top += votes.by_way[way].independence(families) * self._most_weight[way]
             families.append(votes.family_of[way])
             if self._settled(top, second, end) or self._out_of_reach(top, second, end):
                 return end
@@ -99,6 +105,15 @@ class Sequential(Policy):
     @cached_property
     def _first_wave(self) -> Wave:
         return self._wave(0, self._soonest_end(0))
+
+    @cached_property
+    def _effort(self) -> list[float]:
+        """By the number of ways asked, what they spend in all."""
+        return [0.0, *accumulate(self.prices or [1.0] * len(self.ways))]
+
+    @cached_property
+    def _most_weight(self) -> dict[str, float]:
+        return {way: self.votes.most_weight(self.votes.by_way[way]) for way in self.ways}
 
     @cached_property
     def _weight_left(self) -> list[float]:

@@ -46,6 +46,22 @@ def length(cell: Cell) -> float | None:
     return math.log(chars) if chars else None
 
 
+@signal(prior_mean=0.5, prior_spread=0.5)
+def logprob(cell: Cell) -> float | None:
+    """Return the log-odds that the model gave its answer's own tokens."""
+    return None if cell.logprob is None else _log_odds(math.exp(min(cell.logprob, 0.0)), 1e-6)
+
+
+@signal(prior_mean=0.0, prior_spread=0.5)
+def stated_confidence(cell: Cell) -> float | None:
+    """Return the log-odds that the reply states, as the fallback where there is no log-probability."""
+    return None if cell.confidence is None or cell.logprob is not None else _log_odds(cell.confidence, 0.01)
+
+
+def _log_odds(chance: float, margin: float) -> float:
+    return math.log((chance + margin) / (1 - chance + margin))
+
+
 # The last two belong to an answer, not to a vote, and so count once however many ways give it.
 
 

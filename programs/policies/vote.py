@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
+from pydantic import Field
+
 from manyways.programs.policies.base import ABSTAIN, Policy, PolicyData, Seen, Verdict, Wave
 
 
@@ -13,10 +15,13 @@ class Calibration(PolicyData):
     unanimous: float
     """The log-odds of being right when every way agrees."""
     slope: float
+    fields: dict[str, float] = Field(default_factory=dict)
+    """Added for each field of a record, since some are easier than others."""
 
-    def chance(self, share: float) -> float:
+    def chance(self, share: float, field: str | None = None) -> float:
         """Return the chance that an answer is right, given the share of the ways that gave it."""
-        return (1 + math.tanh((self.unanimous + self.slope * (share - 1)) / 2)) / 2
+        log_odds = self.unanimous + self.slope * (share - 1) + self.fields.get(field or "", 0.0)
+        return (1 + math.tanh(log_odds / 2)) / 2
 
 
 class CountingPolicy(Policy):
@@ -30,7 +35,9 @@ class CountingPolicy(Policy):
         if not voters:
             return ABSTAIN
         share = len(voters) / sum(cell.status != "failed" for cell in seen.cells.values())
-        return Verdict(voters[0], self.calibration.chance(share) if self.calibration else share)
+        return Verdict(
+            voters[0], self.calibration.chance(share, seen.field_name) if self.calibration else share
+        )
 
 
 def plurality(groups: Iterable[list[str]]) -> list[str]:

@@ -47,7 +47,8 @@ class Family(PolicyData):
         scale = self.scales.get(signal)
         if scale is None or (value := SIGNALS[signal].measure(cell)) is None:
             return 0.0
-        return min(_HIGHEST, max(_LOWEST, (value - scale.centre) / scale.spread))
+        distance = (value - scale.centre) / scale.spread
+        return _LOWEST if distance < _LOWEST else _HIGHEST if distance > _HIGHEST else distance
 
     def independence(self, earlier: Iterable[str]) -> float:
         """Return the share of a vote that counts, after the `earlier` families have given the same answer."""

@@ -1,26 +1,35 @@
-import asyncio
-
 import pytest
 
 from benchmarks import policies
 from benchmarks.search import simulate
-from manyways.optimizers.recorded.tuning import RecordedAnswer
+from manyways.optimizers.recorded.recording import RecordedQuestion, Recording
 
 
-def test_a_split_fits_on_at_most_200_questions_and_tests_on_the_others():
-    dev, test = policies.split(range(500), seed=1)
-    assert (len(dev), sorted(dev + test)) == (200, list(range(500)))
+def table(questions):
+    return policies.filled(Recording(questions))
 
 
-def test_calibration_errors_in_different_bins_do_not_cancel():
-    outcomes = [(0.9, False), (0.1, True), (0.5, True), (0.5, False)]
-    predictions = [RecordedAnswer(0, "1", (0,), 1, 0, 1, confidence, right) for confidence, right in outcomes]
-    assert policies.calibration_error(predictions) == pytest.approx(1.8 / 4)
+def test_a_split_fits_on_at_most_half_of_the_questions_and_tests_on_the_others():
+    split = policies.Partition.of(table(simulate(30, 2, seed=0)), labels=200, seed=1)
+    dev, test = ([int(row.source.id) for row in part.rows] for part in (split.dev, split.test))
+    assert (len(dev), sorted(dev + test)) == (15, list(range(30)))
 
 
-def test_every_policy_is_measured_and_plotted(tmp_path):
-    found = asyncio.run(policies.measure(simulate(30, 3, seed=0), splits=1, sweep=True))
-    means = policies.print_summary([found])
-    assert (means["first format"].calls, means["full vote"].calls) == pytest.approx((1, 3))
-    policies.plot(means, tmp_path / "front.png")
-    assert (tmp_path / "front.png").read_bytes().startswith(b"\x89PNG")
+def test_the_peer_cascade_passes_on_the_unsure_questions_alone():
+    def question(n):
+        cheap = {"format": "cheap", "answer": min(n % 2 + 1, 2), "cost": 1, "logprob": -(n % 2)}
+        dear = {"format": "dear", "answer": 1, "cost": 10, "logprob": 0}
+        return RecordedQuestion(id=n, gold="1", answer_type="number", candidates=[cheap, dear])
+
+    whole = table([question(n) for n in range(40)])
+    score = policies.best_cascade(policies.Partition(whole, whole, "money"))
+    assert (score.accuracy, score.spend) == pytest.approx((100, 6))
+
+
+def test_the_tables_are_printed_with_their_mean(capsys):
+    tables = {"simulated": table(simulate(20, 2, seed=0))}
+    policies.compare(tables, 10, policies.adaptive_consistency, range(2))
+    policies.promises(tables, range(1))
+    _, _, line, mean, _, _, promised = capsys.readouterr().out.splitlines()
+    assert line.replace("simulated", "mean") == mean
+    assert promised == "| simulated | 1 | 0 | 0 | - | - |"

@@ -90,11 +90,50 @@ def test_without_a_test_it_says_that_the_figures_flatter_and_tracks_the_run(caps
         (["--test", "absent.jsonl"], "Cannot read absent.jsonl"),
         (["--set", "format_set_size=0"], "No way is left"),
         (["--set", "max_tokens_per_question=100"], "completion_tokens"),
+        (["--set", "max_cost_per_question=0.01"], "needs `cost`"),
     ],
 )
 def test_bad_input_is_explained(capsys, options, message):
     assert invoke(["tune", write("dev.jsonl", questions(5, seed=0)), *FAST, *options]) == 2
     assert message in capsys.readouterr().err
+
+
+def priced(count, seed):
+    """A cheap model whose log-probability tells when it is right, and a dear one that mostly is."""
+    draw = random.Random(seed)
+    rows = questions(count, seed)
+    for row in rows:
+        sure = draw.random() < 0.7
+        cheap = {
+            "answer": 7 if sure or draw.random() < 0.3 else 8,
+            "logprob": -draw.uniform(1, 2) / (100 if sure else 1),
+        }
+        dear = {"answer": 7 if draw.random() < 0.97 else 9, "logprob": -draw.random()}
+        row["candidates"] = [
+            {"format": "dear", "cost": 0.02, **dear},
+            {"format": "cheap", "cost": 0.001, **cheap},
+        ]
+    return rows
+
+
+def tuned_on_prices(capsys, *options):
+    files = [write("dev.jsonl", priced(150, seed=0)), "--test", write("test.jsonl", priced(200, seed=1))]
+    assert invoke(["tune", *files, "--no-track", "--trials", "40", *options]) == 0
+    return capsys.readouterr().out
+
+
+def test_one_sure_reply_of_the_cheap_model_ends_a_question(capsys):
+    found = json.loads(tuned_on_prices(capsys, "--json"))
+    assert found["policy"]["ways"] == ["cheap#1", "dear#1"]
+    assert found["test"]["accuracy"]["value"] > 0.96
+    assert found["test"]["cost_per_question"] < 0.009
+
+
+def test_the_grid_the_cost_and_a_promised_precision_are_shown(capsys):
+    shown = tuned_on_prices(capsys, "--set", "target_precision=0.9")
+    assert all(
+        words in shown for words in ("by size and depth", "$0.02", "target_precision=0.9", "that it answered")
+    )
 
 
 def test_recorded_replies_of_a_real_model_gain_over_the_first_format(shared, capsys):

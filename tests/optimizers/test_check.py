@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 import pytest
 
 from manyways.optimizers.check import check
+from manyways.optimizers.search import SearchSettings
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Evidence
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
@@ -106,6 +107,15 @@ def test_abstentions_are_misses_and_give_coverage_and_precision():
     assert (program.accuracy.value, program.coverage, program.precision.value) == (0.75, 0.75, 1)
     assert (program.precision.n, cot.precision) == (30, None)
     assert "It answered 75% of them, with a precision of 100%" in evidence.verdict
+
+
+def test_the_verdict_says_whether_each_target_was_met():
+    table = ScriptedTable([], lambda way, q, draw: cell(RIGHT if q % 5 else "2", cost=0.002), 100)
+    targets = SearchSettings(target_accuracy=0.78, target_precision=0.95, max_cost_per_question=0.001)
+    verdict = checked(table, Vote(ways=("a",)), targets=targets).verdict
+    assert "accuracy of 78% was met at 80.0%, but its interval holds the target." in verdict
+    assert "precision of 95% was missed at 80.0%." in verdict
+    assert "over the limit" in verdict
 
 
 def test_a_metric_never_runs_on_the_event_loop():

@@ -308,3 +308,16 @@ def test_a_cap_that_stops_the_metric_leaves_the_questions_that_were_graded():
 
     found = mixed(grade=grade).fit(trials=3, race=False)
     assert (bool(found.stopped), found.questions) == (True, 20)
+
+
+def test_each_field_of_a_single_way_has_its_own_confidence():
+    scripted = ScriptedTable(["cot"], lambda *_: record(easy=RIGHT, hard="2"), 30, fields=("easy", "hard"))
+    confidence = unseen(scripted, scripted.fit(trials=1).chosen.policy)[0].field_confidence
+    assert confidence["hard"] < 0.1 < 0.9 < confidence["easy"]
+
+
+@pytest.mark.parametrize("questions", [8, 30])
+def test_a_lone_way_that_is_right_outweighs_many_that_agree(questions):
+    names = ["cot", *(f"f{n}" for n in range(20))]
+    scripted = ScriptedTable(names, lambda way, *_: RIGHT if way == "f13" else "2", questions)
+    assert scripted.fit(trials=3).chosen.policy.ways == ("f13",)

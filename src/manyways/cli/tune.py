@@ -1,7 +1,6 @@
 """`manyways tune`: fit a policy on recorded replies."""
 
 import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -12,13 +11,11 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core.counts import counted
+from manyways.core.display import money
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
-    from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
     from manyways.optimizers.recorded.tuning import Tuned
     from manyways.optimizers.tracking import Tracked
 
@@ -106,6 +103,7 @@ def _as_json(tuned: "Tuned") -> dict[str, Any]:
         "dev_questions": found.questions,
         "notes": found.notes,
         "grid": asdict(found.grid) if found.grid else None,
+        "min_confidence": found.min_confidence,
         "test": None,
     }
     if answers:
@@ -118,35 +116,17 @@ def _as_json(tuned: "Tuned") -> dict[str, Any]:
             "cost_per_question": fmean(a.cost or 0.0 for a in answers) if tuned.recording.has_costs else None,
             "waves_per_question": fmean(answer.waves for answer in answers),
         }
+        if tuned.settings.target_precision:
+            result["test"]["coverage"] = fmean(answer.answer is not None for answer in answers)
+        scores = {"precision": tuned.precision, "macro_f1": tuned.macro_f1}
+        result["test"] |= {name: asdict(score) for name, score in scores.items() if score}
     return result
-
-
-def print_grid(console: "Console", grid: "SizeDepthGrid") -> None:
-    """Print the score, its interval and the price of each format-set size at each refine depth."""
-    from rich.table import Table
-
-    def entry(point: "GridPoint") -> str:
-        score = point.accuracy
-        price = _dollars(point.cost) if point.cost else f"{point.tokens:,.0f} tokens"
-        price = price if point.cost or point.tokens else f"{point.calls:.1f} calls"
-        return f"{score.value:.1%} ({100 * score.low:.0f}-{100 * score.high:.0f}){gap}{price}"
-
-    gap = "\n" if len(grid.depths) > 2 else "  "
-    table = Table("Formats", *("No plan" if d is None else f"Depth {d}" for d in grid.depths), box=None)
-    for size in grid.sizes:
-        table.add_row(str(size), *(entry(grid.at(size, depth)) for depth in grid.depths))
-    console.print("Format-set size by refine depth: the score (95% interval), and the price of a question")
-    console.print(table)
-    console.print(f"{grid.note}\n")
-
-
-def _dollars(cost: float | None) -> str:
-    """Write a price with three significant digits, and never with an exponent."""
-    return f"${cost:.{max(2, 2 - math.floor(math.log10(cost)))}f}" if cost else "$0"
 
 
 def _show(tuned: "Tuned") -> None:
     from rich.table import Table
+
+    from manyways.api.summary import print_grid
 
     found = tuned.fit
     front = Table("", "Accuracy", "Calls", "Tokens", "Cost", "Selector", "Formats", "Threshold", box=None)
@@ -156,7 +136,7 @@ def _show(tuned: "Tuned") -> None:
             f"{point.accuracy:.1%}",
             f"{point.calls:.2f}",
             f"{point.tokens:,.0f}" if tuned.recording.has_tokens else "-",
-            _dollars(point.cost) if tuned.recording.has_costs else "-",
+            money(point.cost) if tuned.recording.has_costs else "-",
             *(str(point.params[name] or "-") for name in ("selector", "format_set_size", "threshold")),
         )
     if found.grid:
@@ -175,12 +155,20 @@ def _test_summary(tuned: "Tuned") -> str:
     calls = fmean(answer.calls for answer in tuned.predictions)
     summary = f"Test: {counted(len(tuned.predictions), 'question')}, {calls:.2f} calls each."
     if tuned.recording.has_costs:
-        summary += f" A question costs {_dollars(fmean(answer.cost or 0.0 for answer in tuned.predictions))}."
+        summary += f" A question costs {money(fmean(answer.cost or 0.0 for answer in tuned.predictions))}."
     if tuned.accuracy is None or tuned.gain is None:
         return summary
     accuracy, gain = tuned.accuracy, tuned.gain.gain
-    return (
-        f"{summary} {accuracy.value:.1%} of {accuracy.n:,} right (95% interval {accuracy.low:.1%} to "
+    summary += (
+        f" {accuracy.value:.1%} of {accuracy.n:,} right (95% interval {accuracy.low:.1%} to "
         f"{accuracy.high:.1%}), {100 * gain.value:+.1f} points against the first format "
         f"({100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
     )
+    if f1 := tuned.macro_f1:
+        summary += f" Macro-F1 is {f1.value:.3f} ({f1.low:.3f} to {f1.high:.3f})."
+    if precision := tuned.precision:
+        summary += (
+            f" Of the {precision.n:,} that it answered, {precision.value:.1%} are right "
+            f"({precision.low:.1%} to {precision.high:.1%})."
+        )
+    return summary

@@ -22,6 +22,8 @@ class WayTraits:
     """How often a plan was refined. None for other kinds."""
     model: str | None = None
     """None for the program's main model."""
+    effort: str | None = None
+    """Its reasoning effort. Two efforts of one model count as two models."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,14 @@ def test_the_judge_rates_one_reply_for_each_answer_in_dispute():
     assert not run(judged, list("111")).seen.ratings
 
 
+def test_a_dear_way_is_not_swept_into_a_wave_and_settles_more_than_a_cheap_one():
+    alike = policy([1] * 6, threshold=0.9)
+    priced = Sequential(ways=alike.ways, threshold=0.9, votes=alike.votes, prices=(1, 1, 1, 1, 1, 50))
+    assert [run(each, list("123111")).seen.usage.calls for each in (alike, priced)] == [6, 5]
+    dear_second = Sequential(ways=alike.ways, threshold=0.9, votes=alike.votes, prices=(1, 50, 1, 1, 1, 1))
+    assert run(dear_second, list("123111")).seen.usage.calls == 2
+
+
 def test_failed_and_empty_replies_are_passed_over():
     assert run(policy([4] * 3), [FAILED, None, "1"]).verdict.way == "w2"
     assert run(policy([4] * 3), [FAILED, None, None]).failed

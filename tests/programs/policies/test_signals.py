@@ -12,6 +12,8 @@ from support.tables import FAILED, RIGHT, ScriptedTable, cell
 # For each signal: two ordinary cells that differ in it, and then its extremes.
 CELLS = {
     "length": [{"text": "x" * 40}, {"text": "x" * 400}, {"text": "x"}, {"chars": 10**9}],
+    "logprob": [{"logprob": -1.2}, {"logprob": -0.01}, {"logprob": 1e-7}, {"logprob": -math.inf}],
+    "stated_confidence": [{"confidence": 0.6}, {"confidence": 0.95}, {"confidence": 0}, {"confidence": 1}],
 }
 
 every_signal = pytest.mark.parametrize("name", SIGNALS)
@@ -41,6 +43,10 @@ def test_what_the_fit_learns_of_it_weighs_a_live_vote(name):
     bad, good, *_ = CELLS[name]
     trusted, doubted = supports(good, bad)
     assert trusted > doubted + 1
+
+
+def test_stated_confidence_is_only_the_fallback():
+    assert SIGNALS["stated_confidence"].measure(replace(cell(RIGHT), confidence=0.9, logprob=-1)) is None
 
 
 def test_a_new_signal_is_one_function(monkeypatch):

@@ -1,1 +1,0 @@
-from manyways.programs.policies import AnyPolicy as AnyPolicy  # alias
