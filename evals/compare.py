@@ -217,9 +217,12 @@ def workloads(
             compiler = Compiler(task, roles, settings.model_copy(update={"baselines": False}))
             own = compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
         else:
-            own = method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked)
+            own = method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked, task)
         if equal_tokens and _is_sampling(config):
-            own = [replace(load, most=load.most + MOST_SAMPLES * asked) for load in own]
+            own = [
+                *own,
+                Workload(workload.ANSWERING, 0, MOST_SAMPLES * asked, max_tokens=settings.max_tokens),
+            ]
         loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]
     return loads
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from manyways.core.display import money
 from manyways.core.intervals import Estimate
 from manyways.evals.report import wording
 
@@ -86,7 +87,7 @@ def price_axis_of(costs_and_tokens: Sequence[tuple[float | None, float]]) -> tup
     """Return each point's price and their axis: in dollars if every cost is known, and else in tokens."""
     costs = [cost for cost, _ in costs_and_tokens if cost]
     if len(costs) == len(costs_and_tokens):
-        return costs, price_axis(costs, "Cost per question", wording.dollars)
+        return costs, price_axis(costs, "Cost per question", lambda tick: money(tick).rstrip("0").rstrip("."))
     tokens = [tokens for _, tokens in costs_and_tokens]
     return tokens, price_axis(tokens, "Tokens per question", wording.whole)
 

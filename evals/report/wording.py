@@ -1,5 +1,6 @@
 """Figures and long texts, as the page and the terminal show them."""
 
+from manyways.core.display import money
 from manyways.core.intervals import Estimate
 
 
@@ -20,10 +21,7 @@ def whole(number: float) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    """Format a cost to three significant digits, since one question costs a small part of a cent."""
-    if not cost:
-        return "-" if cost is None else "$0"
-    return f"${float(f'{cost:.3g}'):,.10f}".rstrip("0").rstrip(".")
+    return "-" if cost is None else money(cost)
 
 
 def p_value(p: float) -> str:

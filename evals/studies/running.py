@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from manyways.evals.studies.results import (
     write_artifacts,
     write_results,
 )
-from manyways.optimizers.forecast.estimate import Forecast, Span, forecast
+from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.forecast.workload import Workload
 from manyways.programs.asking.outputs import TRUNCATION_ADVICE
 
@@ -134,7 +134,7 @@ async def _analyse(data: Experiment, name: str) -> None:
 
 def forecast_study(loaded: LoadedStudy) -> Forecast:
     """Forecast the whole study, with no model call."""
-    return reduce(_added, map(_forecast, loaded.experiments))
+    return sum(map(_forecast, loaded.experiments), Forecast())
 
 
 def _workloads(data: Experiment) -> list[Workload]:
@@ -162,9 +162,3 @@ def _workloads(data: Experiment) -> list[Workload]:
 def _forecast(data: Experiment) -> Forecast:
     questions = (example.question for example in (*data.dev, *data.examples))
     return forecast(_workloads(data), data.task, questions, data.roles)
-
-
-def _added(a: Forecast, b: Forecast) -> Forecast:
-    stages = {name: a.stages.get(name, Span()) + b.stages.get(name, Span()) for name in a.stages | b.stages}
-    cost = a.cost + b.cost if a.cost and b.cost else None
-    return Forecast(stages, a.calls + b.calls, a.tokens + b.tokens, cost, a.seconds + b.seconds)

@@ -12,7 +12,7 @@ from support.world import World, kind_of, write_sums
 pytestmark = pytest.mark.usefixtures("tracked")
 
 PLANNING = "write a short plan"
-SMALL = "--set trials=3 --set formats=2 --set max_depth=1"
+SMALL = "--set trials=3 --set formats=2 --set max_depth=1 --set learn=false"
 
 
 def by_label(result):
@@ -62,8 +62,8 @@ def test_the_table_and_a_free_rerun(cli, served):
 
 def test_entries_do_not_wait_for_one_another(cli, served):
     server = served(World(delay=0.3))
-    compare(cli, "--methods direct,plan-and-solve --model mock", 2)
-    assert server.peak == 6
+    compare(cli, "--methods direct,plan-and-solve --model mock", 1)
+    assert server.peak == 3
 
 
 def test_one_program_on_several_models_is_paired_against_the_first(cli, program, served):
@@ -211,7 +211,7 @@ def test_priced_models_are_compared_by_cost(cli, served):
     result = compare(cli, "--methods cot --models mock,large --json")
     assert [entry["cost_per_question"] for entry in result.json["entries"]] == pytest.approx([15e-5, 15e-4])
     assert "for 10.0 times the cost" in result.json["verdict"]
-    assert "$0.0015" in compare(cli, "--methods cot --models mock,large").out
+    assert "$0.00150" in compare(cli, "--methods cot --models mock,large").out
     assert "Cost per question" in Path("comparison.html").read_text()
 
 

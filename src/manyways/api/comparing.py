@@ -6,10 +6,10 @@ from typing import Any
 
 from rich.console import Console
 
-from manyways.api import summary
 from manyways.api.evaluating import raise_if_mostly_failed, warn_of_truncation
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
+from manyways.core import display
 from manyways.core.counts import counted
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
@@ -131,7 +131,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         "Gain",
         "p",
     )
-    table = summary.table(title, header, map(_row, entries))
+    table = display.table(title, header, map(_row, entries))
     # Only the names may fold, so that nine columns fit in 80.
     table.padding, table.show_edge = 0, False
     for column in table.columns[1:]:

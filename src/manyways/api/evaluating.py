@@ -11,11 +11,11 @@ import dspy
 from rich.console import Console
 
 from manyways.answers import answer_type_for
-from manyways.api import summary
 from manyways.api.loading import open_engine
 from manyways.api.metric import Metric, MetricGraders
 from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
+from manyways.core import display
 from manyways.core.counts import counted
 from manyways.core.errors import InputError, ModelError
 from manyways.core.files import check_writable
@@ -280,7 +280,7 @@ def raise_if_mostly_failed(evaluations: Mapping[str, Evaluation]) -> None:
 def print_tables(console: Console, tables: Sequence[figures.TextTable]) -> None:
     for table in tables:
         console.print(table.title, soft_wrap=True)
-        console.print(summary.table("", table.header, table.rows))
+        console.print(display.table("", table.header, table.rows))
 
 
 def print_breakdown(console: Console, evaluation: Evaluation) -> None:

@@ -106,9 +106,9 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
 
 
 def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:
-    from manyways.api import summary
     from manyways.cli.subject import spent_json
     from manyways.evals.studies.running import forecast_study
+    from manyways.optimizers.forecast.printing import print_forecast
 
     expected, spent = forecast_study(loaded), spent_json(loaded.roles.engine.spent)
     if as_json:
@@ -116,7 +116,7 @@ def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:
             {"forecast": asdict(expected), "skipped": list(map(asdict, loaded.skipped)), "spent": spent}
         )
     else:
-        summary.print_forecast(out, expected)
+        print_forecast(out, expected)
 
 
 def _recompute(path: Path, *, as_json: bool) -> None:
@@ -132,12 +132,11 @@ def _recompute(path: Path, *, as_json: bool) -> None:
 
 def _print(sections: Sequence["ResultSection"]) -> None:
     """Print each section's verdict and first table."""
-    from manyways.api import summary
+    from manyways.core import display
 
     for section in sections:
         first = section.tables[0]
-        table = summary.table(f"{section.name}: {first.title}", first.columns, first.written())
-        table.collapse_padding = True
+        table = display.table(f"{section.name}: {first.title}", first.columns, first.written())
         out.print(table)
         for verdict in section.notes[:1]:
             out.print(verdict)

@@ -1,8 +1,7 @@
 import pytest
 
 from manyways.core.intervals import wilson
-from manyways.evals.report.chart import ChartPoint, plot, price_axis
-from manyways.evals.report.wording import dollars
+from manyways.evals.report.chart import ChartPoint, plot, price_axis, price_axis_of
 
 
 @pytest.mark.parametrize(
@@ -42,8 +41,7 @@ def test_the_labels_of_one_spot_part_and_stay_inside():
     assert all(label.dx < 0 for label in labels)
 
 
-@pytest.mark.parametrize(
-    ("cost", "shown"), [(0, "$0"), (0.00001234, "$0.0000123"), (0.5, "$0.5"), (20, "$20")]
-)
-def test_small_costs_keep_their_digits(cost, shown):
-    assert dollars(cost) == shown
+def test_the_axis_is_in_dollars_only_if_every_cost_is_known():
+    prices, axis = price_axis_of([(0.00001, 50), (0.00004, 20)])
+    assert (prices, [tick.text for tick in axis.ticks][:2]) == ([0.00001, 0.00004], ["$0", "$0.00001"])
+    assert price_axis_of([(0.00001, 50), (None, 20)])[0] == [50, 20]

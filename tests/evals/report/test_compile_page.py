@@ -12,8 +12,10 @@ from support.world import World, sums, write_sums
 
 pytestmark = pytest.mark.usefixtures("tracked")
 
-COMPILE = "compile dev.jsonl --model mock --trials 4 --set formats=2 --set max_depth=1 --set samples=0 --json"
-COT = "compile dev.jsonl --test test.jsonl --model mock --method cot --json"
+SMALL = "--trials 4 --set formats=2 --set max_depth=1 --set samples=0"
+TRACKED = f"compile dev.jsonl --model mock {SMALL} --json"
+COMPILE = f"{TRACKED} --no-track"
+COT = "compile dev.jsonl --test test.jsonl --model mock --method cot --json --no-track"
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +28,7 @@ def test_a_compile_writes_and_logs_every_part_in_order(cli, served, page):
     import mlflow
 
     server = served(World(usual=0.4))
-    result = cli(COMPILE, "--test", "test.jsonl").json
+    result = cli(TRACKED, "--test", "test.jsonl").json
     report, evidence = page(result["report"]), result["evidence"]
     assert result["report"] == "program.html"
     parts = re.findall(r'<(?:header|section) id="(\w+)"', report)
@@ -131,7 +133,7 @@ def test_a_users_own_page_is_left_alone(cli, served):
 def test_a_fault_in_the_report_does_not_lose_the_program(cli, served, monkeypatch):
     served()
     monkeypatch.setattr("manyways.api.job.compile_page", lambda compiled: 1 / 0)
-    result = cli(COT)
+    result = cli(COT.removesuffix(" --no-track"))
     assert "The report could not be built" in result.err
     assert result.json["mlflow_run_id"]
     assert json.loads(Path("program.json").read_text())["evidence"]
@@ -149,7 +151,7 @@ def test_a_classifiers_page_has_its_classes_and_confusions(cli, served, page):
     rows = [{"question": f"Ticket {n}", "answer": ("billing", "login")[n % 2]} for n in range(16)]
     for name, part in (("dev.jsonl", rows[:8]), ("test.jsonl", rows[8:])):
         Path(name).write_text("\n".join(map(json.dumps, part)))
-    cli(COT, "--answer-type", "label", "--no-track")
+    cli(COT, "--answer-type", "label")
     words = page().part("breakdown").words
     assert all(
         text in words for text in ("macro-F1 33.3%", "billing 4 50.0% 100.0% 66.7%", "login -> billing 4")
@@ -159,7 +161,7 @@ def test_a_classifiers_page_has_its_classes_and_confusions(cli, served, page):
 def test_agreement_with_a_reference_is_not_called_accuracy(cli, served, page):
     served(World(usual=0.5)), served(World(usual=1.0), "large")
     Path("dev.jsonl").write_text("\n".join(json.dumps({"question": row["question"]}) for row in sums(16)))
-    cli(COMPILE, "--reference", "large", "--answer-type", "number", "--no-track", "--set", "unit=tokens")
+    cli(COMPILE, "--reference", "large", "--answer-type", "number", "--set", "unit=tokens")
     report = page()
     words = " ".join(report.part(name).words for name in ("front", "parameters", "grid", "wrong"))
     assert "Agreement against cost" in words
@@ -169,6 +171,6 @@ def test_agreement_with_a_reference_is_not_called_accuracy(cli, served, page):
 def test_a_program_compiled_without_labels_has_a_page_that_claims_nothing(cli, served, page):
     served()
     Path("dev.jsonl").write_text("\n".join(json.dumps({"question": row["question"]}) for row in sums(4)))
-    cli(COMPILE, "--method", "auto-evolve", "--no-track")
+    cli(COMPILE, "--method", "auto-evolve")
     assert re.findall(r'<(?:header|section) id="(\w+)"', page()) == ["verdict", "ways"]
     assert "nothing is claimed of its accuracy" in page().part("verdict").words

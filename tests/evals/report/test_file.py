@@ -6,13 +6,13 @@ import pytest
 from manyways.evals.report.file import beside
 from support.world import write_sums
 
-pytestmark = pytest.mark.usefixtures("tracked")
-
 
 @pytest.fixture
 def compiled(cli, served):
     server = served()
-    cli(f"compile {write_sums('q.jsonl', 8)} --model mock --trials 2 --set formats=1 --set max_depth=1")
+    cli(
+        f"compile {write_sums('q.jsonl', 8)} --model mock --no-track --trials 2 --set formats=1 --set max_depth=1"
+    )
     server.requests.clear()
     yield Path("program.html").read_bytes()
     assert not server.requests

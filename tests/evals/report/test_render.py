@@ -13,8 +13,6 @@ import pytest
 from support.server import Scripted
 from support.world import World, kind_of, sums
 
-pytestmark = pytest.mark.usefixtures("tracked")
-
 HOSTILE = (
     """"'></pre></title></svg>--><script>document.body.id='ran'</script><img src=/planted """
     """onerror="document.body.id='ran'"><link rel=stylesheet href=/planted>{{ 7 * 191 }}"""
@@ -37,7 +35,7 @@ def hostile_pages(cli, served):
     ]
     Path("q.jsonl").write_text("\n".join(map(json.dumps, rows)))
     Path("formats.txt").write_text(f"{HOSTILE}: {HOSTILE}\n")
-    given = ("--model", "mock", "--task", HOSTILE)
+    given = ("--no-track", "--model", "mock", "--task", HOSTILE)
     cli("compile q.jsonl --formats formats.txt --trials 2 --set max_depth=1 --set refine_depth=1", *given)
     shutil.copy("program.json", "<b x='>.json")
     cli("report", "<b x='>.json", "--out", "brief.html")
