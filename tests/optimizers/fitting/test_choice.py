@@ -34,8 +34,8 @@ def test_a_budget_takes_the_best_policy_within_it():
 
 def test_a_target_precision_holds_on_new_questions_and_buys_coverage():
     skills = dict.fromkeys(["cot", *"abc"], 0.65)
-    table = ScriptedTable(list(skills), by_skill(skills), 300)
-    found = table.fit(target_precision=0.95, trials=12)
+    table = ScriptedTable(list(skills), by_skill(skills), 500)
+    found = table.fit(target_precision=0.95, trials=6)
 
     async def answer_all():
         return [await decide(found.chosen.policy, row.row) for row in table.rows(first=1000)]
