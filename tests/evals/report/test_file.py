@@ -10,9 +10,8 @@ from support.world import write_sums
 @pytest.fixture
 def compiled(cli, served):
     server = served()
-    cli(
-        f"compile {write_sums('q.jsonl', 8)} --model mock --no-track --trials 2 --set formats=1 --set max_depth=1"
-    )
+    small = "--trials 2 --set formats=1 --set max_depth=1"
+    cli(f"compile {write_sums('q.jsonl', 8)} --model mock --no-track {small}")
     server.requests.clear()
     yield Path("program.html").read_bytes()
     assert not server.requests
