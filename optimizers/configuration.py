@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self, get_args
 
 from pydantic import JsonValue
@@ -12,6 +12,8 @@ from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
+from manyways.optimizers.forecast.compile import assumed_forecast
+from manyways.optimizers.forecast.estimate import Forecast
 from manyways.optimizers.proposers import outline, proposer_classes
 from manyways.optimizers.proposers.base import Proposer
 from manyways.optimizers.proposers.learned import MOST_TRAINING_QUESTIONS
@@ -31,6 +33,9 @@ logger = logging.getLogger(__name__)
 _TRAINING_SHARE = 0.2
 _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 """Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
+_NARROWER = ((10, 3), (6, 2), (4, 1), (2, 0))
+"""The formats and depths that `auto` falls back on under a cap."""
+_SHARE_OF_CAP = 0.8
 _NEED_LABELS = ("selector", "threshold", "min_confidence", "target_accuracy", "target_precision")
 
 
@@ -54,6 +59,8 @@ class CompileConfig:
     """False for bare questions, from which a method is built with no search."""
     notes: list[str] = field(default_factory=list)
     on_stage: Callable[[str], None] = field(default=lambda stage: None)
+    on_forecast: Callable[[Forecast], None] | None = None
+    """Is given the forecast that follows from the first real replies."""
 
     @classmethod
     def configure(
@@ -96,6 +103,7 @@ class CompileConfig:
         if self.start_from:
             self.start_from = _runnable(self.start_from, self.settings)
         self._given = self.settings
+        self._prepared: Split | None = None
         kept = [way.model for way in self.start_from.ways if way.model] if self.start_from else []
         self.settings = self.settings.for_models(self.roles, [*self.settings.models, *kept])
         self._check_metric()
@@ -119,10 +127,16 @@ class CompileConfig:
         """Take the questions that teach out of those that rank and check. A second call changes nothing."""
         if self.start_from:
             return parts.for_refit(self.start_from)
-        if self.demos:
+        if self.demos and not self._prepared:
             parts = parts.without(self.task, self.demos)
-        if parts.training or self.unfitted or self.settings.method != "auto":
+        if self.unfitted or self.settings.method != "auto":
             return parts
+        if self._prepared is None:
+            self._prepared = self._with_training(parts)
+            self._suit_caps(self._prepared)
+        return self._prepared
+
+    def _with_training(self, parts: Split) -> Split:
         learn, count = self.settings.learn, len(parts.dev)
         if learn is None:
             learn = count >= _ENOUGH_TO_LEARN and self.settings.prompts == "paper"
@@ -133,6 +147,28 @@ class CompileConfig:
         self.settings = self.settings.model_copy(update={"learn": learn})
         training = min(MOST_TRAINING_QUESTIONS, round(_TRAINING_SHARE * count))
         return parts.with_training(training) if learn else parts
+
+    def _suit_caps(self, parts: Split) -> None:
+        """Propose fewer formats and refinements, until the compile is expected to end within the caps.
+
+        The forecast ignores the store, so that a rerun makes the same choice and reuses its replies.
+        """
+        caps, widest = self.roles.engine.caps, self.settings
+        limits = {name: cap for name, cap in asdict(caps).items() if cap is not None}
+        if not limits or not all(limits.values()):  # a cap of 0 asks for a replay
+            return
+        fixed = self._given.model_fields_set | ({"formats"} if widest.sizes else set())
+        for formats, depth in ((widest.formats, widest.max_depth), *_NARROWER):
+            sizes = {"formats": min(formats, widest.formats), "max_depth": min(depth, widest.max_depth)}
+            self.settings = widest.model_copy(update={k: v for k, v in sizes.items() if k not in fixed})
+            expected = assumed_forecast(self, parts)
+            if all(getattr(expected, name).expected <= _SHARE_OF_CAP * cap for name, cap in limits.items()):
+                break
+        if self.settings != widest:
+            self.notes.append(
+                f"To suit the cap, it proposed {self.settings.formats} formats and refined to depth "
+                f"{self.settings.max_depth}, not {widest.formats} and {widest.max_depth}."
+            )
 
     @property
     def proposers(self) -> list[Proposer]:

@@ -48,7 +48,16 @@ class RefinedFromMistakes(Proposer):
             Workload(
                 _LEARNING, 0, most * MOST_TRAINING_QUESTIONS, carried=1, max_tokens=self.settings.max_tokens
             ),
-            Workload(_LEARNING, 0, most, "teacher", questions=_MISTAKES_SHOWN, carried=1 + _MISTAKES_SHOWN),
+            Workload(
+                _LEARNING,
+                0,
+                most,
+                "teacher",
+                questions=_MISTAKES_SHOWN,
+                carried=1 + _MISTAKES_SHOWN,
+                length=2,
+                expected=most,
+            ),
         ]
 
 

@@ -106,7 +106,7 @@ def test_a_forecast_calls_nothing_and_holds_the_run(cli, served):
     server = served(input_cost_per_token=1e-6, output_cost_per_token=2e-6)
     line = f"{COMPILE} --method format-adapter --formats formats.txt --test test.jsonl"
     forecast = cli(f"{line} --dry-run").json["forecast"]
-    assert forecast["stages"]["dev questions"] == {"low": 100, "high": 160, "bound": 160}
+    assert forecast["stages"]["dev questions"] == {"low": 100, "high": 160, "bound": 160, "expected": 160}
     assert forecast["stages"]["set-up"]["bound"] == 4
     assert not server.requests
     assert not Path("program.json").exists()

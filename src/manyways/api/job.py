@@ -23,8 +23,10 @@ from manyways.data.loading import DataOptions, warn_of_overlap
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
 from manyways.evals.report.grades import remembering, unseen_evaluation
+from manyways.evals.report.rows import question_table
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
+from manyways.optimizers.forecast.printing import forecast_line
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.split import Split
 from manyways.optimizers.tracking.compile import compile_record
@@ -132,6 +134,9 @@ class CompileJob:
         track = track and tracking.prepare()
         with Stages(roles.engine, shown=progress) as stages:
             compiler.on_stage, roles.on_reply = stages.start, stages.advance
+            compiler.on_forecast = (
+                (lambda expected: stages.say(forecast_line(expected))) if progress else None
+            )
             try:
                 compiled = roles.engine.run(compiler.compile(self.split))
             finally:
@@ -144,7 +149,12 @@ class CompileJob:
             report = make_report(lambda: compile_page(compiled), beside(out) if out else None)
         if track:
             record = compile_record(
-                compiled, roles, compiler.settings, data=self.data, artifacts=report.artifacts
+                compiled,
+                roles,
+                compiler.settings,
+                data=self.data,
+                artifacts=report.artifacts,
+                questions=question_table(unseen_evaluation(compiled)),
             )
             tracked = tracking.track(record)
         return CompileResult(compiled, roles.engine.spent, out, report.path, tracked)

@@ -37,14 +37,14 @@ class Stages:
         self._label, self._total, self._unit, self._done = label, total, unit, 0
         self._bar = self._bars.add_task(label, total=total, status="")
         if self._bars.disable:
-            self._say(f"{label} ...")
+            self.say(f"{label} ...")
 
     def advance(self) -> None:
         self._done += 1
         if not self._bars.disable and self._bar is not None:
             self._bars.update(self._bar, completed=self._done, status=self._status())
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._say(f"{self._label}: {self._status()}")
+            self.say(f"{self._label}: {self._status()}")
 
     def __enter__(self) -> Self:
         self._bars.start()
@@ -64,6 +64,7 @@ class Stages:
         of = "" if self._total is None else f" of {self._total:,}"
         return f"{self._done:,}{of} {self._unit}, {self._engine.spent.tokens:,} new tokens"
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
+        """Print a line above the bars."""
         self._last_line = time.monotonic()
         self._console.print(line)

@@ -2,14 +2,13 @@
 
 from rich.console import Console
 
-from manyways.core.display import money as money  # alias
-from manyways.core.display import table as table  # alias
+from manyways.core.display import money, table
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.optimizers.forecast.estimate import Forecast, Span
+from manyways.optimizers.forecast.printing import print_forecast as print_forecast  # alias
 from manyways.programs.spec import Measured, Point
 
 
@@ -75,25 +74,3 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
 
 def _spending_cells(means: Point | Measured) -> tuple[str, str, str]:
     return "-" if means.cost is None else money(means.cost), f"{means.tokens:,.0f}", f"{means.calls:.1f}"
-
-
-def print_forecast(console: Console, forecast: Forecast) -> None:
-    def counts(span: Span) -> list[str]:
-        return [f"{value:,.0f}" for value in (span.low, span.high, span.bound)]
-
-    cost, seconds = forecast.cost, forecast.seconds
-    rows = [
-        ["Calls", *counts(forecast.calls)],
-        *([f"  {stage}", *counts(span)] for stage, span in forecast.stages.items()),
-        ["Tokens", *counts(forecast.tokens)],
-        ["Cost", *map(money, (cost.low, cost.high, cost.bound) if cost else (None,) * 3)],
-        ["Time", *map(_duration, (seconds.low, seconds.high, seconds.bound))],
-    ]
-    console.print(table("Forecast", ("", "From", "To", "At most"), rows))
-    console.print("No model was called. Stored replies would make it less, and retries more.")
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -68,8 +68,8 @@ def compile_program(
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
     from manyways.api.job import CompileJob, given_settings
-    from manyways.cli.subject import show_forecast
-    from manyways.optimizers.forecast.compile import workloads
+    from manyways.cli.subject import print_expected
+    from manyways.optimizers.forecast.compile import forecast_compile
     from manyways.programs.spec import read_spec
 
     with models.roles() as roles:
@@ -99,8 +99,7 @@ def compile_program(
             f"type {task.answer_type}, on {roles.model().name}."
         )
         if dry_run:
-            questions = (example.question for example in (*parts.dev, *parts.unseen))
-            return show_forecast(workloads(job.compiler, parts), task, questions, roles, as_json=as_json)
+            return print_expected(forecast_compile(job.compiler, parts), as_json=as_json)
         finished = job.run(out=path, track=not no_track, progress=True)
     if as_json:
         print_json(compile_json(finished))

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from manyways.api import summary
 from manyways.api.loading import adjusted
 from manyways.cli.console import out, print_json
 from manyways.cli.model_options import PointFlags
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.optimizers.forecast.estimate import forecast
+from manyways.optimizers.forecast.estimate import Forecast, forecast
+from manyways.optimizers.forecast.printing import print_forecast
 from manyways.optimizers.forecast.workload import Workload
 from manyways.programs.asking.roles import Roles
 from manyways.programs.spec import ProgramSpec, read_spec
@@ -24,11 +24,15 @@ def read_program(path: Path, flags: PointFlags) -> ProgramSpec:
 def show_forecast(
     loads: Sequence[Workload], task: Task, questions: Iterable[Question], roles: Roles, *, as_json: bool
 ) -> None:
-    expected = forecast(loads, task, questions, roles)
+    """Print the forecast of these workloads."""
+    print_expected(forecast(loads, task, questions, roles), as_json=as_json)
+
+
+def print_expected(expected: Forecast, *, as_json: bool) -> None:
     if as_json:
         print_json({"forecast": asdict(expected), "spent": spent_json(Usage())})
     else:
-        summary.print_forecast(out, expected)
+        print_forecast(out, expected)
 
 
 def spent_json(spent: Usage) -> dict[str, Any]:
