@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 from manyways.core.cells import GradedRow
 from manyways.core.concurrency import gather
 from manyways.core.task import Question
-from manyways.core.usage import Caps
+from manyways.core.usage import Caps, Usage
 from manyways.models.engine import Engine
 from manyways.optimizers.fitting.space import allowed_ways
 from manyways.optimizers.forecast.estimate import Forecast, PromptSizes, estimate, forecast
@@ -70,13 +71,17 @@ async def pilot_forecast(
     names = [load.way.name for load in loads if load.stage == DEV and load.way and load.way in ways]
     first = first_rows(dev, config.settings)
     each = min(len(first), max(_PILOT_CALLS_A_WAY, math.ceil(_PILOT_CALLS / len(names))))
-    rows = cycle(first)
-    cells = await gather([gather([next(rows).row.cell(name) for _ in range(each)]) for name in names])
-    piloted = dict(zip(names, cells, strict=True))
+    places = list(zip((name for name in names for _ in range(each)), cycle(first), strict=False))
+    cells = await gather(row.row.cell(name) for name, row in places)
+    piloted: dict[str, list[Usage]] = defaultdict(list)
+    for (name, _), cell in zip(places, cells, strict=True):
+        piloted[name].append(cell.usage)
+    rates_all = any(load.role == "judge" and load.least for load in loads)
+    ratings = await gather(row.row.rating(name) for name, row in places[::each] if rates_all)
 
     def measured(load: Workload) -> Workload:
-        own = piloted.get(load.way.name, ()) if load.way else ()
-        usages = tuple(cell.usage for cell in own if cell.status != "failed")
+        own = piloted[load.way.name] if load.way else [r.usage for r in ratings if load.role == "judge"]
+        usages = tuple(usage for usage in own if usage.tokens)  # a failed call has none
         return replace(load, measured=max(load.measured, usages, key=len))
 
     return spent + estimate([measured(load) for load in loads], sizes, roles)

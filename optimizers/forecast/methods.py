@@ -8,9 +8,10 @@ from manyways.optimizers.forecast.workload import ANSWERING, SETTING_UP, Workloa
 from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN
-from manyways.programs.baselines import clsp, dtv, flextaf, multipot, sampling, self_discover, tree_of_thought
+from manyways.programs.baselines import dtv, flextaf, multipot, sampling, self_discover, tree_of_thought
 from manyways.programs.baselines.methods import method_named
 from manyways.programs.way import Way, WayOptions, chain_of_thought, direct, samples
+from manyways.signatures.baselines.clsp import LANGUAGES
 
 _ANY_TASK = Task("", "text")
 
@@ -120,7 +121,7 @@ def _tree_of_thought(options: WayOptions, _: int, asked: int) -> list[Workload]:
 
 
 def _clsp(options: WayOptions, _: int, asked: int) -> list[Workload]:
-    each = len(clsp.LANGUAGES) * asked
+    each = len(LANGUAGES) * asked
     return [Workload("restatements", each, each), _answers(options, each, carried=1)]
 
 

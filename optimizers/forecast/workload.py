@@ -106,7 +106,7 @@ def of_program(spec: ProgramSpec, questions: int) -> list[Workload]:
         loads.append(of_judge(spec.judge, 0, questions * len(loads)))
 
     on_dev = [point for point in spec.front if point.policy == spec.policy and point.tokens]
-    means = next(iter([*(spec.evidence.methods if spec.evidence else ()), *on_dev]), None)
+    means = spec.evidence.methods[0] if spec.evidence else on_dev[0] if on_dev else None
     if means is None or not means.calls:
         return loads
     # The compile measured calls and tokens, but not their share among the ways after the first wave.

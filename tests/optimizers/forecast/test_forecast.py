@@ -1,9 +1,11 @@
 """Forecasts beside what the same commands then spend, on a scripted model."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+import manyways
 from manyways.core.task import Example, Question, Task
 from manyways.models.engine import Engine
 from manyways.optimizers.compiler import Compiler
@@ -67,19 +69,19 @@ def test_a_compile_that_a_cap_stopped_is_forecast_from_where_it_is(cli, served):
     assert expected(dry(cli, COMPILE)) == {"calls": 0, "tokens": 0, "cost": 0}
 
 
-def test_the_pilot_revises_the_figure_and_costs_nothing_more(cli, served):
-    server = served(World(usage=(50, 3000)), **PRICES)
-    assumed = dry(cli, COMPILE)["cost"]["expected"]
-    result = cli(f"{COMPILE} --json")
-    revised, cost = (
-        float(result.err.split("from the first replies:")[1].split("$")[1].split()[0][:-1]),
-        result.json["spent"]["cost"],
-    )
-    assert assumed < cost / 4
-    assert revised == pytest.approx(cost, rel=0.3)
-    assert len({str(body) for body in server.requests if not body["temperature"]}) == sum(
-        not body["temperature"] for body in server.requests
-    )
+@pytest.mark.parametrize("method", ["auto", "format-adapter", "auto-evolve"])
+def test_the_pilot_revises_the_figure_and_costs_nothing_more(cli, served, method):
+    server = served(World(usage=(50, 1800)), **PRICES)
+    line = f"{COMPILE} --method {method}"
+    assumed, result = dry(cli, line)["cost"]["expected"], cli(f"{line} --json")
+    revised = float(re.search(r"from the first replies:[^$]*\$(\d+\.\d+)", result.err)[1])
+    assert 2 * assumed < result.json["spent"]["cost"]
+    assert revised == pytest.approx(result.json["spent"]["cost"], rel=0.3)
+    settings = {"formats": 3, "max_depth": 1}
+    options = {"model": "mock", "method": method, "trials": 5, "settings": settings, "track": False}
+    server.requests.clear()
+    manyways.compile("sums.jsonl", progress=False, store=False, **options)  # which has no pilot
+    assert len(server.requests) >= result.json["spent"]["calls"]
 
 
 def test_a_program_is_forecast_by_what_its_compile_measured(cli, served):
