@@ -175,8 +175,12 @@ def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -
         raise InputError(
             f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop --metric."
         )
-    wanted = asked or next((config.spec.metric for config in configs if config.spec), None)
-    return known[known.index(wanted)] if wanted in known else "accuracy"
+    compiled_for = [config.spec.metric for config in configs if config.spec]
+    wanted = [asked] if asked else compiled_for[:1]
+    for metric in known:
+        if metric in wanted:
+            return metric
+    return "accuracy"
 
 
 def check_configs(

@@ -22,7 +22,7 @@ from manyways.programs.policies.base import ABSTAIN, Decision, Seen
 logger = logging.getLogger(__name__)
 
 NamedValues = list[tuple[str, Any]]
-"""Columns in order. It is no dict, since a record's field may have the name of another column."""
+"""Columns in order. Names that are taken are changed when the file is written."""
 
 _UNASKED = Decision(ABSTAIN, Seen(), 0)
 
@@ -50,11 +50,18 @@ def answer_columns(
         columns.append(("reasoning", cell.text if cell else ""))
     if best_guess:
         columns.append(("best_guess", guess.answer if guess else None))
+    columns = _beside_fields(task, columns)
     values = json.loads(cell.answer) if task.fields and cell and cell.answer else {}
     for name in (field.name for field in task.fields):
         confidence = decision.field_confidence.get(name)
         columns += [(name, values.get(name)), (f"{name}_confidence", shown(confidence))]
     return columns
+
+
+def _beside_fields(task: Task, columns: NamedValues) -> NamedValues:
+    """Rename our columns where a record has a field of that name, such as an invoice's `status`."""
+    taken = {field.name.casefold() for field in task.fields}
+    return [(f"manyways_{name}" if name in taken else name, value) for name, value in columns]
 
 
 def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iterator[NamedValues]:
@@ -63,12 +70,15 @@ def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iter
     for place, outcome in enumerate(evaluation.outcomes):
         decision = outcome.decision
         grades = {} if decision.failed else evaluation.field_grades(outcome)
-        yield [
-            *answer_columns(evaluation.task, decision, labelled=evaluation.labelled, best_guess=withholds),
+        graded: NamedValues = [
             ("cost", decision.seen.usage.cost),
             ("grade", outcome.score.grade),
-            *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
             ("cause", outcome.cause),
+        ]
+        yield [
+            *answer_columns(evaluation.task, decision, labelled=evaluation.labelled, best_guess=withholds),
+            *_beside_fields(evaluation.task, graded),
+            *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
             *(_rival_columns(rival.outcomes[place]) if rival else ()),
         ]
 

@@ -177,6 +177,14 @@ def test_a_record_is_scored_and_written_field_by_field(cli):
     assert (row["vendor"], row["total"], row["total_confidence"]) == ("Acme", 13, 1)
 
 
+def test_a_field_keeps_its_name_where_a_column_of_ours_has_it(cli):
+    write_program("r.json", Task("Read it.", "record", fields=(AnswerField("status"),)), ways=(0,))
+    write_rows("new.csv", ("question",), [('{"status": "overdue"}',)])
+    cli("run r.json new.csv --out done.csv")
+    (row,) = read_rows("done.csv")
+    assert (row["status"], row["manyways_status"]) == ("overdue", "answered")
+
+
 def test_a_program_built_without_labels_claims_no_confidence(cli):
     write_program("bare.json", QUEUES, labelled=False)
     cli("run bare.json t.csv --out done.csv")

@@ -8,7 +8,7 @@ from statistics import StatisticsError, correlation
 from manyways.core.intervals import mean_grade
 from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
-from manyways.evals.studies.analyses.replay import FilledRow, FilledTable
+from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
 from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus
 from manyways.programs.policies.base import replay
 from manyways.programs.policies.equation5 import Scored, equation5, select
@@ -169,7 +169,7 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
     return count, len(rated) - count, quality, blind, mean(right), mean(wrong)
 
 
-def _scored(row: FilledRow) -> dict[str, Scored]:
+def _scored(row: GradedCells) -> dict[str, Scored]:
     scores = row.seen.scores()
     return {
         way: Scored.of(cell.key, scores[way])
@@ -178,7 +178,7 @@ def _scored(row: FilledRow) -> dict[str, Scored]:
     }
 
 
-def _vote_of_top_scores(ways: Sequence[str], row: FilledRow) -> QuestionScore:
+def _vote_of_top_scores(ways: Sequence[str], row: GradedCells) -> QuestionScore:
     scores = {way: each.score for way, each in _scored(row).items() if each.key is not None}
     top = [way for way, score in scores.items() if score == max(scores.values())]
     decision = replay(Vote(ways=tuple(top or ways)), row.seen)

@@ -13,7 +13,7 @@ from manyways.programs.policies.vote import Vote
 
 
 @dataclass(frozen=True)
-class FilledRow:
+class GradedCells:
     """Every cell of one question, and its grader."""
 
     id: str
@@ -32,7 +32,7 @@ class FilledRow:
 @dataclass(frozen=True, slots=True)
 class FilledTable:
     ways: tuple[str, ...]
-    rows: tuple[FilledRow, ...]
+    rows: tuple[GradedCells, ...]
 
     def replay(self, policy: Policy) -> list[QuestionScore]:
         """Score a policy on every row, with no call."""
@@ -45,7 +45,7 @@ class FilledTable:
     def hardest(self, count: int) -> list[str]:
         """Return the ids of at most `count` questions with the most wrong replies, in the table's order."""
 
-        def wrong(row: FilledRow) -> float:
+        def wrong(row: GradedCells) -> float:
             return sum(1 - row.grades[way] for way, cell in row.seen.cells.items() if cell.status != "failed")
 
         chosen = {row.id for row in sorted(filter(wrong, self.rows), key=wrong, reverse=True)[:count]}
@@ -55,10 +55,10 @@ class FilledTable:
 async def fill(ways: Sequence[str], rows: Sequence[GradedRow], *, rated: bool, width: int) -> FilledTable:
     """Ask every way on every row and, if `rated`, have the judge score each reply."""
 
-    async def read(graded: GradedRow) -> FilledRow:
+    async def read(graded: GradedRow) -> GradedCells:
         cells = dict(zip(ways, await gather(map(graded.row.cell, ways)), strict=True))
         ratings = dict(zip(ways, await gather(map(graded.row.rating, ways)), strict=True)) if rated else {}
-        return FilledRow(graded.id, Seen(cells, ratings), graded.grade)
+        return GradedCells(graded.id, Seen(cells, ratings), graded.grade)
 
     async with aclosing(map_in_order(read, rows, width=width)) as filled:
         return FilledTable(tuple(ways), tuple([row async for row in filled]))

@@ -3,7 +3,7 @@ import pytest
 from manyways.core.cells import Cell, Rating
 from manyways.core.usage import Usage
 from manyways.evals.metrics import QuestionScore
-from manyways.evals.studies.analyses.replay import FilledRow, FilledTable
+from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
 from manyways.programs.policies.base import Seen
 
 
@@ -32,7 +32,7 @@ def filled():
                 for way, text in written.items()
                 if text[1:]
             }
-            rows.append(FilledRow(f"q{number}", Seen(cells, ratings), lambda cell: cell.key == "R"))
+            rows.append(GradedCells(f"q{number}", Seen(cells, ratings), lambda cell: cell.key == "R"))
         return FilledTable(tuple(rows[0].seen.cells), tuple(rows))
 
     return build
