@@ -134,6 +134,7 @@ class Compiler(CompileConfig):
             unit=self.settings.unit,
             metric=spec.metric,
             min_confidence=spec.min_confidence,
+            targets=self.settings,
         )
         if overlap := compiled.split.overlap:
             caveat = f"But {overlap} of them are in the dev set too, so these figures flatter the program."
@@ -184,7 +185,7 @@ class Compiler(CompileConfig):
         """Record this compile's models, metric and threshold in the program, and drop any older evidence."""
         main, judge = self.roles.model(), self.roles.model("judge")
         others = [self.roles.model(named=way.model) for way in spec.ways if way.model]
-        threshold = getattr(found, "min_confidence", None)  # alias
+        threshold = (found and found.min_confidence) or 0.0
         return spec.model_copy(
             update={
                 "model": main.name,
@@ -193,7 +194,7 @@ class Compiler(CompileConfig):
                 "reference": self.roles.engine.model(self.reference.model).name if self.reference else None,
                 "labelled": spec.labelled and self.labelled,
                 "taught": self.start_from.taught if self.start_from else split.taught,
-                "min_confidence": self.settings.min_confidence if threshold is None else threshold,
+                "min_confidence": max(self.settings.min_confidence, threshold),
                 "evidence": None,
             }
         )

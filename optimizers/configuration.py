@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from manyways.core.cells import Grader
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
+from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
 from manyways.optimizers.forecast.compile import assumed_forecast
@@ -36,7 +37,8 @@ _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 _NARROWER = ((10, 3), (6, 2), (4, 1), (2, 0))
 """The formats and depths that `auto` falls back on under a cap."""
 _SHARE_OF_CAP = 0.8
-_NEED_LABELS = ("selector", "threshold", "min_confidence", "target_accuracy", "target_precision")
+_NEED_LABELS = ("selector", "threshold", "min_confidence")
+_NEED_SEARCH = ("models", "efforts", "learn", "target_accuracy", "target_precision", "max_cost_per_question")
 
 
 @dataclass
@@ -115,13 +117,19 @@ class CompileConfig:
             raise InputError(
                 f"The method {self.unfitted} has nothing to fit or to save. Run it with eval or compare."
             )
-        elif self.settings.models or self.settings.efforts or self.settings.learn:
-            raise InputError("`models`, `efforts` and `learn` work with the method auto alone.")
+        elif idle := [name for name in _NEED_SEARCH if getattr(self.settings, name)]:
+            raise InputError(f"`{idle[0]}` steers a search, and {self.unfitted} has none here. Drop it.")
 
     def split(self, examples: Sequence[Example], test: Sequence[Example] | None = None) -> Split:
         """Shuffle the dev questions and set some aside as unseen, unless bare or given a `test`."""
         share = self.settings.check_share * self.labelled
-        return self.prepare(split(examples, test, share=share, seed=self.roles.engine.seed))
+        parts = self.prepare(split(examples, test, share=share, seed=self.roles.engine.seed))
+        if (target := self.settings.target_precision) and len(parts.dev) < fewest_questions(target):
+            logger.warning(
+                "A precision of %g cannot be promised from %d dev questions: it takes %d, with no error.",
+                *(target, len(parts.dev), fewest_questions(target)),
+            )
+        return parts
 
     def prepare(self, parts: Split) -> Split:
         """Take the questions that teach out of those that rank and check. A second call changes nothing."""
@@ -139,7 +147,9 @@ class CompileConfig:
     def _with_training(self, parts: Split) -> Split:
         learn, count = self.settings.learn, len(parts.dev)
         if learn is None:
-            learn = count >= _ENOUGH_TO_LEARN and self.settings.prompts == "paper"
+            # A promise of precision needs every dev question that it can get.
+            suits = self.settings.prompts == "paper" and not self.settings.target_precision
+            learn = suits and count >= _ENOUGH_TO_LEARN
         if learn and count < _FEWEST_TO_LEARN:
             raise InputError(
                 f"Learning takes {_FEWEST_TO_LEARN} dev questions or more, not {count}. Drop `learn`."
@@ -231,7 +241,7 @@ class CompileConfig:
                 "--answer-column. With no answers, use --method format-adapter, --method auto-evolve or "
                 "--reference MODEL."
             )
-        searched = [name for name in _NEED_LABELS if getattr(settings, name, None)]
+        searched = [name for name in _NEED_LABELS if getattr(settings, name)]
         searched += ["a range of sizes or depths"] * (len(settings.sizes) > 1 or len(settings.depths) > 1)
         if searched:
             raise InputError(

@@ -63,10 +63,15 @@ class CompileSettings(SearchSettings, WayOptions):
             raise InputError(f"{main.name} has no reasoning effort {refused[0]!r}. Remove it from `efforts`.")
         settings = self.resolved(roles)
         settings = settings.model_copy(update={"formats": max((settings.formats, *settings.sizes))})
-        if "unit" in self.model_fields_set:
-            return settings
         prices = {model.name: model.price(1, 1) for model in (main, *(roles.model(named=n) for n in others))}
         unpriced = [name for name, price in prices.items() if price is None]
+        if self.max_cost_per_question and unpriced:
+            raise InputError(
+                f"--max-cost-per-question needs the price of {unpriced[0]}. Give it input_cost_per_token and "
+                "output_cost_per_token in the config, or --set max_tokens_per_question=N."
+            )
+        if "unit" in self.model_fields_set:
+            return settings
         if others and unpriced:
             raise InputError(
                 f"Ways on several models are compared by money, and {unpriced[0]} has no price. Give it "

@@ -234,6 +234,8 @@ def test_a_refit_keeps_the_ways_and_asks_no_teacher(cli, served):
         ("--method format-adapter --set selector=sequential --set format_set_size=0", "formats"),
         ("--formats absent.txt", "absent.txt"),
         ("--max-cost 1", "input_cost_per_token"),
+        ("--max-cost-per-question 1", "needs the price"),
+        ("--method cot --target-accuracy 0.9", "steers a search"),
         ("--limit 1", "Give more"),
         ("--out dev.jsonl", "left as it is"),
         ("--out .", "folder"),
@@ -254,3 +256,20 @@ def test_a_newer_or_damaged_program_is_neither_run_nor_overwritten(cli, served, 
     assert message in cli(COMPILE, code=2).err
     assert message in cli("ask program.json Why?", code=2).err
     assert Path("program.json").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("flag", "holds"),
+    [
+        ("--target-accuracy 0.4", lambda chosen, spec: chosen["calls"] == 1 and chosen["accuracy"] >= 0.4),
+        ("--max-cost-per-question 0.00015", lambda chosen, spec: chosen["cost"] <= 0.00015),
+        ("--target-precision 0.9", lambda chosen, spec: spec["min_confidence"] > 0),
+    ],
+)
+def test_a_target_shapes_the_program(cli, served, flag, holds):
+    write_sums("dev.jsonl", 100)
+    served(World(usual=0.7, usage=(40, 60)), input_cost_per_token=1e-6, output_cost_per_token=1e-6)
+    small = "--set formats=2 --set chains=0 --set judge=false --set learn=false --trials 20 --no-track"
+    assert cli(f"compile dev.jsonl --model mock --json {small} {flag}").json["mlflow_run_id"] is None
+    spec = program()
+    assert holds(next(point for point in spec["front"] if point["policy"] == spec["policy"]), spec)

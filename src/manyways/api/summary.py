@@ -8,7 +8,6 @@ from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.optimizers.forecast.printing import print_forecast as print_forecast  # alias
 from manyways.programs.spec import Measured, Point
 
 
