@@ -10,14 +10,17 @@ class ReasoningModule(Named):
 
 
 class GenerateModules(dspy.Signature):
-    """Study the example questions, and write the reasoning modules that a solver needs for any question of
-    this task, the most important first. A module is one skill or kind of analysis. Make each specific to the
-    task and unlike the others, with a short name and a description of how to apply it. Do not solve the
-    examples."""
+    """Write the reasoning modules that a solver needs for this task, as many as are wanted and the most
+    important first. A module is one skill or kind of analysis, with a short name and a description of how to
+    apply it. Make each suit the task, and differ from the others.
 
-    task: str = dspy.InputField()
+    The examples only show the kind of question. Others will be about other things, so do not solve the
+    examples, and mention none of their subjects, names or numbers."""
+
+    # The task comes last, because a teacher that reads an example last tends to solve it.
     example_questions: str = dspy.InputField()
     modules_wanted: int = dspy.InputField()
+    task: str = dspy.InputField(title="Task to write general modules for, which suit any of its questions")
     modules: list[ReasoningModule] = dspy.OutputField(
         desc='Reply in JSON: "modules" is a list, each with a "name" and a "description".'
     )

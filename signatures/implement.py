@@ -14,11 +14,14 @@ PLAN_REPLY = "Reply with the whole plan as one JSON object, and nothing else."
 class Implement(dspy.Signature):
     """Turn the reasoning module into a step-by-step reasoning plan in JSON, which a solver will fill in for
     any question of the task. Each key says what to find out or do. Nest sub-steps where they help, and leave
-    every value empty. End with a step that reaches the answer. Do not solve the examples."""
+    every value empty. End with a step that reaches the answer.
 
-    task: str = dspy.InputField()
+    The examples only show the kind of question. Others will be about other things, so do not solve the
+    examples, and mention none of their subjects, names or numbers."""
+
     example_questions: str = dspy.InputField()
     reasoning_module: str = dspy.InputField()
+    task: str = dspy.InputField(title="Task to write a general plan for, with its values left empty")
     plan: ReasoningPlan = dspy.OutputField(desc=PLAN_REPLY)
 
 
