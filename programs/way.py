@@ -54,7 +54,7 @@ class Way(FrozenModel):
 
     @property
     def traits(self) -> WayTraits:
-        return WayTraits(self.name, self.kind, self.family, self.depth, self.model)
+        return WayTraits(self.name, self.kind, self.family, self.depth, self.model, effort=self.effort)
 
 
 def direct(task: Task, *, constrained: bool = False) -> Way:
