@@ -5,12 +5,9 @@ from typing import Any
 import dspy
 
 from manyways.core.task import Question, Task
-from manyways.programs.asking.outputs import TRUNCATION_ADVICE as TRUNCATION_ADVICE  # alias
-from manyways.programs.asking.outputs import describe as describe  # alias
 from manyways.programs.asking.outputs import prediction
 from manyways.programs.asking.questions import from_arguments
 from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.tasks import RESERVED_FIELDS as RESERVED_FIELDS  # alias
 from manyways.programs.policies.base import Decision
 
 

@@ -112,10 +112,6 @@ def is_redirected(model: Model) -> bool:
     )
 
 
-def redirected_among(*models: Model) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(model.name for model in models if is_redirected(model)))
-
-
 class RecordedModels(TypedDict):
     redirected: tuple[str, ...]
     resolved: dict[str, tuple[str, ...]]
@@ -123,4 +119,5 @@ class RecordedModels(TypedDict):
 
 def recorded_models(*models: Model) -> RecordedModels:
     """Return the fields in which a program file records what its models' names stood for."""
-    return {"redirected": redirected_among(*models), "resolved": {m.name: m.resolved for m in models}}
+    redirected = tuple(dict.fromkeys(model.name for model in models if is_redirected(model)))
+    return {"redirected": redirected, "resolved": {model.name: model.resolved for model in models}}

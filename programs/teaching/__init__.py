@@ -1,1 +1,0 @@
-"""An old import path."""  # alias

@@ -1,1 +1,0 @@
-from manyways.programs.asking.formats import ReasoningFormat as Format  # noqa: F401  # alias
