@@ -263,7 +263,7 @@ def test_a_newer_or_damaged_program_is_neither_run_nor_overwritten(cli, served, 
     [
         ("--target-accuracy 0.4", lambda chosen, spec: chosen["calls"] == 1 and chosen["accuracy"] >= 0.4),
         ("--max-cost-per-question 0.00015", lambda chosen, spec: chosen["cost"] <= 0.00015),
-        ("--target-precision 0.9", lambda chosen, spec: spec["min_confidence"] > 0),
+        ("--target-precision 0.9", lambda chosen, spec: "90%" in spec["evidence"]["verdict"]),
     ],
 )
 def test_a_target_shapes_the_program(cli, served, flag, holds):
