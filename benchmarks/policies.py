@@ -23,8 +23,9 @@ from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
 from manyways.optimizers.recorded.recording import Recording
 from manyways.optimizers.search import fit
-from manyways.programs.policies import AdaptiveConsistency, Vote
+from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.policies.base import Policy, Seen, replay
+from manyways.programs.policies.vote import Vote
 
 FIRST_SEED = 100
 """The defaults were chosen on splits with lower seeds."""

@@ -139,7 +139,7 @@ async def _grid(
     table = validation.table
     note = (
         f"Each figure is cross-validated on the same {len(table.rows)} dev questions, with the selector "
-        f"{trials[0].selector} over the best formats (a sample of each) and the plan, and no other way."
+        f"{trials[0].selector} over a sample of each of the best formats, any plan, and nothing else."
     )
     if trials[0].plain_ways:
         note += " No format and no plan is the best plain way alone."

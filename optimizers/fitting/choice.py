@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manyways.core.display import money
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
 
 # The best of many trials looks better than it is, so it must beat the baseline by this many standard errors,
-# and clear a target by this many.
+# and clear a target or a budget by this many.
 _OVER_BASELINE, _OVER_TARGET = 0.5, 1.0
 # Smoothed grades settle close choices only, where the plain grades differ by fewer standard errors.
 _CLEARLY = 2.5
@@ -90,19 +91,26 @@ def _within_limits(
     results: list[TrialResult], settings: SearchSettings
 ) -> tuple[list[TrialResult], list[str]]:
     """Return the results within each limit on spending or, where there is none, the nearest."""
-    limits: dict[str, tuple[float | None, Callable[[TrialResult], float]]] = {
-        "max_tokens_per_question": (settings.max_tokens_per_question, lambda result: result.tokens),
-        "max_cost_per_question": (settings.max_cost_per_question, lambda result: result.cost or 0.0),
-    }
     notes = []
-    if settings.max_cost_per_question and any(result.cost is None for result in results):
+    if limit := settings.max_tokens_per_question:
+        if (least := min(result.tokens for result in results)) > limit:
+            notes.append(
+                "No policy keeps within max_tokens_per_question, so the one with the fewest tokens is chosen."
+            )
+        results = [result for result in results if result.tokens <= max(limit, least)]
+    if (budget := settings.max_cost_per_question) and any(result.cost is None for result in results):
         notes.append("Not every model has a price, so max_cost_per_question could not be applied.")
-    for name, (limit, spent) in limits.items():
-        if limit is None:
-            continue
-        if (least := min(map(spent, results))) > limit:
-            notes.append(f"No policy keeps within {name}, so the cheapest is chosen, at {least:.3g}.")
-        results = [result for result in results if spent(result) <= max(limit, least)]
+    elif budget:
+        if (least := min(result.cost or 0.0 for result in results)) > budget:
+            notes.append(
+                f"No policy keeps within max_cost_per_question, so the cheapest is chosen, at {money(least)}."
+            )
+        results = [
+            result
+            for result in results
+            if result.cost == least
+            or result.costs.mean() + _OVER_TARGET * _standard_error(result.costs) <= budget
+        ]
     return results, notes
 
 

@@ -134,6 +134,7 @@ class Table:
     def unit(self, wanted: Unit) -> Unit:
         """Return the unit asked for or, where the cells do not tell it, the next best."""
         usages = [cell.usage for row in self.rows for cell in row.seen.cells.values()]
+        usages += [rating.usage for row in self.rows for rating in row.seen.ratings.values()]
         if wanted == "money" and all(u.cost is not None for u in usages) and any(u.cost for u in usages):
             return "money"
         return "tokens" if wanted != "calls" and any(usage.tokens for usage in usages) else "calls"

@@ -1,5 +1,6 @@
 """Measuring a trial by cross-validated replay: each question is answered by a policy that never saw it."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,16 +11,15 @@ import numpy as np
 
 from manyways.core.cells import WayTraits
 from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
-from manyways.core.usage import Usage
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
 from manyways.optimizers.fitting.results import GridPoint, Trial
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import SearchSpace, TrialParams, format_families
-from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table, spending
+from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.policies import AnyPolicy
-from manyways.programs.policies.base import Decision, replay
+from manyways.programs.policies.base import Decision, Seen, replay
 from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
 from manyways.programs.spec import Point
 
@@ -53,6 +53,7 @@ class TrialResult:
     """False where a failed call left the question unanswered."""
     classes: _Classes | None
     """Of the counted questions, when the metric is macro-F1."""
+    costs: Floats
     tokens: float
     """This and the rest are means per question."""
     calls: float
@@ -155,7 +156,8 @@ class CrossValidation:
             worth = np.array(
                 [self._worth[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
             )
-        usage = _total_usage(decisions)
+        usages = np.array([_usage(decision.seen) for decision in decisions])
+        tokens, calls, cost = (math.fsum(column) / n for column in usages.T)
         samples = format_families([way for way in table.ways if way.name in final.ways]).values()
         return TrialResult(
             params=replace(params, samples=max(samples, default=1)),
@@ -166,10 +168,11 @@ class CrossValidation:
             stated=list(map(_stated, table.rows, decisions, grades)),
             counted=counted,
             classes=classes,
-            tokens=usage.tokens / n,
-            calls=usage.calls / n,
-            cost=None if usage.cost is None else usage.cost / n,
-            spend=spending(usage, self._unit) / n,
+            costs=usages[:, 2],
+            tokens=tokens,
+            calls=calls,
+            cost=None if math.isnan(cost) else cost,
+            spend={"tokens": tokens, "calls": calls, "money": cost}[self._unit],
         )
 
 
@@ -196,14 +199,11 @@ def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list
     ]
 
 
-def _total_usage(decisions: Sequence[Decision]) -> Usage:
-    """Sum field by field, since adding Usage objects would take as long as the replay itself."""
-    usages = [cell.usage for decision in decisions for cell in decision.seen.cells.values()]
-    usages += [rating.usage for decision in decisions for rating in decision.seen.ratings.values()]
-    costs = [usage.cost for usage in usages if usage.cost is not None]
-    return Usage(
-        sum(usage.calls for usage in usages),
-        sum(usage.prompt_tokens for usage in usages),
-        sum(usage.completion_tokens for usage in usages),
-        sum(costs) if len(costs) == len(usages) else None,
-    )
+def _usage(seen: Seen) -> tuple[int, int, float]:
+    """Return a question's tokens, calls and cost (NaN if unknown), faster than adding Usage objects would."""
+    tokens, calls, cost = 0, 0, 0.0
+    for usage in [cell.usage for cell in seen.cells.values()] + [r.usage for r in seen.ratings.values()]:
+        tokens += usage.prompt_tokens + usage.completion_tokens
+        calls += usage.calls
+        cost += math.nan if usage.cost is None else usage.cost
+    return tokens, calls, cost
