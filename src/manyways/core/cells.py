@@ -44,6 +44,8 @@ class Cell:
     """The chance of being right that the reply itself states, from 0 to 1."""
     chars: int | None = None
     """The reply's length, where its text was not kept."""
+    reason: str = "failed"
+    """Why a failed cell got no reply, as `CallFailed.reason` names it."""
 
 
 @dataclass(frozen=True, slots=True)
