@@ -1,6 +1,6 @@
 """Measures how often a compile's forecast is within 30% of its cost, on recorded reply lengths.
 
-    python -m benchmarks.forecast FOLDER_OF_RECORDED_TABLES [--seeds 4]
+    python -m benchmarks.forecast FOLDER_OF_RECORDED_TABLES [--seeds 3]
 
 Each compile refits a program whose ways are a table's candidates. The pilot, race, search and check are the
 real ones; only the model is replaced, by the recorded answers and lengths. No teacher takes part.
@@ -129,7 +129,7 @@ def summary(label: str, results: Sequence[tuple[float, float, float]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     everything = []

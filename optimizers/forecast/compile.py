@@ -1,24 +1,21 @@
 """The forecast of a compile: before any call, and again after a pilot of real replies."""
 
-import asyncio
 import copy
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from manyways.core.cells import GradedRow
-from manyways.core.concurrency import gather
 from manyways.core.task import Question
-from manyways.core.usage import Caps, Usage
+from manyways.core.usage import Caps
 from manyways.models.engine import Engine
 from manyways.optimizers.fitting.space import allowed_ways
 from manyways.optimizers.forecast.estimate import Forecast, PromptSizes, estimate, forecast
 from manyways.optimizers.forecast.lengths import with_stored
 from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.forecast.pilot import USUAL_DISSENT, dissent_among, run_pilot
 from manyways.optimizers.forecast.workload import ANSWERING, Workload, of_judge, of_way
 from manyways.optimizers.proposers import outline
 from manyways.optimizers.proposers.base import Proposer
@@ -33,18 +30,20 @@ if TYPE_CHECKING:
 
 REFERENCE, DEV, UNSEEN = "reference", "dev questions", "unseen questions"
 
-_PILOT_CALLS, _PILOT_CALLS_A_WAY = 24, 2
-_USUAL_CALLS = 1.5
-"""What a fitted policy is assumed to ask of a question."""
-_RATED_SHARE = 0.04
+_FURTHER_CALLS, _RATED_SHARE = 2.5, 0.3
+"""Times the dissent: a fitted policy's calls after its first, and the share of cells that a judge rates."""
 
 
 def forecast_compile(compiler: "Compiler", split: Split) -> Forecast:
     """Forecast a compile with no call. One that goes on from stored replies is counted from where it is."""
     replayed = _replayed(compiler, split)
-    ways = replayed.spec.ways if replayed and replayed.fit else None
-    pending = _pending(compiler, ways) if ways and replayed and replayed.stopped else []
-    loads = workloads(compiler, split, ways, pending)
+    if replayed and replayed.fit:
+        ways, dissent = replayed.spec.ways, dissent_among(replayed.fit.cells)
+        loads = workloads(
+            compiler, split, ways, _pending(compiler, ways) if replayed.stopped else (), dissent
+        )
+    else:
+        loads = workloads(compiler, split)
     expected = forecast(loads, compiler.task, _questions(split), compiler.roles)
     return expected.all_stored() if replayed and not replayed.stopped else expected
 
@@ -58,37 +57,35 @@ def assumed_forecast(config: "CompileConfig", split: Split) -> Forecast:
 async def pilot_forecast(
     config: "CompileConfig", split: Split, ways: Sequence[Way], dev: Sequence[GradedRow]
 ) -> Forecast:
-    """Ask a few questions in each of the first round's ways, and forecast the whole compile from those.
-
-    The race needs these very cells, so they cost nothing more. The ways take the questions in turn, since
-    lengths vary as much by question as by way.
-    """
+    """Run a pilot of the first round's ways, and forecast the whole compile from it."""
     roles, sizes = config.roles, PromptSizes.of(config.task, _questions(split))
-    spent = Forecast.of_spent(roles.engine.spent)
-    loads = workloads(config, split, ways, _pending(config, ways))
-    loads = await asyncio.to_thread(with_stored, loads, config.task, sizes.sample, roles)
-
-    names = [load.way.name for load in loads if load.stage == DEV and load.way and load.way in ways]
-    first = first_rows(dev, config.settings)
-    each = min(len(first), max(_PILOT_CALLS_A_WAY, math.ceil(_PILOT_CALLS / len(names))))
-    places = list(zip((name for name in names for _ in range(each)), cycle(first), strict=False))
-    cells = await gather(row.row.cell(name) for name, row in places)
-    piloted: dict[str, list[Usage]] = defaultdict(list)
-    for (name, _), cell in zip(places, cells, strict=True):
-        piloted[name].append(cell.usage)
+    remaining = partial(workloads, config, split, ways, _pending(config, ways))
+    # What has been paid for is stored by now, so it is not counted again among what remains.
+    spent, loads = Forecast.of_spent(roles.engine.spent), remaining()
     rates_all = any(load.role == "judge" and load.least for load in loads)
-    ratings = await gather(row.row.rating(name) for name, row in places[::each] if rates_all)
-
-    def measured(load: Workload) -> Workload:
-        own = piloted[load.way.name] if load.way else [r.usage for r in ratings if load.role == "judge"]
-        usages = tuple(usage for usage in own if usage.tokens)  # a failed call has none
-        return replace(load, measured=max(load.measured, usages, key=len))
-
-    return spent + estimate([measured(load) for load in loads], sizes, roles)
+    # The store is searched while the calls are out.
+    looking_up = asyncio.ensure_future(
+        asyncio.to_thread(with_stored, loads, config.task, sizes.sample, roles)
+    )
+    try:
+        pilot = await run_pilot(
+            _entrants(ways, config.settings), first_rows(dev, config.settings), rate=rates_all
+        )
+    finally:
+        looked_up = await looking_up
+    revised = [
+        replace(load, stored=found.stored, measured=max(found.measured, pilot.usages(load), key=len))
+        for load, found in zip(remaining(dissent_among(pilot.cells)), looked_up, strict=True)
+    ]
+    return spent + estimate(revised, sizes, roles)
 
 
 def workloads(
-    config: "CompileConfig", split: Split, ways: Sequence[Way] | None = None, pending: Sequence[Proposer] = ()
+    config: "CompileConfig",
+    split: Split,
+    ways: Sequence[Way] | None = None,
+    pending: Sequence[Proposer] = (),
+    dissent: float = USUAL_DISSENT,
 ) -> list[Workload]:
     """List the calls of a compile. Given the `ways` so far and the proposers `pending`, list what remains."""
     split, settings = config.prepare(split), config.settings
@@ -108,8 +105,8 @@ def workloads(
         for way in proposer.outline(list(every_way.values())):
             every_way.setdefault(way.name, proposer.applied(way))
     entrants = _entrants(list(every_way.values()), settings)
-    usual, most = _program_calls(len(entrants), settings)
-    asking = [*_searching(config, entrants, dev), *_checking(config, entrants, unseen, usual, most)]
+    usual, most = _program_calls(len(entrants), settings, dissent)
+    asking = [*_searching(config, entrants, dev, dissent), *_checking(config, entrants, unseen, usual, most)]
     # A stand-in's prompt lacks the instruction or the plan that a teacher is yet to write.
     unwritten = [way for way in entrants if way.kind in ("format", "plan") and way not in ways]
     loads += [replace(load, carried=1) if load.way in unwritten else load for load in asking]
@@ -123,7 +120,9 @@ def _labelling(config: "CompileConfig", questions: Sequence[Question]) -> list[W
     return [replace(load, named=config.reference.model, asked=questions)]
 
 
-def _searching(config: "CompileConfig", ways: Sequence[Way], dev: Sequence[Question]) -> list[Workload]:
+def _searching(
+    config: "CompileConfig", ways: Sequence[Way], dev: Sequence[Question], dissent: float
+) -> list[Workload]:
     """List the race's calls. It drops only ways that are clearly weak, so most races spend their budget."""
     settings = config.settings
     # A refinement that changes nothing is not asked.
@@ -140,9 +139,12 @@ def _searching(config: "CompileConfig", ways: Sequence[Way], dev: Sequence[Quest
         )
         for way in ways
     ]
-    # Unless the selector needs every score, only a dispute's distinct answers are: more ways, more of them.
+    # Unless the selector needs every score, only the distinct answers in a dispute are rated.
     ratings = of_judge(config.judge, min(least.ratings, len(dev)), most.ratings, stage=DEV)
-    return [*loads, replace(ratings, expected=most.ratings if least.ratings else _RATED_SHARE * most.cells)]
+    return [
+        *loads,
+        replace(ratings, expected=most.ratings if least.ratings else _RATED_SHARE * dissent * most.cells),
+    ]
 
 
 def _checking(
@@ -187,13 +189,13 @@ def _entrants(ways: Sequence[Way], settings: CompileSettings) -> list[Way]:
     return [way for way in ways if way.name in allowed]
 
 
-def _program_calls(ways: int, settings: CompileSettings) -> tuple[float, float]:
+def _program_calls(ways: int, settings: CompileSettings, dissent: float) -> tuple[float, float]:
     """Return how many ways the fitted program will usually ask of a question, and the most that it can."""
     if settings.method == "auto-evolve":
         return 1, 1
-    if settings.pinned_selector in (None, "sequential"):
-        return min(ways, _USUAL_CALLS), ways
-    return min(ways, max(1, fmean(settings.sizes or [_USUAL_CALLS]))), ways
+    if settings.sizes and settings.pinned_selector not in (None, "sequential"):
+        return min(ways, max(1, fmean(settings.sizes))), ways
+    return min(ways, 1 + _FURTHER_CALLS * dissent), ways
 
 
 def _pending(config: "CompileConfig", ways: Sequence[Way]) -> list[Proposer]:

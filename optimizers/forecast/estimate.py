@@ -178,7 +178,8 @@ def _call_sizes(
     effort = load.way.effort if load.way else None
     cap = load.max_tokens or max(deployment.first_cap(effort) for deployment in model.deployments)
     given = sizes.definition + load.questions * sizes.mean
-    prompt = (given + load.own_bytes) / BYTES_PER_TOKEN + load.carried * usual.text
+    carried = CHAIN_OF_THOUGHT_TOKENS if load.way else usual.text  # a way carries a teacher's text
+    prompt = (given + load.own_bytes) / BYTES_PER_TOKEN + load.carried * carried
     reply = min(cap, usual.reply(load, model))
     family = load.way and load.way.family
     kin = [usage for each in peers if each.way and each.way.family == family for usage in each.measured]

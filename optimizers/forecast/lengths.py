@@ -9,7 +9,7 @@ from typing import Self
 
 from manyways.core.task import Question, Task
 from manyways.models.engine import Model
-from manyways.optimizers.forecast.workload import Workload
+from manyways.optimizers.forecast.workload import DIRECT_LENGTH, Workload
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.solver import Solver
 
@@ -51,33 +51,34 @@ class ReplyLength:
 
     text: float
     thoughts: float | None
-    """At the model's default effort. None if it does not think then, or if no reply has been seen."""
+    """At the model's default effort. None until replies have been seen."""
     basis: str
 
     @classmethod
     def of(cls, model: Model, loads: Sequence[Workload], latest: Sequence[int], assumed: float) -> Self:
         """Go by this job's own replies, else by the model's `latest` stored ones, else by `assumed`."""
-        plain = [load for load in loads if load.length >= 1 and not (load.way and load.way.effort)]
-        own = [(usage.completion_tokens, load.length) for load in plain for usage in load.measured]
+        plain = [load for load in loads if not (load.way and load.way.effort)]
+        seen = [(usage.completion_tokens, load.length) for load in plain for usage in load.measured]
+        own = [(tokens, length) for tokens, length in seen if length >= 1]
+        bare = [tokens for tokens, length in seen if length <= DIRECT_LENGTH]
         others = [(tokens, 1.0) for tokens in latest if tokens > _LONGEST_VERDICT]
         for replies, source in ((own, "replies to these questions"), (others, "stored replies")):
             if len(replies) >= _FEWEST_REPLIES:
                 mean, length = (fmean(column) for column in zip(*replies, strict=True))
-                # Providers count thoughts among a reply's tokens, so the split between them is assumed.
-                thoughts = max(0.0, mean - length * CHAIN_OF_THOUGHT_TOKENS) if model.thinks() else None
+                # Providers count thoughts among a reply's tokens. A bare answer is thoughts and little else.
+                unexplained = model.thinks() * max(0.0, mean - length * CHAIN_OF_THOUGHT_TOKENS)
+                thoughts = min(mean, fmean(bare)) if bare else unexplained
                 basis = f"{mean:,.0f} tokens a reply, the mean of {len(replies):,} {source}"
-                return cls((mean - (thoughts or 0)) / length, thoughts, basis)
+                return cls((mean - thoughts) / length, thoughts, basis)
         thinking = f", and {_THOUGHTS:,} of thinking in every call" if model.thinks() else ""
         return cls(assumed, None, f"assumed {assumed:,.0f} tokens a chain of thought{thinking}")
 
     def reply(self, load: Workload, model: Model) -> float:
         """Estimate the tokens of a reply, thoughts included, in a workload that has none measured."""
         effort = load.way.effort if load.way else None
-        if not model.thinks(effort):
-            thoughts = 0.0
-        elif effort is None and self.thoughts is not None:
+        if effort is None and self.thoughts is not None:
             thoughts = self.thoughts
         else:
-            thoughts = _THOUGHTS_BY_EFFORT.get(effort or "", _THOUGHTS)
+            thoughts = model.thinks(effort) * _THOUGHTS_BY_EFFORT.get(effort or "", _THOUGHTS)
         # What a teacher writes does not grow with the answers.
         return thoughts + load.length * (CHAIN_OF_THOUGHT_TOKENS if load.role == "teacher" else self.text)

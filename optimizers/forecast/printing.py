@@ -32,7 +32,7 @@ def forecast_line(forecast: Forecast) -> str:
     """Give the forecast that follows a pilot, in one line."""
     cost = f", {money(forecast.cost.expected)}" if forecast.cost else ""
     figures = f"{forecast.calls.expected:,.0f} calls, {forecast.tokens.expected:,.0f} tokens{cost}"
-    return f"Expected in all, from the first replies: {figures}. {_flex_advice(forecast)}".rstrip()
+    return f"Expected new spending, from the first replies: {figures}. {_flex_advice(forecast)}".rstrip()
 
 
 def _flex_advice(forecast: Forecast) -> str:

@@ -16,7 +16,8 @@ from manyways.programs.way import Way
 SETTING_UP, ANSWERING, JUDGING = "set-up", "answers", "scores"
 
 # Reply lengths, with chain of thought as 1. Those of the ways are round figures from recorded replies.
-_VERDICT, _DIRECT, _TERSE, _EXPLAINED_SCORE, _FILLED_PLAN = 0.01, 0.05, 0.35, 0.6, 2.0
+DIRECT_LENGTH = 0.05
+_VERDICT, _TERSE, _EXPLAINED_SCORE, _FILLED_PLAN = 0.01, 0.35, 0.6, 2.0
 
 
 class CallCounts(NamedTuple):
@@ -72,7 +73,7 @@ class Workload:
 def of_way(way: Way, least: float, most: float, *, stage: str = ANSWERING) -> Workload:
     """Describe the calls that ask one way."""
     prompt = json.dumps([way.instruction, way.ending, way.plan, way.demos], ensure_ascii=False)
-    by_kind = {"direct": _DIRECT, "plan": _FILLED_PLAN}
+    by_kind = {"direct": DIRECT_LENGTH, "plan": _FILLED_PLAN}
     return Workload(
         stage,
         least,
