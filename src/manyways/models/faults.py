@@ -1,3 +1,0 @@
-from manyways.models.transports.failures import FailureKind
-
-Kind = FailureKind  # alias

@@ -1,1 +1,0 @@
-from manyways.models.transports.http import OPENAI as OPENAI  # alias
