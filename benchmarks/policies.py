@@ -21,13 +21,13 @@ import numpy as np
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
-from manyways.optimizers.recorded.recording import Recording
+from manyways.optimizers.recorded.recording import Recording, read_records
 from manyways.optimizers.search import fit
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.policies.base import Policy, Seen, replay
 from manyways.programs.policies.vote import Vote
 
-FIRST_SEED = 100
+FIRST_SEED = 200
 """The defaults were chosen on splits with lower seeds."""
 
 # The first release was developed on these six.
@@ -45,16 +45,18 @@ SEEN_TABLES = (
     "gsm8k_json_five_models",
     "math_level5_json_five_models",
     "gsm8k_gpt3_labelled",
-)
-UNSEEN_TABLES = (
     "exams_cot_nine_models_priced",
     "clutrr_five_formats_gpt4",
+)
+UNSEEN_TABLES = (
     "bbh_cot_direct_codex",
     "date_cot_python_gpt4",
     "math_plans_llama405b",
     "math_reward_scored_qwen",
 )
 PRICED_TABLE = "medmcqa_nine_models_priced"
+# Every other task of this one played no part, and each is a table of its own.
+BBH_TABLE = "bbh_plans_llama405b_mistral_large"
 
 _MOST_WAYS, _MOST_TEST_QUESTIONS = 40, 1100
 _PRICE = SearchSettings().token_price
@@ -168,6 +170,12 @@ def filled(recording: Recording) -> Table:
     return Table(ways, tuple(asyncio.run(read_all())))
 
 
+def unseen_tasks(path: Path) -> dict[str, Table]:
+    records = read_records(path)
+    tasks = sorted({record.task for record in records})[::2]
+    return {task: filled(Recording([record for record in records if record.task == task])) for task in tasks}
+
+
 def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range) -> None:
     """Print a line for each table, and their mean with a 95% interval over the splits."""
     print(
@@ -229,7 +237,7 @@ def promises(tables: dict[str, Table], seeds: range) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="+", choices=[*SUITES, "precision"])
+    parser.add_argument("suites", nargs="+", choices=[*SUITES, "bbh-40", "precision"])
     parser.add_argument("--splits", type=int, default=10, help="2 or more")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
@@ -238,6 +246,8 @@ def main() -> None:
         print(f"\n{suite}\n")
         if suite == "precision":
             promises({name: read(name) for name in (PRICED_TABLE, *SIX_TABLES[:2], *SEEN_TABLES[:2])}, seeds)
+        elif suite == "bbh-40":
+            compare(unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz"), 40, best_single_way, seeds)
         else:
             names, labels, peer = SUITES[suite]
             compare({name: read(name) for name in names}, labels, peer, seeds)

@@ -35,9 +35,6 @@ _OBSERVATIONS_PER_QUESTION = 2
 # A pair of families has the table's mean overlap until it has made about this many mistakes.
 _PRIOR_MISTAKES = 10
 
-# The part of a smoothed grade that is the grade itself.
-_OWN_GRADE = 0.25
-
 
 def fit_votes(table: Table, seed: int) -> VoteModel:
     """Fit the vote model, with each family's weight shrunk toward what its agreement with others suggests."""
@@ -79,7 +76,7 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
 
 
 def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
-    """Return each cell's worth: partly its grade, and mostly the chance that the row gives its answer.
+    """Return each cell's worth: half its grade, and half the chance that the whole row gives its answer.
 
     Which of two close answers is the right one is largely luck. Sharing the grade between them
     lets policies be compared with less noise. A row's distinct answers keep the sum of their grades.
@@ -95,9 +92,7 @@ def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
         chances[question] = [scale * odds.get(row.seen.cells[way].key, 0.0) for way in table.names]
     # Sharing is for answers that are right or wrong. A partial grade already says how close its answer came.
     is_partial = (table.grades % 1 > 0).any(axis=1, keepdims=True)
-    return np.where(
-        is_partial, table.grades, _OWN_GRADE * table.grades + (1 - _OWN_GRADE) * np.minimum(chances, 1.0)
-    )
+    return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
 
 
 class _Features:
