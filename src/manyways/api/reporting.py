@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """An HTML page, if one could be built."""
+
     page: str | None = None
     path: Path | None = None
     """None if the page was not written to a file."""
@@ -23,7 +25,7 @@ class Report:
 
 
 def make_report(build: Callable[[], str], path: Path | None) -> Report:
-    """A failure is only a notice."""
+    """Build a page and write it to `path`. A failure is only a notice."""
     try:
         page = build()
     except Exception as error:

@@ -29,7 +29,7 @@ _INTERRUPTED = 130
 _HELP = ["-h", "--help"]
 
 app = typer.Typer(
-    help="Compile the reasoning program that gets the most right per token, and see the evidence.",
+    help="Compile the reasoning program that gets the most right for the money, and see the evidence.",
     epilog="Start with: manyways demo",
     no_args_is_help=True,
     add_completion=False,

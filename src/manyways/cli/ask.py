@@ -79,5 +79,5 @@ def print_prediction(prediction: "dspy.Prediction") -> None:
 
 
 def printable(text: str) -> str:
-    """A model's text must not drive the terminal."""
+    """Drop control characters, so that a model's text cannot drive the terminal."""
     return "".join(character for character in text if character.isprintable() or character in "\n\t")

@@ -32,8 +32,11 @@ def _option(name: str, metavar: str | None, help: str, panel: str = "Models", **
 
 @dataclass(frozen=True)
 class ModelFlags:
+    """Which models run, and what they may spend."""
+
     model: Annotated[
-        str | None, _option("--model", "MODEL", "An alias from the config, a LiteLLM model string, or local.")
+        str | None,
+        _option("--model", "MODEL", "An alias from the config, a LiteLLM model string, smollm3 or local."),
     ] = None
     teacher: Annotated[str | None, _option("--teacher", "MODEL", "Writes the formats and plans.")] = None
     judge: Annotated[str | None, _option("--judge", "MODEL", "Scores the answers.")] = None
@@ -55,7 +58,7 @@ class ModelFlags:
 
     @contextmanager
     def roles(self) -> Iterator["Roles"]:
-        """The engine lives as long as the block."""
+        """Yield the chosen models, on an engine that lives as long as the block."""
         from manyways.api.loading import open_engine
         from manyways.programs.asking.roles import Roles
 
@@ -68,6 +71,8 @@ class ModelFlags:
 
 @dataclass(frozen=True)
 class PointFlags:
+    """Which point of a program's front runs, and when it abstains."""
+
     point: Annotated[
         int | None, _option("--point", "N", "Run this point of the front; 0 is the cheapest.", "Program")
     ] = None
@@ -81,6 +86,7 @@ class PointFlags:
 
 
 def pairs(written: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
+    """Read a repeated KEY=VALUE option."""
     for item in written or ():
         if "=" not in item:
             raise InputError(f"{flag} takes KEY=VALUE, and {item!r} has no equals sign.")

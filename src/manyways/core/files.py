@@ -10,7 +10,7 @@ from manyways.core.errors import InputError, ManywaysError
 
 
 def home() -> Path:
-    """The folder of the reply store and of converted models."""
+    """Return the folder of the reply store and of converted models."""
     if chosen := os.environ.get("MANYWAYS_HOME"):
         return Path(chosen).expanduser()
     from platformdirs import user_cache_path
@@ -47,5 +47,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a text file whole, or leave what was there."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")

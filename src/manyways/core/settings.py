@@ -1,4 +1,4 @@
-"""Settings that users give as KEY=VALUE."""
+"""Validated data: what files hold, and the settings that users give as KEY=VALUE."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -16,6 +16,8 @@ class FrozenModel(BaseModel):
 
 
 class Settings(FrozenModel):
+    """Options that can be read from KEY=VALUE pairs."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
@@ -36,5 +38,5 @@ class Settings(FrozenModel):
 
 
 def comma_separated(value: Any) -> Any:
-    """Lets a setting that holds several names be written as one string."""
+    """Split a setting that holds several names, if it is written as one string."""
     return tuple(filter(None, map(str.strip, value.split(",")))) if isinstance(value, str) else value
