@@ -39,6 +39,7 @@ def serving(folder: Path, delay: float) -> Iterator[Server]:
         config.write_text(json.dumps({"model_list": [{"model_name": "mock", "litellm_params": params}]}))
         command = [sys.executable, "-m", __name__, str(listener.fileno()), str(delay)]
         with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
+            listener.close()  # else a server that fails to start would be waited for without end
             try:
                 server = Server(url, config)
                 server.tally()  # returns once it is up

@@ -32,6 +32,7 @@ class ClusterReasoner(Reasoner):
 
     def __init__(self, original: Reasoner, pool: "WorkerPool") -> None:
         super().__init__(original.task, original.roles)
+        self.labelled = original.labelled
         self._pool = pool
 
     async def solve(self, question: Question) -> Decision:
