@@ -1,5 +1,6 @@
 """The forecast of a compile: before any call, and again after a pilot of real replies."""
 
+import asyncio
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
