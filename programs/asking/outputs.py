@@ -27,7 +27,8 @@ def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy
     """Return `describe`'s fields with typed answers, and each of the task's outputs under its own name."""
     cells = decision.seen.cells.values()
     if decision.failed:
-        raise CallFailed(next(cell.text for cell in cells if cell.status == "failed"))
+        failure = next(cell for cell in cells if cell.status == "failed")
+        raise CallFailed(failure.text, failure.reason)
     if any(cell.status == "truncated" for cell in cells):
         logger.warning("Some replies %s", TRUNCATION_ADVICE)
     fields = describe(decision, labelled=labelled)

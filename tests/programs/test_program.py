@@ -101,8 +101,9 @@ def test_a_question_that_no_call_could_answer_raises_the_cause(roles_on):
     _, roles = roles_on(
         lambda body: Scripted("This model's maximum context length is 8192 tokens", status=400)
     )
-    with pytest.raises(CallFailed, match="context"):
+    with pytest.raises(CallFailed, match="context") as raised:
         build("cot", roles)("How many?")
+    assert raised.value.reason == "too_long"
 
 
 @pytest.mark.parametrize(
