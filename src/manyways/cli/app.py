@@ -68,7 +68,7 @@ def _options(
     pass
 
 
-class _Notices(logging.Handler):
+class _NoticePrinter(logging.Handler):
     """Shows each notice once."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ def _without_flag_types(command: Any) -> Any:
 
 def invoke(arguments: list[str]) -> int:
     """Run a command line, and return its exit code."""
-    logger, notices = logging.getLogger("manyways"), _Notices()
+    logger, notices = logging.getLogger("manyways"), _NoticePrinter()
     logger.addHandler(notices)
     try:
         _without_flag_types(typer.main.get_command(app))(arguments, prog_name="manyways")

@@ -2,7 +2,7 @@
 
 
 def clip(text: str, most: int) -> str:
-    """Cut a text to `most` characters. The middle goes, since a reply's answer and a context's question come last."""
+    """Cut a text to `most` characters, from its middle: an answer or a question comes last."""
     if len(text) <= most:
         return text
     kept = most // 2
