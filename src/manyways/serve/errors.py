@@ -16,11 +16,8 @@ logger = logging.getLogger(__name__)
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _QUESTION_AT_FAULT = {
-    FailureKind.TOO_LONG: (
-        "context_length_exceeded",
-        "The question is too long for this program's model. Shorten it.",
-    ),
-    FailureKind.FILTERED: ("content_filter", "This program's model refused the question for its content."),
+    "too_long": ("context_length_exceeded", "The question is too long for this program's model. Shorten it."),
+    "filtered": ("content_filter", "This program's model refused the question for its content."),
 }
 _FAULTS = "|".join(re.escape(kind.value) for kind in FailureKind)
 _QUOTATION = re.compile(rf"((?:{_FAULTS})(?: after \d+ attempts)?) \((HTTP \d+)?.*\)\.", re.DOTALL)
@@ -52,11 +49,9 @@ def explain(error: Exception) -> ApiError:
     match error:
         case ApiError():
             return error
+        case CallFailed(reason=reason) if reason in _QUESTION_AT_FAULT:
+            return ApiError(400, *_QUESTION_AT_FAULT[reason], param="messages")
         case CallFailed():
-            # A failed cell keeps its error's text alone, so the kind is read from that.
-            for kind, (code, message) in _QUESTION_AT_FAULT.items():
-                if kind.value in str(error):
-                    return ApiError(400, code, message, param="messages")
             return ApiError(502, "model_failed", "The model failed on this question. The log has the cause.")
         case CapReached():
             logger.warning("Requests are being refused. %s", error)
