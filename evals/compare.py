@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
 
 import dspy
 
@@ -16,20 +16,22 @@ from manyways.core.task import Example, Question, Task
 from manyways.data.loading import Dataset
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
-from manyways.optimizers.check import FEW_QUESTIONS, whole_samples
-from manyways.optimizers.compiler import Compiler
+from manyways.optimizers.check import whole_samples
 from manyways.optimizers.fitting.settings import MetricName
-from manyways.optimizers.forecast import compile as compile_forecast
 from manyways.optimizers.forecast import workload
 from manyways.optimizers.forecast.methods import method_workloads
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
+from manyways.optimizers.verdict import FEW_QUESTIONS
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS, method_named
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec
+
+if TYPE_CHECKING:
+    from manyways.optimizers.compiler import Compiler
 
 logger = logging.getLogger(__name__)
 
@@ -197,7 +199,7 @@ def check_configs(
         elif config.name != AUTO:
             method_named(config.name).check(_questions(examples))
         elif dev:
-            Compiler(task, config.own_roles(), config.settings)
+            _compiler(task, config.own_roles(), config.settings)
         else:
             raise InputError("auto must be fitted on other questions than it is scored on. Give a dev set.")
 
@@ -218,7 +220,9 @@ def workloads(
         if config.spec:
             own = workload.of_program(config.spec, asked)
         elif config.name == AUTO:
-            compiler = Compiler(task, roles, settings.model_copy(update={"baselines": False}))
+            from manyways.optimizers.forecast import compile as compile_forecast
+
+            compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
             own = compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
         else:
             own = method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked, task)
@@ -240,7 +244,7 @@ async def build(
         return Program(config.spec, roles)
     if config.name != AUTO:
         return await method_named(config.name).build(task, roles, settings, _questions(dev or examples))
-    compiled = await Compiler(task, roles, settings).compile(Split(tuple(dev), ()))
+    compiled = await _compiler(task, roles, settings).compile(Split(tuple(dev), ()))
     if compiled.stopped:
         raise compiled.stopped
     return Program(compiled.spec, roles)
@@ -341,3 +345,10 @@ def _claim(paired: PairedGain, reference: MethodResult, tests: int) -> str:
         proof = "which could be chance"
     points = 100 * paired.gain.value
     return f"{abs(points):.1f} points {'above' if points > 0 else 'below'} {reference.label} ({proof})"
+
+
+def _compiler(task: Task, roles: Roles, settings: CompileSettings) -> "Compiler":
+    """Return the compiler of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
+    from manyways.optimizers.compiler import Compiler
+
+    return Compiler(task, roles, settings)

@@ -1,14 +1,18 @@
 """The closing tables."""
 
+from typing import TYPE_CHECKING
+
 from rich.console import Console
 
 from manyways.core.display import money, table
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
-from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.programs.spec import Measured, Point
+
+if TYPE_CHECKING:
+    from manyways.optimizers.compiler import Compiled
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:
@@ -19,7 +23,7 @@ def spending(spent: Usage) -> str:
     return f"New spending: {spent.calls:,} calls, {spent.tokens:,} tokens, cost {money(spent.cost)}."
 
 
-def print_compiled(console: Console, compiled: Compiled) -> None:
+def print_compiled(console: Console, compiled: "Compiled") -> None:
     """Print what was chosen, what else could have been, and how it did on unseen questions."""
     spec = compiled.spec
     score = score_heading(spec.metric)
