@@ -115,3 +115,20 @@ def test_inferred_types(golds, kind):
 )
 def test_the_quick_test_of_readability_agrees_with_the_key(kind, answer):
     assert is_readable(answer, kind) == (canonical(answer, kind) is not None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "answer"),
+    [
+        ("It is 15. It is not 12.", "number", "15"),
+        ("12 is wrong; 15 is right.", "number", "15"),
+        ("You might think 12, but it's actually 15.", "number", "15"),
+        ("Answer: Let me work through this.\n4 bags of 6 give 24 apples.", "number", "24"),
+        ("The answer is definitely not C. I'd go with A.", "choice", "A"),
+        ("Choice C works. Choice A fails.", "choice", "C"),
+        ("It holds for all $t != -2$.", "math", r"t \neq -2"),
+        ("We need $x >= 3$", "math", "x >= 3"),
+    ],
+)
+def test_neither_a_rejected_value_nor_a_bound_is_the_answer(reply, kind, answer):
+    assert extract(reply, kind) == answer

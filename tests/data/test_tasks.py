@@ -47,6 +47,46 @@ def test_bare_questions_load_only_on_request(name, text, kind):
         load(name)
 
 
+def test_a_column_that_may_hold_the_answers_is_pointed_out_and_never_shown(caplog):
+    name = saved(
+        "id,question,level,verdict\n1,Why?,hard,It is due to the rain.\n2,How?,easy,It is done by hand.\n"
+    )
+    dataset = load(name, require_answers=False)
+    assert (dataset.has_answers, dataset.input_fields) == (False, ("question",))
+    assert "leaves 'verdict' unread" in caplog.text
+
+
+def test_answers_can_be_declared_absent(caplog):
+    dataset = load(
+        tickets("id,subject,body,queue"), data_options(answer_column="none"), require_answers=False
+    )
+    assert (dataset.has_answers, caplog.text) == (False, "")
+
+
+@pytest.mark.parametrize(
+    ("column", "golds", "kind"),
+    [
+        ("queue", ["Billing | EU", "Billing | US", "Cards"] * 3, "label"),
+        ("category", ["bug|ui", "bug", "ui"] * 3, "list"),
+        ("label", list("ABC") * 3, "label"),
+        ("answer", [f"desk {n}" for n in range(300)] * 2, "label"),
+        ("answer", [f"desk {n}" for n in [*range(30), *list(range(10)) * 12]], "label"),
+    ],
+)
+def test_classes_are_told_from_lists_options_and_text(column, golds, kind):
+    rows = [{"text": f"It broke on day {n}.", column: gold} for n, gold in enumerate(golds)]
+    assert from_python(rows).answer_type == kind
+
+
+def test_a_quiz_whose_answers_recur_does_not_list_them():
+    facts = [
+        ("Who wrote book", "Twain"),
+        ("Which city has tower", "Paris"),
+        ("What metal is coin", "iron"),
+    ] * 3
+    assert from_python([(f"{q} {n}?", a) for n, (q, a) in enumerate(facts)]).answer_type == "text"
+
+
 def test_a_gap_among_answers_is_refused_even_where_they_are_optional():
     with pytest.raises(InputError, match="row 3: the answer is empty"):
         load(saved("question,answer\nWhy?,1\nHow?,\n"), require_answers=False)

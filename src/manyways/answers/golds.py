@@ -34,7 +34,9 @@ _ASKS_FOR_CODE = re.compile(
 _LETTER = re.compile(r"\([A-Za-z]\)|[A-J][.)]?|[a-e][.)]?")
 _MINUS_SIGNS = str.maketrans("−–", "--")
 _AROUND_NUMBER = re.compile(r"^(?:[€£¥₹+]|[A-Z]{0,2}\$|USD|EUR|GBP|CHF|INR|JPY) ?| ?[%$€£°]$")
-_UNIT = re.compile(r"(?: [a-z]{1,12}(?:/[a-z]{1,3})?[²³]?| [A-Z]{3}| ?°[CF]|(?<=\d)(?:[kcm]m|[km]g|ml))$")
+_UNIT = re.compile(
+    r"(?:(?: [a-z]{1,12}){1,3}(?:/[a-z]{1,3})?[²³]?| [A-Z]{3}| ?°[CF]|(?<=\d)(?:[kcm]m|[km]g|ml))$"
+)
 _LATEX = re.compile(
     r"\\(?:[dt]?frac|sqrt|pi|text|left|begin|circ|infty|cdot|times|pm|sin|cos|log|ln)|\^[{\d]|[π√]|sqrt\("
 )
@@ -134,12 +136,14 @@ def _result_of(gold: str) -> str:
     """Return the result that a worked solution boxes, or else the text as it is."""
     if "\\boxed" not in gold and "\\fbox" not in gold:
         return gold
+    gold = re.sub(r"\\boxed (\w+)", r"\\boxed{\1}", gold)
     return next((found.passage for found in statements(gold) if found.boxed and found.passage), gold)
 
 
 def _without_note(answer: str) -> str:
     noted = _NOTED_NUMBER.fullmatch(answer) if answer.endswith(")") else None
-    return noted["number"] if noted and _is_number(noted["number"]) and " (" in answer else answer
+    is_set_off = " (" in answer or re.search(r"\([^\W\d]{3}", answer)  # 2(x) is a product
+    return noted["number"] if noted and is_set_off and _is_number(noted["number"]) else answer
 
 
 def _labels(answers: Sequence[str]) -> tuple[str, ...]:
@@ -161,11 +165,11 @@ def _are_labels(answers: Sequence[str]) -> bool:
     for text, count in spellings.items():
         counts[label_key(text)] += count
     once = sum(count == 1 for count in counts.values())
-    rows_per_label = 2 if len(counts) <= 100 else 3
+    rows_per_label = 2 if len(counts) <= 100 or not once else 3
     return (
         2 <= len(counts) <= min(_MOST_LABELS, len(answers) / rows_per_label)
         and len(answers) >= 6
-        and once <= min(_MOST_UNLISTED * len(answers), len(counts) / 2)
+        and once <= min(_MOST_UNLISTED * len(answers), 0.75 * len(counts))
     )
 
 
@@ -213,7 +217,8 @@ def _are_padded_numbers(answers: list[str], questions: Sequence[str]) -> bool:
     if not questions:
         return len(set(map(len, answers))) == 1
     copied = any(padded.intersection(re.findall(r"\d+(?:[.,]\d+)*", question)) for question in questions)
-    return not copied and _share(list(questions), _ASKS_FOR_CODE.search) < 0.25
+    are_sums = _share(list(questions), re.compile(r"[\d$]|(?i:how many|find|compute)").search) >= 0.5
+    return are_sums and not copied and _share(list(questions), _ASKS_FOR_CODE.search) < 0.25
 
 
 def _are_lists(answers: list[str]) -> bool:

@@ -8,6 +8,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
+from manyways.core.errors import InputError
 from manyways.core.task import Example
 
 if TYPE_CHECKING:
@@ -29,10 +30,14 @@ def data(
     Example: manyways data questions.csv --answer-column Result
     """
     from manyways.data.loading import load
+    from manyways.data.readers.rows import listed
 
     dataset = load(source, flags.options(seed), require_answers=False)
-    if not dataset.has_answers and _has_unused_columns(dataset):
-        dataset = load(source, flags.options(seed))  # one of them may hold the answers, and the error says so
+    if dataset.roles.unread:
+        raise InputError(
+            f"{dataset.name} has no answer column: its columns are {listed(dataset.header.names)}. "
+            "Name the right one with --answer-column."
+        )
     if as_json:
         kinds = {"labels": dataset.labels, "fields": [asdict(field) for field in dataset.fields]}
         found = {"answer_type": dataset.answer_type} | {name: kind for name, kind in kinds.items() if kind}
@@ -47,12 +52,6 @@ def data(
                 value = "  ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(value))
             text = "; ".join(value) if isinstance(value, tuple) else value or ""
             out.print(f"{label.replace('_', ' ') + ':':<13}{_one_line(text)}", soft_wrap=True)
-
-
-def _has_unused_columns(dataset: "Dataset") -> bool:
-    roles = dataset.roles
-    used = {roles.id, *roles.choices, *(name for names in roles.inputs.values() for name in names)}
-    return any(value and name not in used for name, value in dataset.examples[0].columns.items())
 
 
 def _row(example: Example) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from manyways.data.examples.paths import cell
 from manyways.data.examples.questions import ReadQuestion, read_question
 from manyways.data.options import DataOptions
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow
-from manyways.data.readers.values import LIST_SEPARATOR, clean_text
+from manyways.data.readers.values import LIST_SEPARATOR, clean_text, texts_in
 
 _log = logging.getLogger(__name__)
 
@@ -163,7 +163,10 @@ class _GoldReader:
         fields, columns = [], []
         for name, path in self.roles.answers.items():
             cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
-            values = [list(items) if isinstance(raw, list) else "".join(items) for items, raw in cells]
+            values = [
+                list(items) if isinstance(raw, list) or texts_in(raw) or raw == "[]" else "; ".join(items)
+                for items, raw in cells
+            ]
             fields.append(field := given.get(name) or infer_field(_identifier(name), values))
             texts = [value if isinstance(value, str) else "" for value in values]
             found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)

@@ -15,7 +15,7 @@ from manyways.core.task import AnswerField, Example
 from manyways.data.benchmarks import BBH_DEFINITION
 from manyways.data.dataset import Dataset, read_dataset
 from manyways.data.examples.choices import LETTERS
-from manyways.data.examples.columns import find_roles
+from manyways.data.examples.columns import ColumnRoles, find_roles
 from manyways.data.examples.finder import ColumnFinder
 from manyways.data.examples.paths import cell
 from manyways.data.examples.questions import input_text
@@ -68,6 +68,7 @@ def load(
             roles = replace(roles, answers={})  # a column that is yet to be filled in
         if require_answers and not roles.answers:
             raise ColumnFinder(rows).missing("answer")
+        _warn_of_unread(rows.name, roles)
         # A few of BBH's answers match no option. They stay, so that scores compare with published ones.
         trusted = part.benchmark is not None and own.answer_type == part.benchmark.answer_type
         dataset = read_dataset(
@@ -121,6 +122,15 @@ def warn_of_overlap(dev: Dataset, test: Dataset) -> None:
             "The dev and test sets overlap: %d of the %d questions in %s are also in %s (%s). "
             "Remove them from one, or the test accuracy will be too high.",
             *(len(pairs), len(test.examples), test.name, dev.name, _some(pairs)),
+        )
+
+
+def _warn_of_unread(name: str, roles: ColumnRoles) -> None:
+    if roles.unread:
+        _log.warning(
+            "No answers were found in %s, which leaves %s unread. Name the column that has them with "
+            "--answer-column, or confirm that there are none with --answer-column none.",
+            *(name, listed(roles.unread)),
         )
 
 

@@ -17,7 +17,7 @@ QUESTION = _ranks(
     "problem problemstatement prompt query utterance instruction",
     "input inputs",
     "q text",
-    "userinput userquery usermessage request hypothesis claim",
+    "userinput userquery usermessage request hypothesis claim vars",
     "body message review reviewtext comment commenttext tweet sentence content tickettext ticketdescription",
     "description ticket email feedback complaint document",
 )
@@ -26,11 +26,12 @@ ANSWER = _ranks(
     "referenceanswer antwort réponse reponse respuesta resposta risposta antwoord ответ 答案 回答",
     "answers answertext target targets targetvalue expected expectedoutput correctoption correctchoice",
     "label correct reference ideal",
+    "expectedresponse expectedresult expected1 referenceoutput referenceoutputs referenceresponse "
+    "expectations groundtruths goldanswers goldenanswer goldenanswers correctanswers acceptedanswers "
+    "goldlabel truelabel",
     "output solution response completion result",
     "a",
-    "expectedresponse expectedresult expected1 referenceoutput referenceoutputs expectations groundtruths "
-    "goldanswers goldenanswer goldenanswers correctanswers acceptedanswers possibleanswers references "
-    "goldlabel truelabel labels outputs annotations annotation assert",
+    "possibleanswers references labels outputs annotations annotation assert",
     "queue intent sentiment class",
 )
 INSIDE_ANSWER = (
@@ -45,7 +46,7 @@ CONTEXT = ALWAYS_CONTEXT.union(
     *_ranks(
         "body text input premise background scenario contexts passages documents retrievedcontexts evidence "
         "facts setup setting situation narrative excerpt snippet stem preamble system systemprompt "
-        "systeminstruction"
+        "systeminstruction sourcetext questionbody questioncontext questionstem"
     )
 )
 GROUPS = _ranks("input inputs vars")[0]
@@ -54,7 +55,7 @@ HEADING = _ranks("subject title headline")[0]
 """Part of a document. Beside a question, these only describe it."""
 ALIASES = _ranks(
     "aliases answeraliases alternatives alternativeanswers alternateanswers accepted acceptedanswers "
-    "acceptableanswers alsoright alsoaccepted synonyms variants correctanswers"
+    "acceptableanswers otheranswers alsoright alsoaccepted synonyms variants correctanswers"
 )[0]
 CHOICES = _ranks("choices options answerchoices answeroptions", "endings")
 ID = _ranks("id", "uniqueid questionid recordid qid uid")
@@ -64,14 +65,17 @@ WORKING = re.compile(
     "output|response|predict|completion|expected|target|label|gold|truth|resolution|reply"
 )
 """Names of columns that may give the answer away."""
-NO_INPUT = re.compile(
-    f"{WORKING.pattern}|note|comment|remark|meta|source|url|licen[sc]e|canary|author|question|title|subject|"
-    "categor|topic|hint"
+METADATA = re.compile(
+    "note|comment|remark|meta|url|licen[sc]e|canary|author|categor|topic|difficult|level|split|^lang|"
+    "^(?:source|type|tags?|domain|index|idx|unnamed0|created(?:at)?|timestamp)$"
 )
-"""Those, and names of columns that only describe a question."""
+"""Names of columns that only describe a question."""
+UNSURE_INPUT = re.compile("source|question|title|subject|hint")
+"""Names under which prose may or may not belong to the question."""
 LONG_QUESTION = re.compile(r".*(?:question|query|prompt)")
 LONG_ANSWER = re.compile(
-    r"(?!.*(?:predict|model|actual|generat|wrong|incorrect))(?:.*(?:answer|label)|answers.*)"
+    r"(?!.*(?:predict|model|actual|generat|wrong|incorrect|nonpreferred))"
+    r"(?:.*(?:answer|label|solutions?|truth|output)|answers.*)"
 )
 """Longer names, such as `input_question` and `correct_label`, that are tried last."""
 
@@ -91,6 +95,11 @@ def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
 def is_question_name(name: str) -> bool:
     """Tell a name that only a question has, such as `query`, from one that any text has, such as `body`."""
     return rank(name, QUESTION[:2]) is not None
+
+
+def may_be_input(name: str) -> bool:
+    """Tell whether a column's name leaves open that a model should see it."""
+    return not (name.startswith("__") or WORKING.search(plain(name)) or METADATA.search(plain(name)))
 
 
 def header_score(cells: Iterable[str], columns: Columns) -> int:

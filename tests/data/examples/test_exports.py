@@ -68,6 +68,17 @@ SHAPES = {
         "log": [{"speaker": "user", "utterance": q}, {"speaker": "bot", "utterance": a}]
     },
     "working among the inputs": lambda q, a: {"vars": {"q": q, "explanation": f"As {a}.", "reference": a}},
+    "a run's reply beside the expected one": lambda q, a: {
+        "query": q,
+        "response": "?",
+        "expected_response": a,
+    },
+    "variables beside a description": lambda q, a: {
+        "description": "Checks one fact.",
+        "vars": {"ask": q},
+        "assert": [{"type": "is-json"}, {"type": "equals", "value": a}],
+    },
+    "a list that is named as questions": lambda q, a: {"questions": [{"text": q, "answer": a}]},
     "spans": lambda q, a: {"question": q, "answers": [{"start": 3, "text": a}]},
     "an empty answer beside a filled one": lambda q, a: {"question": q, "answer": "", "target": a},
     "working that ends in a statement": lambda q, a: {"question": q, "answer": f"Think. The answer is {a}."},
@@ -81,8 +92,9 @@ def test_questions_and_answers_are_found_unaided(shape):
     assert [row.question for row in open_questions("q.jsonl")] == [e.question for e in dataset.examples]
 
 
-def test_json_in_the_cells_of_a_csv_file_is_opened():
-    rows = [[json.dumps({"question": q}), json.dumps({"answer": a})] for q, a in FACTS]
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_objects_in_the_cells_of_a_csv_file_are_opened(write):
+    rows = [[write({"question": q}), write({"answer": a})] for q, a in FACTS]
     assert pairs(from_cells([["input", "expected output"], *rows])) == FACTS
 
 
@@ -129,6 +141,10 @@ def test_a_chat_keeps_its_history_and_never_shows_its_answer():
         {"answer": ["Clemens", "Twain"]},
         {"answer": "Clemens", "answer_aliases": ["Twain", "Clemens"]},
         {"gold": {"text": "Clemens", "alternatives": ["Twain"]}},
+        {"answer": '["Clemens", "Twain"]'},
+        {"answer": "Clemens", "aliases": "Twain|Clemens"},
+        {"Correct Answers": "Clemens; Twain"},
+        {"answers": "{'text': array(['Clemens', 'Twain'], dtype=object), 'answer_start': array([1, 2])}"},
         {"accepted_answers": "['Clemens', 'Twain']"},
         {"__expected": "contains-any: Clemens, Twain"},
     ],
@@ -151,6 +167,8 @@ def test_a_list_may_be_one_answer(question, options):
     "marked",
     [
         {"target_scores": {"red": 0, "blue": 1}},
+        {"alternatives": ["red", "blue"], "answer": "B"},
+        {"answers": ["red", "blue"], "correct": "B"},
         {"mc1_targets": {"choices": ["red", "blue"], "labels": [0, 1]}},
         {"options": [{"text": "red", "correct": False}, {"text": "blue", "correct": True}]},
     ],
@@ -183,6 +201,35 @@ def test_the_working_never_reaches_the_prompt(caplog, header, warned):
     cells = [[row.get(name, f"It is known to be {row['answer']}.") for name in header] for row in rows]
     assert from_cells([header, *cells]).input_fields == ("question",)
     assert ("--context-column" in caplog.text) == warned
+
+
+def test_a_title_that_may_belong_to_the_question_gets_a_notice(caplog):
+    from_cells([["title", "question", "answer"], *([text, "How many?", n] for n, text in enumerate(STORY))])
+    assert "will not see 'title'" in caplog.text
+
+
+def test_every_variable_of_a_promptfoo_sheet_is_shown():
+    rows = [
+        ["__description", "language", "input", "__expected"],
+        ["Tests a short word.", "French", "cat", "chat"],
+    ]
+    assert from_cells(rows).examples[0].question.inputs == {"context": "French", "question": "cat"}
+
+
+def test_a_chat_that_replies_in_json_gives_a_record():
+    dataset = from_rows({"messages": chat(q, json.dumps({"name": a, "year": 1937}))} for q, a in FACTS)
+    assert json.loads(dataset.examples[1].answer) == {"name": "Picasso", "year": "1937"}
+
+
+def test_one_key_taken_from_several_gets_a_notice(caplog):
+    from_rows({"input": q, "output": {"label": a, "year": 1937}} for q, a in FACTS)
+    assert "'output.label' is read as the answer" in caplog.text
+
+
+@pytest.mark.parametrize("gold", ["7(pens)", "7 comic book pages", r"So it is $\boxed 7$."])
+def test_a_number_is_found_in_its_gold_answer(gold):
+    dataset = from_rows([{"question": "How many?", "answer": gold}])
+    assert (dataset.answer_type, same("7", dataset.examples[0].answer, "number")) == ("number", True)
 
 
 def test_questions_inherit_the_passage_around_them():

@@ -120,6 +120,15 @@ def test_json_of_any_usual_shape(tmp_path, content):
     assert pairs(saved(tmp_path / "q.json", content)) == PAIRS
 
 
+@pytest.mark.parametrize("count", [2, 9_000])
+@pytest.mark.parametrize("frame", ["[%s,]", '{\n// a 5" comment\n"rows": [%s,\n],\n}'])
+def test_nan_and_trailing_commas_are_read_at_any_size(tmp_path, count, frame):
+    question = 'Is "NaN" in [1,] or at http://x? \\' + " é" * 20
+    row = json.dumps({"score": float("nan"), "question": question, "answer": "NaN,}", "low": -float("inf")})
+    path = saved(tmp_path / "q.json", frame % ",".join([row] * count))
+    assert pairs(path) == [(question, "NaN,}")] * count
+
+
 def test_one_json_line_is_a_row_even_with_a_list_of_objects(tmp_path):
     row = {"question": "Sky?", "choices": [{"text": "red"}, {"text": "blue"}], "answer": "blue"}
     assert pairs(saved(tmp_path / "q.jsonl", json.dumps(row))) == [("Sky?", "B")]
@@ -262,8 +271,8 @@ REFUSED = {
     "no rows": ("csv", "question,answer\n"),
     "is empty": ("csv", ""),
     "not text in the encoding.*--encoding": ("csv", CSV.encode() * 12_000 + b"\xff,1\n" + CSV.encode()),
-    "a comma follows the last item": ("json", json.dumps(ITEMS)[:-1] + ",]"),
-    "item 1: this is not valid JSON": ("json", '{\n"rows": [{"question": NaN}]}'),
+    "not text in the encoding utf-8": ("csv", CSV.encode() + b"Th\xc3 end?,1\n"),
+    "item 1: this is not valid JSON": ("json", '{\n"rows": [{"question": None}]}'),
     "line 2 is longer than the limit": ("csv", "question,answer\n" + "x" * 5_000_000 + ",1\n"),
     "limit of 2,000 columns": ("csv", "question" + ",x" * 3000),
     "web page": ("csv", "<!DOCTYPE html><p>Log in"),

@@ -25,7 +25,8 @@ _TO_BE = (
 )
 # "The answer is consistent with the table" remarks on an answer and gives none.
 _REMARK = (
-    "not(?! (?:listed|among|in the|one of|.{1,30} but ))|correct|incorrect|right|wrong|consistent"
+    "(?:[a-z]{3,12}ly )?not(?! (?:listed|among|in the|one of|.{1,30} but ))"
+    "|correct|incorrect|right|wrong|consistent"
     "|reasonable|verified|confirmed|indeed correct|based|given|required|expected|in the|supported|rounded"
     "|derived|obtained|found|calculated|equivalent"
 )

@@ -40,7 +40,7 @@ _UPHELD = re.compile(
 )
 _WRONG = re.compile(
     r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|does)(?: not|n['’]t)|ruled? out|eliminated?"
-    r"|trap|distractor)\b|不符|不正确|不对|不选|错误|有误|排除|誤り"
+    r"|trap|distractor|fails|tempting)\b|不符|不正确|不对|不选|错误|有误|排除|誤り"
 )
 _CLAUSE_END = re.compile(
     r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves) |, (?=it\b|as\b|(?:and )?[A-Z] is)"

@@ -28,6 +28,7 @@ _COPULA = re.compile(r" (?:is|are|equals|we get):? ")
 _CONNECTIVE = re.compile(r"^(?:So|Thus|Therefore|Hence),? ")
 _COUNT = re.compile(r"\d{1,20} [a-z]{3}")
 _SYMBOL = re.compile(r"[\\^√π]|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
+_INEQUALITY = re.compile(r"\b[a-z] ?(?:[<>]=?|!=|[≠≤≥]) ?-?\d")
 _NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?")
 """As code writes it. In `5!=120` and `n!=24` the mark is a factorial."""
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
@@ -79,6 +80,7 @@ class MathType(QuantityType):
             clause = _CONNECTIVE.sub("", _COPULA.split(_EXPLANATION.split(part)[0])[-1])
             if (
                 _is_prose(clause)
+                and not _INEQUALITY.search(clause)
                 and re.search(r"\d", clause)
                 and (_COUNT.match(clause) or not _SYMBOL.search(clause))
             ):

@@ -56,7 +56,10 @@ _SETTING = re.compile(r" ?(?:(?:So|Thus|Therefore),? )?(?i:after|in|for|on|over|
 _ASIDE = re.compile(r"(?<!\\)\([^()]{0,200}\)")
 _REASON = re.compile(r",? (?:because|since|as there|given that)\b")
 _DENIED = re.compile(
-    r"(?:\b(?:not|rather than|instead of|nicht|pas)|n['’]t(?: be)?) [$€£]?-?\d(?:[.,/]?\d){0,30}", re.I
+    r"(?:\b(?:not|rather than|instead of|nicht|pas)|n['’]t(?: be)?|(?:might|may) (?:think|expect|say))"
+    r" [$€£]?-?\d(?:[.,/]?\d){0,30}"
+    r"|(?<![\d.,/])\d(?:[.,/]?\d){0,30} is (?:wrong|incorrect)",
+    re.I,
 )
 _PREMISE = re.compile(
     r".{1,500}[,;] (?:and )?(?:so|therefore|thus|hence|which means|giving|making|for a total of)\b"
@@ -68,8 +71,8 @@ _RESULT = re.compile(
     r"|(?:es|est|total) de|составляет)|[$€£:是为は])(?: about| approximately)? ?[$€£]?$"
 )
 _AMOUNTS_TO = re.compile(
-    r"(?<!that)(?<!which)(?<!each) (?:costs?|weighs?|makes?|equals?|totals?|(?:comes?|amounts?|adds? up) to)"
-    r"(?: a total of| about)? [$€£]?$"
+    r"(?<!that)(?<!which)(?<!each) (?:costs?|weighs?|makes?|gives?|yields?|equals?|totals?"
+    r"|(?:comes?|amounts?|adds? up) to)(?: a total of| about)? [$€£]?$"
 )
 """Leads from a subject that holds numbers, as in "3 pens cost $6", to the result."""
 _RATE_OR_ASIDE = re.compile(r"\D[,;]|\b(?:each|per|apiece|at|if|when)\b")
@@ -142,6 +145,8 @@ def concluded_number(text: str) -> str | None:
     if len(parts) == 1 and (len(text.split()) <= 3 or not re.search("[a-z]{3} ", text)):
         return marked_number(text)
     for index in reversed(range(len(parts))[-_CLOSING_SENTENCES:]):
+        if index and _DENIED.search(parts[index]) and not NUMERAL.search(_without_denied(parts[index])):
+            continue
         if numerals := list(NUMERAL.finditer(_main_clause(parts[index]))):
             return _written(_restated(numerals, parts[:index]) or _result(numerals))
     return marked_number(parts[-1]) if parts else None

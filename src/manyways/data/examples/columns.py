@@ -5,6 +5,7 @@ import re
 import string
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from manyways.core.errors import InputError
 from manyways.data import names
@@ -15,11 +16,11 @@ from manyways.data.examples.paths import SampledColumn, leaves
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.rows import RowSource
-from manyways.data.readers.values import as_text
+from manyways.data.readers.values import as_text, texts_in
 
 _log = logging.getLogger(__name__)
 
-_OPTION_PREFIXES = ("option", "choice", "answer", "opt", "op")
+_OPTION_PREFIXES = ("", "option", "choice", "answer", "opt", "op")
 _OPTION_MARKS = (string.ascii_lowercase, string.digits, string.digits[1:])
 _WRONG_OPTION = re.compile(r"(incorrectanswer|wronganswer|distractor)\d+")
 
@@ -42,6 +43,8 @@ class ColumnRoles:
     id: str | None = None
     verbatim: frozenset[str] = frozenset()
     """Columns that were asked for by name, and so may hold JSON."""
+    unread: tuple[str, ...] = ()
+    """Columns that may hold the answers, where none was found that does."""
 
 
 def find_roles(
@@ -64,7 +67,8 @@ def find_roles(
     context = [finder.require(name) for name in given.context if name != "none"] if given.context else None
     choices = [finder.require(name) for name in given.choices]
     id = finder.require(given.id) if given.id else None
-    answers = _named_answers(finder, given.answer, output_fields or (), options)
+    is_bare = given.answer == ("none",)
+    answers = {} if is_bare else _named_answers(finder, given.answer, output_fields or (), options)
     if question and question.path in _paths(answers.values()):
         raise InputError("--question-column and --answer-column name the same column. Change one.")
     verbatim = [*filter(None, [question]), *(context or ()), *answers.values()]
@@ -77,7 +81,7 @@ def find_roles(
         wrong = [
             column for column in finder.top if not choices and _WRONG_OPTION.fullmatch(plain(column.name))
         ]
-    if output_fields is None and not wrong:  # no answer is wanted, but none may be taken for context
+    if (is_bare or output_fields is None) and not wrong:  # no answer may be taken for context
         near = [*finder.top, *(question.parent.children if question.parent else ())]
         answers |= {c.name: finder.take(c) for c in near if names.rank(c.name, names.ANSWER) is not None}
     elif not answers:
@@ -89,7 +93,8 @@ def find_roles(
 
     columns = {name: [column] for name, column in inputs.items()}
     if not input_fields or len(inputs) < len(input_fields):
-        context = find_context(finder, question, list(answers.values())) if context is None else context
+        if context is None:
+            context = find_context(finder, question, [*answers.values()], needed=bool(input_fields))
         if context or _has_history(question) or (input_fields and is_chat(question)):
             columns = {"context": context} | columns
         elif input_fields:
@@ -98,15 +103,22 @@ def find_roles(
         warn_of_unused_context(finder, question, context)
     verbatim += [column for column in context or () if plain(column.name) in names.ALWAYS_CONTEXT]
     verbatim += [*inputs.values(), *answers.values()] if declared else []
+    unread = [] if answers or is_bare else list(filter(_may_be_answer, finder.free(leaves(finder.top))))
     return ColumnRoles(
         {name: _paths(columns[name]) for name in input_fields or columns},
-        {name: column.path for name, column in answers.items()},
+        {} if is_bare else {name: column.path for name, column in answers.items()},
         _paths(aliases),
         _paths(choices),
         shuffled,
         id.path if id else None,
         frozenset(_paths(verbatim)),
+        _paths(unread),
     )
+
+
+def _may_be_answer(column: SampledColumn) -> bool:
+    is_id = re.search(r"(?:^|[\W_])(?i:id)$|Id$", column.name)
+    return bool(column.values) and not is_id and not names.METADATA.search(plain(column.path))
 
 
 def _paths(columns: Iterable[SampledColumn]) -> tuple[str, ...]:
@@ -157,7 +169,11 @@ def _question(finder: ColumnFinder) -> SampledColumn:
     if found is None:  # a document, under a name such as `body` or one of the user's own
         found = finder.search(names.QUESTION, "question")
         free = finder.free(leaves(finder.top))
-        prose = [c for c in free if c.is_prose and not names.NO_INPUT.search(plain(c.name))]
+        prose = [c for c in free if c.is_prose]
+        likely = [
+            c for c in prose if names.may_be_input(c.name) and not names.UNSURE_INPUT.search(plain(c.name))
+        ]
+        prose = likely or [c for c in prose if found is None and not names.WORKING.search(plain(c.name))]
         if found is None and len(prose) != 1:
             raise finder.ambiguous(prose, "question") if prose else finder.missing("question")
         if found is None or (
@@ -184,8 +200,7 @@ def _choices(finder: ColumnFinder) -> list[SampledColumn]:
     if column := finder.usual([*free, *beside], names.CHOICES, "choices"):
         return [finder.take(column)]
     by_name = {plain(column.name): column for column in free}
-    runs = [("", string.ascii_lowercase), *((p, marks) for p in _OPTION_PREFIXES for marks in _OPTION_MARKS)]
-    for prefix, marks in runs:
+    for prefix, marks in product(_OPTION_PREFIXES, _OPTION_MARKS):
         count = next((n for n, mark in enumerate(marks) if prefix + mark not in by_name), len(marks))
         if count >= 2:
             return [finder.take(by_name[prefix + mark]) for mark in marks[:count]]
@@ -197,7 +212,13 @@ def _choices(finder: ColumnFinder) -> list[SampledColumn]:
         if re.search("target|score|answer", plain(column.name))
         or len(column.children) > len(column.values[0])
     )
-    return [finder.take(column) for column in marked][:1]
+    # Lists under any name are the options, if they stand beside answers that are letters.
+    lists = [c for c in free if c.values and all(len(texts_in(value)) > 1 for value in c.values)]
+    keys = (c for c in finder.top if c.values and names.rank(c.name, names.ANSWER) is not None)
+    is_keyed = any(all(re.fullmatch("[A-J]", as_text(value)) for value in key.values) for key in keys)
+    lettered = [c for c in lists if is_keyed and len(lists) == 1 and plain(c.name) not in names.CONTEXT]
+    lettered = [c for c in lettered if not names.METADATA.search(plain(c.name))]
+    return [finder.take(column) for column in [*marked, *lettered][:1]]
 
 
 def _named_answers(
@@ -246,7 +267,8 @@ def _usual_answers(
     """Take the answer column by its name, or else the reply in a chat, the marked option, or the class."""
     found = finder.usual(finder.top, names.ANSWER, "answer")
     if found is None and is_chat(question) and _speaks(question, "assistant", slice(-1, None)):
-        return {"answer": question}
+        replies = (question.at(f"[-1].{key}", key) for key in ("content", "value"))
+        return _opened([reply for reply in replies if reply.children], options) or {"answer": question}
     if found is None and choices and has_marked_options(choices[0]):
         return {"answer": choices[0]}
     others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
@@ -256,21 +278,38 @@ def _usual_answers(
     found = (
         found
         or finder.usual(question.parent.children if question.parent else (), names.ANSWER, "answer")
-        or finder.search((*names.ANSWER[:3], *(names.TOPIC if is_document else ())), "answer")
+        or finder.search(names.ANSWER[:3], "answer")
     )
-    classes = [c for c in others if is_document and 0 < c.variety <= 0.5 and not (c.is_prose or c.children)]
-    if found is None and (
-        found := finder.lone(names.LONG_ANSWER) or (classes[0] if len(classes) == 1 else None)
-    ):
-        _log.warning("The column %r is read as the answer. Name another with --answer-column.", found.path)
+    classes = [c for c in others if is_document and c.recurs and not (c.is_prose or c.children)]
+    is_guess = found is None
+    found = (
+        found
+        or finder.search(names.TOPIC if is_document else (), "answer")
+        or finder.lone(names.LONG_ANSWER)
+        or (classes[0] if len(classes) == 1 else None)
+    )
     if found is None:
         return {}
     if options.answer_type == "record":
         return _opened([finder.take(found)], options)
-    return {found.name: finder.inside(found, names.INSIDE_ANSWER, "answer")}
+    column = finder.inside(found, names.INSIDE_ANSWER, "answer")
+    if is_guess or (column is not found and _is_one_of_several(column)):
+        _log.warning(
+            "The column %r is read as the answer. Name another with --answer-column, repeat that flag "
+            "for several, or pass --answer-column none.",
+            column.path,
+        )
+    return {found.name: column}
+
+
+def _is_one_of_several(column: SampledColumn) -> bool:
+    """Tell whether the key that was taken from an object may be just one field of a record."""
+    keys = {plain(child.name) for child in column.parent.children} if column.parent else set()
+    is_known = "answerstart" in keys or keys & names.ALIASES or "[]" in column.path
+    return len(keys) > 1 and not is_known and names.rank(column.name, names.ANSWER[:2]) is None
 
 
 def _aliases(finder: ColumnFinder, answers: Named) -> list[SampledColumn]:
     beside = [c for a in answers.values() for c in (a.parent.children if a.parent else finder.top)]
-    found = [c for c in beside if plain(c.name) in names.ALIASES and c not in answers.values()]
+    found = [c for c in finder.free(beside) if plain(c.name) in names.ALIASES]
     return [finder.take(column) for column in found if len(answers) == 1 and not column.children]

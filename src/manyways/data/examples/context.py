@@ -18,12 +18,15 @@ _LEAST_VARIETY = 0.1
 
 
 def find_context(
-    finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn]
+    finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn], *, needed: bool
 ) -> list[SampledColumn]:
-    """Take the columns to show before the question: by their names, or else by their place."""
+    """Take the columns to show before the question: by their names, or else by their place.
+
+    A context is `needed` by a program that was compiled with one.
+    """
     found = _by_name(finder, question)
     if not found:
-        found = _by_place(finder, question, answers)
+        found = _by_place(finder, question, answers, needed=needed)
         for column in found:
             _log.warning(
                 "The column %r is shown with each question. To leave it out, pass --context-column none.",
@@ -52,6 +55,8 @@ def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
     usual = names.CONTEXT if names.is_question_name(question.name) else names.CONTEXT | names.HEADING
     beside = question.parent.children if question.parent else []
     inputs = beside if question.parent and names.plain(question.parent.name) in names.GROUPS else []
+    if any(column.name.startswith("__expected") for column in finder.top):  # promptfoo's variables
+        inputs = [column for column in finder.top if not column.name.startswith("__")]
     found = []
     for column in finder.free([*finder.top, *beside]):
         name, parts = names.plain(column.name), leaves([column])
@@ -68,32 +73,33 @@ def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
 
 
 def _by_place(
-    finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn]
+    finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn], *, needed: bool
 ) -> list[SampledColumn]:
     """Return the prose that comes before the question, or else before the answer.
 
     What follows the answer, or holds it, is more likely the working, which must not reach a prompt.
+    Where no answer was found, what follows the question may be one.
     """
     order = leaves(finder.top)
     prose = [
         column
         for column in _unused_prose(finder, question)
-        if column.variety > _LEAST_VARIETY and not any(_holds(column, answer) for answer in answers)
+        if column.variety > _LEAST_VARIETY and not names.UNSURE_INPUT.search(names.plain(column.path))
+        if not any(_holds(column, answer) for answer in answers)
     ]
 
     def before(end: SampledColumn) -> list[SampledColumn]:
         position = next((n for n, column in enumerate(order) if column.within(end)), 0)
         return [column for column in order[:position] if column in prose]
 
-    return before(question) or (before(answers[0]) if answers else prose)
+    return before(question) or (before(answers[0]) if answers else prose if needed else [])
 
 
 def _unused_prose(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
     return [
         column
         for column in finder.free(leaves(finder.top))
-        if not names.NO_INPUT.search(names.plain(column.path)) and column.is_prose
-        if not _holds(column, question)
+        if names.may_be_input(column.path) and column.is_prose and not _holds(column, question)
     ]
 
 

@@ -20,7 +20,8 @@ class ColumnFinder:
         self.rows = rows
         self.sample = [dict.fromkeys(rows.header.names) | dict(row) for row in rows.sample()]
         self.top = [SampledColumn(name, name, self.sample) for name in rows.header.names]
-        self._taken: list[SampledColumn] = []
+        title = "description" if "vars" in rows.header.names else "__description"  # of a promptfoo test
+        self._taken = [column for column in self.top if column.name == title]
 
     def take(self, column: SampledColumn) -> SampledColumn:
         self._taken.append(column)

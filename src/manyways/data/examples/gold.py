@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from manyways import answers
@@ -12,7 +13,7 @@ from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.choices import LETTERS, marked_options
 from manyways.data.examples.columns import ColumnRoles
 from manyways.data.examples.paths import cell, decoded, flattened
-from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list
+from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list, texts_in
 
 _log = logging.getLogger(__name__)
 
@@ -42,13 +43,16 @@ def read_gold(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[
     if column.startswith("__expected") or column == "assert":
         return _asserted(value)
     if isinstance(value, str) and not value.startswith(("[", "{")):
-        return (gold,) if (gold := _result(value)) else ()
+        if value.startswith(("equals:", "contains:", "icontains:")):
+            return _asserted(value)
+        is_several = not roles.choices and _names_spellings(column)
+        return tuple(filter(None, map(_result, re.split("[|;]", value) if is_several else [value])))
     if chat := turns(value):
         value = conversation(chat).answer
     elif column in roles.choices and (marked := marked_options(decoded(value))):
         return tuple(f"({LETTERS[position]})" for position in marked.right)
     elif isinstance(value, str):
-        value = (parse_list(value) if _names_alternatives(column) else None) or value
+        value = texts_in(value) or (_names_alternatives(column) and parse_list(value)) or value
     items = flattened(value)
     if column not in roles.verbatim and any(isinstance(item, Mapping) for item in items):
         raise ValueError(
@@ -71,9 +75,9 @@ def are_alternatives(
         return kind != "list"
     if all(question.choices for _, question in several) and re.search("target|score", column):
         return True
-    if re.search("labels|tags|choices|entities", column.lower()):
+    if re.search("labels|tags|choices|entities", column.lower()) and "[]" not in column:
         return False
-    if _names_alternatives(column) and names.plain(column) != "answers":
+    if column.startswith("__expected") or (_names_alternatives(column) and names.plain(column) != "answers"):
         return True
 
     def wants_one(gold: Sequence[str], question: Question) -> bool:
@@ -94,12 +98,15 @@ def are_alternatives(
     return found
 
 
+@cache
+def _names_spellings(column: str) -> bool:
+    """Tell whether a column's name says that it lists spellings, so that | or ; may part them."""
+    return names.plain(column.rpartition(".")[2]) in names.ALIASES
+
+
 def _names_alternatives(column: str) -> bool:
-    return bool(
-        re.search(
-            r"ideal|alias|accept|alternat|synonym|variant|references|answers|truths|\.text$", column, re.I
-        )
-    )
+    pattern = r"ideal|alias|accept|alternat|synonym|variant|references|answers|truths|\.text$"
+    return _names_spellings(column) or bool(re.search(pattern, column, re.I))
 
 
 def _result(value: Any) -> str:
@@ -119,8 +126,10 @@ def _result(value: Any) -> str:
 
 def _asserted(value: Any) -> tuple[str, ...]:
     """Return the text that a promptfoo assertion expects. One that needs code or a judge has none."""
-    if isinstance(value, list) and value:
-        value = f"{value[0].get('type')}: {as_text(value[0].get('value'))}"
+    value = decoded(value)
+    if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+        first = next((item for item in value if item.get("type") in _SAME_TEXT), value[0])
+        value = f"{first.get('type')}: {as_text(first.get('value'))}"
     text = clean_text(value)
     match = _ASSERTION.fullmatch(text)
     if match is None:

@@ -1,40 +1,43 @@
 """Reach the values inside a row by JMESPath, and list the paths that its objects offer."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from manyways.data.readers.rows import MAX_COLUMNS
-from manyways.data.readers.values import as_text, is_prose, parse_json
+from manyways.data.readers.values import as_text, is_prose, parse_list
 
 _MAX_DEPTH = 5
+_OPENS_AN_OBJECT = re.compile(r"""(?:\[\s*)?\{\s*(?:"[^"]*"|'[^']*')\s*:""")
 
 
 def cell(values: Mapping[str, Any], path: str) -> Any:
     """Return a row's value in a column, or at a path, which also reaches into a cell of JSON text."""
     if path in values or path.isidentifier():
         return values.get(path)
+    return _search(path, {name: decoded(value) for name, value in values.items()})
+
+
+def _search(path: str, value: Any) -> Any:
     import jmespath
 
     try:
-        return jmespath.search(path, {name: decoded(value) for name, value in values.items()})
+        found = jmespath.search(path, value)
     except jmespath.exceptions.JMESPathError:  # a column that this row lacks, under a name that is no path
         return None
+    start, _, key = path.rpartition(".")
+    if found is None and start and isinstance(text := _search(start, value), str):
+        return _search(key, decoded(text))
+    return found
 
 
 def decoded(value: Any) -> Any:
-    """Return the object or list of objects that a cell holds as JSON text, and any other value as it is."""
-    if (
-        isinstance(value, str)
-        and value.startswith(("[", "{"))
-        and value[:20].lstrip("[ \r\n").startswith("{")
-    ):
-        try:
-            return parse_json(value)
-        except (ValueError, RecursionError):
-            return value
+    """Return the object or list of objects that a cell holds as text, and any other value as it is."""
+    if isinstance(value, str) and _OPENS_AN_OBJECT.match(value):
+        return parse_list(value) or value
     return value
 
 
@@ -62,8 +65,12 @@ class SampledColumn:
             return []
         keys = list(dict.fromkeys(str(key) for item in objects for key in item))[:MAX_COLUMNS]
         step = "[]." if isinstance(self.values[0], list) else "."
+        return [self.at(step + _quoted(key), key) for key in keys]
+
+    def at(self, steps: str, name: str) -> "SampledColumn":
+        """Return the column that these further steps of a JMESPath lead to."""
         start = _quoted(self.path) if self.path in self.sample[0] else self.path
-        return [SampledColumn(start + step + _quoted(key), key, self.sample, self) for key in keys]
+        return SampledColumn(start + steps, name, self.sample, self)
 
     @property
     def is_prose(self) -> bool:
@@ -77,6 +84,11 @@ class SampledColumn:
     def variety(self) -> float:
         """The number of distinct values for each row."""
         return len({as_text(value).casefold() for value in self.values}) / len(self.sample)
+
+    @property
+    def recurs(self) -> bool:
+        """Whether the rows share a few values, as classes do."""
+        return 1 / len(self.sample) < self.variety <= 0.5
 
     def within(self, other: "SampledColumn") -> bool:
         return self is other or (self.parent is not None and self.parent.within(other))

@@ -28,6 +28,10 @@ MAX_WRAPPER_CHARS = 200_000_000
 """Of an object that wraps the rows, and so has to be held whole."""
 
 _SMALL_CHARS = 1_000_000
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_TO_LAST_STRING = re.compile(rf'(?:(?:[^"/]++|//.*+\n|/(?!/))*+{_STRING})*+')
+_NONSTANDARD = re.compile(r"NaN|-?Infinity|,(?=\s*+[\]}])")
+_STRING_OR_NONSTANDARD = re.compile(rf"({_STRING}|//.*)|{_NONSTANDARD.pattern}")
 _NO_JSON_LINE = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
 
 
@@ -70,6 +74,13 @@ def json_items(file: TextFile) -> Iterator[JsonItem]:
             yield JsonItem(value, number, unit, file.path)
 
 
+def _standard(text: str) -> str:
+    """Drop trailing commas, and write null for the NaN of Python and pandas. Strings stay as they are."""
+    if not _NONSTANDARD.search(text):
+        return text
+    return _STRING_OR_NONSTANDARD.sub(lambda found: found[1] or ("" if found[0] == "," else "null"), text)
+
+
 def _lines(name: str, text: IO[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
         if len(line) > MAX_ROW_CHARS:
@@ -88,9 +99,9 @@ def _parsed(text: str, name: str, line: int) -> Any:
         near = text[max(0, error.pos - 20) : error.pos + 20]
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         fix = r"Write each backslash as \\." if "escape" in cause else "Correct it or remove it."
-        if text[: error.pos].rstrip().endswith(",") and text.startswith(("]", "}"), error.pos):
-            cause, fix = "a comma follows the last item", "Remove that comma."
-        elif error.pos >= len(text.rstrip()):
+        if (standard := _standard(text)) != text:
+            return _parsed(standard, name, line)
+        if error.pos >= len(text.rstrip()):
             cause, fix = "it ends before its closing bracket", "Export it again."
         place = f"{name}, line {line + error.lineno - 1}"
         raise InputError(f"{place}: this is not valid JSON ({cause}, near {near!r}). {fix}") from None
@@ -101,14 +112,21 @@ def _streamed(name: str, text: IO[str], *, is_array: bool) -> Iterator[tuple[int
     import ijson
 
     def chunks() -> Iterator[bytes]:
-        size = 0
+        size, rest = 0, ""
         while chunk := text.read(1 << 16):
             if (size := size + len(chunk)) > MAX_WRAPPER_CHARS and not is_array:
                 raise InputError(
                     f"{name} is longer than the limit of {MAX_WRAPPER_CHARS:,} characters for a JSON object. "
                     "Save the data as JSON Lines, with one question a line."
                 )
-            yield chunk.encode()
+            chunk = rest + chunk
+            whole = _TO_LAST_STRING.match(chunk)  # so that no piece starts inside a string
+            rest = chunk[whole.end() :] if whole else chunk
+            if len(rest) > MAX_ROW_CHARS:
+                raise too_long(f"{name}, item {number + 1}")
+            if whole and whole[0]:
+                yield _standard(whole[0]).encode()
+        yield _standard(rest).encode()
 
     number, prefix = 0, "item" if is_array else ""
     try:
@@ -118,8 +136,7 @@ def _streamed(name: str, text: IO[str], *, is_array: bool) -> Iterator[tuple[int
     except ijson.JSONError as error:
         cause = " ".join(as_text(error.args[0]).replace("(right here) ------^", "").split())
         raise InputError(
-            f"{name}, item {number + 1}: this is not valid JSON ({cause}). "
-            "Correct it, with null for NaN, or save the data as JSON Lines."
+            f"{name}, item {number + 1}: this is not valid JSON ({cause}). Correct it, or export it again."
         ) from None
 
 
@@ -182,7 +199,7 @@ def _one_for_each_question(row: dict[str, Any], columns: Columns) -> list[dict[s
         holds_a_list = isinstance(value, dict) and any(map(_is_objects, value.values()))
         items = [value] if holds_a_list else value if _is_objects(value) and not _is_chat(value) else ()
         inner = [found for item in items for found in _one_for_each_question(item, columns)]
-        if inner and _asks(inner[0], columns):
+        if inner and (_asks(inner[0], columns) or (names.is_question_name(key) and not columns.question)):
             shared = {name: other for name, other in row.items() if name != key}
             return [shared | item for item in inner]
     return [row]

@@ -52,6 +52,10 @@ def text_file(path: Path, encoding: str | None = None) -> TextFile:
     sample = _sample(path)
     if encoding:
         return TextFile(path, _codec(encoding))
+    as_utf8 = sample.decode(errors="replace")
+    damaged = as_utf8.count("\ufffd")
+    if 0 < 2 * damaged <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) and b"\0" not in sample:
+        return TextFile(path, "utf-8-sig")  # reading it names the damage, where a guess would garble it all
     import chardet
 
     found = chardet.detect(sample, include_encodings=("ascii", *_UNICODE, *_LEGACY), compat_names=False)

@@ -73,10 +73,17 @@ def parse_list(text: str) -> Any:
     except (ValueError, RecursionError):
         pass
     try:
+        text = re.sub(r"\barray\((?=\[)|(?<=\])(?:,\s+dtype=[^()]{1,12})?\)(?=[,}\]])", "", text)
         # NumPy prints no commas, and Python would join the neighbouring strings.
         return ast.literal_eval(re.sub(r"""(?<=[^\\\s\[,:]['"])\s+(?=['"])""", ", ", text))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
+
+
+def texts_in(value: Any) -> list[str]:
+    """Return a list of texts, also one that was saved into a cell. For any other value it is empty."""
+    items = parse_list(value) if isinstance(value, str) else value
+    return items if isinstance(items, list) and all(type(item) is str for item in items) else []
 
 
 def as_text(value: Any) -> str:
