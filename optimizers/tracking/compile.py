@@ -21,7 +21,7 @@ def compile_record(
 ) -> RunRecord:
     """Describe a compile of the data set `data`, with its report and a row for each unseen question."""
     spec, split = compiled.spec, compiled.split
-    data_set = DataSetInfo.of(data, (*split.dev, *split.unseen))
+    data_set = DataSetInfo.of(data, (*split.dev, *split.unseen, *split.training))
     return RunRecord(
         name=_name(spec, data_set, roles),
         params={
@@ -29,8 +29,10 @@ def compile_record(
             **_models(spec, roles),
             "method": spec.method,
             "answer_type": spec.task.answer_type,
+            "metric": spec.metric,
             "seed": settings.seed,
             "dev_questions": len(split.dev),
+            "training_questions": len(split.training),
             "unseen_questions": len(split.unseen),
         },
         metrics={**_metrics(compiled), **spending(roles.engine.spent)},
@@ -39,6 +41,7 @@ def compile_record(
         tables={"questions": questions},
         data=data_set,
         fit=compiled.fit,
+        score_name="agreement" if spec.reference else "accuracy",
     )
 
 
@@ -76,6 +79,8 @@ def _metrics(compiled: Compiled) -> dict[str, float | None]:
             "tokens": method.tokens,
             "calls": method.calls,
             "cost": method.cost,
+            "coverage": method.coverage if method.precision else None,
+            "precision": method.precision.value if method.precision else None,
         }
         metrics |= {f"{method.name}_{name}" if place else name: value for name, value in figures.items()}
     return metrics

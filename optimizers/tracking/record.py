@@ -54,6 +54,8 @@ class RunRecord:
     data: DataSetInfo | None = None
     fit: Fit | None = None
     """A search, which is logged as tables and child runs."""
+    score_name: str = "accuracy"
+    """Takes the place of that word in metrics and columns, since agreement with a model is no accuracy."""
 
 
 def spending(spent: Usage) -> dict[str, float | None]:

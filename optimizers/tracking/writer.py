@@ -8,12 +8,12 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from manyways.core.errors import ManywaysError
-from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, search_runs, search_tables
+from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, search_runs, search_tables
 from manyways.optimizers.tracking.store import find_store
 
 logger = logging.getLogger(__name__)
@@ -75,9 +75,9 @@ def _write(client: Any, experiment_id: str, record: RunRecord, parent: str | Non
         _log_files(client, run_id, record.artifacts)
         if record.data:
             _log_input(client, run_id, record.data)
-        _log_tables(client, run_id, {**record.tables, **(search_tables(record.fit) if record.fit else {})})
+        _log_tables(client, run_id, record)
         for child in search_runs(record.fit) if record.fit else ():
-            _write(client, experiment_id, child, run_id)
+            _write(client, experiment_id, replace(child, score_name=record.score_name), run_id)
     except BaseException as error:
         with suppress(Exception):  # the store may be what failed
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
@@ -90,7 +90,7 @@ def _log_values(client: Any, run_id: str, record: RunRecord) -> None:
     from mlflow.entities import Metric, Param
 
     now = time.time_ns() // 1_000_000
-    metrics = _with_legal_names(record.metrics)
+    metrics = _with_legal_names(_scores_named(record, record.metrics))
     data = {"data": record.data.name, "data_hash": record.data.digest} if record.data else {}
     client.log_batch(
         run_id,
@@ -120,11 +120,16 @@ def _log_input(client: Any, run_id: str, data: DataSetInfo) -> None:
     client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "examples")])])
 
 
-def _log_tables(client: Any, run_id: str, tables: Mapping[str, TableRows]) -> None:
+def _log_tables(client: Any, run_id: str, record: RunRecord) -> None:
+    tables = {**record.tables, **(search_tables(record.fit) if record.fit else {})}
     for name, rows in _with_legal_names(tables).items():
         keys = dict.fromkeys(key for row in rows for key in row)
         if columns := {key: [_table_value(row.get(key)) for row in rows] for key in keys}:
-            client.log_table(run_id, columns, f"{name}.json")
+            client.log_table(run_id, _scores_named(record, columns), f"{name}.json")
+
+
+def _scores_named(record: RunRecord, values: Mapping[str, Value]) -> dict[str, Value]:
+    return {name.replace("accuracy", record.score_name): value for name, value in values.items()}
 
 
 def _table_value(value: object) -> object:

@@ -1,31 +1,22 @@
 """A data set, and how rows become its examples."""
 
-import json
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from manyways.answers import GoldColumn, infer_field
 from manyways.core.errors import InputError
-from manyways.core.task import AnswerField, AnswerType, Example, Question
-from manyways.data.examples.answer_types import read_column
-from manyways.data.examples.choices import LETTERS, gold_letters
+from manyways.core.task import AnswerField, AnswerType, Example
 from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.conventions import Place
-from manyways.data.examples.finder import ColumnFinder
-from manyways.data.examples.gold import are_alternatives, read_gold
-from manyways.data.examples.paths import cell
-from manyways.data.examples.questions import ReadQuestion, read_question
+from manyways.data.examples.finder import ColumnFinder, cell
+from manyways.data.examples.gold import GoldReader
+from manyways.data.examples.questions import read_question
 from manyways.data.options import DataOptions
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow
-from manyways.data.readers.values import LIST_SEPARATOR, clean_text, texts_in
+from manyways.data.readers.values import clean_text
 
 _log = logging.getLogger(__name__)
-
-Accepted = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,9 +94,7 @@ def read_dataset(
     def place(index: int) -> str:
         return rows.place(numbers[index])
 
-    reader = _GoldReader(
-        kept, [item.question for item in asked], roles, place, require_answers and check_type
-    )
+    reader = GoldReader(kept, [item.question for item in asked], roles, place, require_answers and check_type)
     dataset = Dataset(rows.name, (), "record", rows.header, roles)
     if is_record:
         if options.answer_type not in (None, "record"):
@@ -126,83 +115,6 @@ def read_dataset(
         for id, item, golds, row in zip(ids, asked, accepted, kept, strict=True)
     )
     return replace(dataset, examples=tuple(examples))
-
-
-@dataclass(frozen=True, slots=True)
-class _GoldReader:
-    """Reads the answer columns whole, since a single cell seldom shows how it is meant."""
-
-    rows: Sequence[Mapping[str, Any]]
-    questions: Sequence[Question]
-    roles: ColumnRoles
-    place: Place
-    check: bool
-
-    def answers(
-        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, hint: str | None
-    ) -> tuple[GoldColumn, Iterator[Accepted]]:
-        """Return the type and each row's accepted answers. Given a `hint`, an empty one is an error."""
-        name, path = next(iter(self.roles.answers.items()), ("answer", None))
-        golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
-        if hint is not None and () in golds:
-            place = self.place(golds.index(()))
-            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.{hint}")
-        if not are_alternatives(golds, self.questions, path or "", kind):
-            golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
-        for column in self.roles.aliases:
-            golds = [own and own + more for own, more in zip(golds, self._cells(column), strict=True)]
-        golds = self._as_letters(asked, golds)
-        firsts = [accepted[0] if accepted else "" for accepted in golds]
-        found = read_column(name, firsts, kind, self.questions, self.place, check=self.check)
-        pairs = zip(found.answers, golds, strict=True)
-        return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
-
-    def records(self, known: Sequence[AnswerField]) -> tuple[tuple[AnswerField, ...], Iterator[Accepted]]:
-        """Return the fields, typed one by one, and each row's values as the text of a JSON object."""
-        given = {field.name: field for field in known}
-        fields, columns = [], []
-        for name, path in self.roles.answers.items():
-            cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
-            values = [
-                list(items) if isinstance(raw, list) or texts_in(raw) or raw == "[]" else "; ".join(items)
-                for items, raw in cells
-            ]
-            fields.append(field := given.get(name) or infer_field(_identifier(name), values))
-            texts = [value if isinstance(value, str) else "" for value in values]
-            found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)
-            pairs = zip(values, found.answers, strict=True)
-            columns.append([value if isinstance(value, list) else text or None for value, text in pairs])
-        names = [field.name for field in fields]
-        records = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
-        golds = ((json.dumps(record, ensure_ascii=False),) for record in records)
-        return (tuple(fields), golds) if fields else (tuple(known), iter([()] * len(self.rows)))
-
-    def _cells(self, path: str) -> list[Accepted]:
-        found: list[Accepted] = []
-        try:
-            found.extend(read_gold(row, path, self.roles) for row in self.rows)
-        except ValueError as error:
-            raise InputError(f"{self.place(len(found))}: {error}") from error
-        return found
-
-    def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
-        """Replace each answer that picks one of its row's options by that option's letter."""
-        picks = [(n, gold) for n, item in enumerate(asked) if item.choices.texts for gold in golds[n]]
-        if self.roles.shuffled:
-            letters = (LETTERS[asked[n].choices.texts.index(gold)] for n, gold in picks)
-        else:
-            pairs = [(gold, asked[n].choices) for n, gold in picks]
-            letters = (letter for letter in gold_letters(pairs, lambda n: self.place(picks[n][0])))
-        return [
-            tuple(next(letters) for _ in accepted) if item.choices.texts else accepted
-            for item, accepted in zip(asked, golds, strict=True)
-        ]
-
-
-def _identifier(name: str) -> str:
-    """Spell a column's name so that it can be a field of a signature."""
-    name = re.sub(r"\W+", "_", name).strip("_")
-    return name if name.isidentifier() else f"field_{name}"
 
 
 def _unique(ids: Sequence[str]) -> list[str]:

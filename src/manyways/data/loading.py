@@ -16,8 +16,7 @@ from manyways.data.benchmarks import BBH_DEFINITION
 from manyways.data.dataset import Dataset, read_dataset
 from manyways.data.examples.choices import LETTERS
 from manyways.data.examples.columns import ColumnRoles, find_roles
-from manyways.data.examples.finder import ColumnFinder
-from manyways.data.examples.paths import cell
+from manyways.data.examples.finder import ColumnFinder, cell
 from manyways.data.examples.questions import input_text
 from manyways.data.options import Columns, DataOptions, data_options
 from manyways.data.readers.objects import object_rows
@@ -102,6 +101,8 @@ def from_python(
             f"The examples have no answer field: they have {listed(rows.header.names)}. "
             "Call one 'answer', name it with --answer-column, or give a metric of your own."
         )
+    if not declared:  # beside declared inputs, other fields are usual, for the user's metric
+        _warn_of_unread("the examples", roles)
     if not require_answers:
         roles = replace(roles, verbatim=roles.verbatim.union(roles.answers.values()))
     dataset = read_dataset(

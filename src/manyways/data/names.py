@@ -74,8 +74,8 @@ UNSURE_INPUT = re.compile("source|question|title|subject|hint")
 """Names under which prose may or may not belong to the question."""
 LONG_QUESTION = re.compile(r".*(?:question|query|prompt)")
 LONG_ANSWER = re.compile(
-    r"(?!.*(?:predict|model|actual|generat|wrong|incorrect|nonpreferred))"
-    r"(?:.*(?:answer|label|solutions?|truth|output)|answers.*)"
+    r"(?!.*(?:predict|model|actual|generat|wrong|incorrect))"
+    r"(?:.*(?:answer|label|solutions?|truth)|answers.*|(?:outputs|preferred|desired|target)output)"
 )
 """Longer names, such as `input_question` and `correct_label`, that are tried last."""
 

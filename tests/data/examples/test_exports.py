@@ -79,6 +79,8 @@ SHAPES = {
         "assert": [{"type": "is-json"}, {"type": "equals", "value": a}],
     },
     "a list that is named as questions": lambda q, a: {"questions": [{"text": q, "answer": a}]},
+    "a system message that asks": lambda q, a: {"input": chat(q, roles=["system"]), "ideal": a},
+    "a reply that thinks first": lambda q, a: {"messages": chat(q, f"<think>Easy.</think>\n{a}")},
     "spans": lambda q, a: {"question": q, "answers": [{"start": 3, "text": a}]},
     "an empty answer beside a filled one": lambda q, a: {"question": q, "answer": "", "target": a},
     "working that ends in a statement": lambda q, a: {"question": q, "answer": f"Think. The answer is {a}."},
@@ -230,6 +232,17 @@ def test_one_key_taken_from_several_gets_a_notice(caplog):
 def test_a_number_is_found_in_its_gold_answer(gold):
     dataset = from_rows([{"question": "How many?", "answer": gold}])
     assert (dataset.answer_type, same("7", dataset.examples[0].answer, "number")) == ("number", True)
+
+
+def test_a_reviewer_s_flag_is_no_accepted_answer():
+    assert from_rows([{"question": "Sky?", "answer": "blue", "accepted": "yes"}]).examples[0].accepted == (
+        "blue",
+    )
+
+
+def test_a_list_is_no_options_for_a_question_that_lists_its_own():
+    row = {"question": "Sky?\n(A) red\n(B) blue", "keywords": ["air", "light"], "answer": "B"}
+    assert from_rows([row]).examples[0].question.choices == ()
 
 
 def test_questions_inherit_the_passage_around_them():

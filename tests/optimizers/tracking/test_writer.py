@@ -129,6 +129,15 @@ def test_the_grid_is_a_table_and_a_thinned_grid_of_child_runs():
     assert [row["accuracy"] for row in table("grid")] == [cell.accuracy.value for cell in cells]
 
 
+def test_agreement_is_never_called_accuracy():
+    client = mlflow.MlflowClient(new_store())
+    run_id = record(fit=search(), score_name="agreement").run_id
+    named = [run.data.metrics for run in (client.get_run(run_id), *children(client, run_id))] + table(
+        "trials"
+    )
+    assert all("agreement" in figures and "accuracy" not in figures for figures in named)
+
+
 def test_the_data_set_is_an_input_whose_hash_follows_its_content_alone(tmp_path):
     client = mlflow.MlflowClient(new_store())
     data = DataSetInfo.of(str(tmp_path / "sums.csv"), EXAMPLES)
@@ -321,7 +330,7 @@ def test_a_real_server_takes_a_compile_and_a_registered_model(server, served, cl
 def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
     served(World(usage=(11, 7)), input_cost_per_token=1.0, output_cost_per_token=2.0)
     client = mlflow.MlflowClient(new_store())
-    result = cli(f"compile --model mock --json {SMALL}", write_sums("sums.jsonl", 16)).json
+    result = cli(f"compile --model mock --json {SMALL} --set learn=true", write_sums("sums.jsonl", 16)).json
     run = client.get_run(result["mlflow_run_id"])
     params, metrics = run.data.params, run.data.metrics
     assert run.info.run_name.startswith("sums.jsonl: auto on openai/scripted")
@@ -329,6 +338,8 @@ def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
     assert (metrics["cost"], metrics["spent_cost"]) == (25 * metrics["calls"], 25 * result["spent"]["calls"])
     questions = table("questions")
     assert len(questions) == 4
+    examples = [Example("", Question({"question": row["question"]}), row["answer"]) for row in sums(16)]
+    assert params["data_hash"] == DataSetInfo.of(None, examples).digest
     assert all({"question": row["question"], "answer": row["expected"]} in sums(16) for row in questions)
     assert fmean(row["grade"] for row in questions) == metrics["accuracy"]
     assert {(row["format_set_size"], row["refine_depth"]) for row in table("grid")} >= {(2, 0), (1, 1)}

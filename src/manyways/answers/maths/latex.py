@@ -2,7 +2,7 @@
 
 import re
 
-from manyways.answers.maths.number_words import SCALES
+from manyways.answers.maths.numerals import SCALES
 from manyways.answers.replies.markup import plain
 
 _SYMBOLS = str.maketrans(

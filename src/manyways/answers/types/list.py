@@ -4,11 +4,9 @@ import json
 import re
 from contextlib import suppress
 
-from manyways.answers.maths import number_words
-from manyways.answers.maths.numerals import written
-from manyways.answers.maths.units import split_unit
+from manyways.answers.maths.numerals import spelled_in_english, written
 from manyways.answers.replies.markup import bold, plain
-from manyways.answers.types.quantity import QuantityType
+from manyways.answers.types.quantity import QuantityType, split_unit
 from manyways.answers.types.text import TextType, text_key
 
 # Every separator always splits, so that "Trinidad and Tobago" falls apart alike in both answers.
@@ -74,6 +72,6 @@ def _amount(item: str) -> str:
     """Return a lone quantity without its unit, which the question has fixed."""
     if quantity := _QUANTITY.fullmatch(split_unit(item)[0]) or _QUANTITY.fullmatch(item):
         return quantity[1]
-    if item.isalpha() and (spelled := number_words.in_english(item)):
+    if item.isalpha() and (spelled := spelled_in_english(item)):
         return written(spelled[0])
     return item

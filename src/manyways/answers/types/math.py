@@ -3,15 +3,13 @@
 import re
 from functools import lru_cache
 
-from manyways.answers.maths import number_words
 from manyways.answers.maths.expressions import variables
 from manyways.answers.maths.formulas import LONGEST_FORMULA, formula_key
 from manyways.answers.maths.latex import normalised
-from manyways.answers.maths.numerals import written
-from manyways.answers.maths.units import split_unit
+from manyways.answers.maths.numerals import spelled_in_english, written
 from manyways.answers.replies.markup import bold, lines, plain, sentences, without_text_commands
 from manyways.answers.types.number import concluded_number, marked_number, unit_of
-from manyways.answers.types.quantity import QuantityType
+from manyways.answers.types.quantity import QuantityType, split_unit
 from manyways.answers.types.text import TextType, text_key, words
 
 _DELIMITED = re.compile(
@@ -108,7 +106,7 @@ def _with_point(answer: str) -> str:
 
 
 def _word(text: str) -> str | None:
-    spelled = number_words.in_english(text) if len(text.split()) <= 2 else []
+    spelled = spelled_in_english(text) if len(text.split()) <= 2 else []
     return written(spelled[0]) if spelled else f'"{text_key(text)}"'
 
 

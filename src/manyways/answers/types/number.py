@@ -5,13 +5,18 @@ import unicodedata
 from collections.abc import Iterator
 
 from manyways.answers.base import Span
-from manyways.answers.maths import number_words
 from manyways.answers.maths.formulas import formula_key
 from manyways.answers.maths.latex import with_carets
-from manyways.answers.maths.numerals import NUMERAL, value_of, written
-from manyways.answers.maths.units import unit_at
+from manyways.answers.maths.numerals import (
+    FOREIGN_MINUS,
+    NUMERAL,
+    spelled_in_english,
+    spelled_in_other_languages,
+    value_of,
+    written,
+)
 from manyways.answers.replies.markup import bold, plain, sentences, without_text_commands
-from manyways.answers.types.quantity import QuantityType
+from manyways.answers.types.quantity import QuantityType, unit_at
 
 _CLOSING_SENTENCES = 8
 _LONGEST_SENTENCE = 500
@@ -29,7 +34,7 @@ _REWRITES = [
         (r"([$€£][\d.]{1,9})[kK]\b", r"\1 thousand"),
         (r"([$€£][\d.]{1,9})M\b", r"\1 million"),
         (r"([$€£][\d.]{1,9})B\b", r"\1 billion"),
-        (rf"(?:{number_words.FOREIGN_MINUS})(?=\d)", "-"),
+        (rf"(?:{FOREIGN_MINUS})(?=\d)", "-"),
         (r"(?<=\d)_(?=\d{3}(?!\d))", ","),
         (r"(?<=\d)[万萬만] ?(\d)[千천]", r"\g<1>000"),
         (r"(?<=\d)[万萬만] ?(\d),?(?=\d{3}(?!\d))", r"\1"),
@@ -131,11 +136,11 @@ def marked_number(passage: str) -> str | None:
         numerals = list(NUMERAL.finditer(clause))
         if _HEDGE.match(clause):
             return None
-        if (spelled := number_words.in_english(clause)) and (not numerals or _opens_in_words(clause)):
+        if (spelled := spelled_in_english(clause)) and (not numerals or _opens_in_words(clause)):
             return written(spelled[0])
         if numerals:
             return _worked_out(sentence) or _written(_result(numerals))
-    value = number_words.in_other_languages(plain(passage[:_LONGEST_SENTENCE]))
+    value = spelled_in_other_languages(plain(passage[:_LONGEST_SENTENCE]))
     return None if value is None else written(value)
 
 
@@ -161,7 +166,7 @@ def _without_dotted_thousands(reply: str) -> str:
 
 def _opens_in_words(clause: str) -> bool:
     """Return whether the clause opens with a spelled count. "One" mostly opens something else."""
-    return any(count > 1 for count in number_words.in_english(clause.partition(" ")[0]))
+    return any(count > 1 for count in spelled_in_english(clause.partition(" ")[0]))
 
 
 def _written(numeral: re.Match[str]) -> str | None:

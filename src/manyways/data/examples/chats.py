@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from manyways.data.examples.paths import decoded
-from manyways.data.readers.values import clean_text
+from manyways.core.thoughts import without_thoughts
+from manyways.data.readers.values import clean_text, decoded
 
 _ROLES = dict.fromkeys(("user", "human", "prompter", "customer"), "user")
 _ROLES |= dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatgpt", "agent"), "assistant")
@@ -47,8 +47,12 @@ def turns(value: Any) -> list[ChatTurn] | None:
 
 
 def conversation(chat: list[ChatTurn]) -> Conversation:
-    """Split a chat at its last user turn. Raises ValueError if a message holds anything but text."""
-    last = max((n for n, turn in enumerate(chat) if turn.role == "user"), default=-1)
+    """Split a chat at its last user turn, or its system message if it has none.
+
+    Raises ValueError if a message holds anything but text.
+    """
+    asking = "user" if any(turn.role == "user" for turn in chat) else "system"
+    last = max((n for n, turn in enumerate(chat) if turn.role == asking), default=-1)
     before = chat[: max(last, 0)]
     labelled = (f"{turn.role}: {_text(turn.content)}" for turn in before)
     context = (
@@ -56,7 +60,9 @@ def conversation(chat: list[ChatTurn]) -> Conversation:
     )
     replies = [turn.content for turn in chat[last + 1 :] if turn.role == "assistant"]
     question = _text(chat[last].content) if last >= 0 else ""
-    return Conversation(context, question, _text(replies[-1]) if replies else "")
+    return Conversation(
+        context, question, without_thoughts(_text(replies[-1]), leading_only=True) if replies else ""
+    )
 
 
 def _first(message: Mapping[str, Any], keys: tuple[str, ...]) -> Any:

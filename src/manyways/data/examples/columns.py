@@ -7,12 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from manyways.answers import options_in
 from manyways.core.errors import InputError
 from manyways.data import names
 from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.context import find_context, warn_of_unused_context
-from manyways.data.examples.finder import ColumnFinder, has_known_shape, has_marked_options, is_chat
-from manyways.data.examples.paths import SampledColumn, leaves
+from manyways.data.examples.finder import (
+    ColumnFinder,
+    SampledColumn,
+    has_known_shape,
+    has_marked_options,
+    is_chat,
+    leaves,
+)
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.rows import RowSource
@@ -22,6 +29,7 @@ _log = logging.getLogger(__name__)
 
 _OPTION_PREFIXES = ("", "option", "choice", "answer", "opt", "op")
 _OPTION_MARKS = (string.ascii_lowercase, string.digits, string.digits[1:])
+_FLAGS = frozenset({"yes", "no", "true", "false", "0", "1"})
 _WRONG_OPTION = re.compile(r"(incorrectanswer|wronganswer|distractor)\d+")
 
 Named = dict[str, SampledColumn]
@@ -77,7 +85,7 @@ def find_roles(
     question = inputs.get("question") or list(inputs.values())[-1]
     wrong: list[SampledColumn] = []
     if not choices and not declared and options.answer_type in (None, "choice"):
-        choices = _choices(finder)
+        choices = _choices(finder, question)
         wrong = [
             column for column in finder.top if not choices and _WRONG_OPTION.fullmatch(plain(column.name))
         ]
@@ -193,7 +201,7 @@ def _has_history(question: SampledColumn) -> bool:
     return any(conversation([turn._replace(content="text") for turn in chat]).context for chat in chats)
 
 
-def _choices(finder: ColumnFinder) -> list[SampledColumn]:
+def _choices(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
     """Take the one column of options, or a run of columns such as A, B, C or choice_1, choice_2."""
     free = finder.free(finder.top)
     beside = [child for c in finder.top if plain(c.name) in names.GROUPS for child in c.children]
@@ -212,13 +220,21 @@ def _choices(finder: ColumnFinder) -> list[SampledColumn]:
         if re.search("target|score|answer", plain(column.name))
         or len(column.children) > len(column.values[0])
     )
-    # Lists under any name are the options, if they stand beside answers that are letters.
-    lists = [c for c in free if c.values and all(len(texts_in(value)) > 1 for value in c.values)]
-    keys = (c for c in finder.top if c.values and names.rank(c.name, names.ANSWER) is not None)
+    return [finder.take(column) for column in [*marked][:1] or _lettered_list(finder, question)]
+
+
+def _lettered_list(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
+    """Return the one column of lists, under any name, to which answers that are letters must refer."""
+    keys = [c for c in finder.top if c.values and names.rank(c.name, names.ANSWER) is not None]
     is_keyed = any(all(re.fullmatch("[A-J]", as_text(value)) for value in key.values) for key in keys)
-    lettered = [c for c in lists if is_keyed and len(lists) == 1 and plain(c.name) not in names.CONTEXT]
-    lettered = [c for c in lettered if not names.METADATA.search(plain(c.name))]
-    return [finder.take(column) for column in [*marked, *lettered][:1]]
+    lists = [
+        column
+        for column in finder.free(finder.top)
+        if is_keyed or (not keys and plain(column.name) in ("alternatives", "candidates"))
+        if plain(column.name) not in names.CONTEXT and not names.METADATA.search(plain(column.name))
+        if column.values and all(len(texts_in(value)) > 1 for value in column.values)
+    ]
+    return lists if len(lists) == 1 and not any(options_in(as_text(v)) for v in question.values) else []
 
 
 def _named_answers(
@@ -305,11 +321,12 @@ def _usual_answers(
 def _is_one_of_several(column: SampledColumn) -> bool:
     """Tell whether the key that was taken from an object may be just one field of a record."""
     keys = {plain(child.name) for child in column.parent.children} if column.parent else set()
-    is_known = "answerstart" in keys or keys & names.ALIASES or "[]" in column.path
+    is_known = "answerstart" in keys or keys & names.ALIASES or column.path.endswith("[].text")
     return len(keys) > 1 and not is_known and names.rank(column.name, names.ANSWER[:2]) is None
 
 
 def _aliases(finder: ColumnFinder, answers: Named) -> list[SampledColumn]:
     beside = [c for a in answers.values() for c in (a.parent.children if a.parent else finder.top)]
     found = [c for c in finder.free(beside) if plain(c.name) in names.ALIASES]
+    found = [c for c in found if not c.values or not _FLAGS.issuperset(as_text(v).lower() for v in c.values)]
     return [finder.take(column) for column in found if len(answers) == 1 and not column.children]

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from manyways.data import names
-from manyways.data.examples.finder import ColumnFinder
-from manyways.data.examples.paths import SampledColumn, cell, leaves
+from manyways.data.examples.finder import ColumnFinder, SampledColumn, cell, leaves
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text
 

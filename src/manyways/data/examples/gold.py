@@ -1,21 +1,37 @@
-"""Read a cell's gold answers: the result in a worked solution, a chat's reply, several spellings."""
+"""Read the gold answers: the result in a worked solution, a chat's reply, several spellings."""
 
+import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from manyways import answers
-from manyways.core.task import AnswerType, Question
+from manyways.answers import GoldColumn, extract, infer_field
+from manyways.core.errors import InputError
+from manyways.core.task import AnswerField, AnswerType, Question
 from manyways.data import names
+from manyways.data.examples.answer_types import Place, read_column
 from manyways.data.examples.chats import conversation, turns
-from manyways.data.examples.choices import LETTERS, marked_options
+from manyways.data.examples.choices import LETTERS, gold_letters, marked_options
 from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.paths import cell, decoded, flattened
-from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list, texts_in
+from manyways.data.examples.finder import cell
+from manyways.data.examples.questions import ReadQuestion
+from manyways.data.readers.values import (
+    LIST_SEPARATOR,
+    as_text,
+    clean_text,
+    decoded,
+    excerpt,
+    flattened,
+    parse_list,
+    texts_in,
+)
 
 _log = logging.getLogger(__name__)
+
+Accepted = tuple[str, ...]
 
 _GUARDED_TEXT = re.compile(r'="([^"]+)"')
 """How exports keep a spreadsheet from turning 007 into 7."""
@@ -37,7 +53,78 @@ _ASKS_FOR_SEVERAL = re.compile(
 )
 
 
-def read_gold(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[str, ...]:
+@dataclass(frozen=True, slots=True)
+class GoldReader:
+    """Reads the answer columns whole, since a single cell seldom shows how it is meant."""
+
+    rows: Sequence[Mapping[str, Any]]
+    questions: Sequence[Question]
+    roles: ColumnRoles
+    place: Place
+    check: bool
+
+    def answers(
+        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, hint: str | None
+    ) -> tuple[GoldColumn, Iterator[Accepted]]:
+        """Return the type and each row's accepted answers. Given a `hint`, an empty one is an error."""
+        name, path = next(iter(self.roles.answers.items()), ("answer", None))
+        golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
+        if hint is not None and () in golds:
+            place = self.place(golds.index(()))
+            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.{hint}")
+        if not _are_alternatives(golds, self.questions, path or "", kind):
+            golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
+        for column in self.roles.aliases:
+            golds = [own and own + more for own, more in zip(golds, self._cells(column), strict=True)]
+        golds = self._as_letters(asked, golds)
+        firsts = [accepted[0] if accepted else "" for accepted in golds]
+        found = read_column(name, firsts, kind, self.questions, self.place, check=self.check)
+        pairs = zip(found.answers, golds, strict=True)
+        return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
+
+    def records(self, known: Sequence[AnswerField]) -> tuple[tuple[AnswerField, ...], Iterator[Accepted]]:
+        """Return the fields, typed one by one, and each row's values as the text of a JSON object."""
+        given = {field.name: field for field in known}
+        fields, columns = [], []
+        for name, path in self.roles.answers.items():
+            cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
+            values = [
+                list(items) if isinstance(raw, list) or texts_in(raw) or raw == "[]" else "; ".join(items)
+                for items, raw in cells
+            ]
+            fields.append(field := given.get(name) or infer_field(_identifier(name), values))
+            texts = [value if isinstance(value, str) else "" for value in values]
+            found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)
+            pairs = zip(values, found.answers, strict=True)
+            columns.append([value if isinstance(value, list) else text or None for value, text in pairs])
+        names = [field.name for field in fields]
+        records = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+        golds = ((json.dumps(record, ensure_ascii=False),) for record in records)
+        return (tuple(fields), golds) if fields else (tuple(known), iter([()] * len(self.rows)))
+
+    def _cells(self, path: str) -> list[Accepted]:
+        found: list[Accepted] = []
+        try:
+            found.extend(_read_cell(row, path, self.roles) for row in self.rows)
+        except ValueError as error:
+            raise InputError(f"{self.place(len(found))}: {error}") from error
+        return found
+
+    def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
+        """Replace each answer that picks one of its row's options by that option's letter."""
+        picks = [(n, gold) for n, item in enumerate(asked) if item.choices.texts for gold in golds[n]]
+        if self.roles.shuffled:
+            letters = (LETTERS[asked[n].choices.texts.index(gold)] for n, gold in picks)
+        else:
+            pairs = [(gold, asked[n].choices) for n, gold in picks]
+            letters = (letter for letter in gold_letters(pairs, lambda n: self.place(picks[n][0])))
+        return [
+            tuple(next(letters) for _ in accepted) if item.choices.texts else accepted
+            for item, accepted in zip(asked, golds, strict=True)
+        ]
+
+
+def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[str, ...]:
     """Return each answer in a row's cell. Raises ValueError with the cause if the cell holds none."""
     value = cell(row, column)
     if column.startswith("__expected") or column == "assert":
@@ -63,7 +150,7 @@ def read_gold(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[
     return tuple(dict.fromkeys(found) if "[]" in column else found)  # several annotators may agree
 
 
-def are_alternatives(
+def _are_alternatives(
     golds: Sequence[Sequence[str]], questions: Sequence[Question], column: str, kind: AnswerType | None
 ) -> bool:
     """Tell whether any one of a row's answers is right, or they are the items of one answer.
@@ -120,7 +207,7 @@ def _result(value: Any) -> str:
     if mark and final and "\n" not in final:
         return final.strip()
     if "answer" in gold[-200:].lower() and "\\boxed" not in gold and _STATED_RESULT.search(gold[-200:]):
-        return answers.extract(gold, "text") or gold
+        return extract(gold, "text") or gold
     return gold
 
 
@@ -142,3 +229,9 @@ def _asserted(value: Any) -> tuple[str, ...]:
         f"the assertion {excerpt(text)} gives no answer to compare with. "
         "Write the answer itself, or name its column with --answer-column."
     )
+
+
+def _identifier(name: str) -> str:
+    """Spell a column's name so that it can be a field of a signature."""
+    name = re.sub(r"\W+", "_", name).strip("_")
+    return name if name.isidentifier() else f"field_{name}"

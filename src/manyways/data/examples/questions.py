@@ -10,10 +10,10 @@ from manyways.core.task import Grid, Question
 from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.choices import ChoiceList, read_choices
 from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.paths import cell, flattened
+from manyways.data.examples.finder import cell
 from manyways.data.readers.objects import native
 from manyways.data.readers.rows import MAX_ROW_CHARS, RowSource, SourceRow, too_long
-from manyways.data.readers.values import as_text, clean_text, excerpt, unreadable_kind
+from manyways.data.readers.values import as_text, clean_text, excerpt, flattened, unreadable_kind
 
 _NO_CHOICES = ChoiceList()
 

@@ -12,7 +12,7 @@ from manyways.data.benchmarks import BBH, BENCHMARKS, GSM8K, MATH500, WIKITQ, Be
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.files import open_file
-from manyways.data.readers.hub import open_hub
+from manyways.data.readers.objects import open_hub
 from manyways.data.readers.rows import RowSource
 from manyways.data.readers.values import as_text
 

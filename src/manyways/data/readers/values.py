@@ -15,6 +15,7 @@ from manyways.core.task import Grid
 LIST_SEPARATOR = " | "
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_OPENS_AN_OBJECT = re.compile(r"""(?:\[\s*)?\{\s*(?:"[^"]*"|'[^']*')\s*:""")
 _UNREADABLE = {
     "Image": "an image",
     "Audio": "a sound",
@@ -161,3 +162,15 @@ def _float_text(value: float) -> str:
         return "" if math.isnan(value) else str(value)
     # Tables store whole numbers as floats once one value in the column is not whole.
     return format(Decimal(repr(float(value))), "f").removesuffix(".0")
+
+
+def decoded(value: Any) -> Any:
+    """Return the object or list of objects that a cell holds as text, and any other value as it is."""
+    if isinstance(value, str) and _OPENS_AN_OBJECT.match(value):
+        return parse_list(value) or value
+    return value
+
+
+def flattened(value: Any) -> list[Any]:
+    """Return the items of nested lists as one list, and any other value as a list of one."""
+    return [item for inner in value for item in flattened(inner)] if isinstance(value, list) else [value]
