@@ -1,7 +1,7 @@
 """Compare methods, programs and models on the same questions, with paired tests."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
@@ -13,7 +13,9 @@ from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.intervals import PairedGain
 from manyways.core.task import Example, Question, Task
+from manyways.core.usage import Meter, Usage
 from manyways.data.loading import Dataset
+from manyways.evals import peers
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.check import whole_samples
@@ -37,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 AUTO, COT, SELF_CONSISTENCY = "auto", "cot", "self-consistency"
 FORMAT_ADAPTER, AUTO_EVOLVE = "format-adapter", "auto-evolve"
+METHOD_NAMES = (AUTO, *METHODS, *peers.PEERS)
 MOST_SAMPLES = 40
 
 
@@ -53,9 +56,9 @@ class MethodConfig:
     @classmethod
     def named(cls, name: str, roles: Roles, settings: CompileSettings | None = None) -> Self:
         """Read the program file at `name`, or else take it for the name of a method."""
-        is_method = name in (AUTO, *METHODS) and not Path(name).is_file()
+        is_method = name in METHOD_NAMES and not Path(name).is_file()
         if not (is_method or Path(name).exists()):
-            raise InputError(f"{name} is neither a program file nor a method ({', '.join(METHODS)}).")
+            raise InputError(f"{name} is neither a program file nor a method ({', '.join(METHOD_NAMES)}).")
         return cls(
             name, name, roles, settings or CompileSettings(), None if is_method else read_spec(Path(name))
         )
@@ -63,6 +66,10 @@ class MethodConfig:
     @property
     def is_auto(self) -> bool:
         return self.name == AUTO and self.spec is None
+
+    @property
+    def is_peer(self) -> bool:
+        return self.name in peers.PEERS and self.spec is None
 
     def own_roles(self) -> Roles:
         """Return a copy of the roles, so that one program's model does not become another's default."""
@@ -80,6 +87,8 @@ class MethodResult:
     spec: ProgramSpec | None
     """None for a method that is more than ways and a policy."""
     evaluation: Evaluation
+    set_up: Usage = field(default_factory=Usage)
+    """What it took before the first question was answered, stored replies included."""
     against: str | None = None
     """The label of the entry that `gain` is over. None if it is the baseline, or no question is paired."""
     gain: PairedGain | None = None
@@ -120,7 +129,7 @@ async def compare(
     dev: Sequence[Example] = (),
     equal_tokens: bool = False,
 ) -> Comparison:
-    """Run every method at once. Those that share an engine pay once for a request that they share.
+    """Run the methods at once, and then any peers. A request that several make is paid for once.
 
     Args:
         data: The name of `examples`.
@@ -133,11 +142,15 @@ async def compare(
     if fitted:  # all take the order that auto needs, so that they share its formats and plans
         dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
 
+    done: dict[str, MethodResult] = {}
+
     async def run(config: MethodConfig) -> MethodResult:
-        return await run_method(config, task, examples, dev)
+        done[config.label] = await run_method(config, task, examples, dev, done.values())
+        return done[config.label]
 
     with dspy.context(trace=None):
-        entries = await gather(map(run, configs))
+        await gather(run(config) for config in configs if not config.is_peer)
+        entries = [done.get(config.label) or await run(config) for config in configs]
         if equal_tokens:
             pairs = zip(configs, entries, strict=True)
             matched = [_at_equal_tokens(*pair, entries) for pair in pairs if _is_sampling(pair[0])]
@@ -151,13 +164,24 @@ async def compare(
 
 
 async def run_method(
-    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
+    config: MethodConfig,
+    task: Task,
+    examples: Sequence[Example],
+    dev: Sequence[Example],
+    earlier: Iterable[MethodResult] = (),
 ) -> MethodResult:
-    """Set one method up on `dev`, in the order given, and evaluate it on `examples`."""
-    reasoner = await build(config, task, examples, dev)
-    spec = reasoner.spec if isinstance(reasoner, Program) else None
+    """Set one method up on `dev`, in the order given, and evaluate it on `examples`.
+
+    A peer may spend what `auto` did on the same model, which it finds among the `earlier` results.
+    """
+    meter = Meter()
+    config = replace(config, roles=replace(config.roles, meter=meter))
+    reasoner = await (
+        _build_peer(config, task, dev, earlier) if config.is_peer else build(config, task, examples, dev)
+    )
+    set_up, spec = meter.total, reasoner.spec if isinstance(reasoner, Program) else None
     evaluation = await evaluate(reasoner, examples, task=task, metric=config.settings.metric)
-    return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation)
+    return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation, set_up)
 
 
 def with_dev_labels(dataset: Dataset, dev: Dataset | None) -> Dataset:
@@ -196,12 +220,16 @@ def check_configs(
         config.own_roles().model()
         if config.spec:
             Program(config.spec, config.own_roles())
-        elif config.name != AUTO:
+        elif config.name in METHODS:
             method_named(config.name).check(_questions(examples))
-        elif dev:
-            _compiler(task, config.own_roles(), config.settings)
+        elif not dev:
+            raise InputError(
+                f"{config.name} must be fitted on other questions than it is scored on. Give a dev set."
+            )
+        elif config.is_peer:
+            peers.check_dev(config.name, dev)
         else:
-            raise InputError("auto must be fitted on other questions than it is scored on. Give a dev set.")
+            _compiler(task, config.own_roles(), config.settings)
 
 
 def workloads(
@@ -219,7 +247,7 @@ def workloads(
         roles, settings, asked = config.own_roles(), config.settings, len(examples)
         if config.spec:
             own = workload.of_program(config.spec, asked)
-        elif config.name == AUTO:
+        elif config.name not in METHODS:  # a peer spends what `auto` does
             from manyways.optimizers.forecast import compile as compile_forecast
 
             compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
@@ -248,6 +276,17 @@ async def build(
     if compiled.stopped:
         raise compiled.stopped
     return Program(compiled.spec, roles)
+
+
+async def _build_peer(
+    config: MethodConfig, task: Task, dev: Sequence[Example], earlier: Iterable[MethodResult]
+) -> Program:
+    roles = config.own_roles()
+    budgets = [each.set_up for each in earlier if (each.name, each.model) == (AUTO, roles.model().name)]
+    if not budgets:
+        raise InputError(f"{config.name} may spend what auto does, so list auto before it.")
+    run = peers.PeerRun(task, roles, config.settings.resolved(roles), dev, budgets[0])
+    return await peers.build(config.name, run)
 
 
 def _questions(examples: Sequence[Example]) -> list[Question]:

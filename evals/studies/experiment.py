@@ -3,14 +3,12 @@
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from manyways.core.cells import GradedRow
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
-from manyways.core.usage import Usage, total
 from manyways.evals.compare import (
     AUTO,
     AUTO_EVOLVE,
@@ -24,7 +22,6 @@ from manyways.evals.compare import (
     run_method,
 )
 from manyways.evals.metrics import Scores
-from manyways.evals.studies.analyses.methods import MethodRun
 from manyways.evals.studies.analyses.replay import FilledTable, fill
 from manyways.evals.studies.tables import ResultTable
 from manyways.optimizers.proposers import propose
@@ -65,7 +62,7 @@ class Experiment:
     equal_tokens: bool = False
     methods: list[str] = field(default_factory=list)
     analyses: list[str] = field(default_factory=list)
-    runs: dict[str, MethodRun] = field(default_factory=dict, init=False)
+    runs: dict[str, MethodResult] = field(default_factory=dict, init=False)
     """The finished methods, by label."""
     failed: int = field(default=0, init=False)
     answered: int = field(default=0, init=False)
@@ -83,16 +80,16 @@ class Experiment:
 
     @property
     def scores(self) -> dict[str, Scores]:
-        return {label: run.result.evaluation.scores for label, run in self.runs.items()}
+        return {label: run.evaluation.scores for label, run in self.runs.items()}
 
     @property
     def metric(self) -> str:
         """What the grades are. Every set that has results has those of chain of thought."""
-        return self.runs[COT].result.evaluation.metric
+        return self.runs[COT].evaluation.metric
 
     @property
     def comparison(self) -> Comparison:
-        return Comparison.of(self.task, self.name, [run.result for run in self.runs.values()])
+        return Comparison.of(self.task, self.name, list(self.runs.values()))
 
     def note(self, text: str) -> None:
         """Show a caveat now, and keep it for the results."""
@@ -110,27 +107,22 @@ class Experiment:
         return MethodConfig(method, method, self.roles, self.settings[method])
 
     async def evaluate(self, config: MethodConfig, offset: int = 0) -> MethodResult:
-        return await run_method(config, self.task, self.examples, self.seen(offset))
+        return await run_method(config, self.task, self.examples, self.seen(offset), self.runs.values())
 
     async def run(self, method: str) -> None:
-        """Evaluate a method, and keep its result with the calls and tokens of its set-up."""
-        with self._metered() as replies:
-            result = await self.evaluate(self.config(method))
+        """Evaluate a method, and keep its result."""
+        result = self.runs[method] = await self.evaluate(self.config(method))
         self.failed += result.evaluation.failed
         self.answered += len(result.evaluation.scored)
-        in_all, answering = total(replies), total(o.decision.seen.usage for o in result.evaluation.outcomes)
-        self.runs[method] = MethodRun(
-            result, in_all.calls - answering.calls, in_all.tokens - answering.tokens
-        )
 
     async def match_tokens(self) -> None:
         """Run Self-Consistency again with the tokens of `auto`, unless it has them already."""
         if AUTO not in self.runs:
             raise InputError("It needs the results of auto.")
-        pair = [self.config(SELF_CONSISTENCY), replace(self.config(AUTO), spec=self.runs[AUTO].result.spec)]
+        pair = [self.config(SELF_CONSISTENCY), replace(self.config(AUTO), spec=self.runs[AUTO].spec)]
         comparison = await compare(pair, self.task, self.examples, data=self.name, equal_tokens=True)
         for result in comparison.entries[len(pair) :]:
-            self.runs[result.label] = MethodRun(result)
+            self.runs[result.label] = result
 
     async def keep_hardest(self, count: int) -> None:
         """Keep the questions that samples of chain of thought most often get wrong.
@@ -178,16 +170,6 @@ class Experiment:
         settings = self.settings[method].model_copy(update={"method": method, **changes})
         teaching = TeachingSet([example.question for example in self.seen()])
         return await propose([kind(self.task, self.roles, settings)], teaching)
-
-    @contextmanager
-    def _metered(self) -> Iterator[list[Usage]]:
-        """Collect the usage of every reply, stored or new, so that a resumed study gives the same figures."""
-        engine, replies = self.roles.engine, list[Usage]()
-        before, engine.on_reply = engine.on_reply, lambda reply: replies.append(reply.usage)
-        try:
-            yield replies
-        finally:
-            engine.on_reply = before
 
 
 def as_json_lines(examples: Sequence[Example]) -> str:

@@ -10,14 +10,12 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 from manyways.core.errors import InputError
 from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
-from manyways.evals.compare import AUTO, SELF_CONSISTENCY
+from manyways.evals.compare import AUTO, METHOD_NAMES, SELF_CONSISTENCY
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.baselines.methods import METHODS
 
 VERSION = 1
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
-_METHODS = (AUTO, *METHODS)
 
 
 def _among(known: Iterable[str]) -> AfterValidator:
@@ -29,7 +27,7 @@ def _among(known: Iterable[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
-MethodName = Annotated[str, _among(_METHODS)]
+MethodName = Annotated[str, _among(METHOD_NAMES)]
 AnalysisName = Annotated[str, _among(ANALYSES)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
@@ -86,7 +84,7 @@ class Study(FrozenModel):
             method: CompileSettings.read(
                 {"seed": seed, **self.settings, **self.method_settings.get(method, {}), **overrides}
             )
-            for method in _METHODS
+            for method in METHOD_NAMES
         }
         if {each.metric for each in settings.values()} not in ({"accuracy"}, {"f1"}):
             raise InputError(

@@ -189,5 +189,5 @@ def write_artifacts(data: Experiment, folder: Path) -> None:
     """Write the set's report, and the program that `auto` fitted."""
     if data.runs:
         write_page(comparison_page(data.comparison), path_of(data, PAGE, folder))
-    if (auto := data.runs.get(AUTO)) and auto.result.spec:
-        write_spec(auto.result.spec, path_of(data, PROGRAM, folder))
+    if (auto := data.runs.get(AUTO)) and auto.spec:
+        write_spec(auto.spec, path_of(data, PROGRAM, folder))

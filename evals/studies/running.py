@@ -116,7 +116,7 @@ async def _keep_hardest(data: Experiment, count: int, folder: Path) -> None:
 
 async def _run_method(data: Experiment, method: str) -> None:
     await data.run(method)
-    result = data.runs[method].result.evaluation
+    result = data.runs[method].evaluation
     if method == COT and not result.scored:
         raise _NothingToStudy(f"Every question failed. {result.first_failure}")
     if result.failed:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import dspy
 
+from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import InputError
+from manyways.core.usage import Meter
 from manyways.models.config.model_info import with_provider
 from manyways.models.embedded.catalog import DEFAULT_MODEL
 from manyways.models.engine import Engine, Model
@@ -41,6 +43,7 @@ class Roles:
     on_reply: Callable[[], None] = lambda: None
     resolved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What the program's names for models stood for when it was compiled."""
+    meter: Meter | None = None
     _noticed: set[str] = field(default_factory=set, repr=False)
 
     def running(self, spec: "ProgramSpec | None") -> "Roles":
@@ -66,6 +69,14 @@ class Roles:
                 "order, weights and confidence may be off. To refit it, compile with --from."
             )
         return model
+
+    async def complete(self, model: Model, request: ChatRequest) -> Reply:
+        """Get a reply from the engine, and count it."""
+        reply = await self.engine.complete(model, request)
+        if self.meter:
+            self.meter.add(f"{model.name} {request}", reply.usage)
+        self.on_reply()
+        return reply
 
     def prompts_for(self, *roles: Role, named: str | None = None) -> PromptSetName:
         """Return the prompt set that the models in all these roles can follow."""

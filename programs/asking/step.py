@@ -94,14 +94,13 @@ class Step(dspy.Predict):
     async def aforward(self, config: Mapping[str, Any] | None = None, **inputs: Any) -> StepPrediction:
         """Return the signature's outputs, each None if it cannot be read."""
         try:
-            reply = await self.roles.engine.complete(self.model(), self.request(inputs, config))
+            reply = await self.roles.complete(self.model(), self.request(inputs, config))
         except CallFailed as error:
             if self.role != "teacher":
                 raise
             # Whatever a teacher fails to write has a built-in stand-in.
             logger.warning("A call to the teacher failed: %s", error)
             reply = Reply("", Usage(), self.model().name)
-        self.roles.on_reply()
         prediction = StepPrediction(**adapter.parse(self.signature, reply.text))
         prediction.model_reply = reply
         if (trace := dspy.settings.trace) is not None and (most := dspy.settings.max_trace_size) > 0:

@@ -16,9 +16,8 @@ pytestmark = pytest.mark.usefixtures("tracked")
 @pytest.fixture
 def compiled(cli, served):
     server = served(World({"French": 0.8}))
-    cli(
-        f"compile {write_sums('dev.jsonl', 40)} --model mock --trials 12 --no-track --set formats=4 --set max_depth=1"
-    )
+    small = "--trials 12 --set formats=4 --set max_depth=1"
+    cli(f"compile {write_sums('dev.jsonl', 40)} --model mock --no-track {small}")
     server.requests.clear()
     return server
 

@@ -1,7 +1,6 @@
 """The analyses of whole methods: what they cost, and how much their results vary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from manyways.core.intervals import Estimate
@@ -10,34 +9,25 @@ from manyways.evals.metrics import Scores, accuracy, mean, oracle, scored
 from manyways.evals.studies.tables import ResultTable, Share, Value
 
 
-@dataclass(frozen=True, slots=True)
-class MethodRun:
-    """A method's results on one data set, and what it took to set up, stored replies included."""
-
-    result: MethodResult
-    set_up_calls: int = 0
-    set_up_tokens: int = 0
-
-
-def tokens(runs: Sequence[MethodRun]) -> ResultTable:
+def tokens(runs: Sequence[MethodResult]) -> ResultTable:
     """Tabulate prompt, output and set-up tokens (Table 6 of Format-Adapter)."""
     rows = []
     for run in runs:
-        usages = [outcome.decision.seen.usage for outcome in run.result.evaluation.scored]
+        usages = [outcome.decision.seen.usage for outcome in run.evaluation.scored]
         prompt, output = mean(u.prompt_tokens for u in usages), mean(u.completion_tokens for u in usages)
-        rows.append((run.result.label, prompt, output, run.set_up_tokens))
+        rows.append((run.label, prompt, output, run.set_up.tokens))
     columns = ("Method", "Prompt per question", "Output per question", "Set-up, once")
     note = "Set-up is the writing of formats and plans, and the answers and scores that select among them."
     return ResultTable("Tokens", columns, tuple(rows), note)
 
 
-def calls_against_accuracy(runs: Sequence[MethodRun]) -> ResultTable:
+def calls_against_accuracy(runs: Sequence[MethodResult]) -> ResultTable:
     """Tabulate calls and accuracy, fewest calls first (Figure 14 of Auto-Evolve)."""
     rows = []
     for run in runs:
-        scores = run.result.evaluation.scores
+        scores = run.evaluation.scores
         each, in_all = mean(score.calls for score in scored(scores)), sum(score.calls for score in scores)
-        rows.append((run.result.label, each, run.set_up_calls, run.set_up_calls + in_all, accuracy(scores)))
+        rows.append((run.label, each, run.set_up.calls, run.set_up.calls + in_all, accuracy(scores)))
     columns = ("Method", "Calls per question", "Set-up calls", "Calls in all", "Accuracy")
     return ResultTable("Calls against accuracy", columns, tuple(sorted(rows, key=lambda row: row[3])))
 

@@ -1,6 +1,7 @@
 """A comparison with all that surrounds it: progress, the report, one run in MLflow, and the summary."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def run_comparison(
     check_replaceable(out)
     track, engine = track and tracking.prepare(), configs[0].roles.engine
     with Stages(engine) as stages:
-        engine.on_reply = lambda _: stages.advance()
+        configs = [replace(each, roles=replace(each.roles, on_reply=stages.advance)) for each in configs]
         stages.start(f"Comparing {len(configs)} entries on {counted(len(examples), 'question')}")
         comparison = engine.run(
             compare(configs, task, examples, data=data, dev=dev, equal_tokens=equal_tokens)
@@ -107,6 +108,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 "method": entry.name,
                 "model": entry.model,
                 **figures.evaluation_json(entry.evaluation),
+                "set_up": asdict(entry.set_up),
                 "gain": figures.gain_json(entry.gain, entry.against),
             }
             for entry in comparison.entries
@@ -141,10 +143,16 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         labels = [entry.label for entry in entries if entry.against == reference]
         whose = "Gains are" if len(labels) == len(entries) - 1 else f"For {', '.join(labels)}, gains are"
         console.print(f"{whose} in points against {reference}, with p from a paired test.")
+    if set_up := [f"{each.label} {_amount(each.set_up)}" for each in entries if each.set_up.calls]:
+        console.print(f"Set-up, paid once: {', '.join(set_up)}.")
     for label, result in comparison.evaluations.items():
         if result.failed:
             console.print(f"Failed calls leave {result.failed:,} question(s) out of the figures of {label}.")
     console.print(comparison.verdict)
+
+
+def _amount(usage: Usage) -> str:
+    return display.money(usage.cost) if usage.cost else counted(usage.tokens, "token")
 
 
 def _row(entry: MethodResult) -> tuple[str, ...]:

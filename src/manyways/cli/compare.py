@@ -35,7 +35,8 @@ def compare(
             metavar="A,B,C",
             help="Program files, or any of: auto, format-adapter, auto-evolve, direct, cot, "
             "self-consistency, adaptive-consistency, self-discover, plan-and-solve, tree-of-thought, clsp, "
-            "multipot, flextaf, dtv. cot is added, unless one item is run on several models.",
+            "multipot, flextaf, dtv, miprov2, gepa. cot is added, unless one item is run on several models. "
+            "The last two spend what auto does, and add it.",
         ),
     ],
     data: DataFlags,
@@ -134,8 +135,11 @@ def _listed(written: str, flag: str) -> list[str]:
 
 
 def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:
-    from manyways.evals.compare import COT, SELF_CONSISTENCY
+    from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
+    from manyways.evals.peers import PEERS
 
+    if PEERS.keys() & names and AUTO not in names:
+        names = [AUTO, *names]
     if equal_tokens and SELF_CONSISTENCY not in names:
         names = [*names, SELF_CONSISTENCY]
     return [COT, *names] if COT not in names and (len(names) > 1 or models < 2) else names

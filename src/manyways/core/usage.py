@@ -30,6 +30,19 @@ def total(usages: Iterable[Usage]) -> Usage:
     return sum(usages, Usage())
 
 
+class Meter:
+    """Adds up what some work would cost with an empty store: each distinct request counts once."""
+
+    def __init__(self) -> None:
+        self.total = Usage()
+        self._seen: set[int] = set()
+
+    def add(self, request: str, usage: Usage) -> None:
+        if (key := hash(request)) not in self._seen:
+            self._seen.add(key)
+            self.total += usage
+
+
 @dataclass(frozen=True, slots=True)
 class Caps:
     """Limits on one command's new spending. Stored replies do not count."""

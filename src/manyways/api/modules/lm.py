@@ -34,8 +34,7 @@ class EngineLM(dspy.BaseLM):
         request = ChatRequest((Message("user", prompt),)) if bare else _chat_request(prompt)
         if rollout_id is not None:
             request = replace(request, sample=zlib.crc32(repr(rollout_id).encode()))
-        reply = await self.roles.engine.complete(self.roles.model(), request)
-        self.roles.on_reply()
+        reply = await self.roles.complete(self.roles.model(), request)
         if bare:
             return [reply.text]
         return lm15.Response(

@@ -1,6 +1,7 @@
 import pytest
 
 from manyways.core.task import Example, Question, Task
+from manyways.core.usage import Usage
 from manyways.evals.compare import MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.studies.analyses import methods
@@ -14,8 +15,8 @@ def run(label, table, *set_up):
         QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.seen), row.grader)
         for row in table.rows
     )
-    return methods.MethodRun(
-        MethodResult(label, label, "mock", None, Evaluation(Task("Solve.", "text"), outcomes)), *set_up
+    return MethodResult(
+        label, label, "mock", None, Evaluation(Task("Solve.", "text"), outcomes), Usage(*set_up)
     )
 
 

@@ -1,0 +1,201 @@
+"""DSPy's own optimisers as methods, each held to what the compile of `auto` spent.
+
+They tune the instruction and demos of our chain of thought, so their replies are asked for and read exactly
+as every other method's are.
+"""
+
+import contextlib
+import io
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import dspy
+
+from manyways.core.errors import InputError, ManywaysError
+from manyways.core.task import Example, Question, Task
+from manyways.core.usage import Meter, Usage
+from manyways.models.dispatch.background import in_thread
+from manyways.optimizers.settings import CompileSettings
+from manyways.programs.asking.outputs import gold_grader
+from manyways.programs.asking.questions import prompt_inputs
+from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
+from manyways.programs.program import Program
+from manyways.programs.way import chain_of_thought
+
+_PRESETS = ((2_500, "light"), (8_000, "medium"))
+"""MIPROv2's presets, each with about as many plain calls as its trials cost. Above these it is `heavy`."""
+_MOST_PARETO_QUESTIONS = 50
+_ROLLOUTS_PER_CALL = 2
+"""Ends a GEPA run whose rollouts all repeat earlier ones, and so spend nothing."""
+
+
+class PeerRun(dspy.utils.BaseCallback):
+    """One optimiser's examples, metric and budget.
+
+    DSPy's optimisers have no budget in money, and score an error as a wrong answer. So once the budget is
+    spent or a call raises, every further rollout scores 0 with no call, and the best candidate so far stands.
+    """
+
+    def __init__(
+        self, task: Task, roles: Roles, settings: CompileSettings, dev: Sequence[Example], budget: Usage
+    ) -> None:
+        self.task, self.settings, self.budget = task, settings, budget
+        self._meter = Meter() if roles.meter is None else roles.meter
+        # The optimisers set DSPy's current LM, which must not become the solver.
+        solver = roles.solver or dspy.settings.lm or roles.model().name
+        self.roles = replace(roles, solver=solver, meter=self._meter)
+        self.stopped = False
+        self.error: ManywaysError | None = None
+        self._examples = {self._key(prompt_inputs(task, each.question)): each for each in dev}
+        self.trainset = [
+            dspy.Example(
+                **prompt_inputs(task, each.question), **{task.output_field: each.answer}
+            ).with_inputs(*task.input_fields)
+            for each in self._examples.values()
+        ]
+
+    def is_over(self, *_: object) -> bool:
+        """Check the budget. It is done between evaluations, so that timing never changes the result."""
+        spent, budget = self._meter.total, self.budget
+        in_money = budget.cost and spent.cost is not None
+        self.stopped |= (spent.cost or 0) >= (budget.cost or 0) if in_money else spent.tokens >= budget.tokens
+        return self.stopped
+
+    def on_evaluate_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
+        self.is_over()
+
+    def question(self, inputs: Mapping[str, Any]) -> Question:
+        return self._examples[self._key(inputs)].question
+
+    def call(self, work: Callable[[], Any]) -> Any:
+        """Return what `work` does, or None if the run has stopped. An error stops it, and is kept."""
+        try:
+            return None if self.stopped else work()
+        except ManywaysError as error:
+            self.stopped, self.error = True, self.error or error
+            return None
+
+    def grade(self, example: dspy.Example, prediction: dspy.Prediction, trace: Any = None) -> float:
+        grader = gold_grader(self.task, self._examples[self._key(example)], self.settings.metric)
+        return grader(prediction.cell) if prediction.cell else 0.0
+
+    def feedback(self, example: dspy.Example, prediction: dspy.Prediction, *_: Any) -> dspy.Prediction:
+        """Return the grade with the right answer in words, which GEPA reflects on."""
+        score = self.grade(example, prediction)
+        outcome = "right" if score >= 1 else "not right" if prediction.cell else "missing or cut off"
+        text = f"The answer was {outcome}. The right answer is {example[self.task.output_field]}."
+        return dspy.Prediction(score=score, feedback=text)
+
+    def _key(self, inputs: Mapping[str, Any]) -> tuple[str, ...]:
+        return tuple(inputs[name] for name in self.task.input_fields)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class PeerStudent(dspy.Module):
+    """Chain of thought, as the optimisers call it."""
+
+    def __init__(self, name: str, run: PeerRun) -> None:
+        super().__init__()
+        self.run = run
+        self.program = Program.voting(name, run.task, [chain_of_thought(run.task)], run.roles, run.settings)
+
+    def forward(self, **inputs: str) -> dspy.Prediction:
+        run = self.run
+        decision = run.call(lambda: run.roles.engine.run(self.program.solve(run.question(inputs))))
+        return dspy.Prediction(cell=decision and decision.cell)
+
+
+class TeacherAdapter(dspy.Adapter):
+    """Sends an optimiser's own prompts to the teacher, in plain words that a small model can follow too."""
+
+    def __init__(self, run: PeerRun) -> None:
+        super().__init__()
+        self._run = run
+
+    def __call__(
+        self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: Any, inputs: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        given = {**lm.kwargs, **lm_kwargs}
+        sampling = {
+            name: given[name] for name in ("temperature", "rollout_id") if given.get(name) is not None
+        }
+        step = Step(signature, self._run.roles, "teacher", **sampling)
+        with dspy.context(trace=None):
+            written = self._run.call(lambda: step(**inputs)) or {}
+        return [{name: written.get(name) or "" for name in signature.output_fields}]
+
+
+def _miprov2(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
+    optimizer = dspy.MIPROv2(
+        run.grade,
+        prompt_model=lm,
+        task_model=lm,
+        auto=next((name for calls, name in _PRESETS if run.budget.calls <= calls), "heavy"),
+        num_threads=run.roles.engine.concurrency,
+        seed=run.settings.seed,
+    )
+    # The program is one predictor, so there is no code worth describing.
+    return optimizer.compile(student, trainset=run.trainset, program_aware_proposer=False)
+
+
+def _gepa(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
+    from dspy.teleprompt.gepa import InstructionProposer
+
+    optimizer = dspy.GEPA(
+        run.feedback,
+        max_metric_calls=_ROLLOUTS_PER_CALL * run.budget.calls,
+        reflection_lm=lm,
+        instruction_proposer=InstructionProposer(adapter=TeacherAdapter(run)),
+        num_threads=run.roles.engine.concurrency,
+        seed=run.settings.seed,
+        gepa_kwargs={"stop_callbacks": [run.is_over]},
+    )
+    cut = min(len(run.trainset) // 2, _MOST_PARETO_QUESTIONS)
+    return optimizer.compile(student, trainset=run.trainset[cut:], valset=run.trainset[:cut])
+
+
+PEERS = {"miprov2": _miprov2, "gepa": _gepa}
+
+
+def check_dev(name: str, dev: Sequence[Example]) -> None:
+    """Refuse a dev set that an optimiser cannot split into training and validation questions."""
+    if len({example.question.text for example in dev}) < 2:
+        raise InputError(f"{name} needs two dev questions or more. Give a larger dev set.")
+
+
+async def build(name: str, run: PeerRun) -> Program:
+    """Run the optimiser called `name`. Await one at a time, since each takes over standard output."""
+
+    def optimize() -> Program:
+        # `TeacherAdapter` makes the calls, so this LM only carries the sampling that the optimisers set.
+        lm = dspy.BaseLM("manyways", temperature=1.0)
+        with dspy.context(lm=lm, adapter=TeacherAdapter(run), callbacks=[run], trace=[]):
+            program: Program = PEERS[name](PeerStudent(name, run), run, lm).program
+        return program
+
+    try:
+        with _quiet():
+            program = await in_thread(optimize)
+    finally:
+        run.stopped = True
+    if run.error:
+        raise run.error
+    return Program(program.spec, run.roles)
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the optimisers' logs and what they print, which would break `--json`."""
+    logger = logging.getLogger("dspy")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,78 @@
+import json
+import re
+import zlib
+
+import pytest
+
+from support.server import Scripted
+from support.steps import user_of
+from support.world import World, kind_of, sums, write_sums
+
+LESSON = "Carry carefully."
+SMALL = "--set trials=3 --set formats=2 --set max_depth=1 --set learn=false"
+
+
+def is_optimiser(body):
+    """Whether a request is neither a step of the papers nor a bare question."""
+    return kind_of(body) == "answer" and not re.fullmatch(r"What is \d+ plus \d+\?", user_of(body))
+
+
+class Reflecting(World):
+    """Answers every prompt of the optimisers with a new instruction that holds the lesson."""
+
+    def __call__(self, body):
+        if not is_optimiser(body):
+            return super().__call__(body)
+        return Scripted(f"{LESSON} Rule {zlib.crc32(json.dumps(body).encode())}.", usage=self.usage)
+
+
+@pytest.fixture
+def compare(cli):
+    files = f"{write_sums('test.jsonl', 20, 500)} --dev {write_sums('dev.jsonl', 20)}"
+    return lambda rest, **more: cli(f"compare {files} --model mock --no-track {SMALL} {rest}", **more)
+
+
+def entries(result):
+    return {entry["label"]: entry for entry in result.json["entries"]}
+
+
+def test_peers_learn_on_dev_within_the_spending_of_auto_and_rerun_for_free(compare, served):
+    server = served(Reflecting({LESSON: 1.0}, usual=0.4, usage=(10, 10)))
+    found = entries(compare("--methods miprov2,gepa --json"))
+    assert list(found) == ["cot", "auto", "miprov2", "gepa"]
+    assert found["cot"]["accuracy"] < 0.8
+    budget = found["auto"]["set_up"]["calls"]
+    for peer in ("miprov2", "gepa"):
+        assert (found[peer]["accuracy"], found[peer]["calls_per_question"]) == (1, 1)
+        assert 0 < found[peer]["set_up"]["calls"] <= budget + 20  # the last evaluation may finish
+
+    unseen = [row["question"] for row in sums(20, 500)]
+    for body in server.requests:
+        taught = [message["content"] for message in body["messages"][: None if is_optimiser(body) else -1]]
+        assert not any(question in text for question in unseen for text in taught)
+
+    again = compare("--methods miprov2,gepa --json")
+    assert (entries(again), again.json["spent"]["calls"]) == (found, 0)
+
+
+def test_a_peer_that_never_improves_stops_at_the_budget(compare, served):
+    served(Reflecting(usual=0.4, usage=(10, 10)))
+    found = entries(compare("--methods gepa --json"))
+    budget = found["auto"]["set_up"]["calls"]
+    assert budget <= found["gepa"]["set_up"]["calls"] <= budget + 20
+
+
+@pytest.mark.parametrize("peer", ["miprov2", "gepa"])
+def test_a_cap_inside_a_peer_stops_the_command_instead_of_scoring_zero(compare, served, peer):
+    server = served(Reflecting(usual=0.4))
+    compare("--methods auto")
+    server.requests.clear()
+    result = compare(f"--methods {peer} --max-calls 3", code=3)
+    assert len(server.requests) == 3
+    assert peer not in result.out
+
+
+def test_a_peer_needs_a_dev_set(cli, served):
+    server = served(World())
+    assert "dev set" in cli(f"eval gepa {write_sums('q.jsonl', 4)} --model mock", code=2).err
+    assert server.requests == []
