@@ -50,26 +50,26 @@ COSTLY_FORMULAS = (
 )
 
 
-class Candidate(BaseModel):
+class LabelledReply(BaseModel):
     format: str
     text: str | None = None
     answer: str | None = None
     correct: bool | None = None
 
 
-class Row(BaseModel):
+class LabelledQuestion(BaseModel):
     id: str
     question: str
     gold: str
     answer_type: AnswerType
-    candidates: list[Candidate]
+    candidates: list[LabelledReply]
     task: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    row: Row
-    candidate: Candidate
+    row: LabelledQuestion
+    candidate: LabelledReply
     odd: bool
     answer: str | None
     seconds: float
@@ -79,10 +79,10 @@ class Reading:
         return same(self.answer, self.row.gold, self.row.answer_type)
 
 
-def read(folder: Path, name: str, source: Callable[[Candidate], str | None]) -> Iterator[Reading]:
+def read(folder: Path, name: str, source: Callable[[LabelledReply], str | None]) -> Iterator[Reading]:
     """Extract from each candidate for which `source` gives a text."""
     with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        for number, row in enumerate(map(Row.model_validate_json, lines)):
+        for number, row in enumerate(map(LabelledQuestion.model_validate_json, lines)):
             for candidate in row.candidates:
                 if (text := source(candidate)) is not None:
                     start = time.process_time()
@@ -90,7 +90,7 @@ def read(folder: Path, name: str, source: Callable[[Candidate], str | None]) -> 
                     yield Reading(row, candidate, number % 2 == 1, answer, time.process_time() - start)
 
 
-def prose(candidate: Candidate) -> str | None:
+def prose(candidate: LabelledReply) -> str | None:
     return None if candidate.format.startswith(("python", "equations")) else candidate.text
 
 

@@ -24,6 +24,7 @@ from manyways.evals.studies.tables import (
     escaped,
     headed,
     main_tables,
+    pooled_tables,
     section_blocks,
 )
 from manyways.programs.spec import write_spec
@@ -83,7 +84,7 @@ def results_of(loaded: LoadedStudy, stopped: str | None) -> StudyResults:
         for name, analysis in ANALYSES.items()
         for table in analysis.of_study([data for data in experiments if name in data.analyses])
     ]
-    if across:
+    if across := [*across, *pooled_tables(scores)]:
         sections.insert(0, ResultSection(ACROSS_SETS, across))
     settings = {
         method: loaded.settings[method].model_dump(mode="json", exclude_unset=True, exclude={"storage"})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from manyways.core.intervals import Estimate, PairedGain
-from manyways.evals.compare import AUTO, COT
+from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.metrics import (
     Scores,
     accuracy,
@@ -95,13 +95,13 @@ def versus(title: str, heading: str, rows: Mapping[str, Scores], against: str, n
     return with_costs(table, list(rows.values()))
 
 
-def with_costs(table: ResultTable, scores: Sequence[Scores]) -> ResultTable:
+def with_costs(table: ResultTable, scores: Sequence[Scores], heading: str = "Cost") -> ResultTable:
     """Add each row's cost per question as the last column, unless no model has a price."""
     costs = [cost_per_question(each) for each in scores]
     if not any(costs):
         return table
     rows = tuple((*row, None if c is None else Dollars(c)) for row, c in zip(table.rows, costs, strict=True))
-    return replace(table, columns=(*table.columns, "Cost"), rows=rows)
+    return replace(table, columns=(*table.columns, heading), rows=rows)
 
 
 def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
@@ -116,8 +116,33 @@ def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
             if label != AUTO
         )
         columns = ("Against", "Gain of auto", "Tokens of auto, as a multiple")
-        tables.append(ResultTable("auto against each method", columns, rows))
+        rivals = [scores for label, scores in methods.items() if label != AUTO]
+        tables.append(with_costs(ResultTable("auto against each method", columns, rows), rivals, "Its cost"))
     return tables
+
+
+def pooled(sets: Mapping[str, Scores]) -> Scores:
+    """Join the scores of several data sets, which may use the same ids."""
+    return [replace(score, id=f"{data} {score.id}") for data, scores in sets.items() for score in scores]
+
+
+def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
+    """Tabulate the methods that ran beside `auto` on every set, over the questions of all those sets."""
+    fitted = {data: dict(methods) for data, methods in sets.items() if AUTO in methods}
+    if len(fitted) < 2:
+        return []
+    if any(_at_equal_tokens(methods) for methods in fitted.values()):
+        # Each set has its own number of samples, and no further row if the usual number was equal.
+        for methods in fitted.values():
+            if scores := methods.pop(_at_equal_tokens(methods), methods.get(SELF_CONSISTENCY)):
+                methods[f"{SELF_CONSISTENCY} at equal tokens"] = scores
+    shared = [name for name in next(iter(fitted.values())) if all(name in each for each in fitted.values())]
+    joined = {name: pooled({data: methods[name] for data, methods in fitted.items()}) for name in shared}
+    return [replace(table, title=f"{table.title}, over {len(fitted)} sets") for table in main_tables(joined)]
+
+
+def _at_equal_tokens(methods: Mapping[str, Scores]) -> str:
+    return next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), "")
 
 
 def _token_ratio(ours: Scores, theirs: Scores) -> float | None:

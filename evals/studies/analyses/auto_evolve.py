@@ -6,7 +6,7 @@ from statistics import fmean
 
 from manyways.evals.compare import COT
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain
-from manyways.evals.studies.tables import ResultTable, ScoresBySet, Share, Value, versus
+from manyways.evals.studies.tables import ResultTable, ScoresBySet, Share, Value, versus, with_costs
 
 # The benchmark's paper (Suzgun et al., 2022) flags the 11 algorithmic tasks, names the 5 of world knowledge,
 # and puts the translation task in two categories. The other 7 match Auto-Evolve's count for language.
@@ -75,6 +75,7 @@ def per_category(sets: ScoresBySet) -> list[ResultTable]:
     """Tabulate each method on each category of tasks (Figure 5 and Table 1)."""
     tasks = _by_task(sets)
     rows: list[tuple[Value, ...]] = []
+    behind: list[Scores] = []
     for category, names in {"All tasks": TASKS, **CATEGORIES}.items():
         members = [tasks[name] for name in names if name in tasks]
         for method in dict.fromkeys(method for scores in members for method in scores):
@@ -84,9 +85,10 @@ def per_category(sets: ScoresBySet) -> list[ResultTable]:
             over_tasks = Share(fmean(values)) if values else None
             paired = None if method == COT else gain(ours, cot)
             rows.append((category, method, len(values), over_tasks, accuracy(ours), paired))
+            behind.append(ours)
     columns = ("Category", "Method", "Tasks", "Mean over tasks", "Over questions", f"Gain over {COT}")
     note = "The mean over tasks is the paper's figure. The gain counts each question once."
-    return [ResultTable("BBH by category", columns, tuple(rows), note)] if rows else []
+    return [with_costs(ResultTable("BBH by category", columns, tuple(rows), note), behind)] if rows else []
 
 
 def _by_task(sets: ScoresBySet) -> dict[str, dict[str, list[QuestionScore]]]:

@@ -9,7 +9,7 @@ from manyways.core.intervals import mean_grade
 from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
 from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
-from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus
+from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus, with_costs
 from manyways.programs.policies.base import replay
 from manyways.programs.policies.equation5 import Scored, equation5, select
 from manyways.programs.policies.judged import Judged
@@ -143,6 +143,7 @@ def repeated_sampling(
 ) -> ResultTable:
     """Compare samples of chain of thought with as many of each selected format (Figure 8)."""
     rows: list[tuple[Value, ...]] = []
+    behind: list[Scores] = []
     for count in range(1, len(cot) + 1):
         single = table.vote(cot[:count])
         several = table.vote([samples[place] for place in range(count) for samples in formats])
@@ -150,8 +151,9 @@ def repeated_sampling(
             (COT, count, *figures(single), None),
             ("selected formats", count, *figures(several), gain(several, single)),
         ]
+        behind += [single, several]
     columns = ("Ways", "Samples of each", *FIGURES, f"Gain over {COT}")
-    return ResultTable("Repeated sampling", columns, tuple(rows))
+    return with_costs(ResultTable("Repeated sampling", columns, tuple(rows)), behind)
 
 
 def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:

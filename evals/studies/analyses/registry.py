@@ -7,7 +7,7 @@ from itertools import chain
 from manyways.evals.compare import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.studies.experiment import Experiment
-from manyways.evals.studies.tables import ResultTable, ScoresBySet
+from manyways.evals.studies.tables import ResultTable, ScoresBySet, pooled
 from manyways.optimizers.forecast.methods import method_workloads
 from manyways.optimizers.forecast.workload import ANSWERING, Workload
 from manyways.programs.way import chain_of_thought, samples
@@ -106,12 +106,10 @@ def _depth_overall(sets: Sequence[Experiment]) -> Tables:
     done = [data for data in sets if data.depths]
     if len(done) < 2:
         return []
-    # Two sets may use the same ids.
-    pooled = [
-        [replace(score, id=f"{data.name} {score.id}") for data in done for score in data.depths[depth]]
-        for depth in range(len(done[0].depths))
+    depths = [
+        pooled({data.name: data.depths[depth] for data in done}) for depth in range(len(done[0].depths))
     ]
-    return [auto_evolve.by_depth(pooled, f"Accuracy by refine depth, over the questions of {len(done)} sets")]
+    return [auto_evolve.by_depth(depths, f"Accuracy by refine depth, over the questions of {len(done)} sets")]
 
 
 async def _teacher_on_student(data: Experiment) -> Tables:

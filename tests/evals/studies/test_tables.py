@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.intervals import paired_gain, wilson
 from manyways.evals.metrics import gain
-from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables
+from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables, pooled_tables
 
 
 def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(filled):
@@ -43,3 +43,20 @@ def test_each_kind_of_value_is_written():
             "+100.0 (-73 to +100), p=1.000",
         ]
     ]
+
+
+def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
+    common = {"cot": scores("1000"), "auto": scores("1110")}
+    sets = {
+        "a": {**common, "self-consistency": scores("1100"), "self-consistency x2": scores("0000")},
+        "b": {**common, "self-consistency": scores("1111"), "gepa": scores("1111")},
+        "no auto": {"cot": scores("1111")},
+    }
+    methods, against = pooled_tables(sets)
+    assert [row[1] for row in methods.rows] == [8] * 4
+    assert column(against, "Gain of auto") == {
+        "cot": 0.5,
+        "self-consistency": 0,
+        "self-consistency at equal tokens": 0.25,
+    }
+    assert pooled_tables({"a": sets["a"]}) == []
