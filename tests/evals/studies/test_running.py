@@ -47,8 +47,9 @@ def test_stored_replies_are_enough_for_most_analyses(served, cli):
     assert len(found) == 11
     assert found["Ablations"]["format-adapter"][:5] == found["Methods"]["format-adapter"][:5]
     assert found["Gain by number of formats"]["3"] == found["Methods"]["format-adapter"]
-    # Its modules, its plan and two refinements; then the formats, three rewrites, and 24 answers and scores.
-    assert [found["Calls against accuracy"][method][1] for method in PAPERS] == [0, 52, 4]
+    # Its modules, its plan and two refinements; then the formats, three rewrites, 24 answers, and a score
+    # for each of the 16 that differ.
+    assert [found["Calls against accuracy"][method][1] for method in PAPERS] == [0, 44, 4]
     assert json.loads(Path("out/results.json").read_text())["sections"] == result["sections"]
     assert "### Score quality" in Path("out/results.md").read_text()
     assert "format-adapter" in Path("out/sums-jsonl.html").read_text()
