@@ -4,10 +4,10 @@ The public names are those in `__all__` here and in `manyways.answers`. All else
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import CapReached, InputError, ManywaysError
+from manyways.core.imports import import_after
 from manyways.core.privacy import stay_private
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ _HOMES = {
 }
 
 stay_private()
-if "dspy" in sys.modules:  # so that a user's own module can `load` a compiled predictor
-    importlib.import_module("manyways.api.modules.state")
+import_after("dspy", "manyways.core.dspy_internals")  # so that a user's module can `load` its compiled state
 
 
 def __getattr__(name: str) -> Any:

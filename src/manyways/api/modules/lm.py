@@ -9,8 +9,8 @@ import dspy
 from dspy import lm15
 
 from manyways.api.loading import default_engine
-from manyways.api.modules.state import lm_state
 from manyways.core.chat import ChatRequest, Message
+from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
 from manyways.programs.asking.roles import Roles, is_redirected
 

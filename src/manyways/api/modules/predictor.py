@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import default_engine, open_program
 from manyways.api.modules.lm import EngineLM
-from manyways.api.modules.state import lm_state
+from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
 from manyways.core.task import Task
 from manyways.programs.asking.adapter import as_text
