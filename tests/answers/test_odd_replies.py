@@ -132,3 +132,37 @@ def test_the_quick_test_of_readability_agrees_with_the_key(kind, answer):
 )
 def test_neither_a_rejected_value_nor_a_bound_is_the_answer(reply, kind, answer):
     assert extract(reply, kind) == answer
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "answer"),
+    [
+        ("<analysis>The answer is 50.</analysis>\n<reason>Or the answer is 51.</reason>\n55", "number", "55"),
+        ("<思考>答案是30。不对。</思考>\n28", "number", "28"),
+        ("The answer is 11.\n\nQuestion 2: A basket has 9 eggs. How many?\nThe answer is 5.", "number", "11"),
+        (
+            "The answer is 11.\n\n### Question\nA basket has 9 eggs. How many?\nThe answer is 5.",
+            "number",
+            "11",
+        ),
+        ("Q1: How many boxes?\nAnswer: 3\nQ2: How many pens?\nAnswer: 18", "number", "18"),
+        ("Question: How many boxes?\nAnswer: 3\nQuestion: And pens?\nFinal answer: 18", "number", "18"),
+        ("There are 4 rows of 6 chairs, which makes 24 chairs.", "number", "24"),
+        ("It is not forty, it is forty-four.", "number", "44"),
+        ("No son 40, son 44.", "number", "44"),
+        ("The answer is $a!=0$", "math", "a \\neq 0"),
+        ("The roots are $r_1 = \\boxed{2}$; $r_2 = \\boxed{3}$.", "math", "2, 3"),
+        ("A, B and D contradict the passage, so C.", "choice", "C"),
+        ("I pick B. Option A would only hold in a vacuum.", "choice", "B"),
+        ("Option B fits best. Option C is close.", "choice", "B"),
+        ("The answer cannot be B, so it must be D.", "choice", "D"),
+        ("Answer: not B, D", "choice", "D"),
+    ],
+)
+def test_what_a_reply_sets_aside_is_not_its_answer(reply, kind, answer):
+    assert extract(reply, kind) == answer
+
+
+def test_a_nested_field_may_lack_its_path_unless_another_ends_alike():
+    fields = ["invoice.total", "buyer.name", "seller.name"]
+    assert extract('{"total": "5", "name": "Ann"}', "record", fields) == '{"invoice.total": "5"}'

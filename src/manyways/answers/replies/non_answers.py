@@ -8,9 +8,10 @@ from manyways.core.thoughts import without_thoughts
 LONGEST_READ = 50_000
 """Characters. Of a longer reply, only the end is read."""
 
-# Models and prompts invent their own tags for the working. Any will do that holds a sentence.
+# Models and prompts invent their own tags for the working, and may open a reply with several such blocks.
 _TAGGED_WORKING = re.compile(
-    r"<(?!final|answer|result|output|solution|response)([\w:-]{3,24})>(?=(?:\s*+[^\s<]++){3}).*?</\1>",
+    r"(?:\s*+<(?!final|answer|result|output|solution|response|最终|答)([\w:-]{2,24})>"
+    r"(?=(?:\s*+[^\s<]++){2}|[^\x00-\x7f]{3}).*?</\1>){1,4}",
     re.I | re.S,
 )
 _CONTROL_TOKEN = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>|\[\[ ## completed ## \]\]|[\u200b\ufeff\r\0]")

@@ -69,7 +69,8 @@ _LIST_NUMBER = re.compile(r"\n {0,9}\d{1,3}\.\Z")
 _NEXT_QUESTION = re.compile(
     r"\n(?:#{1,4} |\*\*)?(?:(?:Q|Question|Problem|Human|User|Frage|Aufgabe|Pregunta|Problema|Pergunta|Domanda"
     r"|Vraag|Problème|Pytanie|Fråga|Soru|Pertanyaan|Swali|Câu hỏi|Вопрос|Задача|Питання|Ερώτηση|سؤال"
-    r"|السؤال|שאלה|प्रश्न|প্রশ্ন|ప్రశ్న|คำถาม|โจทย์|질문|문제) ?:(?:\*\*)? |(?:问题|問題|题目|質問|问|問):)"
+    r"|السؤال|שאלה|प्रश्न|প্রশ্ন|ప్రశ్న|คำถาม|โจทย์|질문|문제|Exercise)"
+    r"(?P<number> ?\d\d?)?(?: ?:(?:\*\*)?\s|(?:\*\*)?\n)|(?:问题|問題|题目|質問|问|問):)"
 )
 _ANNOUNCEMENT = re.compile(
     r"(?:(?:OK|Okay|Sure|First),? )?(?:[Ll]et(?:['’]s| us| me)|(?:I|[Ww]e)(?:['’]ll| will| need to| can)) "
@@ -83,7 +84,7 @@ _NUMBERED_NAME = r"\b[a-z](?:_\{?\w\}?|[₀-₉\d]) ?="
 # Boxes list the parts of one answer if only "and" or a name parts them, or a few words and then "and".
 _BETWEEN_BOXES = re.compile(
     rf"(?:(?:{_FILLER}){{0,9}}+(?:(?!is|was|not|but)[a-z()]{{1,12}} ){{1,3}}(?=and\b))?"
-    rf"(?:{_FILLER}|{_AND}|{_NUMBERED_NAME}|\b[a-z] ?=){{0,30}}+"
+    rf"(?:{_FILLER}|;|{_AND}|{_NUMBERED_NAME}|\b[a-z] ?=){{0,30}}+"
 )
 _LISTS_ON = re.compile(f"{_AND}|{_NUMBERED_NAME}")
 
@@ -120,11 +121,17 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def without_invented_questions(text: str) -> str:
-    """Return the reply up to where a model, having answered, runs on into a question of its own making."""
-    invented = _NEXT_QUESTION.search(text)
-    if invented and any(statement.passage for statement in statements(text[: invented.start()])):
-        return text[: invented.start()].rstrip()
-    return text
+    """Return the reply up to where a model, having answered, runs on into a question of its own making.
+
+    Questions that it numbers from the start, or that lead to a final answer, are steps of its reasoning.
+    """
+    opening, invented = _NEXT_QUESTION.match(f"\n{text[:40]}"), _NEXT_QUESTION.search(text)
+    if not invented or (opening and opening["number"]):
+        return text
+    before = text[: invented.start()]
+    if "final answer" in text[invented.start() :].lower() and "final answer" not in before.lower():
+        return text
+    return before.rstrip() if any(statement.passage for statement in statements(before)) else text
 
 
 def _backwards(text: str) -> Iterator[Statement]:

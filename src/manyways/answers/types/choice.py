@@ -31,19 +31,25 @@ _HEDGE = re.compile(
 _HEDGED = "several"
 """Stands for "A or B". It ends the search for an answer, and has no key."""
 _DISMISSED = re.compile(r",? (?:not|rather than|instead of|because|since|while|whereas) ")
-_CONTRASTED = re.compile(r"(?:\b[Nn]ot|n['’]t) [^,.]{1,60}(?:,? but |[,;] it(?:['’]s| is) )")
+_CONTRASTED = re.compile(
+    r"(?:\b[Nn]ot|n['’]t) [^,.]{1,60}(?:,? but |[,;] it(?:['’]s| is) |, (?=\(?[A-J]\)?\.?$))"
+)
 _LOOKALIKES = str.maketrans("АВСЕΑΒ", "ABCEAB")
 """Cyrillic and Greek capitals, which a reply in those scripts writes for the Latin ones."""
 _UPHELD = re.compile(
     r"\b(?:is|ist|es|est) (?:the )?(?:correct[ao]?|right|best|richtig)"
     r"(?: answer| one| option| choice)?\W{0,4}$|正确|符合|正しい"
+    r"|\bfits best\b|\bbest (?:fits|matches|describes|explains)\b"
+    r"|\bI(?:['’]d| would)? (?:pick|choose|go with)\b"
 )
 _WRONG = re.compile(
     r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|does)(?: not|n['’]t)|ruled? out|eliminated?"
-    r"|trap|distractor|fails|tempting)\b|不符|不正确|不对|不选|错误|有误|排除|誤り"
+    r"|trap|distractor|fails|tempting|contradicts?|can(?:not|['’]t) be)\b"
+    r"|不符|不正确|不对|不选|错误|有误|排除|誤り"
 )
 _CLAUSE_END = re.compile(
-    r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves) |, (?=it\b|as\b|(?:and )?[A-Z] is)"
+    r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves|also|donc) "
+    r"|, (?=it\b|as\b|(?:and )?[A-Z] is)"
     r"|(?<![A-Z])[,;、](?=[^ ])|,(?=[A-Z]项?[不错])"
 )
 _LABELLED = re.compile(r"\W{0,3}[A-Za-z][).:](?! (?:is|does))")

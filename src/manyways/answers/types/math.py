@@ -27,8 +27,8 @@ _CONNECTIVE = re.compile(r"^(?:So|Thus|Therefore|Hence),? ")
 _COUNT = re.compile(r"\d{1,20} [a-z]{3}")
 _SYMBOL = re.compile(r"[\\^√π]|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
 _INEQUALITY = re.compile(r"\b[a-z] ?(?:[<>]=?|!=|[≠≤≥]) ?-?\d")
-_NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?")
-"""As code writes it. In `5!=120` and `n!=24` the mark is a factorial."""
+_NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?|(?<=[a-z])!= ?(?=0(?![\d.])|-)")
+"""As code writes it. In `5!=120` and `n!=24` the mark is a factorial, which is never 0 or less."""
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
 _NAME = re.compile(r"(?<![^,])\s*[A-Za-z]{1,3}(?:_\w)? ?=")
 _JOINED = re.compile(r",? ?(?:and|or)? ?")

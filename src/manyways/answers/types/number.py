@@ -61,13 +61,16 @@ _SETTING = re.compile(r" ?(?:(?:So|Thus|Therefore),? )?(?i:after|in|for|on|over|
 _ASIDE = re.compile(r"(?<!\\)\([^()]{0,200}\)")
 _REASON = re.compile(r",? (?:because|since|as there|given that)\b")
 _DENIED = re.compile(
-    r"(?:\b(?:not|rather than|instead of|nicht|pas)|n['’]t(?: be)?|(?:might|may) (?:think|expect|say))"
+    r"(?:\b(?:not|rather than|instead of|nicht|pas|[Nn]o (?:es|son)|não (?:é|são)|не)"
+    r"|n['’]t(?: be)?|(?:might|may) (?:think|expect|say))"
     r" [$€£]?-?\d(?:[.,/]?\d){0,30}"
     r"|(?<![\d.,/])\d(?:[.,/]?\d){0,30} is (?:wrong|incorrect)",
     re.I,
 )
+_DENIED_IN_WORDS = re.compile(r"(?:\b[Nn]ot|n['’]t) [a-z -]{3,30}(?=[,;] it| but )")
 _PREMISE = re.compile(
-    r".{1,500}[,;] (?:and )?(?:so|therefore|thus|hence|which means|giving|making|for a total of)\b"
+    r".{1,500}[,;] (?:and )?(?:so|therefore|thus|hence|which (?:means|makes|gives)"
+    r"|giving|making|for a total of)\b"
     r"|(?:With|Given|Since|Because) .{1,200}?, (?=[a-z])(?!and)"
 )
 _COMMENTED = re.compile(r"[$€£ ]{0,3}-?\d[\d.,/]{0,30}[^\d=+*/×,(-]{0,30}(?=, \D| - [a-z]| — )")
@@ -136,7 +139,8 @@ def marked_number(passage: str) -> str | None:
         numerals = list(NUMERAL.finditer(clause))
         if _HEDGE.match(clause):
             return None
-        if (spelled := spelled_in_english(clause)) and (not numerals or _opens_in_words(clause)):
+        spelled = spelled_in_english(_DENIED_IN_WORDS.sub("", clause))
+        if spelled and (not numerals or _opens_in_words(clause)):
             return written(spelled[0])
         if numerals:
             return _worked_out(sentence) or _written(_result(numerals))

@@ -98,7 +98,12 @@ class RecordType(BaseAnswerType):
     def __init__(self, fields: Mapping[str, FieldType]) -> None:
         self.fields = fields
         self._split = lru_cache(maxsize=512)(self._read_fields)  # one gold record grades many answers
-        self._names = {label_key(name): name for name in fields}
+        # A nested field may be written without its path, if no other ends alike.
+        leaves = [label_key(name.rpartition(".")[2]) for name in fields]
+        self._names = {
+            leaf: name for leaf, name in zip(leaves, fields, strict=True) if leaves.count(leaf) == 1
+        }
+        self._names |= {label_key(name): name for name in fields}
         names = "|".join("[ _.-]?".join(map(re.escape, key)) for key in self._names)
         self._marker = re.compile(
             rf"""(?:(?:^[ \t]{{0,9}}(?:[-*•#|]{{1,3}} |\d\d?[.)] )?|(?<=[{{(,;|:]) ?)\*{{0,2}}"""
