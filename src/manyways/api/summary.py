@@ -38,7 +38,7 @@ def print_compiled(console: Console, compiled: "Compiled") -> None:
                 *_spending_cells(point),
                 str(point.params["format_set_size"]),
                 "-" if point.params["refine_depth"] is None else str(point.params["refine_depth"]),
-                str(point.params["selector"]),
+                _selector(point),
             )
             for number, point in enumerate(spec.front)
         )
@@ -67,12 +67,20 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
         each = point.accuracy
         price = f"{point.tokens:,.0f} tok" if point.tokens else f"{point.calls:.1f} calls"
         interval = f"{100 * each.low:.0f}-{100 * each.high:.0f}"
-        return f"{each.value:.0%} {interval}\n{money(point.cost) if point.cost else price}"
+        # The price of one question has too many zeros to fit six columns.
+        return f"{each.value:.0%} {interval}\n{money(1000 * point.cost) + '/1k' if point.cost else price}"
 
     header = ("Formats", *("No plan" if depth is None else f"Depth {depth}" for depth in grid.depths))
     rows = ((str(size), *(entry(grid.at(size, depth)) for depth in grid.depths)) for size in grid.sizes)
     console.print(table(f"{score} (95% interval) and price by size and depth", header, rows))
-    console.print(f"{grid.note}\n")
+    priced = any(grid.at(size, depth).cost for size in grid.sizes for depth in grid.depths)
+    console.print(f"{grid.note}{' Prices are for 1,000 questions.' * priced}\n")
+
+
+def _selector(point: Point) -> str:
+    """Name a point's selector, with the threshold that tells sequential ones apart."""
+    selector, threshold = point.params["selector"], point.params.get("threshold")
+    return f"{selector} {threshold:.3g}" if isinstance(threshold, float) else str(selector)
 
 
 def _spending_cells(means: Point | Measured) -> tuple[str, str, str]:
