@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import dspy
 
@@ -78,6 +78,14 @@ class Evaluation:
     """One of `metrics.SCORE_NAMES`."""
     labelled: bool = True
     """False for a program that was built without labels, and so claims no confidence."""
+
+    @classmethod
+    def of(cls, task: Task, outcomes: Sequence[QuestionOutcome], metric: str, *, labelled: bool) -> Self:
+        """Gather the outcomes. Where they have partial credit, an accuracy is called a mean grade."""
+        partial_credit = bool(task.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
+        return cls(
+            task, tuple(outcomes), "grade" if metric == "accuracy" and partial_credit else metric, labelled
+        )
 
     @cached_property
     def scores(self) -> list[QuestionScore]:
@@ -236,6 +244,4 @@ async def evaluate(
         async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as answered:
             async for example, decision in answered:
                 outcomes.append(await grade(example, decision))
-    partial_credit = bool(grading.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
-    name = "grade" if metric == "accuracy" and partial_credit else metric
-    return Evaluation(grading, tuple(outcomes), name, reasoner.labelled)
+    return Evaluation.of(grading, outcomes, metric, labelled=reasoner.labelled)

@@ -101,7 +101,8 @@ def _task_of(signature: Any, answer_type: AnswerType | None) -> Task:
 def _answers(signature: Any) -> dict[str, Any]:
     """Return the output fields, less those in which `dspy.ChainOfThought` and its like reason."""
     outputs: dict[str, Any] = signature.output_fields
-    return {name: field for name, field in outputs.items() if name not in _WORKING_FIELDS} or outputs
+    working = {name for name, field in outputs.items() if field.annotation is dspy.Reasoning}
+    return {name: outputs[name] for name in outputs if name not in (*_WORKING_FIELDS, *working)} or outputs
 
 
 def _fields(declared: Mapping[str, Any], path: str = "", optional: bool = False) -> Iterator[AnswerField]:
@@ -115,8 +116,9 @@ def _fields(declared: Mapping[str, Any], path: str = "", optional: bool = False)
             annotation, description = list, f"{description} Any of: {', '.join(map(str, items))}.".strip()
         if (kind := type(labels[0]) if labels else annotation) not in _TYPES:
             raise InputError(
-                f"The output {name} is a {annotation}, which cannot be voted on. Make it a str, int, float, "
-                "bool, date, Literal or Enum, a list of plain values, or a pydantic model of those."
+                f"The output {name} is a {_type_name(annotation)}, which cannot be voted on. Make it a str, "
+                "int, float, bool, date, Literal or Enum, a list of plain values, or a pydantic model "
+                "of those."
             )
         answer_type, output_type = _TYPES[kind]
         yield AnswerField(
@@ -127,6 +129,10 @@ def _fields(declared: Mapping[str, Any], path: str = "", optional: bool = False)
             optional or nullable,
             description,
         )
+
+
+def _type_name(annotation: Any) -> str:
+    return annotation.__name__ if isinstance(annotation, type) else str(annotation)
 
 
 def _without_none(annotation: Any) -> tuple[Any, bool]:

@@ -38,8 +38,9 @@ def test_an_alias_never_falls_back_on_the_model_of_that_name(cli, served, monkey
     cli(line, "--dry-run", "--model", alias)
 
 
-def test_a_users_own_lm_never_falls_back_on_the_public_host(served):
+def test_a_users_own_lm_never_falls_back_on_the_public_host(served, monkeypatch):
     with dspy.context(lm=lm_on(served())):
+        monkeypatch.delenv("MANYWAYS_CONFIG")  # which defines that model too
         program = manyways.compile(sums(4), **QUIET)
         assert program.roles.model().name == "openai/scripted"
     with pytest.raises(manyways.InputError, match="same LM"):
@@ -77,7 +78,7 @@ def test_a_refit_keeps_the_demos_and_never_scores_them(cli, served, method):
     refitted = manyways.compile(sums(8), test=sums(5, 100), start_from=program, out="p.json", **QUIET)
     assert any(len(way.demos) == 4 for way in refitted.spec.ways)
     assert refitted.spec.evidence.questions == 3
-    assert "2 of these questions are among the demos" in cli("eval p.json", write_sums("d.jsonl", 3)).err
+    assert "2 of these questions taught p.json" in cli("eval p.json", write_sums("d.jsonl", 3)).err
 
 
 def test_a_students_own_model_and_config_are_used(served, monkeypatch):

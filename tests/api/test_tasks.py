@@ -108,3 +108,22 @@ def test_errors_name_keywords_and_cost_nothing(served, options, message):
         manyways.compile(sums(8), **QUIET | options)
     assert "--" not in str(raised.value)
     assert not server.requests
+
+
+def test_a_metric_sees_the_declared_types_in_an_evaluation_and_in_a_refit(served):
+    served(read_invoice)
+    program = manyways.compile(invoices("Acme"), signature=ReadInvoice, **QUIET)
+
+    def same_currency(example, prediction):
+        return prediction.invoice.currency is example.invoice.currency
+
+    assert manyways.evaluate(program, invoices("Acme"), metric=same_currency, progress=False).score == 1
+    refitted = manyways.compile(invoices("Acme"), start_from=program, metric=same_currency, **QUIET)
+    assert refitted.evidence.methods[0].accuracy.value == 1
+
+
+def test_an_evaluation_without_the_graded_metric_of_the_compile_gives_a_notice(served, caplog):
+    served(World(usual=1.0))
+    program = manyways.compile(sums(8), metric=lambda example, prediction: 0.5, **QUIET)
+    manyways.evaluate(program, sums(2, 50), progress=False)
+    assert "graded metric, which is not saved" in caplog.text

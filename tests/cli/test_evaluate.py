@@ -259,5 +259,5 @@ def test_a_loaded_program_keeps_its_caps():
 def test_pythons_errors_name_keywords():
     with pytest.raises(manyways.InputError, match="metric= takes"):
         manyways.evaluate("p.json", "t.csv", metric="bleu")
-    with pytest.raises(manyways.InputError, match=r"dspy\.Evaluate"):
+    with pytest.raises(manyways.InputError, match=r"or a dspy\.Module"):
         manyways.evaluate(object(), "t.csv")

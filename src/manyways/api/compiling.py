@@ -114,18 +114,19 @@ def compile(
     with open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed) as engine:
         roles, traced = Roles(engine, model, teacher, judge), None
         if module is not None:
-            if reference or earlier or data or "metric" in settings:
-                raise InputError("A module takes no reference, start_from, data option or metric by name.")
+            if reference or earlier or data:
+                raise InputError("A module takes no reference, start_from or data option.")
             # Running the module costs calls, so its options are checked first.
-            Compiler.configure(Task("", "text"), roles, **choices)
+            kind: AnswerType = "yes_no" if settings.get("metric") == "macro-f1" else "text"
+            Compiler.configure(Task("", kind), roles, **choices)
             check_output(path)
-            traced = ModuleCompile(module, roles, examples, test, own_metric, predictor)
-            examples, test, own_metric, signature = (
-                traced.examples,
-                traced.test,
-                traced.grade,
-                traced.predictor,
-            )
+            judged_by = own_metric or str(settings.get("metric", "accuracy"))
+            traced = ModuleCompile(module, roles, examples, test, judged_by, predictor)
+            examples, test, signature = traced.examples, traced.test, traced.predictor
+            if judged_by != "macro-f1":  # which is no mean of grades, and so is taken from the labels
+                own_metric = traced.grade
+                settings.pop("metric", None)
+        declared = signature_of(signature) or getattr(start_from, "declared", None)
         job = CompileJob.prepare(
             examples,
             roles,
@@ -133,6 +134,7 @@ def compile(
             test=test,
             definition=task,
             student=signature,
+            declared=declared,
             metric=own_metric,
             reference=reference,
             **choices,
@@ -144,7 +146,6 @@ def compile(
         finished.print(Console(stderr=True, markup=False, highlight=False))
     finished.raise_if_incomplete()
     engine = open_engine(config, concurrency, Caps(), store, seed)
-    declared = signature_of(signature) or getattr(start_from, "declared", None)
     program = open_program(finished.compiled.spec, Roles(engine, model, judge=judge), declared)
     return traced.compiled(program) if traced else program
 

@@ -12,7 +12,9 @@ from rich.console import Console
 
 from manyways.answers import answer_type_for
 from manyways.api.loading import open_engine
-from manyways.api.metric import Metric, MetricGraders
+from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
+from manyways.api.modules.evaluating import ModuleEvaluation
+from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
@@ -52,12 +54,12 @@ class EvalResult(dspy.Prediction):
 
 @naming_keywords()
 def evaluate(
-    program: Program | str | Path,
+    program: dspy.Module | str | Path,
     examples: Any,
     *,
     metric: Metric | str | None = None,
     by: str | None = None,
-    against: Program | str | Path | None = None,
+    against: dspy.Module | str | Path | None = None,
     out: str | Path | None = None,
     model: ModelChoice = None,
     judge: ModelChoice = None,
@@ -74,11 +76,12 @@ def evaluate(
     """Score a program on examples with answers.
 
     Args:
-        program: A compiled program, its file, or the name of a method such as "cot".
+        program: A compiled program, its file, the name of a method such as "cot", or your own module.
         examples: In any form that `manyways.compile` takes.
         metric: "accuracy", "f1", "macro-f1" or `metric(example, prediction)`. The default is the program's.
         by: A column of the examples. `result.by` then holds the figures for each of its values.
         against: Another program or method, run on the same questions. `result.gain` is the paired test.
+            A module is tested against a module, such as itself before the compile.
         out: A file for the table of questions.
         config: This and the next options open a new engine. Without them a loaded program keeps its own,
             with its caps and its store.
@@ -90,29 +93,41 @@ def evaluate(
     """
     caps = Caps(max_calls, max_total_tokens, max_cost)
     with ExitStack() as stack:
-        own = program.roles.engine if isinstance(program, Program) else None
+        programs = programs_in(program) if isinstance(program, dspy.Module) else []
+        own = programs[0].roles.engine if programs else None
         engine = own
         if not engine or config or concurrency or seed or caps != Caps() or not store:
-            engine = open_engine(config or (own and own.config), concurrency, caps, store, seed)
+            engine = open_engine(config or (own.config if own else None), concurrency, caps, store, seed)
             stack.enter_context(engine)
         before, roles = engine.spent, Roles(engine, model, judge=judge)
-        job = EvalJob.prepare(
-            _config_of(program, roles),
-            examples,
-            data_options(seed=seed, **data),
-            against=None if against is None else _config_of(against, roles),
-            metric=metric,
-            by=by,
-            out=Path(out) if out else None,
-        )
-        results = job.run(progress=progress)
+        path = Path(out) if out else None
+        if isinstance(program, Program | str | Path):
+            job = EvalJob.prepare(
+                _config_of(program, roles),
+                examples,
+                data_options(seed=seed, **data),
+                against=None if against is None else _config_of(against, roles),
+                metric=metric,
+                by=by,
+                out=path,
+                signature=getattr(program, "declared", None),
+            )
+            table, results = job.table, job.run(progress=progress)
+        else:
+            if data:
+                raise InputError(f"A module takes its examples as they are. Drop `{next(iter(data))}`.")
+            with Stages(engine, shown=progress) as stages:
+                roles.on_reply = stages.advance
+                modules = ModuleEvaluation(program, against, roles, examples, metric)
+                table = QuestionTable.prepare(modules.dataset, examples, by, path)
+                results = table.results(modules.run(stages.start))
         spent = _spent_since(before, engine.spent)
     if progress:
         print_results(Console(stderr=True, markup=False, highlight=False, emoji=False), results)
     raise_if_mostly_failed(results.evaluations)
     absent = dict.fromkeys(("macro_f1", "classes", "confusions", "fields", "by", "against", "gain"))
     return EvalResult(
-        **absent | results.to_json(), spent=spent, table=results.to_frame(job.dataset.header.names)
+        **absent | results.to_json(), spent=spent, table=results.to_frame(table.dataset.header.names)
     )
 
 
@@ -127,12 +142,46 @@ def _config_of(program: object, roles: Roles) -> MethodConfig:
         return MethodConfig.named(str(program), roles)
     if not isinstance(program, Program):
         raise InputError(
-            f"evaluate takes a program, its file or a method's name, not a {type(program).__name__}. "
-            "Score a module of your own with dspy.Evaluate."
+            f"A program is tested against a program, its file or a method, not a {type(program).__name__}."
         )
     solver = roles.solver or program.roles.solver or program.predictors()[0].lm
     own = replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
     return MethodConfig("program", "program", own, spec=program.spec)
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionTable:
+    """The questions of an evaluation, how they are sliced, and where their rows go."""
+
+    dataset: Dataset
+    by: str | None
+    slices: Mapping[str, Sequence[int]]
+    """The places of the questions that have each value of the column `by`."""
+    out: Path | None
+
+    @classmethod
+    def prepare(cls, dataset: Dataset, source: Any, by: str | None, out: Path | None) -> Self:
+        """Find the slices, and refuse a file that the rows could not be written to."""
+        slices: dict[str, list[int]] = {}
+        for place, value in enumerate(dataset.column_values(by) if by else ()):
+            slices.setdefault(value, []).append(place)
+        if out:
+            writer_for(out)
+            check_writable(out)
+            if isinstance(source, str | Path) and out.resolve() == Path(source).resolve():
+                raise InputError(f"{out} holds the questions. Give --out another file.")
+        return cls(dataset, by, slices, out)
+
+    def results(self, evaluations: Mapping[str, Evaluation]) -> EvalResults:
+        """Return the results, and write a row for each question if a file was asked for."""
+        warn_of_truncation(evaluations)
+        results = EvalResults(evaluations, self.by, self.slices)
+        if self.out:
+            rows = list(graded_rows(results.evaluation, results.rival))
+            with write_answers(self.out, self.dataset.header, [name for name, _ in rows[0]]) as writer:
+                for example, row in zip(self.dataset.examples, rows, strict=True):
+                    writer.write(example.columns, [value for _, value in row])
+        return results
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,13 +191,9 @@ class EvalJob:
     configs: Sequence[MethodConfig]
     """What is scored, then what it is tested against, if anything."""
     task: Task
-    dataset: Dataset
+    table: QuestionTable
     metric: str
     graders: Graders | None
-    by: str | None
-    slices: Mapping[str, Sequence[int]]
-    """The places of the questions that have each value of the column `by`."""
-    out: Path | None
 
     @classmethod
     def prepare(
@@ -162,44 +207,35 @@ class EvalJob:
         metric: Metric | str | None = None,
         by: str | None = None,
         out: Path | None = None,
+        signature: Any = None,
     ) -> Self:
-        """Read the examples as the program names them, and check every option."""
+        """Read the examples as the program names them, and check every option.
+
+        `signature` gives the outputs that a user's metric sees their declared types.
+        """
         configs = [config, *([_as_rival(against, config)] if against else [])]
         if any(each.is_auto for each in configs):
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
         reader = reader_for(configs, options, definition, require_answers=not callable(metric))
         dataset = reader.read(examples)
         task = reader.task(dataset, definition)
-        graders = MetricGraders(metric, reader.originals) if callable(metric) else None
+        graders = MetricGraders(metric, reader.originals, signature) if callable(metric) else None
         name = "accuracy" if callable(metric) else compare.metric_for(configs, task, metric)
         compare.check_configs(configs, task, dataset.examples, ())
         warn_of_data(configs, task, dataset)
-        slices: dict[str, list[int]] = {}
-        for place, value in enumerate(dataset.column_values(by) if by else ()):
-            slices.setdefault(value, []).append(place)
-        if out:
-            writer_for(out)
-            check_writable(out)
-            if isinstance(examples, str | Path) and out.resolve() == Path(examples).resolve():
-                raise InputError(f"{out} holds the questions. Give --out another file.")
-        return cls(configs, task, dataset, name, graders, by, slices, out)
+        if metric is None and config.spec:
+            warn_of_unsaved_metric(config.spec)
+        return cls(configs, task, QuestionTable.prepare(dataset, examples, by, out), name, graders)
 
     def run(self, *, progress: bool = True, ray: str | None = None) -> EvalResults:
         """Answer and grade every question, and write the table of questions if one was asked for."""
         with Stages(self.configs[0].roles.engine, shown=progress) as stages:
             evaluations = {config.label: self._evaluate(config, stages, ray) for config in self.configs}
-        warn_of_truncation(evaluations)
-        results = EvalResults(evaluations, self.by, self.slices)
-        if self.out:
-            rows = list(graded_rows(results.evaluation, results.rival))
-            with write_answers(self.out, self.dataset.header, [name for name, _ in rows[0]]) as writer:
-                for example, row in zip(self.dataset.examples, rows, strict=True):
-                    writer.write(example.columns, [value for _, value in row])
-        return results
+        return self.table.results(evaluations)
 
     def _evaluate(self, config: MethodConfig, stages: Stages, ray: str | None) -> Evaluation:
         config = replace(config, roles=replace(config.roles, on_reply=stages.advance))
-        engine, examples = config.roles.engine, self.dataset.examples
+        engine, examples = config.roles.engine, self.table.dataset.examples
         with ExitStack() as cluster:
             if ray is not None:  # before a method pays to write its ways
                 cluster.enter_context(connected(ray, config.own_roles()))

@@ -93,12 +93,14 @@ class CompileJob:
         metric: Metric | None = None,
         reference: ModelChoice = None,
         start_from: ProgramSpec | None = None,
+        declared: Any = None,
         **choices: Any,
     ) -> Self:
         """Read the examples, work out the task, check every option and set the unseen questions aside.
 
         Args:
             student: A signature, or a predictor whose signature and demos are kept.
+            declared: The signature whose types a metric's predictions have.
             choices: The other arguments of `Compiler.configure`.
         """
         signature, kept = signature_of(student), start_from.task if start_from else None
@@ -119,7 +121,7 @@ class CompileJob:
             task,
             roles,
             start_from=start_from,
-            grader=remembering(MetricGraders(metric, reader.originals, signature)) if metric else None,
+            grader=remembering(MetricGraders(metric, reader.originals, declared)) if metric else None,
             reference=Reference(reference, infers_type=not typed and not signature) if reference else None,
             demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
             labelled=dev.has_answers or bool(metric or reference),

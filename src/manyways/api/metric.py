@@ -1,19 +1,24 @@
-"""A user's own metric as the grader of cells."""
+"""A user's own metric as the grader of cells, and the default metric of a module."""
 
 import functools
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import dspy
+from pydantic_core import to_jsonable_python
 
+from manyways.answers import answer_type_for, infer_type
 from manyways.core.cells import Cell, Grader
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
+from manyways.programs.asking.adapter import as_text
 from manyways.programs.asking.outputs import typed, typed_outputs
 from manyways.programs.asking.tasks import as_declared
+from manyways.programs.spec import ProgramSpec
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +46,7 @@ class MetricGraders:
                 outputs = typed_outputs(task, cell.answer)
                 outputs |= as_declared(self.signature, outputs) if self.signature else {}
                 prediction = dspy.Prediction({"reasoning": cell.text, "answer": answer, **outputs})
-                grades[key] = _as_grade(self.metric(gold, prediction))
+                grades[key] = as_grade(self.metric(gold, prediction))
             return grades[key]
 
         return grade
@@ -57,7 +62,58 @@ class MetricGraders:
         return dspy.Example(fields).with_inputs(*example.question.inputs)
 
 
-def _as_grade(score: Any) -> float:
+def module_metric(metric: Metric | str | None, examples: Sequence[dspy.Example]) -> Metric:
+    """Return the user's own metric, or else one that compares a module's outputs with the labels."""
+    if callable(metric):
+        return metric
+    if not all(len(example.labels()) for example in examples):
+        raise InputError("Give a metric, or examples that hold the outputs which the module should end with.")
+
+    def matches_labels(example: dspy.Example, final: Any) -> float:
+        labels = example.labels().toDict()
+        if not (outputs := labelled_outputs(example, final)):
+            raise InputError(
+                f"The module's output has none of the examples' fields ({', '.join(labels)}). Give a metric."
+            )
+        golds = to_jsonable_python({name: labels[name] for name in outputs}, fallback=str)
+        return fmean(_field_grades(outputs, golds, metric or "accuracy"))
+
+    return matches_labels
+
+
+def labelled_outputs(example: dspy.Example, final: Any) -> dict[str, Any]:
+    """Return those of a module's outputs that the example has a label for, as JSON values."""
+    labels = list(example.labels().keys())
+    if not isinstance(final, dspy.Prediction | dict):
+        final = dict.fromkeys(labels, final) if len(labels) == 1 else {}
+    return {name: to_jsonable_python(final[name], fallback=str) for name in labels if name in final}
+
+
+def _field_grades(given: Any, gold: Any, metric: str) -> Iterator[float]:
+    """Grade each plain value within a gold answer. A list that one text answers holds accepted answers."""
+    if isinstance(gold, dict) and gold:
+        for name, value in gold.items():
+            yield from _field_grades(given.get(name) if isinstance(given, dict) else None, value, metric)
+    elif given == gold or given is None or gold is None:
+        yield float(given == gold or (given, gold) == (None, ""))
+    else:
+        is_several = isinstance(gold, list) and isinstance(given, str)
+        accepted = [as_text(each) for each in (gold if is_several else [gold])]
+        kind = "list" if isinstance(given, list) else infer_type(accepted)
+        yield answer_type_for(Task("", kind)).grade(as_text(given), accepted, metric)
+
+
+def warn_of_unsaved_metric(spec: ProgramSpec) -> None:
+    """Give notice where a program that was compiled for a graded metric is about to be scored without it."""
+    if spec.metric == "grade" and not spec.task.fields:
+        logger.warning(
+            "This was compiled for a graded metric, which is not saved, so these figures are accuracies. "
+            "To score it alike, pass that metric to manyways.evaluate."
+        )
+
+
+def as_grade(score: Any) -> float:
+    """Return a metric's result as a grade from 0 to 1."""
     try:
         grade = float(score)
     except (TypeError, ValueError):

@@ -93,9 +93,10 @@ def evaluate(
             out=path,
         )
         if dry_run:
-            examples = job.dataset.examples
+            examples = job.table.dataset.examples
             loads, questions = workloads(job.configs, job.task, examples), (e.question for e in examples)
-            return show_forecast(loads, job.task, questions, job.configs[0].own_roles(), as_json=as_json)
+            checked = replace(job.configs[0].own_roles(), redirected=())  # the loads name what was resolved
+            return show_forecast(loads, job.task, questions, checked, as_json=as_json)
         results = job.run(ray=ray)
     if not results.evaluation.scored:
         raise_if_mostly_failed(results.evaluations)

@@ -1,1 +1,1 @@
-"""Compiling a predictor inside a user's own DSPy module."""
+"""Compiling a predictor inside a user's own DSPy module, and evaluating the module."""

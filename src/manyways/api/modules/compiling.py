@@ -1,25 +1,26 @@
 """A module's compile: its predictor's real inputs become the examples, and its final output is graded."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import dspy
-from pydantic_core import to_jsonable_python
 
-from manyways.answers import answer_type_for, infer_type
-from manyways.api.metric import Metric
+from manyways.api.metric import Metric, module_metric
 from manyways.api.modules.lm import EngineLM
-from manyways.api.modules.predictor import install, with_working
-from manyways.api.modules.student import ForwardPass, Student
-from manyways.core.errors import InputError
-from manyways.core.task import Task
-from manyways.programs.asking.adapter import as_text
+from manyways.api.modules.predictor import CompiledPredict, install, with_working
+from manyways.api.modules.student import ForwardPass, Student, brief
+from manyways.core.errors import InputError, ManywaysError
 from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.step import Step
 from manyways.programs.program import Program
 
 logger = logging.getLogger(__name__)
+
+_PATIENCE = 20
+"""So many failures with no success show a fault of the module, not of the answers."""
 
 
 class ModuleCompile:
@@ -31,25 +32,27 @@ class ModuleCompile:
         roles: Roles,
         examples: Any,
         test: Any,
-        metric: Metric | None,
+        metric: Metric | str | None,
         named: str | None,
     ) -> None:
         self._module, self._student = module, Student(module, roles, named)
         given = self._student.examples(examples)
         unseen = None if test is None else self._student.examples(test)
-        if metric is None and not all(len(each.labels()) for each in (*given, *(unseen or ()))):
-            raise InputError(
-                "Give a metric, or examples that hold the outputs which the module should end with."
-            )
-        self._metric = metric or _matches_labels
+        self._metric = module_metric(metric, [*given, *(unseen or ())])
         self._probe = self._student.probe(given[0])
         self.predictor = self._student.predictor
+        if metric == "macro-f1" and not any(name in given[0] for name in self._passed_through()):
+            raise InputError(
+                f"Macro-F1 needs {self._student.target} to give the examples' label, and `forward` to return "
+                "it unchanged. Give a metric of your own."
+            )
         if self.predictor.config:
             logger.warning(
                 "Each way sets its own sampling, so %s is not sent.", ", ".join(self.predictor.config)
             )
         self._passes: dict[int, ForwardPass] = {}
         self._grades: dict[tuple[int, str], Any] = {}
+        self._endings: Counter[bool] = Counter()
         self.examples = self._traced(given)
         self.test = None if unseen is None else self._traced(unseen)
 
@@ -58,8 +61,9 @@ class ModuleCompile:
         key = id(row), repr({name: value for name, value in outputs.items() if name != "reasoning"})
         if key not in self._grades:
             traced = self._passes[id(row)]
-            final = self._student.finish(traced, with_working(self.predictor.signature, outputs))
-            self._grades[key] = 0.0 if final is None else self._metric(traced.example, final)
+            done = self._student.finish(traced, with_working(self.predictor.signature, outputs))
+            self._note_ending(done)
+            self._grades[key] = 0.0 if done.result is None else self._metric(traced.example, done.result)
         return self._grades[key]
 
     def compiled(self, program: Program) -> dspy.Module:
@@ -68,12 +72,23 @@ class ModuleCompile:
         for name, predictor in module.named_predictors():
             if name == self._student.target:
                 install(predictor, program)
+            elif isinstance(predictor, CompiledPredict | Step):
+                continue  # it has its own models
             elif predictor.lm is None and (program.roles.solver or dspy.settings.lm is None):
                 predictor.lm = EngineLM(replace(program.roles, fitted_for=None, default=program.spec.model))
         for name in ("evidence", "front"):
             if not hasattr(self._module, name):
                 setattr(module, name, getattr(program, name))
         return module
+
+    def _note_ending(self, done: ForwardPass) -> None:
+        """Give notice of the first answer that `forward` fails on, and stop if it fails on all."""
+        self._endings[done.result is not None] += 1
+        if done.result is None and self._endings[False] == 1:
+            logger.warning("The module failed on an answer, and such answers score 0. %s", brief(done.error))
+        if self._endings[False] >= _PATIENCE and not self._endings[True]:
+            target = self._student.target
+            raise ManywaysError(f"The module fails on every answer of {target}. {brief(done.error)}")
 
     def _traced(self, examples: Sequence[dspy.Example]) -> list[dspy.Example]:
         """Return the predictor's inputs on each example, with the gold outputs that are its own."""
@@ -94,24 +109,6 @@ class ModuleCompile:
             return names if final is None else []
         given = [call.outputs for call in self._probe.calls if call.name == self._student.target][-1]
         return [name for name in names if _folded(final.get(name)) == _folded(given.get(name))]
-
-
-def _matches_labels(example: dspy.Example, final: Any) -> float:
-    """Return the share of the example's outputs that the module got right. It is the default metric."""
-    labels = example.labels().toDict()
-    if not isinstance(final, dspy.Prediction | dict) and len(labels) == 1:
-        final = dict.fromkeys(labels, final)
-    if not isinstance(final, dspy.Prediction | dict) or not (
-        shared := [name for name in labels if name in final]
-    ):
-        raise InputError(
-            f"The module's output has none of the examples' fields ({', '.join(labels)}). Give a metric."
-        )
-    grades = []
-    for name in shared:
-        gold, answer = (as_text(to_jsonable_python(each)) for each in (labels[name], final[name]))
-        grades.append(answer == gold or answer_type_for(Task("", infer_type([gold]))).grade(answer, [gold]))
-    return sum(grades) / len(grades)
 
 
 def _folded(value: Any) -> str:

@@ -1,5 +1,6 @@
 """A compiled program in the place of one of a user's predictors."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +13,15 @@ from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
 from manyways.core.task import Task
 from manyways.programs.asking.adapter import as_text
-from manyways.programs.asking.questions import check_is_text
+from manyways.programs.asking.outputs import prediction
+from manyways.programs.asking.questions import check_is_text, from_call
 from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.tasks import as_declared
+from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.spec import spec_from
+
+logger = logging.getLogger(__name__)
 
 
 class CompiledPredict(dspy.Predict):
@@ -27,14 +33,22 @@ class CompiledPredict(dspy.Predict):
         return self.program.roles.engine.run(self.aforward(**inputs))
 
     async def aforward(self, **inputs: Any) -> dspy.Prediction:
+        return self.outputs(await self.decide(inputs))
+
+    async def decide(self, inputs: Mapping[str, Any]) -> Decision:
         if self._prompt != (self.signature.instructions, len(self.demos)):
             raise InputError(
                 "This predictor's instruction or demos changed after it was compiled, and its ways do not "
                 "have the change. Compile the module again, after any other optimizer."
             )
         with dspy.context(lm=inputs.get("lm") or self.lm or dspy.settings.lm):
-            answered = await self.program.acall(**text_inputs(self.signature, inputs))
-        return with_working(self.signature, answered)
+            question = from_call(self.program.task, text_inputs(self.signature, inputs))
+            return await self.program.solve(question)
+
+    def outputs(self, decision: Decision) -> dspy.Prediction:
+        """Return a decision's prediction, with every output of the signature in its declared type."""
+        found = prediction(self.program.task, decision, labelled=self.program.labelled)
+        return with_working(self.signature, found.copy(**as_declared(self.signature, found)))
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return a predictor's usual state, with the program in the place of its LM."""
@@ -54,7 +68,7 @@ def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:
         return
     roles = predictor.program.roles if isinstance(predictor, CompiledPredict) else Roles(default_engine())
     spec = spec_from(saved["program"], "The module's saved program")
-    install(predictor, open_program(spec, roles, predictor.signature))
+    install(predictor, open_program(spec, roles))
 
 
 def text_inputs(signature: Any, inputs: Mapping[str, Any]) -> dict[str, str]:
@@ -86,8 +100,10 @@ def demos_of(predictor: dspy.Predict, task: Task) -> tuple[dict[str, Any], ...]:
     demos = []
     for demo in predictor.demos:
         answers = {name: to_jsonable_python(demo[name]) for name in outputs if name in demo}
-        if not answers:
-            raise InputError(f"A demo of the predictor has no {outputs[0]}. Give it one, or remove the demo.")
         inputs = {name: as_text(demo[name]) for name in task.input_fields if demo.get(name) is not None}
-        demos.append({**inputs, task.output_field: as_text(answers if task.fields else answers[outputs[0]])})
+        if inputs and answers:  # DSPy's few-shot optimizers give every predictor the whole module's examples
+            answer = as_text(answers if task.fields else answers[outputs[0]])
+            demos.append({**inputs, task.output_field: answer})
+    if lacking := len(predictor.demos) - len(demos):
+        logger.warning("%d of the predictor's demos lack its inputs or outputs, and are left out.", lacking)
     return tuple(demos)

@@ -1,14 +1,14 @@
-"""Running a user's module, to learn what its answering predictor is asked and to grade what it ends with."""
+"""Running a user's module through the engine, to learn what its predictors get and what it returns."""
 
 import asyncio
 import contextvars
 import inspect
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import dspy
@@ -17,12 +17,17 @@ from dspy.utils.exceptions import AdapterParseError
 from manyways.api.modules.lm import EngineLM
 from manyways.api.modules.predictor import CompiledPredict, text_inputs
 from manyways.core.errors import CallFailed, InputError, ManywaysError
+from manyways.core.usage import Meter, Usage
+from manyways.data.options import DataOptions
+from manyways.data.readers.sources import open_source
 from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.standalone import PaperMethod
+from manyways.programs.asking.step import Step
+from manyways.programs.asking.tasks import task_from
+from manyways.programs.policies.base import Decision
+from manyways.programs.program import Program
 
 logger = logging.getLogger(__name__)
-
-_PATIENCE = 20
-"""So many failures with no success show a fault of the module, not of the answers."""
 
 
 @dataclass(slots=True)
@@ -32,6 +37,8 @@ class PredictorCall:
     name: str
     inputs: Mapping[str, Any]
     outputs: Any = None
+    decision: Decision | None = None
+    """How a compiled predictor reached its outputs."""
 
 
 @dataclass(slots=True)
@@ -46,6 +53,14 @@ class ForwardPass:
     calls: list[PredictorCall] = field(default_factory=list)
     result: Any = None
     error: Exception | None = None
+    meter: Meter = field(default_factory=Meter)
+
+
+class _PassMeter(Meter):
+    """Counts each reply toward the forward pass that asked for it."""
+
+    def add(self, request: str, usage: Usage) -> None:
+        dspy.settings.manyways_pass.meter.add(request, usage)
 
 
 class _Stopped(BaseException):
@@ -55,53 +70,72 @@ class _Stopped(BaseException):
 class Student:
     """A working copy of a user's module. Its calls pass through the engine, and are recorded."""
 
-    def __init__(self, module: dspy.Module, roles: Roles, predictor: str | None) -> None:
+    def __init__(self, module: dspy.Module, roles: Roles, predictor: str | None = None) -> None:
         self._module, self._width = module.deepcopy(), roles.engine.concurrency
-        self._predictors = dict(self._module.named_predictors())
-        if not self._predictors:
-            raise InputError(f"{type(module).__name__} has no predictor that can be compiled.")
+        if any(self._module.named_sub_modules(PaperMethod)):
+            raise InputError(
+                "A FormatAdapter or AutoEvolve runs on its own. Use the program of its `compile`."
+            )
+        roles = replace(roles, meter=_PassMeter())
+        programs = programs_in(self._module)
+        self._lm = EngineLM(_moved(replace(programs[0].roles, fitted_for=None) if programs else roles, roles))
+        for _, each in self._module.named_sub_modules(dspy.Predict):  # frozen ones too
+            if isinstance(each, CompiledPredict):
+                each.program.roles = _moved(each.program.roles, roles, each.lm)
+            elif isinstance(each.lm, EngineLM):
+                each.lm = EngineLM(_moved(each.lm.roles, roles))
+            elif not isinstance(each, Step):
+                each.lm = EngineLM(replace(roles, solver=each.lm)) if each.lm else self._lm
+        for program in programs:
+            program.roles = _moved(program.roles, roles, program.predictors()[0].lm)
+            program.load_state(program.dump_state())  # its steps take the new roles
+        self.predictors = {
+            name: each for name, each in self._module.named_predictors() if not isinstance(each, Step)
+        }
+        for name, each in self.predictors.items():
+            forward = partial(_intercept, name, each)
+            each.forward, each.aforward = forward, partial(asyncio.to_thread, forward)
         self.target = self._named(predictor) if predictor else None
-        """The path of the predictor to compile. `trace` finds it if none is named."""
-        self._endings: Counter[bool] = Counter()
-        # Within a pass DSPy's current LM is this one, so the user's is looked up now.
-        self._lm = EngineLM(replace(roles, solver=roles.solver or dspy.settings.lm))
-        for name, each in self._predictors.items():
-            if each.lm and not isinstance(each.lm, EngineLM):
-                each.lm = EngineLM(replace(roles, solver=each.lm))
-            else:
-                each.lm = self._lm
-            each.forward = partial(_intercept, name, each)
-            each.aforward = partial(asyncio.to_thread, each.forward)
+        """The path of the predictor to compile. `probe` finds it if none is named."""
 
     @property
     def predictor(self) -> dspy.Predict:
-        return self._predictors[self.target]
+        return self.predictors[self.target]
 
-    def examples(self, given: Iterable[Any]) -> list[dspy.Example]:
-        """Return the examples with their inputs marked. A dict's inputs are the arguments of `forward`."""
-        if isinstance(given, str) or not isinstance(given, Iterable):
-            raise InputError("A module is compiled on a list of dspy.Example or dicts, or on a DataFrame.")
-        arguments = inspect.signature(self._method).parameters
-        examples = []
-        for each in given.to_dict("records") if hasattr(given, "iloc") else given:
+    def examples(self, given: Any) -> list[dspy.Example]:
+        """Return the examples with their inputs marked. A row's inputs are the arguments of `forward`."""
+        if isinstance(given, str | Path):
+            given = [
+                row.values for part in open_source(given, DataOptions(), None) for row in part.rows.read()
+            ]
+        elif hasattr(given, "iloc"):
+            given = given.to_dict("records")
+        if not isinstance(given, Iterable):
+            raise InputError("A module takes a list of dspy.Example or dicts, a DataFrame or a file.")
+        arguments = self._arguments
+        examples: list[Any] = []
+        for each in given:
             if not isinstance(each, dspy.Example | Mapping):
                 raise InputError(f"A module's examples are dspy.Example or dicts, not {type(each).__name__}.")
             examples.append(each if _has_inputs(each) else dspy.Example(**each).with_inputs(*arguments))
         if not examples or not all(len(example.inputs()) for example in examples):
             raise InputError(
-                "Give examples that hold the arguments of `forward`, marked with .with_inputs(...)."
+                f"Give examples that hold the module's inputs ({', '.join(arguments)}), "
+                "or mark their inputs with .with_inputs(...)."
             )
         return examples
 
     def probe(self, example: dspy.Example) -> ForwardPass:
         """Run one example to its end, and take the last predictor that it calls unless one is named."""
+        if not self.predictors:
+            raise InputError(f"{type(self._module).__name__} has no predictor that can be compiled.")
         done = self._run(ForwardPass(example))
         called = [call.name for call in done.calls]
-        known = self.target or (len(self._predictors) == 1 and next(iter(self._predictors)))
+        known = self.target or (len(self.predictors) == 1 and next(iter(self.predictors)))
         # A plain call of the target may fail to parse: the compiled one will not be plain.
         if done.error and called[-1:] != [known]:
             raise ManywaysError(
-                f"The module failed on its first example. {_brief(done.error)}"
+                f"The module failed on its first example. {brief(done.error)}"
             ) from done.error
         if not called or (known and known not in called):
             raise InputError(
@@ -113,6 +147,12 @@ class Student:
                 f"{self.target} is a {type(self.predictor).__name__}, whose own code a compile would drop. "
                 "Name a plain predictor with `predictor`."
             )
+        try:
+            task_from(self.predictor.signature)
+        except InputError as error:
+            raise InputError(
+                f"{self.target} cannot be compiled. {error} Or name another `predictor`."
+            ) from None
         return done
 
     def trace(self, examples: Sequence[dspy.Example], probe: ForwardPass) -> list[ForwardPass]:
@@ -122,47 +162,50 @@ class Student:
             ForwardPass(each, probe.calls if each is probe.example else (), self.target if once else None)
             for each in examples
         ]
-        pool = ThreadPoolExecutor(self._width)
-        try:
-            for running in [pool.submit(contextvars.copy_context().run, self._run, each) for each in passes]:
-                running.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        self.run_all(passes)
         for each in passes:
             while each.calls and each.calls[-1].name != self.target:
                 each.calls.pop()
         if missed := [each for each in passes if not each.calls]:
-            cause = next((_brief(each.error) for each in missed if each.error), "")
+            cause = next((brief(each.error) for each in missed if each.error), "")
             message = f"{len(missed)} of {len(passes)} examples never reached {self.target}"
             if 2 * len(missed) > len(passes):
                 raise ManywaysError(f"{message}, so there is too little to compile on. {cause}".strip())
             logger.warning("%s, and are left out. %s", message, cause)
         return [each for each in passes if each.calls]
 
+    def run_all(self, passes: Sequence[ForwardPass]) -> None:
+        """Run forward passes concurrently. Each keeps its own result or error."""
+        pool = ThreadPoolExecutor(self._width)
+        try:
+            for running in [pool.submit(contextvars.copy_context().run, self._run, each) for each in passes]:
+                running.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
     def inputs(self, traced: ForwardPass) -> dict[str, str]:
         """Return what the target was asked, as text."""
         return text_inputs(self.predictor.signature, traced.calls[-1].inputs)
 
-    def finish(self, traced: ForwardPass, outputs: dspy.Prediction) -> Any:
-        """Return what the module ends with if its target gives `outputs`, or None if it cannot end."""
+    def finish(self, traced: ForwardPass, outputs: dspy.Prediction) -> ForwardPass:
+        """Run a pass again, as if its last call had given `outputs`."""
         *before, last = traced.calls
-        done = self._run(ForwardPass(traced.example, [*before, replace(last, outputs=outputs)]))
-        self._endings[done.result is not None] += 1
-        if done.result is None and self._endings[False] == 1:
-            logger.warning("The module failed on an answer, and such answers score 0. %s", _brief(done.error))
-        if self._endings[False] >= _PATIENCE and not self._endings[True]:
-            raise ManywaysError(f"The module fails on every answer of {self.target}. {_brief(done.error)}")
-        return done.result
+        return self._run(ForwardPass(traced.example, [*before, replace(last, outputs=outputs)]))
 
     @property
-    def _method(self) -> Callable[..., Any]:
+    def _arguments(self) -> list[str]:
+        """The names of the module's inputs: those of `forward`, or of the signature that it takes whole."""
         kind = type(self._module)
-        return partial(getattr(kind, "forward", None) or kind.aforward, self._module)
+        _, *own = inspect.signature(getattr(kind, "forward", None) or kind.aforward).parameters.values()
+        if named := [each.name for each in own if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]:
+            return named
+        holders = [self._module, *self.predictors.values()]
+        return next((list(each.signature.input_fields) for each in holders if hasattr(each, "signature")), [])
 
     def _run(self, run: ForwardPass) -> ForwardPass:
         inputs = run.example.inputs().toDict()
         try:
-            with dspy.context(lm=self._lm, trace=None, manyways_pass=run):
+            with dspy.context(lm=self._lm, trace=[], manyways_pass=run):
                 synchronous = hasattr(type(self._module), "forward")
                 run.result = (
                     self._module(**inputs) if synchronous else asyncio.run(self._module.acall(**inputs))
@@ -178,10 +221,31 @@ class Student:
 
     def _named(self, wanted: str) -> str:
         """Find a predictor by its path, or by that of the module around it, such as a `ChainOfThought`."""
-        found = [name for name in self._predictors if name == wanted or name.startswith(f"{wanted}.")]
+        found = [name for name in self.predictors if name == wanted or name.startswith(f"{wanted}.")]
         if len(found) != 1:
-            raise InputError(f"`predictor` must be one of {', '.join(self._predictors)}, not {wanted!r}.")
+            raise InputError(f"`predictor` must be one of {', '.join(self.predictors)}, not {wanted!r}.")
         return str(found[0])
+
+
+def programs_in(module: dspy.Module) -> list[Program]:
+    """Return the programs in a module: those of its compiled predictors, and any that it holds itself."""
+    return [program for _, program in module.named_sub_modules(Program)]
+
+
+def _moved(own: Roles, roles: Roles, lm: Any = None) -> Roles:
+    """Return a part's own models on the engine of `roles`, unless those name others.
+
+    The solver is settled now, since within a pass DSPy's current LM is the engine itself.
+    """
+    moved = replace(
+        own,
+        engine=roles.engine,
+        solver=roles.solver or own.solver or lm or dspy.settings.lm,
+        judge=roles.judge or own.judge,
+        on_reply=roles.on_reply,
+        meter=roles.meter,
+    )
+    return replace(moved, solver=moved.solver or moved.model().name)
 
 
 def _intercept(name: str, predictor: dspy.Predict, /, **inputs: Any) -> Any:
@@ -193,9 +257,12 @@ def _intercept(name: str, predictor: dspy.Predict, /, **inputs: Any) -> Any:
     if known and known[0].name == name and known[0].outputs is not None:
         call.outputs = known[0].outputs
     else:
-        plain = dspy.Predict if isinstance(predictor, CompiledPredict) else type(predictor)
         try:
-            call.outputs = plain.forward(predictor, **inputs)
+            if isinstance(predictor, CompiledPredict):
+                call.decision = predictor.program.roles.engine.run(predictor.decide(inputs))
+                call.outputs = predictor.outputs(call.decision)
+            else:
+                call.outputs = type(predictor).forward(predictor, **inputs)
         except ManywaysError as error:
             run.error = error
             raise
@@ -209,7 +276,8 @@ def _has_inputs(example: Any) -> bool:
         return False
 
 
-def _brief(error: Exception | None) -> str:
+def brief(error: Exception | None) -> str:
+    """Describe what a `forward` raised, in a line."""
     if isinstance(error, AdapterParseError):
         return "DSPy's adapter could not read a reply: use a stronger model, or another adapter."
     return f"{type(error).__name__}: {str(error)[:300]}"
