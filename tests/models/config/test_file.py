@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from manyways.core.errors import CallFailed, InputError
+from manyways.models.config.file import read_config
 from support.calls import ask, asked, write_config
 from support.server import Scripted
 
@@ -114,6 +115,91 @@ def test_litellms_own_names_are_no_typos(start):
     assert engine.model("fast").price(9, 9) == pytest.approx(2 * engine.model("plain").price(9, 9))
 
 
+@pytest.mark.parametrize(
+    ("params", "variables"), [({"use_litellm_proxy": True}, {}), ({}, {"USE_LITELLM_PROXY": "True"})]
+)
+@pytest.mark.parametrize("model", ["openai/gpt-4o", "anthropic/claude-haiku-4-5"])
+def test_a_switch_for_litellms_proxy_sends_calls_there(serve, start, params, variables, model):
+    proxy = serve()
+    variables = variables | {"LITELLM_PROXY_API_BASE": proxy.url}
+    engine = start(write_config(entry(model=model, **params), environment_variables=variables))
+    assert places(engine) == [(f"litellm_proxy/{model}", proxy.url)]
+    ask(engine)
+    assert proxy.requests[0]["model"] == model
+
+
+@pytest.mark.parametrize(
+    ("own", "sections"),
+    [
+        ({"api_base": f"{HERE}/other", "base_url": HERE}, {}),
+        ({"azure": True}, {"environment_variables": {"AZURE_API_BASE": HERE}}),
+        ({"deployment_id": "prod"}, {"environment_variables": {"AZURE_API_BASE": HERE}}),
+        (
+            {},
+            {
+                "router_settings": {"default_litellm_params": {"litellm_credential_name": "c"}},
+                "credential_list": [{"credential_name": "c", "credential_values": {"api_base": HERE}}],
+            },
+        ),
+    ],
+)
+def test_every_way_of_giving_an_address_is_followed(start, own, sections):
+    engine = start(write_config(entry(model="gpt-4o", **own), **sections))
+    assert engine.model("mock").deployments[0].endpoint == HERE
+
+
+@pytest.mark.parametrize("named", [entry("os.environ/NAME"), entry(model="os.environ/NAME")])
+def test_a_name_may_come_from_a_variable(start, monkeypatch, named):
+    monkeypatch.setenv("NAME", "gpt-4o")
+    config = write_config(named, router_settings={"default_litellm_params": {"api_base": HERE}})
+    assert [each.model_name for each in read_config(config).entries("gpt-4o")] == [named["model_name"]]
+
+
+@pytest.mark.parametrize(
+    ("info", "settings", "cause"),
+    [
+        ({}, {"fallbacks": [{"gpt-4o": ["gpt-4o-mini"]}]}, "a fallback of 'gpt-4o'.*model_list"),
+        ({}, {"default_fallbacks": ["openai/gpt-4o-mini"]}, "a fallback of 'gpt-4o'"),
+        ({}, {"model_group_alias": {"gpt-4o": "gone"}}, "Give 'gone' an entry"),
+        ({"blocked": True}, {}, "no deployment to call"),
+        ({"supported_environments": ["production"]}, {}, "LITELLM_ENVIRONMENT"),
+    ],
+)
+def test_a_name_that_leads_nowhere_never_becomes_a_public_model(start, info, settings, cause):
+    config = write_config(entry("gpt-4o", api_base=HERE) | {"model_info": info}, router_settings=settings)
+    with pytest.raises(InputError, match=cause):
+        start(config).model("gpt-4o")
+
+
+def test_only_deployments_in_service_get_calls(start, monkeypatch):
+    monkeypatch.setenv("LITELLM_ENVIRONMENT", "production")
+    infos = [{"supported_environments": [each]} for each in ("production", "staging")] + [{"blocked": True}]
+    entries = [entry(api_base=f"{HERE}/{n}") | {"model_info": info} for n, info in enumerate(infos)]
+    assert places(start(write_config(*entries))) == [("openai/m", f"{HERE}/0")]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "falls_back"),
+    [
+        ("small", {}, True),
+        ("openai/small", {}, True),
+        ("team/small", {}, False),
+        ("small", {"max_fallbacks": 0}, False),
+    ],
+)
+def test_a_fallback_applies_only_where_litellm_applies_it(start, name, settings, falls_back):
+    rules = {"fallbacks": [{"small": ["spare"]}], **settings}
+    engine = start(
+        write_config(entry(name, api_base=HERE), entry("spare", api_base=HERE), router_settings=rules)
+    )
+    assert bool(engine.model(name).fallbacks) == falls_back
+
+
+def test_no_wildcard_sends_the_embedded_models_questions_away(start):
+    engine = start(write_config(entry("*", "openai/*", api_base=HERE)))
+    assert [engine.model(name).embedded for name in ("local", "smollm3", "local/mine")] == [True, True, False]
+
+
 def test_default_params_apply_where_an_entry_has_none(start):
     defaults = {"default_litellm_params": {"api_base": HERE}}
     engine = start(write_config(entry(), entry(api_base=f"{HERE}/own"), router_settings=defaults))
@@ -126,6 +212,8 @@ def test_default_params_apply_where_an_entry_has_none(start):
         ({"litellm_settings": {"api_base": HERE}}, "litellm_settings.api_base"),
         ({"router_settings": {"enable_tag_filtering": True}}, "enable_tag_filtering"),
         ({"guardrails": [{"litellm_params": {"default_on": True}}]}, "guardrails"),
+        ({"guardrails": [{"litellm_params": {"default_on": "true"}}]}, "guardrails"),
+        ({"litellm_settings": {"callbacks": ["langfuse", "presidio"]}}, "litellm_settings.callbacks"),
         ({"enviroment_variables": {"A": "b"}}, "Did you mean environment_variables"),
         ({"include": "one.yaml"}, "list of file names"),
         ({"include": ["gone.yaml"]}, "Cannot read.*gone.yaml"),

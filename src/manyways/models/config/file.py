@@ -14,7 +14,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from manyways.core.errors import InputError
 from manyways.models.config.model_info import with_provider
-from manyways.models.embedded.catalog import is_embedded
+from manyways.models.embedded.catalog import SHORT_NAMES, is_embedded
 from manyways.models.transports.failures import FailureKind
 
 log = logging.getLogger(__name__)
@@ -26,9 +26,15 @@ _REDIRECTING = frozenset(
     {
         *("api_base", "use_litellm_proxy", "model_alias_map", "custom_provider_map", "enable_tag_filtering"),
         *("vertex_project", "vertex_location", "allowed_model_region", "context_window_fallback_dict"),
+        *("gdc_api_base", "plugins", "policy_attachments"),
     }
 )
 """Settings that are not honoured here, and that decide where LiteLLM sends a call."""
+_SCREENING = {
+    "guardrails": re.compile(r"'default_on': (True|'(?!false))", re.IGNORECASE),
+    "callbacks": re.compile(r"presidio|hide_secrets|banned_keywords|_moderation|content_safety"),
+}
+"""Settings with which LiteLLM's proxy masks or holds back prompts, and the values that make it do so."""
 
 _Rules = list[dict[str, list[str]]]
 
@@ -77,6 +83,7 @@ class RouterSettings(ConfigSection):
     default_fallbacks: list[str] = []
     context_window_fallbacks: _Rules = []
     content_policy_fallbacks: _Rules = []
+    max_fallbacks: int | None = None
     model_group_alias: dict[str, str | GroupAlias] = {}
     default_litellm_params: dict[str, Any] = {}
     num_retries: Any = None
@@ -97,7 +104,7 @@ class ModelConfig(ConfigSection):
 
     @property
     def aliases(self) -> list[str]:
-        names = (entry.model_name for entry in self.model_list)
+        names = (self._current(entry.model_name) for entry in self.model_list)
         return list(dict.fromkeys((*names, *self._group_aliases)))
 
     @property
@@ -112,28 +119,31 @@ class ModelConfig(ConfigSection):
         return found
 
     def entries(self, name: str) -> list[ModelEntry]:
-        """Return the entries with that `model_name`, else under a wildcard, else with that `model`."""
-        name = self._group_aliases.get(name, name)
-        if exact := [entry for entry in self.model_list if entry.model_name == name]:
-            return exact
-        wildcards = sorted((each for each in self.aliases if "*" in each), key=_specificity, reverse=True)
-        for spelling in _spellings(name) if wildcards else ():
-            for wildcard in wildcards:
-                if match := re.match(_pattern(wildcard), spelling):
-                    return [_filled(each, match) for each in self.model_list if each.model_name == wildcard]
-        spellings = () if is_embedded(name) else _spellings(name)
-        return [entry for entry in self.model_list if entry.litellm_params.get("model") in spellings]
+        """Return the entries in service under a name, or none if the file does not speak of that name."""
+        target = self._group_aliases.get(name, name)
+        listed = self._listed(target)
+        in_service = [entry for entry in listed if self._is_in_service(entry)]
+        if not in_service and (listed or target != name):
+            # Taken for a model string, the name would lead to the provider's public host.
+            raise InputError(
+                f"The model {name!r} has no deployment to call. Give {target!r} an entry in model_list that "
+                "is not blocked, and whose supported_environments, if any, hold $LITELLM_ENVIRONMENT."
+            )
+        return in_service
 
     def fallbacks(self, name: str) -> list[tuple[str, FailureKind | None]]:
         """Return the names to try when `name` fails, each with the one kind of failure that it is for."""
         router, litellm = self.router_settings, self.litellm_settings
+        if 0 in (router.max_fallbacks, litellm.max_fallbacks):
+            return []
         default = [{"*": router.default_fallbacks or litellm.default_fallbacks}]
         by_kind = {
             FailureKind.TOO_LONG: router.context_window_fallbacks + litellm.context_window_fallbacks,
             FailureKind.FILTERED: router.content_policy_fallbacks + litellm.content_policy_fallbacks,
             None: router.fallbacks + litellm.fallbacks + default,
         }
-        names = (name, self._group_aliases.get(name, name), name.partition("/")[2])
+        has_provider = "/" in name and with_provider(name) == name
+        names = (name, self._group_aliases.get(name, name), name.partition("/")[2] if has_provider else name)
         return [
             (each, kind) for kind, rules in by_kind.items() for each in _rule(rules, names) if each != name
         ]
@@ -176,6 +186,37 @@ class ModelConfig(ConfigSection):
             # Going on without an address that the file means to set would call the provider's own host.
             raise _unset(meant.removeprefix(_FROM_ENVIRONMENT), alias)
         return found
+
+    def _listed(self, name: str) -> list[ModelEntry]:
+        """Return the entries with that `model_name`, else under a wildcard, else with that `model`."""
+
+        def named(alias: str) -> list[ModelEntry]:
+            return [entry for entry in self.model_list if self._current(entry.model_name) == alias]
+
+        # No wildcard takes `local`, whose questions are meant to stay on this machine.
+        if (exact := named(name)) or name in SHORT_NAMES:
+            return exact
+        wildcards = sorted((each for each in self.aliases if "*" in each), key=_specificity, reverse=True)
+        for spelling in _spellings(name) if wildcards else ():
+            for wildcard in wildcards:
+                if match := re.match(_pattern(wildcard), spelling):
+                    return [_filled(each, match) for each in named(wildcard)]
+        spellings = () if is_embedded(name) or not self.model_list else _spellings(name)
+        models = (self._current(str(entry.litellm_params.get("model"))) for entry in self.model_list)
+        return [entry for entry, model in zip(self.model_list, models, strict=True) if model in spellings]
+
+    def _is_in_service(self, entry: ModelEntry) -> bool:
+        places = entry.model_info.get("supported_environments")
+        here = places is None or (
+            isinstance(places, list) and self.variable("LITELLM_ENVIRONMENT", entry.model_name) in places
+        )
+        return here and not entry.model_info.get("blocked")
+
+    def _current(self, name: str) -> str:
+        """Return what a name stands for, if it is an environment variable that is set."""
+        if not name.startswith(_FROM_ENVIRONMENT):
+            return name
+        return ChainMap(self.variables, os.environ).get(name.removeprefix(_FROM_ENVIRONMENT), name).strip()
 
     @property
     def _group_aliases(self) -> dict[str, str]:
@@ -255,7 +296,7 @@ def _check_unknown_settings(config: ModelConfig, path: Path) -> None:
         for name, value in (section.model_extra or {}).items():
             if meant := difflib.get_close_matches(name, type(section).model_fields, n=1, cutoff=0.9):
                 raise InputError(f"The model config {path} has no use for {name}. Did you mean {meant[0]}?")
-            screens = name == "guardrails" and "'default_on': True" in repr(value)
+            screens = name in _SCREENING and _SCREENING[name].search(repr(value))
             if screens or (value and name in _REDIRECTING):
                 raise InputError(
                     f"The model config {path} sets {prefix}{name}, which decides what LiteLLM sends where, "

@@ -41,7 +41,7 @@ _WITHOUT_EFFECT = frozenset(
     {
         *("n", "stream", "stream_options", "stream_timeout", "caching", "cache", "fallbacks"),
         *("tags", "max_budget", "budget_duration", "cooldown_time", "region_name"),
-        *("max_retries", "max_completion_tokens", "request_timeout", "base_url", "headers"),
+        *("max_retries", "max_completion_tokens", "request_timeout", "api_base", "headers"),
     }
 )
 _NOT_TYPOS = frozenset({"speed"})
@@ -80,7 +80,8 @@ class LiteLLMParams(ConfigSection):
     model: str
     custom_llm_provider: str | None = None
     litellm_credential_name: str | None = None
-    api_base: str | None = _either("api_base", "base_url")
+    api_base: str | None = _either("base_url", "api_base")
+    use_litellm_proxy: bool = False
     api_key: Annotated[str, AfterValidator(str.strip)] | None = None
     organization: str | None = None
     extra_headers: dict[str, str] | None = _either("extra_headers", "headers", "default_headers")
@@ -132,18 +133,20 @@ class ModelResolver:
     def _deployments(self, name: str, fallback_of: str | None = None) -> tuple[Deployment, ...]:
         entries = self._config.entries(name)
         if not entries:
-            if not (catalog.is_embedded(name) or with_provider(name)):
+            # LiteLLM looks for a fallback in the config alone, and never at the provider's public host.
+            if not (catalog.is_embedded(name) or (with_provider(name) and not fallback_of)):
                 raise InputError(self._unknown(name, fallback_of))
             entries = [ModelEntry(model_name=name, litellm_params={"model": name})]
         return tuple(map(self._deployment, entries))
 
     def _unknown(self, name: str, fallback_of: str | None) -> str:
         aliases = self._config.aliases
-        role = f", a fallback of {fallback_of!r}" if fallback_of else ""
         guess = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, aliases, n=1))
+        if fallback_of:
+            return f"Unknown model {name!r}, a fallback of {fallback_of!r}.{guess} Add it to model_list."
         known = f"the config ({', '.join(aliases)})" if aliases else "a --config file"
         return (
-            f"Unknown model {name!r}{role}.{guess} Name an alias from {known}, "
+            f"Unknown model {name!r}.{guess} Name an alias from {known}, "
             "a LiteLLM model string such as openai/gpt-5.4-mini, or local."
         )
 
@@ -160,7 +163,7 @@ class ModelResolver:
             if "timeout" in entry.litellm_params:
                 log.warning("The timeout of %r has no effect: an embedded model gets an hour.", alias)
         else:
-            name = source = _model_string(params, alias)
+            name = source = self._model_string(params, alias)
             base, cap = self._address(name, params, alias), None
             settings = params.model_dump(exclude_none=True) | params.extra_body
             info = model_info(_listed_name(name, params.base_model), settings, alias)
@@ -213,7 +216,8 @@ class ModelResolver:
         inherited |= {name: beside.pop(name) for name in limits if name in beside}
         if beside:
             raise InputError(f"In the model {alias!r}, move {', '.join(beside)} under litellm_params.")
-        if credential := config.expand(own.get("litellm_credential_name"), alias):
+        named = own.get("litellm_credential_name") or config.shared_params().get("litellm_credential_name")
+        if credential := config.expand(named, alias):
             inherited |= config.credential(credential, alias)
         # A reply cap or a sample count hidden in the body would slip past the reservations.
         if isinstance(extra := own.get("extra_body"), dict):
@@ -232,6 +236,22 @@ class ModelResolver:
             ) from None
         unset = shared.model_fields_set - params.model_fields_set
         return params.model_copy(update=shared.model_dump(include=unset))
+
+    def _model_string(self, params: LiteLLMParams, alias: str) -> str:
+        """Return the model as `provider/name`, with the provider that LiteLLM would call."""
+        provider, extra = params.custom_llm_provider, params.model_extra or {}
+        if params.use_litellm_proxy or self._config.variable("USE_LITELLM_PROXY", alias).lower() == "true":
+            provider = "litellm_proxy"
+        elif not params.api_base and (extra.get("azure") or extra.get("deployment_id")):
+            provider = "azure"
+        if provider:
+            return f"{provider}/{params.model.removeprefix(f'{provider}/')}"
+        if name := with_provider(params.model):
+            return name
+        raise InputError(
+            f"The model {alias!r} is set to {params.model!r}, which names no known provider. "
+            f"For an OpenAI-compatible server, write openai/{params.model}."
+        )
 
     def _address(self, name: str, params: LiteLLMParams, alias: str) -> str | None:
         provider = name.partition("/")[0]
@@ -304,17 +324,6 @@ def _provider_params(params: LiteLLMParams, alias: str) -> dict[str, Any]:
         if meant := difflib.get_close_matches(name.lower(), LiteLLMParams.model_fields, n=1, cutoff=0.85):
             raise InputError(f"The model {alias!r} has an unknown setting, {name}. Did you mean {meant[0]}?")
     return {name: value for name, value in others.items() if name not in unused}
-
-
-def _model_string(params: LiteLLMParams, alias: str) -> str:
-    if provider := params.custom_llm_provider:
-        return f"{provider}/{params.model.removeprefix(f'{provider}/')}"
-    if name := with_provider(params.model):
-        return name
-    raise InputError(
-        f"The model {alias!r} is set to {params.model!r}, which names no known provider. "
-        f"For an OpenAI-compatible server, write openai/{params.model}."
-    )
 
 
 def _listed_name(name: str, base_model: str | None) -> str:
