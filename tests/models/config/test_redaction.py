@@ -4,7 +4,7 @@ import traceback
 import dspy
 import pytest
 
-from manyways.core.errors import InputError, ModelError
+from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.files import home
 from support.calls import ask, write_config
 from support.server import Scripted
@@ -42,6 +42,13 @@ def test_a_server_that_echoes_secrets_leaks_none(serve, start, monkeypatch, capl
     shown = [in_full(caught.value), caplog.text, *capfd.readouterr(), repr(engine.model(model)), repr(reply)]
     assert "planted" not in "".join(shown)
     assert not any(b"planted" in file.read_bytes() for file in home().iterdir())
+
+
+def test_a_failed_question_does_not_carry_the_models_address(mock):
+    server, engine = mock(lambda _: Scripted(f"{server.url} takes no such question", status=400))
+    with pytest.raises(CallFailed, match="openai/scripted rejected.*takes no such question") as caught:
+        ask(engine)
+    assert "127.0.0.1" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

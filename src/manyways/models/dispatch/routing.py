@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from manyways.core.errors import CallFailed, ManywaysError, ModelError
 from manyways.models.config.redaction import redact
@@ -148,7 +149,8 @@ class Route:
         """Give up on this request alone."""
         self.closed_by = kind = failure.kind
         reason = kind.name.lower() if kind in (*_ONE_REQUEST, FailureKind.TOO_LONG) else "failed"
-        self.own_error = CallFailed(self._describe(failure), reason)
+        # Its text goes into rows of results, which travel further than the model's address should.
+        self.own_error = CallFailed(self._describe(failure, with_address=False), reason)
 
     def _wait_after(self, failure: AttemptFailed) -> float | None:
         """Return how long to wait before the next attempt, or None to give up."""
@@ -181,12 +183,15 @@ class Route:
             case _:
                 return failure.kind in _ONE_REQUEST
 
-    def _describe(self, failure: AttemptFailed) -> str:
-        quoted = redact(failure.detail, self.deployment.secrets)[:400]
+    def _describe(self, failure: AttemptFailed, *, with_address: bool = True) -> str:
+        deployment = self.deployment
+        host = () if with_address else (urlsplit(deployment.endpoint).netloc,)
+        quoted = redact(failure.detail, (*deployment.secrets, *host))[:400]
         detail = " ".join("".join(c if c.isprintable() else " " for c in quoted).split()).rstrip(".")
         tries = f" after {self.failures} attempts" if self.failures > 1 else ""
         asked = f" It asks for a wait of {failure.retry_after:,.0f} s." if failure.retry_after else ""
-        return f"{self.deployment.label} {failure.kind.value}{tries} ({detail}).{asked} {failure.kind.advice}"
+        subject = deployment.label if with_address else deployment.name
+        return f"{subject} {failure.kind.value}{tries} ({detail}).{asked} {failure.kind.advice}"
 
 
 def choose(routes: Sequence[Route]) -> Route | None:
