@@ -28,7 +28,7 @@ ANSWER = _ranks(
     "label correct reference ideal",
     "expectedresponse expectedresult expected1 referenceoutput referenceoutputs referenceresponse "
     "expectations groundtruths goldanswers goldenanswer goldenanswers correctanswers acceptedanswers "
-    "goldlabel truelabel",
+    "goldlabel truelabel answerindex answeridx correctindex correctidx",
     "output solution response completion result",
     "a",
     "possibleanswers references labels outputs annotations annotation assert",
@@ -36,7 +36,7 @@ ANSWER = _ranks(
 )
 INSIDE_ANSWER = (
     *(usual - {"groundtruth"} for usual in ANSWER),
-    *_ranks("groundtruth", "value text content", "choices spans", "messages"),
+    *_ranks("groundtruth", "value text content", "choices spans", "message messages"),
 )
 """The key of the answer in an object that holds more. In Label Studio's, `ground_truth` is only a flag."""
 TOPIC = _ranks("category department team", "topic tag tags", "priority rating stars type")
@@ -46,17 +46,20 @@ CONTEXT = ALWAYS_CONTEXT.union(
     *_ranks(
         "body text input premise background scenario contexts passages documents retrievedcontexts evidence "
         "facts setup setting situation narrative excerpt snippet stem preamble system systemprompt "
-        "systeminstruction sourcetext questionbody questioncontext questionstem"
+        "systeminstruction retrievalcontext sourcetext questionbody questioncontext questionstem"
     )
 )
 GROUPS = _ranks("input inputs vars")[0]
 """Objects that hold nothing but inputs."""
 HEADING = _ranks("subject title headline")[0]
 """Part of a document. Beside a question, these only describe it."""
-ALIASES = _ranks(
-    "aliases answeraliases alternatives alternativeanswers alternateanswers accepted acceptedanswers "
-    "acceptableanswers otheranswers alsoright alsoaccepted synonyms variants correctanswers"
-)[0]
+ALIASES = frozenset(
+    {"alias", "aliases", "aka", "alternatives", "accepted", "synonyms", "variants"}
+    | {f"answer{kind}" for kind in ("alias", "aliases", "alternatives", "synonyms", "variants")}
+    | {f"also{kind}" for kind in ("right", "correct", "accept", "accepted", "valid")}
+    | {f"{kind}answer{s}" for kind in ("alt", "alternate", "alternative", "other") for s in ("", "s")}
+    | {f"{kind}answers" for kind in ("accepted", "acceptable", "correct", "valid", "allowed", "additional")}
+)
 CHOICES = _ranks("choices options answerchoices answeroptions", "endings")
 ID = _ranks("id", "uniqueid questionid recordid qid uid")
 

@@ -292,3 +292,47 @@ def test_date_serials_get_a_notice_and_are_read_on_request(caplog):
     caplog.clear()
     from_cells([["question", "answer"], ["What is 45000 + 293?", 45293]])
     assert not caplog.text
+
+
+@pytest.mark.parametrize("column", ["alt_answers", "also_correct", "valid_answers", "Alternate Answer"])
+def test_further_answers_are_accepted_under_any_usual_name(column):
+    dataset = from_rows({"question": q, "answer": a, column: [f"the {a}"]} for q, a in FACTS)
+    assert dataset.examples[0].accepted == ("Pacific", "the Pacific")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {
+            "references": [
+                {"output": {"text": "Cat"}, "tags": []},
+                {"output": {"text": "Cod"}, "tags": ["correct"]},
+            ]
+        },
+        {"sol1": "Cat", "sol2": "Cod", "label": "B"},
+        {"options": ["Cat", "Cod"], "answer": None, "answer_index": "B"},
+    ],
+)
+def test_a_wrong_option_is_shown_and_never_accepted(options):
+    [example] = from_rows([{"question": "Which is a fish?", **options}]).examples
+    assert (example.question.choices, example.accepted) == (("Cat", "Cod"), ("B",))
+
+
+def test_a_log_of_requests_and_responses_is_read():
+    rows = (
+        {"request": {"messages": chat(q)}, "response": {"choices": [{"index": 0, "message": chat(q, a)[1]}]}}
+        for q, a in FACTS
+    )
+    assert pairs(from_rows(rows)) == FACTS
+
+
+@pytest.mark.parametrize(("typed", "number"), [("(7)", "-7"), ("7.5-", "-7.5"), ("１２．５", "12.5")])
+def test_a_number_typed_another_way_is_respelled_with_a_notice(typed, number, caplog):
+    dataset = from_cells([("question", "answer"), ("a?", "3"), ("b?", typed), ("c?", "40")])
+    assert (dataset.answer_type, dataset.examples[1].answer) == ("number", number)
+    assert f"row 3: {typed} is read as {number}" in caplog.text
+
+
+def test_a_column_with_one_answer_throughout_gets_a_notice(caplog):
+    from_rows({"text": f"Ticket {n}", "label": f"queue {n}", "answer": "accept"} for n in range(3))
+    assert "Every answer is 'accept'" in caplog.text

@@ -271,7 +271,10 @@ REFUSED = {
     "no rows": ("csv", "question,answer\n"),
     "is empty": ("csv", ""),
     "not text in the encoding.*--encoding": ("csv", CSV.encode() * 12_000 + b"\xff,1\n" + CSV.encode()),
-    "not text in the encoding utf-8": ("csv", CSV.encode() + b"Th\xc3 end?,1\n"),
+    "line 2: this is not text in the encoding utf-8": (
+        "csv",
+        "question,answer,é\n".encode() + b"Th\xc3 end?,1\n",
+    ),
     "item 1: this is not valid JSON": ("json", '{\n"rows": [{"question": None}]}'),
     "line 2 is longer than the limit": ("csv", "question,answer\n" + "x" * 5_000_000 + ",1\n"),
     "limit of 2,000 columns": ("csv", "question" + ",x" * 3000),

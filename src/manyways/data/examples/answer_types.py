@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 _MOST_LABELS = 1_000
 _NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"^\(([\d,.]+)\)$|^([\d,.]+)-$")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
 """If $2.50 can be read, so can $3.70. Zero stays apart, as it cannot divide."""
 _MORE_THAN_A_NUMBER = re.compile(r"^[^\W\d_]{4}.*\d|\d(?:[-–]|, | (?:or|and|to) |\.\d+\.(?!\d{3}))\d")
@@ -66,6 +68,7 @@ def read_column(
     if not any(golds):
         lettered = all(q.choices or answers.options_in(q.text) for q in questions[:200])
         return GoldColumn(kind or ("choice" if lettered else "text"), tuple(golds))
+    golds = _plain_numbers(golds, place) if kind in (None, "number") else golds
     texts, has_choices = [q.text for q in questions], all(q.choices for q in questions)
     column = answers.read_golds(golds, kind, questions=texts, has_choices=has_choices)
     if kind is None and _are_classes(name, golds, column.answer_type, questions):
@@ -80,6 +83,21 @@ def read_column(
     column = replace(column, answers=tuple(_settle(column.answers, column.answer_type, place)))
     _check(column, questions, place)
     return column
+
+
+def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
+    """Respell full-width digits and accountants' negatives, if all the other answers are plain numbers."""
+    odd = {n: gold for n, gold in enumerate(golds) if gold and not _NUMBER.fullmatch(gold)}
+    if not 0 < 2 * len(odd) <= len(golds):
+        return golds
+    plain = {n: _ACCOUNTANTS_NEGATIVE.sub(r"-\1\2", gold.translate(_FULL_WIDTH)) for n, gold in odd.items()}
+    if not all(map(_NUMBER.fullmatch, plain.values())):
+        return golds
+    first = next(iter(odd))
+    _log.warning(
+        "%s: %s is read as %s, as the other answers are numbers.", place(first), odd[first], plain[first]
+    )
+    return [plain.get(n, gold) for n, gold in enumerate(golds)]
 
 
 def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: Sequence[Question]) -> bool:
@@ -119,6 +137,10 @@ def _unless_facts(name: str, column: GoldColumn, questions: Sequence[str]) -> Go
 
 def _warn_of_odd_answers(column: GoldColumn, place: Place) -> None:
     kind, golds = column.answer_type, column.answers
+    if len(golds) > 2 and len(set(golds)) == 1:
+        _log.warning(
+            "Every answer is %s. If the answers are elsewhere, pass --answer-column.", excerpt(golds[0])
+        )
     odd = [n for n, gold in enumerate(golds) if kind == "text" and gold and not _NUMBER.fullmatch(gold)]
     if 0 < len(odd) <= sum(map(bool, golds)) / 4:
         _log.warning(

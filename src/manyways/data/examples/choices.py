@@ -41,7 +41,7 @@ def read_choices(cells: Sequence[Any]) -> ChoiceList:
 
 
 def marked_options(value: Any) -> ChoiceList | None:
-    """Read options that each carry a score or a mark, as BIG-bench's and TruthfulQA's do, or return None."""
+    """Read options that each carry a score or a mark, as in BIG-bench, TruthfulQA or HELM, or return None."""
     match value:
         case {"choices": [*texts], "labels": [*marks]}:
             pass
@@ -53,6 +53,9 @@ def marked_options(value: Any) -> ChoiceList | None:
                 next((v for k, v in item.items() if re.search("correct|score", k, re.I)), "")
                 for item in value
             ]
+        case [{"output": {"text": _}, "tags": _}, *_] if all(isinstance(item, Mapping) for item in value):
+            texts = [(item.get("output") or {}).get("text") for item in value]
+            marks = [int("correct" in (item.get("tags") or ())) for item in value]
         case _:
             return None
     scores = [_SCORES.get(as_text(mark)) for mark in marks]

@@ -27,7 +27,7 @@ from manyways.data.readers.values import as_text, texts_in
 
 _log = logging.getLogger(__name__)
 
-_OPTION_PREFIXES = ("", "option", "choice", "answer", "opt", "op")
+_OPTION_PREFIXES = ("", "option", "choice", "answer", "opt", "op", "sol", "ending")
 _OPTION_MARKS = (string.ascii_lowercase, string.digits, string.digits[1:])
 _FLAGS = frozenset({"yes", "no", "true", "false", "0", "1"})
 _WRONG_OPTION = re.compile(r"(incorrectanswer|wronganswer|distractor)\d+")
@@ -217,7 +217,7 @@ def _choices(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
         column
         for column in free
         if has_marked_options(column)
-        if re.search("target|score|answer", plain(column.name))
+        if re.search("target|score|answer|references", plain(column.name))
         or len(column.children) > len(column.values[0])
     )
     return [finder.take(column) for column in [*marked][:1] or _lettered_list(finder, question)]

@@ -6,7 +6,7 @@ import io
 import logging
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
@@ -36,9 +36,17 @@ class TextFile:
                 yield text
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.path} is not text in the encoding {self.encoding} ({error}). "
-                    "Save it as UTF-8, or name its encoding with --encoding."
+                    f"{self.path}, line {self._damaged_line()}: this is not text in the encoding "
+                    f"{self.encoding.removesuffix('-sig')}. Save the file as UTF-8, or name its encoding "
+                    "with --encoding."
                 ) from error
+
+    def _damaged_line(self) -> int:
+        """Return the number of the first line that cannot be decoded."""
+        with _open_bytes(self.path) as raw, suppress(UnicodeError):  # as for UTF-16 with no byte-order mark
+            lines = io.TextIOWrapper(raw, self.encoding, "replace")
+            return next((number for number, line in enumerate(lines, 1) if "\ufffd" in line), 1)
+        return 1
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
