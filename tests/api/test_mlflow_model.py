@@ -210,3 +210,12 @@ def test_tracing_is_opt_in_and_has_a_span_for_each_call(model):
         assert (root.name, root.outputs["usage"]["tokens"]) == ("Program.forward", 54)
         assert [(span.name, span.parent_id) for span in calls] == [("Solver.forward", root.span_id)] * 3
         assert KEY not in trace.to_json()
+
+
+def test_an_outage_is_logged_and_its_address_is_kept_from_the_caller(model, caplog):
+    program = loaded(write_program(votes=1))
+    model.script = lambda body: Scripted("Bad key", status=401)
+    with pytest.raises(manyways.ManywaysError, match="cannot be used") as raised:
+        program.predict(QUESTIONS[0])
+    assert "127.0.0.1" not in str(raised.value)
+    assert "127.0.0.1" in caplog.text

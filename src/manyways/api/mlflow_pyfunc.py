@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import load
 from manyways.core.concurrency import map_in_order
-from manyways.core.errors import CallFailed, InputError
+from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.task import Task
 from manyways.programs.asking.questions import from_call, required_fields
 
@@ -116,6 +116,11 @@ class ProgramModel(PythonModel):
             prediction = await self._program.acall(**row)
         except CallFailed as error:
             return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": str(error)}
+        except ModelError as error:
+            logger.error("%s", error)  # it names the provider's address, which is not for a server's clients
+            raise ModelError(
+                "The model cannot be used. The log of the process that runs it says why."
+            ) from None
         return _output_row(prediction)
 
 
