@@ -63,7 +63,12 @@ if __name__ == "__main__":
     printed = follow(work)
     print(printed)
     assert '"content":"62"' in printed.replace(" ", ""), "the served program gave no right answer"
-    for expected in ("Answer: shipping", "Macro-F1", "'vendor': 'Acme', 'total': 420", "Total: 271"):
+    for expected in (
+        "Answer: shipping",
+        "Macro-F1",
+        'Answer: {"vendor": "Acme", "total": 420}',
+        "Total: 271",
+    ):
         assert expected in printed, f"{expected!r} was not printed"
     for made in ("program.json", "program.html", "answered.csv", "mlruns/mlflow.db"):
         assert (work / made).is_file(), f"{made} was not written"

@@ -1,5 +1,6 @@
 """`manyways ask`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,21 +62,26 @@ def print_prediction(prediction: "dspy.Prediction") -> None:
     calls = counted(usage["calls"], "call")
     fitted = prediction.confidence is not None
     confidence = f"Confidence {prediction.confidence:.0%}, agreement" if fitted else "Agreement"
-    out.print(
-        printable(f"Answer: {'(none)' if prediction.answer is None else prediction.answer}"), style="bold"
-    )
+    out.print(printable(f"Answer: {_shown(prediction.answer)}"), style="bold")
     out.print(
         f"{confidence} {prediction.agreement:.0%}, "
         f"{calls}, {usage['tokens']:,} tokens, cost {money(usage['cost'])}"
     )
     if prediction.answer is None and prediction.best_guess is not None:
-        out.print(printable(f"Best guess: {prediction.best_guess}"))
+        out.print(printable(f"Best guess: {_shown(prediction.best_guess)}"))
     if fitted and (by_field := prediction.get("field_confidence")):
         out.print(
             printable("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
         )
     for way, answer in prediction.votes.items():
         out.print(printable(f"  {way}: {'(abstained)' if answer is None else answer}"))
+
+
+def _shown(answer: object) -> str:
+    """Write an answer as text, and a record as JSON."""
+    if isinstance(answer, dict):
+        return json.dumps(answer, ensure_ascii=False, default=str)
+    return "(none)" if answer is None else str(answer)
 
 
 def printable(text: str) -> str:
