@@ -66,12 +66,13 @@ class FormatAdapter(PaperMethod):
         """Return the program that votes over the formats which minimise Equation 5 on these questions.
 
         `size` cuts the selection to so many formats, or extends it with the best scored of the others.
+        The program keeps the unselected formats too, for a later refit on labels.
         """
         every_format = self.voting(await self.propose(questions[0], self.options.formats or 1)).panel
         rows = map(every_format.row, questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
-        return self.voting([every_format.ways[name] for name in selected])
+        return self.voting(list(every_format.ways.values()), selected)
 
     async def propose(
         self, example: Question, count: int | None = None, *, generated: int | None = None, demos: Demos = ()

@@ -43,9 +43,11 @@ class Program(Reasoner):
         labelled: bool = True,
     ) -> "Program":
         """Return a method's program, with nothing fitted. Unless a policy is given, all its ways vote."""
+        policy = policy or Vote(ways=tuple(way.name for way in ways))
+        asked = [way for way in ways if way.name in policy.ways]
         params: dict[str, ParamValue] = {
-            "format_set_size": len({way.family for way in ways if way.kind == "format"}),
-            "refine_depth": max((way.depth for way in ways if way.depth is not None), default=None),
+            "format_set_size": len({way.family for way in asked if way.kind == "format"}),
+            "refine_depth": max((way.depth for way in asked if way.depth is not None), default=None),
         }
         model = roles.model()
         spec = ProgramSpec(
@@ -56,7 +58,7 @@ class Program(Reasoner):
             params=params,
             ways=tuple(map(options.capped, ways)),
             judge=JudgeSpec(prompts=options.prompts),
-            policy=policy or Vote(ways=tuple(way.name for way in ways)),
+            policy=policy,
             labelled=labelled,
         )
         return cls(spec, roles)

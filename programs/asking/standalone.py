@@ -17,6 +17,7 @@ from manyways.programs.asking.questions import from_arguments
 from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.asking.tasks import as_declared, signature_in, task_from
 from manyways.programs.policies.base import Decision
+from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.way import Way, WayOptions
 
@@ -94,11 +95,12 @@ class PaperMethod(dspy.Module):
         found = prediction(self.task, decision, labelled=False)
         return found.copy(**as_declared(self.declared, found)) if self.declared else found
 
-    def voting(self, ways: Sequence[Way]) -> Program:
-        """Return the program in which these ways vote, on the LM that `set_lm` gave this module, if any."""
+    def voting(self, ways: Sequence[Way], voters: Sequence[str] = ()) -> Program:
+        """Return the program in which `voters`, or all ways, vote. It runs on any LM that `set_lm` gave."""
         lm = self.predictors()[0].lm
         roles = replace(self.roles, solver=self.roles.solver or lm) if lm else self.roles
-        return Program.voting(self.name, self.task, ways, roles, self.options, labelled=False)
+        policy = Vote(ways=tuple(voters)) if voters else None
+        return Program.voting(self.name, self.task, ways, roles, self.options, policy=policy, labelled=False)
 
     def _question_in(self, row: str | Mapping[str, Any] | dspy.Example) -> Question:
         if isinstance(row, str):

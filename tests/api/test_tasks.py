@@ -127,3 +127,19 @@ def test_an_evaluation_without_the_graded_metric_of_the_compile_gives_a_notice(s
     program = manyways.compile(sums(8), metric=lambda example, prediction: 0.5, **QUIET)
     manyways.evaluate(program, sums(2, 50), progress=False)
     assert "graded metric, which is not saved" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["label", "record"])
+def test_bare_questions_cannot_give_labels_or_fields(served, kind):
+    server = served()
+    with pytest.raises(manyways.InputError, match="no answers to take the"):
+        manyways.compile(["Is it late?"], answer_type=kind, method="cot", model="mock", track=False)
+    assert not server.requests
+
+
+def test_a_compile_on_bare_questions_keeps_the_formats_that_it_did_not_select(served):
+    served()
+    options = QUIET | {"method": "format-adapter", "trials": None, "settings": {"formats": 20}}
+    spec = manyways.compile([row["question"] for row in sums(3)], **options).spec
+    assert len(spec.ways) == 20
+    assert spec.params["format_set_size"] == len(spec.policy.ways) < 20

@@ -82,6 +82,12 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
     """Return the task that a data set describes."""
     if clashes := set(dataset.input_fields) & RESERVED_FIELDS:
         raise InputError(f"The name {clashes.pop()!r} is taken. Give that input field another.")
+    if dataset.answer_type in ("label", "record") and not (dataset.labels or dataset.fields):
+        parts = "labels" if dataset.answer_type == "label" else "fields"
+        raise InputError(
+            f"{dataset.name} has no answers to take the {parts} from. Add an answer column, drop "
+            f"--answer-type, or in Python give a signature that lists the {parts}."
+        )
     return Task(
         (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type],
         dataset.answer_type,
