@@ -170,6 +170,8 @@ def value_of(numeral: re.Match[str]) -> Fraction | None:
     """Return the value of a match of `NUMERAL`. None if it divides by zero or is absurdly long."""
     if len(numeral[0]) > _MOST_DIGITS:
         return None
+    if numeral[0].isdecimal():  # the usual case, and arithmetic on fractions is slow
+        return Fraction(int(numeral[0]))
     value = decimal_value(_with_decimal_point(numeral["digits"]))
     value *= Fraction(10) ** int(numeral["exponent"] or numeral["power"] or 0)
     if numeral["divisor"]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 from manyways.answers.base import Span
 from manyways.answers.maths.formulas import formula_key
@@ -132,6 +133,7 @@ def unit_of(value: str, text: str) -> str | None:
     return next(filter(None, reversed(units)), None)
 
 
+@lru_cache(maxsize=512)  # an answer is read again for its key, its vote and its grade
 def marked_number(passage: str) -> str | None:
     """Return the result in the first sentence of the passage that has a number."""
     for sentence in sentences(passage)[:3]:
