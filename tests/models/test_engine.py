@@ -93,10 +93,9 @@ def test_samples_at_temperature_zero_draw_one_notice(mock, caplog):
 
 
 def test_identical_calls_share_one_request(mock):
-    seen = []
-    server, engine = mock(lambda _: Scripted("7", delay=0.05), store=False, on_reply=seen.append)
+    server, engine = mock(lambda _: Scripted("7", delay=0.05), store=False)
     replies = engine.run(gather(engine.complete(engine.model("mock"), request()) for _ in range(8)))
-    assert (len(server.requests), seen) == (1, replies)
+    assert len(server.requests) == 1
     assert [reply.stored for reply in replies] == [False] + [True] * 7
 
 

@@ -5,7 +5,7 @@ import atexit
 import itertools
 import logging
 import sys
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +44,6 @@ class Engine:
     Nothing is opened, started or downloaded until a call needs it.
 
     Args:
-        on_reply: Called on the engine's thread with each reply that `complete` returns, stored ones too.
         admission: Takes the place of the engine's own, for an engine whose limits are kept elsewhere.
     """
 
@@ -56,7 +55,6 @@ class Engine:
         caps: Caps = Caps(),  # noqa: B008 (it is frozen)
         store: bool = True,
         seed: int = 0,
-        on_reply: Callable[[Reply], None] | None = None,
         admission: Admission | None = None,
     ) -> None:
         if concurrency is not None and concurrency < 1:
@@ -64,7 +62,6 @@ class Engine:
         self.concurrency = concurrency or DEFAULT_CONCURRENCY
         self.caps = caps
         self.seed = seed
-        self.on_reply = on_reply
         self.stop_early = True
         """Whether calls stop when replies are mostly of no use. Off for a server, whose clients differ."""
         self.config = None if config is None else Path(config).expanduser()
@@ -141,8 +138,6 @@ class Engine:
         self._monitor.note_reply(model, question, turn, None)
         if reply.token_logprobs is not None and not (request.logprobs and reply.token_logprobs):
             reply = replace(reply, token_logprobs=None)
-        if self.on_reply is not None:
-            self.on_reply(reply)
         return reply
 
     def note_answer(self, model: Model, reply: Reply, *, readable: bool, way: str, question: str) -> None:
