@@ -33,6 +33,8 @@ REFERENCE, DEV, UNSEEN = "reference", "dev questions", "unseen questions"
 
 _FURTHER_CALLS, _RATED_SHARE = 2.5, 0.3
 """Times the dissent: a fitted policy's calls after its first, and the share of cells that a judge rates."""
+_MOST_DISSENT = 0.3
+"""Where ways disagree more than this, further calls settle little, so the search buys no more of them."""
 
 
 def forecast_compile(compiler: "Compiler", split: Split) -> Forecast:
@@ -153,10 +155,12 @@ def _checking(
 ) -> list[Workload]:
     """List the program's calls on the unseen questions. Any way may be among those that it asks."""
     count, share = len(unseen), len(unseen) / len(ways)
+    baselines = {way.name for way in config.baselines if config.settings.baselines}
     loads = [
         replace(
             of_way(way, 0, count if way.model or way.effort else share * most, stage=UNSEEN),
-            expected=share * usual,
+            # A way that is also a baseline is paid for once, and is counted there.
+            expected=0 if way.name in baselines else share * usual,
             asked=unseen,
         )
         for way in ways
@@ -196,7 +200,8 @@ def _program_calls(ways: int, settings: CompileSettings, dissent: float) -> tupl
         return 1, 1
     if settings.sizes and settings.pinned_selector not in (None, "sequential"):
         return min(ways, max(1, fmean(settings.sizes))), ways
-    return min(ways, 1 + _FURTHER_CALLS * dissent), ways
+    # Two ways cannot outvote each other.
+    return 1 + (ways > 2) * _FURTHER_CALLS * min(dissent, _MOST_DISSENT), ways
 
 
 def _pending(config: "CompileConfig", ways: Sequence[Way]) -> list[Proposer]:

@@ -62,11 +62,12 @@ def test_replies_to_other_questions_give_the_length_too(cli, served):
 
 def test_a_compile_that_a_cap_stopped_is_forecast_from_where_it_is(cli, served):
     served(World(usage=(50, 900)), **PRICES)
-    cli(f"{COMPILE} --max-calls 120", code=3)
-    forecast = dry(cli, COMPILE)
+    line = f"{COMPILE} --set judge=false"  # whether a judge passes its test cannot be known beforehand
+    cli(f"{line} --max-calls 120", code=3)
+    forecast = dry(cli, line)
     assert "set-up" not in forecast["stages"]
-    assert expected(forecast) == pytest.approx(cli(f"{COMPILE} --json").json["spent"], rel=0.3)
-    assert expected(dry(cli, COMPILE)) == {"calls": 0, "tokens": 0, "cost": 0}
+    assert expected(forecast) == pytest.approx(cli(f"{line} --json").json["spent"], rel=0.2)
+    assert expected(dry(cli, line)) == {"calls": 0, "tokens": 0, "cost": 0}
 
 
 @pytest.mark.parametrize("method", ["auto", "format-adapter", "auto-evolve"])
