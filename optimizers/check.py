@@ -11,7 +11,6 @@ from manyways.core.concurrency import cancel, gather, map_in_order
 from manyways.core.intervals import PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
 from manyways.core.usage import Usage, total
 from manyways.optimizers.fitting.settings import SearchSettings, Unit
-from manyways.optimizers.verdict import FEW_QUESTIONS as FEW_QUESTIONS  # alias
 from manyways.optimizers.verdict import mostly_failed, verdict
 from manyways.programs.policies.base import Decision, Policy, decide
 from manyways.programs.policies.vote import Vote
