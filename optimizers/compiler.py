@@ -123,6 +123,7 @@ class Compiler(CompileConfig):
     async def _check(self, compiled: Compiled, rows: Sequence[GradedRow]) -> Compiled:
         self.on_stage(CHECKING)
         spec, (cot, *samples) = compiled.spec, (way.name for way in self.baselines)
+        has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
         evidence = await check(
             spec.policy,
             rows,
@@ -130,7 +131,7 @@ class Compiler(CompileConfig):
             samples=samples,
             width=self.roles.width,
             baselines=self.settings.baselines,
-            best_way=compiled.fit.best_way if compiled.fit else None,
+            best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
             unit=self.settings.unit,
             metric=spec.metric,
             min_confidence=spec.min_confidence,

@@ -11,9 +11,9 @@ from optuna.storages import BaseStorage
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
 from manyways.optimizers.fitting.choice import choose, pareto_front
-from manyways.optimizers.fitting.results import Fit, SizeDepthGrid
+from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.fitting.space import SearchSpace, allowed_ways, format_families
+from manyways.optimizers.fitting.space import SearchSpace, TrialParams, allowed_ways, format_families
 from manyways.optimizers.fitting.study import open_storage, run_study
 from manyways.optimizers.fitting.table import Table
 from manyways.optimizers.fitting.validation import CrossValidation
@@ -92,8 +92,10 @@ async def _search(
     space = SearchSpace(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
     validation = await asyncio.to_thread(CrossValidation, table, settings)
     # The first way alone stands unless it is beaten. The best way alone is what a user would otherwise take.
-    baseline = validation.measure_alone(lambda part: part.ways[0], space)
-    best_single = validation.measure_alone(lambda part: part.best_way, space)
+    baseline, best_single = (
+        validation.measure_alone(params, pick) if (params := space.alone(pick(table))) else None
+        for pick in (_first_way, _best_way)
+    )
     results = await run_study(
         validation, space, list(filter(None, (baseline, best_single))), settings, storage
     )
@@ -124,7 +126,7 @@ async def _search(
         questions=len(table.rows),
         notes=tuple(notes),
         grid=await _grid(validation, space, entrants),
-        best_way=table.best_way.name if len({(way.model, way.effort) for way in entrants}) > 1 else None,
+        best_way=table.best_way.name,
         min_confidence=selection.min_confidence,
     )
 
@@ -135,17 +137,34 @@ async def _grid(
     """Measure each size at each depth. The trials cannot show either's effect, since they vary much else."""
     if len(trials := space.grid()) < 2:
         return None
-    points = [(await asyncio.to_thread(validation.measure, params)).grid_point() for params in trials]
     table = validation.table
+
+    def measure(params: TrialParams) -> GridPoint:
+        # The best plain way may be on a dearer model, or have learned from labels.
+        if params.plain_ways:
+            return validation.measure_alone(params, _first_way).grid_point()
+        return validation.measure(params).grid_point()
+
+    points = [await asyncio.to_thread(measure, params) for params in trials]
     note = (
         f"Each figure is cross-validated on the same {len(table.rows)} dev questions, with the selector "
-        f"{trials[0].selector} over a sample of each of the best formats, any plan, and nothing else."
+        f"{trials[0].selector} over one reply in each of the best formats and plans."
     )
+    if trials[0].selector == "vote":
+        note += " A tie goes to the best way, so two ways score as one."
     if trials[0].plain_ways:
-        note += " No format and no plan is the best plain way alone."
+        note += f" No format and no plan is {table.names[0]} alone."
     if (kept := len(format_families(table.ways))) < (entered := len(format_families(entrants))):
         note += f" The formats are the {kept} of {entered} that were asked all of these questions."
     return SizeDepthGrid(tuple(points), note)
+
+
+def _first_way(table: Table) -> WayTraits:
+    return table.ways[0]
+
+
+def _best_way(table: Table) -> WayTraits:
+    return table.best_way
 
 
 def _rates_all(settings: SearchSettings) -> bool:

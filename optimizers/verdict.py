@@ -6,7 +6,7 @@ from manyways.core.counts import counted
 from manyways.core.display import money
 from manyways.core.intervals import Estimate, PairedGain, mean_grade
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.programs.spec import Evidence, Measured
+from manyways.programs.spec import SELF_CONSISTENCY, Evidence, Measured
 
 FEW_QUESTIONS = 30
 """Below this many, an interval is wider than any gain that one could hope for."""
@@ -18,6 +18,7 @@ _SCORES = {
     "macro-f1": "had a macro-F1 of {}",
     "grade": "had a mean grade of {}",
 }
+_TARGET_NAMES = {"f1": "F1", "macro-f1": "macro-F1"}
 
 
 def verdict(
@@ -40,7 +41,7 @@ def verdict(
         if rival.name in rivals and not mostly_failed(rival)
     ]
     if claims:
-        opening += f", {' and '.join(claims)}"
+        opening += f", {(' and ' if len(claims) == 2 else '; ').join(claims)}"
     sentences = [opening + ("; so few questions prove little." if score.n < FEW_QUESTIONS else ".")]
     if precision := program.precision:
         sentences.append(
@@ -49,7 +50,11 @@ def verdict(
         )
     elif not program.coverage:
         sentences.append("It abstained on all of them.")
-    return " ".join(sentences + (_target_outcomes(program, targets) if targets else []))
+    if targets:
+        # A program that never abstains is as precise as it is accurate.
+        precision = precision or mean_grade(list(program.outcomes.values()) if program.coverage else [])
+        sentences += target_outcomes(targets, evidence.metric, score, precision, program.cost)
+    return " ".join(sentences)
 
 
 def mostly_failed(method: Measured) -> bool:
@@ -70,32 +75,34 @@ def _claim(paired: PairedGain, name: str, program: Measured, rival: Measured) ->
     """Say how the program stands to a rival and, where money tells them apart, at what price."""
     points = 100 * paired.gain.value
     ratio = program.cost / rival.cost if program.cost and rival.cost else 1.0
-    price = "" if 0.95 < ratio < 1.05 else f" at {ratio:.{1 if ratio > 1 else 2}f} times its cost"
+    # Self-Consistency's samples are rounded up, which is no saving of the program's.
+    is_equal = ratio < 1.05 and (ratio > 0.95 or rival.name == SELF_CONSISTENCY)
+    price = "" if is_equal else f" at {ratio:{'.1f' if ratio > 1 else '.2g'}} times its cost"
     if round(points, 1) == 0:
         return f"level with {name}{price}"
     proof = f"p = {paired.p_value:.2g}" if paired.p_value < 0.05 else "which could be chance"
     return f"{abs(points):.1f} points {'above' if points > 0 else 'below'} {name} ({proof}){price}"
 
 
-def _target_outcomes(program: Measured, settings: SearchSettings) -> list[str]:
-    """Say of each target in the settings whether the program met it on the unseen questions."""
-    # A program that never abstains is as precise as it is accurate.
-    precision = program.precision or mean_grade(list(program.outcomes.values()) if program.coverage else [])
+def target_outcomes(
+    settings: SearchSettings, metric: str, score: Estimate, precision: Estimate, cost: float | None
+) -> list[str]:
+    """Say of each target in the settings whether these figures from unseen questions meet it."""
     scores = {
-        "accuracy": (settings.target_accuracy, program.accuracy),
+        _TARGET_NAMES.get(metric, metric): (settings.target_accuracy, score),
         "precision": (settings.target_precision, precision),
     }
     outcomes = []
-    for name, (target, score) in scores.items():
-        if target is not None:
-            outcome = "met" if score.value >= target else "missed"
-            doubt = ", but its interval holds the target" if score.low < target < score.high else ""
+    for name, (target, found) in scores.items():
+        if target is not None and found.n:
+            outcome = "met" if found.value >= target else "missed"
+            doubt = ", though that could be chance" if found.low < target < found.high else ""
             outcomes.append(
-                f"The target {name} of {100 * target:g}% was {outcome} at {score.value:.1%}{doubt}."
+                f"The target {name} of {100 * target:g}% was {outcome} at {found.value:.1%}{doubt}."
             )
-    if (budget := settings.max_cost_per_question) and program.cost is not None:
-        side = "within" if program.cost <= budget else "over"
-        outcomes.append(f"A question cost {money(program.cost)}, {side} the limit of {money(budget)}.")
+    if (budget := settings.max_cost_per_question) and cost is not None:
+        side = "within" if cost <= budget else "over"
+        outcomes.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
     return outcomes
 
 

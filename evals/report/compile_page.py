@@ -105,13 +105,16 @@ def _against_rivals(evidence: Evidence) -> Headline:
             return Headline("bad", f"Did not pay off: worse than {_RIVALS[no_dearer[0]]}")
         return Headline("plain", f"Worse than {_RIVALS[losses[0]]}{at_price(losses[0])}")
     if level := [name for name in (BEST_MODEL, COT) if signs.get(name) == 0]:
-        differs = not _CHEAPER <= prices[level[0]][0] <= _DEARER
-        return Headline("plain", f"No clear gain over {_RIVALS[level[0]]}{at_price(level[0]) * differs}")
-    if signs.get(SELF_CONSISTENCY) == 0:
-        return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
-    dearest = min(signs, key=prices.__getitem__)
+        rival, ratio = _RIVALS[level[0]], prices[level[0]][0]
+        if ratio < _CHEAPER:
+            return Headline("plain", f"No clear gain or loss against {rival}{at_price(level[0])}")
+        return Headline("plain", f"No clear gain over {rival}{at_price(level[0]) * (ratio > _DEARER)}")
+    # Samples of a cheap model can match any price, so they must not excuse that of a ladder.
+    dearest = BEST_MODEL if BEST_MODEL in signs else min(signs, key=prices.__getitem__)
     if prices[dearest][0] > _DEARER:
         return Headline("plain", f"Beat {_RIVALS[dearest]}{at_price(dearest)}")
+    if signs.get(SELF_CONSISTENCY) == 0:
+        return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
     return Headline("good", "Paid off: beat every rival, and cost no more than the dearest")
 
 

@@ -32,9 +32,10 @@ def measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
 
 
 def name_of(point: Point) -> str:
-    """Name a point of the front by the ways that it may ask."""
+    """Name a point of the front by the ways that it may ask, and by the threshold at which it stops."""
     first, *others = point.policy.ways
-    return wording.shorten(first, 32) + f" + {len(others)} more" * bool(others)
+    name = wording.shorten(first, 32) + f" + {len(others)} more" * bool(others)
+    return f"{name}, stop at {threshold}" if others and (threshold := point.params.get("threshold")) else name
 
 
 def front_chart(spec: ProgramSpec, trials: Sequence[Trial]) -> Chart | None:
@@ -56,9 +57,9 @@ def _plotted(each: Trial | Point | Measured, price: float, spec: ProgramSpec) ->
     if isinstance(each, Point):
         tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {each.tokens:,.0f} tokens"
         if each.policy == spec.policy:
-            return ChartPoint(price, each.accuracy, "chosen", tip, "chosen (dev)")
+            return ChartPoint(price, each.accuracy, "chosen", tip, "Chosen, on dev")
         is_end = each in (spec.front[0], spec.front[-1])
-        return ChartPoint(price, each.accuracy, "dev", tip, f"{name_of(each)} (dev)" * is_end)
+        return ChartPoint(price, each.accuracy, "dev", tip, name_of(each) * is_end)
     name, score = NAMES.get(each.name, each.name), each.accuracy
     kind: Kind = "program" if each.name == PROGRAM else "baseline"
     tip = f"{name}, unseen: {score.value:.1%} ({wording.interval(score)})"

@@ -77,6 +77,6 @@ class Fit:
     grid: SizeDepthGrid | None = None
     """None when there is only one size and one depth to compare."""
     best_way: str | None = None
-    """Where the ways are on several models, the one that scored most by itself: a rival for the check."""
+    """The way that scored most by itself: a rival on the unseen questions."""
     min_confidence: float | None = None
     """The threshold that keeps `target_precision`. None if that was not asked for, or cannot be promised."""

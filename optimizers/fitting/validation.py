@@ -15,7 +15,7 @@ from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
 from manyways.optimizers.fitting.results import GridPoint, Trial
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import SearchSpace, TrialParams, format_families
+from manyways.optimizers.fitting.space import TrialParams, format_families
 from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.policies import AnyPolicy
@@ -133,10 +133,8 @@ class CrossValidation:
             self._measured[params] = self._replay(params, self._whole.policy(params), by_fold)
         return self._measured[params]
 
-    def measure_alone(self, pick: Callable[[Table], WayTraits], space: SearchSpace) -> TrialResult | None:
-        """Measure the single way that `pick` takes from each fold, unless the space rules it out."""
-        if (params := space.alone(pick(self.table))) is None:
-            return None
+    def measure_alone(self, params: TrialParams, pick: Callable[[Table], WayTraits]) -> TrialResult:
+        """Measure the single way that `pick` takes from each fold, and report it under `params`."""
         final, *by_fold = (Vote(ways=(pick(each.table).name,)) for each in (self._whole, *self._learners))
         return self._replay(params, final, by_fold)
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
 
 from manyways.core.errors import InputError
 from manyways.core.intervals import Estimate, PairedGain, macro_f1, mean_grade, paired_gain
@@ -40,31 +42,48 @@ class RecordedAnswer:
 
 
 @dataclass(frozen=True, slots=True)
+class RecordedRun:
+    """One policy's answers to the test questions. The scores leave out those with no gold answer."""
+
+    answers: Sequence[RecordedAnswer]
+
+    @property
+    def grades(self) -> list[bool]:
+        return [answer.right for answer in self.answers if answer.right is not None]
+
+    @property
+    def accuracy(self) -> Estimate:
+        return mean_grade(self.grades)
+
+    @property
+    def precision(self) -> Estimate:
+        """The accuracy on the questions that were answered."""
+        return mean_grade([a.right for a in self.answers if a.right is not None and a.answer is not None])
+
+    @property
+    def macro_f1(self) -> Estimate:
+        graded = [(a.gold_key, a.key) for a in self.answers if a.gold_key is not None]
+        return macro_f1([gold for gold, _ in graded], [given for _, given in graded])
+
+    def mean(self, name: Literal["calls", "tokens", "cost", "waves"]) -> float:
+        """Return what a question takes. An unknown cost counts as nothing."""
+        return fmean(getattr(answer, name) or 0 for answer in self.answers)
+
+    def gain_over(self, rival: "RecordedRun") -> PairedGain:
+        return paired_gain(self.grades, rival.grades)
+
+
+@dataclass(frozen=True, slots=True)
 class Tuned:
-    """A fit on recorded replies, and how it did on the test questions."""
+    """A fit on recorded replies, and how it and its rivals did on the test questions."""
 
     settings: SearchSettings
     recording: Recording
     fit: Fit
-    predictions: Sequence[RecordedAnswer]
-    """One for each test question."""
-    accuracy: Estimate | None
-    """On the test questions that have a gold answer, as is the gain over the first way."""
-    gain: PairedGain | None
-
-    @property
-    def precision(self) -> Estimate | None:
-        """The accuracy on the test questions that were answered, when the policy may abstain."""
-        grades = [p.right for p in self.predictions if p.right is not None and p.answer is not None]
-        return mean_grade(grades) if grades and self.settings.target_precision else None
-
-    @property
-    def macro_f1(self) -> Estimate | None:
-        """The macro-F1 on the test questions, when that is the metric."""
-        classes = [(p.gold_key, p.key) for p in self.predictions if p.gold_key is not None]
-        if not classes or self.settings.metric != "macro-f1":
-            return None
-        return macro_f1([gold for gold, _ in classes], [given for _, given in classes])
+    test: RecordedRun
+    first_format: RecordedRun
+    best_format: RecordedRun
+    """The single way that did best on dev."""
 
 
 async def tune(
@@ -82,12 +101,10 @@ async def tune(
             unread[0],
         )
     found = await fit(recording.ways, recording.rows(), settings, width=_WIDTH)
-    predictions = await predict(found.chosen.policy, recording, test, found.min_confidence or 0.0)
-    first = await predict(Vote(ways=(recording.ways[0].name,)), recording, test)
-    ours, theirs = ([p.right for p in each if p.right is not None] for each in (predictions, first))
-    if not ours:
-        return Tuned(settings, recording, found, predictions, None, None)
-    return Tuned(settings, recording, found, predictions, mean_grade(ours), paired_gain(ours, theirs))
+    first = recording.ways[0].name
+    runs = [await predict(found.chosen.policy, recording, test, found.min_confidence or 0.0)]
+    runs += [await predict(Vote(ways=(way,)), recording, test) for way in (first, found.best_way or first)]
+    return Tuned(settings, recording, found, *map(RecordedRun, runs))
 
 
 async def predict(

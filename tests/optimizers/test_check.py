@@ -113,7 +113,7 @@ def test_the_verdict_says_whether_each_target_was_met():
     table = ScriptedTable([], lambda way, q, draw: cell(RIGHT if q % 5 else "2", cost=0.002), 100)
     targets = SearchSettings(target_accuracy=0.78, target_precision=0.95, max_cost_per_question=0.001)
     verdict = checked(table, Vote(ways=("a",)), targets=targets).verdict
-    assert "accuracy of 78% was met at 80.0%, but its interval holds the target." in verdict
+    assert "accuracy of 78% was met at 80.0%, though that could be chance." in verdict
     assert "precision of 95% was missed at 80.0%." in verdict
     assert "over the limit" in verdict
 

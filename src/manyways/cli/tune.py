@@ -1,6 +1,7 @@
 """`manyways tune`: fit a policy on recorded replies."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -10,13 +11,13 @@ import typer
 
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.model_options import Settings, pairs
+from manyways.core import display
 from manyways.core.counts import counted
-from manyways.core.display import money
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from manyways.optimizers.recorded.tuning import Tuned
+    from manyways.optimizers.recorded.tuning import RecordedRun, Tuned
     from manyways.optimizers.tracking import Tracked
 
 _PREDICTED = ("id", "answer", "used", "calls")
@@ -51,7 +52,7 @@ def tune(
     chosen = {"seed": seed} | ({} if trials is None else {"trials": trials}) | pairs(settings)
     tuned = asyncio.run(tuning.tune(read_records(table), read_records(test) if test else [], chosen))
     if predictions:
-        lines = (json.dumps({name: getattr(p, name) for name in _PREDICTED}) for p in tuned.predictions)
+        lines = (json.dumps({name: getattr(p, name) for name in _PREDICTED}) for p in tuned.test.answers)
         write_atomically(predictions, "".join(f"{line}\n" for line in lines))
     tracked = _track(tuned, table) if track else None
     if as_json:
@@ -83,11 +84,12 @@ def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
         "tokens": point.tokens,
         "calls": point.calls,
         "cost": point.cost,
+        "accuracy": tuned.test.accuracy.value if tuned.test.grades else None,
     }
     record = tracking.RunRecord(
         name=f"tune {table.name}",
         params=point.params,
-        metrics=metrics | {"accuracy": tuned.accuracy.value if tuned.accuracy else None},
+        metrics=metrics,
         artifacts={"policy.json": point.policy.model_dump_json(indent=2)},
         fit=tuned.fit,
     )
@@ -95,8 +97,8 @@ def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
 
 
 def _as_json(tuned: "Tuned") -> dict[str, Any]:
-    found, answers = tuned.fit, tuned.predictions
-    result: dict[str, Any] = {
+    found = tuned.fit
+    return {
         "params": found.chosen.params,
         "policy": found.chosen.policy.model_dump(mode="json"),
         "front": [point.model_dump(mode="json", exclude={"policy"}) for point in found.front],
@@ -104,71 +106,108 @@ def _as_json(tuned: "Tuned") -> dict[str, Any]:
         "notes": found.notes,
         "grid": asdict(found.grid) if found.grid else None,
         "min_confidence": found.min_confidence,
-        "test": None,
+        "test": _test_json(tuned) if tuned.test.answers else None,
     }
-    if answers:
-        result["test"] = {
-            "questions": len(answers),
-            "accuracy": asdict(tuned.accuracy) if tuned.accuracy else None,
-            "gain_over_first_format": asdict(tuned.gain) if tuned.gain else None,
-            "calls_per_question": fmean(answer.calls for answer in answers),
-            "tokens_per_question": fmean(a.tokens for a in answers) if tuned.recording.has_tokens else None,
-            "cost_per_question": fmean(a.cost or 0.0 for a in answers) if tuned.recording.has_costs else None,
-            "waves_per_question": fmean(answer.waves for answer in answers),
+
+
+def _test_json(tuned: "Tuned") -> dict[str, Any]:
+    test, recording = tuned.test, tuned.recording
+
+    def figures(run: "RecordedRun") -> dict[str, Any]:
+        return {
+            "accuracy": asdict(run.accuracy) if run.grades else None,
+            "calls_per_question": run.mean("calls"),
+            "tokens_per_question": run.mean("tokens") if recording.has_tokens else None,
+            "cost_per_question": run.mean("cost") if recording.has_costs else None,
         }
-        if tuned.settings.target_precision:
-            result["test"]["coverage"] = fmean(answer.answer is not None for answer in answers)
-        scores = {"precision": tuned.precision, "macro_f1": tuned.macro_f1}
-        result["test"] |= {name: asdict(score) for name, score in scores.items() if score}
+
+    result = {"questions": len(test.answers), **figures(test), "waves_per_question": test.mean("waves")}
+    for name, rival in {"first_format": tuned.first_format, "best_format": tuned.best_format}.items():
+        result[name] = figures(rival)
+        result[f"gain_over_{name}"] = asdict(test.gain_over(rival)) if test.grades else None
+    if tuned.settings.target_precision:
+        result["coverage"] = fmean(answer.answer is not None for answer in test.answers)
+        result["precision"] = asdict(test.precision) if test.precision.n else None
+    if tuned.settings.metric == "macro-f1" and test.grades:
+        result["macro_f1"] = asdict(test.macro_f1)
     return result
 
 
 def _show(tuned: "Tuned") -> None:
-    from rich.table import Table
-
     from manyways.api.summary import print_grid
+    from manyways.evals.metrics import score_heading
 
-    found = tuned.fit
-    front = Table("", "Accuracy", "Calls", "Tokens", "Cost", "Selector", "Formats", "Threshold", box=None)
-    for point in found.front:
-        front.add_row(
+    found, score = tuned.fit, score_heading(tuned.settings.metric)
+    if found.grid:
+        print_grid(out, found.grid, score)
+    rows = (
+        (
             "chosen" if point is found.chosen else "",
             f"{point.accuracy:.1%}",
-            f"{point.calls:.2f}",
-            f"{point.tokens:,.0f}" if tuned.recording.has_tokens else "-",
-            money(point.cost) if tuned.recording.has_costs else "-",
-            *(str(point.params[name] or "-") for name in ("selector", "format_set_size", "threshold")),
+            *_spending(tuned, point.cost, point.tokens, point.calls).values(),
+            *(str(point.params[name] or "-") for name in ("format_set_size", "selector", "threshold")),
         )
-    if found.grid:
-        print_grid(out, found.grid)
-    out.print(f"The front, cross-validated on {counted(found.questions, 'question')}:")
-    out.print(front)
+        for point in found.front
+    )
+    header = ("", score, *_spending(tuned, 0, 0, 0), "Formats", "Selector", "Threshold")
+    out.print(
+        display.table(f"The front, cross-validated on {counted(found.questions, 'question')}", header, rows)
+    )
     ways = found.chosen.policy.ways
     order = ", ".join(ways[:_SHOWN_WAYS]) + (", …" if len(ways) > _SHOWN_WAYS else "")
-    for line in (f"Order: {order}", *found.notes, _test_summary(tuned)):
+    for line in (f"Order: {order}", *found.notes):
         out.print(line, soft_wrap=True)
+    if tuned.test.answers:
+        _show_test(tuned)
+    else:
+        out.print("The best of many trials flatters itself. For a fair figure, add --test.")
 
 
-def _test_summary(tuned: "Tuned") -> str:
-    if not tuned.predictions:
-        return "The best of many trials flatters itself. For a fair figure, add unseen questions with --test."
-    calls = fmean(answer.calls for answer in tuned.predictions)
-    summary = f"Test: {counted(len(tuned.predictions), 'question')}, {calls:.2f} calls each."
-    if tuned.recording.has_costs:
-        summary += f" A question costs {money(fmean(answer.cost or 0.0 for answer in tuned.predictions))}."
-    if tuned.accuracy is None or tuned.gain is None:
-        return summary
-    accuracy, gain = tuned.accuracy, tuned.gain.gain
-    summary += (
-        f" {accuracy.value:.1%} of {accuracy.n:,} right (95% interval {accuracy.low:.1%} to "
-        f"{accuracy.high:.1%}), {100 * gain.value:+.1f} points against the first format "
+def _show_test(tuned: "Tuned") -> None:
+    from manyways.api.summary import accuracy_cells
+
+    test = tuned.test
+    runs = {"chosen": test, "first format": tuned.first_format, "best on dev": tuned.best_format}
+    rows = (
+        (
+            name,
+            *(accuracy_cells(run.accuracy) if run.grades else ("-", "-")),
+            *_spending(tuned, run.mean("cost"), run.mean("tokens"), run.mean("calls")).values(),
+        )
+        for name, run in runs.items()
+    )
+    header = ("", "Accuracy", "95% interval", *_spending(tuned, 0, 0, 0))
+    out.print()
+    out.print(display.table(f"On {counted(len(test.answers), 'test question')}", header, rows))
+    if test.grades:
+        out.print(" ".join(_findings(tuned)), soft_wrap=True)
+
+
+def _findings(tuned: "Tuned") -> Iterator[str]:
+    from manyways.optimizers.verdict import target_outcomes
+
+    test, settings = tuned.test, tuned.settings
+    gain, score = test.gain_over(tuned.best_format).gain, test.accuracy
+    if score.n < len(test.answers):
+        yield f"Only {score.n:,} of them have a gold answer."
+    yield (
+        f"Against the best single way on dev ({tuned.fit.best_way}): {100 * gain.value:+.1f} points "
         f"({100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
     )
-    if f1 := tuned.macro_f1:
-        summary += f" Macro-F1 is {f1.value:.3f} ({f1.low:.3f} to {f1.high:.3f})."
-    if precision := tuned.precision:
-        summary += (
-            f" Of the {precision.n:,} that it answered, {precision.value:.1%} are right "
+    if settings.metric == "macro-f1":
+        score = test.macro_f1
+        yield f"Macro-F1 is {score.value:.3f} ({score.low:.3f} to {score.high:.3f})."
+    if settings.target_precision and (precision := test.precision).n:
+        yield (
+            f"Of the {precision.n:,} that it answered, {precision.value:.1%} are right "
             f"({precision.low:.1%} to {precision.high:.1%})."
         )
-    return summary
+    cost = test.mean("cost") if tuned.recording.has_costs else None
+    yield from target_outcomes(settings, settings.metric, score, test.precision, cost)
+
+
+def _spending(tuned: "Tuned", cost: float | None, tokens: float, calls: float) -> dict[str, str]:
+    """Return the columns of spending per question, less those that the recording lacks."""
+    columns = {"Cost": display.money(cost)} if tuned.recording.has_costs else {}
+    columns |= {"Tokens": f"{tokens:,.0f}"} if tuned.recording.has_tokens else {}
+    return columns | {"Calls": f"{calls:.2f}"}
