@@ -91,29 +91,31 @@ async def _search(
     prices = table.prices(settings.unit)
     space = SearchSpace(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
     validation = await asyncio.to_thread(CrossValidation, table, settings)
-    # The first way alone stands unless it is beaten. The best way alone is what a user would otherwise take.
-    baseline, best_single = (
-        validation.measure_alone(params, pick) if (params := space.alone(pick(table))) else None
+    # These two are what a user would take without a search.
+    singles = [
+        validation.measure_alone(params, pick)
         for pick in (_first_way, _best_way)
-    )
-    results = await run_study(
-        validation, space, list(filter(None, (baseline, best_single))), settings, storage
-    )
+        if (params := space.alone(pick(table)))
+    ]
+    results = await run_study(validation, space, singles, settings, storage)
     front = pareto_front(results)
     notes = []
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 
-    selection = await asyncio.to_thread(choose, results, baseline, settings)
+    selection = await asyncio.to_thread(choose, results, singles, settings)
     chosen = selection.result
     notes += selection.notes
-    if chosen is baseline and not (settings.target_accuracy or settings.target_precision):
+    by_value = not (settings.target_accuracy or settings.target_precision)
+    if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
         first = (
             "plain chain of thought" if table.ways[0].kind == "cot" else f"the first way ({table.names[0]})"
         )
         notes.append(
             f"Nothing clearly beat {first} on the dev questions at this price, so it is the program."
         )
+    elif by_value and any(r.accuracy > chosen.accuracy and r.spend <= chosen.spend for r in front):
+        notes.append("A point that costs no more scored higher on dev, but by too little to be trusted.")
     if judge and _tries_judge(settings) and not chosen.params.judge:
         notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
 

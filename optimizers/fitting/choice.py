@@ -12,9 +12,9 @@ from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
 
-# The best of many trials looks better than it is, so it must beat the baseline by this many standard errors,
-# and clear a target or a budget by this many.
-_OVER_BASELINE, _OVER_TARGET = 0.5, 1.0
+# The best of many trials looks better than it is, so it must beat the shortlist, and clear a target or a
+# budget, by this many standard errors.
+_MARGIN = 1.0
 # Smoothed grades settle close choices only, where the plain grades differ by fewer standard errors.
 _CLEARLY = 2.5
 
@@ -38,7 +38,7 @@ def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
 
 
 def choose(
-    results: Sequence[TrialResult], baseline: TrialResult | None, settings: SearchSettings
+    results: Sequence[TrialResult], singles: Sequence[TrialResult], settings: SearchSettings
 ) -> Selection:
     """Keep the results within the limits, then those that reach the target, and take the best value."""
     # Among equals, the first is taken.
@@ -52,7 +52,7 @@ def choose(
         return _for_precision(results, settings.target_precision, bill, notes)
     if settings.target_accuracy is not None:
         return Selection(results[0], tuple(notes))
-    return Selection(_best_value(results, baseline if baseline in results else None, bill), tuple(notes))
+    return Selection(_best_value(results, singles, bill), tuple(notes))
 
 
 def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
@@ -63,28 +63,31 @@ def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult
 
 
 def _best_value(
-    results: Sequence[TrialResult], baseline: TrialResult | None, bill: Callable[[TrialResult], float]
+    results: Sequence[TrialResult], singles: Sequence[TrialResult], bill: Callable[[TrialResult], float]
 ) -> TrialResult:
-    """Return the point of the front that is worth most after its bill, if it beats the baseline."""
+    """Return the best of a shortlist after its bill, unless another result clearly beats it.
+
+    The shortlist is `singles` and the sequential policies over the most ways. Those have few parameters to
+    be lucky in, and their weights already discount a poor way.
+    """
 
     def beats(result: TrialResult, rival: TrialResult, gains: Floats, standard_errors: float) -> bool:
         gains = gains[result.counted & rival.counted]
         margin = standard_errors * _standard_error(gains)
         return len(gains) > 1 and bool(gains.mean() - bill(result) + bill(rival) > margin)
 
-    front = pareto_front(results)
-    top = max(front, key=lambda result: result.accuracy - bill(result))
+    def value(result: TrialResult) -> float:
+        return _mean_worth(result) - bill(result)
 
-    def is_close(result: TrialResult) -> bool:
-        # The terms of macro-F1 are not smoothed.
-        return bool(top.classes) or not beats(top, result, top.grades - result.grades, _CLEARLY)
-
-    close = list(filter(is_close, front))
-    if baseline is not None and is_close(baseline):
-        close = [r for r in close if beats(r, baseline, r.worth - baseline.worth, _OVER_BASELINE)] or [
-            baseline
-        ]
-    return max(close, key=lambda result: _mean_worth(result) - bill(result))
+    top = max(results, key=lambda result: result.accuracy - bill(result))
+    # The terms of macro-F1 are not smoothed.
+    close = [r for r in results if top.classes or not beats(top, r, top.grades - r.grades, _CLEARLY)]
+    sequential = [result for result in results if result.params.selector == "sequential"]
+    most = max((len(result.policy.ways) for result in sequential), default=0)
+    listed = {*singles, *(result for result in sequential if len(result.policy.ways) == most)}
+    default = max([result for result in close if result in listed] or close, key=value)
+    better = [result for result in close if beats(result, default, result.worth - default.worth, _MARGIN)]
+    return max(better or [default], key=value)
 
 
 def _within_limits(
@@ -108,8 +111,7 @@ def _within_limits(
         results = [
             result
             for result in results
-            if result.cost == least
-            or result.costs.mean() + _OVER_TARGET * _standard_error(result.costs) <= budget
+            if result.cost == least or result.costs.mean() + _MARGIN * _standard_error(result.costs) <= budget
         ]
     return results, notes
 
@@ -120,7 +122,7 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
     def clears(result: TrialResult) -> bool:
         # A pass and a miss are added, so that a few perfect answers leave some doubt.
         error = _standard_error(np.append(result.grades[result.counted], [0, 1]))
-        return result.accuracy - _OVER_TARGET * error >= target
+        return result.accuracy - _MARGIN * error >= target
 
     if safe := list(filter(clears, results)):
         return safe, []

@@ -217,7 +217,8 @@ def _agreements(table: Table) -> Floats:
         )
         answered = (answers[:, columns] >= 0).sum()
         log_odds.append(math.log((agrees.sum() + len(columns)) / (answered - agrees.sum() + len(columns))))
-    return np.clip(np.array(log_odds) - fmean(log_odds), -_MOST_AGREEMENT, _MOST_AGREEMENT)
+    centred: Floats = np.array(log_odds) - fmean(log_odds)
+    return centred.clip(-_MOST_AGREEMENT, _MOST_AGREEMENT)
 
 
 def _overlaps(table: Table) -> Floats:

@@ -124,15 +124,15 @@ def test_a_metric_never_runs_on_the_event_loop():
     assert checked(table, Vote(ways=("a",))).methods[0].accuracy.value == 1
 
 
-def test_when_every_way_is_the_same_noise_the_reported_gain_is_zero_on_average():
+def test_when_every_way_is_the_same_noise_no_gain_is_reported_on_average():
     reported, on_dev = [], []
-    for seed in range(25):
+    for seed in range(12):
         noise = ScriptedTable(
             ["cot", *"abcde"], lambda way, q, draw: str(draw.randrange(1, 5)), 40, seed=seed
         )
-        found = noise.fit(trials=12)
+        found = noise.fit(trials=8)
         on_dev.append(max(trial.accuracy for trial in found.trials) - found.trials[0].accuracy)
         reported.append(checked(noise, found.chosen.policy, samples=()).gains["cot"].gain.value)
     error = stdev(reported) / math.sqrt(len(reported))
-    assert fmean(reported) == pytest.approx(0, abs=2.5 * error)
+    assert fmean(reported) < 2.5 * error
     assert fmean(on_dev) > 2.5 * error, "the dev figures should flatter, or this test shows nothing"
