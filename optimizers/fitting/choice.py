@@ -12,9 +12,9 @@ from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
 
-# The best of many trials looks better than it is, so it must beat the shortlist, and clear a target or a
-# budget, by this many standard errors.
-_MARGIN = 1.0
+# The best of many trials looks better than it is, so it must beat the shortlist, and keep within a budget,
+# by this many standard errors. It must clear a target at a one-sided 95%.
+_MARGIN, _OVER_TARGET = 1.0, 1.645
 # Smoothed grades settle close choices only, where the plain grades differ by fewer standard errors.
 _CLEARLY = 2.5
 
@@ -122,7 +122,7 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
     def clears(result: TrialResult) -> bool:
         # A pass and a miss are added, so that a few perfect answers leave some doubt.
         error = _standard_error(np.append(result.grades[result.counted], [0, 1]))
-        return result.accuracy - _MARGIN * error >= target
+        return result.accuracy - _OVER_TARGET * error >= target
 
     if safe := list(filter(clears, results)):
         return safe, []
