@@ -18,6 +18,7 @@ from statistics import fmean, geometric_mean, stdev
 
 import numpy as np
 
+from manyways.core.intervals import wilson
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
@@ -54,6 +55,7 @@ UNSEEN_TABLES = (
     "math_plans_llama405b",
     "math_reward_scored_qwen",
 )
+# The only table with log-probabilities, so it was in view too.
 PRICED_TABLE = "medmcqa_nine_models_priced"
 # Every other task of this one played no part, and each is a table of its own.
 BBH_TABLE = "bbh_plans_llama405b_mistral_large"
@@ -152,6 +154,7 @@ SUITES: dict[str, tuple[Sequence[str], int, Peer]] = {
     "unseen-200": (UNSEEN_TABLES, 200, best_single_way),
     "unseen-40": (UNSEEN_TABLES, 40, best_single_way),
 }
+BBH_LABELS = {"bbh-40": 40, "bbh-half": 200}
 
 
 def filled(recording: Recording) -> Table:
@@ -220,6 +223,7 @@ def _print_line(name: str, pairs: Sequence[tuple[Score, Score]]) -> None:
 def promises(tables: dict[str, Table], seeds: range) -> None:
     """Print how often a precision is promised, and how often the test questions then bear it out."""
     print("| Table | Splits | Promised | Kept | Precision | Coverage |\n|---|---|---|---|---|---|")
+    everywhere = []
     for name, table in tables.items():
         outcomes = []
         for seed in seeds:
@@ -232,12 +236,17 @@ def promises(tables: dict[str, Table], seeds: range) -> None:
         kept = sum(precision >= _PRECISION for precision, _ in outcomes)
         means = " | ".join(f"{fmean(each):.1%}" for each in zip(*outcomes, strict=True)) or "- | -"
         print(f"| {name} | {len(seeds)} | {len(outcomes)} | {kept} | {means} |", flush=True)
+        everywhere += [precision >= _PRECISION for precision, _ in outcomes]
+    share = wilson(sum(everywhere), len(everywhere))
+    print(
+        f"\nKept {sum(everywhere)} of {share.n} promises (95% interval {share.low:.1%} to {share.high:.1%})."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="+", choices=[*SUITES, "bbh-40", "precision"])
+    parser.add_argument("suites", nargs="+", choices=[*SUITES, *BBH_LABELS, "precision"])
     parser.add_argument("--splits", type=int, default=10, help="2 or more")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
@@ -246,8 +255,13 @@ def main() -> None:
         print(f"\n{suite}\n")
         if suite == "precision":
             promises({name: read(name) for name in (PRICED_TABLE, *SIX_TABLES[:2], *SEEN_TABLES[:2])}, seeds)
-        elif suite == "bbh-40":
-            compare(unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz"), 40, best_single_way, seeds)
+        elif suite in BBH_LABELS:
+            compare(
+                unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz"),
+                BBH_LABELS[suite],
+                best_single_way,
+                seeds,
+            )
         else:
             names, labels, peer = SUITES[suite]
             compare({name: read(name) for name in names}, labels, peer, seeds)

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -12,13 +12,15 @@ from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table
 from manyways.programs.policies.base import Seen
 from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape, shape
-from manyways.programs.policies.vote_model import Family, Scale, VoteModel
+from manyways.programs.policies.vote_model import Family, Scale, VoteModel, class_name
 
 # The shared coefficients' places among the features, and each one's prior mean and standard deviation.
-# After them come the signals' slopes, the families' offsets from the shared weight, and the fields' offsets.
+# After them come the signals' slopes, and the offsets of the families, the fields and the classes.
 _NONE, _NONE_GROWTH, _ODD_SHAPE, _JUDGE, _VOTE = range(5)
 _PRIORS = ((0.0, 3.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 4.0), (1.5, 2.0))
-_FIELD_PRIOR = (0.0, 1.0)
+_FIELD_PRIOR, _CLASS_PRIOR = (0.0, 1.0), (0.0, 0.5)
+# Answers are classes if the right ones are at most this many, and each recurs this often on average.
+_MOST_CLASSES, _RECURRENCE = 80, 3
 # The prior of a family's offset: the mean is this times the log-odds that it agrees with the other families.
 _AGREEMENT = 0.7
 _FAMILY_SPREAD = 0.8
@@ -72,6 +74,7 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
         none=fitted[_NONE],
         none_growth=fitted[_NONE_GROWTH],
         fields={name: fitted[place] for name, place in features.fields.items()},
+        classes={name: fitted[place] for name, place in features.classes.items()},
     )
 
 
@@ -112,6 +115,7 @@ class _Features:
         }
         fields = dict.fromkeys(row.seen.field_name for row in table.rows)
         self.fields = {name: self._place(_FIELD_PRIOR) for name in fields if name}
+        self.classes = {name: self._place(_CLASS_PRIOR) for name in _classes(table)}
 
     def _place(self, prior: tuple[float, float]) -> int:
         self.priors.append(prior)
@@ -141,6 +145,8 @@ class _Features:
                 if key not in answers:
                     answers[key] = blank.copy()
                     answers[key][_ODD_SHAPE] = odd_shape(key, votes.shapes)
+                    if place := self.classes.get(class_name(key, row.seen.field_name)):
+                        answers[key][place] = 1.0
                     if row.seen.field_name:
                         answers[key][self.fields[row.seen.field_name]] = 1.0
                     grades.append(row.grades[way])
@@ -168,6 +174,30 @@ def _usual_shapes(table: Table) -> tuple[str, ...]:
         answers = row.seen.ways_by_answer().items()
         counts.update({shape(key) for key, ways in answers if row.grades[ways[0]] >= 0.5})
     return tuple(sorted(look for look, count in counts.items() if count > 1))
+
+
+def _classes(table: Table) -> list[str]:
+    """Return the commonest answers of each field whose right answers recur, as labels do.
+
+    Under macro-F1 there are none, since their offsets would vote the rare classes down.
+    """
+    given: Counter[tuple[str | None, str]] = Counter()
+    right: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for row in () if table.by_class else table.rows:
+        for key, ways in row.seen.ways_by_answer().items():
+            given[row.seen.field_name, key] += 1
+            right[row.seen.field_name].update([key] * (row.grades[ways[0]] >= 0.5))
+    recurring = {
+        field
+        for field, keys in right.items()
+        if 1 < len(keys) <= min(_MOST_CLASSES, keys.total() / _RECURRENCE)
+    }
+    names = [
+        class_name(key, field)
+        for (field, key), count in given.most_common()
+        if field in recurring and count > _RECURRENCE
+    ]
+    return names[:_MOST_CLASSES]
 
 
 def _families(table: Table) -> dict[str, Family]:

@@ -75,7 +75,7 @@ class Sequential(Policy):
 
     def _out_of_reach(self, top: float, second: float, asked: int) -> bool:
         """Whether the ways left could lift neither the runner-up nor a new answer above the leader."""
-        return asked == len(self.ways) or top - max(second, 0.0) > self._weight_left[asked]
+        return asked == len(self.ways) or top - max(second, self.votes.best_class) > self._weight_left[asked]
 
     def _unrated(self, seen: Seen, support: dict[str, float]) -> tuple[str, ...]:
         """Return a reply for each answer that the judge could still put in the lead, if there are several."""
@@ -90,10 +90,11 @@ class Sequential(Policy):
         return Wave(ask=self.ways[asked : max(end, bisect(self._effort, 1.5 * self._effort[asked]) - 1)])
 
     def _soonest_end(
-        self, asked: int, top: float = 0.0, second: float = -math.inf, voters: Sequence[str] = ()
+        self, asked: int, top: float | None = None, second: float = -math.inf, voters: Sequence[str] = ()
     ) -> int:
         """Return the fewest calls in all that could settle the question, if the next agree with `voters`."""
         votes = self.votes
+        top = votes.best_class if top is None else top
         families = [votes.family_of[way] for way in voters]
         for end, way in enumerate(self.ways[asked:], asked + 1):
             top += votes.by_way[way].independence(families) * self._most_weight[way]

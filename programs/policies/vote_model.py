@@ -17,6 +17,11 @@ LEAST_WEIGHT = 0.05
 _LOWEST, _HIGHEST = -2.0, 3.0  # the range of a standardised signal
 
 
+def class_name(key: str, field: str | None) -> str:
+    """Return the name of an answer's class, which for a record includes its field."""
+    return f"{field}: {key}" if field else key
+
+
 class Scale(PolicyData):
     """The median and the standard deviation of one signal in one family."""
 
@@ -76,6 +81,8 @@ class VoteModel(PolicyData):
     """Times the logarithm of the number of votes, added to that."""
     fields: dict[str, float] = Field(default_factory=dict)
     """Added to every answer to a record's field, since some fields are easier than others."""
+    classes: dict[str, float] = Field(default_factory=dict)
+    """Added to an answer that recurs, by `class_name`, since models give some classes too readily."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -114,7 +121,13 @@ class VoteModel(PolicyData):
 
     def prior(self, key: str, field: str | None) -> float:
         """Return the support that an answer has before any vote."""
-        return self.odd_shape * odd_shape(key, self.shapes) + (self.fields.get(field, 0.0) if field else 0.0)
+        support = self.odd_shape * odd_shape(key, self.shapes) + self.classes.get(class_name(key, field), 0.0)
+        return support + self.fields.get(field, 0.0) if field else support
+
+    @cached_property
+    def best_class(self) -> float:
+        """The most that its class can add to an answer."""
+        return max([0.0, *self.classes.values()])
 
     def support(self, seen: Seen) -> dict[str, float]:
         """Return the log-odds of each distinct answer, by its key, in the order first given."""

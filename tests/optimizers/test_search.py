@@ -321,3 +321,37 @@ def test_a_lone_way_that_is_right_outweighs_many_that_agree(questions):
     names = ["cot", *(f"f{n}" for n in range(20))]
     scripted = ScriptedTable(names, lambda way, *_: RIGHT if way == "f13" else "2", questions)
     assert scripted.fit(trials=3).chosen.policy.ways == ("f13",)
+
+
+def overeager():
+    """Two ways say "no" only when it is so, and "yes" half of the other times too. Seven in ten are "no"."""
+
+    def gold(question):
+        return "yes" if question % 10 < 3 else "no"
+
+    def answer(way, question, draw):
+        return "yes" if draw.random() < 0.5 else gold(question)
+
+    return ScriptedTable(
+        ["cot", "a"], answer, 150, grade=lambda found, q: found.key == gold(q), gold_class=gold
+    ), gold
+
+
+def test_a_class_that_is_given_too_readily_loses_a_dispute():
+    scripted, gold = overeager()
+    policy = scripted.fit(trials=12).chosen.policy
+    decisions = unseen(scripted, policy)
+    assert fmean(d.cell.key == gold(1000 + q) for q, d in enumerate(decisions)) > 0.75
+    assert {d.seen.usage.calls for d in decisions if d.seen.cells[policy.ways[0]].key == "no"} == {1}
+
+
+def test_classes_are_not_weighed_under_macro_f1_or_where_one_answer_is_always_right():
+    pins = {"selector": "sequential", "trials": 1}
+    assert not overeager()[0].fit(metric="macro-f1", **pins).chosen.policy.votes.classes
+    assert not mixed().fit(**pins).chosen.policy.votes.classes
+
+
+def test_the_grid_starts_from_the_first_way_and_not_from_a_dearer_model():
+    answer = by_skill({"cot": 0.5, "direct": 0.95, "a": 0.6}, cost={"cot": 0.001, "direct": 0.1, "a": 0.001})
+    grid = ScriptedTable(["cot", "direct", "a"], answer, 40).fit(unit="money", trials=1).grid
+    assert grid.at(0, None).cost == pytest.approx(0.001)
