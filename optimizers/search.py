@@ -150,7 +150,7 @@ async def _grid(
     points = [await asyncio.to_thread(measure, params) for params in trials]
     note = (
         f"Each figure is cross-validated on the same {len(table.rows)} dev questions, with the selector "
-        f"{trials[0].selector} over one reply in each of the best formats and plans."
+        f"{trials[0].selector} over one reply in each of the best formats, and any plan."
     )
     if trials[0].selector == "vote":
         note += " A tie goes to the best way, so two ways score as one."

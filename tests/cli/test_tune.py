@@ -127,12 +127,19 @@ def test_one_sure_reply_of_the_cheap_model_ends_a_question(capsys):
     assert found["policy"]["ways"] == ["cheap#1", "dear#1"]
     assert found["test"]["accuracy"]["value"] > 0.96
     assert found["test"]["cost_per_question"] < 0.009
+    assert found["test"]["best_format"]["cost_per_question"] == pytest.approx(0.02)
+
+
+def test_the_test_questions_say_whether_each_target_was_met(capsys):
+    shown = tuned_on_prices(capsys, "--set", "target_accuracy=0.999", "--set", "max_cost_per_question=0.03")
+    assert all(words in shown for words in ("99.9% was missed", "within the limit", "on dev (dear#1)"))
 
 
 def test_the_grid_the_cost_and_a_promised_precision_are_shown(capsys):
     shown = tuned_on_prices(capsys, "--set", "target_precision=0.9")
     assert all(
-        words in shown for words in ("by size and depth", "$0.02", "target_precision=0.9", "that it answered")
+        words in shown
+        for words in ("By format-set size", "$0.02", "target_precision=0.9", "that it answered")
     )
 
 

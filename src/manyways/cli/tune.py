@@ -134,12 +134,23 @@ def _test_json(tuned: "Tuned") -> dict[str, Any]:
 
 
 def _show(tuned: "Tuned") -> None:
-    from manyways.api.summary import print_grid
+    from manyways.api.summary import accuracy_cells
     from manyways.evals.metrics import score_heading
 
     found, score = tuned.fit, score_heading(tuned.settings.metric)
     if found.grid:
-        print_grid(out, found.grid, score)
+        # A recording has no plans, so its grid has one depth.
+        sizes = (
+            (
+                str(p.format_set_size),
+                *accuracy_cells(p.accuracy),
+                *_spending(tuned, p.cost, p.tokens, p.calls).values(),
+            )
+            for p in found.grid.points
+        )
+        columns = ("Formats", score, "95% interval", *_spending(tuned, 0, 0, 0))
+        out.print(display.table("By format-set size", columns, sizes))
+        out.print(f"{found.grid.note}\n")
     rows = (
         (
             "chosen" if point is found.chosen else "",
