@@ -50,3 +50,7 @@ def test_macro_f1_counts_a_rare_class_as_much_as_a_common_one():
     gain = macro_f1_gain(gold, gold, lazy)
     assert (gain.gain.value, gain.wins) == pytest.approx((99 / 189, 10))
     assert gain.p_value < 0.01 < macro_f1_gain(gold, lazy, lazy).p_value
+
+
+def test_five_questions_cannot_show_a_gain_in_macro_f1():
+    assert macro_f1_gain(list("abcde"), list("abcde"), list("bcdea")).p_value == 2 / 32

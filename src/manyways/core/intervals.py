@@ -103,7 +103,9 @@ def macro_f1_gain(
         return plain
     value, error = _bootstrap(lambda qs: _macro_f1(gold, ours, qs) - _macro_f1(gold, theirs, qs), n)
     half = max(_Z * error, (plain.gain.high - plain.gain.low) / 2)
-    p_value = math.erfc(abs(value) * _Z / half / math.sqrt(2))
+    # No paired test can be surer than the chance that every disputed question falls one way.
+    disputed = sum(a != b for a, b in zip(ours, theirs, strict=True))
+    p_value = max(math.erfc(abs(value) * _Z / half / math.sqrt(2)), min(1.0, 2 * 0.5**disputed))
     gain = Estimate(value, max(-1.0, value - half), min(1.0, value + half), n)
     return PairedGain(gain, plain.wins, plain.losses, p_value)
 

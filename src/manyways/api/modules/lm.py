@@ -32,6 +32,8 @@ class EngineLM(dspy.BaseLM):
         """Answer a request with a response, or a bare text with a list of one text, as DSPy's LMs do."""
         bare = isinstance(prompt, str)
         request = ChatRequest((Message("user", prompt),)) if bare else _chat_request(prompt)
+        if rollout_id is None:
+            rollout_id = self.kwargs.get("rollout_id")  # `dspy.BestOfN` sets it on a copy of the LM
         if rollout_id is not None:
             request = replace(request, sample=zlib.crc32(repr(rollout_id).encode()))
         reply = await self.roles.complete(self.roles.model(), request)
