@@ -27,6 +27,7 @@ def compile_record(
         params={
             **spec.params,
             **_models(spec, roles),
+            "uses_judge": spec.policy.uses_judge,  # `judge` names the model, and hides the searched switch
             "method": spec.method,
             "answer_type": spec.task.answer_type,
             "metric": spec.metric,

@@ -24,7 +24,7 @@ from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
 from manyways.optimizers.tracking.record import MOST_CELLS, MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Point
+from manyways.programs.spec import Point, read_spec
 from support.mlflow_store import new_store
 from support.world import World, sums, write_sums
 
@@ -335,6 +335,10 @@ def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
     params, metrics = run.data.params, run.data.metrics
     assert run.info.run_name.startswith("sums.jsonl: auto on openai/scripted")
     assert (params["model"], params["model_resolved"]) == ("mock", "openai/scripted")
+    assert (params["judge"], params["uses_judge"]) == (
+        "mock",
+        str(read_spec(Path("program.json")).policy.uses_judge),
+    )
     assert (metrics["cost"], metrics["spent_cost"]) == (25 * metrics["calls"], 25 * result["spent"]["calls"])
     questions = table("questions")
     assert len(questions) == 4
