@@ -11,7 +11,10 @@ from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.programs.asking.adapter import as_text
 
-MEDIA = (dspy.Image, dspy.Audio, dspy.File, bytes, bytearray)
+
+def media_types() -> tuple[type, ...]:
+    """Return the types that are not text. It is a function because DSPy's take long to import."""
+    return dspy.Image, dspy.Audio, dspy.File, bytes, bytearray
 
 
 def from_arguments(task: Task, text: Sequence[Any], inputs: Mapping[str, Any]) -> Question:
@@ -98,11 +101,11 @@ def check_is_text(inputs: Mapping[str, Any]) -> None:
 
 def _not_text(value: Any) -> str | None:
     """Return the class of what has no text, in a value or among its items."""
-    if isinstance(value, str):
+    if isinstance(value, str | int | float | None):
         return None
     if isinstance(value, list | tuple | dict):
         items = value.values() if isinstance(value, dict) else value
         return next(filter(None, map(_not_text, items)), None)
     # Open files and pictures print as their class, in angle brackets.
-    is_opaque = isinstance(value, MEDIA) or (str(value) == repr(value) and str(value).startswith("<"))
+    is_opaque = isinstance(value, media_types()) or (str(value) == repr(value) and str(value).startswith("<"))
     return type(value).__name__ if is_opaque else None

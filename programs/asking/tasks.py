@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from manyways.core.errors import InputError
 from manyways.core.task import ANSWER_TYPES, AnswerField, AnswerType, OutputType, Task
 from manyways.programs.asking.adapter import description_of
-from manyways.programs.asking.questions import MEDIA
+from manyways.programs.asking.questions import media_types
 
 RESERVED_FIELDS = {"config", "reasoning_plan", "self", "worked_answer"}
 """Names that a task's own fields cannot have."""
@@ -155,7 +155,7 @@ def _is_model(annotation: Any) -> bool:
 
 
 def _media_in(annotation: Any) -> Iterator[type]:
-    if annotation in MEDIA:
+    if annotation in media_types():
         yield annotation
     for inner in get_args(annotation):
         yield from _media_in(inner)

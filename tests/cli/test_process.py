@@ -27,6 +27,16 @@ def test_help_imports_nothing_heavy():
     assert not names & {"dspy", "litellm", "mlflow", "numpy", "optuna", "pydantic", "aiohttp"}
 
 
+def test_asking_imports_only_what_it_needs(cli, served):
+    served()
+    cli(f"compile {write_sums('dev.jsonl', 4)} --model mock --method cot --no-track")
+    asking = ("-m", "manyways", "ask", "program.json", "What is 1 plus 2?")
+    imported = python("-X", "importtime", *asking, check=True).stderr
+    names = {line.split("|")[-1].strip() for line in imported.splitlines()}
+    assert "aiohttp" in names
+    assert not names & {"litellm", "mlflow", "numpy", "optuna", "requests", "PIL"}
+
+
 @pytest.mark.parametrize("command", ["", "compile", "store prune"])
 def test_help_gives_a_switch_no_value(cli, command):
     shown = cli(f"{command} --help").out

@@ -1,5 +1,6 @@
 """The `manyways` command: its sub-commands, and how errors and notices reach the user."""
 
+import gc
 import logging
 import signal
 import sys
@@ -110,6 +111,7 @@ def invoke(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at Python's 700, much of a command's CPU time goes on looking for cycles
     logging.getLogger("manyways").propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that replies in flight reach the store
     sys.exit(invoke(sys.argv[1:]))

@@ -121,7 +121,8 @@ class Engine:
             return await asyncio.wrap_future(self._loop.submit(self.complete(model, request)))
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
-        if not (stored := self.find(model, keys)) and not keys.logprobs:  # version 0.1 kept none
+        stored = self.find(model, keys)
+        if not stored and (self.store or self._journal) and not keys.logprobs:  # version 0.1 kept none
             keys = replace(keys, former=model.former_keys(request, self.seed))
             stored = self.find(model, keys)
         if stored:

@@ -232,10 +232,8 @@ class Model:
             caps.setdefault(each.name, set()).update((each.reply_cap(request), *defaults, *within))
         if len(self.deployments) == 1 and not each.former:
             caps[each.name].remove(each.reply_cap(request))  # that one is the exact key
-        former, plain = (
-            tuple(each.former or each for each in self.deployments),
-            replace(request, logprobs=False),
-        )
+        former = tuple(each.former or each for each in self.deployments)
+        plain = replace(request, logprobs=False) if request.logprobs else request
         choices = itertools.islice(itertools.product(*map(sorted, caps.values())), 16)
         by_name = (dict(zip(caps, choice, strict=True)) for choice in choices)
         return tuple(_key(former, plain, seed, [cap[each.name] for each in former]) for cap in by_name)

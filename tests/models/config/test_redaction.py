@@ -46,7 +46,7 @@ def test_a_server_that_echoes_secrets_leaks_none(serve, start, monkeypatch, capl
 
 def test_a_failed_question_does_not_carry_the_models_address(mock):
     server, engine = mock(lambda _: Scripted(f"{server.url} takes no such question", status=400))
-    with pytest.raises(CallFailed, match="openai/scripted rejected.*takes no such question") as caught:
+    with pytest.raises(CallFailed, match=r"openai/scripted rejected.*takes no such question") as caught:
         ask(engine)
     assert "127.0.0.1" not in str(caught.value)
 

@@ -27,7 +27,8 @@ from manyways.models.transports.failures import AttemptFailed, FailureKind
 log = logging.getLogger(__name__)
 
 _NOTICEABLE_WAIT = 10.0
-_STANDARD_TIERS = (None, "auto", "default", "standard")
+_STANDARD = frozenset({None, "auto", "default", "standard"})
+"""What providers call the standard service tier."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,9 +159,9 @@ class Dispatcher:
             except AttemptFailed as failure:
                 settlement = self._recover(attempt, failure)
                 return None
-            if raw.billing.tier == deployment.tier or {raw.billing.tier, deployment.tier} <= {
-                *_STANDARD_TIERS
-            }:
+            if (tier := raw.billing.tier) and (
+                tier == deployment.tier or {tier, deployment.tier} <= _STANDARD
+            ):
                 raw = replace(raw, billing=replace(raw.billing, tier=None))
             settlement = Settlement(self._measure(attempt, raw))
         finally:
