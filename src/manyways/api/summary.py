@@ -68,13 +68,14 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
         price = f"{point.tokens:,.0f} tok" if point.tokens else f"{point.calls:.1f} calls"
         interval = f"{100 * each.low:.0f}-{100 * each.high:.0f}"
         # The price of one question has too many zeros to fit six columns.
-        return f"{each.value:.0%} {interval}\n{money(1000 * point.cost) + '/1k' if point.cost else price}"
+        return f"{each.value:.0%} {interval}\n{money(1000 * point.cost) if point.cost else price}"
 
     header = ("Formats", *("No plan" if depth is None else f"Depth {depth}" for depth in grid.depths))
     rows = ((str(size), *(entry(grid.at(size, depth)) for depth in grid.depths)) for size in grid.sizes)
-    console.print(table(f"{score} (95% interval) and price by size and depth", header, rows))
     priced = any(grid.at(size, depth).cost for size in grid.sizes for depth in grid.depths)
-    console.print(f"{grid.note}{' Prices are for 1,000 questions.' * priced}\n")
+    price = "price of 1,000 questions" if priced else "price"
+    console.print(table(f"{score} (95% interval) and {price} by size and depth", header, rows))
+    console.print(f"{grid.note}\n")
 
 
 def _selector(point: Point) -> str:
