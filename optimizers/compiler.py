@@ -71,7 +71,8 @@ class Compiler(CompileConfig):
     async def _label(self, split: Split) -> Split:
         if self.reference:
             self.on_stage(LABELLING)
-            self.task, split = await self.reference.label(self.task, split, self.roles)
+            self.task, split, note = await self.reference.label(self.task, split, self.roles)
+            self.notes.append(note)
         return split
 
     async def _propose(

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from manyways.answers import read_golds
 from manyways.core.concurrency import map_in_order
+from manyways.core.display import money
 from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Task
+from manyways.core.usage import total
 from manyways.optimizers.split import Split
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.asking.live import LiveTable
@@ -24,8 +26,8 @@ class Reference:
     infers_type: bool = False
     """Whether nothing else tells the answer type, so that its answers must."""
 
-    async def label(self, task: Task, split: Split, roles: Roles) -> tuple[Task, Split]:
-        """Return the task, and the questions with this model's chain-of-thought answers as their gold."""
+    async def label(self, task: Task, split: Split, roles: Roles) -> tuple[Task, Split, str]:
+        """Return the task, the questions with this model's answers as their gold, and a note of its price."""
         way = chain_of_thought(task)
         table = LiveTable(task, [way], JudgeSpec(), replace(roles, solver=self.model))
         examples = [*split.dev, *split.unseen, *split.training]
@@ -51,4 +53,7 @@ class Reference:
         def labelled(side: tuple[Example, ...]) -> tuple[Example, ...]:
             return tuple(replace(e, answer=gold[id(e)], also_right=()) for e in side if id(e) in gold)
 
-        return task, Split(labelled(split.dev), labelled(split.unseen), labelled(split.training))
+        spent, n = total(cell.usage for cell in cells), len(cells)
+        price = money(spent.cost / n) if spent.cost else f"{spent.tokens / n:,.0f} tokens"
+        note = f"The reference model's own chain of thought takes {price} a question."
+        return task, Split(labelled(split.dev), labelled(split.unseen), labelled(split.training)), note

@@ -73,12 +73,10 @@ def plot(
     """Place the points and their labels. Later points lie on top, and have the first pick of places."""
     y = _score_axis(data, measure)
     places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
-    whiskers = [(y.place(d.interval.low), y.place(d.interval.high)) if d.interval else None for d in data]
-    marks = list(zip(places, whiskers, data, strict=True))
-    taken = [_Box.around(*place) for place, _, datum in marks if datum.kind != "trial"]
-    taken += [_Box.along(place[0], *whisker) for place, whisker, _ in marks if whisker]
+    taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.label]
     dots = []
-    for (across, down), whisker, datum in reversed(marks):
+    for (across, down), datum in zip(reversed(places), reversed(data), strict=True):
+        whisker = (y.place(datum.interval.low), y.place(datum.interval.high)) if datum.interval else None
         label = _label(datum.label, across, down, taken) if datum.label else None
         dots.append(Dot(across, down, datum.kind, datum.tip, whisker, label))
     path = sorted((x.place(datum.x), y.place(datum.accuracy)) for datum in line)
@@ -155,11 +153,6 @@ class _Box(NamedTuple):
     def around(cls, x: float, y: float) -> "_Box":
         x, y = x * _WIDTH / 100, y * _HEIGHT / 100
         return cls(x - 6, y - 6, x + 6, y + 6)
-
-    @classmethod
-    def along(cls, x: float, bottom: float, top: float) -> "_Box":
-        x = x * _WIDTH / 100
-        return cls(x - 1, top * _HEIGHT / 100, x + 1, bottom * _HEIGHT / 100)
 
     def overlap(self, other: "_Box") -> float:
         across = min(self.right, other.right) - max(self.left, other.left)

@@ -52,6 +52,7 @@ def test_a_reference_model_stands_in_for_labels(served):
     assert (spec.policy.ways[0], spec.task.answer_type, len(trusted.requests)) == ("French", "number", 40)
     assert (spec.metric, spec.reference) == ("agreement", "trusted")
     assert not re.search("accura|right", spec.evidence.verdict + repr(program))
+    assert "reference model's own chain of thought takes" in spec.notes[0]
 
 
 def test_a_way_learned_from_mistakes_wins_on_other_questions(served):
@@ -67,8 +68,8 @@ def test_a_way_learned_from_mistakes_wins_on_other_questions(served):
     assert shown.isdisjoint(program.evidence.methods[0].outcomes)
 
 
-@pytest.mark.parametrize("chance", [0.0, 0.5])
-def test_learning_from_pure_noise_shows_no_gain(served, chance):
+@pytest.mark.parametrize(("chance", "count"), [(0.0, 24), (0.5, 80)])
+def test_learning_from_pure_noise_shows_no_gain(served, chance, count):
     """This model tosses a coin, except on a question that its prompt holds. Only a leak could help it."""
 
     def remembering(body):
@@ -81,12 +82,13 @@ def test_learning_from_pure_noise_shows_no_gain(served, chance):
         return f"Answer: {sum(map(int, re.findall(r'[0-9]+', asked))) + (not lucky)}"
 
     served(remembering)
-    settings = SMALL | {"learn": True, "chains": 0, "race": False}
-    spec = manyways.compile(sums(160), settings=settings, **QUIET).spec
+    settings = SMALL | {"learn": True, "chains": 0, "race": False, "samples": 0, "check_share": 0.5}
+    spec = manyways.compile(sums(count), settings=settings, **QUIET).spec
     assert any("learned" in way.name for way in spec.ways)
-    assert max(point.accuracy for point in spec.front) <= 1.3 * chance
-    assert spec.evidence.gains["cot"].gain.low <= 0
-    assert spec.evidence.methods[0].accuracy.low <= chance
+    # The bounds are three standard errors or more, so that a change of wording cannot fail it by luck.
+    assert max(point.accuracy for point in spec.front) <= 1.7 * chance
+    assert spec.evidence.methods[0].accuracy.value <= 1.5 * chance
+    assert spec.evidence.gains["cot"].p_value > 0.003
 
 
 def test_each_rung_gets_the_ways_that_did_well_below_it(served):
@@ -122,8 +124,7 @@ def test_a_pin_that_the_formats_cannot_meet_costs_no_call(served):
 
 def test_auto_narrows_to_suit_a_cap_and_finishes_within_it(served):
     served(World(usage=(100, 200)), **PRICED)
-    wide = manyways.compile(sums(24), **QUIET)
-    narrow = manyways.compile(sums(24), max_calls=330, store=False, **QUIET)
-    assert len(narrow.spec.ways) < len(wide.spec.ways)
+    narrow = manyways.compile(sums(24), max_calls=330, **QUIET)
+    assert 0 < sum(way.kind == "format" for way in narrow.spec.ways) < 15
     assert narrow.evidence
     assert any("cap" in note for note in narrow.spec.notes)

@@ -94,9 +94,10 @@ def compile_program(
         )
         task, parts = job.compiler.task, job.split
         training = f", {len(parts.training)} training" if parts.training else ""
+        answers = f"from {reference}" if reference else f"of the type {task.answer_type}"
         err.print(
-            f"{len(parts.dev)} dev{training} and {len(parts.unseen)} unseen questions, with answers of the "
-            f"type {task.answer_type}, on {roles.model().name}."
+            f"{len(parts.dev)} dev{training} and {len(parts.unseen)} unseen questions, "
+            f"with answers {answers}, on {roles.model().name}."
         )
         if dry_run:
             return print_expected(forecast_compile(job.compiler, parts), as_json=as_json)

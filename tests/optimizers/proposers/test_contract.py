@@ -97,6 +97,7 @@ def test_a_new_file_is_all_that_a_new_kind_of_way_takes(served, tmp_path, monkey
     )
     monkeypatch.setattr(proposers, "__path__", [*proposers.__path__, str(tmp_path)])
     served(World({"Start from the end.": 1.0}, usual=0.1))
-    program = manyways.compile(sums(30), model="mock", trials=6, track=False, progress=False)
+    small = {"formats": 2, "max_depth": 0, "samples": 1, "judge": False}
+    program = manyways.compile(sums(16), model="mock", settings=small, trials=6, track=False, progress=False)
     del sys.modules[f"{proposers.__name__}.backwards"]
     assert program.spec.policy.ways[0] == "backwards"
