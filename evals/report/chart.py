@@ -73,7 +73,7 @@ def plot(
     """Place the points and their labels. Later points lie on top, and have the first pick of places."""
     y = _score_axis(data, measure)
     places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
-    taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.label]
+    taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.kind != "trial"]
     dots = []
     for (across, down), datum in zip(reversed(places), reversed(data), strict=True):
         whisker = (y.place(datum.interval.low), y.place(datum.interval.high)) if datum.interval else None
