@@ -14,8 +14,6 @@ import numpy as np
 
 from manyways.optimizers.recorded.recording import Candidate, RecordedQuestion
 
-TARGET_SECONDS = 30
-
 _GROUPS = 4
 _WRONG_ANSWERS = 6
 
@@ -63,7 +61,6 @@ def main() -> None:
             after = os.times()
             cpu = after.children_user + after.children_system - before.children_user - before.children_system
             print(f"{tracking}: {cpu:.1f} s of CPU, {time.perf_counter() - started:.1f} s on the clock")
-    print(f"The target is {TARGET_SECONDS} s with tracking.")
 
 
 if __name__ == "__main__":

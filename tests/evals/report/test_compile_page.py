@@ -35,7 +35,7 @@ def test_a_compile_writes_and_logs_every_part_in_order(cli, served, page):
     assert parts == ["verdict", "front", "parameters", "grid", "ways", "wrong"]
     assert evidence["verdict"] in report.part("verdict").words
     assert report.part("front").count('class="whisker') == len(evidence["methods"]) == 3
-    assert "chosen (dev)" in report.part("front").words
+    assert "Chosen, on dev" in report.part("front").words
     tiles = re.findall(r'<svg class="tile".*?</svg>', report.part("parameters"), re.DOTALL)
     assert len(tiles) == len({re.match(r"<[^>]*>", tile)[0] for tile in tiles}) >= 2 * 2
     assert all(re.search(r"\d% \d+% to \d+% \d+ tokens$", page(tile).words) for tile in tiles)
