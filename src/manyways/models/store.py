@@ -137,6 +137,8 @@ class ReplyStore:
 
     def make_ready(self) -> None:
         """Raise now if the next reply is likely to be lost, rather than after paying for it."""
+        if self._db is not None and not self._unwritten:
+            return
         with self._using(create=True) as db:
             assert db is not None
             for key, stored in list(self._unwritten.items()):

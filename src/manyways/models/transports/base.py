@@ -169,8 +169,11 @@ def _are_sound(tokens: Any) -> bool:
 
 def _count(usage: Any, *paths: str) -> int | None:
     """Return the first of these fields that holds a count."""
-    given = (_at(usage, *path.split(".")) for path in paths)
-    return next((int(n) for n in given if isinstance(n, int | float) and 0 <= n < 2**53), None)
+    for path in paths:
+        count = _at(usage, *path.split("."))
+        if isinstance(count, int | float) and 0 <= count < 2**53:
+            return int(count)
+    return None
 
 
 def _counts(usage: Any) -> tuple[int | None, int | None]:
