@@ -92,10 +92,9 @@ def test_the_demo_runs_every_step_and_says_how_little_it_proves(cli, served):
     served(lambda body: "Answer: 179")
     out = cli("demo --model mock").out
     assert "Answer: 179" in out
-    assert "prove little" in out
-    assert {"format", "plan"} <= {
-        way["kind"] for way in json.loads(Path("manyways-demo/program.json").read_text())["ways"]
-    }
+    assert "too few to prove anything" in out
+    ways = json.loads(Path("manyways-demo/program.json").read_text())["ways"]
+    assert [way["name"] for way in ways[:4]] == ["cot", "direct", "terse", "Python"]
 
 
 def test_a_forecast_refuses_what_the_run_would(cli, served):

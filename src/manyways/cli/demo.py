@@ -12,16 +12,16 @@ from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags
 
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
-_DEFINITION = "Solve the arithmetic word problem."
-_NEW_QUESTION = "A farm has 12 pens of 15 hens, and sells 30 hens. How many hens are left?"
+_DEFINITION = "Calculate."
+_NEW_QUESTION = "What is 12 * 15 - 1?"
+# A teacher's formats and plans would take the whole five minutes, so the ways are the plain ones and code.
 _SETTINGS = {
-    "formats": 2,
-    "max_depth": 1,
+    "fixed_formats": ["Python"],
+    "rewrite": False,
+    "chains": 0,
     "samples": 0,
-    "max_tokens": 180,
     "judge": False,
-    "check_share": 0.4,
-    "trials": 20,
+    "check_share": 1 / 3,
 }
 
 
@@ -33,9 +33,9 @@ def demo(
     ),
     as_json: Json = False,
 ) -> None:
-    """Compile a tiny task on the embedded model, then answer a new question. Needs no key.
+    """Compile a small task on the embedded model, then answer a new question. Needs no key.
 
-    The first run downloads 3.4 GB.
+    The first run downloads 6.2 GB.
     """
     from manyways.api.job import CompileJob
     from manyways.api.loading import open_program
@@ -45,7 +45,7 @@ def demo(
     with models.roles() as roles:
         job = CompileJob.prepare(_QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS)
         dev, unseen = len(job.split.dev), len(job.split.unseen)
-        err.print(f"Compiling on {dev} word problems, with {unseen} more kept unseen.")
+        err.print(f"Compiling on {dev} sums, with {unseen} more kept unseen.")
         finished = job.run(out=path, track=True, progress=True)
         if not as_json:
             finished.print(out)
@@ -57,7 +57,7 @@ def demo(
     out.print(f"\nA new question: {_NEW_QUESTION}")
     print_prediction(prediction)
     out.print(
-        f"\nThese {dev + unseen} questions show the steps, but so few prove little about accuracy. "
+        f"\nThese {dev + unseen} questions show the steps, and are too few to prove anything. "
         "For evidence, compile on 50 to 500 of your own: manyways compile questions.csv",
         soft_wrap=True,
     )
