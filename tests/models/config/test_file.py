@@ -159,7 +159,7 @@ def test_a_name_may_come_from_a_variable(start, monkeypatch, named):
     ("info", "settings", "cause"),
     [
         ({}, {"fallbacks": [{"gpt-4o": ["gpt-4o-mini"]}]}, "a fallback of 'gpt-4o'.*model_list"),
-        ({}, {"default_fallbacks": ["openai/gpt-4o-mini"]}, "a fallback of 'gpt-4o'"),
+        ({}, {"default_fallbacks": ["gpt-4o-mini"]}, "a fallback of 'gpt-4o'"),
         ({}, {"model_group_alias": {"gpt-4o": "gone"}}, "Give 'gone' an entry"),
         ({"blocked": True}, {}, "no deployment to call"),
         ({"supported_environments": ["production"]}, {}, "LITELLM_ENVIRONMENT"),
@@ -169,6 +169,13 @@ def test_a_name_that_leads_nowhere_never_becomes_a_public_model(start, info, set
     config = write_config(entry("gpt-4o", api_base=HERE) | {"model_info": info}, router_settings=settings)
     with pytest.raises(InputError, match=cause):
         start(config).model("gpt-4o")
+
+
+def test_a_fallback_may_name_its_provider_as_in_the_first_release(start, monkeypatch):
+    monkeypatch.setenv("HOSTED_VLLM_API_BASE", HERE)
+    rules = {"fallbacks": [{"small": ["hosted_vllm/spare"]}]}
+    model = start(write_config(entry("small", api_base=HERE), router_settings=rules)).model("small")
+    assert list(model.every_deployment)[-1].name == "hosted_vllm/spare"
 
 
 def test_only_deployments_in_service_get_calls(start, monkeypatch):

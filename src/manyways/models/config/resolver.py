@@ -133,8 +133,9 @@ class ModelResolver:
     def _deployments(self, name: str, fallback_of: str | None = None) -> tuple[Deployment, ...]:
         entries = self._config.entries(name)
         if not entries:
-            # LiteLLM looks for a fallback in the config alone, and never at the provider's public host.
-            if not (catalog.is_embedded(name) or (with_provider(name) and not fallback_of)):
+            # A fallback's bare name may be a forgotten alias, so it never means a provider's public host.
+            is_public = with_provider(name) and ("/" in name or not fallback_of)
+            if not (is_public or catalog.is_embedded(name)):
                 raise InputError(self._unknown(name, fallback_of))
             entries = [ModelEntry(model_name=name, litellm_params={"model": name})]
         return tuple(map(self._deployment, entries))
