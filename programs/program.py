@@ -14,8 +14,9 @@ from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles, recorded_models
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, decide
+from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Evidence, ParamValue, Point, ProgramSpec, read_spec, spec_from, write_spec
+from manyways.programs.spec import Evidence, ProgramSpec, read_spec, spec_from, write_spec
 from manyways.programs.way import Way, WayOptions
 from manyways.sandbox import runner
 

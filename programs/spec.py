@@ -14,6 +14,8 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.policies import AnyPolicy
+from manyways.programs.policies.point import ParamValue as ParamValue
+from manyways.programs.policies.point import Point as Point
 from manyways.programs.way import Way
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
@@ -53,21 +55,6 @@ class Evidence(FrozenModel):
     """What each method's `accuracy` measures."""
     sound: bool = True
     """False when most calls failed."""
-
-
-ParamValue = int | float | str | bool | None
-
-
-class Point(FrozenModel):
-    """A policy that is ready to run, with its cross-validated means per dev question."""
-
-    params: dict[str, ParamValue]
-    """`format_set_size` counts the formats in use, and `refine_depth` is None when no plan is."""
-    policy: AnyPolicy
-    accuracy: float
-    tokens: float
-    calls: float
-    cost: float | None
 
 
 def choose(front: Sequence[Point], max_tokens: float) -> Point:

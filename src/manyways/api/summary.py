@@ -9,10 +9,11 @@ from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.spec import Measured, Point
+from manyways.programs.policies.point import Point
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled
+    from manyways.programs.spec import Measured
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:
@@ -84,5 +85,5 @@ def _selector(point: Point) -> str:
     return f"{selector} {threshold:.3g}" if isinstance(threshold, float) else str(selector)
 
 
-def _spending_cells(means: Point | Measured) -> tuple[str, str, str]:
+def _spending_cells(means: "Point | Measured") -> tuple[str, str, str]:
     return "-" if means.cost is None else money(means.cost), f"{means.tokens:,.0f}", f"{means.calls:.1f}"
