@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from manyways.core.counts import counted
-from manyways.core.display import money
 from manyways.core.intervals import Estimate, PairedGain, mean_grade
+from manyways.optimizers.fitting.choice import target_outcomes
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.spec import SELF_CONSISTENCY, Evidence, Measured
 
@@ -18,7 +18,6 @@ _SCORES = {
     "macro-f1": "had a macro-F1 of {}",
     "grade": "had a mean grade of {}",
 }
-_TARGET_NAMES = {"f1": "F1", "macro-f1": "macro-F1"}
 
 
 def verdict(
@@ -82,28 +81,6 @@ def _claim(paired: PairedGain, name: str, program: Measured, rival: Measured) ->
         return f"level with {name}{price}"
     proof = f"p = {paired.p_value:.2g}" if paired.p_value < 0.05 else "which could be chance"
     return f"{abs(points):.1f} points {'above' if points > 0 else 'below'} {name} ({proof}){price}"
-
-
-def target_outcomes(
-    settings: SearchSettings, metric: str, score: Estimate, precision: Estimate, cost: float | None
-) -> list[str]:
-    """Say of each target in the settings whether these figures from unseen questions meet it."""
-    scores = {
-        _TARGET_NAMES.get(metric, metric): (settings.target_accuracy, score),
-        "precision": (settings.target_precision, precision),
-    }
-    outcomes = []
-    for name, (target, found) in scores.items():
-        if target is not None and found.n:
-            outcome = "met" if found.value >= target else "missed"
-            doubt = ", though that could be chance" if found.low < target < found.high else ""
-            outcomes.append(
-                f"The target {name} of {100 * target:g}% was {outcome} at {found.value:.1%}{doubt}."
-            )
-    if (budget := settings.max_cost_per_question) and cost is not None:
-        side = "within" if cost <= budget else "over"
-        outcomes.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
-    return outcomes
 
 
 def _interval(estimate: Estimate, style: str) -> str:

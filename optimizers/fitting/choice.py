@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from manyways.core.display import money
+from manyways.core.intervals import Estimate
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
@@ -53,6 +54,28 @@ def choose(
     if settings.target_accuracy is not None:
         return Selection(results[0], tuple(notes))
     return Selection(_best_value(results, singles, bill), tuple(notes))
+
+
+def target_outcomes(
+    settings: SearchSettings, metric: str, score: Estimate, precision: Estimate, cost: float | None
+) -> list[str]:
+    """Say of each target in the settings whether these figures from unseen questions meet it."""
+    scores = {
+        metric.replace("f1", "F1"): (settings.target_accuracy, score),
+        "precision": (settings.target_precision, precision),
+    }
+    outcomes = []
+    for name, (target, found) in scores.items():
+        if target is not None and found.n:
+            outcome = "met" if found.value >= target else "missed"
+            doubt = ", though that could be chance" if found.low < target < found.high else ""
+            outcomes.append(
+                f"The target {name} of {100 * target:g}% was {outcome} at {found.value:.1%}{doubt}."
+            )
+    if (budget := settings.max_cost_per_question) and cost is not None:
+        side = "within" if cost <= budget else "over"
+        outcomes.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
+    return outcomes
 
 
 def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:

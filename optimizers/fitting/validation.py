@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,10 +28,8 @@ _Classes = tuple[list[str], list[str | None]]
 """The gold classes of some questions, and the classes given."""
 
 
-class _Stated(NamedTuple):
-    field: str | None
-    confidence: float
-    grade: float
+_Stated = tuple[str | None, float, float]
+"""A field's name, or None for a whole answer, with the confidence stated and the grade earned."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +86,18 @@ class TrialResult:
         """Return the confidence that the saved program would state on each counted question."""
 
         def chance(stated: _Stated) -> float:
-            if isinstance(self.policy, CountingPolicy) and stated.confidence:
-                return self._calibration.chance(stated.confidence, stated.field)
-            return stated.confidence
+            field, confidence, _ = stated
+            if isinstance(self.policy, CountingPolicy) and confidence:
+                return self._calibration.chance(confidence, field)
+            return confidence
 
         return np.array([min(map(chance, question)) for question in self.stated])[self.counted]
 
     @cached_property
     def _calibration(self) -> Calibration:
         """The curve from the agreeing share, which is what a counting policy has stated, to the grade."""
-        answers = [stated for question in self.stated for stated in question if stated.confidence]
-        fields = list(dict.fromkeys(stated.field for stated in answers if stated.field))
+        answers = [(field, share, grade) for each in self.stated for field, share, grade in each if share]
+        fields = list(dict.fromkeys(field for field, _, _ in answers if field))
         choices = ChoiceSets()
         for field, share, grade in answers:
             features = [1.0, share - 1, *(float(name == field) for name in fields)]
@@ -163,7 +161,7 @@ class CrossValidation:
             accuracy=accuracy,
             grades=grades,
             worth=worth,
-            stated=list(map(_stated, table.rows, decisions, grades)),
+            stated=list(map(_stated, table.rows, decisions, grades.tolist())),
             counted=counted,
             classes=classes,
             costs=usages[:, 2],
@@ -174,13 +172,14 @@ class CrossValidation:
         )
 
 
-def _stated(row: FilledRow, decision: Decision, grade: float) -> list[_Stated]:
+def _stated(row: FilledRow, decision: Decision, grade: float) -> tuple[_Stated, ...]:
+    # Plain tuples of numbers, which the garbage collector soon ignores: a search keeps very many.
     if not decision.field_confidence or not (record := decision.cell) or not (way := decision.verdict.way):
-        return [_Stated(None, decision.verdict.confidence, grade)]
-    return [
-        _Stated(name, confidence, row.grade_field(name, record.fields.get(name), way))
+        return ((None, decision.verdict.confidence, grade),)
+    return tuple(
+        (name, confidence, row.grade_field(name, record.fields.get(name), way))
         for name, confidence in decision.field_confidence.items()
-    ]
+    )
 
 
 def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list[float]:

@@ -4,6 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from pydantic import Field
 
@@ -13,6 +14,7 @@ from manyways.core.settings import FrozenModel
 from manyways.core.usage import Usage, total
 
 _NO_ANSWER = Cell("abstained", None, None, Usage())
+_FIELDS = attrgetter("fields")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Seen:
 
     def by_field(self) -> dict[str, "Seen"]:
         """Split replies that are records into one question for each field. Others have no fields."""
+        if not any(map(_FIELDS, self.cells.values())):  # every step of every replay passes here
+            return {}
         names = dict.fromkeys(name for cell in self.cells.values() for name in cell.fields)
         return {
             name: Seen({way: _field(cell, name) for way, cell in self.cells.items()}, self.ratings, name)

@@ -121,7 +121,9 @@ class VoteModel(PolicyData):
 
     def prior(self, key: str, field: str | None) -> float:
         """Return the support that an answer has before any vote."""
-        support = self.odd_shape * odd_shape(key, self.shapes) + self.classes.get(class_name(key, field), 0.0)
+        support = self.odd_shape if odd_shape(key, self.shapes) else 0.0
+        if self.classes:
+            support += self.classes.get(class_name(key, field), 0.0)
         return support + self.fields.get(field, 0.0) if field else support
 
     @cached_property
@@ -133,17 +135,18 @@ class VoteModel(PolicyData):
         """Return the log-odds of each distinct answer, by its key, in the order first given."""
         support: dict[str, float] = {}
         voters: dict[str, list[str]] = {}
+        by_way, family_of = self.by_way, self.family_of
         for way, cell in seen.cells.items():
             if (key := cell.key) is None:
                 continue
-            family = self.by_way[way]
+            family = by_way[way]
             weight = self.weight(family, cell)
             if key in support:
                 support[key] += weight * family.independence(voters[key])
-                voters[key].append(self.family_of[way])
+                voters[key].append(family_of[way])
             else:
                 support[key] = weight + self.prior(key, seen.field_name)
-                voters[key] = [self.family_of[way]]
+                voters[key] = [family_of[way]]
         for way, rating in seen.ratings.items():
             if (rated := seen.cells[way].key) is not None:
                 support[rated] += self.judge * judge_score(rating, self.mean_score)

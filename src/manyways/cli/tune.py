@@ -17,6 +17,7 @@ from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
+    from manyways.core.intervals import Estimate
     from manyways.optimizers.recorded.tuning import RecordedRun, Tuned
     from manyways.optimizers.tracking import Tracked
 
@@ -134,7 +135,6 @@ def _test_json(tuned: "Tuned") -> dict[str, Any]:
 
 
 def _show(tuned: "Tuned") -> None:
-    from manyways.api.summary import accuracy_cells
     from manyways.evals.metrics import score_heading
 
     found, score = tuned.fit, score_heading(tuned.settings.metric)
@@ -143,7 +143,7 @@ def _show(tuned: "Tuned") -> None:
         sizes = (
             (
                 str(p.format_set_size),
-                *accuracy_cells(p.accuracy),
+                *_score_cells(p.accuracy),
                 *_spending(tuned, p.cost, p.tokens, p.calls).values(),
             )
             for p in found.grid.points
@@ -175,14 +175,12 @@ def _show(tuned: "Tuned") -> None:
 
 
 def _show_test(tuned: "Tuned") -> None:
-    from manyways.api.summary import accuracy_cells
-
     test = tuned.test
     runs = {"chosen": test, "first format": tuned.first_format, "best on dev": tuned.best_format}
     rows = (
         (
             name,
-            *(accuracy_cells(run.accuracy) if run.grades else ("-", "-")),
+            *_score_cells(run.accuracy),
             *_spending(tuned, run.mean("cost"), run.mean("tokens"), run.mean("calls")).values(),
         )
         for name, run in runs.items()
@@ -195,7 +193,7 @@ def _show_test(tuned: "Tuned") -> None:
 
 
 def _findings(tuned: "Tuned") -> Iterator[str]:
-    from manyways.optimizers.verdict import target_outcomes
+    from manyways.optimizers.fitting.choice import target_outcomes
 
     test, settings = tuned.test, tuned.settings
     gain, score = test.gain_over(tuned.best_format).gain, test.accuracy
@@ -215,6 +213,10 @@ def _findings(tuned: "Tuned") -> Iterator[str]:
         )
     cost = test.mean("cost") if tuned.recording.has_costs else None
     yield from target_outcomes(settings, settings.metric, score, test.precision, cost)
+
+
+def _score_cells(score: "Estimate") -> tuple[str, str]:
+    return (f"{score.value:.1%}", f"{score.low:.0%} to {score.high:.0%}") if score.n else ("-", "-")
 
 
 def _spending(tuned: "Tuned", cost: float | None, tokens: float, calls: float) -> dict[str, str]:
