@@ -179,7 +179,7 @@ def unseen_tasks(path: Path) -> dict[str, Table]:
     return {task: filled(Recording([record for record in records if record.task == task])) for task in tasks}
 
 
-def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range) -> None:
+def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range, price: float) -> None:
     """Print a line for each table, and their mean with a 95% interval over the splits."""
     print(
         "| Table | Peer | manyways | Gain | Spending, as a multiple | Net gain |\n|---|---|---|---|---|---|"
@@ -187,7 +187,9 @@ def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range) -> 
     by_table = []
     for name, table in tables.items():
         splits = [Partition.of(table, labels, seed) for seed in seeds]
-        by_table.append([(split.score(split.search().chosen.policy), peer(split)) for split in splits])
+        by_table.append(
+            [(split.score(split.search(token_price=price).chosen.policy), peer(split)) for split in splits]
+        )
         _print_line(name, by_table[-1])
     _print_line(
         "mean",
@@ -248,6 +250,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("suites", nargs="+", choices=[*SUITES, *BBH_LABELS, "precision"])
     parser.add_argument("--splits", type=int, default=10, help="2 or more")
+    parser.add_argument("--token-price", type=float, default=_PRICE, help="the search's setting")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
     read = cache(lambda name: filled(Recording.read(options.folder / f"{name}.jsonl.gz")))
@@ -256,15 +259,11 @@ def main() -> None:
         if suite == "precision":
             promises({name: read(name) for name in (PRICED_TABLE, *SIX_TABLES[:2], *SEEN_TABLES[:2])}, seeds)
         elif suite in BBH_LABELS:
-            compare(
-                unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz"),
-                BBH_LABELS[suite],
-                best_single_way,
-                seeds,
-            )
+            tasks = unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz")
+            compare(tasks, BBH_LABELS[suite], best_single_way, seeds, options.token_price)
         else:
             names, labels, peer = SUITES[suite]
-            compare({name: read(name) for name in names}, labels, peer, seeds)
+            compare({name: read(name) for name in names}, labels, peer, seeds, options.token_price)
 
 
 if __name__ == "__main__":
