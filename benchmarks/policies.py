@@ -59,6 +59,8 @@ UNSEEN_TABLES = (
 PRICED_TABLE = "medmcqa_nine_models_priced"
 # Every other task of this one played no part, and each is a table of its own.
 BBH_TABLE = "bbh_plans_llama405b_mistral_large"
+# Those whose ways are good enough that a precision of 95% is often promised.
+PRECISION_TABLES = (PRICED_TABLE, *SIX_TABLES[1:3], SEEN_TABLES[1])
 
 _MOST_WAYS, _MOST_TEST_QUESTIONS = 40, 1100
 _PRICE = SearchSettings().token_price
@@ -257,7 +259,7 @@ def main() -> None:
     for suite in options.suites:
         print(f"\n{suite}\n")
         if suite == "precision":
-            promises({name: read(name) for name in (PRICED_TABLE, *SIX_TABLES[:2], *SEEN_TABLES[:2])}, seeds)
+            promises({name: read(name) for name in PRECISION_TABLES}, seeds)
         elif suite in BBH_LABELS:
             tasks = unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz")
             compare(tasks, BBH_LABELS[suite], best_single_way, seeds, options.token_price)

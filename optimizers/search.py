@@ -20,8 +20,8 @@ from manyways.optimizers.fitting.validation import CrossValidation
 from manyways.optimizers.racing.filling import PartialTable
 from manyways.optimizers.racing.judging import try_judge
 from manyways.optimizers.racing.race import RaceSchedule, questions_before_cut, race
+from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Point
 
 __all__ = ["Calls", "SearchSettings", "first_rows", "fit", "most_calls"]
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from manyways.optimizers.fitting.table import Floats
 
-_RISK, _SEQUENCES = 0.05, 3
+# The bound is on the true precision. A risk under 5% leaves room for the luck of the questions that come.
+_RISK, _SEQUENCES = 0.02, 3
 _LEVEL = _RISK / _SEQUENCES
-_Z = 2.13  # the standard errors that stand for that level
+_Z = 2.47  # the standard errors that stand for that level
 
 
 def fewest_questions(target: float) -> int:

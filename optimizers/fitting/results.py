@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from manyways.core.cells import Cell
 from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate
-from manyways.programs.spec import ParamValue, Point
+from manyways.programs.policies.point import ParamValue, Point
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,8 +19,8 @@ from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, Seen, replay
+from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
-from manyways.programs.spec import Point
 
 _FOLDS = 5
 

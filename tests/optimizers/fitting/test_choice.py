@@ -49,5 +49,5 @@ def test_no_precision_is_promised_on_too_few_questions_or_by_weak_ways():
     few = ScriptedTable(["cot"], lambda *_: RIGHT, 30).fit(target_precision=0.95, trials=2)
     weak = ScriptedTable(["cot"], by_skill({"cot": 0.8}), 200).fit(target_precision=0.95, trials=2)
     assert (few.min_confidence, weak.min_confidence) == (None, None)
-    assert "at least 80 dev questions" in few.notes[0]
+    assert "at least 98 dev questions" in few.notes[0]
     assert "none was shown to reach it" in weak.notes[0]
