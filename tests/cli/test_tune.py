@@ -1,6 +1,8 @@
 import gzip
 import json
 import random
+import subprocess
+import sys
 from itertools import islice
 from pathlib import Path
 
@@ -151,3 +153,9 @@ def test_recorded_replies_of_a_real_model_gain_over_the_first_format(shared, cap
     test = json.loads(capsys.readouterr().out)["test"]
     assert test["gain_over_first_format"]["gain"]["low"] > 0.02
     assert test["calls_per_question"] < 5
+
+
+def test_it_never_imports_dspy():
+    arguments = ["tune", write("dev.jsonl", questions(8, seed=0)), "--test", "dev.jsonl", *FAST]
+    script = f"import sys, manyways.cli.app as a; sys.exit(a.invoke({arguments}) or 'dspy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

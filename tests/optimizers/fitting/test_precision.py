@@ -4,10 +4,10 @@ import pytest
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
 
 
-def test_a_perfect_record_shows_95_percent_from_80_answers():
-    assert fewest_questions(0.95) == 80
-    assert safe_threshold(np.full(80, 0.9), np.ones(80), 0.95) == 0
-    assert safe_threshold(np.full(79, 0.9), np.ones(79), 0.95) is None
+def test_a_perfect_record_shows_95_percent_from_98_answers():
+    assert fewest_questions(0.95) == 98
+    assert safe_threshold(np.full(98, 0.9), np.ones(98), 0.95) == 0
+    assert safe_threshold(np.full(97, 0.9), np.ones(97), 0.95) is None
 
 
 def test_equal_confidences_are_not_parted():
