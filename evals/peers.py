@@ -1,4 +1,4 @@
-"""DSPy's own optimisers as methods, each held to what the compile of `auto` spent.
+"""DSPy's own optimizers as methods, each held to what the compile of `auto` spent.
 
 They tune the instruction and demos of our chain of thought, so their replies are asked for and read exactly
 as every other method's are.
@@ -25,17 +25,21 @@ from manyways.programs.asking.step import Step
 from manyways.programs.program import Program
 from manyways.programs.way import chain_of_thought
 
+logger = logging.getLogger(__name__)
+
 _PRESETS = ((2_500, "light"), (8_000, "medium"))
 """MIPROv2's presets, each with about as many plain calls as its trials cost. Above these it is `heavy`."""
 _MOST_PARETO_QUESTIONS = 50
 _ROLLOUTS_PER_CALL = 2
 """Ends a GEPA run whose rollouts all repeat earlier ones, and so spend nothing."""
+_MOST_EMPTY_REPLIES = 5
+"""Ends a GEPA run whose teacher fails so often in a row, since the budget counts no failed call."""
 
 
 class PeerRun(dspy.utils.BaseCallback):
-    """One optimiser's examples, metric and budget.
+    """One optimizer's examples, metric and budget.
 
-    DSPy's optimisers have no budget in money, and score an error as a wrong answer. So once the budget is
+    DSPy's optimizers have no budget in money, and score an error as a wrong answer. So once the budget is
     spent or a call raises, every further rollout scores 0 with no call, and the best candidate so far stands.
     """
 
@@ -44,25 +48,32 @@ class PeerRun(dspy.utils.BaseCallback):
     ) -> None:
         self.task, self.settings, self.budget = task, settings, budget
         self._meter = Meter() if roles.meter is None else roles.meter
-        # The optimisers set DSPy's current LM, which must not become the solver.
+        # The optimizers set DSPy's current LM, which must not become the solver.
         solver = roles.solver or dspy.settings.lm or roles.model().name
         self.roles = replace(roles, solver=solver, meter=self._meter)
         self.stopped = False
+        self.empty_replies = 0
+        """How many of the teacher's latest replies held nothing."""
         self.error: ManywaysError | None = None
         self._examples = {self._key(prompt_inputs(task, each.question)): each for each in dev}
         self.trainset = [
-            dspy.Example(
-                **prompt_inputs(task, each.question), **{task.output_field: each.answer}
-            ).with_inputs(*task.input_fields)
+            dspy.Example({**prompt_inputs(task, each.question), task.output_field: each.answer}).with_inputs(
+                *task.input_fields
+            )
             for each in self._examples.values()
         ]
 
     def is_over(self, *_: object) -> bool:
-        """Check the budget. It is done between evaluations, so that timing never changes the result."""
+        """Stop the run if its budget is spent. It is checked between evaluations, to be repeatable."""
         spent, budget = self._meter.total, self.budget
-        in_money = budget.cost and spent.cost is not None
-        self.stopped |= (spent.cost or 0) >= (budget.cost or 0) if in_money else spent.tokens >= budget.tokens
+        if budget.cost and spent.cost is not None:
+            self.stopped |= spent.cost >= budget.cost
+        else:
+            self.stopped |= spent.tokens >= budget.tokens
         return self.stopped
+
+    def teacher_fails(self, *_: object) -> bool:
+        return self.empty_replies >= _MOST_EMPTY_REPLIES
 
     def on_evaluate_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
         self.is_over()
@@ -97,7 +108,7 @@ class PeerRun(dspy.utils.BaseCallback):
 
 
 class PeerStudent(dspy.Module):
-    """Chain of thought, as the optimisers call it."""
+    """Chain of thought, as the optimizers call it."""
 
     def __init__(self, name: str, run: PeerRun) -> None:
         super().__init__()
@@ -111,7 +122,7 @@ class PeerStudent(dspy.Module):
 
 
 class TeacherAdapter(dspy.Adapter):
-    """Sends an optimiser's own prompts to the teacher, in plain words that a small model can follow too."""
+    """Sends an optimizer's own prompts to the teacher, in plain words that a small model can follow too."""
 
     def __init__(self, run: PeerRun) -> None:
         super().__init__()
@@ -127,7 +138,9 @@ class TeacherAdapter(dspy.Adapter):
         step = Step(signature, self._run.roles, "teacher", **sampling)
         with dspy.context(trace=None):
             written = self._run.call(lambda: step(**inputs)) or {}
-        return [{name: written.get(name) or "" for name in signature.output_fields}]
+        outputs = {name: written.get(name) or "" for name in signature.output_fields}
+        self._run.empty_replies = 0 if any(outputs.values()) else self._run.empty_replies + 1
+        return [outputs]
 
 
 def _miprov2(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
@@ -153,7 +166,7 @@ def _gepa(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
         instruction_proposer=InstructionProposer(adapter=TeacherAdapter(run)),
         num_threads=run.roles.engine.concurrency,
         seed=run.settings.seed,
-        gepa_kwargs={"stop_callbacks": [run.is_over]},
+        gepa_kwargs={"stop_callbacks": [run.is_over, run.teacher_fails]},
     )
     cut = min(len(run.trainset) // 2, _MOST_PARETO_QUESTIONS)
     return optimizer.compile(student, trainset=run.trainset[cut:], valset=run.trainset[:cut])
@@ -163,16 +176,16 @@ PEERS = {"miprov2": _miprov2, "gepa": _gepa}
 
 
 def check_dev(name: str, dev: Sequence[Example]) -> None:
-    """Refuse a dev set that an optimiser cannot split into training and validation questions."""
+    """Refuse a dev set that an optimizer cannot split into training and validation questions."""
     if len({example.question.text for example in dev}) < 2:
         raise InputError(f"{name} needs two dev questions or more. Give a larger dev set.")
 
 
 async def build(name: str, run: PeerRun) -> Program:
-    """Run the optimiser called `name`. Await one at a time, since each takes over standard output."""
+    """Run the optimizer called `name`. Await one at a time, since each takes over standard output."""
 
     def optimize() -> Program:
-        # `TeacherAdapter` makes the calls, so this LM only carries the sampling that the optimisers set.
+        # `TeacherAdapter` makes the calls, so this LM only carries the sampling that the optimizers set.
         lm = dspy.BaseLM("manyways", temperature=1.0)
         with dspy.context(lm=lm, adapter=TeacherAdapter(run), callbacks=[run], trace=[]):
             program: Program = PEERS[name](PeerStudent(name, run), run, lm).program
@@ -181,21 +194,28 @@ async def build(name: str, run: PeerRun) -> Program:
     try:
         with _quiet():
             program = await in_thread(optimize)
+    except Exception:
+        if not run.error:  # else the optimizer only tripped over the replies that this error withheld
+            raise
     finally:
-        run.stopped = True
+        was_stopped, run.stopped = run.stopped, True
     if run.error:
         raise run.error
+    if program.spec.ways == PeerStudent(name, run).program.spec.ways:
+        cause = "it found nothing better" + " within what auto spent" * was_stopped
+        cause = "its teacher wrote nothing" if run.teacher_fails() else cause
+        logger.warning("%s kept plain chain of thought, because %s.", name, cause)
     return Program(program.spec, run.roles)
 
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """Hide the optimisers' logs and what they print, which would break `--json`."""
-    logger = logging.getLogger("dspy")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    """Hide the optimizers' logs and what they print, which would break `--json`."""
+    theirs = logging.getLogger("dspy")
+    level = theirs.level
+    theirs.setLevel(logging.CRITICAL)
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
     finally:
-        logger.setLevel(level)
+        theirs.setLevel(level)

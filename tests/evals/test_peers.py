@@ -4,6 +4,11 @@ import zlib
 
 import pytest
 
+from manyways.core.task import Example, Question, Task
+from manyways.core.usage import Usage
+from manyways.evals.peers import PeerRun
+from manyways.optimizers.settings import CompileSettings
+from manyways.programs.asking.roles import Roles
 from support.server import Scripted
 from support.steps import user_of
 from support.world import World, kind_of, sums, write_sums
@@ -12,16 +17,16 @@ LESSON = "Carry carefully."
 SMALL = "--set trials=3 --set formats=2 --set max_depth=1 --set learn=false"
 
 
-def is_optimiser(body):
+def is_optimizer(body):
     """Whether a request is neither a step of the papers nor a bare question."""
     return kind_of(body) == "answer" and not re.fullmatch(r"What is \d+ plus \d+\?", user_of(body))
 
 
 class Reflecting(World):
-    """Answers every prompt of the optimisers with a new instruction that holds the lesson."""
+    """Answers every prompt of the optimizers with a new instruction that holds the lesson."""
 
     def __call__(self, body):
-        if not is_optimiser(body):
+        if not is_optimizer(body):
             return super().__call__(body)
         return Scripted(f"{LESSON} Rule {zlib.crc32(json.dumps(body).encode())}.", usage=self.usage)
 
@@ -48,7 +53,7 @@ def test_peers_learn_on_dev_within_the_spending_of_auto_and_rerun_for_free(compa
 
     unseen = [row["question"] for row in sums(20, 500)]
     for body in server.requests:
-        taught = [message["content"] for message in body["messages"][: None if is_optimiser(body) else -1]]
+        taught = [message["content"] for message in body["messages"][: None if is_optimizer(body) else -1]]
         assert not any(question in text for question in unseen for text in taught)
 
     again = compare("--methods miprov2,gepa --json")
@@ -72,7 +77,27 @@ def test_a_cap_inside_a_peer_stops_the_command_instead_of_scoring_zero(compare, 
     assert peer not in result.out
 
 
-def test_a_peer_needs_a_dev_set(cli, served):
+def test_eval_sends_a_peer_to_compare_before_any_call(cli, served):
     server = served(World())
-    assert "dev set" in cli(f"eval gepa {write_sums('q.jsonl', 4)} --model mock", code=2).err
+    assert "manyways compare" in cli(f"eval gepa {write_sums('q.jsonl', 4)} --model mock", code=2).err
     assert server.requests == []
+
+
+class SilentTeacher(World):
+    def __call__(self, body):
+        return Scripted("", usage=self.usage) if is_optimizer(body) else super().__call__(body)
+
+
+def test_gepa_gives_up_on_a_teacher_that_writes_nothing_and_says_so(compare, served):
+    server = served(SilentTeacher(usual=0.4))
+    result = compare("--methods gepa --json")
+    assert entries(result)["gepa"]["accuracy"] == entries(result)["cot"]["accuracy"]
+    assert "gepa kept plain chain of thought, because its teacher" in result.err
+    assert len({json.dumps(body["messages"]) for body in server.requests if is_optimizer(body)}) <= 5
+
+
+def test_an_input_may_have_a_name_that_dspy_examples_take_as_an_argument():
+    task = Task("Raise it.", "number", ("base", "exponent"))
+    dev = [Example("1", Question({"base": "2", "exponent": "3"}), "8")]
+    run = PeerRun(task, Roles(engine=None, solver="mock"), CompileSettings(), dev, Usage())
+    assert run.question(run.trainset[0].inputs()) is dev[0].question

@@ -216,6 +216,8 @@ class EvalJob:
         configs = [config, *([_as_rival(against, config)] if against else [])]
         if any(each.is_auto for each in configs):
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
+        if peer := next((each.name for each in configs if each.is_peer), None):
+            raise InputError(f"{peer} must be fitted beside auto: manyways compare DATA --methods {peer}")
         reader = reader_for(configs, options, definition, require_answers=not callable(metric))
         dataset = reader.read(examples)
         task = reader.task(dataset, definition)
