@@ -36,10 +36,8 @@ class QuestionScore:
         cls, id: str, decision: Decision, grade: float, way_grades: Mapping[str, float]
     ) -> "QuestionScore":
         """Score a decision, given its own grade and that of each way's answer."""
-        usage, oracle = (
-            decision.seen.usage,
-            max([grade, *(way_grades.get(way, 0) for way in decision.seen.cells)]),
-        )
+        usage = decision.seen.usage
+        oracle = max([grade, *(way_grades.get(way, 0) for way in decision.seen.cells)])
         return cls(id, None if decision.failed else grade, usage.calls, usage.tokens, oracle, usage.cost)
 
 

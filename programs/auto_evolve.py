@@ -33,6 +33,8 @@ Config = Mapping[str, Any] | None
 
 
 class Mistake(NamedTuple):
+    """A wrong reply, to be shown to the teacher."""
+
     question: Question
     reply: str
     right_answer: str

@@ -56,7 +56,7 @@ class FormatAdapter(PaperMethod):
         if self.program is None:  # once per task
             formats = run(self.generate(self.examples[0], self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
-        row = self.program.panel.row(question)
+        row = self.program.table.row(question)
         run(answer(row))  # 3.2 answer generation
         scored = run(score(row))  # 3.3 answer scoring
         selected = select(row.ways, [scored])  # 3.4 answer selection
@@ -68,7 +68,7 @@ class FormatAdapter(PaperMethod):
         `size` cuts the selection to so many formats, or extends it with the best scored of the others.
         The program keeps the unselected formats too, for a later refit on labels.
         """
-        every_format = self.voting(await self.propose(questions[0], self.options.formats or 1)).panel
+        every_format = self.voting(await self.propose(questions[0], self.options.formats or 1)).table
         rows = map(every_format.row, questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
@@ -101,9 +101,9 @@ class FormatAdapter(PaperMethod):
             logger.warning(
                 "The teacher wrote %s of the %d wanted; built-in ones make up the rest.", usable, wanted
             )
-        taken = {each.language or each.name.casefold() for each in formats}
+        taken = {each.language or each.key for each in formats}
         library = library_formats(self.task, example)
-        formats += [each for each in library if (each.language or each.name.casefold()) not in taken]
+        formats += [each for each in library if (each.language or each.key) not in taken]
         if len(formats) < count:
             logger.warning("Only %d of the %d formats could be found.", len(formats), count)
         return formats[:count]
@@ -168,16 +168,20 @@ def select(ways: Sequence[str], questions: Sequence[Seen], size: int | None = No
 
     Among formats with equal scores, the one that more others agree with comes first.
     """
-    table: list[dict[str, equation5.Scored]] = []
+    table = [scored_answers(seen) for seen in questions]
     agreement: Counter[str] = Counter()
     for seen in questions:
-        scores = seen.scores()
-        replied = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
-        table.append({way: equation5.Scored.of(cell.key, scores[way]) for way, cell in replied.items()})
         agreement.update({way: len(alike) for alike in seen.ways_by_answer().values() for way in alike})
     ways = sorted(ways, key=agreement.__getitem__, reverse=True)
     selected = equation5.select(ways, table)
     return list(dict.fromkeys([*selected, *equation5.by_mean_score(ways, table)]))[: size or len(selected)]
+
+
+def scored_answers(seen: Seen) -> dict[str, equation5.Scored]:
+    """Return each format's answer with its score, as Equation 5 takes them. Failed calls are left out."""
+    scores = seen.scores()
+    replied = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
+    return {way: equation5.Scored.of(cell.key, scores[way]) for way, cell in replied.items()}
 
 
 def vote(selected: Sequence[str], seen: Seen) -> Decision:

@@ -65,13 +65,18 @@ class Program(Reasoner):
         return cls(spec, roles)
 
     async def solve(self, question: Question) -> Decision:
-        decision = await decide(self._spec.policy, self.panel.row(question))
+        decision = await decide(self._spec.policy, self.table.row(question))
         return decision.abstain_below(self._spec.min_confidence)
+
+    @property
+    def table(self) -> LiveTable:
+        """The ways in use and their judge, which give a row for any question."""
+        return self.panel
 
     @property
     def spec(self) -> ProgramSpec:
         """The program as it would be saved, with whatever an optimizer has changed."""
-        solvers = {way.family: self.panel.solver(way) for way in self._spec.ways_in_use}
+        solvers = {way.family: self.table.solver(way) for way in self._spec.ways_in_use}
         ways = tuple(solvers[w.family].updated(w) if w.family in solvers else w for w in self._spec.ways)
         if ways == self._spec.ways:
             return self._spec
@@ -143,7 +148,7 @@ class Program(Reasoner):
                     "Or refit the program without it: compile with --from."
                 )
         self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
-        # Users' saved modules hold this attribute's name, in the paths of its predictors.
+        # Read it as `table`. Users' saved modules hold this name, in the paths of their predictors.
         self.panel = LiveTable(spec.task, spec.ways_in_use, spec.judge, roles)
         if roles.resolved:
-            self.panel.check_models(judged=spec.policy.uses_judge)
+            self.table.check_models(judged=spec.policy.uses_judge)

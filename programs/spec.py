@@ -73,6 +73,8 @@ _MOST_BYTES = 100_000_000
 
 
 class ProgramSpec(FrozenModel):
+    """All that a program file holds."""
+
     version: Literal[2] = VERSION
     method: str
     model: str | None = None

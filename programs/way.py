@@ -16,6 +16,8 @@ CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
 
 
 class Sampling(FrozenModel):
+    """A way's decoding options. None leaves the model's own."""
+
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
@@ -100,6 +102,8 @@ def samples(way: Way, count: int, sampling: Sampling) -> list[Way]:
 
 
 class WayOptions(Settings):
+    """The settings that decide which ways a method proposes, and how they are asked."""
+
     prompts: PromptSetName | None = None
     """The prompt set. None takes `compact` for a small embedded model, and `paper` for any other."""
     formats: Annotated[int, Field(ge=0, le=100)] = PAPER.formats

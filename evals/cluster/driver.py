@@ -63,7 +63,7 @@ def spread(reasoner: Reasoner, method: str = "", options: WayOptions | None = No
 
     roles, engine = reasoner.roles, reasoner.roles.engine
     job = ClusterJob(
-        subject=reasoner.spec
+        method=reasoner.spec
         if isinstance(reasoner, Program)
         else BaselineSpec(name=method, task=reasoner.task, options=options or WayOptions()),
         solver=roles.model().name,

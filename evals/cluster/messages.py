@@ -14,7 +14,7 @@ from manyways.core.usage import Caps, Usage
 from manyways.models.dispatch.admission import Settlement
 from manyways.models.model import Deployment, Model, fingerprint
 from manyways.models.store import ReplyKeys, StoredReply
-from manyways.programs.baselines.calls import SeenWithNotes
+from manyways.programs.baselines.calls import SeenWithOverhead
 from manyways.programs.policies.base import Decision
 from manyways.programs.spec import ProgramSpec
 from manyways.programs.way import WayOptions
@@ -34,7 +34,7 @@ class BaselineSpec(BaseModel):
 class ClusterJob(BaseModel):
     """What a worker needs in order to answer questions."""
 
-    subject: ProgramSpec | BaselineSpec
+    method: ProgramSpec | BaselineSpec
     solver: str
     judge: str | None
     config: str | None
@@ -54,19 +54,21 @@ class SolveRequest:
 class SolveResult:
     id: int
     decision: Decision
-    notes: Usage | None
+    overhead: Usage | None
     """The cost of a baseline's calls that give no answer, which a plain `Seen` has no place for."""
 
     @classmethod
     def of(cls, id: int, decision: Decision) -> "SolveResult":
-        return cls(id, decision, decision.seen.notes if isinstance(decision.seen, SeenWithNotes) else None)
+        seen = decision.seen
+        return cls(id, decision, seen.overhead if isinstance(seen, SeenWithOverhead) else None)
 
     @property
-    def whole(self) -> Decision:
-        if self.notes is None:
+    def with_overhead(self) -> Decision:
+        """The decision as the worker made it."""
+        if self.overhead is None:
             return self.decision
         seen = self.decision.seen
-        return replace(self.decision, seen=SeenWithNotes(seen.cells, seen.ratings, notes=self.notes))
+        return replace(self.decision, seen=SeenWithOverhead(seen.cells, seen.ratings, overhead=self.overhead))
 
 
 @dataclass(frozen=True, slots=True)

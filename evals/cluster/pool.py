@@ -89,7 +89,7 @@ class WorkerLink:
             del self.rows[id]
         if isinstance(result, ErrorResult):
             raise self._error(result)
-        return result.whole if result else None
+        return result.with_overhead if result else None
 
     def close(self) -> None:
         self.leases.revoke()
@@ -179,16 +179,16 @@ class WorkerPool:
 
     async def _supervise(self) -> None:
         """Run a worker, and another whenever it is lost."""
-        false_starts = 0
+        failed_starts = 0
         while self._error is None:
             link = WorkerLink(self._roles, self._claimed, self._actors.remote())
             try:
                 await link.run(self._job, self._add_link)
             except RayError as error:
-                false_starts = 0 if link in self._links else false_starts + 1
-                if not false_starts:
+                failed_starts = 0 if link in self._links else failed_starts + 1
+                if not failed_starts:
                     logger.warning("A Ray worker was lost. Its questions are being sent again.")
-                elif false_starts == _TRIES:
+                elif failed_starts == _TRIES:
                     self._error = ManywaysError(
                         "Ray workers do not start. Install the same manyways on every node, in the "
                         f"environment that runs `ray start`. Ray says: {str(error).strip().splitlines()[-1]}"

@@ -75,7 +75,7 @@ class RelayedAdmission(Admission):
         self._ids: dict[Permit, int] = {}
 
     def register(self, model: Model) -> None:
-        """Note a model's deployments. A lane depends on the node's key, so the driver must find its own."""
+        """Note a model's deployments. Rate limits depend on a node's key, so the driver finds its own."""
         for place, deployment in enumerate(model.every_deployment):
             self._deployments.setdefault(deployment.limits, (model.name, place))
 
@@ -84,9 +84,8 @@ class RelayedAdmission(Admission):
         try:
             await self._driver.ask(request)
         except asyncio.CancelledError:
-            self._driver.outbox.put(
-                SettleRequest(request.id, Settlement(Usage()))
-            )  # it may have been granted
+            # It may have been granted all the same.
+            self._driver.outbox.put(SettleRequest(request.id, Settlement(Usage())))
             raise
         permit = Permit(limits, most, now(), most)
         self._ids[permit] = request.id
@@ -154,9 +153,9 @@ class ClusterWorker:
         self._engine.run(self._forward_notices())
         roles = Roles(self._engine, job.solver, judge=job.judge)
         roles.model()  # so that a missing key shows before any call
-        if isinstance(subject := job.subject, BaselineSpec):
-            return self._engine.run(METHODS[subject.name].build(subject.task, roles, subject.options, ()))
-        return Program(subject, roles)
+        if isinstance(method := job.method, BaselineSpec):
+            return self._engine.run(METHODS[method.name].build(method.task, roles, method.options, ()))
+        return Program(method, roles)
 
     async def _forward_notices(self) -> None:
         loop, outbox = asyncio.get_running_loop(), self._driver.outbox

@@ -8,7 +8,8 @@ from pathlib import Path
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.task import Task
 from manyways.data.benchmarks import BBH
-from manyways.data.loading import DataOptions, Dataset, load
+from manyways.data.loading import Dataset, load
+from manyways.data.options import DataOptions
 from manyways.evals import compare
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import Experiment

@@ -57,7 +57,7 @@ def run_study(
         for step in _steps(loaded, folder):
             on_step(f"{step.data.name}: {step.name}")
             before = engine.spent
-            _take(step, loaded)
+            _run_step(step, loaded)
             # While a resumed study catches up, the folder holds more than it does.
             if engine.spent != before:
                 write_results(results_of(loaded, _UNDER_WAY), folder)
@@ -90,7 +90,7 @@ def _method_steps(data: Experiment, folder: Path) -> Iterator[_StudyStep]:
         yield _StudyStep(data, f"{SELF_CONSISTENCY} at equal tokens", data.match_tokens)
 
 
-def _take(step: _StudyStep, loaded: LoadedStudy) -> None:
+def _run_step(step: _StudyStep, loaded: LoadedStudy) -> None:
     data = step.data
     try:
         with dspy.context(trace=None):

@@ -27,6 +27,8 @@ _NAMES_OF_OTHER_WAYS = re.compile(r"(?i)(cot|direct|terse|plan \d.*|.* sample \d
 
 @dataclass(frozen=True, slots=True)
 class ReasoningFormat:
+    """A way to write reasoning, such as "French" or "Python" (Format-Adapter, section 3.1)."""
+
     name: str
     description: str = ""
     category: str | None = None

@@ -31,6 +31,8 @@ _MAYBE_TEN = re.compile(r"(?<![\d.])1(?:\s*(?:-|–|to)\s*1?)?\Z")  # or the sta
 
 
 class JudgeSpec(FrozenModel):
+    """The judge, as a program file records it."""
+
     scale: Literal["one_to_ten", "yes_or_no"] = "one_to_ten"
     model: str | None = None
     """None for the program's main model."""
@@ -46,7 +48,7 @@ class Judge:
 
     @functools.cached_property
     def step(self) -> Step:
-        """Made on first use, since choosing the prompts needs the judge's model, which a vote does not."""
+        """The scoring step. It is made on first use, since it needs the judge's model and a vote does not."""
         named = self.spec.model
         prompts = PROMPT_SETS[self.spec.prompts or self.roles.prompts_for("judge", named=named)]
         is_yes_or_no = self.spec.scale == "yes_or_no"
@@ -56,6 +58,7 @@ class Judge:
         return Step.of(prompt, self.roles, "judge", named=named, standing=standing, top_logprobs=top_logprobs)
 
     async def rate(self, question: Question, cell: Cell) -> Rating:
+        """Score a reply from 0 to 1. The score is None if the call fails or its reply cannot be read."""
         if cell.status == "failed":
             return Rating(None, Usage())
         try:

@@ -93,7 +93,7 @@ def record_type(task: Task) -> RecordType:
 
 
 def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grader:
-    """Return the grader of cells against the example's accepted answers. The metric "f1" gives part marks."""
+    """Return the grader of cells against the accepted answers. The metric "f1" gives partial credit."""
     grades: dict[str, float] = {}
 
     def grade(cell: Cell) -> float:

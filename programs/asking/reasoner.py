@@ -22,6 +22,7 @@ class Reasoner(dspy.Module):
         self.task, self.roles = task, roles
 
     async def solve(self, question: Question) -> Decision:
+        """Return the answer, with every reply behind it."""
         raise NotImplementedError
 
     def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:

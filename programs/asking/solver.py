@@ -28,9 +28,7 @@ from manyways.signatures.answer import AnswerInFormat, FillInPlan
 
 logger = logging.getLogger(__name__)
 
-_MOST_QUOTED = (
-    1000  # characters of a program's output, since the judge reads them and a loop can print forever
-)
+_MOST_QUOTED = 1000  # characters of a program's output: the judge reads them, and a loop can print forever
 _MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
 _MOST_READ_AT_ONCE = 300  # characters: so short a reply is read in the time that handing it over would take
 _PROSE_READERS = ThreadPoolExecutor(2, "reader")  # so that prose never waits behind code or mathematics
@@ -52,6 +50,7 @@ class Solver(Step):
         self.demos = [dspy.Example(demo) for demo in way.demos]
 
     async def answer(self, way: Way, question: Question) -> Cell:
+        """Ask the question in this way, and read the reply. A failed call gives a failed cell."""
         try:
             written = await self.acall(**self._inputs(way, question), config=self._config(way, question))
         except CallFailed as error:

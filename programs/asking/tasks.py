@@ -18,7 +18,7 @@ from manyways.programs.asking.questions import media_types
 RESERVED_FIELDS = {"config", "reasoning_plan", "self", "worked_answer"}
 """Names that a task's own fields cannot have."""
 
-_WORKING_FIELDS = ("reasoning", "plan", "rationale")
+_REASONING_FIELDS = ("reasoning", "plan", "rationale")
 _TYPES: dict[Any, tuple[AnswerType, OutputType]] = {
     str: ("text", "str"),
     int: ("number", "int"),
@@ -87,9 +87,8 @@ def _task_of(signature: Any, answer_type: AnswerType | None) -> Task:
     first, *others = fields = tuple(_fields(outputs))
     is_record = bool(others) or first.optional or first.name not in outputs
     described = {name: description_of(field) for name, field in (inputs | outputs).items()}
-    described |= {
-        field.name: "" if is_record else field.description for field in fields
-    }  # records list theirs
+    # A record's ending lists its fields with their descriptions.
+    described |= {field.name: "" if is_record else field.description for field in fields}
     lines = [f"{name}: {text}" for name, text in described.items() if text]
     definition = "\n".join([signature.instructions, *lines])
     if is_record:
@@ -101,8 +100,9 @@ def _task_of(signature: Any, answer_type: AnswerType | None) -> Task:
 def _answers(signature: Any) -> dict[str, Any]:
     """Return the output fields, less those in which `dspy.ChainOfThought` and its like reason."""
     outputs: dict[str, Any] = signature.output_fields
-    working = {name for name, field in outputs.items() if field.annotation is dspy.Reasoning}
-    return {name: outputs[name] for name in outputs if name not in (*_WORKING_FIELDS, *working)} or outputs
+    typed = (name for name, field in outputs.items() if field.annotation is dspy.Reasoning)
+    reasoning = {*_REASONING_FIELDS, *typed}
+    return {name: outputs[name] for name in outputs if name not in reasoning} or outputs
 
 
 def _fields(declared: Mapping[str, Any], path: str = "", optional: bool = False) -> Iterator[AnswerField]:

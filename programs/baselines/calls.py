@@ -21,31 +21,31 @@ from manyways.signatures.answer import ending
 
 
 @dataclass(frozen=True)
-class SeenWithNotes(Seen):
+class SeenWithOverhead(Seen):
     """Candidate answers, and the cost of the calls around them that give none, such as plans and votes."""
 
-    notes: Usage = field(default_factory=Usage)
+    overhead: Usage = field(default_factory=Usage)
 
     @property
     def usage(self) -> Usage:
-        return super().usage + self.notes
+        return super().usage + self.overhead
 
 
 class QuestionCalls:
-    """Makes one question's calls, and keeps their account."""
+    """Makes one question's calls, and adds up their cost."""
 
     def __init__(self, task: Task, question: Question) -> None:
         self._task, self._question = task, question
-        self._notes = Usage()
+        self._overhead = Usage()
         self.failure = Cell("failed", None, None, Usage())
-        """Stands for an answer that a failed call has cost."""
+        """The cell that stands in for an answer when a call fails."""
 
-    async def note(self, step: Step, *, sample: int = 0, **inputs: str) -> str | None:
+    async def text(self, step: Step, *, sample: int = 0, **inputs: str) -> str | None:
         """Return the text of a call that gives no answer. None if the call failed."""
         reply = await self._send(step, sample, inputs)
         if reply is None:
             return None
-        self._notes += reply.usage
+        self._overhead += reply.usage
         return without_thoughts(reply.text).strip()
 
     async def answer(
@@ -57,6 +57,7 @@ class QuestionCalls:
         prelude: str = "",
         **inputs: str,
     ) -> Cell:
+        """Return the cell of a call that gives an answer. `prelude` is run ahead of the reply's code."""
         reply = await self._send(step, sample, inputs)
         if reply is None:
             return self.failure
@@ -65,16 +66,18 @@ class QuestionCalls:
         return cell
 
     def vote(self, cells: Mapping[str, Cell], *, waves: int) -> Decision:
+        """Give the most frequent answer. `waves` counts the rounds of calls that waited on one another."""
         return self.decide(cells, plurality(Seen(cells).ways_by_answer().values()), waves=waves)
 
     def decide(self, cells: Mapping[str, Cell], backers: list[str], *, waves: int) -> Decision:
         """Give the answer of the first of `backers`, the candidates that agree on it."""
-        seen = SeenWithNotes(cells, notes=self._notes)
+        seen = SeenWithOverhead(cells, overhead=self._overhead)
         return Decision(Vote(ways=tuple(cells)).verdict(backers, seen), seen, waves)
 
     def give_up(self, stage: str, cells: Mapping[str, Cell], *, waves: int) -> Decision:
         """Abstain because failed calls kept the method from choosing, which is neither right nor wrong."""
-        return Decision(ABSTAIN, SeenWithNotes({stage: self.failure, **cells}, notes=self._notes), waves)
+        seen = SeenWithOverhead({stage: self.failure, **cells}, overhead=self._overhead)
+        return Decision(ABSTAIN, seen, waves)
 
     async def _send(self, step: Step, sample: int, inputs: Mapping[str, str]) -> Reply | None:
         given = {"question": whole_text(self._task, self._question), **inputs}

@@ -17,7 +17,9 @@ RESTATING_TEMPERATURE = 1.0
 SOLVING_TEMPERATURE = 0.2
 
 
-class CrossLingual(Reasoner):
+class CLSP(Reasoner):
+    """Restates and solves the question in each language, and takes the most frequent answer."""
+
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
         self.restaters = [
@@ -45,7 +47,7 @@ class CrossLingual(Reasoner):
         calls = QuestionCalls(self.task, question)
 
         async def in_one_language(restater: Step, solver: Step) -> Cell:
-            restatement = await calls.note(restater)
+            restatement = await calls.text(restater)
             return (
                 calls.failure if restatement is None else await calls.answer(solver, restatement=restatement)
             )
@@ -54,5 +56,5 @@ class CrossLingual(Reasoner):
         return calls.vote(dict(zip(LANGUAGES, cells, strict=True)), waves=2)
 
 
-async def build(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> CrossLingual:
-    return CrossLingual(task, roles, options)
+async def build(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> CLSP:
+    return CLSP(task, roles, options)

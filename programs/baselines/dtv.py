@@ -35,7 +35,9 @@ _GUESS = re.compile(
 )
 
 
-class Verifying(Reasoner):
+class DTV(Reasoner):
+    """Samples solutions and, where they disagree, votes among those that z3 proves."""
+
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
         self.solutions = options.samples or SOLUTIONS
@@ -57,7 +59,7 @@ class Verifying(Reasoner):
             return calls.vote(cells, waves=1)
 
         async def prove(sample: int) -> set[str] | None:
-            reply = await calls.note(self.formalise, sample=sample)
+            reply = await calls.text(self.formalise, sample=sample)
             return (
                 None
                 if reply is None
@@ -71,9 +73,9 @@ class Verifying(Reasoner):
         return calls.decide(cells, plurality(verified or backers.values()), waves=2)
 
 
-async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Verifying:
+async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> DTV:
     check(questions)
-    return Verifying(task, roles, options)
+    return DTV(task, roles, options)
 
 
 def check(_: Sequence[Question]) -> None:

@@ -28,6 +28,8 @@ _MARKDOWN = re.compile(rf"^{_ROW}\n[ \t]*\|[ \t:]*-[-:| \t\r]*(?:\n{_ROW}$)+", r
 
 @dataclass(frozen=True, slots=True)
 class QuestionTable:
+    """The table that a question is about, which can be written in each format."""
+
     grid: Grid
     markdown: str
     """The table as it stands in the question."""
@@ -84,6 +86,8 @@ def _listed(rows: list[list[str]] | list[dict[str, str]]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class TableFormat:
+    """One way to show a table, and the step that answers from it."""
+
     name: str
     write: Callable[[QuestionTable], str]
     signature: Any
@@ -102,7 +106,9 @@ FORMATS = (
 )
 
 
-class FlexibleTables(Reasoner):
+class FlexTaF(Reasoner):
+    """Answers with the question's table in each format, and takes the most frequent answer."""
+
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
         self.formats = runnable_forms()
@@ -128,11 +134,9 @@ class FlexibleTables(Reasoner):
         return calls.vote({each.name: cell for each, cell in zip(self.formats, cells, strict=True)}, waves=1)
 
 
-async def build(
-    task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]
-) -> FlexibleTables:
+async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> FlexTaF:
     check(questions)
-    return FlexibleTables(task, roles, options)
+    return FlexTaF(task, roles, options)
 
 
 def check(questions: Sequence[Question]) -> None:

@@ -24,6 +24,8 @@ from manyways.programs.way import WayOptions
 
 @dataclass(frozen=True, slots=True)
 class Method:
+    """How to build one method, and what it needs."""
+
     build: Callable[[Task, Roles, WayOptions, Sequence[Question]], Coroutine[Any, Any, Reasoner]]
     """Does what the method does once per task, which may mean looking at the unlabelled questions."""
     check: Callable[[Sequence[Question]], None] = lambda questions: None

@@ -27,6 +27,8 @@ _BALLOT_FORMS = (
 
 
 class TreeOfThought(Reasoner):
+    """Votes on sampled plans, then on sampled solutions that follow the winning plan."""
+
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
         # Under a label, since a small model that is first told to solve the problem does just that.
@@ -41,7 +43,7 @@ class TreeOfThought(Reasoner):
 
     async def solve(self, question: Question) -> Decision:
         calls, numbers = QuestionCalls(self.task, question), range(1, CANDIDATES + 1)
-        proposed = await gather(calls.note(self.propose, sample=number) for number in numbers)
+        proposed = await gather(calls.text(self.propose, sample=number) for number in numbers)
         if all(plan is None for plan in proposed):
             return calls.give_up("plans", {}, waves=1)
         plans = [plan for plan in proposed if plan] or [""]
@@ -66,7 +68,7 @@ class TreeOfThought(Reasoner):
             return 0
         listing = "\n\n".join(f"Candidate {number}:\n{text}" for number, text in enumerate(candidates, 1))
         ballots = await gather(
-            calls.note(self.pick, sample=n, candidates=listing) for n in range(1, BALLOTS + 1)
+            calls.text(self.pick, sample=n, candidates=listing) for n in range(1, BALLOTS + 1)
         )
         if all(ballot is None for ballot in ballots):
             return None

@@ -6,7 +6,8 @@ import pandas
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.data.loading import Columns, DataOptions, from_python, load, warn_of_overlap
+from manyways.data.loading import from_python, load, warn_of_overlap
+from manyways.data.options import Columns, DataOptions
 
 COLOURS = ["red", "green", "blue"]
 

@@ -13,7 +13,8 @@ import pytest
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerField
 from manyways.data.answering import write_answers
-from manyways.data.loading import data_options, from_python, load
+from manyways.data.loading import from_python, load
+from manyways.data.options import data_options
 
 QUEUES = ["Billing", "billing", "Billing", "Returns", "Returns", "Access", "Access"]
 INVOICES = "text,Vendor Name,total,due\nBill one,Acme,12.50,2024-01-02\nBill two,Bolt,7.25,\n"

@@ -10,10 +10,9 @@ from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
 from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
 from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus, with_costs
-from manyways.programs.policies.base import replay
-from manyways.programs.policies.equation5 import Scored, equation5, select
+from manyways.programs.format_adapter import vote
+from manyways.programs.policies.equation5 import equation5, select
 from manyways.programs.policies.judged import Judged
-from manyways.programs.policies.vote import Vote
 
 Categories = Mapping[str, Sequence[str]]
 """The formats of each category."""
@@ -22,8 +21,8 @@ _MOST_SUBSETS = 63  # all that six formats have
 
 
 def selected(table: FilledTable, among: Sequence[str] | None = None) -> list[str]:
-    """Return the formats that Equation 5 keeps, as the method itself does."""
-    return select(among or table.ways, [_scored(row) for row in table.rows])
+    """Return the formats that Equation 5 keeps. Those with equal scores are visited in the order given."""
+    return select(among or table.ways, [row.scored for row in table.rows])
 
 
 def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[QuestionScore]:
@@ -33,7 +32,7 @@ def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[Ques
 
 def ablations(table: FilledTable) -> ResultTable:
     """Score the method without Select, without Score, and with neither (Tables 3 and 7)."""
-    unscored = [{way: replace(each, score=1.0) for way, each in _scored(row).items()} for row in table.rows]
+    unscored = [{way: replace(each, score=1.0) for way, each in row.scored.items()} for row in table.rows]
     rows = {
         FORMAT_ADAPTER: adapted(table),
         "no Select": [_vote_of_top_scores(table.ways, row) for row in table.rows],
@@ -54,7 +53,7 @@ def no_rewrite(table: FilledTable, unrewritten: FilledTable) -> ResultTable:
 
 def error_against_accuracy(table: FilledTable, seed: int = 0) -> list[ResultTable]:
     """Correlate Equation 5's value with the vote's accuracy, over sets of formats (Figure 4)."""
-    answers = [_scored(row) for row in table.rows]
+    answers = [row.scored for row in table.rows]
     points = []
     for ways in _subsets(table.ways, seed):
         present = ([each[way] for way in ways if way in each] for each in answers)
@@ -78,8 +77,8 @@ def error_against_accuracy(table: FilledTable, seed: int = 0) -> list[ResultTabl
 def selection_ratio(table: FilledTable, categories: Categories) -> ResultTable:
     """Count how often each category is selected, and how often it is right (Figure 7)."""
     kept = set(selected(table))
-    answered = [row for row in table.rows if _scored(row)]
-    kept_for_each = [set(select(list(_scored(row)), [_scored(row)])) for row in answered]
+    answered = [row for row in table.rows if row.scored]
+    kept_for_each = [set(select(list(row.scored), [row.scored])) for row in answered]
     rows = tuple(
         (
             category,
@@ -171,20 +170,10 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
     return count, len(rated) - count, quality, blind, mean(right), mean(wrong)
 
 
-def _scored(row: GradedCells) -> dict[str, Scored]:
-    scores = row.seen.scores()
-    return {
-        way: Scored.of(cell.key, scores[way])
-        for way, cell in row.seen.cells.items()
-        if cell.status != "failed"
-    }
-
-
 def _vote_of_top_scores(ways: Sequence[str], row: GradedCells) -> QuestionScore:
-    scores = {way: each.score for way, each in _scored(row).items() if each.key is not None}
+    scores = {way: each.score for way, each in row.scored.items() if each.key is not None}
     top = [way for way, score in scores.items() if score == max(scores.values())]
-    decision = replay(Vote(ways=tuple(top or ways)), row.seen)
-    return row.score(replace(decision, seen=row.seen))  # it paid for every cell and score
+    return row.score(vote(top or ways, row.seen))
 
 
 def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:

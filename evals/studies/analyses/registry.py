@@ -183,7 +183,7 @@ def _earlier_plans_calls(data: Experiment) -> list[Workload]:
     options = data.settings[AUTO_EVOLVE]
     answers = [
         load
-        for load in method_workloads("auto-evolve", options, 0, len(data.examples))
+        for load in method_workloads(AUTO_EVOLVE, options, 0, len(data.examples))
         if load.role == "solver"
     ]
     return answers * (0 if options.one_step else options.max_depth)
@@ -194,7 +194,7 @@ def _students_plan_calls(data: Experiment) -> list[Workload]:
 
 
 def _selecting(data: Experiment) -> list[Workload]:
-    return method_workloads("format-adapter", data.settings[FORMAT_ADAPTER], len(data.seen()), 0)
+    return method_workloads(FORMAT_ADAPTER, data.settings[FORMAT_ADAPTER], len(data.seen()), 0)
 
 
 def _baseline(data: Experiment, method: str) -> list[Workload]:

@@ -8,7 +8,9 @@ from functools import cached_property
 from manyways.core.cells import GradedRow, Grader
 from manyways.core.concurrency import gather, map_in_order
 from manyways.evals.metrics import QuestionScore
+from manyways.programs.format_adapter import scored_answers
 from manyways.programs.policies.base import Decision, Policy, Seen, replay
+from manyways.programs.policies.equation5 import Scored
 from manyways.programs.policies.vote import Vote
 
 
@@ -24,6 +26,11 @@ class GradedCells:
     def grades(self) -> dict[str, float]:
         return {way: float(self.grader(cell)) for way, cell in self.seen.cells.items()}
 
+    @cached_property
+    def scored(self) -> dict[str, Scored]:
+        """Each way's answer with the judge's score."""
+        return scored_answers(self.seen)
+
     def score(self, decision: Decision) -> QuestionScore:
         grade = float(self.grader(decision.cell)) if decision.cell else 0.0
         return QuestionScore.of(self.id, decision, grade, self.grades)
@@ -31,6 +38,8 @@ class GradedCells:
 
 @dataclass(frozen=True, slots=True)
 class FilledTable:
+    """Every way's reply to every question, so that a policy can be scored with no call."""
+
     ways: tuple[str, ...]
     rows: tuple[GradedCells, ...]
 

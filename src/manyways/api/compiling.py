@@ -17,7 +17,7 @@ from manyways.core.errors import InputError
 from manyways.core.keywords import naming_keywords
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps
-from manyways.data.loading import data_options
+from manyways.data.options import data_options
 from manyways.optimizers.compiler import Compiler
 from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.program import Program

@@ -25,7 +25,8 @@ from manyways.core.keywords import naming_keywords
 from manyways.core.task import Task
 from manyways.core.usage import Caps, Usage
 from manyways.data.answering import write_answers
-from manyways.data.loading import DataOptions, Dataset, data_options
+from manyways.data.loading import Dataset
+from manyways.data.options import DataOptions, data_options
 from manyways.data.writers import writer_for
 from manyways.evals import compare
 from manyways.evals.cluster.driver import connected, spread
@@ -112,22 +113,22 @@ def evaluate(
                 out=path,
                 signature=getattr(program, "declared", None),
             )
-            table, results = job.table, job.run(progress=progress)
+            questions, results = job.questions, job.run(progress=progress)
         else:
             if data:
                 raise InputError(f"A module takes its examples as they are. Drop `{next(iter(data))}`.")
             with Stages(engine, shown=progress) as stages:
                 roles.on_reply = stages.advance
                 modules = ModuleEvaluation(program, against, roles, examples, metric)
-                table = QuestionTable.prepare(modules.dataset, examples, by, path)
-                results = table.results(modules.run(stages.start))
+                questions = EvalQuestions.prepare(modules.dataset, examples, by, path)
+                results = questions.results(modules.run(stages.start))
         spent = _spent_since(before, engine.spent)
     if progress:
         print_results(Console(stderr=True, markup=False, highlight=False, emoji=False), results)
     raise_if_mostly_failed(results.evaluations)
     absent = dict.fromkeys(("macro_f1", "classes", "confusions", "fields", "by", "against", "gain"))
     return EvalResult(
-        **absent | results.to_json(), spent=spent, table=results.to_frame(table.dataset.header.names)
+        **absent | results.to_json(), spent=spent, table=results.to_frame(questions.dataset.header.names)
     )
 
 
@@ -150,7 +151,7 @@ def _config_of(program: object, roles: Roles) -> MethodConfig:
 
 
 @dataclass(frozen=True, slots=True)
-class QuestionTable:
+class EvalQuestions:
     """The questions of an evaluation, how they are sliced, and where their rows go."""
 
     dataset: Dataset
@@ -191,7 +192,7 @@ class EvalJob:
     configs: Sequence[MethodConfig]
     """What is scored, then what it is tested against, if anything."""
     task: Task
-    table: QuestionTable
+    questions: EvalQuestions
     metric: str
     graders: Graders | None
 
@@ -227,17 +228,17 @@ class EvalJob:
         warn_of_data(configs, task, dataset)
         if metric is None and config.spec:
             warn_of_unsaved_metric(config.spec)
-        return cls(configs, task, QuestionTable.prepare(dataset, examples, by, out), name, graders)
+        return cls(configs, task, EvalQuestions.prepare(dataset, examples, by, out), name, graders)
 
     def run(self, *, progress: bool = True, ray: str | None = None) -> EvalResults:
         """Answer and grade every question, and write the table of questions if one was asked for."""
         with Stages(self.configs[0].roles.engine, shown=progress) as stages:
             evaluations = {config.label: self._evaluate(config, stages, ray) for config in self.configs}
-        return self.table.results(evaluations)
+        return self.questions.results(evaluations)
 
     def _evaluate(self, config: MethodConfig, stages: Stages, ray: str | None) -> Evaluation:
         config = replace(config, roles=replace(config.roles, on_reply=stages.advance))
-        engine, examples = config.roles.engine, self.table.dataset.examples
+        engine, examples = config.roles.engine, self.questions.dataset.examples
         with ExitStack() as cluster:
             if ray is not None:  # before a method pays to write its ways
                 cluster.enter_context(connected(ray, config.own_roles()))

@@ -19,7 +19,8 @@ from manyways.api.reporting import Report, make_report
 from manyways.api.tasks import ExampleReader
 from manyways.core.errors import CapReached, InputError, ModelError
 from manyways.core.usage import Usage
-from manyways.data.loading import DataOptions, warn_of_overlap
+from manyways.data.loading import warn_of_overlap
+from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
 from manyways.evals.report.grades import remembering, unseen_evaluation

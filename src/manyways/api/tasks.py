@@ -8,7 +8,8 @@ from typing import Any
 from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
 from manyways.core.task import Task
-from manyways.data.loading import DataOptions, Dataset, from_python, load
+from manyways.data.loading import Dataset, from_python, load
+from manyways.data.options import DataOptions
 from manyways.programs.asking.tasks import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
@@ -18,7 +19,12 @@ _KEEPS_TASK = (
 
 
 class ExampleReader:
-    """Reads examples in any form, under the names of a user's signature or of a program's task."""
+    """Reads examples in any form, under the names of a user's signature or of a program's task.
+
+    Args:
+        kept: The task of a program that is being refitted or evaluated.
+        any_answers: Take Python examples whose answers have any form, for a metric of the user's own.
+    """
 
     def __init__(
         self,
@@ -29,7 +35,6 @@ class ExampleReader:
         *,
         any_answers: bool = False,
     ) -> None:
-        """`any_answers` takes Python examples whose answers have any form, for a metric of the user's own."""
         if kept and (signature is not None or options.answer_type not in (None, kept.answer_type)):
             raise InputError(_KEEPS_TASK)
         self.originals: dict[int, Any] = {}

@@ -26,7 +26,7 @@ MetricFlag = Annotated[
 
 
 class GateFailed(ManywaysError):
-    """The score, or its change, is under the bar that --fail-under set."""
+    """The score, or its change, is under the threshold that --fail-under set."""
 
     exit_code = 4
 
@@ -80,7 +80,7 @@ def evaluate(
     from manyways.cli.subject import show_forecast, spent_json
     from manyways.evals.compare import MethodConfig, workloads
 
-    _check_bar(fail_under, paired=against is not None)
+    _check_threshold(fail_under, paired=against is not None)
     with models.roles() as roles:
         job = EvalJob.prepare(
             _configured(program, roles, point, pairs(settings)),
@@ -93,7 +93,7 @@ def evaluate(
             out=path,
         )
         if dry_run:
-            examples = job.table.dataset.examples
+            examples = job.questions.dataset.examples
             loads, questions = workloads(job.configs, job.task, examples), (e.question for e in examples)
             checked = replace(job.configs[0].own_roles(), redirected=())  # the loads name what was resolved
             return show_forecast(loads, job.task, questions, checked, as_json=as_json)
@@ -136,14 +136,14 @@ def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str
     return replace(config, settings=CompileSettings.parse(options.model_dump(exclude_unset=True)))
 
 
-def _check_bar(bar: float | None, *, paired: bool) -> None:
-    if bar is not None and not (-1 if paired else 0) <= bar <= 1:
+def _check_threshold(threshold: float | None, *, paired: bool) -> None:
+    if threshold is not None and not (-1 if paired else 0) <= threshold <= 1:
         wanted = "a change from -1 to 1, such as -0.02" if paired else "a score from 0 to 1, such as 0.85"
-        raise InputError(f"Here --fail-under takes {wanted}, not {bar:g}.")
+        raise InputError(f"Here --fail-under takes {wanted}, not {threshold:g}.")
 
 
-def _shortfall(results: "EvalResults", bar: float) -> str | None:
-    """Say how the results miss the bar, or return None if they reach it."""
+def _shortfall(results: "EvalResults", threshold: float) -> str | None:
+    """Say how the results miss the threshold, or return None if they reach it."""
     from manyways.evals.metrics import SCORE_NAMES
 
     if any(each.mostly_failed for each in results.evaluations.values()):
@@ -153,6 +153,6 @@ def _shortfall(results: "EvalResults", bar: float) -> str | None:
         if not results.gain:
             return "No question was answered by both, so the change is not known."
         name, value = f"change in {name} against {results.rival_label}", results.gain.gain.value
-    if round(value, 9) >= bar:
+    if round(value, 9) >= threshold:
         return None
-    return f"The {name} is {value:.4g}, under the {bar:g} that --fail-under asks for."
+    return f"The {name} is {value:.4g}, under the {threshold:g} that --fail-under asks for."

@@ -17,16 +17,6 @@ from manyways.data.readers.rows import FileHeader, RowSource
 from manyways.data.readers.sources import open_source
 from manyways.data.writers import Write, writer_for
 
-__all__ = [
-    "AnswerWriter",
-    "FileHeader",
-    "QuestionFile",
-    "QuestionRow",
-    "open_questions",
-    "unused_names",
-    "write_answers",
-]
-
 _DEFAULTS = DataOptions()
 
 

@@ -15,7 +15,7 @@ from manyways.core.errors import InputError
 from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
 from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d[\d,]*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?", re.ASCII)
 _FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-+=@－＋＝＠]")
@@ -175,7 +175,7 @@ def _xlsx_cell(sheet: Any, value: Any) -> Any:
         return value
     text = _NOT_XML.sub("\ufffd", as_text(value))
     if len(text) > _MAX_CELL_CHARS:
-        _log.warning(
+        logger.warning(
             "A text of %d characters was cut to fit a cell. A .csv file would keep it all.", len(text)
         )
     cell = WriteOnlyCell(sheet, text[:_MAX_CELL_CHARS])

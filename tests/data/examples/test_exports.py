@@ -9,7 +9,8 @@ import pytest
 from manyways.answers import same
 from manyways.core.errors import InputError
 from manyways.data.answering import open_questions
-from manyways.data.loading import data_options, load
+from manyways.data.loading import load
+from manyways.data.options import data_options
 
 FACTS = [("Which ocean is the largest?", "Pacific"), ("Who painted Guernica?", "Picasso")]
 STORY = ["Mia bakes 12 rolls and sells 5.", "A bus has 30 seats and 11 are taken."]

@@ -12,8 +12,10 @@ import pytest
 from openpyxl.xml.constants import SHARED_STRINGS
 
 from manyways.core.errors import InputError
-from manyways.data.loading import DataOptions, load, read_text
+from manyways.data.loading import load
+from manyways.data.options import DataOptions
 from manyways.data.readers import rows as limits
+from manyways.data.readers.text import read_text
 
 PAIRS = [("Café, or tea?", "007"), ("Code?", "NA"), ("Version?", "1.10")]
 CSV = 'question,answer\n"Café, or tea?",007\nCode?,NA\nVersion?,1.10\n'

@@ -7,7 +7,8 @@ import datasets
 import pytest
 
 from manyways.core.errors import InputError, ManywaysError
-from manyways.data.loading import Columns, DataOptions, from_python, load
+from manyways.data.loading import from_python, load
+from manyways.data.options import Columns, DataOptions
 
 GPQA = [
     {"Question": f"Q{n}?", "Correct Answer": "right\n", "Record ID": f"r{n}"}

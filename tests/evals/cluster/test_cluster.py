@@ -201,7 +201,7 @@ def test_messages_keep_odd_text_and_numbers():
 def test_a_worker_says_why_it_cannot_start(release, cause):
     spec = read_spec(write_program())
     job = said.ClusterJob(
-        subject=spec, solver="mock", judge=None, config="gone.yaml", concurrency=1, caps=Caps(), seed=0
+        method=spec, solver="mock", judge=None, config="gone.yaml", concurrency=1, caps=Caps(), seed=0
     )
     (refusal,) = said.decode(ClusterWorker().start(release, job.model_dump_json()))
     assert cause in refusal.message

@@ -1,7 +1,8 @@
 import pytest
 
 from manyways.core.task import Example, Question
-from manyways.data.loading import DataOptions, load
+from manyways.data.loading import load
+from manyways.data.options import DataOptions
 from manyways.evals.studies.experiment import as_json_lines
 
 

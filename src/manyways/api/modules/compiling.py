@@ -10,8 +10,8 @@ import dspy
 
 from manyways.api.metric import Metric, module_metric
 from manyways.api.modules.lm import EngineLM
-from manyways.api.modules.predictor import CompiledPredict, install, with_working
-from manyways.api.modules.student import ForwardPass, Student, brief
+from manyways.api.modules.predictor import CompiledPredict, install, with_reasoning
+from manyways.api.modules.student import ForwardPass, Student, describe_error
 from manyways.core.errors import InputError, ManywaysError
 from manyways.programs.asking.roles import Roles
 from manyways.programs.asking.step import Step
@@ -61,7 +61,7 @@ class ModuleCompile:
         key = id(row), repr({name: value for name, value in outputs.items() if name != "reasoning"})
         if key not in self._grades:
             traced = self._passes[id(row)]
-            done = self._student.finish(traced, with_working(self.predictor.signature, outputs))
+            done = self._student.finish(traced, with_reasoning(self.predictor.signature, outputs))
             self._note_ending(done)
             self._grades[key] = 0.0 if done.result is None else self._metric(traced.example, done.result)
         return self._grades[key]
@@ -85,10 +85,12 @@ class ModuleCompile:
         """Give notice of the first answer that `forward` fails on, and stop if it fails on all."""
         self._endings[done.result is not None] += 1
         if done.result is None and self._endings[False] == 1:
-            logger.warning("The module failed on an answer, and such answers score 0. %s", brief(done.error))
+            logger.warning(
+                "The module failed on an answer, and such answers score 0. %s", describe_error(done.error)
+            )
         if self._endings[False] >= _PATIENCE and not self._endings[True]:
             target = self._student.target
-            raise ManywaysError(f"The module fails on every answer of {target}. {brief(done.error)}")
+            raise ManywaysError(f"The module fails on every answer of {target}. {describe_error(done.error)}")
 
     def _traced(self, examples: Sequence[dspy.Example]) -> list[dspy.Example]:
         """Return the predictor's inputs on each example, with the gold outputs that are its own."""

@@ -16,15 +16,15 @@ from manyways.api.metric import (
     module_metric,
     warn_of_unsaved_metric,
 )
-from manyways.api.modules.predictor import with_working
-from manyways.api.modules.student import ForwardPass, Student, brief, programs_in
+from manyways.api.modules.predictor import with_reasoning
+from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
 from manyways.core.cells import Cell
 from manyways.core.counts import counted
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.data.dataset import Dataset
 from manyways.data.examples.columns import ColumnRoles
+from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
 from manyways.evals.compare import metric_for
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
@@ -74,10 +74,14 @@ class ModuleEvaluation:
             outcomes = [self._outcome(student, example, run) for example, run in pairs]
             raised = [run.error for run, each in zip(passes, outcomes, strict=True) if _crashed(run, each)]
             if 2 * len(raised) > len(passes):
-                raise ManywaysError(f"The module failed on most examples. {brief(raised[0])}") from raised[0]
+                raise ManywaysError(
+                    f"The module failed on most examples. {describe_error(raised[0])}"
+                ) from raised[0]
             if raised:
                 failed = counted(len(raised), "example")
-                logger.warning("The module failed on %s, which score 0. %s", failed, brief(raised[0]))
+                logger.warning(
+                    "The module failed on %s, which score 0. %s", failed, describe_error(raised[0])
+                )
             labelled = self._labelled and label == "module"
             evaluations[label] = Evaluation.of(self._task, outcomes, self._name, labelled=labelled)
         return evaluations
@@ -115,7 +119,7 @@ class ModuleEvaluation:
         predictor = student.predictors[run.calls[-1].name]
 
         def ending(_: Any, outputs: dspy.Prediction) -> Any:
-            final = student.finish(run, with_working(predictor.signature, outputs)).result
+            final = student.finish(run, with_reasoning(predictor.signature, outputs)).result
             return 0.0 if final is None else self._metric(run.example, final)
 
         grader = MetricGraders(ending, {id(example): run.example}, predictor.signature)

@@ -48,7 +48,7 @@ class CompiledPredict(dspy.Predict):
     def outputs(self, decision: Decision) -> dspy.Prediction:
         """Return a decision's prediction, with every output of the signature in its declared type."""
         found = prediction(self.program.task, decision, labelled=self.program.labelled)
-        return with_working(self.signature, found.copy(**as_declared(self.signature, found)))
+        return with_reasoning(self.signature, found.copy(**as_declared(self.signature, found)))
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return a predictor's usual state, with the program in the place of its LM."""
@@ -85,7 +85,7 @@ def text_inputs(signature: Any, inputs: Mapping[str, Any]) -> dict[str, str]:
     return {name: "" if value is None else as_text(value) for name, value in values.items()}
 
 
-def with_working(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
+def with_reasoning(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
     """Fill the fields in which a signature reasons, such as `rationale`, with the winning reply."""
     return answered.copy(
         **{name: answered.reasoning for name in signature.output_fields if name not in answered}

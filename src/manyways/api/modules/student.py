@@ -135,7 +135,7 @@ class Student:
         # A plain call of the target may fail to parse: the compiled one will not be plain.
         if done.error and called[-1:] != [known]:
             raise ManywaysError(
-                f"The module failed on its first example. {brief(done.error)}"
+                f"The module failed on its first example. {describe_error(done.error)}"
             ) from done.error
         if not called or (known and known not in called):
             raise InputError(
@@ -167,7 +167,7 @@ class Student:
             while each.calls and each.calls[-1].name != self.target:
                 each.calls.pop()
         if missed := [each for each in passes if not each.calls]:
-            cause = next((brief(each.error) for each in missed if each.error), "")
+            cause = next((describe_error(each.error) for each in missed if each.error), "")
             message = f"{len(missed)} of {len(passes)} examples never reached {self.target}"
             if 2 * len(missed) > len(passes):
                 raise ManywaysError(f"{message}, so there is too little to compile on. {cause}".strip())
@@ -276,7 +276,7 @@ def _has_inputs(example: Any) -> bool:
         return False
 
 
-def brief(error: Exception | None) -> str:
+def describe_error(error: Exception | None) -> str:
     """Describe what a `forward` raised, in a line."""
     if isinstance(error, AdapterParseError):
         return "DSPy's adapter could not read a reply: use a stronger model, or another adapter."

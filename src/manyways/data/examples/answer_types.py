@@ -16,7 +16,7 @@ from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question
 from manyways.data.readers.values import excerpt
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _MOST_LABELS = 1_000
 _NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
@@ -94,7 +94,7 @@ def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
     if not all(map(_NUMBER.fullmatch, plain.values())):
         return golds
     first = next(iter(odd))
-    _log.warning(
+    logger.warning(
         "%s: %s is read as %s, as the other answers are numbers.", place(first), odd[first], plain[first]
     )
     return [plain.get(n, gold) for n, gold in enumerate(golds)]
@@ -128,7 +128,7 @@ def _unless_facts(name: str, column: GoldColumn, questions: Sequence[str]) -> Go
     if 2 * openings.total() <= len(sample):
         return column
     is_quiz = 2 * max(openings.values()) <= len(sample) and not any("_" in label for label in column.labels)
-    _log.warning(
+    logger.warning(
         "The answers in %r recur, and are read as %s. If that is wrong, pass --answer-type %s.",
         *(name, *(("free text", "label") if is_quiz else ("labels, which the prompt lists", "text"))),
     )
@@ -138,18 +138,18 @@ def _unless_facts(name: str, column: GoldColumn, questions: Sequence[str]) -> Go
 def _warn_of_odd_answers(column: GoldColumn, place: Place) -> None:
     kind, golds = column.answer_type, column.answers
     if len(golds) > 2 and len(set(golds)) == 1:
-        _log.warning(
+        logger.warning(
             "Every answer is %s. If the answers are elsewhere, pass --answer-column.", excerpt(golds[0])
         )
     odd = [n for n, gold in enumerate(golds) if kind == "text" and gold and not _NUMBER.fullmatch(gold)]
     if 0 < len(odd) <= sum(map(bool, golds)) / 4:
-        _log.warning(
+        logger.warning(
             "%s: %s is not a number, though most answers are, so all are compared as text. "
             "Correct it, or confirm with --answer-type text.",
             *(place(odd[0]), excerpt(golds[odd[0]])),
         )
     if kind == "number" and (odd := [n for n, gold in enumerate(golds) if _MORE_THAN_A_NUMBER.search(gold)]):
-        _log.warning(
+        logger.warning(
             "%s: %s is compared as a single number, as the other answers are numbers. "
             "Correct it, or pass --answer-type text.",
             *(place(odd[0]), excerpt(golds[odd[0]])),
@@ -200,7 +200,7 @@ def _warn_of_date_serials(
     if kind == "date" or among_dates or _DATE_COLUMN.search(column):
         first = golds[serials[0]]
         advice = "It is read as that date." if kind == "date" else "If so, pass --answer-type date."
-        _log.warning(
+        logger.warning(
             "%s: %s looks like Excel's serial number for the date %s. %s",
             *(place(serials[0]), first, _from_serial(first), advice),
         )
@@ -230,7 +230,7 @@ def _settle_dates(golds: Sequence[str], place: Place) -> list[str]:
         )
     if not month_first:
         order = "day" if day_first else "month"
-        _log.warning(
+        logger.warning(
             "%s: dates like %s are read with the %s first. If that is wrong, write them as YYYY-MM-DD.",
             *(place(first), golds[first], order),
         )
@@ -249,7 +249,7 @@ def _settle_numbers(golds: Sequence[str], place: Place) -> list[str]:
             "decimal commas and decimal points. Use points throughout."
         )
     respelled = {n: golds[n].replace(".", "").replace(",", ".") for n in unclear}
-    _log.warning(
+    logger.warning(
         "%s: %s is read as %s, as the file has decimal commas.", place(first), golds[first], respelled[first]
     )
     return [respelled.get(n, gold) for n, gold in enumerate(golds)]

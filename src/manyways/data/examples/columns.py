@@ -25,7 +25,7 @@ from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.rows import RowSource
 from manyways.data.readers.values import as_text, texts_in
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _OPTION_PREFIXES = ("", "option", "choice", "answer", "opt", "op", "sol", "ending")
 _OPTION_MARKS = (string.ascii_lowercase, string.digits, string.digits[1:])
@@ -143,7 +143,7 @@ def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
     ):
         raise finder.missing("question")
     if rest:
-        _log.warning(
+        logger.warning(
             "%s has no header row, so each row is read as a question%s and its answer. If that is wrong, "
             "give the columns' numbers with --question-column and --answer-column.",
             *(finder.rows.name, ", its options" if has_options else ""),
@@ -310,7 +310,7 @@ def _usual_answers(
         return _opened([finder.take(found)], options)
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
     if is_guess or (column is not found and _is_one_of_several(column)):
-        _log.warning(
+        logger.warning(
             "The column %r is read as the answer. Name another with --answer-column, repeat that flag "
             "for several, or pass --answer-column none.",
             column.path,

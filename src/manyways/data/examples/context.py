@@ -10,7 +10,7 @@ from manyways.data.examples.finder import ColumnFinder, SampledColumn, cell, lea
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LEAST_VARIETY = 0.1
 """Distinct texts for each row. With fewer, a column is a category with long names."""
@@ -27,14 +27,14 @@ def find_context(
     if not found:
         found = _by_place(finder, question, answers, needed=needed)
         for column in found:
-            _log.warning(
+            logger.warning(
                 "The column %r is shown with each question. To leave it out, pass --context-column none.",
                 column.path,
             )
     for column in found:
         finder.take(column)
     if unused := [column.path for column in _unused_prose(finder, question)]:
-        _log.warning(
+        logger.warning(
             "The model will not see %s. To show a column, name it with --context-column.", listed(unused)
         )
     return found
@@ -46,7 +46,7 @@ def warn_of_unused_context(
     """Give notice of text for which a compiled program has no input."""
     found = [*_by_name(finder, question), *_unused_prose(finder, question)] if given is None else given
     for path in dict.fromkeys(column.path for column in found):
-        _log.warning("The column %r is not among the program's inputs, so the model will not see it.", path)
+        logger.warning("The column %r is not among the program's inputs, so the model will not see it.", path)
 
 
 def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:

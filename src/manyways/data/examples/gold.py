@@ -29,7 +29,7 @@ from manyways.data.readers.values import (
     texts_in,
 )
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Accepted = tuple[str, ...]
 
@@ -173,7 +173,7 @@ def _are_alternatives(
         return bool(asks_for_one) and not (differing_numbers or question.grid or question.choices)
 
     found = 2 * sum(wants_one(*pair) for pair in several) > len(several)
-    _log.warning(
+    logger.warning(
         "The lists in %r, such as %s, are read as %s. If that is wrong, pass --answer-type %s.",
         *(column, excerpt(as_text(several[0][0]))),
         *(

@@ -10,8 +10,8 @@ from itertools import islice
 from manyways.core.errors import InputError
 from manyways.data.options import DataOptions
 from manyways.data.readers.headers import HEADER_SEARCH_ROWS, HeaderRow, find_header, rows_below
-from manyways.data.readers.rows import MAX_ROW_CHARS, FileLayout, RowSource, too_long
-from manyways.data.readers.text import TextFile
+from manyways.data.readers.rows import MAX_ROW_CHARS, FileLayout, RowSource
+from manyways.data.readers.text import TextFile, numbered_lines
 
 _NO_SEPARATOR = "\x1f"
 
@@ -105,7 +105,5 @@ def _read(file: TextFile, dialect: _Dialect) -> Generator[list[str], None, None]
 
 def _lines(file: TextFile) -> Iterator[str]:
     with file.open(newline="") as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
-            if len(line) > MAX_ROW_CHARS:
-                raise too_long(f"{file.path}, line {number}")
+        for _, line in numbered_lines(str(file.path), text):
             yield line.removeprefix("\ufeff")  # joined files have a byte-order mark each

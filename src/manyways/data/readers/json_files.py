@@ -20,7 +20,7 @@ from manyways.data.readers.rows import (
     listed,
     too_long,
 )
-from manyways.data.readers.text import TextFile
+from manyways.data.readers.text import TextFile, numbered_lines
 from manyways.data.readers.values import JsonNumber, as_text, excerpt, parse_json
 
 MAX_DEPTH = 32
@@ -82,9 +82,7 @@ def _standard(text: str) -> str:
 
 
 def _lines(name: str, text: IO[str]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
-        if len(line) > MAX_ROW_CHARS:
-            raise too_long(f"{name}, line {number}")
+    for number, line in numbered_lines(name, text):
         line = line.strip(" \t\n,\ufeff")  # joined files have a byte-order mark each
         if line and not _NO_JSON_LINE.match(line):
             yield number, _parsed(line, name, number)

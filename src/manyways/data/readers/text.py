@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, cast
 
 from manyways.core.errors import InputError
-from manyways.data.readers.rows import check_file_size
+from manyways.data.readers.rows import MAX_ROW_CHARS, check_file_size, too_long
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _SAMPLE_BYTES = 200_000
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -55,6 +55,14 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
         return text.read()
 
 
+def numbered_lines(name: str, text: IO[str]) -> Iterator[tuple[int, str]]:
+    """Yield each line with its number, and refuse one that is too long before all of it is in memory."""
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
+        if len(line) > MAX_ROW_CHARS:
+            raise too_long(f"{name}, line {number}")
+        yield number, line
+
+
 def text_file(path: Path, encoding: str | None = None) -> TextFile:
     """Pair a file with the given encoding, or else with the one that chardet finds."""
     sample = _sample(path)
@@ -70,7 +78,7 @@ def text_file(path: Path, encoding: str | None = None) -> TextFile:
     encoding = "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
     if encoding not in _UNICODE:
         words = (word for word in sample.decode(encoding, "replace").split() if not word.isascii())
-        _log.warning(
+        logger.warning(
             "%s is not UTF-8, so it was read as %s, as in %r. If that looks wrong, pass --encoding.",
             *(path, encoding, next(words, "")[:40]),
         )
