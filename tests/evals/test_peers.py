@@ -22,6 +22,11 @@ def is_optimizer(body):
     return kind_of(body) == "answer" and not re.fullmatch(r"What is \d+ plus \d+\?", user_of(body))
 
 
+def solving(server):
+    """The requests that ask a bare question. With learning off, only MIPROv2 gives them worked demos."""
+    return [body for body in server.requests if kind_of(body) == "answer" and not is_optimizer(body)]
+
+
 class Reflecting(World):
     """Answers every prompt of the optimizers with a new instruction that holds the lesson."""
 
@@ -55,6 +60,8 @@ def test_peers_learn_on_dev_within_the_spending_of_auto_and_rerun_for_free(compa
     for body in server.requests:
         taught = [message["content"] for message in body["messages"][: None if is_optimizer(body) else -1]]
         assert not any(question in text for question in unseen for text in taught)
+
+    assert any(message["role"] == "assistant" for body in solving(server) for message in body["messages"])
 
     again = compare("--methods miprov2,gepa --json")
     assert (entries(again), again.json["spent"]["calls"]) == (found, 0)
