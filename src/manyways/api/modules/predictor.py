@@ -28,6 +28,8 @@ class CompiledPredict(dspy.Predict):
     """Answers its signature with `program`, whose ways hold the instruction and the demos."""
 
     program: Program
+    compiled_with: tuple[str, int]
+    """The instruction and the number of demos that the program was compiled from."""
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         return self.program.roles.engine.run(self.aforward(**inputs))
@@ -36,7 +38,7 @@ class CompiledPredict(dspy.Predict):
         return self.outputs(await self.decide(inputs))
 
     async def decide(self, inputs: Mapping[str, Any]) -> Decision:
-        if self._prompt != (self.signature.instructions, len(self.demos)):
+        if self.compiled_with != (self.signature.instructions, len(self.demos)):
             raise InputError(
                 "This predictor's instruction or demos changed after it was compiled, and its ways do not "
                 "have the change. Compile the module again, after any other optimizer."
@@ -58,7 +60,8 @@ class CompiledPredict(dspy.Predict):
 def install(predictor: dspy.Predict, program: Program) -> None:
     """Make a predictor answer with a program. It changes in place, since a module may hold it twice."""
     predictor.__class__ = CompiledPredict
-    predictor.program, predictor._prompt = program, (predictor.signature.instructions, len(predictor.demos))
+    predictor.program = program
+    predictor.compiled_with = predictor.signature.instructions, len(predictor.demos)
 
 
 def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:

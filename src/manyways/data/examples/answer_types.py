@@ -80,7 +80,7 @@ def read_column(
     if kind is None:
         _warn_of_odd_answers(column, place)
     _warn_of_date_serials(column.answers, column.answer_type, name, questions, place)
-    column = replace(column, answers=tuple(_settle(column.answers, column.answer_type, place)))
+    column = replace(column, answers=tuple(_disambiguate(column.answers, column.answer_type, place)))
     _check(column, questions, place)
     return column
 
@@ -176,14 +176,14 @@ def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> N
         readable.add(shape)
 
 
-def _settle(golds: Sequence[str], kind: AnswerType, place: Place) -> list[str]:
+def _disambiguate(golds: Sequence[str], kind: AnswerType, place: Place) -> list[str]:
     """Respell the answers that would be misread on their own."""
     if kind == "date":
-        return _settle_dates([_from_serial(gold) or gold for gold in golds], place)
+        return _disambiguate_dates([_from_serial(gold) or gold for gold in golds], place)
     if kind != "number":
         return list(golds)
     return [
-        gold.removesuffix(".0") for gold in _settle_numbers(golds, place)
+        gold.removesuffix(".0") for gold in _disambiguate_numbers(golds, place)
     ]  # as tables store whole numbers
 
 
@@ -213,7 +213,7 @@ def _from_serial(gold: str) -> str | None:
     return (_EXCEL_EPOCH + datetime.timedelta(days=float(gold))).isoformat()
 
 
-def _settle_dates(golds: Sequence[str], place: Place) -> list[str]:
+def _disambiguate_dates(golds: Sequence[str], place: Place) -> list[str]:
     dates = {
         n: tuple(map(int, m.groups())) for n, gold in enumerate(golds) if (m := _SLASHED_DATE.fullmatch(gold))
     }
@@ -238,7 +238,7 @@ def _settle_dates(golds: Sequence[str], place: Place) -> list[str]:
     return [respelled.get(n, gold) for n, gold in enumerate(golds)]
 
 
-def _settle_numbers(golds: Sequence[str], place: Place) -> list[str]:
+def _disambiguate_numbers(golds: Sequence[str], place: Place) -> list[str]:
     unclear = [n for n, gold in enumerate(golds) if _EITHER_WAY.fullmatch(gold)]
     if not unclear or not any(map(_DECIMAL_COMMA.fullmatch, golds)):
         return list(golds)

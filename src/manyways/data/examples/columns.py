@@ -167,7 +167,7 @@ def _inputs(
 
 
 def _question(finder: ColumnFinder) -> SampledColumn:
-    chats = (column for column in finder.free(finder.top) if is_chat(column) and _speaks(column, "user"))
+    chats = (column for column in finder.free(finder.top) if is_chat(column) and _has_turn_of(column, "user"))
     found = (
         finder.usual(finder.top, names.QUESTION[:4], "question")
         or next(chats, None)
@@ -191,7 +191,7 @@ def _question(finder: ColumnFinder) -> SampledColumn:
     return finder.inside(found, names.QUESTION, "question")
 
 
-def _speaks(chat: SampledColumn, role: str, among: slice = slice(None)) -> bool:
+def _has_turn_of(chat: SampledColumn, role: str, among: slice = slice(None)) -> bool:
     return any(turn.role == role for turn in (turns(chat.values[0]) or [])[among])
 
 
@@ -249,10 +249,10 @@ def _named_answers(
         return {name: finder.require(name) for name in fields}
     if not columns and len(fields) == 1 and fields[0] != "answer" and (own := finder.named(fields[0])):
         columns = [own]
-    return _opened(columns, options)
+    return _answer_fields(columns, options)
 
 
-def _opened(columns: Sequence[SampledColumn], options: DataOptions) -> Named:
+def _answer_fields(columns: Sequence[SampledColumn], options: DataOptions) -> Named:
     """Name the answer columns, with a column of objects opened into a field for each key."""
 
     def fields(column: SampledColumn) -> Sequence[SampledColumn]:
@@ -282,14 +282,14 @@ def _usual_answers(
 ) -> Named:
     """Take the answer column by its name, or else the reply in a chat, the marked option, or the class."""
     found = finder.usual(finder.top, names.ANSWER, "answer")
-    if found is None and is_chat(question) and _speaks(question, "assistant", slice(-1, None)):
+    if found is None and is_chat(question) and _has_turn_of(question, "assistant", slice(-1, None)):
         replies = (question.at(f"[-1].{key}", key) for key in ("content", "value"))
-        return _opened([reply for reply in replies if reply.children], options) or {"answer": question}
+        return _answer_fields([reply for reply in replies if reply.children], options) or {"answer": question}
     if found is None and choices and has_marked_options(choices[0]):
         return {"answer": choices[0]}
     others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
     if declared:  # as in DSPy, what is no input is the label
-        return _opened([found] if found else others if len(others) == 1 else [], options)
+        return _answer_fields([found] if found else others if len(others) == 1 else [], options)
     is_document = not names.is_question_name(question.name)
     found = (
         found
@@ -307,7 +307,7 @@ def _usual_answers(
     if found is None:
         return {}
     if options.answer_type == "record":
-        return _opened([finder.take(found)], options)
+        return _answer_fields([finder.take(found)], options)
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
     if is_guess or (column is not found and _is_one_of_several(column)):
         logger.warning(
