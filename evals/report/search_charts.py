@@ -7,7 +7,8 @@ from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis_of
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid, Trial
-from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, Point, ProgramSpec
+from manyways.programs.policies.point import Point
+from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, ProgramSpec
 
 NAMES = {
     PROGRAM: "Program",

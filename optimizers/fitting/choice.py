@@ -48,12 +48,12 @@ def choose(
     if settings.target_accuracy is not None:
         results, shortfall = _reaching(results, settings.target_accuracy)
         notes += shortfall
-    bill = _bill(results, settings.price_of_doubling)
+    penalty = _cost_penalty(results, settings.price_of_doubling)
     if settings.target_precision is not None:
-        return _for_precision(results, settings.target_precision, bill, notes)
+        return _for_precision(results, settings.target_precision, penalty, notes)
     if settings.target_accuracy is not None:
         return Selection(results[0], tuple(notes))
-    return Selection(_best_value(results, singles, bill), tuple(notes))
+    return Selection(_best_value(results, singles, penalty), tuple(notes))
 
 
 def target_outcomes(
@@ -78,7 +78,7 @@ def target_outcomes(
     return outcomes
 
 
-def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
+def _cost_penalty(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
     """Return the function that charges a result `price` points for each doubling of its spending."""
     # A free model counts as very cheap, so that doublings exist.
     least = min((result.spend for result in results if result.spend), default=1.0) / 10
@@ -86,9 +86,9 @@ def _bill(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult
 
 
 def _best_value(
-    results: Sequence[TrialResult], singles: Sequence[TrialResult], bill: Callable[[TrialResult], float]
+    results: Sequence[TrialResult], singles: Sequence[TrialResult], penalty: Callable[[TrialResult], float]
 ) -> TrialResult:
-    """Return the best of a shortlist after its bill, unless another result clearly beats it.
+    """Return the best of a shortlist after its penalty, unless another result clearly beats it.
 
     The shortlist is `singles` and the sequential policies over the most ways. Those have few parameters to
     be lucky in, and their weights already discount a poor way.
@@ -97,12 +97,12 @@ def _best_value(
     def beats(result: TrialResult, rival: TrialResult, gains: Floats, standard_errors: float) -> bool:
         gains = gains[result.counted & rival.counted]
         margin = standard_errors * _standard_error(gains)
-        return len(gains) > 1 and bool(gains.mean() - bill(result) + bill(rival) > margin)
+        return len(gains) > 1 and bool(gains.mean() - penalty(result) + penalty(rival) > margin)
 
     def value(result: TrialResult) -> float:
-        return _mean_worth(result) - bill(result)
+        return _mean_worth(result) - penalty(result)
 
-    top = max(results, key=lambda result: result.accuracy - bill(result))
+    top = max(results, key=lambda result: result.accuracy - penalty(result))
     # The terms of macro-F1 are not smoothed.
     close = [r for r in results if top.classes or not beats(top, r, top.grades - r.grades, _CLEARLY)]
     sequential = [result for result in results if result.params.selector == "sequential"]
@@ -163,7 +163,7 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
 
 
 def _for_precision(
-    results: Sequence[TrialResult], target: float, bill: Callable[[TrialResult], float], notes: list[str]
+    results: Sequence[TrialResult], target: float, penalty: Callable[[TrialResult], float], notes: list[str]
 ) -> Selection:
     """Choose the result that should answer most at this precision, and then bound its precision.
 
@@ -171,7 +171,7 @@ def _for_precision(
     """
     coverage = {result: expected_coverage(result.chances(), target) for result in results}
     merit = coverage.__getitem__ if any(coverage.values()) else _mean_worth
-    best = max(results, key=lambda result: merit(result) - bill(result))
+    best = max(results, key=lambda result: merit(result) - penalty(result))
     chances, grades = best.chances(), best.grades[best.counted]
     threshold = safe_threshold(chances, grades, target)
     if threshold is not None:

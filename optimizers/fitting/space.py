@@ -106,7 +106,7 @@ class SearchSpace:
     def __init__(
         self, ways: Sequence[WayTraits], settings: SearchSettings, *, judge: bool, priced: bool
     ) -> None:
-        """`judge` says that ratings are at hand, and `priced` that the ways differ in price."""
+        """List the choices. `judge` says that ratings are at hand, and `priced` that prices differ."""
         self._settings = settings
         formats, depths, plain = format_families(ways), plan_depths(ways), sum(map(is_plain, ways))
         selector = settings.pinned_selector

@@ -70,11 +70,11 @@ class Sequential(Policy):
         return Verdict(groups[leader][0], self.votes.chance(support.values(), cast))
 
     def _settled(self, top: float, second: float, asked: int) -> bool:
-        """Whether the leader is far enough ahead of both the runner-up and "none of these"."""
+        """Return whether the leader is far enough ahead of both the runner-up and "none of these"."""
         return doubt(top - max(second, self.votes.none), self._effort[asked]) <= 1 - self.threshold
 
     def _out_of_reach(self, top: float, second: float, asked: int) -> bool:
-        """Whether the ways left could lift neither the runner-up nor a new answer above the leader."""
+        """Return whether the ways left can lift neither the runner-up nor a new answer above the leader."""
         return asked == len(self.ways) or top - max(second, self.votes.best_class) > self._weight_left[asked]
 
     def _unrated(self, seen: Seen, support: dict[str, float]) -> tuple[str, ...]:
