@@ -197,7 +197,7 @@ def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -
     known: tuple[MetricName, ...] = get_args(MetricName)
     if asked not in (None, *known):
         raise InputError(f"--metric takes {', '.join(known)}, not {asked!r}.")
-    if asked == "macro-f1" and task.answer_type not in ("label", "choice", "yes_no"):
+    if asked == "macro-f1" and not task.has_classes:
         raise InputError(
             f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop --metric."
         )

@@ -132,7 +132,7 @@ def _multipot(options: WayOptions, _: int, asked: int) -> list[Workload]:
 def _flextaf(options: WayOptions, _: int, asked: int) -> list[Workload]:
     return [
         Workload(ANSWERING, asked, asked, own_bytes=400, questions=form.size, max_tokens=options.max_tokens)
-        for form in flextaf.runnable_forms()
+        for form in flextaf.runnable_formats()
     ]
 
 

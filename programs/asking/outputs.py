@@ -109,7 +109,6 @@ def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grade
 
 def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: str = "accuracy") -> GradedRow:
     """Put a row beside its grader, with the gold class of a label and a grader for each field of a record."""
-    is_class = task.answer_type in ("label", "yes_no", "choice")
 
     def field_grader(name: str) -> Grader:
         record = record_type(task)
@@ -120,7 +119,7 @@ def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: st
         example.id,
         row,
         grade,
-        gold_class=answer_type_for(task, example.question).key(example.answer) if is_class else None,
+        gold_class=answer_type_for(task, example.question).key(example.answer) if task.has_classes else None,
         field_graders={field.name: field_grader(field.name) for field in task.fields},
     )
 

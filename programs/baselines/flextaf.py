@@ -111,7 +111,7 @@ class FlexTaF(Reasoner):
 
     def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
         super().__init__(task, roles)
-        self.formats = runnable_forms()
+        self.formats = runnable_formats()
         self.solvers = [
             answering(each.signature, task, roles, language=each.language, max_tokens=options.max_tokens)
             for each in self.formats
@@ -153,7 +153,7 @@ def _table(question: Question) -> QuestionTable:
     )
 
 
-def runnable_forms() -> list[TableFormat]:
+def runnable_formats() -> list[TableFormat]:
     kept = []
     for each in FORMATS:
         if (each.language and not runner.available(each.language)) or (

@@ -10,7 +10,7 @@ from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
 from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
 from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus, with_costs
-from manyways.programs.format_adapter import vote
+from manyways.programs import format_adapter
 from manyways.programs.policies.equation5 import equation5, select
 from manyways.programs.policies.judged import Judged
 
@@ -21,8 +21,8 @@ _MOST_SUBSETS = 63  # all that six formats have
 
 
 def selected(table: FilledTable, among: Sequence[str] | None = None) -> list[str]:
-    """Return the formats that Equation 5 keeps. Those with equal scores are visited in the order given."""
-    return select(among or table.ways, [row.scored for row in table.rows])
+    """Return the formats that Equation 5 keeps, as the method itself does."""
+    return format_adapter.select(among or table.ways, [row.seen for row in table.rows])
 
 
 def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[QuestionScore]:
@@ -173,7 +173,7 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
 def _vote_of_top_scores(ways: Sequence[str], row: GradedCells) -> QuestionScore:
     scores = {way: each.score for way, each in row.scored.items() if each.key is not None}
     top = [way for way, score in scores.items() if score == max(scores.values())]
-    return row.score(vote(top or ways, row.seen))
+    return row.score(format_adapter.vote(top or ways, row.seen))
 
 
 def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:

@@ -41,7 +41,7 @@ def ask(
     Example: manyways ask program.json "How many legs do 7 spiders have?"
     """
     from manyways.api.loading import open_program
-    from manyways.cli.subject import read_program, spent_json
+    from manyways.cli.programs import read_program, spent_json
 
     spec = read_program(program, point)
     with models.roles() as roles:

@@ -17,7 +17,8 @@ from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
     from manyways.core.task import Example, Task
-    from manyways.data.loading import DataOptions, Dataset
+    from manyways.data.loading import Dataset
+    from manyways.data.options import DataOptions
     from manyways.evals.compare import MethodConfig
 
 logger = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ def compare(
     from manyways.api import summary
     from manyways.api.comparing import comparison_json, print_comparison, run_comparison
     from manyways.api.evaluating import raise_if_mostly_failed
-    from manyways.cli.subject import show_forecast, spent_json
+    from manyways.cli.programs import show_forecast, spent_json
     from manyways.evals.compare import MethodConfig, metric_for, workloads
     from manyways.optimizers.settings import CompileSettings
 

@@ -68,7 +68,7 @@ def compile_program(
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
     from manyways.api.job import CompileJob, given_settings
-    from manyways.cli.subject import print_expected
+    from manyways.cli.programs import print_expected
     from manyways.optimizers.forecast.compile import forecast_compile
     from manyways.programs.spec import read_spec
 
@@ -110,7 +110,7 @@ def compile_program(
 
 
 def compile_json(finished: "CompileResult") -> dict[str, Any]:
-    from manyways.cli.subject import spent_json
+    from manyways.cli.programs import spent_json
     from manyways.evals.report.figures import breakdown_json
     from manyways.evals.report.grades import unseen_evaluation
 

@@ -77,7 +77,7 @@ def evaluate(
     """
     from manyways.api import summary
     from manyways.api.evaluating import EvalJob, print_results, raise_if_mostly_failed
-    from manyways.cli.subject import show_forecast, spent_json
+    from manyways.cli.programs import show_forecast, spent_json
     from manyways.evals.compare import MethodConfig, workloads
 
     _check_threshold(fail_under, paired=against is not None)
@@ -118,7 +118,7 @@ def evaluate(
 
 def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str, str]) -> "MethodConfig":
     """Apply the flags of the front to a program file, or `--set` to a method."""
-    from manyways.cli.subject import read_program
+    from manyways.cli.programs import read_program
     from manyways.evals.compare import MethodConfig
     from manyways.optimizers.settings import CompileSettings
     from manyways.programs.way import WayOptions

@@ -42,7 +42,7 @@ def run(
     from manyways.api import summary
     from manyways.api.loading import open_program
     from manyways.api.progress import Stages
-    from manyways.cli.subject import read_program, show_forecast, spent_json
+    from manyways.cli.programs import read_program, show_forecast, spent_json
     from manyways.data.answering import open_questions
     from manyways.evals.cluster.driver import connected, spread
     from manyways.evals.report.rows import answer_file

@@ -60,7 +60,7 @@ def serve(
 
     from manyways.api.loading import open_program
     from manyways.api.summary import spending
-    from manyways.cli.subject import read_program
+    from manyways.cli.programs import read_program
     from manyways.serve import server
     from manyways.serve.app import create_app
     from manyways.serve.errors import without_quotations

@@ -79,7 +79,7 @@ def study(
 def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     from manyways.api import summary
     from manyways.api.progress import Stages
-    from manyways.cli.subject import spent_json
+    from manyways.cli.programs import spent_json
     from manyways.evals.studies import results as files
     from manyways.evals.studies.running import run_study
     from manyways.evals.studies.tables import ACROSS_SETS
@@ -106,7 +106,7 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
 
 
 def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:
-    from manyways.cli.subject import spent_json
+    from manyways.cli.programs import spent_json
     from manyways.evals.studies.running import forecast_study
     from manyways.optimizers.forecast.printing import print_forecast
 

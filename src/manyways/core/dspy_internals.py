@@ -3,6 +3,9 @@
 Importing it extends `Predict.load_state`. DSPy loads state into the plain predictors that a module's
 constructor made, so nothing else could restore a compiled one. Without the import, DSPy refuses the file for
 the class of its LM: it never runs a compiled predictor as a plain one.
+
+One use lives elsewhere, so that reading data need not import DSPy: `Example._input_keys` in
+`data/readers/objects.py`.
 """
 
 import pkgutil

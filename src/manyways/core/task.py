@@ -83,3 +83,8 @@ class Task:
     """The fields of a record, whose answer is the text of a JSON object by field name."""
     units: bool = False
     """Whether the gold answers name units of measure, so that answers keep theirs."""
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether every answer is one of a few classes, as macro-F1 needs."""
+        return self.answer_type in ("label", "yes_no", "choice")

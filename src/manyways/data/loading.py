@@ -19,7 +19,7 @@ from manyways.data.examples.columns import ColumnRoles, find_roles
 from manyways.data.examples.finder import ColumnFinder, cell
 from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
-from manyways.data.options import DataOptions as DataOptions
+from manyways.data.options import DataOptions
 from manyways.data.readers.objects import object_rows
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
