@@ -12,8 +12,8 @@ from contextlib import contextmanager
 
 from manyways.optimizers.fitting.results import Fit, Trial
 from manyways.optimizers.tracking import RunRecord, prepare, track
+from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Point
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Self, get_args
 import dspy
 
 from manyways.core.concurrency import gather
-from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.intervals import PairedGain
 from manyways.core.task import Example, Question, Task
+from manyways.core.text import counted
 from manyways.core.usage import Meter, Usage
 from manyways.data.loading import Dataset
 from manyways.evals import peers

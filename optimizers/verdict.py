@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from manyways.core.counts import counted
 from manyways.core.intervals import Estimate, PairedGain, mean_grade
+from manyways.core.text import counted
 from manyways.optimizers.fitting.choice import target_outcomes
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.spec import SELF_CONSISTENCY, Evidence, Measured

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import dspy
 
-from manyways.core.clipping import clip
 from manyways.core.concurrency import gather
 from manyways.core.task import Question
+from manyways.core.text import clip
 from manyways.core.thoughts import without_thoughts
 from manyways.programs.asking import vetting
 from manyways.programs.asking.questions import example_text

@@ -10,9 +10,9 @@ from typing import Any
 import dspy
 
 from manyways.core.concurrency import gather, map_in_order
-from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.task import Question
+from manyways.core.text import counted
 from manyways.core.thoughts import without_thoughts
 from manyways.programs.asking import vetting
 from manyways.programs.asking.formats import ReasoningFormat, library_formats, runnable, suits

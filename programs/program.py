@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.core.text import counted
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.asking.live import LiveTable
 from manyways.programs.asking.reasoner import Reasoner

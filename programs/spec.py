@@ -14,8 +14,7 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.policies import AnyPolicy
-from manyways.programs.policies.point import ParamValue as ParamValue
-from manyways.programs.policies.point import Point as Point
+from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.way import Way
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"

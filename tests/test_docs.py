@@ -25,12 +25,10 @@ def test_every_setting_is_documented():
     ] == []
 
 
-def test_the_live_tables_follow_from_the_published_outcomes():
+def test_the_live_table_follows_from_the_published_outcomes():
     blocks = section_blocks(recompute(ROOT / "docs/evidence/live-gsm8k.csv"))
-    methods, pairs = (block for block in blocks if block.startswith("|"))
-    page = (ROOT / "docs/live-results.md").read_text()
-    assert methods in page
-    assert pairs in page
+    methods = next(block for block in blocks if block.startswith("|"))
+    assert methods in (ROOT / "docs/results.md").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,8 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from manyways.core.clipping import clip
-from manyways.core.counts import counted
+from manyways.core.text import clip, counted
 from manyways.evals.report import wording
 from manyways.evals.report.file import VERSION
 

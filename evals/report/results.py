@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from manyways.core.counts import counted
 from manyways.core.intervals import PairedGain
+from manyways.core.text import counted
 from manyways.data.answering import unused_names
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import score_heading

@@ -100,7 +100,7 @@ def _best_value(
         return len(gains) > 1 and bool(gains.mean() - penalty(result) + penalty(rival) > margin)
 
     def value(result: TrialResult) -> float:
-        return _mean_worth(result) - penalty(result)
+        return _mean_smoothed(result) - penalty(result)
 
     top = max(results, key=lambda result: result.accuracy - penalty(result))
     # The terms of macro-F1 are not smoothed.
@@ -109,7 +109,9 @@ def _best_value(
     most = max((len(result.policy.ways) for result in sequential), default=0)
     listed = {*singles, *(result for result in sequential if len(result.policy.ways) == most)}
     default = max([result for result in close if result in listed] or close, key=value)
-    better = [result for result in close if beats(result, default, result.worth - default.worth, _MARGIN)]
+    better = [
+        result for result in close if beats(result, default, result.smoothed - default.smoothed, _MARGIN)
+    ]
     return max(better or [default], key=value)
 
 
@@ -150,7 +152,7 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
     if safe := list(filter(clears, results)):
         return safe, []
     reaching = [result for result in results if result.accuracy >= target]
-    best = max(reaching, key=_mean_worth) if reaching else max(results, key=lambda result: result.accuracy)
+    best = max(reaching, key=_mean_smoothed) if reaching else max(results, key=lambda result: result.accuracy)
     scored = f"{best.accuracy:.1%} on {best.counted.sum()} dev questions"
     if reaching:
         note = f"The best policy scored {scored}: too few to be sure of the target. Add examples."
@@ -170,7 +172,7 @@ def _for_precision(
     The choice goes by the policies' own confidence, which leaves the grades unspent for the bound.
     """
     coverage = {result: expected_coverage(result.chances(), target) for result in results}
-    merit = coverage.__getitem__ if any(coverage.values()) else _mean_worth
+    merit = coverage.__getitem__ if any(coverage.values()) else _mean_smoothed
     best = max(results, key=lambda result: merit(result) - penalty(result))
     chances, grades = best.chances(), best.grades[best.counted]
     threshold = safe_threshold(chances, grades, target)
@@ -194,8 +196,8 @@ def _for_precision(
     return Selection(best, (*notes, note), threshold)
 
 
-def _mean_worth(result: TrialResult) -> float:
-    return float(result.worth.sum() / max(result.counted.sum(), 1))
+def _mean_smoothed(result: TrialResult) -> float:
+    return float(result.smoothed.sum() / max(result.counted.sum(), 1))
 
 
 def _standard_error(values: Floats) -> float:

@@ -110,11 +110,11 @@ class _ForwardSelection:
 
     def __init__(self, table: Table, votes: VoteModel) -> None:
         self._table, self._none = table, votes.none
-        self._worth = smoothed_grades(table, votes)
+        self._smoothed = smoothed_grades(table, votes)
         families = [votes.families[way.family] for way in table.ways]
         self._overlap = np.array([[family.overlap[way.family] for way in table.ways] for family in families])
-        self._weight = np.zeros(self._worth.shape)
-        self._prior = np.zeros(self._worth.shape)
+        self._weight = np.zeros(self._smoothed.shape)
+        self._prior = np.zeros(self._smoothed.shape)
         for question, row in enumerate(table.rows):
             for column, (way, family) in enumerate(zip(table.ways, families, strict=True)):
                 if (cell := row.seen.cells[way.name]).key is not None:
@@ -122,19 +122,19 @@ class _ForwardSelection:
                     self._prior[question, column] = votes.prior(cell.key, row.seen.field_name)
 
     def order(self, ways: Collection[str], prices: Floats | None) -> list[str]:
-        table, worth = self._table, self._worth
+        table, smoothed = self._table, self._smoothed
         queues = [[c for c in columns if table.names[c] in ways] for columns in table.families.values()]
         answered, replied = table.answers >= 0, ~table.failed
         # For each cell: its answer's support and odds so far, and its overlap with that answer's voters.
-        support, odds, overlap = self._prior.copy(), np.zeros(worth.shape), np.zeros(worth.shape)
-        # For each question: the odds of all its answers and "none of these", and those weighted by worth.
-        all_odds, earned = np.full((len(worth), 1), np.exp(self._none)), np.zeros((len(worth), 1))
+        support, odds, overlap = self._prior.copy(), np.zeros(smoothed.shape), np.zeros(smoothed.shape)
+        # For each question: the odds of all its answers and "none of these", and those weighted by grade.
+        all_odds, earned = np.full((len(smoothed), 1), np.exp(self._none)), np.zeros((len(smoothed), 1))
         order = []
         while heads := sorted(queue[0] for queue in queues if queue):
             raised = support + self._weight / (1 + overlap)
             added = answered * (np.exp(np.minimum(raised, _LARGEST_EXPONENT)) - odds)
             gains = np.log(
-                (_FLOOR + (earned + added * worth) / (all_odds + added)) / (_FLOOR + earned / all_odds)
+                (_FLOOR + (earned + added * smoothed) / (all_odds + added)) / (_FLOOR + earned / all_odds)
             )
             gain = (table.importance @ gains / np.maximum(replied.sum(axis=0), 1)).round(9)
             merit = gain if prices is None else np.where(gain > 0, gain / prices, gain * prices)
@@ -142,7 +142,7 @@ class _ForwardSelection:
 
             agrees = answered & (table.answers == table.answers[:, [best]])
             all_odds = all_odds + added[:, [best]]
-            earned = earned + added[:, [best]] * worth[:, [best]]
+            earned = earned + added[:, [best]] * smoothed[:, [best]]
             support = np.where(agrees, raised[:, [best]], support)
             odds = odds + agrees * added[:, [best]]
             overlap = overlap + agrees * self._overlap[best]

@@ -42,7 +42,7 @@ class TrialResult:
     accuracy: float
     """The score by the search's metric."""
     grades: Floats
-    worth: Floats
+    smoothed: Floats
     """Each question's part in that score, with some of the luck taken out. Trials are compared by it."""
     stated: Sequence[Sequence[_Stated]]
     """What the policy stated of each answer or, for a record, of each of its fields."""
@@ -120,9 +120,9 @@ class CrossValidation:
             Learner(table.take(q for q in range(n) if q % folds != fold), settings) if n > 1 else self._whole
             for fold in range(folds)
         ]
-        self._worth = np.zeros(table.grades.shape)
+        self._smoothed = np.zeros(table.grades.shape)
         for fold, learner in enumerate(self._learners):
-            self._worth[fold::folds] = smoothed_grades(table.take(range(fold, n, folds)), learner.votes)
+            self._smoothed[fold::folds] = smoothed_grades(table.take(range(fold, n, folds)), learner.votes)
         self._measured: dict[TrialParams, TrialResult] = {}
 
     def measure(self, params: TrialParams) -> TrialResult:
@@ -141,16 +141,16 @@ class CrossValidation:
         decisions = [replay(by_fold[q % len(by_fold)], row.seen) for q, row in enumerate(table.rows)]
         grades = np.array([row.grade(decision) for row, decision in zip(table.rows, decisions, strict=True)])
         counted = np.array([not decision.failed for decision in decisions])
-        accuracy, worth, classes = float(grades.sum() / max(counted.sum(), 1)), grades.copy(), None
+        accuracy, smoothed, classes = float(grades.sum() / max(counted.sum(), 1)), grades.copy(), None
         if table.by_class and counted.any():
             answers = [(table.rows[q].source.gold_class, decisions[q].cell) for q in np.flatnonzero(counted)]
             classes = [str(gold) for gold, _ in answers], [cell.key if cell else None for _, cell in answers]
-            worth[counted] = _parts_of_macro_f1(*classes)
-            accuracy = float(worth[counted].mean())
+            smoothed[counted] = _parts_of_macro_f1(*classes)
+            accuracy = float(smoothed[counted].mean())
         elif table.by_field is table:
             ways = [decision.verdict.way for decision in decisions]
-            worth = np.array(
-                [self._worth[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
+            smoothed = np.array(
+                [self._smoothed[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
             )
         usages = np.array([_usage(decision.seen) for decision in decisions])
         tokens, calls, cost = (math.fsum(column) / n for column in usages.T)
@@ -160,7 +160,7 @@ class CrossValidation:
             policy=final,
             accuracy=accuracy,
             grades=grades,
-            worth=worth,
+            smoothed=smoothed,
             stated=list(map(_stated, table.rows, decisions, grades.tolist())),
             counted=counted,
             classes=classes,

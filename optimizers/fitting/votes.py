@@ -79,7 +79,7 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
 
 
 def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
-    """Return each cell's worth: half its grade, and half the chance that the whole row gives its answer.
+    """Return for each cell half its grade, plus half the chance that the whole row gives its answer.
 
     Which of two close answers is the right one is largely luck. Sharing the grade between them
     lets policies be compared with less noise. A row's distinct answers keep the sum of their grades.

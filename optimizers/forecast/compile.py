@@ -72,7 +72,7 @@ async def pilot_forecast(
     )
     try:
         pilot = await run_pilot(
-            _entrants(ways, config.settings), first_rows(dev, config.settings), rate=rates_all
+            _ways_to_race(ways, config.settings), first_rows(dev, config.settings), rate=rates_all
         )
     finally:
         looked_up = await looking_up
@@ -107,7 +107,7 @@ def workloads(
         loads += proposer.workloads()
         for way in proposer.outline(list(every_way.values())):
             every_way.setdefault(way.name, proposer.applied(way))
-    entrants = _entrants(list(every_way.values()), settings)
+    entrants = _ways_to_race(list(every_way.values()), settings)
     usual, most = _program_calls(len(entrants), settings, dissent)
     asking = [*_searching(config, entrants, dev, dissent), *_checking(config, entrants, unseen, usual, most)]
     # A stand-in's prompt lacks the instruction or the plan that a teacher is yet to write.
@@ -189,7 +189,7 @@ def _baselines(
     ]
 
 
-def _entrants(ways: Sequence[Way], settings: CompileSettings) -> list[Way]:
+def _ways_to_race(ways: Sequence[Way], settings: CompileSettings) -> list[Way]:
     allowed = {traits.name for traits in allowed_ways([way.traits for way in ways], settings)}
     return [way for way in ways if way.name in allowed]
 

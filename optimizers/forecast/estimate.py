@@ -141,26 +141,28 @@ def estimate(
         by_model[roles.model(load.role, named=load.named).name].append(load)
     total = Forecast(dict.fromkeys((load.stage for load in loads if load.most), Span()))
     text = CHAIN_OF_THOUGHT_TOKENS
-    for name, peers in by_model.items():
-        model = roles.model(peers[0].role, named=peers[0].named)
-        usual = ReplyLength.of(model, peers, roles.engine.reply_lengths(model) if use_store else (), text)
+    for name, same_model in by_model.items():
+        model = roles.model(same_model[0].role, named=same_model[0].named)
+        usual = ReplyLength.of(
+            model, same_model, roles.engine.reply_lengths(model) if use_store else (), text
+        )
         text = usual.text  # the best guess for a further model that has not replied yet
-        recorded = all(name in load.compiled_tokens and not load.measured for load in peers)
+        recorded = all(name in load.compiled_tokens and not load.measured for load in same_model)
         basis = "tokens as the program's compile measured them" if recorded else usual.basis
         own = Forecast(assumptions=(f"{name}: {basis}",))
-        for load in peers:
-            calls = _call_sizes(load, peers, model, usual, sizes, roles)
-            own += _of_workload(load, _stored_share(load, peers), calls, model, roles.engine.concurrency)
+        for load in same_model:
+            calls = _call_sizes(load, same_model, model, usual, sizes, roles)
+            own += _of_workload(load, _stored_share(load, same_model), calls, model, roles.engine.concurrency)
         total += _paced(own, model)
     return total
 
 
-def _stored_share(load: Workload, peers: Sequence[Workload]) -> float:
+def _stored_share(load: Workload, same_model: Sequence[Workload]) -> float:
     """Return the share of a workload's calls that are free.
 
     Where a race or a policy will choose among ways, the share is taken over all those ways.
     """
-    rivals = [each for each in peers if each.stage == load.stage and each.way and each.least < each.most]
+    rivals = [each for each in same_model if each.stage == load.stage and each.way and each.least < each.most]
     pool = rivals if load.least < load.most else [load]
     expected = sum(each.calls.expected for each in pool)
     return min(1.0, sum(each.stored for each in pool) / expected) if expected else 0.0
@@ -168,7 +170,7 @@ def _stored_share(load: Workload, peers: Sequence[Workload]) -> float:
 
 def _call_sizes(
     load: Workload,
-    peers: Sequence[Workload],
+    same_model: Sequence[Workload],
     model: Model,
     usual: ReplyLength,
     sizes: PromptSizes,
@@ -182,8 +184,10 @@ def _call_sizes(
     prompt = (given + load.own_bytes) / BYTES_PER_TOKEN + load.carried * carried
     reply = min(cap, usual.reply(load, model))
     family = load.way and load.way.family
-    kin = [usage for each in peers if each.way and each.way.family == family for usage in each.measured]
-    if measured := load.measured or kin:
+    same_family = [
+        usage for each in same_model if each.way and each.way.family == family for usage in each.measured
+    ]
+    if measured := load.measured or same_family:
         prompt = fmean(usage.prompt_tokens for usage in measured)
         reply = fmean(usage.completion_tokens for usage in measured)
     elif tokens := load.compiled_tokens.get(model.name):

@@ -31,20 +31,20 @@ async def propose(proposers: Sequence[Proposer], teaching: TeachingSet) -> list[
 async def propose_in_rounds(proposers: Sequence[Proposer], teaching: TeachingSet) -> AsyncIterator[list[Way]]:
     """Run the proposers round by round, and yield all the ways so far after each."""
     ways: list[Way] = []
-    for peers in _rounds(proposers):
-        yield (ways := _extended(ways, peers, await gather(each.propose(teaching, ways) for each in peers)))
+    for group in _rounds(proposers):
+        yield (ways := _extended(ways, group, await gather(each.propose(teaching, ways) for each in group)))
 
 
 def outline(proposers: Sequence[Proposer]) -> list[Way]:
     """Return stand-ins for the most ways that `propose` can return."""
     ways: list[Way] = []
-    for peers in _rounds(proposers):
-        ways = _extended(ways, peers, [each.outline(ways) for each in peers])
+    for group in _rounds(proposers):
+        ways = _extended(ways, group, [each.outline(ways) for each in group])
     return ways
 
 
 def _rounds(proposers: Sequence[Proposer]) -> Iterator[list[Proposer]]:
-    return (list(peers) for _, peers in groupby(proposers, key=lambda each: each.round))
+    return (list(group) for _, group in groupby(proposers, key=lambda each: each.round))
 
 
 def _extended(ways: list[Way], proposers: list[Proposer], proposals: list[list[Way]]) -> list[Way]:

@@ -35,12 +35,12 @@ async def try_judge(
     def cell_ids(numbers: Sequence[int]) -> list[CellId]:
         return [(questions[n], way) for n in numbers for way in answers[n]]
 
-    for numbers, bar in ((tests[:_PROBE], _PROMISING), (tests, _PROVEN)):
+    for numbers, threshold in ((tests[:_PROBE], _PROMISING), (tests, _PROVEN)):
         await paid.rate(cell_ids(numbers))
         if paid.stopped:
             return None, None
         results = [_concordance(paid, questions[n], answers[n]) for n in numbers]
-        if sum(results) <= bar * math.sqrt(sum(each**2 for each in results)):
+        if sum(results) <= threshold * math.sqrt(sum(each**2 for each in results)):
             return None, (
                 f"The judge is not used: on {len(results)} dev questions it ranked a right answer above a "
                 f"wrong one {(1 + fmean(results)) / 2:.0%} of the time, not clearly better than chance."

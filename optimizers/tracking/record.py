@@ -10,7 +10,7 @@ from typing import TypeVar
 from manyways.core.task import Example
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.results import Fit, GridPoint, Trial
-from manyways.programs.spec import ParamValue, Point
+from manyways.programs.policies.point import ParamValue, Point
 
 # A child run takes three calls of MLflow's client, so a long front or a large grid is thinned.
 MOST_POINTS, MOST_CELLS, _MOST_DEPTHS = 12, 36, 6

@@ -15,9 +15,9 @@ import dspy
 from manyways.answers import BaseAnswerType, RecordType, answer_type_for, stated_confidence
 from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.clipping import clip
 from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
+from manyways.core.text import clip
 from manyways.core.usage import Usage
 from manyways.programs.asking.questions import main_field, options_of, prompt_inputs
 from manyways.programs.asking.roles import Roles

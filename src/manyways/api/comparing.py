@@ -11,8 +11,8 @@ from manyways.api.evaluating import raise_if_mostly_failed, warn_of_truncation
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
 from manyways.core import display
-from manyways.core.counts import counted
 from manyways.core.task import Example, Task
+from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.evals.compare import Comparison, MethodConfig, MethodResult, compare, ranked
 from manyways.evals.metrics import score_heading

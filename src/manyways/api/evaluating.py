@@ -18,11 +18,11 @@ from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
-from manyways.core.counts import counted
 from manyways.core.errors import InputError, ModelError
 from manyways.core.files import check_writable
 from manyways.core.keywords import naming_keywords
 from manyways.core.task import Task
+from manyways.core.text import counted
 from manyways.core.usage import Caps, Usage
 from manyways.data.answering import write_answers
 from manyways.data.loading import Dataset

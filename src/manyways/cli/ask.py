@@ -9,7 +9,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags, PointFlags, pairs
-from manyways.core.counts import counted
+from manyways.core.text import counted
 
 if TYPE_CHECKING:
     import dspy

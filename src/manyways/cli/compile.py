@@ -135,7 +135,7 @@ def compile_json(finished: "CompileResult") -> dict[str, Any]:
 
 
 def _read_formats(path: Path) -> list[str]:
-    from manyways.data.loading import read_text
+    from manyways.data.readers.text import read_text
 
     if not (lines := [line.strip() for line in read_text(path).splitlines() if line.strip()]):
         raise InputError(

@@ -12,9 +12,9 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core import display
-from manyways.core.counts import counted
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
+from manyways.core.text import counted
 
 if TYPE_CHECKING:
     from manyways.core.intervals import Estimate

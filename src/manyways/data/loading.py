@@ -23,7 +23,6 @@ from manyways.data.options import DataOptions
 from manyways.data.readers.objects import object_rows
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
-from manyways.data.readers.text import read_text as read_text
 from manyways.data.readers.values import as_text, clean_text
 
 logger = logging.getLogger(__name__)

@@ -19,9 +19,9 @@ from manyways.api.metric import (
 from manyways.api.modules.predictor import with_reasoning
 from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
 from manyways.core.cells import Cell
-from manyways.core.counts import counted
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
+from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.data.examples.columns import ColumnRoles
 from manyways.data.loading import Dataset

@@ -1,4 +1,9 @@
-"""Long text, cut to a size that a prompt or a page can hold."""
+"""Counts and long texts, as messages, prompts and pages show them."""
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 way" and "1,200 ways"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def clip(text: str, most: int) -> str:
