@@ -97,7 +97,11 @@ async def _search(
         for pick in (_first_way, _best_way)
         if (params := space.alone(pick(table)))
     ]
-    results = await run_study(validation, space, singles, settings, storage)
+    trials = await run_study(validation, space, singles, settings, storage)
+    # Trials order the ways by merit, so none asks a cheap and weak one alone. A budget may call for that.
+    cheapest = table.ways[int(prices.argmin())]
+    params = None if cheapest in (_first_way(table), _best_way(table)) else space.alone(cheapest)
+    results = [*trials, validation.measure_alone(params, lambda _: cheapest)] if params else trials
     front = pareto_front(results)
     notes = []
     if settings.unit == "money" and table.unit("money") != "money":
@@ -122,7 +126,7 @@ async def _search(
     shown = sorted(dict.fromkeys([chosen, *front]), key=lambda result: (result.spend, result.accuracy))
     points = {result: result.point() for result in shown}
     return Fit(
-        trials=tuple(result.trial(number) for number, result in enumerate(results)),
+        trials=tuple(result.trial(number) for number, result in enumerate(trials)),
         front=tuple(points.values()),
         chosen=points[chosen],
         questions=len(table.rows),

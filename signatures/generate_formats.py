@@ -24,13 +24,15 @@ class GenerateFormats(dspy.Signature):
     options are represented, or any other that you see in this task. Suggest a programming language only if
     the answer can be computed.
 
-    Every format must suit any question of the task, not only the example, and must leave the right answer
-    what it is. Give each a short name of its own, and say in a sentence how to reason in it."""
+    A format is a style of reasoning, never a solution. It must suit any question of the task, and leave the
+    right answer what it is. The example only shows the kind of question, so mention none of its subjects,
+    names or numbers. Give each format a short name of its own, and say in a sentence how to reason in it."""
 
-    task: str = dspy.InputField()
+    # The task comes last, because a teacher that reads an example last tends to solve it.
     example_question: str = dspy.InputField()
     formats_not_to_repeat: str = dspy.InputField()
     formats_wanted: int = dspy.InputField()
+    task: str = dspy.InputField(title="Task to suggest general formats for, which suit any of its questions")
     categories: list[FormatCategory] = dspy.OutputField(
         desc='Reply in JSON: "categories" is a list of objects, each with a "category" and its "formats", '
         'and each format has a "name" and a "description".'

@@ -9,7 +9,8 @@ class RewriteInstruction(dspy.Signature):
 
     Change as much as the format calls for, the language included, and say how to reason in it. Keep every
     rule and fact of the task. If the instruction has worked examples, rewrite each in the format, with the
-    same final answer. Do not say how to hand in the final answer, which the solver is told separately."""
+    same final answer, and else invent none. Do not say how to hand in the final answer, which the solver is
+    told separately."""
 
     instruction: str = dspy.InputField()
     reasoning_format: str = dspy.InputField()

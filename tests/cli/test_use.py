@@ -94,7 +94,7 @@ def test_the_demo_runs_every_step_and_says_how_little_it_proves(cli, served):
     assert "Answer: 179" in out
     assert "too few to prove anything" in out
     ways = json.loads(Path("manyways-demo/program.json").read_text())["ways"]
-    assert [way["name"] for way in ways[:4]] == ["cot", "direct", "terse", "Python"]
+    assert [way["name"] for way in ways[:3]] == ["cot", "direct", "terse"]
 
 
 def test_a_forecast_refuses_what_the_run_would(cli, served):

@@ -80,7 +80,9 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
 
 
 def _selector(point: Point) -> str:
-    """Name a point's selector, with the threshold that tells sequential ones apart."""
+    """Name a point's selector, with the threshold that tells sequential ones apart, or its only way."""
+    if len(point.policy.ways) == 1:
+        return f"{point.policy.ways[0][:20]} alone"
     selector, threshold = point.params["selector"], point.params.get("threshold")
     return f"{selector} {threshold:.3g}" if isinstance(threshold, float) else str(selector)
 

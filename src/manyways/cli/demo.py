@@ -14,15 +14,8 @@ from manyways.cli.model_options import ModelFlags
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
 _DEFINITION = "Calculate."
 _NEW_QUESTION = "What is 12 * 15 - 1?"
-# A teacher's formats and plans would take the whole five minutes, so the ways are the plain ones and code.
-_SETTINGS = {
-    "fixed_formats": ["Python"],
-    "rewrite": False,
-    "chains": 0,
-    "samples": 0,
-    "judge": False,
-    "check_share": 1 / 3,
-}
+# A teacher's formats and plans would double the wait, so the ways are the plain ones.
+_SETTINGS = {"formats": 0, "chains": 0, "samples": 0, "judge": False, "check_share": 1 / 3}
 
 
 @with_groups

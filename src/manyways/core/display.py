@@ -20,6 +20,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> T
     built = Table(
         title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
     )
+    built.min_width = min(len(title), 60)  # else a title folds to the width of a few narrow columns
     for place, name in enumerate(header):
         built.add_column(name, justify="right" if place else "left", overflow="fold")
     for row in rows:

@@ -51,3 +51,10 @@ def test_no_precision_is_promised_on_too_few_questions_or_by_weak_ways():
     assert (few.min_confidence, weak.min_confidence) == (None, None)
     assert "at least 98 dev questions" in few.notes[0]
     assert "none was shown to reach it" in weak.notes[0]
+
+
+def test_a_budget_that_only_a_weak_way_meets_gets_that_way():
+    skills, costs = {"cot": 0.95, "a": 0.9, "direct": 0.3}, {"cot": 0.01, "a": 0.009, "direct": 0.007}
+    table = ScriptedTable(list(skills), by_skill(skills, cost=costs))
+    found = table.fit(max_cost_per_question=0.008, unit="money")
+    assert (found.chosen.policy.ways, found.notes) == (("direct",), ())
