@@ -103,7 +103,7 @@ async def ratios(records: Sequence[RecordedQuestion], roles: Roles, seed: int) -
     rows = [row.graded() for row in paid]
 
     def bill() -> float:
-        return total(usage for row in paid for usage in row.bill.values()).cost
+        return total(usage for row in paid for usage in row.bill.values()).cost or 0.0
 
     assumed = assumed_forecast(compiler, split)
     revised = await pilot_forecast(compiler, split, ways, rows[:cut])
@@ -111,6 +111,8 @@ async def ratios(records: Sequence[RecordedQuestion], roles: Roles, seed: int) -
     found = await fit([way.traits for way in ways], rows[:cut], settings, width=64)
     cot, *samples = (way.name for way in compiler.baselines)
     await check(found.chosen.policy, rows[cut:], cot=cot, samples=samples, width=64)
+    assert assumed.cost is not None
+    assert revised.cost is not None
     return assumed.cost.expected / bill(), revised.cost.expected / bill(), pilot / bill()
 
 

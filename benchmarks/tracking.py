@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from manyways.optimizers.fitting.results import Fit, Trial
 from manyways.optimizers.tracking import RunRecord, prepare, track
-from manyways.programs.policies.point import Point
+from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
 
 
@@ -27,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
     count = parser.parse_args().trials
-    params = {"format_set_size": 4, "refine_depth": 2, "selector": "vote"}
+    params: dict[str, ParamValue] = {"format_set_size": 4, "refine_depth": 2, "selector": "vote"}
     trials = tuple(Trial(n, params, ("cot",), 0.5, n, 2, 0.01) for n in range(count))
     front = tuple(
         Point(params=params, policy=Vote(ways=("cot",)), accuracy=0.5, tokens=n, calls=2, cost=0.01)
