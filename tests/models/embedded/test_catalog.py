@@ -75,6 +75,7 @@ def test_local_keeps_the_name_that_stored_replies_know_it_by():
     ("name", "small"),
     [
         ("local", True),
+        ("smollm3", True),
         ("local:a/SmolLM2-135M-Instruct", True),
         ("unlabelled.gguf", True),
         ("local:a/Llama-3.2-1B-4bit", True),
@@ -84,3 +85,8 @@ def test_local_keeps_the_name_that_stored_replies_know_it_by():
 )
 def test_small_models_are_told_by_the_size_in_their_names(name, small):
     assert catalog.is_small(name) == small
+
+
+@pytest.mark.parametrize(("name", "cap"), [("local", 400), ("unlabelled.gguf", 400), ("smollm3", 1024)])
+def test_the_reply_cap_follows_the_size_in_the_name(name, cap):
+    assert catalog.reply_cap(name) == cap

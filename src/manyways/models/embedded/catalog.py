@@ -14,7 +14,6 @@ SHORT_NAMES = {"local": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "smollm3": "Huggi
 """Program files hold these names, so none may ever change its meaning."""
 
 _THINKING_TOKENS = {"none": 0, "minimal": 128, "low": 512, "medium": 1024, "high": 2048}
-_CAPABLE_BILLIONS = 3
 _SIZE_LABEL = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.I)
 
 CONVERSION = 1
@@ -91,17 +90,13 @@ def identity(name: str) -> str:
 
 
 def is_small(name: str) -> bool:
-    """Tell whether a model needs the `compact` prompts, by the size in its name, as in SmolLM2-1.7B.
-
-    Reading the size from the weights would need a download. A name that gives none counts as small.
-    """
-    labels = _SIZE_LABEL.findall(SHORT_NAMES.get(name, name))
-    return not any(unit in "bB" and float(size) >= _CAPABLE_BILLIONS for size, unit in labels)
+    """Tell whether a model needs the `compact` prompts. Under `paper`, a 3B teacher writes for one example."""
+    return _billions(name) < 4
 
 
 def reply_cap(name: str) -> int:
-    """Return the cap of a request that sets none. A small model's long reply is usually a loop."""
-    return 400 if is_small(name) else 1024
+    """Return the cap of a request that sets none. A tiny model's long reply is usually a loop."""
+    return 400 if _billions(name) < 3 else 1024
 
 
 def default_effort(name: str) -> str | None:
@@ -115,6 +110,12 @@ def thinking_tokens(effort: str | None) -> int:
         levels = ", ".join(_THINKING_TOKENS)
         raise InputError(f"The reasoning_effort of an embedded model is one of {levels}, not {effort!r}.")
     return _THINKING_TOKENS[effort or "none"]
+
+
+def _billions(name: str) -> float:
+    """Read the size from a name such as SmolLM2-1.7B, or give 0. The weights would need a download."""
+    labels = _SIZE_LABEL.findall(SHORT_NAMES.get(name, name))
+    return max((float(size) for size, unit in labels if unit in "bB"), default=0)
 
 
 def _is_gguf(name: str) -> bool:
