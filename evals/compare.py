@@ -129,7 +129,9 @@ async def compare(
     dev: Sequence[Example] = (),
     equal_tokens: bool = False,
 ) -> Comparison:
-    """Run the methods at once, and then any peers. A request that several make is paid for once.
+    """Run `auto`, then the other methods at once, then any peers. A shared request is paid for once.
+
+    The replies of `auto` have log-probabilities, so they serve the others, while theirs would not serve it.
 
     Args:
         data: The name of `examples`.
@@ -149,7 +151,8 @@ async def compare(
         return done[config.label]
 
     with dspy.context(trace=None):
-        await gather(run(config) for config in configs if not config.is_peer)
+        await gather(run(config) for config in configs if config.is_auto)
+        await gather(run(config) for config in configs if not (config.is_auto or config.is_peer))
         entries = [done.get(config.label) or await run(config) for config in configs]
         if equal_tokens:
             pairs = zip(configs, entries, strict=True)

@@ -84,8 +84,8 @@ class Experiment:
 
     @property
     def metric(self) -> str:
-        """What the grades are. Every set that has results has those of chain of thought."""
-        return self.runs[COT].evaluation.metric
+        """What the grades are. A study grades every method alike."""
+        return next(iter(self.runs.values())).evaluation.metric
 
     @property
     def comparison(self) -> Comparison:
@@ -112,6 +112,7 @@ class Experiment:
     async def run(self, method: str) -> None:
         """Evaluate a method, and keep its result."""
         result = self.runs[method] = await self.evaluate(self.config(method))
+        self.runs = {name: self.runs[name] for name in self.methods if name in self.runs}
         self.failed += result.evaluation.failed
         self.answered += len(result.evaluation.scored)
 

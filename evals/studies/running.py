@@ -12,7 +12,7 @@ import dspy
 from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.files import write_atomically
 from manyways.evals import compare
-from manyways.evals.compare import COT, SELF_CONSISTENCY
+from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import HARD_TRIES, Experiment, as_json_lines
 from manyways.evals.studies.loading import LoadedStudy
@@ -84,7 +84,7 @@ def _steps(loaded: LoadedStudy, folder: Path) -> Iterator[_StudyStep]:
 def _method_steps(data: Experiment, folder: Path) -> Iterator[_StudyStep]:
     if data.hard:
         yield _StudyStep(data, _PICKING, partial(_keep_hardest, data, data.hard, folder))
-    for method in data.methods:
+    for method in sorted(data.methods, key=lambda name: name != AUTO):  # first, as in `compare`
         yield _StudyStep(data, method, partial(_run_method, data, method))
     if data.equal_tokens:
         yield _StudyStep(data, f"{SELF_CONSISTENCY} at equal tokens", data.match_tokens)
