@@ -90,7 +90,7 @@ def identity(name: str) -> str:
 
 
 def is_small(name: str) -> bool:
-    """Tell whether a model needs the `compact` prompts. Under `paper`, a 3B teacher writes for one example."""
+    """Tell whether a model needs `compact`. Under `paper`, a 3B teacher writes for its one example."""
     return _billions(name) < 4
 
 
