@@ -33,7 +33,7 @@ from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec
 
 if TYPE_CHECKING:
-    from manyways.optimizers.compiler import Compiler
+    from manyways.optimizers.compiler import Compiled, Compiler
 
 logger = logging.getLogger(__name__)
 
@@ -92,6 +92,8 @@ class MethodResult:
     against: str | None = None
     """The label of the entry that `gain` is over. None if it is the baseline, or no question is paired."""
     gain: PairedGain | None = None
+    compiled: "Compiled | None" = None
+    """The compile behind `auto`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,12 +181,16 @@ async def run_method(
     """
     meter = Meter()
     config = replace(config, roles=replace(config.roles, meter=meter))
+    compiled = await _compile(config, task, dev) if config.is_auto else None
+    if compiled:
+        config = replace(config, spec=compiled.spec)
     reasoner = await (
         _build_peer(config, task, dev, earlier) if config.is_peer else build(config, task, examples, dev)
     )
     set_up, spec = meter.total, reasoner.spec if isinstance(reasoner, Program) else None
     evaluation = await evaluate(reasoner, examples, task=task, metric=config.settings.metric)
-    return MethodResult(config.label, config.name, reasoner.roles.model().name, spec, evaluation, set_up)
+    model = reasoner.roles.model().name
+    return MethodResult(config.label, config.name, model, spec, evaluation, set_up, compiled=compiled)
 
 
 def with_dev_labels(dataset: Dataset, dev: Dataset | None) -> Dataset:
@@ -269,16 +275,18 @@ def workloads(
 async def build(
     config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example] = ()
 ) -> Reasoner:
-    """Open the program, compile `auto` on `dev`, or run the method's steps that come once per task."""
+    """Open the program, or run the method's steps that come once per task."""
     roles, settings = config.own_roles(), config.settings
     if config.spec:
         return Program(config.spec, roles)
-    if config.name != AUTO:
-        return await method_named(config.name).build(task, roles, settings, _questions(dev or examples))
-    compiled = await _compiler(task, roles, settings).compile(Split(tuple(dev), ()))
+    return await method_named(config.name).build(task, roles, settings, _questions(dev or examples))
+
+
+async def _compile(config: MethodConfig, task: Task, dev: Sequence[Example]) -> "Compiled":
+    compiled = await _compiler(task, config.own_roles(), config.settings).compile(Split(tuple(dev), ()))
     if compiled.stopped:
         raise compiled.stopped
-    return Program(compiled.spec, roles)
+    return compiled
 
 
 async def _build_peer(

@@ -52,7 +52,8 @@ async def fit(
     else:
         found = _unmeasured(entrants[0])
     cells = {(rows[question].id, way): cell for (question, way), cell in sorted(paid.cells.items())}
-    return replace(found, stopped=paid.stopped, notes=(*notes, *found.notes), cells=cells)
+    ratings = {(rows[question].id, way): rating for (question, way), rating in paid.ratings.items()}
+    return replace(found, stopped=paid.stopped, notes=(*notes, *found.notes), cells=cells, ratings=ratings)
 
 
 def first_rows(rows: Sequence[GradedRow], settings: SearchSettings) -> list[GradedRow]:

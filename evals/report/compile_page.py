@@ -22,6 +22,7 @@ from manyways.evals.report.search_charts import (
     name_of,
 )
 from manyways.optimizers.compiler import Compiled
+from manyways.optimizers.fitting.results import Trial
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
 
@@ -40,7 +41,7 @@ def compile_page(compiled: Compiled) -> str:
         spec,
         subject=subject_of(spec.to_json().encode(errors="backslashreplace")),
         compiled=compiled,
-        front=front_chart(spec, fit.trials if fit else ()),
+        trials=fit.trials if fit else (),
         tiles=heat_tiles(fit.grid) if fit and fit.grid else [],
         breakdown=breakdown_tables(unseen_evaluation(compiled), MOST_CLASSES_ON_A_PAGE),
         question_sets=[questions for questions in (unseen, dev) if questions.lines],
@@ -50,10 +51,11 @@ def compile_page(compiled: Compiled) -> str:
 
 def program_page(spec: ProgramSpec) -> str:
     """Build the brief page from a program file, which holds no trial, question or reply."""
-    return _page(spec, subject=BRIEF, compiled=None, front=front_chart(spec, ()), dev=None)
+    return _page(spec, subject=BRIEF, compiled=None, dev=None)
 
 
-def _page(spec: ProgramSpec, *, subject: str, **values: object) -> str:
+def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Trial] = (), **values: object) -> str:
+    front, unseen = measured_front(spec), spec.evidence.methods if spec.evidence else ()
     return render(
         "compile.html",
         subject=subject,
@@ -61,7 +63,8 @@ def _page(spec: ProgramSpec, *, subject: str, **values: object) -> str:
         headline=headline(spec),
         measure=SCORE_NAMES[metric_of(spec)],
         heading=score_heading(metric_of(spec)),
-        points=[(name_of(point), point) for point in measured_front(spec)],
+        front=front_chart(front, spec.policy, metric_of(spec), trials=trials, unseen=unseen),
+        points=[(name_of(point), point) for point in front],
         plans=revisions(spec.ways),
         names=NAMES,
         rivals=_RIVALS,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
-from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis_of
+from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis, price_axis_of
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid, Trial
+from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, ProgramSpec
 
@@ -39,27 +40,38 @@ def name_of(point: Point) -> str:
     return f"{name}, stop at {threshold}" if others and (threshold := point.params.get("threshold")) else name
 
 
-def front_chart(spec: ProgramSpec, trials: Sequence[Trial]) -> Chart | None:
+def front_chart(
+    front: Sequence[Point],
+    chosen: Policy,
+    metric: str,
+    *,
+    trials: Sequence[Trial] = (),
+    unseen: Sequence[Measured] = (),
+) -> Chart | None:
     """Plot the trials and the front on dev, under the program and its rivals on unseen questions."""
-    points, trials = measured_front(spec), _thinned(trials)
-    unseen = [method for method in spec.evidence.methods if method.accuracy.n] if spec.evidence else []
-    everything: list[Trial | Point | Measured] = [*trials, *points, *reversed(unseen)]
+    scored = [method for method in reversed(unseen) if method.accuracy.n]
+    everything: list[Trial | Point | Measured] = [*_thinned(trials), *front, *scored]
     if not everything:
         return None
     prices, axis = price_axis_of([(each.cost, each.tokens) for each in everything])
-    data = [_plotted(each, price, spec) for each, price in zip(everything, prices, strict=True)]
+    if not any(prices):  # a recording may count calls alone
+        prices = [each.calls for each in everything]
+        axis = price_axis(prices, "Calls per question", "{:g}".format)
+    data = [_plotted(each, price, front, chosen) for each, price in zip(everything, prices, strict=True)]
     line = [point for point in data if point.kind in ("dev", "chosen")]
-    return plot(data, axis, line=line, measure=score_heading(metric_of(spec)))
+    return plot(data, axis, line=line, measure=score_heading(metric))
 
 
-def _plotted(each: Trial | Point | Measured, price: float, spec: ProgramSpec) -> ChartPoint:
+def _plotted(
+    each: Trial | Point | Measured, price: float, front: Sequence[Point], chosen: Policy
+) -> ChartPoint:
     if isinstance(each, Trial):
         return ChartPoint(price, each.accuracy, "trial")
     if isinstance(each, Point):
-        tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {each.tokens:,.0f} tokens"
-        if each.policy == spec.policy:
+        tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {_price(each)}"
+        if each.policy == chosen:
             return ChartPoint(price, each.accuracy, "chosen", tip, "Chosen, on dev")
-        is_end = each in (spec.front[0], spec.front[-1])
+        is_end = each in (front[0], front[-1])
         return ChartPoint(price, each.accuracy, "dev", tip, name_of(each) * is_end)
     name, score = NAMES.get(each.name, each.name), each.accuracy
     kind: Kind = "program" if each.name == PROGRAM else "baseline"
@@ -68,7 +80,7 @@ def _plotted(each: Trial | Point | Measured, price: float, spec: ProgramSpec) ->
 
 
 def _thinned(trials: Sequence[Trial]) -> Sequence[Trial]:
-    distinct = list({(trial.accuracy, trial.tokens): trial for trial in trials}.values())
+    distinct = list({(trial.accuracy, trial.tokens, trial.calls): trial for trial in trials}.values())
     return distinct[:: len(distinct) // _MOST_TRIALS + 1]
 
 
@@ -94,7 +106,13 @@ def heat_tiles(grid: SizeDepthGrid) -> list[HeatTile]:
             grid.sizes.index(point.format_set_size),
             grid.depths.index(point.refine_depth),
             round((point.accuracy.value - least) / spread, 2),
-            wording.dollars(point.cost) if point.cost else f"{point.tokens:,.0f} tokens",
+            _price(point),
         )
         for point in grid.points
     ]
+
+
+def _price(point: GridPoint | Point) -> str:
+    if point.cost:
+        return wording.dollars(point.cost)
+    return f"{point.tokens:,.0f} tokens" if point.tokens else f"{point.calls:.1f} calls"

@@ -12,6 +12,7 @@ from manyways.core.files import check_writable, write_atomically
 from manyways.evals.compare import AUTO, COT
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
+from manyways.evals.report.search_charts import metric_of
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.loading import LoadedStudy, Skip
@@ -27,12 +28,13 @@ from manyways.evals.studies.tables import (
     pooled_tables,
     section_blocks,
 )
+from manyways.optimizers.recorded.export import recorded_table
 from manyways.programs.spec import write_spec
 
 VERSION = 1
 JSON, MARKDOWN, OUTCOMES = "results.json", "results.md", "outcomes.csv"
 REPLIES = "replies.jsonl.gz"
-PAGE, PROGRAM, SUBSET = ".html", ".program.json", ".jsonl"
+PAGE, PROGRAM, SUBSET, DEV_TABLE = ".html", ".program.json", ".jsonl", ".dev.jsonl"
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +124,8 @@ def _skipped_section(skipped: Sequence[Skip]) -> list[ResultSection]:
 def check_folder(folder: Path, loaded: LoadedStudy) -> None:
     """Refuse a folder in which this run would overwrite anything but its own earlier results."""
     own = [folder / name for name in (JSON, MARKDOWN, OUTCOMES)]
-    own += [path_of(data, kind, folder) for data in loaded.experiments for kind in (PAGE, PROGRAM, SUBSET)]
+    kinds = (PAGE, PROGRAM, SUBSET, DEV_TABLE)
+    own += [path_of(data, kind, folder) for data in loaded.experiments for kind in kinds]
     for path in own:
         check_writable(path)
     if (folder / JSON).exists():
@@ -187,8 +190,13 @@ def write_results(results: StudyResults, folder: Path) -> None:
 
 
 def write_artifacts(data: Experiment, folder: Path) -> None:
-    """Write the set's report, and the program that `auto` fitted."""
+    """Write the set's report, and the program that `auto` fitted with the table that it was fitted on."""
     if data.runs:
         write_page(comparison_page(data.comparison), path_of(data, PAGE, folder))
-    if (auto := data.runs.get(AUTO)) and auto.spec:
-        write_spec(auto.spec, path_of(data, PROGRAM, folder))
+    if not ((auto := data.runs.get(AUTO)) and (compiled := auto.compiled)):
+        return
+    write_spec(compiled.spec, path_of(data, PROGRAM, folder))
+    if compiled.fit and metric_of(compiled.spec) == "accuracy":  # a recording holds no partial credit
+        ways = [way.traits for way in compiled.spec.ways]
+        table = recorded_table(compiled.fit, ways, compiled.dev_rows, data.task.answer_type)
+        write_atomically(path_of(data, DEV_TABLE, folder), table)

@@ -61,6 +61,7 @@ def run_study(
             # While a resumed study catches up, the folder holds more than it does.
             if engine.spent != before:
                 write_results(results_of(loaded, _UNDER_WAY), folder)
+                write_artifacts(step.data, folder)
     except CapReached as cap:
         stopped = str(cap)
     results = results_of(loaded, stopped)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from manyways.core.cells import Cell
+from manyways.core.cells import Cell, Rating
 from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate
 from manyways.programs.policies.point import ParamValue, Point
@@ -73,7 +73,8 @@ class Fit:
     """How many dev questions the figures rest on."""
     notes: tuple[str, ...] = ()
     cells: Mapping[tuple[str, str], Cell] = field(default_factory=dict)
-    """Every cell that was filled, by row id and way."""
+    ratings: Mapping[tuple[str, str], Rating] = field(default_factory=dict)
+    """Every cell that was filled and every rating, by row id and way."""
     grid: SizeDepthGrid | None = None
     """None when there is only one size and one depth to compare."""
     best_way: str | None = None

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from manyways.answers import canonical, extract, infer_type, options_in
-from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
+from manyways.core.cells import Cell, GradedRow, Rating, WayKind, WayTraits
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType
 from manyways.core.usage import Usage
@@ -39,6 +39,8 @@ class Candidate(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Text = Field(min_length=1)
+    way_kind: WayKind = "format"
+    refine_depth: Annotated[int | None, Field(ge=0), _Blankable] = None
     text: Text = ""
     answer: Text = ""
     correct: Annotated[bool | None, _Blankable] = None
@@ -56,6 +58,10 @@ class Candidate(BaseModel):
     @classmethod
     def _only_finite(cls, score: float | None) -> float | None:
         return score if score is not None and math.isfinite(score) else None
+
+    def traits(self, sample: int) -> WayTraits:
+        depth = (self.refine_depth or 0) if self.way_kind == "plan" else None
+        return WayTraits(way_name(self.format, sample), self.way_kind, self.format, depth)
 
 
 class RecordedQuestion(BaseModel):
@@ -123,8 +129,9 @@ class Recording:
         samples: Counter[str] = Counter()
         for record in records:
             samples |= Counter(candidate.format for candidate in record.candidates)
+        by_format = {candidate.format: candidate for candidate in candidates}
         self.ways = tuple(
-            WayTraits(way_name(format_, sample), "format", format_)
+            by_format[format_].traits(sample)
             for sample in range(1, max(samples.values(), default=0) + 1)
             for format_, count in samples.items()
             if sample <= count

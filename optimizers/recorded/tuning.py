@@ -157,9 +157,9 @@ def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettin
             unit,
             ", ".join(recording.unpriced),
         )
-    if settings.method == "auto-evolve":
+    if settings.method == "auto-evolve" and not any(way.kind == "plan" for way in recording.ways):
         raise InputError(
-            "A recorded table has formats and no refine depths. Use the method auto or format-adapter."
+            "This table has formats and no refine depths. Use the method auto or format-adapter."
         )
     if (selector := settings.pinned_selector) in SCORE_SELECTORS and not recording.has_scores:
         raise InputError(

@@ -89,6 +89,7 @@ def test_without_a_test_it_says_that_the_figures_flatter_and_tracks_the_run(caps
     [
         (["--predictions", "out.jsonl"], "--test"),
         (["--test", "dev.jsonl", "--predictions", "dev.jsonl"], "overwrite"),
+        (["--out", "dev.jsonl"], "not a manyways report"),
         (["--test", "absent.jsonl"], "Cannot read absent.jsonl"),
         (["--set", "format_set_size=0"], "No way is left"),
         (["--set", "max_tokens_per_question=100"], "completion_tokens"),
@@ -139,10 +140,27 @@ def test_the_test_questions_say_whether_each_target_was_met(capsys):
 
 def test_the_grid_the_cost_and_a_promised_precision_are_shown(capsys):
     shown = tuned_on_prices(capsys, "--set", "target_precision=0.9")
-    assert all(
-        words in shown
-        for words in ("By format-set size", "$0.02", "target_precision=0.9", "that it answered")
-    )
+    assert all(words in shown for words in ("No plan", "$0.02", "target_precision=0.9", "that it answered"))
+
+
+def test_the_report_has_the_findings_the_front_and_the_replies(capsys):
+    shown = tuned_on_prices(capsys, "--out", "page.html")
+    page = Path("page.html").read_text()
+    assert "Report: page.html" in shown
+    for words in ("on dev (dear#1)", "Unseen accuracy", "Cost per question", "cheap#1 + 1 more", "missed"):
+        assert words in page
+
+
+def test_open_alone_writes_a_report_in_calls_that_shows_replies_as_text(monkeypatch):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    rows = questions(20, seed=0)
+    rows[0] |= {"gold": "1", "question": "<script>alert(1)</script>"}
+    assert invoke(["tune", write("dev.jsonl", rows), "--open", *FAST]) == 0
+    assert opened == [Path("tuning.html").resolve().as_uri()]
+    page = Path("tuning.html").read_text()
+    assert all(words in page for words in ("Calls per question", "flatters", "&lt;script&gt;"))
+    assert "<script" not in page
 
 
 def test_recorded_replies_of_a_real_model_gain_over_the_first_format(shared, capsys):

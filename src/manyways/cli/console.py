@@ -1,18 +1,30 @@
 """Results go to standard output; progress and notices go to standard error."""
 
 import json
+import logging
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
+
+logger = logging.getLogger(__name__)
 
 # Markup is off because questions and replies are full of square brackets.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Open = Annotated[bool, typer.Option("--open", help="Open the page in your browser.")]
 
 
 def print_json(result: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(result, default=str) + "\n")
+
+
+def open_in_browser(page: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(page.resolve().as_uri()):
+        logger.warning("No browser was found. Open %s yourself.", page)

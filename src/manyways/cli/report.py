@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from manyways.cli.console import Json, out, print_json
+from manyways.cli.console import Json, Open, open_in_browser, out, print_json
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ def report(
         Path | None,
         typer.Option("--out", metavar="FILE", help="Where to put the page. Default: beside the program."),
     ] = None,
-    show: Annotated[bool, typer.Option("--open", help="Open the page in your browser.")] = False,
+    show: Open = False,
     as_json: Json = False,
 ) -> None:
     """Find a program's HTML report, or build one from the program file. Calls no model.
@@ -44,11 +44,4 @@ def report(
     else:
         out.print(f"Report: {target}", soft_wrap=True)
     if show:
-        _open(target)
-
-
-def _open(page: Path) -> None:
-    import webbrowser
-
-    if not webbrowser.open(page.resolve().as_uri()):
-        logger.warning("No browser was found. Open %s yourself.", page)
+        open_in_browser(target)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from manyways.cli.console import Json, out, print_json
+from manyways.cli.console import Json, Open, open_in_browser, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core import display
 from manyways.core.errors import InputError
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _PREDICTED = ("id", "answer", "used", "calls")
 _SHOWN_WAYS = 8
+_PAGE = Path("tuning.html")
 
 
 def tune(
@@ -33,6 +34,11 @@ def tune(
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a JSON line for each test question.")
     ] = None,
+    page: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help=f"Write an HTML report. With --open alone: {_PAGE}."),
+    ] = None,
+    show: Open = False,
     trials: Annotated[int | None, typer.Option(metavar="N", help="Trials of the search.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same policy.")] = 0,
     settings: Settings = None,
@@ -45,23 +51,33 @@ def tune(
     """
     import asyncio
 
+    from manyways.evals.report.file import check_replaceable
     from manyways.optimizers.recorded import tuning
     from manyways.optimizers.recorded.recording import read_records
 
     if predictions:
         _check_output(predictions, table, test)
+    if page := page or (_PAGE if show else None):
+        check_replaceable(page)
     chosen = {"seed": seed} | ({} if trials is None else {"trials": trials}) | pairs(settings)
     tuned = asyncio.run(tuning.tune(read_records(table), read_records(test) if test else [], chosen))
     if predictions:
         lines = (json.dumps({name: getattr(p, name) for name in _PREDICTED}) for p in tuned.test.answers)
         write_atomically(predictions, "".join(f"{line}\n" for line in lines))
+    if page:
+        _write_report(tuned, table, page)
+    if page and show:
+        open_in_browser(page)
     tracked = _track(tuned, table) if track else None
     if as_json:
-        print_json(_as_json(tuned) | {"mlflow_run_id": tracked.run_id if tracked else None})
+        kept = {"report": page and str(page), "mlflow_run_id": tracked and tracked.run_id}
+        print_json(_as_json(tuned) | kept)
         return
     _show(tuned)
     if predictions:
         out.print(f"Predictions: {predictions}", soft_wrap=True)
+    if page:
+        out.print(f"Report: {page}", soft_wrap=True)
     if tracked:
         out.print(f"MLflow run {tracked.run_id} is in {tracked.uri}. See it: manyways ui", soft_wrap=True)
 
@@ -74,6 +90,16 @@ def _check_output(predictions: Path, table: Path, test: Path | None) -> None:
             f"--predictions would overwrite {predictions}, which is an input. Name another file."
         )
     check_writable(predictions)
+
+
+def _write_report(tuned: "Tuned", table: Path, page: Path) -> None:
+    import asyncio
+
+    from manyways.evals.report.file import write_page
+    from manyways.evals.report.tuning_page import tuning_page
+
+    findings = " ".join(_findings(tuned)) if tuned.test.grades else ""
+    write_page(asyncio.run(tuning_page(tuned, table.name, findings)), page)
 
 
 def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
@@ -135,22 +161,12 @@ def _test_json(tuned: "Tuned") -> dict[str, Any]:
 
 
 def _show(tuned: "Tuned") -> None:
+    from manyways.api.summary import print_grid
     from manyways.evals.metrics import score_heading
 
     found, score = tuned.fit, score_heading(tuned.settings.metric)
     if found.grid:
-        # A recording has no plans, so its grid has one depth.
-        sizes = (
-            (
-                str(p.format_set_size),
-                *_score_cells(p.accuracy),
-                *_spending(tuned, p.cost, p.tokens, p.calls).values(),
-            )
-            for p in found.grid.points
-        )
-        columns = ("Formats", score, "95% interval", *_spending(tuned, 0, 0, 0))
-        out.print(display.table("By format-set size", columns, sizes))
-        out.print(f"{found.grid.note}\n")
+        print_grid(out, found.grid, score)
     rows = (
         (
             "chosen" if point is found.chosen else "",

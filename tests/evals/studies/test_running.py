@@ -143,6 +143,46 @@ def test_auto_shares_its_plans_and_meets_self_consistency_at_its_tokens(served, 
     assert cli("study out/outcomes.csv").out.partition("### Methods")[2] in Path("out/results.md").read_text()
 
 
+def write_study_of_auto():
+    entry = {"source": write_sums("test.jsonl", 8, 100), "dev": write_sums("dev.jsonl", 16)}
+    write_study(["self-consistency", "auto"], data=[entry])
+
+
+def test_the_baselines_reuse_the_replies_that_auto_asked_with_log_probabilities(served, cli):
+    def with_tokens(body):
+        text = World(usual=1)(body).text
+        return Scripted(text, usage=(10, 10), tokens=((text, -0.1),))
+
+    server = served(with_tokens)
+    write_study_of_auto()
+    result = cli(RUN).json
+    assert list(tables(result)["Methods"]) == ["cot", "self-consistency", "auto"]
+    unseen = [body for body in server.requests if "What is 110" in json.dumps(body)]
+    assert (len(unseen), sum(bool(body.get("logprobs")) for body in unseen)) == (8 + 3 * 8, 8)
+
+
+def test_the_dev_table_repeats_the_search_and_holds_no_question(served, cli):
+    served()
+    write_study_of_auto()
+    cli(RUN, "--set", "judge=false")
+    program = json.loads(Path("out/test-jsonl.program.json").read_text())
+    tuned = cli("tune out/test-jsonl.dev.jsonl --trials 5 --no-track --json").json
+    assert len(program["front"]) > 1
+    for again, first in zip(tuned["front"], program["front"], strict=True):
+        assert (again["params"], again["accuracy"]) == (first["params"], first["accuracy"])
+        assert again["tokens"] == pytest.approx(first["tokens"], rel=0.05)  # ways that tie may swap places
+    table = Path("out/test-jsonl.dev.jsonl").read_text()
+    assert ("I add." in table, "plus" in table, "gold" in table) == (True, False, False)
+
+
+def test_the_dev_table_leaves_out_a_question_on_which_a_call_failed(served, cli):
+    overflow = Scripted("This model's maximum context length is 128000 tokens.", status=400)
+    served(lambda b: overflow if kind_of(b) == "answer" and "What is 1003 " in json.dumps(b) else World()(b))
+    write_study_of_auto()
+    cli(RUN)
+    assert len(Path("out/test-jsonl.dev.jsonl").read_text().splitlines()) == 15
+
+
 def test_what_does_not_apply_is_skipped_and_listed(served, cli):
     served()
     write_study(
