@@ -23,8 +23,8 @@ def study(
         str,
         typer.Argument(
             metavar="STUDY",
-            help="format-adapter, auto-evolve, live-gsm8k, or a study file. Or a study's outcomes.csv, to "
-            "recompute its tables with no model.",
+            help="format-adapter, auto-evolve, live-3b, live-gsm8k, or a study file. Or a study's "
+            "outcomes.csv, to recompute its tables with no model.",
         ),
     ],
     flags: ModelFlags,

@@ -10,7 +10,7 @@ START = "version: 1\ndata: [gsm8k]\n"
 
 
 def test_the_papers_studies_hold_every_analysis():
-    assert set(SHIPPED) == {"auto-evolve", "format-adapter", "live-gsm8k"}
+    assert set(SHIPPED) == {"auto-evolve", "format-adapter", "live-3b", "live-gsm8k"}
     assert {*read_study("auto-evolve").analyses, *read_study("format-adapter.yaml").analyses} == set(ANALYSES)
 
 
@@ -39,7 +39,7 @@ def test_a_wrong_file_is_explained(text, message):
 
 
 def test_an_unknown_name_lists_the_studies():
-    with pytest.raises(InputError, match="auto-evolve, format-adapter, live-gsm8k"):
+    with pytest.raises(InputError, match="auto-evolve, format-adapter, live-3b, live-gsm8k"):
         read_study("evolve")
 
 
