@@ -251,25 +251,31 @@ def workloads(
 ) -> list[Workload]:
     """List the calls that `compare` may make, each with its model named."""
     check_configs(configs, task, examples, dev)
+    by_config = [_own_workloads(config, task, examples, dev) for config in configs]
+    answers = [sum(w.calls.expected for w in own if w.stage == workload.ANSWERING) for own in by_config]
     loads = []
-    for config in configs:
-        roles, settings, asked = config.own_roles(), config.settings, len(examples)
-        if config.spec:
-            own = workload.of_program(config.spec, asked)
-        elif config.name not in METHODS:  # a peer spends what `auto` does
-            from manyways.optimizers.forecast import compile as compile_forecast
-
-            compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
-            own = compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
-        else:
-            own = method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked, task)
+    for config, own, calls in zip(configs, by_config, answers, strict=True):
         if equal_tokens and _is_sampling(config):
-            own = [
-                *own,
-                Workload(workload.ANSWERING, 0, MOST_SAMPLES * asked, max_tokens=settings.max_tokens),
-            ]
+            most, cap = MOST_SAMPLES * len(examples), config.settings.max_tokens
+            own.append(Workload(workload.ANSWERING, 0, most, expected=max(answers) - calls, max_tokens=cap))
+        roles = config.own_roles()
         loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]
     return loads
+
+
+def _own_workloads(
+    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
+) -> list[Workload]:
+    roles, settings, asked = config.own_roles(), config.settings, len(examples)
+    if config.spec:
+        return workload.of_program(config.spec, asked)
+    if config.name in METHODS:
+        return method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked, task)
+    from manyways.optimizers.forecast import compile as compile_forecast
+
+    # A peer spends what `auto` does.
+    compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
+    return compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
 
 
 async def build(

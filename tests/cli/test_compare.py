@@ -200,6 +200,19 @@ def test_auto_and_auto_evolve_pay_once_for_their_plans(cli, served):
     assert [kind_of(body) for body in server.requests].count("modules") == 1
 
 
+@pytest.mark.parametrize(("rival", "samples"), [("direct", 5), ("format-adapter --set formats=12", 12)])
+def test_equal_tokens_are_expected_to_add_only_the_samples_that_a_rival_calls_for(
+    cli, served, rival, samples
+):
+    served()
+
+    def calls(flag):
+        line = f"--model mock --methods self-consistency,{rival} --dry-run --json {flag}"
+        return compare(cli, line).json["forecast"]["calls"]["expected"]
+
+    assert calls("--equal-tokens") - calls("") == pytest.approx(10 * (samples - 5), rel=0.5)
+
+
 def test_no_track_logs_nothing(cli, served):
     served()
     assert compare(cli, "--methods direct --model mock --json", 2).json["mlflow_run_id"] is None
