@@ -30,6 +30,7 @@ def test_the_tables_are_printed_with_their_mean(capsys):
     tables = {"simulated": table(simulate(20, 2, seed=0))}
     policies.compare(tables, 10, policies.adaptive_consistency, range(2), 0.7)
     policies.promises(tables, range(1))
-    _, _, line, mean, _, _, promised = capsys.readouterr().out.splitlines()
+    _, _, line, mean, _, _, promised, _, kept = capsys.readouterr().out.splitlines()
     assert line.replace("simulated", "mean") == mean
     assert promised == "| simulated | 1 | 0 | 0 | - | - |"
+    assert kept.startswith("Kept 0 of 0 promises")
