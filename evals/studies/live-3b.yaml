@@ -2,24 +2,18 @@ version: 1
 about: >-
   Does auto match five samples of Self-Consistency for no more than the tokens of one chain of thought, and does it
   beat Self-Consistency at equal tokens? The second needs a paired interval above zero, pooled over both tasks. It is
-  meant for smollm3 with seed 0, is fitted once, and ends at 800,000 tokens of prompts and replies. The papers' own
-  figures come from far larger models and are not reproduced here.
+  meant for smollm3 with seed 0 and the default settings, is fitted once, and ends at 800,000 tokens of prompts and
+  replies. The papers' own figures come from far larger models and are not reproduced here.
 
-# The questions are the first of each split.
+# The questions are the first of each split. The baselines take about half of the tokens, and the dev tables a third.
 data:
-  - {source: "arc-challenge:test", limit: 150, dev: "arc-challenge:validation", dev_limit: 32}
-  - {source: "gsm8k:test", limit: 150, dev: "gsm8k:train", dev_limit: 32}
+  - {source: "arc-challenge:test", limit: 150, dev: "arc-challenge:validation", dev_limit: 28}
+  - {source: "gsm8k:test", limit: 150, dev: "gsm8k:train", dev_limit: 28}
 
-# Chain of thought and five samples take about two thirds of the tokens. What auto leaves pays for neither the
-# papers' methods nor DSPy's optimizers.
+# Format-set size and refine depth are compared on the dev tables, by `manyways tune`. No tokens are left to run the
+# papers' methods or DSPy's optimizers on the unseen questions.
 methods: [auto, self-consistency]
 equal_tokens: true
-
-# This is the breadth that auto takes by itself under so tight a cap. It is fixed here so that a resumed run, which
-# has less left to spend, proposes the same ways. Every other setting is the default.
-settings:
-  formats: 2
-  max_depth: 0
 
 analyses:
   - tokens
