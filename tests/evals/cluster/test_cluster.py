@@ -111,8 +111,9 @@ def test_an_rpm_holds_for_the_whole_job_and_ctrl_c_keeps_the_replies(cluster, mo
         return World()(body)
 
     server = model(script, rpm=30)
+    sums = write_sums("sums.jsonl", 12)  # 18 calls for each node, so neither can use up the minute alone
     try:
-        cli(f"run program.json {write_sums('sums.jsonl', 40)} --out out.csv --ray auto", code=130)
+        cli(f"run program.json {sums} --out out.csv --ray auto", code=130)
     finally:
         interrupt.cancel()
 
