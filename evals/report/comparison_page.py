@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from manyways.core.intervals import Estimate, mean_grade
-from manyways.evals.compare import COT, Comparison, MethodResult, ranked
+from manyways.evals.comparison import COT, Comparison, MethodResult, ranked
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of

@@ -9,17 +9,15 @@ from dataclasses import asdict, dataclass, field, replace
 from manyways.core.cells import GradedRow
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
-from manyways.evals.compare import (
+from manyways.evals.compare import MethodConfig, compare, run_method
+from manyways.evals.comparison import (
     AUTO,
     AUTO_EVOLVE,
     COT,
     FORMAT_ADAPTER,
     SELF_CONSISTENCY,
     Comparison,
-    MethodConfig,
     MethodResult,
-    compare,
-    run_method,
 )
 from manyways.evals.metrics import Scores
 from manyways.evals.studies.analyses.replay import FilledTable, fill

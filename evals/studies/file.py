@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 from manyways.core.errors import InputError
 from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
-from manyways.evals.compare import AUTO, METHOD_NAMES, SELF_CONSISTENCY
+from manyways.evals.compare import METHOD_NAMES
+from manyways.evals.comparison import AUTO, SELF_CONSISTENCY
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.optimizers.settings import CompileSettings
 

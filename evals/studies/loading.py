@@ -11,6 +11,7 @@ from manyways.data.benchmarks import BBH
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
 from manyways.evals import compare
+from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.file import DataEntry, Study
@@ -46,7 +47,7 @@ class LoadedStudy:
     def __post_init__(self) -> None:
         # The analyses must ask as the methods do. `auto` chooses its own sizes.
         self.settings = {
-            method: settings if method == compare.AUTO else settings.resolved(self.roles)
+            method: settings if method == AUTO else settings.resolved(self.roles)
             for method, settings in self.settings.items()
         }
 
@@ -94,14 +95,14 @@ class LoadedStudy:
 
     def _choose_steps(self, entry: DataEntry, data: Experiment) -> None:
         methods = self.study.methods if entry.methods is None else entry.methods
-        for method in dict.fromkeys((compare.COT, *methods)):
+        for method in dict.fromkeys((COT, *methods)):
             try:
                 compare.check_configs([data.config(method)], data.task, data.examples, data.dev)
             except InputError as error:
                 self.skip(data.name, method, str(error))
             else:
                 data.methods.append(method)
-        paired = {compare.AUTO, compare.SELF_CONSISTENCY} <= set(data.methods)
+        paired = {AUTO, SELF_CONSISTENCY} <= set(data.methods)
         data.equal_tokens = self.study.equal_tokens and paired
         for name in dict.fromkeys(self.study.analyses if entry.analyses is None else entry.analyses):
             if reason := ANALYSES[name].why_not(data):

@@ -9,7 +9,7 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
-from manyways.evals.compare import AUTO, COT
+from manyways.evals.comparison import AUTO, COT
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.report.search_charts import metric_of

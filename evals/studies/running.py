@@ -12,7 +12,7 @@ import dspy
 from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.files import write_atomically
 from manyways.evals import compare
-from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
+from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import HARD_TRIES, Experiment, as_json_lines
 from manyways.evals.studies.loading import LoadedStudy

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from manyways.core.intervals import Estimate, PairedGain
-from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
+from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.metrics import (
     Scores,
     accuracy,

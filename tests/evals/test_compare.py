@@ -3,7 +3,7 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, MethodResult
+from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen, Verdict
 

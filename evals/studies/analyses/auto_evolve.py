@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from manyways.evals.compare import COT
+from manyways.evals.comparison import COT
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain
 from manyways.evals.studies.tables import ResultTable, ScoresBySet, Share, Value, versus, with_costs
 

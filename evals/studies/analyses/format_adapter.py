@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import StatisticsError, correlation
 
 from manyways.core.intervals import mean_grade
-from manyways.evals.compare import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
 from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
 from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus, with_costs

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
 from manyways.core.intervals import Estimate
-from manyways.evals.compare import MethodResult
+from manyways.evals.comparison import MethodResult
 from manyways.evals.metrics import Scores, accuracy, mean, oracle, scored
 from manyways.evals.studies.tables import ResultTable, Share, Value
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from manyways.evals.compare import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.tables import ResultTable, ScoresBySet, pooled

@@ -136,7 +136,7 @@ def _listed(written: str, flag: str) -> list[str]:
 
 
 def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:
-    from manyways.evals.compare import AUTO, COT, SELF_CONSISTENCY
+    from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
     from manyways.evals.peers import PEERS
 
     if PEERS.keys() & names and AUTO not in names:

@@ -1,7 +1,7 @@
 from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import Comparison, MethodResult
+from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.programs.policies.base import Decision, Seen, Verdict

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.compare import MethodResult
+from manyways.evals.comparison import MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.studies.analyses import methods
 from manyways.programs.policies.base import replay
