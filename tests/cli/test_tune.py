@@ -151,6 +151,13 @@ def test_the_report_has_the_findings_the_front_and_the_replies(capsys):
         assert words in page
 
 
+def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):
+    tuned_on_prices(capsys, "--out", "page.html")
+    page = Path("page.html").read_text()
+    assert "<td>$0.00100</td><td>–</td>" in page
+    assert " 0 tokens" not in page
+
+
 def test_open_alone_writes_a_report_in_calls_that_shows_replies_as_text(monkeypatch):
     opened = []
     monkeypatch.setattr("webbrowser.open", opened.append)
