@@ -55,6 +55,19 @@ def test_a_marked_answer_is_read_whatever_surrounds_it(kind):
     assert answers.key(answers.extract(reply)) == answers.key(sample.respelled) is not None
 
 
+@pytest.mark.parametrize("blank", ["\n\nAnswer:", "\n**Final Answer:** ", ". Answer:", "\n答案："])
+def test_a_label_left_blank_after_the_answer_does_not_undo_it(kind, blank):
+    answers, sample = type_of(kind), SAMPLES[kind]
+    reply = f"We check.\nThe answer is {sample.written}{blank}"
+    assert answers.key(answers.extract(reply)) == answers.key(sample.respelled) is not None
+
+
+def test_before_a_blank_label_only_one_of_a_known_few_answers_needs_no_mark(kind):
+    answers, sample = type_of(kind), SAMPLES[kind]
+    read = answers.key(answers.extract(f"{sample.written}, I should think.\n\nAnswer:"))
+    assert read == (answers.key(sample.written) if kind in ("choice", "yes_no", "label", "record") else None)
+
+
 def test_any_accepted_answer_is_right_and_no_other(kind):
     answers, sample = type_of(kind), SAMPLES[kind]
     for metric in ("accuracy", "f1"):

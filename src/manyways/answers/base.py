@@ -8,7 +8,12 @@ from typing import ClassVar
 
 from manyways.answers.replies import non_answers
 from manyways.answers.replies.json_values import concluding_values, is_json_object
-from manyways.answers.replies.statements import Statement, statements, without_invented_questions
+from manyways.answers.replies.statements import (
+    Statement,
+    statements,
+    without_blank_label,
+    without_invented_questions,
+)
 from manyways.core.thoughts import without_thoughts
 
 Span = tuple[int, int]
@@ -23,6 +28,8 @@ class BaseAnswerType(ABC):
 
     calculated: ClassVar[bool] = False
     """Whether the working holds other values of the same type, before the answer."""
+    enumerated: ClassVar[bool] = False
+    """Whether the answer is one of a known few, so that prose which names none of them gives none."""
 
     def extract(self, reply: str | None) -> str | None:
         """Return the reply's answer, or None when it is empty, refuses, breaks off or gives none."""
@@ -85,7 +92,7 @@ class BaseAnswerType(ABC):
 
     def read(self, text: str) -> str | None:
         """Return the answer in the last statement that holds one, else what the rest concludes."""
-        rest = text
+        rest = text = without_blank_label(text, only_if_marked=not self.enumerated)
         for statement in statements(text):
             passage = statement.passage
             if passage is None:

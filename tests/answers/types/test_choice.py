@@ -43,6 +43,10 @@ CITIES = ("Paris", "New York", "York", "Cannot be determined")
         ("The answer is not B. It is C.", "C"),
         ("Answer: B\nWe used \\boxed{C = 2 \\pi r}", "B"),
         ("Answer: B\n\\boxed{42}", "B"),
+        ("(B) New York\n\nAnswer:", "B"),
+        ("The city that does not lie in Europe is (B) New York. It is not on that map.", "B"),
+        ("The one which is NOT in England or France is (B).", "B"),
+        ("(A) Paris: too far.\n(C) York: too small.\n\nThe likeliest city is:\n\n(B) New York", "B"),
         ("Respuesta: la opción C", "C"),
         ('{"answer": "B"}', "B"),
     ],
@@ -63,6 +67,8 @@ def test_an_option_is_read_by_its_letter_or_its_text(reply, letter):
         "(C) is near. The answer is not listed in the options.",
         "Answer: none of the above",
         "A) Paris\nB) New York\nC) York",
+        "The list is:\n(A) Paris\n(B) New York\n(C) York",
+        "The wrong one is (B).",
     ],
 )
 def test_a_hedge_or_an_unknown_option_abstains(reply):

@@ -56,6 +56,11 @@ _MARKER = re.compile(
     ),
     re.I | re.M,
 )
+_BLANK_LABEL = re.compile(
+    rf"(?:\n|(?<=[.!)]) )[#* ]{{0,9}}(?:final )?"
+    rf"(?:{_ANSWER_WORDS}|{_UNSPACED_ANSWER_WORDS})[* ]{{0,4}}:\**\Z",
+    re.I,
+)
 _LEAD_IN = re.compile(
     r"(?:[\s:]|\*\*(?=[\s:])"
     r"|(?:therefore|thus|then|donc|also|simply|indeed|actually|not .{1,30} but),? (?=\S)){0,99}",
@@ -132,6 +137,17 @@ def without_invented_questions(text: str) -> str:
     if "final answer" in text[invented.start() :].lower() and "final answer" not in before.lower():
         return text
     return before.rstrip() if any(statement.passage for statement in statements(before)) else text
+
+
+def without_blank_label(text: str, *, only_if_marked: bool) -> str:
+    """Return the reply without a closing "Answer:" that it leaves blank, having answered already.
+
+    With `only_if_marked`, the label stays unless an answer is marked before it, as the rest may be working.
+    """
+    if not (blank := _BLANK_LABEL.search(text, max(0, len(text) - 50))):
+        return text
+    before = text[: blank.start()].rstrip()
+    return text if only_if_marked and not any(each.passage for each in statements(before)) else before
 
 
 def _backwards(text: str) -> Iterator[Statement]:

@@ -47,6 +47,12 @@ _WRONG = re.compile(
     r"|trap|distractor|fails|tempting|contradicts?|can(?:not|['’]t) be)\b"
     r"|不符|不正确|不对|不选|错误|有误|排除|誤り"
 )
+# "The one that is not a metal is (A)" restates a negative question, and finds no fault with (A).
+_NEGATIVE_SUBJECT = re.compile(
+    r" (?:that|which) (?:is|does|can)(?: ?(?i:not)|n?['’]t) [^.,;\n]{1,120}?(?= is:?\s{1,3}\([A-Z]\))"
+)
+# After "The likeliest is:", a lone option that closes the reply is a verdict, not an item of a list.
+_BEFORE_VERDICT = re.compile(r"(?<= is):\s{1,3}(?=\([A-Z]\).{0,500}\Z)")
 _CLAUSE_END = re.compile(
     r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves|also|donc) "
     r"|, (?=it\b|as\b|(?:and )?[A-Z] is)"
@@ -59,6 +65,8 @@ _FORMULA = re.compile(r"[A-Za-z] ?(?:[=<>^_+]|\\[a-z])")
 
 class ChoiceType(BaseAnswerType):
     """Reads one of a question's options, by its label or its text. With none known, any letter is one."""
+
+    enumerated = True
 
     def __init__(self, choices: Choices | None = None) -> None:
         self.labels, self.texts = _labels_and_texts(choices)
@@ -86,6 +94,7 @@ class ChoiceType(BaseAnswerType):
 
     def read_unmarked(self, text: str) -> str | None:
         """Return the option that the reply opens with, else the last one that it speaks for."""
+        text = _BEFORE_VERDICT.sub(" ", _NEGATIVE_SUBJECT.sub("", text))
         parts = sentences(text)
         if len(parts) <= 1:
             judged = _WRONG.search(_CONTRASTED.sub("", text)) and not (

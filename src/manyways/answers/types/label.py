@@ -85,6 +85,8 @@ class LabelType(BaseAnswerType):
     With no labels known, any short text is one.
     """
 
+    enumerated = True
+
     def __init__(self, labels: Sequence[str] = ()) -> None:
         self.labels = frozenset(labels)
         self._by_key = {label_key(label): label for label in reversed(labels)}

@@ -38,6 +38,8 @@ _HEDGE = re.compile(r"\b(?:yes(?: or | and |/)no|true(?: or |/)false|valid or in
 class YesNoType(BaseAnswerType):
     """Reads a verdict, in many languages, as `yes` or `no`."""
 
+    enumerated = True
+
     def read_marked(self, passage: str) -> str | None:
         text = _HEDGE.sub("", plain(passage))
         return _ALONE.get(text.lower()) or next(iter(_verdicts(text)), None)
