@@ -57,20 +57,25 @@ def front_chart(
     if not any(prices):  # a recording may count calls alone
         prices = [each.calls for each in everything]
         axis = price_axis(prices, "Calls per question", "{:g}".format)
-    data = [_plotted(each, price, front, chosen) for each, price in zip(everything, prices, strict=True)]
+    data = [
+        _plotted(each, price, front, chosen, checked=bool(scored))
+        for each, price in zip(everything, prices, strict=True)
+    ]
     line = [point for point in data if point.kind in ("dev", "chosen")]
     return plot(data, axis, line=line, measure=score_heading(metric))
 
 
 def _plotted(
-    each: Trial | Point | Measured, price: float, front: Sequence[Point], chosen: Policy
+    each: Trial | Point | Measured, price: float, front: Sequence[Point], chosen: Policy, *, checked: bool
 ) -> ChartPoint:
     if isinstance(each, Trial):
         return ChartPoint(price, each.accuracy, "trial")
     if isinstance(each, Point):
         tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {_price(each)}"
         if each.policy == chosen:
-            return ChartPoint(price, each.accuracy, "chosen", tip, "Chosen, on dev")
+            # Beside the program's unseen score, what matters is that this is the same program.
+            label = "Chosen, on dev" if checked else name_of(each)
+            return ChartPoint(price, each.accuracy, "chosen", tip, label)
         is_end = each in (front[0], front[-1])
         return ChartPoint(price, each.accuracy, "dev", tip, name_of(each) * is_end)
     name, score = NAMES.get(each.name, each.name), each.accuracy

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 import subprocess
 import sys
 from itertools import islice
@@ -149,6 +150,13 @@ def test_the_report_has_the_findings_the_front_and_the_replies(capsys):
     assert "Report: page.html" in shown
     for words in ("on dev (dear#1)", "Unseen accuracy", "Cost per question", "cheap#1 + 1 more", "missed"):
         assert words in page
+
+
+def test_the_chart_names_the_chosen_point_as_the_table_does(capsys):
+    tuned_on_prices(capsys, "--out", "page.html")
+    page = Path("page.html").read_text()
+    [name] = re.findall(r'class="label chosen"[^>]*>([^<]*)', page)
+    assert f"<bdi>{name}</bdi> (chosen)" in page
 
 
 def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):
