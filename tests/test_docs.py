@@ -1,16 +1,20 @@
+import json
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from manyways.cli.app import invoke
 from manyways.evals.studies.outcomes import recompute
 from manyways.evals.studies.tables import section_blocks
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.spec import read_spec
 from support import reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+EVIDENCE = ROOT / "docs/evidence/live-3b"
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def test_the_command_reference_matches_the_help():
@@ -25,10 +29,20 @@ def test_every_setting_is_documented():
     ] == []
 
 
-def test_the_live_table_follows_from_the_published_outcomes():
-    blocks = section_blocks(recompute(ROOT / "docs/evidence/live-gsm8k.csv"))
-    methods = next(block for block in blocks if block.startswith("|"))
-    assert methods in (ROOT / "docs/results.md").read_text()
+def test_the_live_tables_follow_from_the_published_outcomes():
+    blocks = section_blocks(recompute(EVIDENCE / "outcomes.csv"))
+    tables = [block for block in blocks if block.startswith("|")]
+    assert tables[0] in (ROOT / "README.md").read_text()
+    for page in (ROOT / "docs/results.md", EVIDENCE / "results.md"):
+        assert [table for table in tables if table not in page.read_text()] == []
+
+
+def test_a_search_on_the_published_dev_table_asks_first_what_the_program_does(capsys):
+    table = EVIDENCE / "arc-challenge-test.dev.jsonl"
+    assert invoke(["tune", str(table), "--out", "page.html", "--json", "--no-track"]) == 0
+    first = read_spec(EVIDENCE / "arc-challenge-test.program.json").policy.ways[0]
+    assert json.loads(capsys.readouterr().out)["policy"]["ways"] == [f"{first}#1"]
+    assert first in Path("page.html").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
