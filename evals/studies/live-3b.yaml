@@ -5,10 +5,11 @@ about: >-
   meant for smollm3 with seed 0 and the default settings, is fitted once, and ends at 800,000 tokens of prompts and
   replies. The papers' own figures come from far larger models and are not reproduced here.
 
-# The questions are the first of each split. The baselines take about half of the tokens, and the dev tables a third.
+# The questions are the first of each split. GSM8K was planned at 150, like ARC. The methods together take about 4,100
+# tokens on each of its dev questions, so what the two fits and ARC leave of the 800,000 pays for 75.
 data:
   - {source: "arc-challenge:test", limit: 150, dev: "arc-challenge:validation", dev_limit: 28}
-  - {source: "gsm8k:test", limit: 150, dev: "gsm8k:train", dev_limit: 28}
+  - {source: "gsm8k:test", limit: 75, dev: "gsm8k:train", dev_limit: 28}
 
 # Format-set size and refine depth are compared on the dev tables, by `manyways tune`. No tokens are left to run the
 # papers' methods or DSPy's optimizers on the unseen questions.
