@@ -162,6 +162,7 @@ class CompileConfig:
         """Propose fewer formats and refinements, until the compile is expected to end within the caps.
 
         The forecast ignores the store, so that a rerun makes the same choice and reuses its replies.
+        Another cap may make another choice, so the user is told before any call how to keep this one.
         """
         caps, widest = self.roles.engine.caps, self.settings
         limits = {name: cap for name, cap in asdict(caps).items() if cap is not None}
@@ -174,11 +175,18 @@ class CompileConfig:
             expected = assumed_forecast(self, parts)
             if all(getattr(expected, name).expected <= _SHARE_OF_CAP * cap for name, cap in limits.items()):
                 break
-        if self.settings != widest:
-            self.notes.append(
-                f"To suit the cap, it proposed {self.settings.formats} formats and refined to depth "
-                f"{self.settings.max_depth}, not {widest.formats} and {widest.max_depth}."
-            )
+        if self.settings == widest:
+            return
+        taken = (self.settings.formats, self.settings.max_depth)
+        logger.warning(
+            "To suit the cap, this compile takes formats=%d and max_depth=%d, not %d and %d. Another cap may "
+            "begin another search. To resume one under any cap, give its two values as settings.",
+            *(*taken, widest.formats, widest.max_depth),
+        )
+        self.notes.append(
+            f"To suit the cap, it proposed {taken[0]} formats and refined to depth {taken[1]}, "
+            f"not {widest.formats} and {widest.max_depth}."
+        )
 
     @property
     def proposers(self) -> list[Proposer]:

@@ -128,3 +128,12 @@ def test_auto_narrows_to_suit_a_cap_and_finishes_within_it(served):
     assert 0 < sum(way.kind == "format" for way in narrow.spec.ways) < 15
     assert narrow.evidence
     assert any("cap" in note for note in narrow.spec.notes)
+
+
+@pytest.mark.parametrize("cap", [0, 100, 100_000, None])
+def test_the_settings_that_a_narrowed_compile_names_resume_it_under_any_cap(served, caplog, cap):
+    server = served(World(usage=(100, 200)), **PRICED)
+    first = manyways.compile(sums(24), max_calls=330, **QUIET)
+    paid, settings = len(server.requests), dict(re.findall(r"(formats|max_depth)=(\d+)", caplog.text))
+    again = manyways.compile(sums(24), max_calls=cap, settings=settings, **QUIET)
+    assert (len(server.requests), again.spec.ways) == (paid, first.spec.ways)
