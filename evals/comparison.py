@@ -65,6 +65,11 @@ class Comparison:
         results = self.evaluations.values()
         return sum(each.failed for each in results) > sum(len(each.scored) for each in results)
 
+    def gain_of_auto(self, entry: MethodResult) -> PairedGain | None:
+        """Return the gain over `entry` of `auto` on the same model, if it ran."""
+        fitted = [each for each in self.entries if each.compiled and each.model == entry.model]
+        return fitted[0].evaluation.gain_over(entry.evaluation) if fitted else None
+
 
 def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResult:
     """Add the gain over CoT on the same model, else over itself on the first model, else over the first."""

@@ -52,8 +52,8 @@ class PeerRun(dspy.utils.BaseCallback):
         solver = roles.solver or dspy.settings.lm or roles.model().name
         self.roles = replace(roles, solver=solver, meter=self._meter)
         self.stopped = False
-        self.empty_replies = 0
-        """How many of the teacher's latest replies held nothing."""
+        self.teacher_wrote: list[bool] = []
+        """For each request to the teacher, whether the reply held anything."""
         self.error: ManywaysError | None = None
         self._examples = {self._key(prompt_inputs(task, each.question)): each for each in dev}
         self.trainset = [
@@ -73,7 +73,7 @@ class PeerRun(dspy.utils.BaseCallback):
         return self.stopped
 
     def teacher_fails(self, *_: object) -> bool:
-        return self.empty_replies >= _MOST_EMPTY_REPLIES
+        return self.teacher_wrote[-_MOST_EMPTY_REPLIES:].count(False) == _MOST_EMPTY_REPLIES
 
     def on_evaluate_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
         self.is_over()
@@ -139,7 +139,9 @@ class TeacherAdapter(dspy.Adapter):
         with dspy.context(trace=None):
             written = self._run.call(lambda: step(**inputs)) or {}
         outputs = {name: written.get(name) or "" for name in signature.output_fields}
-        self._run.empty_replies = 0 if any(outputs.values()) else self._run.empty_replies + 1
+        self._run.teacher_wrote.append(any(outputs.values()))
+        if outputs.get("proposed_instruction") == "":  # MIPROv2 would try a placeholder that lacks the task
+            outputs["proposed_instruction"] = chain_of_thought(self._run.task).instruction
         return [outputs]
 
 
@@ -151,6 +153,7 @@ def _miprov2(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
         auto=next((name for calls, name in _PRESETS if run.budget.calls <= calls), "heavy"),
         num_threads=run.roles.engine.concurrency,
         seed=run.settings.seed,
+        metric_threshold=1,  # or a partly right reply would become a demo
     )
     # The program is one predictor, so there is no code worth describing.
     return optimizer.compile(student, trainset=run.trainset, program_aware_proposer=False)
@@ -201,11 +204,19 @@ async def build(name: str, run: PeerRun) -> Program:
         was_stopped, run.stopped = run.stopped, True
     if run.error:
         raise run.error
+    notes = []
     if program.spec.ways == PeerStudent(name, run).program.spec.ways:
         cause = "it found nothing better" + " within what auto spent" * was_stopped
         cause = "its teacher wrote nothing" if run.teacher_fails() else cause
-        logger.warning("%s kept plain chain of thought, because %s.", name, cause)
-    return Program(program.spec, run.roles)
+        notes.append(f"{name} kept plain chain of thought, because {cause}.")
+    if (empty := run.teacher_wrote.count(False)) and not (notes and run.teacher_fails()):
+        notes.append(
+            f"The teacher wrote nothing for {empty} of the {len(run.teacher_wrote)} requests of {name}, "
+            "which had less to choose from."
+        )
+    for note in notes:
+        logger.warning("%s", note)
+    return Program(program.spec.model_copy(update={"notes": tuple(notes)}), run.roles)
 
 
 @contextlib.contextmanager

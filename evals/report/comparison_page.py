@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from manyways.core.intervals import Estimate, mean_grade
 from manyways.evals.comparison import COT, Comparison, MethodResult, ranked
 from manyways.evals.metrics import score_heading
+from manyways.evals.peers import PEERS
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
-from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
+from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, auto_tables, breakdown_tables, set_up_line
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
@@ -39,8 +40,11 @@ def comparison_page(comparison: Comparison) -> str:
         leader=best_first[0] if best_first else None,
         breakdown=breakdown_tables(best_first[0].evaluation, MOST_CLASSES_ON_A_PAGE) if best_first else [],
         front=_front_chart(best_first) if best_first else None,
+        set_up=set_up_line(comparison),
+        against_auto=auto_tables(comparison),
         curves=[curve for entry in best_first for curve in (_by_size(entry), _by_depth(entry)) if curve],
         question_sets=[QuestionSet("Questions", lines, tuple(entry.label for entry in entries))],
+        peers=[(entry.label, entry.spec) for entry in entries if entry.spec and entry.spec.method in PEERS],
         programs=[
             (entry.label, entry.spec, revisions(entry.spec.ways))
             for entry in entries

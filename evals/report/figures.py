@@ -1,4 +1,4 @@
-"""An evaluation's figures as JSON, and as tables of text that the terminal and the page both show."""
+"""The figures of evaluations as JSON, and as tables of text that the terminal and the page both show."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.text import counted
+from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions, score_heading
-from manyways.evals.report.wording import dollars, interval, p_value, percent, shorten, whole
+from manyways.evals.report.wording import dollars, interval, p_value, percent, points, shorten, whole
 
 MOST_CONFUSIONS, MOST_CLASSES_ON_A_PAGE = 10, 200
 _MOST_CHARACTERS = 60
@@ -124,6 +126,27 @@ def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
         TextTable("Commonest confusions", ("Expected -> given", "Questions"), confused),
     ]
     return [table for table in tables if table.rows]
+
+
+def auto_tables(comparison: Comparison) -> list[TextTable]:
+    """Tabulate the paired gain of `auto` over each other entry, where it has more than one rival."""
+    rows = [
+        (_label(entry.label), *gain_cells(paired), f"{points(paired.gain.low)} to {points(paired.gain.high)}")
+        for entry in comparison.entries
+        if (paired := comparison.gain_of_auto(entry))
+    ]
+    table = TextTable("auto against each entry", ("Against", "Gain of auto", "p", "95% interval"), rows)
+    return [table] if len(rows) > 1 else []
+
+
+def set_up_line(comparison: Comparison) -> str:
+    """Say what the entries spent before their first question, or nothing if none did."""
+    amounts = [
+        f"{entry.label} {dollars(spent.cost) if spent.cost else counted(spent.tokens, 'token')}"
+        for entry in comparison.entries
+        if (spent := entry.set_up).calls
+    ]
+    return f"Set-up, paid once: {', '.join(amounts)}." if amounts else ""
 
 
 def _label(text: str) -> str:

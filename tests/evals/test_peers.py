@@ -1,6 +1,7 @@
 import json
 import re
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +109,37 @@ def test_an_input_may_have_a_name_that_dspy_examples_take_as_an_argument():
     dev = [Example("1", Question({"base": "2", "exponent": "3"}), "8")]
     run = PeerRun(task, Roles(engine=None, solver="mock"), CompileSettings(), dev, Usage())
     assert run.question(run.trainset[0].inputs()) is dev[0].question
+
+
+def test_auto_is_paired_with_each_peer_and_the_report_shows_what_they_chose(compare, served):
+    served(Reflecting({LESSON: 1.0}, usual=0.4))
+    found = entries(compare("--methods gepa --json"))
+    paired = found["gepa"]["gain_of_auto"]
+    assert paired["value"] == pytest.approx(found["auto"]["accuracy"] - 1)
+    assert (paired["wins"], paired["losses"] > 0, found["auto"]["gain_of_auto"]) == (0, True, None)
+    for shown in (compare("--methods gepa").out, page := Path("comparison.html").read_text()):
+        assert re.search(rf"Gain of auto.*gepa.*{100 * paired['value']:.1f}", shown, re.DOTALL)
+        assert re.search(r"Set-up, paid once: auto .*gepa", shown)
+    assert LESSON in page
+
+
+def test_miprov2_keeps_the_task_when_its_teacher_writes_nothing_and_says_so(compare, served):
+    server = served(SilentTeacher(usual=0.4))
+    result = compare("--methods miprov2 --task 'Total them.'")
+    assert all("Total them." in body["messages"][0]["content"] for body in solving(server))
+    for shown in (result.err, Path("comparison.html").read_text()):
+        assert "teacher wrote nothing" in shown
+
+
+def test_a_partly_right_record_is_no_demo_for_miprov2(cli, served):
+    class HalfRight(Reflecting):
+        def answer(self, system, user):
+            return 'Half known.\nAnswer: {"sign": "plus", "total": -1}'
+
+    server = served(HalfRight())
+    rows = [{"question": row["question"], "sign": "plus", "total": int(row["answer"])} for row in sums(24)]
+    Path("records.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    columns = "--answer-column sign --answer-column total"
+    result = cli(f"compare records.jsonl {columns} --methods miprov2 --model mock --no-track {SMALL} --json")
+    assert entries(result)["cot"]["accuracy"] == 0.5
+    assert not any("Half known" in json.dumps(body) for body in solving(server))

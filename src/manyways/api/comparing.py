@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from manyways.api.evaluating import raise_if_mostly_failed, warn_of_truncation
+from manyways.api.evaluating import print_tables, raise_if_mostly_failed, warn_of_truncation
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
 from manyways.core import display
@@ -111,6 +111,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 **figures.evaluation_json(entry.evaluation),
                 "set_up": asdict(entry.set_up),
                 "gain": figures.gain_json(entry.gain, entry.against),
+                "gain_of_auto": figures.gain_json(comparison.gain_of_auto(entry), entry.label),
             }
             for entry in comparison.entries
         ],
@@ -144,16 +145,13 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         labels = [entry.label for entry in entries if entry.against == reference]
         whose = "Gains are" if len(labels) == len(entries) - 1 else f"For {', '.join(labels)}, gains are"
         console.print(f"{whose} in points against {reference}, with p from a paired test.")
-    if set_up := [f"{each.label} {_amount(each.set_up)}" for each in entries if each.set_up.calls]:
-        console.print(f"Set-up, paid once: {', '.join(set_up)}.")
+    print_tables(console, figures.auto_tables(comparison))
+    if set_up := figures.set_up_line(comparison):
+        console.print(set_up)
     for label, result in comparison.evaluations.items():
         if result.failed:
             console.print(f"Failed calls leave {result.failed:,} question(s) out of the figures of {label}.")
     console.print(comparison.verdict)
-
-
-def _amount(usage: Usage) -> str:
-    return display.money(usage.cost) if usage.cost else counted(usage.tokens, "token")
 
 
 def _row(entry: MethodResult) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ def compare(
             help="Program files, or any of: auto, format-adapter, auto-evolve, direct, cot, "
             "self-consistency, adaptive-consistency, self-discover, plan-and-solve, tree-of-thought, clsp, "
             "multipot, flextaf, dtv, miprov2, gepa. cot is added, unless one item is run on several models. "
-            "The last two spend what auto does, and add it.",
+            "The last two add auto, and may spend what it does.",
         ),
     ],
     data: DataFlags,
