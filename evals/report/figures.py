@@ -10,7 +10,7 @@ from manyways.core.text import counted
 from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions, score_heading
-from manyways.evals.report.wording import dollars, interval, p_value, percent, points, shorten, whole
+from manyways.evals.report.wording import dollars, interval, p_value, percent, shorten, whole
 
 MOST_CONFUSIONS, MOST_CLASSES_ON_A_PAGE = 10, 200
 _MOST_CHARACTERS = 60
@@ -131,7 +131,7 @@ def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
 def auto_tables(comparison: Comparison) -> list[TextTable]:
     """Tabulate the paired gain of `auto` over each other entry, where it has more than one rival."""
     rows = [
-        (_label(entry.label), *gain_cells(paired), f"{points(paired.gain.low)} to {points(paired.gain.high)}")
+        (_label(entry.label), *gain_cells(paired), _gain_interval(paired.gain))
         for entry in comparison.entries
         if (paired := comparison.gain_of_auto(entry))
     ]
@@ -147,6 +147,10 @@ def set_up_line(comparison: Comparison) -> str:
         if (spent := entry.set_up).calls
     ]
     return f"Set-up, paid once: {', '.join(amounts)}." if amounts else ""
+
+
+def _gain_interval(gain: Estimate) -> str:
+    return f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
 
 
 def _label(text: str) -> str:
