@@ -17,8 +17,8 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 async def prefetch(engine: Engine, certain: Iterable[tuple[Row, str]]) -> AsyncIterator[None]:
     """During the block, use idle places to fill cells that are sure to be needed later.
 
-    Not under a cap, where what is left must go to the search first. An error here is dropped, since the cell
-    is asked for again when it is needed.
+    Not under a cap, where what is left must go to the search first. An error ends the prefetching and is
+    dropped, since the cell is asked for again when it is needed.
     """
     tasks: list[asyncio.Future[object]] = []
 
@@ -27,7 +27,8 @@ async def prefetch(engine: Engine, certain: Iterable[tuple[Row, str]]) -> AsyncI
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             if idle := engine.idle_places:
-                if not (batch := list(islice(waiting, idle))):
+                failed = any(task.done() and (task.cancelled() or task.exception()) for task in tasks)
+                if failed or not (batch := list(islice(waiting, idle))):
                     return
                 tasks.extend(asyncio.ensure_future(row.cell(way)) for row, way in batch)
 

@@ -138,5 +138,6 @@ def test_a_spend_limit_stops_a_compile_at_once(stand_in, cli, provider, refusal)
     server = stand_in(provider)
     server.refuse = in_turn(*[None] * 15, then=refusal)
     assert "billing" in cli(COMPILE, code=1).err
-    assert server.refusals.count(refusal) < 2 * CONCURRENCY  # some leave before the first refusal is read
+    # Prefetching and the compile itself may each have a wave of calls out before they read a refusal.
+    assert server.refusals.count(refusal) <= 2 * CONCURRENCY
     assert not Path("program.json").exists()
