@@ -97,6 +97,13 @@ def test_the_demo_runs_every_step_and_says_how_little_it_proves(cli, served):
     assert [way["name"] for way in ways[:3]] == ["cot", "direct", "terse"]
 
 
+def test_the_printed_front_names_the_way_that_the_chosen_point_asks_first(cli, served):
+    served(lambda body: "Answer: 179")
+    out = cli("demo --model mock").out
+    (row,) = (line for line in out.splitlines() if "(chosen)" in line)
+    assert json.loads(Path("manyways-demo/program.json").read_text())["policy"]["ways"][0] in row
+
+
 def test_a_forecast_refuses_what_the_run_would(cli, served):
     served()
     assert "table" in cli("eval flextaf --model mock --dry-run", write_sums("plain.jsonl", 2), code=2).err

@@ -13,7 +13,7 @@ from manyways.programs.policies.point import Point
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled
-    from manyways.programs.spec import Measured
+    from manyways.programs.spec import Measured, ProgramSpec
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:
@@ -31,19 +31,7 @@ def print_compiled(console: Console, compiled: "Compiled") -> None:
     if compiled.fit and compiled.fit.grid:
         print_grid(console, compiled.fit.grid, score)
     if spec.front:
-        header = ("Point", score, "Cost", "Tokens", "Calls", "Formats", "Depth", "Selector")
-        rows = (
-            (
-                f"{number}{' (chosen)' * (point.policy == spec.policy)}",
-                f"{point.accuracy:.1%}",
-                *_spending_cells(point),
-                str(point.params["format_set_size"]),
-                "-" if point.params["refine_depth"] is None else str(point.params["refine_depth"]),
-                _selector(point),
-            )
-            for number, point in enumerate(spec.front)
-        )
-        console.print(table("The front, on the dev questions (means per question)", header, rows))
+        _print_front(console, spec, score)
     console.print(f"Ways proposed: {', '.join(way.name for way in spec.ways)}.")
     console.print(f"Ways in use: {', '.join(spec.policy.ways)}.")
     for note in spec.notes:
@@ -79,12 +67,21 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
     console.print(f"{grid.note}\n")
 
 
-def _selector(point: Point) -> str:
-    """Name a point's selector, with the threshold that tells sequential ones apart, or its only way."""
-    if len(point.policy.ways) == 1:
-        return f"{point.policy.ways[0][:20]} alone"
-    selector, threshold = point.params["selector"], point.params.get("threshold")
-    return f"{selector} {threshold:.3g}" if isinstance(threshold, float) else str(selector)
+def _print_front(console: Console, spec: "ProgramSpec", score: str) -> None:
+    """Print the front, with its points named as the report names them."""
+    from manyways.evals.report.search_charts import name_of
+
+    rows = (
+        (
+            f"{number}{' (chosen)' * (point.policy == spec.policy)}",
+            f"{point.accuracy:.1%}",
+            *_spending_cells(point),
+            name_of(point),
+        )
+        for number, point in enumerate(spec.front)
+    )
+    header = ("Point", score, "Cost", "Tokens", "Calls", "Asks")
+    console.print(table("The front, on the dev questions (means per question)", header, rows))
 
 
 def _spending_cells(means: "Point | Measured") -> tuple[str, str, str]:
