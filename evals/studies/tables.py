@@ -17,6 +17,7 @@ from manyways.evals.metrics import (
     scored,
 )
 from manyways.evals.report.wording import dollars
+from manyways.optimizers.check import whole_samples
 
 ScoresBySet = Mapping[str, Mapping[str, Scores]]
 """By data set, then by method."""
@@ -134,7 +135,7 @@ def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
     if any(_at_equal_tokens(methods) for methods in fitted.values()):
         # Each set has its own number of samples, and no further row if the usual number was equal.
         for methods in fitted.values():
-            if scores := methods.pop(_at_equal_tokens(methods), methods.get(SELF_CONSISTENCY)):
+            if scores := methods.pop(_at_equal_tokens(methods), _usual_if_equal(methods)):
                 methods[f"{SELF_CONSISTENCY} at equal tokens"] = scores
     shared = [name for name in next(iter(fitted.values())) if all(name in each for each in fitted.values())]
     joined = {name: pooled({data: methods[name] for data, methods in fitted.items()}) for name in shared}
@@ -143,6 +144,16 @@ def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
 
 def _at_equal_tokens(methods: Mapping[str, Scores]) -> str:
     return next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), "")
+
+
+def _usual_if_equal(methods: Mapping[str, Scores]) -> Scores:
+    """Return Self-Consistency's scores if `auto`'s tokens buy just its samples, else none.
+
+    A study that was stopped may lack the row at equal tokens without being equal.
+    """
+    usual = methods.get(SELF_CONSISTENCY, [])
+    ratio, samples = _token_ratio(methods[AUTO], usual), mean(score.calls for score in scored(usual))
+    return usual if ratio and samples and whole_samples(ratio * samples) == round(samples) else []
 
 
 def _token_ratio(ours: Scores, theirs: Scores) -> float | None:

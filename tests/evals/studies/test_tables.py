@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from manyways.core.intervals import paired_gain, wilson
@@ -60,3 +62,13 @@ def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
         "self-consistency at equal tokens": 0.25,
     }
     assert pooled_tables({"a": sets["a"]}) == []
+
+
+@pytest.mark.parametrize("tokens", [10, 40])
+def test_a_set_that_has_not_yet_run_at_equal_tokens_is_not_pooled_as_if_it_had(scores, column, tokens):
+    usual = [replace(score, calls=5) for score in scores("1100")]
+    sets = {
+        "a": {"auto": scores("1110"), "self-consistency": usual, "self-consistency x2": scores("0000")},
+        "b": {"auto": scores("1110", tokens=tokens), "self-consistency": usual},
+    }
+    assert list(column(pooled_tables(sets)[1], "Gain of auto")) == ["self-consistency"]
