@@ -12,8 +12,9 @@ from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags
 
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
-_DEFINITION = "Calculate."
-_NEW_QUESTION = "What is 12 * 15 - 1?"
+# Each question quotes its ticket, since a small model replies to a bare one as if it were the shop.
+_DEFINITION = "Route a ticket of an online shop."
+_NEW_QUESTION = 'Which team handles "My parcel is late."?'
 # A teacher's formats and plans would double the wait, so the ways are the plain ones.
 _SETTINGS = {"formats": 0, "chains": 0, "samples": 0, "judge": False, "check_share": 1 / 3}
 
@@ -38,7 +39,7 @@ def demo(
     with models.roles() as roles:
         job = CompileJob.prepare(_QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS)
         dev, unseen = len(job.split.dev), len(job.split.unseen)
-        err.print(f"Compiling on {dev} sums, with {unseen} more kept unseen.")
+        err.print(f"Compiling on {dev} tickets, with {unseen} more kept unseen.")
         finished = job.run(out=path, track=True, progress=True)
         if not as_json:
             finished.print(out)
