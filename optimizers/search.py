@@ -10,7 +10,7 @@ from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.choice import choose, pareto_front
+from manyways.optimizers.fitting.choice import choose, shown_front
 from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.fitting.space import SearchSpace, TrialParams, allowed_ways, format_families
@@ -103,13 +103,13 @@ async def _search(
     cheapest = table.ways[int(prices.argmin())]
     params = None if cheapest in (_first_way(table), _best_way(table)) else space.alone(cheapest)
     results = [*trials, validation.measure_alone(params, lambda _: cheapest)] if params else trials
-    front = pareto_front(results)
     notes = []
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 
     selection = await asyncio.to_thread(choose, results, singles, settings)
     chosen = selection.result
+    front = shown_front(results, chosen)
     notes += selection.notes
     by_value = not (settings.target_accuracy or settings.target_precision)
     if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
@@ -124,8 +124,7 @@ async def _search(
     if judge and _tries_judge(settings) and not chosen.params.judge:
         notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
 
-    shown = sorted(dict.fromkeys([chosen, *front]), key=lambda result: (result.spend, result.accuracy))
-    points = {result: result.point() for result in shown}
+    points = {result: result.point() for result in front}
     return Fit(
         trials=tuple(result.trial(number) for number, result in enumerate(trials)),
         front=tuple(points.values()),

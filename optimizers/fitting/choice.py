@@ -38,6 +38,18 @@ def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
     return front
 
 
+def shown_front(results: Sequence[TrialResult], chosen: TrialResult) -> list[TrialResult]:
+    """Return the Pareto front with the chosen result, cheapest first, and each lone way only once.
+
+    A trial that picks its one way anew in each fold scores otherwise than that way, but runs the same.
+    """
+    distinct = {
+        (result.policy.ways, result.params.judge) if len(result.policy.ways) == 1 else result: result
+        for result in (*pareto_front(results), chosen)
+    }
+    return sorted(distinct.values(), key=lambda result: (result.spend, result.accuracy, result is not chosen))
+
+
 def choose(
     results: Sequence[TrialResult], singles: Sequence[TrialResult], settings: SearchSettings
 ) -> Selection:

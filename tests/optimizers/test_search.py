@@ -55,6 +55,16 @@ def test_the_front_rises_in_both_objectives_and_serves_a_token_limit():
         choose(found.front, 99)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_way_that_is_asked_alone_is_on_the_front_once(seed):
+    skills, tokens = {"cot": 0.8, "a": 0.75, "b": 0.75}, {"cot": 130, "a": 90, "b": 100}
+    scripted = ScriptedTable([*skills], by_skill(skills, tokens=tokens), 16, seed=seed)
+    found = scripted.fit()
+    alone = [point.policy.ways for point in found.front if len(point.policy.ways) == 1]
+    assert len(alone) == len(set(alone)) > 0
+    assert found.chosen in found.front
+
+
 def test_a_token_limit_bounds_the_choice():
     assert mixed().fit(max_tokens_per_question=150).chosen.tokens <= 150
     assert any("No policy keeps within" in note for note in mixed().fit(max_tokens_per_question=5).notes)
