@@ -19,8 +19,8 @@ from manyways.evals.report.search_charts import (
     heat_tiles,
     measured_front,
     metric_of,
-    name_of,
 )
+from manyways.evals.report.wording import name_of
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import Trial
 from manyways.programs.asking.questions import whole_text

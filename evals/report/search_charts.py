@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis, price_axis_of
+from manyways.evals.report.wording import name_of
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid, Trial
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
@@ -31,13 +32,6 @@ def metric_of(spec: ProgramSpec) -> str:
 def measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
     """Return the front, or nothing if a cap came before its only point was measured."""
     return spec.front if any(point.tokens or point.accuracy for point in spec.front) else ()
-
-
-def name_of(point: Point) -> str:
-    """Name a point of the front by the ways that it may ask, and by the threshold at which it stops."""
-    first, *others = point.policy.ways
-    name = wording.shorten(first, 32) + f" + {len(others)} more" * bool(others)
-    return f"{name}, stop at {threshold}" if others and (threshold := point.params.get("threshold")) else name
 
 
 def front_chart(

@@ -3,7 +3,8 @@
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
-from manyways.evals.report.search_charts import NAMES, front_chart, heat_tiles, name_of
+from manyways.evals.report.search_charts import NAMES, front_chart, heat_tiles
+from manyways.evals.report.wording import name_of
 from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow
 from manyways.optimizers.recorded.tuning import Tuned
 from manyways.programs.policies.base import decide

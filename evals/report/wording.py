@@ -2,6 +2,7 @@
 
 from manyways.core.display import money
 from manyways.core.intervals import Estimate
+from manyways.programs.policies.point import Point
 
 
 def percent(share: float | None) -> str:
@@ -32,3 +33,10 @@ def shorten(text: str, most: int) -> str:
     """Cut a text to one line of at most `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def name_of(point: Point) -> str:
+    """Name a point of the front by the ways that it may ask, and by the threshold at which it stops."""
+    first, *others = point.policy.ways
+    name = shorten(first, 32) + f" + {len(others)} more" * bool(others)
+    return f"{name}, stop at {threshold}" if others and (threshold := point.params.get("threshold")) else name

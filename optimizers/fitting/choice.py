@@ -41,7 +41,8 @@ def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
 def shown_front(results: Sequence[TrialResult], chosen: TrialResult) -> list[TrialResult]:
     """Return the Pareto front with the chosen result, cheapest first, and each lone way only once.
 
-    A trial that picks its one way anew in each fold scores otherwise than that way, but runs the same.
+    A trial that picks its one way anew in each fold scores otherwise than that way, but runs the same. Of
+    such twins the chosen one stays, or else the one with the higher score.
     """
     distinct = {
         (result.policy.ways, result.params.judge) if len(result.policy.ways) == 1 else result: result

@@ -152,11 +152,12 @@ def test_the_report_has_the_findings_the_front_and_the_replies(capsys):
         assert words in page
 
 
-def test_the_chart_names_the_chosen_point_as_the_table_does(capsys):
-    tuned_on_prices(capsys, "--out", "page.html")
+def test_the_chart_names_the_chosen_point_as_the_tables_do(capsys):
+    shown = tuned_on_prices(capsys, "--out", "page.html")
     page = Path("page.html").read_text()
     [name] = re.findall(r'class="label chosen"[^>]*>([^<]*)', page)
     assert f"<bdi>{name}</bdi> (chosen)" in page
+    assert name.split()[0] in next(line for line in shown.splitlines() if line.startswith(" chosen"))
 
 
 def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):

@@ -8,6 +8,7 @@ from manyways.core.display import money, table
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
+from manyways.evals.report.wording import name_of
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.programs.policies.point import Point
 
@@ -69,8 +70,6 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
 
 def _print_front(console: Console, spec: "ProgramSpec", score: str) -> None:
     """Print the front, with its points named as the report names them."""
-    from manyways.evals.report.search_charts import name_of
-
     rows = (
         (
             f"{number}{' (chosen)' * (point.policy == spec.policy)}",

@@ -163,6 +163,7 @@ def _test_json(tuned: "Tuned") -> dict[str, Any]:
 def _show(tuned: "Tuned") -> None:
     from manyways.api.summary import print_grid
     from manyways.evals.metrics import score_heading
+    from manyways.evals.report.wording import name_of
 
     found, score = tuned.fit, score_heading(tuned.settings.metric)
     if found.grid:
@@ -172,11 +173,12 @@ def _show(tuned: "Tuned") -> None:
             "chosen" if point is found.chosen else "",
             f"{point.accuracy:.1%}",
             *_spending(tuned, point.cost, point.tokens, point.calls).values(),
-            *(str(point.params[name] or "-") for name in ("format_set_size", "selector", "threshold")),
+            str(point.params["selector"]),
+            name_of(point),
         )
         for point in found.front
     )
-    header = ("", score, *_spending(tuned, 0, 0, 0), "Formats", "Selector", "Threshold")
+    header = ("", score, *_spending(tuned, 0, 0, 0), "Selector", "Asks")
     out.print(
         display.table(f"The front, cross-validated on {counted(found.questions, 'question')}", header, rows)
     )
