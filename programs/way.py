@@ -14,6 +14,9 @@ from manyways.signatures.prompts.sets import PAPER, PROMPT_SETS, PromptSet, Prom
 
 CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
 
+STAND_IN = "The teacher wrote"
+"""How a program's note begins when something built-in stands in for the teacher's work."""
+
 
 class Sampling(FrozenModel):
     """A way's decoding options. None leaves the model's own."""

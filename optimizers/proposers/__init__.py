@@ -31,8 +31,13 @@ async def propose(proposers: Sequence[Proposer], teaching: TeachingSet) -> list[
 async def propose_in_rounds(proposers: Sequence[Proposer], teaching: TeachingSet) -> AsyncIterator[list[Way]]:
     """Run the proposers round by round, and yield all the ways so far after each."""
     ways: list[Way] = []
+
+    async def proposal(proposer: Proposer) -> list[Way]:
+        teaching.on_proposed(proposed := await proposer.propose(teaching, ways))
+        return proposed
+
     for group in _rounds(proposers):
-        yield (ways := _extended(ways, group, await gather(each.propose(teaching, ways) for each in group)))
+        yield (ways := _extended(ways, group, await gather(map(proposal, group))))
 
 
 def outline(proposers: Sequence[Proposer]) -> list[Way]:

@@ -37,6 +37,10 @@ class TeachingSet:
     screening: Sequence[GradedRow] = ()
     """The dev rows that the race fills for every way, so that ranking on them costs nothing more."""
     training: Sequence[tuple[Example, GradedRow]] = ()
+    notes: list[str] = field(default_factory=list)
+    """The program's notes, to which a proposer may add."""
+    on_proposed: Callable[[Sequence[Way]], None] = lambda ways: None
+    """Is given each proposer's ways as soon as they are written."""
     _grading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ranked(self, ways: Sequence[Way]) -> list[Way]:
