@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.imports import import_after
+from manyways.core.logs import escape_log_records
 from manyways.core.privacy import stay_private
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ _HOMES = {
 }
 
 stay_private()
+escape_log_records()
 import_after("dspy", "manyways.core.dspy_internals")  # so that a user's module can `load` its compiled state
 
 

@@ -3,9 +3,10 @@
 import time
 from typing import Self
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from manyways.core.display import PlainConsole
+from manyways.core.text import visible
 from manyways.models.engine import Engine
 
 _SECONDS_BETWEEN_LINES = 60
@@ -16,7 +17,7 @@ class Stages:
 
     def __init__(self, engine: Engine, *, shown: bool = True) -> None:
         self._engine = engine
-        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._console = PlainConsole(stderr=True, quiet=not shown)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=20),
@@ -35,7 +36,7 @@ class Stages:
     def start(self, label: str, total: int | None = None, unit: str = "replies") -> None:
         self._finish()
         self._label, self._total, self._unit, self._done = label, total, unit, 0
-        self._bar = self._bars.add_task(label, total=total, status="")
+        self._bar = self._bars.add_task(visible(label), total=total, status="")  # a bar makes its own Text
         if self._bars.disable:
             self.say(f"{label} ...")
 

@@ -9,6 +9,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags, PointFlags, pairs
+from manyways.core.display import money
 from manyways.core.text import counted
 
 if TYPE_CHECKING:
@@ -51,30 +52,26 @@ def ask(
         print_json({**prediction.toDict(), "spent": spent_json(roles.engine.spent)})
         return
     if show_reasoning:
-        out.print(printable(prediction.reasoning), end="\n\n")
+        out.print(prediction.reasoning, end="\n\n")
     print_prediction(prediction)
 
 
 def print_prediction(prediction: "dspy.Prediction") -> None:
-    from manyways.core.display import money
-
     usage = prediction.usage
     calls = counted(usage["calls"], "call")
     fitted = prediction.confidence is not None
     confidence = f"Confidence {prediction.confidence:.0%}, agreement" if fitted else "Agreement"
-    out.print(printable(f"Answer: {_shown(prediction.answer)}"), style="bold")
+    out.print(f"Answer: {_shown(prediction.answer)}", style="bold")
     out.print(
         f"{confidence} {prediction.agreement:.0%}, "
         f"{calls}, {usage['tokens']:,} tokens, cost {money(usage['cost'])}"
     )
     if prediction.answer is None and prediction.best_guess is not None:
-        out.print(printable(f"Best guess: {_shown(prediction.best_guess)}"))
+        out.print(f"Best guess: {_shown(prediction.best_guess)}")
     if fitted and (by_field := prediction.get("field_confidence")):
-        out.print(
-            printable("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
-        )
+        out.print("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
     for way, answer in prediction.votes.items():
-        out.print(printable(f"  {way}: {'(abstained)' if answer is None else answer}"))
+        out.print(f"  {way}: {'(abstained)' if answer is None else answer}")
 
 
 def _shown(answer: object) -> str:
@@ -82,8 +79,3 @@ def _shown(answer: object) -> str:
     if isinstance(answer, dict):
         return json.dumps(answer, ensure_ascii=False, default=str)
     return "(none)" if answer is None else str(answer)
-
-
-def printable(text: str) -> str:
-    """Drop control characters, so that a model's text cannot drive the terminal."""
-    return "".join(character for character in text if character.isprintable() or character in "\n\t")

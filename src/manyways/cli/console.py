@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
+
+from manyways.core.display import PlainConsole
 
 logger = logging.getLogger(__name__)
 
-# Markup is off because questions and replies are full of square brackets.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(stderr=True, markup=False, highlight=False, emoji=False)
+out = PlainConsole()
+err = PlainConsole(stderr=True)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Open = Annotated[bool, typer.Option("--open", help="Open the page in your browser.")]

@@ -1,10 +1,29 @@
-"""Prices and tables, as the terminal shows them."""
+"""Text, prices and tables, as the terminal shows them."""
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
+from rich.text import Text
+
+from manyways.core.text import visible
+
+
+class PlainConsole(Console):
+    """The console for all that we print. It obeys no markup, emoji code or control character in a string.
+
+    Cells, replies and servers' errors are full of square brackets, and may hold a terminal's escapes.
+    """
+
+    def __init__(self, *, stderr: bool = False, quiet: bool = False) -> None:
+        super().__init__(stderr=stderr, quiet=quiet, markup=False, highlight=False, emoji=False)
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Escape a string. Rich calls this for each one that it prints or measures, in a table too."""
+        return super().render_str(visible(text), **options)
 
 
 def money(dollars: float | None) -> str:
