@@ -12,6 +12,7 @@ from manyways.core.intervals import PairedGain, macro_f1, macro_f1_gain, mean_gr
 from manyways.core.usage import Usage, total
 from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.optimizers.verdict import mostly_failed, verdict
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
 from manyways.programs.policies.base import Decision, Policy, decide
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
@@ -33,21 +34,22 @@ async def check(
 ) -> Evidence:
     """Run the policy on unseen rows, and pair it with each rival on the same questions.
 
-    The rivals are the way `cot`, a vote of as many `samples` as the policy's spending buys (in money if that
-    is the `unit`, and else in tokens), and `best_way`, the best single way of several models. The verdict
-    also says whether the targets in the settings `targets` were met.
+    The rivals are the way `cot`, `best_way`, the best single way of several models, and a vote of as many
+    `samples` as the policy's spending buys (in money if that is the `unit`, and else in tokens), if it buys
+    a vote at all. The verdict also says whether the targets in the settings `targets` were met.
     """
-    singles = {COT: cot, SELF_CONSISTENCY: samples[0] if samples else None, BEST_MODEL: best_way}
+    singles = {COT: cot, BEST_MODEL: best_way}
     policies = {name: Vote(ways=(way,)) for name, way in singles.items() if way and baselines}
     runner = _Runner(rows, width)
     rivals = dict(zip(policies, await gather(map(runner.run, policies.values())), strict=True))
     equal, notes = "tokens", []
-    if rows and (one_sample := rivals.get(SELF_CONSISTENCY)):
+    if rows and len(samples) >= FEWEST_SAMPLES and (one_sample := rivals.get(COT)):
         equal = "money" if unit == "money" and one_sample.usage.cost else "tokens"
         bought = partial(_samples_bought, one_sample, equal == "money")
         program = await runner.run_beside_samples(policy, min_confidence, samples, bought)
-        wanted = bought(program.usage)
-        rivals[SELF_CONSISTENCY] = await runner.run(Vote(ways=tuple(samples[:wanted])))
+        if wanted := bought(program.usage):
+            vote = await runner.run(Vote(ways=tuple(samples[:wanted])))
+            rivals = {COT: one_sample, SELF_CONSISTENCY: vote} | rivals
         if wanted > len(samples):
             notes.append(
                 f"The program's {equal} would buy {wanted} samples of Self-Consistency, but there were only "
@@ -153,7 +155,7 @@ class _Runner:
     async def run_beside_samples(
         self, policy: Policy, min_confidence: float, samples: Sequence[str], bought: Callable[[Usage], int]
     ) -> _PolicyRun:
-        """Run a policy, and ask each further sample as soon as its spending buys it, so that none waits."""
+        """Run a policy, and ask each sample as soon as its spending buys it, so that none waits."""
         started: list[asyncio.Future[None]] = []
         spent = Usage()
 
@@ -164,9 +166,7 @@ class _Runner:
         def keep_up(usage: Usage) -> None:
             nonlocal spent
             spent += usage
-            started.extend(
-                asyncio.ensure_future(ask(way)) for way in samples[1 + len(started) : bought(spent)]
-            )
+            started.extend(asyncio.ensure_future(ask(way)) for way in samples[len(started) : bought(spent)])
 
         try:
             run = await self.run(policy, min_confidence, keep_up)
@@ -179,8 +179,8 @@ class _Runner:
 def _samples_bought(one_sample: _PolicyRun, in_money: bool, spent: Usage) -> int:
     each = one_sample.usage
     if in_money and spent.cost is not None and each.cost:
-        return whole_samples(spent.cost / each.cost)
-    return whole_samples(spent.tokens / each.tokens if each.tokens else spent.calls / one_sample.questions)
+        return samples_bought(spent.cost / each.cost)
+    return samples_bought(spent.tokens / each.tokens if each.tokens else spent.calls / one_sample.questions)
 
 
 def _evidence(

@@ -25,7 +25,7 @@ from manyways.programs.baselines.methods import method_named
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import Way
+from manyways.programs.way import STAND_IN, Way
 
 LABELLING, PROPOSING = "Asking the reference", "Proposing ways"
 SEARCHING, CHECKING = "Filling the table", "Checking on unseen questions"
@@ -81,12 +81,20 @@ class Compiler(CompileConfig):
         """Return the ways, and any cap that came before the last round of them."""
         if self.start_from:
             table.add(self.start_from.ways)
+            self.notes += [note for note in self.start_from.notes if note.startswith(STAND_IN)]
             with suppress(CapReached):  # the search meets the cap itself, and keeps what was paid for
                 await self._pilot(split, self.start_from.ways, dev)
             return self.start_from.ways, None
         self.on_stage(PROPOSING)
         training = list(zip(split.training, self._rows(table, split.training), strict=True))
-        teaching = TeachingSet(split.for_teacher, table.add, first_rows(dev, self.settings), training)
+        teaching = TeachingSet(
+            split.for_teacher,
+            table.add,
+            first_rows(dev, self.settings),
+            training,
+            notes=self.notes,
+            on_proposed=self.on_proposed,
+        )
         ways: list[Way] = []
         try:
             async for so_far in propose_in_rounds(self.proposers, teaching):
@@ -109,6 +117,7 @@ class Compiler(CompileConfig):
     ) -> Compiled:
         self.on_stage(SEARCHING)
         found = await fit([w.traits for w in ways], dev, self.settings, width=self.roles.engine.concurrency)
+        self.on_fit(found)
         spec = ProgramSpec(
             method=self.settings.method,
             task=self.task,
@@ -161,7 +170,7 @@ class Compiler(CompileConfig):
                 )
             assert isinstance(built, Program)
             ways = tuple(way.model_copy(update={"demos": way.demos or self.demos}) for way in built.spec.ways)
-            spec = built.spec.model_copy(update={"ways": ways, "notes": tuple(self.notes)})
+            spec = built.spec.model_copy(update={"ways": ways, "notes": (*self.notes, *built.spec.notes)})
         table.add(spec.ways)
         return Compiled(self._stamped(spec, split), split)
 
@@ -174,13 +183,14 @@ class Compiler(CompileConfig):
         ]
 
     def _certain_cells(self, dev: Sequence[GradedRow], unseen: Sequence[GradedRow]) -> list[tuple[Row, str]]:
-        """List the cells that are sure to be needed: chain of thought, and the check's baselines."""
+        """List the cells that are sure to be needed: chain of thought, on dev and as the check's rival."""
         if self.unfitted:  # it may yet be refused, and nothing should have been paid for by then
             return []
         racing = self.settings.method == "auto" and not self.start_from
+        cot = self.baselines[0].name
         return [
             *((row.row, "cot") for row in dev if racing),
-            *((row.row, way.name) for way in self.baselines[:2] for row in unseen if self.settings.baselines),
+            *((row.row, cot) for row in unseen if self.settings.baselines),
         ]
 
     def _stamped(self, spec: ProgramSpec, split: Split, found: Fit | None = None) -> ProgramSpec:

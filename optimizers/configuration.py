@@ -11,6 +11,7 @@ from manyways.core.cells import Grader
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
 from manyways.optimizers.fitting.precision import fewest_questions
+from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
 from manyways.optimizers.forecast.compile import assumed_forecast
@@ -63,6 +64,10 @@ class CompileConfig:
     on_stage: Callable[[str], None] = field(default=lambda stage: None)
     on_forecast: Callable[[Forecast], None] | None = None
     """Is given the forecast that follows from the first real replies."""
+    on_proposed: Callable[[Sequence[Way]], None] = field(default=lambda ways: None)
+    """Is given each proposer's ways as soon as they are written."""
+    on_fit: Callable[[Fit], None] = field(default=lambda found: None)
+    """Is given the search's result, before the unseen questions are asked."""
 
     @classmethod
     def configure(

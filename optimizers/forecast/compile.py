@@ -23,6 +23,7 @@ from manyways.optimizers.proposers.base import Proposer
 from manyways.optimizers.search import first_rows, most_calls
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES
 from manyways.programs.way import Way, chain_of_thought
 
 if TYPE_CHECKING:
@@ -177,15 +178,18 @@ def _baselines(
     if not config.settings.baselines:
         return []
     count = len(unseen)
-    # Chain of thought itself is way number 0.
+    # Chain of thought itself is way number 0, and no sample is drawn unless a whole vote is.
+    draws = [0, *(max(number, FEWEST_SAMPLES) for number in range(1, len(config.baselines)))]
     return [
         replace(
-            of_way(way, count * (number == 1), count, stage=UNSEEN),
+            of_way(way, count * (number == 0), count, stage=UNSEEN),
             likely=count * (number <= most + 2),
-            expected=count * min(1.0, max(0.0, usual + 1.5 - number)),
+            expected=count
+            * min(1.0, max(0.0, usual + 1.5 - number))
+            * (not number or usual + 0.5 >= FEWEST_SAMPLES),
             asked=unseen,
         )
-        for number, way in enumerate(config.baselines)
+        for number, way in zip(draws, config.baselines, strict=True)
     ]
 
 

@@ -48,8 +48,8 @@ class CompileResult:
     report: Path | None
     tracked: tracking.Tracked | None
 
-    def print(self, console: Console) -> None:
-        summary.print_compiled(console, self.compiled)
+    def print(self, console: Console, *, grid: bool = True) -> None:
+        summary.print_compiled(console, self.compiled, grid=grid)
         if self.compiled.spec.evidence:
             print_breakdown(console, unseen_evaluation(self.compiled))
         console.print(summary.spending(self.spent))

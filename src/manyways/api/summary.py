@@ -25,11 +25,11 @@ def spending(spent: Usage) -> str:
     return f"New spending: {spent.calls:,} calls, {spent.tokens:,} tokens, cost {money(spent.cost)}."
 
 
-def print_compiled(console: Console, compiled: "Compiled") -> None:
+def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True) -> None:
     """Print what was chosen, what else could have been, and how it did on unseen questions."""
     spec = compiled.spec
     score = score_heading(spec.metric)
-    if compiled.fit and compiled.fit.grid:
+    if grid and compiled.fit and compiled.fit.grid:
         print_grid(console, compiled.fit.grid, score)
     if spec.front:
         _print_front(console, spec, score)
