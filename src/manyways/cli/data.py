@@ -93,7 +93,6 @@ def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
 
 
 def _one_line(value: str) -> str:
-    """Shorten a text, and replace the control characters that a terminal would obey."""
+    """Shorten a text to one line."""
     text = " ".join(value.split())
-    shown = "".join(char if char.isprintable() else "�" for char in text[:_SHOWN_CHARS])
-    return shown + ("…" if len(text) > _SHOWN_CHARS else "")
+    return text[:_SHOWN_CHARS] + ("…" if len(text) > _SHOWN_CHARS else "")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from manyways.cli.console import Json, Open, open_in_browser, out, print_json
+from manyways.core.files import check_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def report(
     spec = read_spec(program)
     full = next((page for page in (path, beside(program)) if page and is_full_report(page, program)), None)
     target = path or full or place_for_brief(program)
+    if full != target:
+        check_outputs(target, inputs=[program])
     if full is None:
         write_page(program_page(spec), target)
         logger.warning(

@@ -43,7 +43,7 @@ def run(
     from manyways.api.loading import open_program
     from manyways.api.progress import Stages
     from manyways.cli.programs import read_program, show_forecast, spent_json
-    from manyways.data.answering import open_questions
+    from manyways.data.answering import check_table, open_questions
     from manyways.evals.cluster.driver import connected, spread
     from manyways.evals.report.rows import answer_file
     from manyways.optimizers.forecast import workload
@@ -51,6 +51,7 @@ def run(
 
     spec = read_program(program, point)
     rows = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)
+    check_table(path, rows.header, inputs=[program, models.config])
     with models.roles() as chosen:
         opened: Reasoner = open_program(spec, chosen)
         roles = opened.roles

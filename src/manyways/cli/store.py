@@ -10,7 +10,7 @@ import typer
 
 from manyways.cli.console import Json, out, print_json
 from manyways.core.errors import InputError
-from manyways.core.files import check_writable
+from manyways.core.files import check_outputs
 
 if TYPE_CHECKING:
     from manyways.models.store import ReplyStore
@@ -115,7 +115,7 @@ def export(
     from manyways.models.archive import read_archive, write_archive
     from manyways.models.store import ReplyStore
 
-    check_writable(file)
+    check_outputs(file, inputs=[])
     if file.exists() and file.stat().st_size:
         try:
             next(read_archive(file), None)

@@ -11,6 +11,7 @@ from manyways.cli.console import Json, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import DryRun, ModelFlags, Settings, pairs
 from manyways.core.errors import CapReached, InputError, ModelError
+from manyways.core.text import visible
 
 if TYPE_CHECKING:
     from manyways.evals.studies.loading import LoadedStudy
@@ -127,7 +128,7 @@ def _recompute(path: Path, *, as_json: bool) -> None:
     if as_json:
         print_json({"sections": [asdict(section) for section in sections]})
     else:
-        print("\n\n".join([LEGEND, *section_blocks(sections)]))
+        print(visible("\n\n".join([LEGEND, *section_blocks(sections)])))
 
 
 def _print(sections: Sequence["ResultSection"]) -> None:

@@ -13,7 +13,7 @@ from manyways.cli.console import Json, Open, open_in_browser, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core import display
 from manyways.core.errors import InputError
-from manyways.core.files import check_writable, write_atomically
+from manyways.core.files import check_outputs, write_atomically
 from manyways.core.text import counted
 
 if TYPE_CHECKING:
@@ -55,9 +55,11 @@ def tune(
     from manyways.optimizers.recorded import tuning
     from manyways.optimizers.recorded.recording import read_records
 
-    if predictions:
-        _check_output(predictions, table, test)
-    if page := page or (_PAGE if show else None):
+    if predictions and test is None:
+        raise InputError("--predictions holds the answers to the test questions. Name those with --test.")
+    page = page or (_PAGE if show else None)
+    check_outputs(predictions, page, inputs=[table, test])
+    if page:
         check_replaceable(page)
     chosen = {"seed": seed} | ({} if trials is None else {"trials": trials}) | pairs(settings)
     tuned = asyncio.run(tuning.tune(read_records(table), read_records(test) if test else [], chosen))
@@ -80,16 +82,6 @@ def tune(
         out.print(f"Report: {page}", soft_wrap=True)
     if tracked:
         out.print(f"MLflow run {tracked.run_id} is in {tracked.uri}. See it: manyways ui", soft_wrap=True)
-
-
-def _check_output(predictions: Path, table: Path, test: Path | None) -> None:
-    if test is None:
-        raise InputError("--predictions holds the answers to the test questions. Name those with --test.")
-    if predictions.resolve() in (table.resolve(), test.resolve()):
-        raise InputError(
-            f"--predictions would overwrite {predictions}, which is an input. Name another file."
-        )
-    check_writable(predictions)
 
 
 def _write_report(tuned: "Tuned", table: Path, page: Path) -> None:

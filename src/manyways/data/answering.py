@@ -1,13 +1,15 @@
 """Stream a file's questions in and their answers out, in memory that does not grow with the file."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from manyways.core.files import check_writable, replacing
+from manyways.core.errors import InputError
+from manyways.core.files import check_outputs, replacing
 from manyways.core.task import Question
 from manyways.data.examples.columns import ColumnRoles, find_roles
 from manyways.data.examples.questions import read_question
@@ -18,6 +20,8 @@ from manyways.data.readers.sources import open_source
 from manyways.data.writers import Write, writer_for
 
 _DEFAULTS = DataOptions()
+_NOT_ROWS = {"ways": "a program", "metadata": "a saved module", "model_list": "a model config"}
+"""What a JSON object with each key is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,8 @@ def open_questions(
         for part in open_source(source, options, input_fields)
     )
     count = sum(1 for _ in islice(_records(parts, options.seed), options.limit))
-    return QuestionFile(replace(parts[0][0].header, row_count=count), count, parts, options.seed)
+    files = tuple(file for rows, _ in parts for file in rows.header.files)
+    return QuestionFile(replace(parts[0][0].header, row_count=count, files=files), count, parts, options.seed)
 
 
 def _records(parts: Sequence[tuple[RowSource, ColumnRoles]], seed: int) -> Iterator[QuestionRow]:
@@ -79,6 +84,25 @@ class AnswerWriter:
         self._write(values, dict(zip(self.added, added_values, strict=True)))
 
 
+def check_table(path: Path | None, header: FileHeader, *, inputs: Iterable[object] = ()) -> None:
+    """Refuse a path for the answered rows, as `check_outputs` does. Their own source counts as an input."""
+    if path is None:
+        return
+    check_outputs(path, inputs=[*header.files, *inputs])
+    writer_for(path)
+    # A loaded program or module no longer knows its file, and a config may include others.
+    if kind := next((_NOT_ROWS[key] for key in _json_keys(path) if key in _NOT_ROWS), None):
+        raise InputError(f"{path} is {kind}, and would be overwritten. Write to another path.")
+
+
+def _json_keys(path: Path) -> list[str]:
+    """Return the keys of a .json file that holds one object. Our rows make an array."""
+    with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
+        if path.resolve().suffix.lower() == ".json" and file.peek().lstrip().startswith(b"{"):
+            return list(json.load(file))
+    return []
+
+
 @contextmanager
 def write_answers(
     path: Path, header: FileHeader | Sequence[str], added: Sequence[str]
@@ -86,10 +110,9 @@ def write_answers(
     """Write the user's columns as they were, then `added`. The file appears only if the block ends well."""
     if not isinstance(header, FileHeader):
         header = FileHeader(tuple(header))
-    open_writer = writer_for(path)
-    check_writable(path)
+    check_table(path, header)
     names = unused_names(header.names, added)
-    with replacing(path) as draft, open_writer(draft, header, names) as write:
+    with replacing(path) as draft, writer_for(path)(draft, header, names) as write:
         yield AnswerWriter(names, tuple(added), write)
 
 

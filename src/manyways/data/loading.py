@@ -254,6 +254,7 @@ def _merge_bbh(tasks: Sequence[Dataset], options: DataOptions) -> Dataset:
     return replace(
         tasks[0],
         name="bbh",
+        header=replace(tasks[0].header, files=tuple(file for task in tasks for file in task.header.files)),
         examples=tuple(example for example in turns if example),
         answer_type=options.answer_type or "text",
         definition=BBH_DEFINITION,

@@ -56,7 +56,8 @@ def test_the_page_of_another_program_is_neither_shown_nor_lost(cli, compiled):
 
 def test_only_our_own_pages_are_written_over(cli, compiled):
     Path("newer.html").write_bytes(compiled.replace(b"report 1: compile", b"report 2: other"))
-    for path, cause in (("program.json", "is not a manyways report"), ("newer.html", "from a newer release")):
+    Path("own.html").write_text("<p>Mine</p>")
+    for path, cause in (("own.html", "is not a manyways report"), ("newer.html", "from a newer release")):
         before = Path(path).read_bytes()
         assert cause in " ".join(cli(f"report program.json --out {path}", code=2).err.split())
         assert Path(path).read_bytes() == before

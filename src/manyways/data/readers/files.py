@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ _OTHER_FORMATS = {
 
 
 def open_file(path: Path, options: DataOptions) -> RowSource:
+    """Open a file's rows, with the file noted in their header."""
+    rows = _open(path, options)
+    return replace(rows, header=replace(rows.header, files=(path,)))
+
+
+def _open(path: Path, options: DataOptions) -> RowSource:
     """Choose the reader by the first bytes, since extensions are often wrong."""
     start = _first_bytes(path)
     if start.startswith(b"PAR1"):

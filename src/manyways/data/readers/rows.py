@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
@@ -49,6 +50,8 @@ class FileHeader:
     schema: Any = None
     """The Arrow schema of a Parquet file."""
     row_count: int = 0
+    files: tuple[Path, ...] = ()
+    """Those that the rows come from, which no output may replace."""
 
 
 @dataclass(frozen=True, slots=True)
