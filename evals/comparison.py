@@ -11,6 +11,7 @@ from manyways.core.usage import Usage
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.verdict import FEW_QUESTIONS
+from manyways.programs.failures import check_side_by_side
 from manyways.programs.spec import ProgramSpec
 
 if TYPE_CHECKING:
@@ -59,11 +60,9 @@ class Comparison:
     def evaluations(self) -> dict[str, Evaluation]:
         return {entry.label: entry.evaluation for entry in self.entries}
 
-    @property
-    def mostly_failed(self) -> bool:
-        """Whether the calls failed on over half of all the entries' questions together."""
-        results = self.evaluations.values()
-        return sum(each.failed for each in results) > sum(len(each.scored) for each in results)
+    def check(self) -> None:
+        """Raise `ModelError` if failed calls leave the comparison without a sound result."""
+        check_side_by_side({label: result.failures for label, result in self.evaluations.items()})
 
     def gain_of_auto(self, entry: MethodResult) -> PairedGain | None:
         """Return the gain over `entry` of `auto` on the same model, if it ran."""
@@ -95,8 +94,10 @@ def ranked(entries: Sequence[MethodResult]) -> list[MethodResult]:
 
 def _verdict(entries: Sequence[MethodResult]) -> str:
     scored = ranked(entries)
-    if not scored:
+    if all(entry.evaluation.failed == len(entry.evaluation.outcomes) for entry in entries):
         return "No question was answered, so nothing is known of any accuracy."
+    if struck := [entry.label for entry in entries if entry.evaluation.failures.is_outage()]:
+        return f"No verdict: an outage took too many of the questions of {', '.join(struck)}. Run it again."
     best = scored[0]
     score, metric = best.evaluation.score, best.evaluation.metric
     figure = (
@@ -117,8 +118,8 @@ def _verdict(entries: Sequence[MethodResult]) -> str:
         pair = best.evaluation, reference.evaluation
         ratio, unit = price_ratio([e.cost_per_question for e in pair], [e.tokens_per_question for e in pair])
         sentence += f", for {ratio:.1f} times the {unit}"
-    if failed := best.evaluation.failed:
-        sentence += f", leaving out {failed:,} more on which its calls failed"
+    if lost := best.evaluation.failures.lost:
+        sentence += f", leaving out {lost:,} more that an outage took"
     return sentence + ("; so few questions prove little." if score.n < FEW_QUESTIONS else ".")
 
 

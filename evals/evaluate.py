@@ -19,10 +19,11 @@ from manyways.core.usage import Usage, total
 from manyways.evals.metrics import QuestionScore
 from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.failures import Failures, is_lost
 from manyways.programs.policies.base import Decision
 
 Graders = Callable[[Task, Example], Grader]
-MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence"]
+MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence", "call failed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class QuestionOutcome:
     example: Example
     decision: Decision
     grade: float
-    """Of the answer given, from 0 to 1. An abstention gets 0."""
+    """Of the answer given, from 0 to 1. A question with no answer gets 0."""
     way_grades: Mapping[str, float]
     """Of each way that was asked and graded, whether or not its answer was chosen."""
 
@@ -52,10 +53,12 @@ class QuestionOutcome:
 
     @property
     def cause(self) -> MissCause | None:
-        """Why the grade is short of 1. A failed call is no miss, and so has no cause."""
+        """Why the grade is short of 1. A question that an outage took is no miss, and so has no cause."""
         decision, cells = self.decision, self.decision.seen.cells
-        if decision.failed or self.grade >= 1:
+        if is_lost(decision) or self.grade >= 1:
             return None
+        if decision.failed:
+            return "call failed"
         if decision.best_guess is None:
             return "cut off" if any(cell.status == "truncated" for cell in cells.values()) else "unreadable"
         if decision.cell is None:
@@ -70,7 +73,7 @@ class QuestionOutcome:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The outcome of every question. Those whose calls failed are left out of every mean."""
+    """The outcome of every question. Those that an outage took count against coverage alone."""
 
     task: Task
     outcomes: tuple[QuestionOutcome, ...]
@@ -93,21 +96,15 @@ class Evaluation:
 
     @cached_property
     def scored(self) -> list[QuestionOutcome]:
-        return [outcome for outcome in self.outcomes if not outcome.decision.failed]
+        return [outcome for outcome in self.outcomes if not is_lost(outcome.decision)]
+
+    @cached_property
+    def failures(self) -> Failures:
+        return Failures.of(outcome.decision for outcome in self.outcomes)
 
     @property
     def failed(self) -> int:
-        return len(self.outcomes) - len(self.scored)
-
-    @property
-    def mostly_failed(self) -> bool:
-        return self.failed > len(self.scored)
-
-    @property
-    def first_failure(self) -> str:
-        """The error of the first call that failed."""
-        cells = (cell for outcome in self.outcomes for cell in outcome.decision.seen.cells.values())
-        return next((cell.text for cell in cells if cell.status == "failed"), "")
+        return self.failures.failed
 
     @property
     def replies(self) -> Counter[str]:
@@ -138,12 +135,12 @@ class Evaluation:
 
     @property
     def abstained(self) -> int:
-        return len(self.scored) - self.precision.n
+        return len(self.outcomes) - self.failed - self.precision.n
 
     @property
     def coverage(self) -> float:
-        """The share of the questions that got an answer."""
-        return self.precision.n / max(len(self.scored), 1)
+        """The share of all the questions that got an answer."""
+        return self.precision.n / max(len(self.outcomes), 1)
 
     @cached_property
     def macro_f1(self) -> Estimate:
@@ -204,9 +201,9 @@ class Evaluation:
         return replace(self, outcomes=tuple(self.outcomes[place] for place in places))
 
     def gain_over(self, other: "Evaluation") -> PairedGain | None:
-        """Test the difference in score, on the questions that failed for neither."""
+        """Test the difference in score, on the questions that an outage took from neither."""
         pairs = enumerate(zip(self.outcomes, other.outcomes, strict=True))
-        both = [place for place, (a, b) in pairs if not (a.decision.failed or b.decision.failed)]
+        both = [place for place, (a, b) in pairs if not (is_lost(a.decision) or is_lost(b.decision))]
         if self is other or not both:
             return None
         ours, theirs = self.subset(both), other.subset(both)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from manyways.core.intervals import Estimate, PairedGain, f1_by_class, mean_grade, paired_gain
+from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Decision
 
 SCORE_NAMES = {
@@ -24,7 +25,7 @@ class QuestionScore:
 
     id: str
     grade: float | None
-    """From 0 to 1. None when the calls failed, which leaves the question out of every figure."""
+    """From 0 to 1. None when an outage took the question, which leaves it out of every figure."""
     calls: int
     tokens: int
     oracle: float
@@ -38,14 +39,14 @@ class QuestionScore:
         """Score a decision, given its own grade and that of each way's answer."""
         usage = decision.seen.usage
         oracle = max([grade, *(way_grades.get(way, 0) for way in decision.seen.cells)])
-        return cls(id, None if decision.failed else grade, usage.calls, usage.tokens, oracle, usage.cost)
+        return cls(id, None if is_lost(decision) else grade, usage.calls, usage.tokens, oracle, usage.cost)
 
 
 Scores = Sequence[QuestionScore]
 
 
 def scored(scores: Scores) -> list[QuestionScore]:
-    """Drop the questions whose calls failed."""
+    """Drop the questions that an outage took."""
     return [score for score in scores if score.grade is not None]
 
 
@@ -56,7 +57,7 @@ def mean(values: Iterable[float]) -> float | None:
 
 
 def accuracy(scores: Scores) -> Estimate | None:
-    """Return the mean grade, or None if every question failed."""
+    """Return the mean grade, or None if no question was scored."""
     grades = [score.grade for score in scores if score.grade is not None]
     return mean_grade(grades) if grades else None
 

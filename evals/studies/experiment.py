@@ -33,6 +33,7 @@ from manyways.programs.asking.live import LiveTable
 from manyways.programs.asking.outputs import gold_grader
 from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import method_named
+from manyways.programs.failures import Failures
 from manyways.programs.way import Way, chain_of_thought, samples
 
 logger = logging.getLogger(__name__)
@@ -62,9 +63,8 @@ class Experiment:
     analyses: list[str] = field(default_factory=list)
     runs: dict[str, MethodResult] = field(default_factory=dict, init=False)
     """The finished methods, by label."""
-    failed: int = field(default=0, init=False)
-    answered: int = field(default=0, init=False)
-    """These two count the questions of every method that ran, even if the set was then skipped."""
+    failures: dict[str, Failures] = field(default_factory=dict, init=False)
+    """Of every method that ran, even if the set was then skipped."""
     depths: list[Scores] = field(default_factory=list, init=False)
     """The scores of each plan, once the analysis of depth has run."""
     tables: list[ResultTable] = field(default_factory=list, init=False)
@@ -84,6 +84,14 @@ class Experiment:
     def metric(self) -> str:
         """What the grades are. A study grades every method alike."""
         return next(iter(self.runs.values())).evaluation.metric
+
+    @property
+    def failed(self) -> int:
+        return sum(each.failed for each in self.failures.values())
+
+    @property
+    def answered(self) -> int:
+        return sum(each.questions for each in self.failures.values()) - self.failed
 
     @property
     def comparison(self) -> Comparison:
@@ -111,8 +119,7 @@ class Experiment:
         """Evaluate a method, and keep its result."""
         result = self.runs[method] = await self.evaluate(self.config(method))
         self.runs = {name: self.runs[name] for name in self.methods if name in self.runs}
-        self.failed += result.evaluation.failed
-        self.answered += len(result.evaluation.scored)
+        self.failures[method] = result.evaluation.failures
 
     async def match_tokens(self) -> None:
         """Run Self-Consistency again with the tokens of `auto`, unless it has them already."""
@@ -121,7 +128,7 @@ class Experiment:
         pair = [self.config(SELF_CONSISTENCY), replace(self.config(AUTO), spec=self.runs[AUTO].spec)]
         comparison = await compare(pair, self.task, self.examples, data=self.name, equal_tokens=True)
         for result in comparison.entries[len(pair) :]:
-            self.runs[result.label] = result
+            self.runs[result.label], self.failures[result.label] = result, result.evaluation.failures
 
     async def keep_hardest(self, count: int) -> None:
         """Keep the questions that samples of chain of thought most often get wrong.

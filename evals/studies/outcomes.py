@@ -21,7 +21,7 @@ from manyways.evals.studies.tables import (
 )
 
 COLUMNS = ("data", "id", "method", "correct", "calls", "tokens", "oracle", "cost")
-"""`correct` is the grade, and empty if the calls failed. Files of the first release have no `cost`."""
+"""`correct` is the grade, and empty after an outage. Files of the first release have no `cost`."""
 
 
 def write_outcomes(sets: ScoresBySet, path: Path) -> None:

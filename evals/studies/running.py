@@ -27,6 +27,7 @@ from manyways.evals.studies.results import (
 from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.forecast.workload import Workload
 from manyways.programs.asking.outputs import TRUNCATION_ADVICE
+from manyways.programs.failures import check_side_by_side
 
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."
@@ -71,6 +72,12 @@ def run_study(
     for data in loaded.experiments:
         write_artifacts(data, folder)
     return results
+
+
+def check_failures(loaded: LoadedStudy) -> None:
+    """Raise `ModelError` if failed calls leave the study without sound results."""
+    runs = [(data, *each) for data in loaded.experiments for each in data.failures.items()]
+    check_side_by_side({f"{method} on {data.name}": failures for data, method, failures in runs})
 
 
 def _steps(loaded: LoadedStudy, folder: Path) -> Iterator[_StudyStep]:
@@ -118,10 +125,10 @@ async def _keep_hardest(data: Experiment, count: int, folder: Path) -> None:
 async def _run_method(data: Experiment, method: str) -> None:
     await data.run(method)
     result = data.runs[method].evaluation
-    if method == COT and not result.scored:
-        raise _NothingToStudy(f"Every question failed. {result.first_failure}")
+    if method == COT and result.failed == len(result.outcomes):
+        raise _NothingToStudy(f"{result.failures}. {result.failures.cause}")
     if result.failed:
-        data.note(f"Failed calls leave {result.failed:,} question(s) out of the figures of {method}.")
+        data.note(result.failures.effect(method))
     if truncated := result.replies["truncated"]:
         data.note(f"{truncated:,} of {result.replies.total():,} replies of {method} {TRUNCATION_ADVICE}")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from manyways.api.evaluating import print_tables, raise_if_mostly_failed, warn_of_truncation
+from manyways.api.evaluating import print_failures, print_tables, warn_of_truncation
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
 from manyways.core import display
@@ -15,7 +15,7 @@ from manyways.core.task import Example, Task
 from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.evals.compare import MethodConfig, compare
-from manyways.evals.comparison import Comparison, MethodResult, ranked
+from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import figures, wording
 from manyways.evals.report.comparison_page import comparison_page
@@ -45,8 +45,8 @@ def run_comparison(
             compare(configs, task, examples, data=data, dev=dev, equal_tokens=equal_tokens)
         )
     warn_of_truncation(comparison.evaluations)
-    if not ranked(comparison.entries):
-        raise_if_mostly_failed(comparison.evaluations)
+    if all(result.failed == len(examples) for result in comparison.evaluations.values()):
+        comparison.check()
     report = make_report(lambda: comparison_page(comparison), out)
     tracked = tracking.track(_record(comparison, configs, engine.spent, report.artifacts)) if track else None
     return comparison, report.path, tracked
@@ -148,9 +148,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
     print_tables(console, figures.auto_tables(comparison))
     if set_up := figures.set_up_line(comparison):
         console.print(set_up)
-    for label, result in comparison.evaluations.items():
-        if result.failed:
-            console.print(f"Failed calls leave {result.failed:,} question(s) out of the figures of {label}.")
+    print_failures(console, comparison.evaluations)
     console.print(comparison.verdict)
 
 

@@ -18,7 +18,7 @@ from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
-from manyways.core.errors import InputError, ModelError
+from manyways.core.errors import InputError
 from manyways.core.files import check_writable
 from manyways.core.keywords import naming_keywords
 from manyways.core.task import Task
@@ -90,7 +90,7 @@ def evaluate(
         data: The data options of `manyways.compile`, such as `answer_column`.
 
     Raises:
-        ManywaysError: If the calls of most questions failed.
+        ManywaysError: If most questions failed, or an outage took over one in twenty.
     """
     caps = Caps(max_calls, max_total_tokens, max_cost)
     with ExitStack() as stack:
@@ -125,7 +125,7 @@ def evaluate(
         spent = _spent_since(before, engine.spent)
     if progress:
         print_results(Console(stderr=True, markup=False, highlight=False, emoji=False), results)
-    raise_if_mostly_failed(results.evaluations)
+    check_failures(results.evaluations)
     absent = dict.fromkeys(("macro_f1", "classes", "confusions", "fields", "by", "against", "gain"))
     return EvalResult(
         **absent | results.to_json(), spent=spent, table=results.to_frame(questions.dataset.header.names)
@@ -305,15 +305,10 @@ def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:
             logger.warning("%d of %d replies of %s %s", truncated, replies.total(), label, TRUNCATION_ADVICE)
 
 
-def raise_if_mostly_failed(evaluations: Mapping[str, Evaluation]) -> None:
-    """Raise `ModelError` if over half of any one's questions failed, since the rest are no fair sample."""
+def check_failures(evaluations: Mapping[str, Evaluation], *, gated: bool = False) -> None:
+    """Raise `ModelError` if failed calls leave any of the evaluations without a sound score."""
     for label, evaluation in evaluations.items():
-        if evaluation.mostly_failed:
-            failed, asked = evaluation.failed, len(evaluation.outcomes)
-            which = "Every question" if failed == asked else f"{failed:,} of {asked:,} questions"
-            raise ModelError(
-                f"{which} failed, so {label} has no score to rely on. {evaluation.first_failure}"
-            )
+        evaluation.failures.check(label, gated=gated)
 
 
 def print_tables(console: Console, tables: Sequence[figures.TextTable]) -> None:
@@ -331,3 +326,10 @@ def print_results(console: Console, results: EvalResults) -> None:
     print_tables(console, results.tables())
     for sentence in results.sentences():
         console.print(sentence, soft_wrap=True)
+    print_failures(console, results.evaluations)
+
+
+def print_failures(console: Console, evaluations: Mapping[str, Evaluation]) -> None:
+    for label, evaluation in evaluations.items():
+        if evaluation.failed:
+            console.print(evaluation.failures.effect(label), soft_wrap=True)

@@ -77,7 +77,6 @@ def compare(
     """
     from manyways.api import summary
     from manyways.api.comparing import comparison_json, print_comparison, run_comparison
-    from manyways.api.evaluating import raise_if_mostly_failed
     from manyways.cli.programs import show_forecast, spent_json
     from manyways.evals.compare import MethodConfig, metric_for, workloads
     from manyways.optimizers.settings import CompileSettings
@@ -122,8 +121,7 @@ def compare(
             out.print(f"Report:  {report}", soft_wrap=True)
         if tracked:
             out.print(f"MLflow:  run {tracked.run_id} in {tracked.uri}", soft_wrap=True)
-    if comparison.mostly_failed:
-        raise_if_mostly_failed(comparison.evaluations)
+    comparison.check()
     return None
 
 

@@ -12,7 +12,7 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, PointFlags, Settings, pairs
 from manyways.cli.run import RayAddress
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 
 if TYPE_CHECKING:
     from manyways.evals.compare import MethodConfig
@@ -23,12 +23,6 @@ MetricFlag = Annotated[
     str | None,
     typer.Option("--metric", metavar="NAME", help="accuracy, macro-f1 or f1. Default: the program's own."),
 ]
-
-
-class GateFailed(ManywaysError):
-    """The score, or its change, is under the threshold that --fail-under set."""
-
-    exit_code = 4
 
 
 @with_groups
@@ -61,7 +55,8 @@ def evaluate(
         typer.Option(
             metavar="X",
             help="Exit with code 4 if the score is under X, such as 0.85. With --against, if the change is "
-            "under X: 0 allows no drop, and -0.02 a drop of two points.",
+            "under X: 0 allows no drop, and -0.02 a drop of two points. A question that the program cannot "
+            "answer scores 0, and an outage gives no verdict: code 1.",
         ),
     ] = None,
     metric: MetricFlag = None,
@@ -76,7 +71,7 @@ def evaluate(
     Example: manyways eval program.json test.csv --against old.json --fail-under 0 --out graded.csv
     """
     from manyways.api import summary
-    from manyways.api.evaluating import EvalJob, print_results, raise_if_mostly_failed
+    from manyways.api.evaluating import EvalJob, print_results
     from manyways.cli.programs import show_forecast, spent_json
     from manyways.evals.compare import MethodConfig, workloads
 
@@ -98,21 +93,21 @@ def evaluate(
             checked = replace(job.configs[0].own_roles(), redirected=())  # the loads name what was resolved
             return show_forecast(loads, job.task, questions, checked, as_json=as_json)
         results = job.run(ray=ray)
-    if not results.evaluation.scored:
-        raise_if_mostly_failed(results.evaluations)
-    shortfall = None if fail_under is None else _shortfall(results, fail_under)
+    if (failures := results.evaluation.failures).failed == failures.questions:
+        failures.check(program)
+    error = _gate(results, fail_under)
     if as_json:
         written = {"out": str(path)} if path else {}
-        gate = {} if fail_under is None else {"passed": shortfall is None}
+        passed = None if isinstance(error, ModelError) else error is None
+        gate = {} if fail_under is None else {"passed": passed}
         print_json({**results.to_json(), **written, **gate, "spent": spent_json(roles.engine.spent)})
     else:
         print_results(out, results)
         if path:
             out.print(f"Wrote {path}: a row for each question.", soft_wrap=True)
         out.print(summary.spending(roles.engine.spent))
-    raise_if_mostly_failed(results.evaluations)
-    if shortfall:
-        raise GateFailed(shortfall)
+    if error:
+        raise error
     return None
 
 
@@ -142,16 +137,26 @@ def _check_threshold(threshold: float | None, *, paired: bool) -> None:
         raise InputError(f"Here --fail-under takes {wanted}, not {threshold:g}.")
 
 
+def _gate(results: "EvalResults", threshold: float | None) -> ManywaysError | None:
+    """Return the error that the command ends with, if any. An outage comes first, as it gives no verdict."""
+    from manyways.api.evaluating import check_failures
+
+    outage = any(each.failures.is_outage(gated=True) for each in results.evaluations.values())
+    if threshold is not None and not outage and (shortfall := _shortfall(results, threshold)):
+        return GateFailed(shortfall)
+    try:
+        check_failures(results.evaluations, gated=threshold is not None)
+    except ModelError as error:
+        return error
+    return None
+
+
 def _shortfall(results: "EvalResults", threshold: float) -> str | None:
     """Say how the results miss the threshold, or return None if they reach it."""
     from manyways.evals.metrics import SCORE_NAMES
 
-    if any(each.mostly_failed for each in results.evaluations.values()):
-        return "Most questions failed."
     name, value = SCORE_NAMES[results.evaluation.metric], results.evaluation.score.value
-    if results.rival:
-        if not results.gain:
-            return "No question was answered by both, so the change is not known."
+    if results.gain:
         name, value = f"change in {name} against {results.rival_label}", results.gain.gain.value
     if round(value, 9) >= threshold:
         return None

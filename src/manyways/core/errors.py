@@ -1,5 +1,8 @@
 """The errors that users see. Each message names the cause and the fix."""
 
+OUTAGE = "failed"
+"""The `reason` of a call that the server kept failing or never answered, so that a later try may work."""
+
 
 class ManywaysError(Exception):
     """The work failed."""
@@ -19,6 +22,12 @@ class CapReached(ManywaysError):
     exit_code = 3
 
 
+class GateFailed(ManywaysError):
+    """The work is done, and its result misses a threshold or a target that the user set."""
+
+    exit_code = 4
+
+
 class ModelError(ManywaysError):
     """The model cannot be used, as in an outage or with a bad key. The run stops."""
 
@@ -26,9 +35,9 @@ class ModelError(ManywaysError):
 class CallFailed(ManywaysError):
     """This one request cannot be answered, as when it overflows the context. The run goes on without it.
 
-    `reason` is "too_long", "filtered", "empty", "cut_off" or "failed".
+    `reason` is "too_long", "filtered", "empty", "cut_off", "rejected" or `OUTAGE`.
     """
 
-    def __init__(self, message: str, reason: str = "failed") -> None:
+    def __init__(self, message: str, reason: str = OUTAGE) -> None:
         super().__init__(message)
         self.reason = reason
