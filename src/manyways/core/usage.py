@@ -12,6 +12,10 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = 0.0
+    fallbacks: int = 0
+    """How many of the calls a fallback answered, in place of the model that was asked."""
+    outages: int = 0
+    """How many of those it answered because that model was down, not because of the request itself."""
 
     @property
     def tokens(self) -> int:
@@ -23,11 +27,32 @@ class Usage:
             self.prompt_tokens + other.prompt_tokens,
             self.completion_tokens + other.completion_tokens,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
+            self.fallbacks + other.fallbacks,
+            self.outages + other.outages,
         )
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    return sum(usages, Usage())
+    """Add up usages. It makes no `Usage` for a partial sum, since every replay of a search passes here."""
+    calls = prompt = completion = fallbacks = outages = 0
+    cost: float | None = 0.0
+    for each in usages:
+        calls += each.calls
+        prompt += each.prompt_tokens
+        completion += each.completion_tokens
+        cost = None if cost is None or each.cost is None else cost + each.cost
+        fallbacks += each.fallbacks
+        outages += each.outages
+    return Usage(calls, prompt, completion, cost, fallbacks, outages)
+
+
+def fallback_note(usage: Usage, subject: str = "") -> str:
+    """Say how many of the replies behind a result came from a fallback, or return "" if none did."""
+    if not usage.fallbacks:
+        return ""
+    replies = f"replies of {subject}" if subject else "replies"
+    note = f"{usage.fallbacks:,} of {usage.calls:,} {replies} came from a fallback, not from the model named."
+    return f"{note} When that model is up, run the same command again." if usage.outages else note
 
 
 class Meter:
