@@ -1,0 +1,39 @@
+"""Twins: questions that differ only in how they were typed. A model that has met one has met them all."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from manyways.core.task import Question
+
+_OPERATORS = "%*/\\#&@"
+"""Unicode files these under punctuation, but they change what is asked."""
+_SEPARATORS = re.compile(r"(?<=\d)(\s+)(?=\d)|((?<![^\W\d])\.|(?<=\d)[,:])(?=\d)|([^\w\s])|\s+")
+
+
+def twin_key(question: Question) -> tuple[str, ...]:
+    """Return what a question shares with its twins, whose options may come in another order."""
+    return (*bare_texts(question.inputs.values()), *sorted(bare_texts(question.choices)))
+
+
+def bare_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    """Return texts without their case, spacing, quotes, sentence punctuation and invisible characters.
+
+    Signs, brackets and the marks within a number stay, so `5 - 3`, `5 + 3`, `5.3` and `53` all differ.
+    """
+    return tuple(map(_bare, texts))
+
+
+def _bare(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    bare = _SEPARATORS.sub(lambda found: " " if found[1] else found[2] or _kept(found[3]), folded)
+    return bare.rstrip("-") or folded.strip()
+
+
+@cache
+def _kept(mark: str | None) -> str:
+    if mark is None or mark in _OPERATORS:
+        return mark or ""
+    category = unicodedata.category(mark)
+    return "-" if category == "Pd" else "" if category in ("Po", "Pi", "Pf", "Cf", "Cc") else mark
