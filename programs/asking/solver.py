@@ -92,7 +92,7 @@ class Solver(Step):
 
 def failed(error: CallFailed) -> Cell:
     """Return the cell of a call that got no usable reply."""
-    logger.warning("A call failed, and counts as neither right nor wrong: %s", error)
+    logger.warning("A call failed, and casts no vote: %s", error)
     return Cell("failed", None, None, Usage(), str(error), reason=error.reason)
 
 

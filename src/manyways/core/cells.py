@@ -28,7 +28,7 @@ class WayTraits:
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """One way's reply to one question. A `failed` cell got no reply: it is neither right nor wrong."""
+    """One way's reply to one question. A `failed` cell got no reply, and casts no vote."""
 
     status: CellStatus
     answer: str | None
@@ -81,3 +81,5 @@ class GradedRow:
     """The key of the gold label, in a classification task. Macro-F1 needs it."""
     field_graders: Mapping[str, Grader] = field(default_factory=dict, hash=False)
     """A record's graders by field name. Each takes that field's cell."""
+    twin_key: tuple[str, ...] | None = None
+    """Shared by questions that differ only in how they were typed, which stay in one fold."""

@@ -151,7 +151,7 @@ class ReplyJournal:
                 file.write(gzip.compress(_line(ArchivedReply.of(key, stored)), 1, mtime=0))
         except OSError as error:
             raise ManywaysError(
-                f"Could not write {self.path}: {error.strerror}. Mend that and run the same command again."
+                f"Could not write {self.path}: {error.strerror}. Fix that and run the same command again."
             ) from None
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from manyways.core.errors import CallFailed, ManywaysError, ModelError
+from manyways.core.errors import OUTAGE, CallFailed, ManywaysError, ModelError
 from manyways.models.config.redaction import redact
 from manyways.models.dispatch.adaptation import blames_a_setting
 from manyways.models.dispatch.background import now
@@ -148,7 +148,7 @@ class Route:
     def close(self, failure: AttemptFailed) -> None:
         """Give up on this request alone."""
         self.closed_by = kind = failure.kind
-        reason = kind.name.lower() if kind in (*_ONE_REQUEST, FailureKind.TOO_LONG) else "failed"
+        reason = OUTAGE if kind.is_transient else kind.name.lower()
         # Its text goes into rows of results, which travel further than the model's address should.
         self.own_error = CallFailed(self._describe(failure, with_address=False), reason)
 
@@ -214,5 +214,5 @@ def final_error(routes: Sequence[Route]) -> ManywaysError:
     message = " ".join(dict.fromkeys(map(str, errors)))
     own = [error for error in errors if isinstance(error, CallFailed)]
     if len(own) == len(errors):
-        return CallFailed(message, own[0].reason)
+        return CallFailed(message, OUTAGE if any(each.reason == OUTAGE for each in own) else own[0].reason)
     return ModelError(f"{message} Then run the same command again: stored replies are not paid for twice.")

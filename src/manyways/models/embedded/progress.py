@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from manyways.core.display import PlainConsole
 from manyways.core.errors import ModelError
 
 OnProgress = Callable[[float], None]
@@ -18,7 +18,7 @@ class Startup:
 
     def __init__(self) -> None:
         self._cancelled = threading.Event()
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._console = PlainConsole(stderr=True)
 
     def cancel(self) -> None:
         self._cancelled.set()
