@@ -58,6 +58,7 @@ class Roles:
         if other := chosen or named:
             return self._resolve(lm or chosen, other)
         chosen, recorded = self.solver or lm or dspy.settings.lm, self.default or self.fitted_for
+        chosen = getattr(chosen, "stands_for", chosen)  # the stand-in for DSPy's LM in a module's run
         model = self._resolve(chosen, recorded or DEFAULT_MODEL)
         if self.engine.config and model.embedded and not (chosen or recorded):
             self._notice(
@@ -72,7 +73,11 @@ class Roles:
 
     async def complete(self, model: Model, request: ChatRequest) -> Reply:
         """Get a reply from the engine, and count it."""
-        reply = await self.engine.complete(model, request)
+        # While a user's module or metric runs in a job, the job counts and caps every engine's calls.
+        capture = dspy.settings.get("manyways_capture")
+        reply: Reply = await (
+            capture.complete(self.engine, model, request) if capture else self.engine.complete(model, request)
+        )
         if self.meter:
             self.meter.add(f"{model.name} {request}", reply.usage)
         self.on_reply()

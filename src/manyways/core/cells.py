@@ -1,6 +1,6 @@
 """The question-by-way table, as policies and the search see it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -70,6 +70,10 @@ class Grader(Protocol):
     def __call__(self, cell: Cell) -> float: ...
 
 
+Spending = Callable[[Usage, Cell | None], Usage]
+"""Gives what a user's whole module spends on a question, from its program's usage and answer."""
+
+
 @dataclass(frozen=True, slots=True)
 class GradedRow:
     """A row beside its grader, for fitting and for scoring. Policies get the row alone."""
@@ -83,3 +87,9 @@ class GradedRow:
     """A record's graders by field name. Each takes that field's cell."""
     twin_key: tuple[str, ...] | None = None
     """Shared by questions that differ only in how they were typed, which stay in one fold."""
+    spending: Spending | None = None
+    """Set where the program is one predictor of a module."""
+
+    def usage(self, own: Usage, answer: Cell | None) -> Usage:
+        """Return all that the question costs when the program spends `own` on this answer."""
+        return self.spending(own, answer) if self.spending else own
