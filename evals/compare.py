@@ -16,7 +16,6 @@ from manyways.data.loading import Dataset
 from manyways.evals import peers
 from manyways.evals.comparison import AUTO, SELF_CONSISTENCY, Comparison, MethodResult
 from manyways.evals.evaluate import evaluate
-from manyways.optimizers.check import whole_samples
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.forecast import workload
 from manyways.optimizers.forecast.methods import method_workloads
@@ -26,6 +25,7 @@ from manyways.optimizers.split import Split, split
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS, method_named
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, read_spec
 
@@ -190,6 +190,35 @@ def check_configs(
             _compiler(task, config.own_roles(), config.settings)
 
 
+def check_comparable(configs: Sequence[MethodConfig]) -> None:
+    """Refuse to compare programs that would run on other models than they were fitted for, unasked."""
+    for config in configs:
+        if config.spec:
+            check_fitted_models(config.name, config.spec, config.roles)
+
+
+def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
+    """Refuse a program whose models have changed since its compile, unless the user chose its solver.
+
+    If an alias now names a worse model, the old program and the new get worse together, and tie.
+    """
+    if roles.solver or not spec.model:
+        return
+    roles = roles.running(spec)
+    used = {spec.model: roles.model()}
+    used |= {way.model: roles.model(named=way.model) for way in spec.ways_in_use if way.model}
+    if spec.policy.uses_judge and spec.judge.model and not roles.judge:
+        used[spec.judge.model] = roles.model("judge", named=spec.judge.model)
+    for alias, model in used.items():
+        then = spec.resolved.get(alias) or (model.resolved if model.name == alias else (alias,))
+        if then != model.resolved:
+            raise InputError(
+                f"{name} was fitted for {', '.join(then)} and would run on {', '.join(model.resolved)}, so "
+                "the comparison would hide what that change did. Give the earlier model its name back, "
+                f"{alias}, and the new one another. Or, to compare both on one model, name it with --model."
+            )
+
+
 def workloads(
     configs: Sequence[MethodConfig],
     task: Task,
@@ -266,13 +295,19 @@ def _is_sampling(config: MethodConfig) -> bool:
 def _at_equal_tokens(
     config: MethodConfig, own: MethodResult, entries: Sequence[MethodResult]
 ) -> MethodConfig | None:
-    """Configure Self-Consistency with the tokens of its dearest rival, or None if it has them."""
+    """Configure Self-Consistency with the tokens of its dearest rival, or None if no vote is to add."""
     rivals = [entry for entry in entries if entry.model == own.model and entry is not own]
     if not rivals or not own.evaluation.usage.tokens:
         return None
     dearest = max(rivals, key=lambda entry: entry.evaluation.tokens_per_question)
     per_sample = own.evaluation.usage.tokens / own.evaluation.usage.calls
-    wanted = whole_samples(dearest.evaluation.tokens_per_question / per_sample)
+    if not (wanted := samples_bought(dearest.evaluation.tokens_per_question / per_sample)):
+        logger.warning(
+            "The tokens of %s buy fewer than the %d samples of a vote, so its rival at that price is cot.",
+            dearest.label,
+            FEWEST_SAMPLES,
+        )
+        return None
     if wanted > MOST_SAMPLES:
         logger.warning(
             "The tokens of %s would buy %d samples of Self-Consistency, but it takes at most %d.",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from manyways.core.intervals import PairedGain
 from manyways.core.task import Task
 from manyways.core.text import counted
-from manyways.core.usage import Usage
+from manyways.core.usage import Usage, fallback_note
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.verdict import FEW_QUESTIONS
@@ -54,7 +54,8 @@ class Comparison:
     def of(cls, task: Task, data: str, entries: Sequence[MethodResult]) -> "Comparison":
         """Pair up entries that answered the same questions, and word the verdict."""
         paired = tuple(_paired(entry, entries) for entry in entries)
-        return cls(task, data, paired, _verdict(paired))
+        notes = (fallback_note(entry.set_up + entry.evaluation.usage, entry.label) for entry in paired)
+        return cls(task, data, paired, " ".join(filter(None, [_verdict(paired), *notes])))
 
     @property
     def evaluations(self) -> dict[str, Evaluation]:

@@ -122,7 +122,7 @@ class Experiment:
         self.failures[method] = result.evaluation.failures
 
     async def match_tokens(self) -> None:
-        """Run Self-Consistency again with the tokens of `auto`, unless it has them already."""
+        """Run Self-Consistency again with the tokens of `auto`, if they buy another vote."""
         if AUTO not in self.runs:
             raise InputError("It needs the results of auto.")
         pair = [self.config(SELF_CONSISTENCY), replace(self.config(AUTO), spec=self.runs[AUTO].spec)]

@@ -18,6 +18,7 @@ from manyways.evals.studies.tables import (
     headed,
     main_tables,
     pooled_tables,
+    renamed,
 )
 
 COLUMNS = ("data", "id", "method", "correct", "calls", "tokens", "oracle", "cost")
@@ -61,7 +62,10 @@ def read_outcomes(path: Path) -> ScoresBySet:
 
 def recompute(path: Path) -> list[ResultSection]:
     """Rebuild the tables of methods and of BIG-Bench Hard from an outcomes file."""
-    sets = read_outcomes(path)
+    sets = {
+        data: {renamed(method, scores): scores for method, scores in methods.items()}
+        for data, methods in read_outcomes(path).items()
+    }
     across = [*auto_evolve.per_task(sets), *auto_evolve.per_category(sets), *pooled_tables(sets)]
     sections = [ResultSection(data, _tables(methods)) for data, methods in sets.items()]
     return [ResultSection(ACROSS_SETS, across), *sections] if across else sections

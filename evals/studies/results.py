@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
-from manyways.core.files import check_writable, write_atomically
+from manyways.core.files import check_outputs, write_atomically
 from manyways.evals.comparison import AUTO, COT
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
@@ -121,13 +121,13 @@ def _skipped_section(skipped: Sequence[Skip]) -> list[ResultSection]:
     return [ResultSection("Skipped", (), notes)] if notes else []
 
 
-def check_folder(folder: Path, loaded: LoadedStudy) -> None:
+def check_folder(folder: Path, loaded: LoadedStudy, *inputs: object) -> None:
     """Refuse a folder in which this run would overwrite anything but its own earlier results."""
     own = [folder / name for name in (JSON, MARKDOWN, OUTCOMES)]
     kinds = (PAGE, PROGRAM, SUBSET, DEV_TABLE)
     own += [path_of(data, kind, folder) for data in loaded.experiments for kind in kinds]
-    for path in own:
-        check_writable(path)
+    sources = [source for entry in loaded.study.data for source in (entry.source, entry.dev)]
+    check_outputs(*own, folder / REPLIES, inputs=[*inputs, *sources, loaded.roles.engine.config])
     if (folder / JSON).exists():
         _check_earlier(folder / JSON, _identity(loaded))
     elif taken := [path for path in own if path.exists()]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.text import counted
 from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
 from manyways.evals.metrics import (
     Scores,
@@ -17,7 +18,7 @@ from manyways.evals.metrics import (
     scored,
 )
 from manyways.evals.report.wording import dollars
-from manyways.optimizers.check import whole_samples
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
 
 ScoresBySet = Mapping[str, Mapping[str, Scores]]
 """By data set, then by method."""
@@ -80,9 +81,9 @@ def headed(table: ResultTable, metric: str) -> ResultTable:
 
 def figures(scores: Scores) -> tuple[Value, ...]:
     """Compute the columns that `FIGURES` names."""
-    counted = scored(scores)
-    calls, tokens = mean(score.calls for score in counted), mean(score.tokens for score in counted)
-    return len(counted), accuracy(scores), oracle(scores), calls, tokens
+    known = scored(scores)
+    calls, tokens = mean(score.calls for score in known), mean(score.tokens for score in known)
+    return len(known), accuracy(scores), oracle(scores), calls, tokens
 
 
 def versus(title: str, heading: str, rows: Mapping[str, Scores], against: str, note: str = "") -> ResultTable:
@@ -132,28 +133,40 @@ def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
     fitted = {data: dict(methods) for data, methods in sets.items() if AUTO in methods}
     if len(fitted) < 2:
         return []
-    if any(_at_equal_tokens(methods) for methods in fitted.values()):
-        # Each set has its own number of samples, and no further row if the usual number was equal.
-        for methods in fitted.values():
-            if scores := methods.pop(_at_equal_tokens(methods), _usual_if_equal(methods)):
-                methods[f"{SELF_CONSISTENCY} at equal tokens"] = scores
+    matched = {data: _at_equal_tokens(methods) for data, methods in fitted.items()}
+    if any(name not in ("", COT, SELF_CONSISTENCY) for name in matched.values()) and all(matched.values()):
+        # Each set has its own number of samples, which may be too few for a vote.
+        rival = f"{COT} or {SELF_CONSISTENCY}" if COT in matched.values() else SELF_CONSISTENCY
+        for data, methods in fitted.items():
+            methods[f"{rival} at equal tokens"] = methods[matched[data]]
+            if matched[data] not in (COT, SELF_CONSISTENCY):
+                del methods[matched[data]]
     shared = [name for name in next(iter(fitted.values())) if all(name in each for each in fitted.values())]
     joined = {name: pooled({data: methods[name] for data, methods in fitted.items()}) for name in shared}
     return [replace(table, title=f"{table.title}, over {len(fitted)} sets") for table in main_tables(joined)]
 
 
 def _at_equal_tokens(methods: Mapping[str, Scores]) -> str:
-    return next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), "")
+    """Name the rival at `auto`'s tokens: a vote, or chain of thought where they buy none.
 
-
-def _usual_if_equal(methods: Mapping[str, Scores]) -> Scores:
-    """Return Self-Consistency's scores if `auto`'s tokens buy just its samples, else none.
-
-    A study that was stopped may lack the row at equal tokens without being equal.
+    A study that was stopped may lack it, and the name is then empty.
     """
+    if matched := next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), ""):
+        return matched
     usual = methods.get(SELF_CONSISTENCY, [])
     ratio, samples = _token_ratio(methods[AUTO], usual), mean(score.calls for score in scored(usual))
-    return usual if ratio and samples and whole_samples(ratio * samples) == round(samples) else []
+    if not (ratio and samples):
+        return ""
+    rival = {round(samples): SELF_CONSISTENCY, 0: COT}.get(samples_bought(ratio * samples), "")
+    return rival if rival in methods else ""
+
+
+def renamed(method: str, scores: Scores) -> str:
+    """Return a stored method's name. Earlier releases called even one or two samples Self-Consistency."""
+    samples = max((score.calls for score in scores), default=0)
+    if method.startswith(SELF_CONSISTENCY) and 0 < samples < FEWEST_SAMPLES:
+        return f"{counted(samples, 'sample')} of {COT}"
+    return method
 
 
 def _token_ratio(ours: Scores, theirs: Scores) -> float | None:

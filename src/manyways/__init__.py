@@ -6,7 +6,7 @@ The public names are those in `__all__` here and in `manyways.answers`. All else
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from manyways.core.errors import CapReached, InputError, ManywaysError
+from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysError
 from manyways.core.imports import import_after
 from manyways.core.logs import escape_log_records
 from manyways.core.privacy import stay_private
@@ -24,6 +24,7 @@ __all__ = [
     "AutoEvolve",
     "CapReached",
     "FormatAdapter",
+    "GateFailed",
     "InputError",
     "ManywaysError",
     "Optimizer",

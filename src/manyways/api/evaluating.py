@@ -13,21 +13,20 @@ from rich.console import Console
 from manyways.answers import answer_type_for
 from manyways.api.loading import open_engine
 from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
+from manyways.api.modules.capture import captured
 from manyways.api.modules.evaluating import ModuleEvaluation
 from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
-from manyways.core.errors import InputError
-from manyways.core.files import check_writable
+from manyways.core.errors import InputError, ModelError
 from manyways.core.keywords import naming_keywords
 from manyways.core.task import Task
 from manyways.core.text import counted
-from manyways.core.usage import Caps, Usage
-from manyways.data.answering import write_answers
+from manyways.core.usage import Caps, Usage, fallback_note
+from manyways.data.answering import check_table, write_answers
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions, data_options
-from manyways.data.writers import writer_for
 from manyways.evals import compare
 from manyways.evals.cluster.driver import connected, spread
 from manyways.evals.compare import MethodConfig
@@ -36,6 +35,7 @@ from manyways.evals.evaluate import evaluate as run_evaluation
 from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
+from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.split import among_demos
 from manyways.programs.asking.outputs import TRUNCATION_ADVICE
 from manyways.programs.asking.roles import ModelChoice, Roles
@@ -120,11 +120,11 @@ def evaluate(
             with Stages(engine, shown=progress) as stages:
                 roles.on_reply = stages.advance
                 modules = ModuleEvaluation(program, against, roles, examples, metric)
-                questions = EvalQuestions.prepare(modules.dataset, examples, by, path)
+                questions = EvalQuestions.prepare(modules.dataset, by, path, [examples, engine.config])
                 results = questions.results(modules.run(stages.start))
         spent = _spent_since(before, engine.spent)
     if progress:
-        print_results(Console(stderr=True, markup=False, highlight=False, emoji=False), results)
+        print_results(display.PlainConsole(stderr=True), results)
     check_failures(results.evaluations)
     absent = dict.fromkeys(("macro_f1", "classes", "confusions", "fields", "by", "against", "gain"))
     return EvalResult(
@@ -161,16 +161,12 @@ class EvalQuestions:
     out: Path | None
 
     @classmethod
-    def prepare(cls, dataset: Dataset, source: Any, by: str | None, out: Path | None) -> Self:
+    def prepare(cls, dataset: Dataset, by: str | None, out: Path | None, inputs: Sequence[object]) -> Self:
         """Find the slices, and refuse a file that the rows could not be written to."""
         slices: dict[str, list[int]] = {}
         for place, value in enumerate(dataset.column_values(by) if by else ()):
             slices.setdefault(value, []).append(place)
-        if out:
-            writer_for(out)
-            check_writable(out)
-            if isinstance(source, str | Path) and out.resolve() == Path(source).resolve():
-                raise InputError(f"{out} holds the questions. Give --out another file.")
+        check_table(out, dataset.header, inputs=inputs)
         return cls(dataset, by, slices, out)
 
     def results(self, evaluations: Mapping[str, Evaluation]) -> EvalResults:
@@ -222,13 +218,27 @@ class EvalJob:
         reader = reader_for(configs, options, definition, require_answers=not callable(metric))
         dataset = reader.read(examples)
         task = reader.task(dataset, definition)
-        graders = MetricGraders(metric, reader.originals, signature) if callable(metric) else None
+        graders = (
+            MetricGraders(captured(metric, config.roles), reader.originals, signature)
+            if callable(metric)
+            else None
+        )
         name = "accuracy" if callable(metric) else compare.metric_for(configs, task, metric)
         compare.check_configs(configs, task, dataset.examples, ())
+        if against:
+            compare.check_comparable(configs)
         warn_of_data(configs, task, dataset)
         if metric is None and config.spec:
             warn_of_unsaved_metric(config.spec)
-        return cls(configs, task, EvalQuestions.prepare(dataset, examples, by, out), name, graders)
+        inputs = [examples, *(each.name for each in configs if each.spec), config.roles.engine.config]
+        return cls(configs, task, EvalQuestions.prepare(dataset, by, out, inputs), name, graders)
+
+    def forecast(self) -> Forecast:
+        """Forecast the calls, with no model call."""
+        examples = self.questions.dataset.examples
+        loads = compare.workloads(self.configs, self.task, examples)
+        checked = replace(self.configs[0].own_roles(), redirected=())  # the loads name what was resolved
+        return forecast(loads, self.task, (example.question for example in examples), checked)
 
     def run(self, *, progress: bool = True, ray: str | None = None) -> EvalResults:
         """Answer and grade every question, and write the table of questions if one was asked for."""
@@ -309,6 +319,8 @@ def check_failures(evaluations: Mapping[str, Evaluation], *, gated: bool = False
     """Raise `ModelError` if failed calls leave any of the evaluations without a sound score."""
     for label, evaluation in evaluations.items():
         evaluation.failures.check(label, gated=gated)
+        if gated and evaluation.usage.outages:
+            raise ModelError(f"An outage gives no verdict. {fallback_note(evaluation.usage, label)}")
 
 
 def print_tables(console: Console, tables: Sequence[figures.TextTable]) -> None:

@@ -1,6 +1,5 @@
 """A user's own metric as the grader of cells, and the default metric of a module."""
 
-import functools
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,12 +39,10 @@ class MetricGraders:
         grades: dict[tuple[str | None, str], float] = {}
 
         def grade(cell: Cell) -> float:
-            if (answer := typed(task, cell.answer)) is None:
+            if typed(task, cell.answer) is None:
                 return 0.0
             if (key := (cell.answer, cell.text)) not in grades:
-                outputs = typed_outputs(task, cell.answer)
-                outputs |= as_declared(self.signature, outputs) if self.signature else {}
-                prediction = dspy.Prediction({"reasoning": cell.text, "answer": answer, **outputs})
+                prediction = as_prediction(task, cell.answer, cell.text, self.signature)
                 grades[key] = as_grade(self.metric(gold, prediction))
             return grades[key]
 
@@ -60,6 +57,13 @@ class MetricGraders:
         own = original if isinstance(original, Mapping) else {}
         fields = {**example.columns, **example.question.inputs, **golds, **own}
         return dspy.Example(fields).with_inputs(*example.question.inputs)
+
+
+def as_prediction(task: Task, answer: str | None, reasoning: str, signature: Any) -> dspy.Prediction:
+    """Return an answer as a metric sees it, with the types that any `signature` declares."""
+    outputs = typed_outputs(task, answer)
+    outputs |= as_declared(signature, outputs) if signature else {}
+    return dspy.Prediction({"reasoning": reasoning, "answer": typed(task, answer), **outputs})
 
 
 def module_metric(metric: Metric | str | None, examples: Sequence[dspy.Example]) -> Metric:
@@ -121,10 +125,8 @@ def as_grade(score: Any) -> float:
     if math.isnan(grade):
         raise InputError(f"The metric must return a bool or a number, and it returned {score!r}.")
     if not -1e-6 <= grade <= 1 + 1e-6:
-        _warn_of_range()
+        raise InputError(
+            f"The metric returned {grade:g}, and a score must be from 0 to 1. Scale it: for scores from low "
+            "to high, such as 1 to 5, return (score - low) / (high - low)."
+        )
     return min(1.0, max(0.0, grade))
-
-
-@functools.cache
-def _warn_of_range() -> None:
-    logger.warning("The metric gave a score outside 0 to 1, and such scores count as 0 or 1. Scale it.")

@@ -13,7 +13,9 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.evaluate import MetricFlag
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, Settings, pairs
+from manyways.cli.spending import Yes
 from manyways.core.errors import InputError
+from manyways.core.files import check_outputs
 
 if TYPE_CHECKING:
     from manyways.core.task import Example, Task
@@ -58,7 +60,7 @@ def compare(
         bool,
         typer.Option(
             "--equal-tokens",
-            help="Also run self-consistency at the dearest entry's tokens, up to 40 samples.",
+            help="Also run self-consistency at the most expensive entry's tokens: 3 to 40 samples.",
         ),
     ] = False,
     path: Annotated[Path, typer.Option("--out", metavar="FILE", help="The HTML report.")] = Path(
@@ -69,6 +71,7 @@ def compare(
     definition: Definition = None,
     settings: Settings = None,
     dry_run: DryRun = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Run methods, programs or models side by side on the same questions.
@@ -77,18 +80,23 @@ def compare(
     """
     from manyways.api import summary
     from manyways.api.comparing import comparison_json, print_comparison, run_comparison
-    from manyways.cli.programs import show_forecast, spent_json
-    from manyways.evals.compare import MethodConfig, metric_for, workloads
+    from manyways.api.confirming import confirm_spending
+    from manyways.cli.programs import print_expected, spent_json
+    from manyways.evals.compare import MethodConfig, check_comparable, metric_for, workloads
+    from manyways.optimizers.forecast.estimate import Forecast, forecast
     from manyways.optimizers.settings import CompileSettings
 
     if flags.model and models:
         raise InputError("Give --model or --models, not both.")
     solvers = [] if models is None else _listed(models, "--models")
     names = _with_baselines(_listed(methods, "--methods"), len(solvers), equal_tokens=equal_tokens)
+    check_outputs(path, inputs=[source, dev, *names, flags.config])
     with flags.roles() as roles:
         configs = [MethodConfig.named(name, roles) for name in names]
         if (settings or definition) and all(config.spec for config in configs):
             raise InputError("A program file runs as it was compiled. Drop --set and --task.")
+        if not solvers:
+            check_comparable(configs)
         task, dataset, fitting = _read(source, dev, configs, data.options(flags.seed), definition)
         given = pairs(settings)
         given["metric"] = metric_for(configs, task, metric or given.get("metric"))
@@ -97,10 +105,15 @@ def compare(
         examples: Sequence[Example] = dataset.examples
         if not dev and any(config.is_auto for config in configs):
             fitting, examples = _set_aside(examples, flags.seed)
-        if dry_run:
+
+        def expected() -> Forecast:
             loads = workloads(configs, task, examples, dev=fitting, equal_tokens=equal_tokens)
             questions = (example.question for example in (*fitting, *examples))
-            return show_forecast(loads, task, questions, configs[0].own_roles(), as_json=as_json)
+            return forecast(loads, task, questions, configs[0].own_roles())
+
+        if dry_run:
+            return print_expected(expected(), as_json=as_json)
+        confirm_spending(expected, roles.engine.caps, yes=yes)
         comparison, report, tracked = run_comparison(
             configs,
             task,

@@ -12,6 +12,7 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, PointFlags, Settings, pairs
 from manyways.cli.run import RayAddress
+from manyways.cli.spending import Yes
 from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def evaluate(
     settings: Settings = None,
     ray: RayAddress = None,
     dry_run: DryRun = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Score a program or a method, and show what it costs and where it misses.
@@ -71,9 +73,10 @@ def evaluate(
     Example: manyways eval program.json test.csv --against old.json --fail-under 0 --out graded.csv
     """
     from manyways.api import summary
+    from manyways.api.confirming import confirm_spending
     from manyways.api.evaluating import EvalJob, print_results
-    from manyways.cli.programs import show_forecast, spent_json
-    from manyways.evals.compare import MethodConfig, workloads
+    from manyways.cli.programs import print_expected, spent_json
+    from manyways.evals.compare import MethodConfig
 
     _check_threshold(fail_under, paired=against is not None)
     with models.roles() as roles:
@@ -88,10 +91,8 @@ def evaluate(
             out=path,
         )
         if dry_run:
-            examples = job.questions.dataset.examples
-            loads, questions = workloads(job.configs, job.task, examples), (e.question for e in examples)
-            checked = replace(job.configs[0].own_roles(), redirected=())  # the loads name what was resolved
-            return show_forecast(loads, job.task, questions, checked, as_json=as_json)
+            return print_expected(job.forecast(), as_json=as_json)
+        confirm_spending(job.forecast, roles.engine.caps, yes=yes)
         results = job.run(ray=ray)
     if (failures := results.evaluation.failures).failed == failures.questions:
         failures.check(program)
@@ -141,7 +142,7 @@ def _gate(results: "EvalResults", threshold: float | None) -> ManywaysError | No
     """Return the error that the command ends with, if any. An outage comes first, as it gives no verdict."""
     from manyways.api.evaluating import check_failures
 
-    outage = any(each.failures.is_outage(gated=True) for each in results.evaluations.values())
+    outage = any(each.failures.lost or each.usage.outages for each in results.evaluations.values())
     if threshold is not None and not outage and (shortfall := _shortfall(results, threshold)):
         return GateFailed(shortfall)
     try:

@@ -1,5 +1,7 @@
 """The errors that users see. Each message names the cause and the fix."""
 
+from manyways.core.text import visible
+
 OUTAGE = "failed"
 """The `reason` of a call that the server kept failing or never answered, so that a later try may work."""
 
@@ -8,6 +10,10 @@ class ManywaysError(Exception):
     """The work failed."""
 
     exit_code = 1
+
+    def __str__(self) -> str:
+        """Return the message, with the control characters of any text that it quotes made visible."""
+        return visible(super().__str__())
 
 
 class InputError(ManywaysError, ValueError):

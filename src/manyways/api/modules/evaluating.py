@@ -16,6 +16,7 @@ from manyways.api.metric import (
     module_metric,
     warn_of_unsaved_metric,
 )
+from manyways.api.modules.capture import captured
 from manyways.api.modules.predictor import with_reasoning
 from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
 from manyways.core.cells import Cell
@@ -26,7 +27,7 @@ from manyways.core.usage import Usage
 from manyways.data.examples.columns import ColumnRoles
 from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
-from manyways.evals.compare import metric_for
+from manyways.evals.compare import check_fitted_models, metric_for
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.programs.asking.adapter import as_text
 from manyways.programs.asking.roles import Roles
@@ -45,6 +46,10 @@ class ModuleEvaluation:
                 f"evaluate takes a program, its file, a method's name or a dspy.Module, and tests a "
                 f"module against a module. It got: {odd[0]}."
             )
+        if against is not None and not roles.solver:
+            for label, each in modules.items():
+                for program in programs_in(each):
+                    check_fitted_models(f"A program of {label}", program.spec, program.roles)
         self._students = {label: Student(each, roles) for label, each in modules.items()}
         self._examples = self._students["module"].examples(examples)
         programs = programs_in(module)
@@ -55,7 +60,9 @@ class ModuleEvaluation:
         if metric is None and programs:
             warn_of_unsaved_metric(programs[-1].spec)
         self._name = "accuracy" if callable(metric) else metric_for((), self._task, metric or kept)
-        self._metric = module_metric(metric or self._name, self._examples)
+        self._metric = (
+            captured(metric, roles) if callable(metric) else module_metric(self._name, self._examples)
+        )
         rows, _ = object_rows(self._examples)
         read = tuple(
             Example(str(n), Question({}), self._answer(given, given), columns=row.values)
@@ -96,7 +103,7 @@ class ModuleEvaluation:
         decision = decided[-1] if decided else Decision(ABSTAIN, Seen({"module": final}), 1)
         first = next(iter(decision.seen.cells))
         cells = {
-            way: replace(cell, usage=run.meter.total if way == first else Usage())
+            way: replace(cell, usage=run.usage() if way == first else Usage())
             for way, cell in decision.seen.cells.items()
         }
         withheld = None if decision.cell else decision.best_guess

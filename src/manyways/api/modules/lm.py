@@ -12,7 +12,7 @@ from manyways.api.loading import default_engine
 from manyways.core.chat import ChatRequest, Message
 from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
-from manyways.programs.asking.roles import Roles, is_redirected
+from manyways.programs.asking.roles import ModelChoice, Roles, is_redirected
 
 
 class EngineLM(dspy.BaseLM):
@@ -66,9 +66,23 @@ class EngineLM(dspy.BaseLM):
         )
 
 
+class CurrentLM(EngineLM):
+    """DSPy's current LM while a module runs. A program that meets it runs on `stands_for`, or on its own."""
+
+    def __init__(self, roles: Roles, stands_for: ModelChoice) -> None:
+        super().__init__(roles)
+        self.stands_for = stands_for
+
+
+def is_text(request: Any) -> bool:
+    """Return whether a request has no media, native tools or stop sequences."""
+    parts = (part for message in request.messages for part in message.parts)
+    return not (request.tools or request.config.stop) and all(isinstance(p, lm15.TextPart) for p in parts)
+
+
 def _chat_request(request: Any) -> ChatRequest:
-    config, parts = request.config, [part for message in request.messages for part in message.parts]
-    if request.tools or config.stop or not all(isinstance(part, lm15.TextPart) for part in parts):
+    config = request.config
+    if not is_text(request):
         raise InputError(
             "A predictor of this module sends media, native tools or stop sequences, and a compile takes "
             "text alone. Compile the answering predictor by itself, on the inputs that it gets."

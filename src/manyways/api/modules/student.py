@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import inspect
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -14,10 +13,11 @@ from typing import Any
 import dspy
 from dspy.utils.exceptions import AdapterParseError
 
-from manyways.api.modules.lm import EngineLM
+from manyways.api.modules.capture import capturing
+from manyways.api.modules.lm import CurrentLM, EngineLM
 from manyways.api.modules.predictor import CompiledPredict, text_inputs
 from manyways.core.errors import CallFailed, InputError, ManywaysError
-from manyways.core.usage import Meter, Usage
+from manyways.core.usage import Meter, Usage, total
 from manyways.data.options import DataOptions
 from manyways.data.readers.sources import open_source
 from manyways.programs.asking.roles import Roles
@@ -26,8 +26,6 @@ from manyways.programs.asking.step import Step
 from manyways.programs.asking.tasks import task_from
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -39,6 +37,7 @@ class PredictorCall:
     outputs: Any = None
     decision: Decision | None = None
     """How a compiled predictor reached its outputs."""
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass(slots=True)
@@ -54,13 +53,11 @@ class ForwardPass:
     result: Any = None
     error: Exception | None = None
     meter: Meter = field(default_factory=Meter)
+    """Of the calls that are not in `calls`, such as those of a program or an LM that `forward` holds."""
 
-
-class _PassMeter(Meter):
-    """Counts each reply toward the forward pass that asked for it."""
-
-    def add(self, request: str, usage: Usage) -> None:
-        dspy.settings.manyways_pass.meter.add(request, usage)
+    def usage(self, apart_from: str | None = None) -> Usage:
+        """Return what the run costs with an empty store, or what all but one predictor's calls do."""
+        return self.meter.total + total(call.meter.total for call in self.calls if call.name != apart_from)
 
 
 class _Stopped(BaseException):
@@ -76,9 +73,10 @@ class Student:
             raise InputError(
                 "A FormatAdapter or AutoEvolve runs on its own. Use the program of its `compile`."
             )
-        roles = replace(roles, meter=_PassMeter())
+        self._roles = roles
         programs = programs_in(self._module)
-        self._lm = EngineLM(_moved(replace(programs[0].roles, fitted_for=None) if programs else roles, roles))
+        plain = replace(programs[0].roles, fitted_for=None) if programs else roles
+        self._lm = CurrentLM(_moved(plain, roles), roles.solver or dspy.settings.lm)
         for _, each in self._module.named_sub_modules(dspy.Predict):  # frozen ones too
             if isinstance(each, CompiledPredict):
                 each.program.roles = _moved(each.program.roles, roles, each.lm)
@@ -93,7 +91,7 @@ class Student:
             name: each for name, each in self._module.named_predictors() if not isinstance(each, Step)
         }
         for name, each in self.predictors.items():
-            forward = partial(_intercept, name, each)
+            forward = partial(_intercept, roles, name, each)
             each.forward, each.aforward = forward, partial(asyncio.to_thread, forward)
         self.target = self._named(predictor) if predictor else None
         """The path of the predictor to compile. `probe` finds it if none is named."""
@@ -156,7 +154,7 @@ class Student:
         return done
 
     def trace(self, examples: Sequence[dspy.Example], probe: ForwardPass) -> list[ForwardPass]:
-        """Run each example as far as the target's last call, which ends its `calls`."""
+        """Run each example as far as the target's last call, which ends its `calls`. It may have none."""
         once = sum(call.name == self.target for call in probe.calls) == 1
         passes = [
             ForwardPass(each, probe.calls if each is probe.example else (), self.target if once else None)
@@ -166,13 +164,7 @@ class Student:
         for each in passes:
             while each.calls and each.calls[-1].name != self.target:
                 each.calls.pop()
-        if missed := [each for each in passes if not each.calls]:
-            cause = next((describe_error(each.error) for each in missed if each.error), "")
-            message = f"{len(missed)} of {len(passes)} examples never reached {self.target}"
-            if 2 * len(missed) > len(passes):
-                raise ManywaysError(f"{message}, so there is too little to compile on. {cause}".strip())
-            logger.warning("%s, and are left out. %s", message, cause)
-        return [each for each in passes if each.calls]
+        return passes
 
     def run_all(self, passes: Sequence[ForwardPass]) -> None:
         """Run forward passes concurrently. Each keeps its own result or error."""
@@ -204,16 +196,16 @@ class Student:
 
     def _run(self, run: ForwardPass) -> ForwardPass:
         inputs = run.example.inputs().toDict()
-        try:
-            with dspy.context(lm=self._lm, trace=[], manyways_pass=run):
+        with capturing(self._roles, run.meter), dspy.context(lm=self._lm, trace=[], manyways_pass=run):
+            try:
                 synchronous = hasattr(type(self._module), "forward")
                 run.result = (
                     self._module(**inputs) if synchronous else asyncio.run(self._module.acall(**inputs))
                 )
-        except _Stopped:
-            pass
-        except Exception as error:
-            run.error = run.error or error
+            except _Stopped:
+                pass
+            except Exception as error:
+                run.error = run.error or error
         # A cap or an outage ends the compile, even if `forward` caught it.
         if isinstance(run.error, ManywaysError) and not isinstance(run.error, CallFailed):
             raise run.error
@@ -233,36 +225,32 @@ def programs_in(module: dspy.Module) -> list[Program]:
 
 
 def _moved(own: Roles, roles: Roles, lm: Any = None) -> Roles:
-    """Return a part's own models on the engine of `roles`, unless those name others.
-
-    The solver is settled now, since within a pass DSPy's current LM is the engine itself.
-    """
-    moved = replace(
+    """Return a part's own models on the engine of `roles`, unless those name others."""
+    return replace(
         own,
         engine=roles.engine,
         solver=roles.solver or own.solver or lm or dspy.settings.lm,
         judge=roles.judge or own.judge,
         on_reply=roles.on_reply,
-        meter=roles.meter,
     )
-    return replace(moved, solver=moved.solver or moved.model().name)
 
 
-def _intercept(name: str, predictor: dspy.Predict, /, **inputs: Any) -> Any:
+def _intercept(roles: Roles, name: str, predictor: dspy.Predict, /, **inputs: Any) -> Any:
     run: ForwardPass = dspy.settings.manyways_pass
     run.calls.append(call := PredictorCall(name, inputs))
     if name == run.stop_at:
         raise _Stopped
     known = run.replayed[len(run.calls) - 1 :][:1]
     if known and known[0].name == name and known[0].outputs is not None:
-        call.outputs = known[0].outputs
+        call.outputs, call.meter = known[0].outputs, known[0].meter
     else:
         try:
-            if isinstance(predictor, CompiledPredict):
-                call.decision = predictor.program.roles.engine.run(predictor.decide(inputs))
-                call.outputs = predictor.outputs(call.decision)
-            else:
-                call.outputs = type(predictor).forward(predictor, **inputs)
+            with capturing(roles, call.meter):
+                if isinstance(predictor, CompiledPredict):
+                    call.decision = predictor.program.roles.engine.run(predictor.decide(inputs))
+                    call.outputs = predictor.outputs(call.decision)
+                else:
+                    call.outputs = type(predictor).forward(predictor, **inputs)
         except ManywaysError as error:
             run.error = error
             raise

@@ -1,0 +1,204 @@
+"""The model calls that a user's own code makes during a job, brought under that job's caps and counts.
+
+A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an engine of its own. Nothing
+tells where it keeps them, so the calls are met as they are made, through DSPy's context.
+"""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dspy
+from dspy import lm15
+
+from manyways.api.modules.lm import EngineLM, is_text
+from manyways.core.chat import ChatRequest, Reply
+from manyways.core.dspy_internals import build_request, intercept_lm_calls
+from manyways.core.errors import CallFailed, InputError, ManywaysError
+from manyways.core.usage import Meter, Usage, total
+from manyways.models.budget import estimate_tokens
+from manyways.models.dispatch.background import in_thread
+from manyways.models.engine import Engine
+from manyways.models.model import LARGEST_CAP, Deployment, Model
+from manyways.models.transports.base import RawReply
+from manyways.models.transports.failures import AttemptFailed
+from manyways.programs.asking.roles import Roles
+
+
+def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
+    """Return the metric, with its model calls stored, counted and capped as the job's own are."""
+
+    def run(*arguments: Any) -> Any:
+        with capturing(roles, Meter()):
+            return metric(*arguments)
+
+    return run
+
+
+@contextmanager
+def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
+    """Charge every call within the block to the engine of `roles`, and add its reply to `meter`.
+
+    A cap or an outage is raised when the block ends, even if the user's code caught it.
+    """
+    intercept_lm_calls()
+    capture = _Capture(roles, meter)
+    try:
+        with dspy.context(manyways_capture=capture):
+            yield
+    except Exception:
+        if not capture.error:
+            raise
+    if capture.error:
+        raise capture.error
+
+
+@dataclass(slots=True)
+class _Capture:
+    """What `Roles.complete` and DSPy's LMs hand their calls to."""
+
+    roles: Roles
+    meter: Meter
+    error: ManywaysError | None = None
+
+    async def complete(self, engine: Engine, model: Model, request: ChatRequest) -> Reply:
+        """Get a reply from `engine`. Another engine keeps its own store and caps, and spends the job's too."""
+        with self._calling():
+            if engine is not self.roles.engine:
+                model = _charged_to(self.roles.engine, model)
+            reply = await engine.complete(model, request)
+        self.meter.add(f"{model.name} {request}", reply.usage)
+        return reply
+
+    def call(self, lm: Any, plain: Callable[..., Any], prompt: Any, options: Mapping[str, Any]) -> Any:
+        return self.roles.engine.run(
+            self.acall(lm, lambda *given, **more: in_thread(lambda: plain(*given, **more)), prompt, options)
+        )
+
+    async def acall(
+        self, lm: Any, plain: Callable[..., Awaitable[Any]], prompt: Any, options: Mapping[str, Any]
+    ) -> Any:
+        """Answer a call to a user's LM: through the engine if it can carry it whole, else as DSPy would."""
+        with self._calling():
+            deployment = self.roles.engine.model(lm).deployments[0]
+        if solver := _as_solver(lm, prompt, options):
+            rollout_id = options.get("rollout_id", lm.kwargs.get("rollout_id"))
+            through = EngineLM(Roles(self.roles.engine, solver, on_reply=self.roles.on_reply))
+            return await through.acall(prompt, rollout_id=rollout_id)
+        sampling = {**lm.kwargs, **options}
+        cap = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
+        sent = repr((prompt, options))
+        most = _most(deployment, sent, cap or deployment.info.longest_reply or LARGEST_CAP)
+        with self._calling(), dspy.track_usage() as tracker:
+            async with _charging(
+                self.roles.engine, deployment, total([most] * (sampling.get("n") or 1))
+            ) as bill:
+                response = await plain(lm, prompt, **options)
+                bill.used = usage = total(  # nothing, where DSPy's cache held the reply
+                    deployment.usage(each.get("prompt_tokens") or 0, each.get("completion_tokens") or 0)
+                    for each in tracker.usage_data[lm.model]
+                )
+        if counts := getattr(response, "usage", None):
+            usage = deployment.usage(counts.input_tokens or 0, counts.output_tokens or 0)
+        self.meter.add(f"{lm.model} {sent}", usage)
+        return response
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        """Let the block's own calls through, and keep any error that must end the job."""
+        try:
+            with dspy.context(manyways_capture=None):
+                yield
+        except ManywaysError as error:
+            if not isinstance(error, CallFailed):
+                self.error = self.error or error
+            raise
+
+
+def _as_solver(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
+    """Return the LM with this call's sampling, or None if the call has more than the engine carries."""
+    if type(lm) is not dspy.LM or options.keys() - {"cache", "rollout_id"}:
+        return None
+    own = build_request(lm, "?", {}).config
+    if own.reasoning or own.logprobs is not None:  # the engine's replies leave these out
+        return None
+    if isinstance(prompt, str):
+        return None if lm.kwargs.get("n") else lm
+    if not (isinstance(prompt, lm15.Request) and is_text(prompt)):
+        return None
+    sampling = {"temperature": prompt.config.temperature, "top_p": prompt.config.top_p}
+    if prompt.config != replace(own, max_tokens=prompt.config.max_tokens, **sampling):
+        return None
+    changed = {name: value for name, value in sampling.items() if value != getattr(own, name)}
+    return lm.copy(**changed) if changed else lm
+
+
+def _charged_to(payer: Engine, model: Model) -> Model:
+    """Return the model, with every attempt to call it charged to `payer` as well."""
+
+    def charged(deployments: tuple[Deployment, ...]) -> tuple[Deployment, ...]:
+        return tuple(replace(each, transport=_ChargedTransport(payer, each)) for each in deployments)
+
+    fallbacks = tuple(replace(each, deployments=charged(each.deployments)) for each in model.fallbacks)
+    return replace(model, deployments=charged(model.deployments), fallbacks=fallbacks)
+
+
+@dataclass(frozen=True, slots=True)
+class _ChargedTransport:
+    payer: Engine
+    deployment: Deployment
+
+    async def open(self) -> None:
+        await self.deployment.transport.open()
+
+    async def send(self, body: Mapping[str, Any]) -> RawReply:
+        deployment, cap = self.deployment, body["max_tokens"]
+        most = _most(deployment, json.dumps(body, ensure_ascii=False, default=str), cap)
+        async with _charging(self.payer, deployment, most) as bill:
+            try:
+                raw = await deployment.transport.send(body)
+            except AttemptFailed as failure:
+                bill.used = deployment.usage(*failure.tokens) if failure.sent else Usage()
+                raise
+            prompt = raw.prompt_tokens or estimate_tokens(str(body["messages"]))
+            reply = raw.completion_tokens or estimate_tokens(raw.reasoning + raw.content)
+            bill.used = deployment.usage(prompt, reply, raw.billing)
+        return raw
+
+    async def close(self) -> None:
+        """Do nothing: the transport belongs to its own engine."""
+
+
+@dataclass(slots=True)
+class _Bill:
+    used: Usage | None = None
+    """None while it is not known, as after an error. The call then counts against a cap at its most."""
+
+
+@asynccontextmanager
+async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> AsyncIterator[_Bill]:
+    """Hold `most` of the payer's budget for a call that it does not make itself, from any event loop."""
+    if payer.caps.cost is not None and deployment.price is None:
+        raise InputError(
+            f"--max-cost cannot be held, because the price of {deployment.name} is unknown. Add "
+            "input_cost_per_token and output_cost_per_token to its model_info, or use --max-total-tokens."
+        )
+    budget, bill = payer.admission.budget, _Bill()
+
+    async def settle() -> None:
+        budget.settle(most, bill.used or deployment.usage(0, 0), in_doubt=bill.used is None)
+
+    await in_thread(lambda: payer.run(budget.reserve(most)))
+    try:
+        yield bill
+    finally:
+        with suppress(ManywaysError):  # the job may have ended, and the reply is still worth storing
+            await in_thread(lambda: payer.run(settle()))
+
+
+def _most(deployment: Deployment, sent: str, reply_cap: int) -> Usage:
+    """Return the most that a call could use, since no token is shorter than a byte."""
+    prompt, price = len(sent.encode(errors="replace")), deployment.price
+    return Usage(1, prompt, reply_cap, price.at_most(prompt, reply_cap, deployment.tier) if price else None)
