@@ -16,6 +16,7 @@ from manyways.answers import canonical, extract, infer_type, options_in
 from manyways.core.cells import Cell, GradedRow, Rating, WayKind, WayTraits
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType
+from manyways.core.twins import bare_texts
 from manyways.core.usage import Usage
 from manyways.data.readers.json_files import JsonItem, json_items
 from manyways.data.readers.text import text_file
@@ -87,6 +88,11 @@ class RecordedQuestion(BaseModel):
         """Whether there is a gold answer, or else a label on each candidate."""
         labels = [candidate.correct for candidate in self.candidates]
         return bool(self.gold.strip()) or (bool(labels) and None not in labels)
+
+    @property
+    def twin_key(self) -> tuple[str, ...] | None:
+        """What it shares with its twins. The gold answer counts, since a recording may lack the options."""
+        return bare_texts([self.question, self.gold]) if self.question else None
 
 
 def read_records(path: Path) -> list[RecordedQuestion]:
@@ -201,7 +207,8 @@ class RecordedRow:
         return unlabelled and bool(gold.strip()) and self._key(gold) is None
 
     def graded(self) -> GradedRow:
-        return GradedRow(str(self._record.id), self, self._grade, self._key(self._record.gold))
+        record = self._record
+        return GradedRow(str(record.id), self, self._grade, self._key(record.gold), twin_key=record.twin_key)
 
     def _grade(self, cell: Cell) -> bool:
         """Grade by the candidate's `correct` label where it has one, and else by the gold answer."""

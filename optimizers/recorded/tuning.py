@@ -90,7 +90,7 @@ async def tune(
     table: Sequence[RecordedQuestion], test: Sequence[RecordedQuestion], pairs: Mapping[str, object]
 ) -> Tuned:
     """Fit a policy on `table`, with the settings in `pairs`, and run it on `test`."""
-    recording = Recording(_graded(table))
+    recording = Recording(_without_twins(_graded(table), test))
     settings = _settings(recording, pairs)
     _check_test(recording, test)
     if unread := [r.id for r in (*recording.records, *test) if RecordedRow(r, recording).gold_is_unreadable]:
@@ -147,6 +147,22 @@ def _graded(table: Sequence[RecordedQuestion]) -> list[RecordedQuestion]:
     return graded
 
 
+def _without_twins(
+    table: Sequence[RecordedQuestion], test: Sequence[RecordedQuestion]
+) -> list[RecordedQuestion]:
+    """Leave out the questions that are in the test too, where they have the same gold answer or id."""
+    tested = {record.twin_key for record in test if record.question}
+    named = {(record.id, record.question) for record in test if record.question}
+    kept = [r for r in table if r.twin_key not in tested and (r.id, r.question) not in named]
+    if not kept:
+        raise InputError("Every question of the table is in the test too. Give --test other questions.")
+    if len(kept) < len(table):
+        logger.warning(
+            "Questions left out of the table, as the test has them too: %d.", len(table) - len(kept)
+        )
+    return kept
+
+
 def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettings:
     # Recorded cells are already paid for, so there is nothing to save by racing.
     unit = "money" if recording.has_costs else "tokens" if recording.has_tokens else "calls"
@@ -185,6 +201,3 @@ def _check_test(recording: Recording, test: Sequence[RecordedQuestion]) -> None:
         )
     if test and (absent := [name for name in known if name not in offered]):
         logger.warning("No test question has these formats of the table: %s.", ", ".join(absent))
-    fitted = {(record.id, record.question) for record in recording.records if record.question}
-    if overlap := sum((record.id, record.question) in fitted for record in test):
-        logger.warning("Test questions that are in the table too, and so flatter the policy: %d.", overlap)

@@ -78,10 +78,10 @@ def test_a_gold_answer_that_cannot_be_read_is_reported(capsys):
     assert "`answer_type`: 1, such as '1-1'" in capsys.readouterr().err
 
 
-def test_without_a_test_it_says_that_the_figures_flatter_and_tracks_the_run(capsys):
+def test_without_a_test_it_says_that_the_figures_are_optimistic_and_tracks_the_run(capsys):
     assert invoke(["tune", write("dev.jsonl", questions(20, seed=0)), "--trials", "3"]) == 0
     shown = capsys.readouterr().out
-    assert all(words in shown for words in ("chosen", "flatters", "MLflow run", "mlflow.db"))
+    assert all(words in shown for words in ("chosen", "optimistic", "MLflow run", "mlflow.db"))
     assert Path("mlruns/mlflow.db").exists()
 
 
@@ -89,8 +89,8 @@ def test_without_a_test_it_says_that_the_figures_flatter_and_tracks_the_run(caps
     ("options", "message"),
     [
         (["--predictions", "out.jsonl"], "--test"),
-        (["--test", "dev.jsonl", "--predictions", "dev.jsonl"], "overwrite"),
-        (["--out", "dev.jsonl"], "not a manyways report"),
+        (["--test", "dev.jsonl", "--predictions", "dev.jsonl"], "is an input"),
+        (["--out", "dev.jsonl"], "is an input"),
         (["--test", "absent.jsonl"], "Cannot read absent.jsonl"),
         (["--set", "format_set_size=0"], "No way is left"),
         (["--set", "max_tokens_per_question=100"], "completion_tokens"),

@@ -11,7 +11,9 @@ from manyways.cli.console import Json, out, print_json
 from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import DryRun, ModelFlags, PointFlags
+from manyways.cli.spending import Yes
 from manyways.core.errors import ModelError
+from manyways.core.usage import Usage, fallback_note
 
 RayAddress = Annotated[
     str | None,
@@ -33,6 +35,7 @@ def run(
     with_reasoning: Annotated[bool, typer.Option("--reasoning", help="Add each winning reply.")] = False,
     ray: RayAddress = None,
     dry_run: DryRun = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Answer every question of a file, keeping its columns and its order.
@@ -40,14 +43,17 @@ def run(
     Example: manyways run program.json new.csv --out answered.csv
     """
     from manyways.api import summary
+    from manyways.api.confirming import confirm_spending
     from manyways.api.loading import open_program
     from manyways.api.progress import Stages
-    from manyways.cli.programs import read_program, show_forecast, spent_json
+    from manyways.cli.programs import print_expected, read_program, spent_json
     from manyways.data.answering import check_table, open_questions
     from manyways.evals.cluster.driver import connected, spread
     from manyways.evals.report.rows import answer_file
     from manyways.optimizers.forecast import workload
+    from manyways.optimizers.forecast.estimate import Forecast, forecast
     from manyways.programs.asking.reasoner import Reasoner
+    from manyways.programs.failures import Failures
 
     spec = read_program(program, point)
     rows = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)
@@ -55,11 +61,14 @@ def run(
     with models.roles() as chosen:
         opened: Reasoner = open_program(spec, chosen)
         roles = opened.roles
-        if dry_run:
+
+        def expected() -> Forecast:
             questions = (row.question for row in rows)
-            return show_forecast(
-                workload.of_program(spec, rows.count), spec.task, questions, roles, as_json=as_json
-            )
+            return forecast(workload.of_program(spec, rows.count), spec.task, questions, roles)
+
+        if dry_run:
+            return print_expected(expected(), as_json=as_json)
+        confirm_spending(expected, roles.engine.caps, yes=yes)
         with Stages(roles.engine) as stages, ExitStack() as cluster:
             if ray is not None:
                 cluster.enter_context(connected(ray, roles))
@@ -77,14 +86,14 @@ def run(
             )
     counts = {status: statuses[status] for status in ("answered", "abstained", "failed")}
     if as_json:
-        print_json(
-            {"questions": rows.count, **counts, "out": str(path), "spent": spent_json(roles.engine.spent)}
-        )
+        more = {"fallbacks": statuses["fallbacks"], "out": str(path), "spent": spent_json(roles.engine.spent)}
+        print_json({"questions": rows.count, **counts, **more})
     else:
         tallied = ", ".join(f"{count:,} {status}" for status, count in counts.items())
         out.print(f"Wrote {path}: {tallied}.", soft_wrap=True)
+        if note := fallback_note(Usage(statuses["replies"], fallbacks=statuses["fallbacks"])):
+            out.print(note, soft_wrap=True)
         out.print(summary.spending(roles.engine.spent))
-    if 2 * (failed := statuses["failed"]) > rows.count:
-        which = "Every question" if failed == rows.count else f"{failed:,} of {rows.count:,} questions"
-        raise ModelError(f"{which} failed, and {path} holds no answer to them. The notices above say why.")
+    if (failures := Failures(rows.count, statuses["failed"])).failed:
+        raise ModelError(f"{failures}, and {path} holds no answer to them. The notices above say why.")
     return None

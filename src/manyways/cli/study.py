@@ -10,7 +10,8 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import DryRun, ModelFlags, Settings, pairs
-from manyways.core.errors import CapReached, InputError, ModelError
+from manyways.cli.spending import Yes
+from manyways.core.errors import CapReached, InputError
 from manyways.core.text import visible
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def study(
     ] = None,
     settings: Settings = None,
     dry_run: DryRun = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Run a paper's experiments and analyses on any model. The same command resumes.
@@ -52,11 +54,13 @@ def study(
             raise InputError("Recomputed tables go to standard output. Drop --out.")
         return _recompute(Path(name), as_json=as_json)
 
+    from manyways.api.confirming import confirm_spending
     from manyways.api.tasks import task_of
     from manyways.data.options import DataOptions
     from manyways.evals.studies.file import read_study
     from manyways.evals.studies.loading import LoadedStudy
     from manyways.evals.studies.results import check_folder, earlier_prompts
+    from manyways.evals.studies.running import forecast_study
 
     chosen = read_study(name)
     if not (folder or dry_run):
@@ -73,6 +77,7 @@ def study(
         if folder:
             check_folder(folder, loaded)
         if folder and not dry_run:
+            confirm_spending(lambda: forecast_study(loaded), roles.engine.caps, yes=yes)
             return _run(loaded, folder, as_json=as_json)
         return _forecast(loaded, as_json=as_json)
 
@@ -82,7 +87,7 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     from manyways.api.progress import Stages
     from manyways.cli.programs import spent_json
     from manyways.evals.studies import results as files
-    from manyways.evals.studies.running import run_study
+    from manyways.evals.studies.running import check_failures, run_study
     from manyways.evals.studies.tables import ACROSS_SETS
 
     engine = loaded.roles.engine
@@ -98,12 +103,7 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
         out.print(summary.spending(engine.spent))
     if results.stopped:
         raise CapReached(f"{results.stopped} The finished parts are in {folder}.")
-    if (failed := sum(data.failed for data in loaded.experiments)) > sum(
-        data.answered for data in loaded.experiments
-    ):
-        raise ModelError(
-            f"Most questions failed ({failed:,}), so the results prove little. The notices say why."
-        )
+    check_failures(loaded)
 
 
 def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:

@@ -181,7 +181,7 @@ def _show(tuned: "Tuned") -> None:
     if tuned.test.answers:
         _show_test(tuned)
     else:
-        out.print("The best of many trials flatters itself. For a fair figure, add --test.")
+        out.print("Dev scores are optimistic, because the search chose on them. Pass --test for a fair one.")
 
 
 def _show_test(tuned: "Tuned") -> None:
