@@ -67,13 +67,16 @@ def recompute(path: Path) -> list[ResultSection]:
         for data, methods in read_outcomes(path).items()
     }
     across = [*auto_evolve.per_task(sets), *auto_evolve.per_category(sets), *pooled_tables(sets)]
-    sections = [ResultSection(data, _tables(methods)) for data, methods in sets.items()]
+    across = _headed(across, *sets.values())
+    sections = [ResultSection(data, _headed(main_tables(methods), methods)) for data, methods in sets.items()]
     return [ResultSection(ACROSS_SETS, across), *sections] if across else sections
 
 
-def _tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
-    partial_credit = any(0 < (score.grade or 0) < 1 for scores in methods.values() for score in scores)
-    return [headed(table, "grade" if partial_credit else "accuracy") for table in main_tables(methods)]
+def _headed(tables: list[ResultTable], *sets: Mapping[str, Scores]) -> list[ResultTable]:
+    """Head the tables by what their grades show, since the file does not name the metric."""
+    grades = (score.grade or 0 for methods in sets for scores in methods.values() for score in scores)
+    metric = "grade" if any(0 < grade < 1 for grade in grades) else "accuracy"
+    return [headed(table, metric) for table in tables]
 
 
 def _read(header: tuple[str, ...], row: list[str], place: str) -> tuple[str, str, QuestionScore]:

@@ -87,7 +87,9 @@ def results_of(loaded: LoadedStudy, stopped: str | None) -> StudyResults:
         for table in analysis.of_study([data for data in experiments if name in data.analyses])
     ]
     if across := [*across, *pooled_tables(scores)]:
-        sections.insert(0, ResultSection(ACROSS_SETS, across))
+        metrics = {"accuracy" if data.metric == "macro-f1" else data.metric for data in experiments}
+        metric = metrics.pop() if len(metrics) == 1 else "grade"
+        sections.insert(0, ResultSection(ACROSS_SETS, [headed(table, metric) for table in across]))
     settings = {
         method: loaded.settings[method].model_dump(mode="json", exclude_unset=True, exclude={"storage"})
         for data in experiments

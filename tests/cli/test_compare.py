@@ -151,11 +151,11 @@ def test_a_cap_stops_it_and_the_same_command_goes_on(cli, served, method):
     assert compare(cli, line).json["spent"]["calls"] == len(server.requests) - 20
 
 
-def test_an_entry_whose_calls_all_fail_has_no_figures(cli, served):
+def test_an_entry_whose_calls_all_fail_scores_0(cli, served):
     served(lambda body: OVERFLOW if PLANNING in system_of(body) else "Answer: 1000")
     failed = by_label(compare(cli, "--methods plan-and-solve --model mock --json"))["plan-and-solve"]
-    assert (failed["failed"], failed["accuracy"], failed["gain"]) == (10, None, None)
-    assert "10 question(s) out" in compare(cli, "--methods plan-and-solve --model mock").out
+    assert (failed["failed"], failed["accuracy"], failed["coverage"]) == (10, 0, 0)
+    assert "10 that it cannot answer" in compare(cli, "--methods plan-and-solve --model mock").out
 
 
 def test_when_every_call_fails_there_is_no_comparison(cli, served):

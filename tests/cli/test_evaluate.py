@@ -75,25 +75,25 @@ def test_each_question_gets_a_row_and_each_miss_its_cause(cli):
         ("billing", "0", "no way was right"),
         ("", "0", "unreadable"),
         ("", "0", "cut off"),
-        ("", "", ""),
+        ("", "0", "call failed"),
     ]
     assert (float(rows[0]["cost"]), rows[-1]["status"]) == (pytest.approx(3 * 190e-6), "failed")
-    assert result["cost_per_question"] == pytest.approx(sum(float(row["cost"]) for row in rows[:-1]) / 7)
-    assert (result["accuracy"], result["coverage"], result["precision"]) == (3 / 7, 5 / 7, 3 / 5)
-    assert result["misses"] == {"outvoted": 1, "no way was right": 1, "unreadable": 1, "cut off": 1}
+    assert result["cost_per_question"] == pytest.approx(sum(float(row["cost"]) for row in rows) / 8)
+    assert (result["accuracy"], result["coverage"], result["precision"]) == (3 / 8, 5 / 8, 3 / 5)
+    assert result["misses"] == dict.fromkeys(("outvoted", "no way was right", "unreadable", "cut off", "call failed"), 1)
 
 
 def test_classes_have_their_own_figures(cli):
     result = cli("eval p.json t.csv --metric macro-f1 --json").json
-    assert result["score"] == result["macro_f1"] == pytest.approx((2 / 3 + 1 / 2 + 0) / 3)
+    assert result["score"] == result["macro_f1"] == pytest.approx((4 / 7 + 1 / 2 + 0) / 3)
     assert [tuple(each.values()) for each in result["classes"]] == [
         ("shipping", 2, None, 0, 0),
         ("login", 3, 1, 1 / 3, 1 / 2),
-        ("billing", 2, 1 / 2, 1, 2 / 3),
+        ("billing", 3, 1 / 2, 2 / 3, 4 / 7),
     ]
     assert result["confusions"][0] == {"expected": "login", "given": "billing", "questions": 1}
     out = cli("eval p.json t.csv").out
-    assert all(words in out for words in ("macro-F1 38.9%", "login -> billing", "Coverage 71.4%", "$0.000"))
+    assert all(words in out for words in ("macro-F1 35.7%", "login -> billing", "Coverage 62.5%", "$0.000"))
 
 
 def test_a_class_that_the_program_lacks_is_a_miss_with_a_notice(cli):
@@ -112,26 +112,26 @@ def test_methods_are_offered_the_classes_of_the_dev_set_too(cli, server):
 def test_a_column_slices_the_figures(cli):
     slices = cli("eval p.json t.csv --by region --json").json["by"]
     assert {name: (each["questions"], each["accuracy"]) for name, each in slices.items()} == {
-        "eu": (5, 0.75),
+        "eu": (5, 0.6),
         "us": (3, 0),
     }
-    assert re.search(r"eu +4 +75.0%", cli("eval p.json t.csv --by region --against old.json").out)
+    assert re.search(r"eu +5 +60.0%", cli("eval p.json t.csv --by region --against old.json").out)
 
 
 def test_a_rival_is_tested_on_the_same_questions(cli):
     write_program("old.json", Task("Route the ticket.", "text"), ways=(2,))
     result = cli("eval p.json t.csv --against old.json --out graded.csv --json").json
     assert [result["gain"][key] for key in ("against", "wins", "losses", "value")] == ["old.json", 1, 1, 0]
-    assert result["against"]["calls_per_question"] == 1
+    assert result["against"]["calls_per_question"] == 7 / 8
     assert [row["against_grade"] for row in read_rows("graded.csv")[:4]] == ["1", "0", "1", "1"]
 
 
 @pytest.mark.parametrize(
     ("flags", "code"),
     [
-        ("--fail-under 0.42", 0),
-        ("--fail-under 0.43", 4),
-        ("--fail-under 0.42 --metric macro-f1", 4),
+        ("--fail-under 0.37", 0),
+        ("--fail-under 0.38", 4),
+        ("--fail-under 0.37 --metric macro-f1", 4),
         ("--against old.json --fail-under 0", 0),
         ("--against old.json --fail-under 0.01", 4),
         ("--against p.json --min-confidence 0.9 --fail-under 0", 4),
@@ -145,7 +145,7 @@ def test_the_gate_is_on_the_score_or_on_its_change(cli, flags, code):
 
 def test_an_abstention_keeps_its_best_guess(cli):
     result = cli("eval p.json t.csv --min-confidence 0.9 --out graded.csv --json").json
-    assert (result["coverage"], result["precision"]) == (3 / 7, 2 / 3)
+    assert (result["coverage"], result["precision"]) == (3 / 8, 2 / 3)
     cli("run p.json t.csv --min-confidence 0.9 --out done.csv")
     for path in ("graded.csv", "done.csv"):
         row = read_rows(path)[1]
@@ -194,7 +194,7 @@ def test_a_program_built_without_labels_claims_no_confidence(cli):
     assert "%" not in page.partition("<body>")[2]
 
 
-@pytest.mark.parametrize("command", ["eval p.json t.csv --fail-under 0.5", "run p.json t.csv"])
+@pytest.mark.parametrize("command", ["eval p.json t.csv --fail-under 0.3", "run p.json t.csv"])
 def test_a_run_that_mostly_failed_keeps_its_rows_and_fails(cli, command):
     write_rows("t.csv", ("question", "answer", "region"), [TICKETS[0], TICKETS[-1], TICKETS[-1]])
     result = cli(f"{command} --out rows.csv --json", code=1)
@@ -231,7 +231,7 @@ def test_python_gives_the_same_figures_and_rows(cli):
     }
     assert list(result.table.columns) == list(read_rows("graded.csv")[0])
     assert (result.table.grade.mean(), result.fields) == (pytest.approx(result.accuracy), None)
-    assert repr(result) == "EvalResult(metric='accuracy', score=0.429, questions=8)"
+    assert repr(result) == "EvalResult(metric='accuracy', score=0.375, questions=8)"
 
 
 def test_python_takes_a_metric_of_ones_own():

@@ -256,7 +256,7 @@ def test_a_module_that_holds_a_program_is_evaluated_within_the_cap(server):
     assert (result.score, result.calls_per_question) == (1, 1)
 
 
-def test_in_an_evaluation_a_failed_call_is_no_miss_and_a_crash_is_one(served, caplog):
+def test_in_an_evaluation_a_refused_call_and_a_crash_are_misses(served, caplog):
     def script(body):
         if "order 2" in body["messages"][-1]["content"]:
             return Scripted("", finish_reason="content_filter")
@@ -268,7 +268,7 @@ def test_in_an_evaluation_a_failed_call_is_no_miss_and_a_crash_is_one(served, ca
 
     served(script)
     result = manyways.evaluate(Fragile(), ORDERS[:5], model="mock", progress=False)
-    assert (result.score, result.failed) == (0.75, 1)
+    assert (result.score, result.failed) == (0.6, 1)
     assert "failed on 1 example" in caplog.text
     with pytest.raises(manyways.ManywaysError, match=r"failed on most examples\. AttributeError"):
         manyways.evaluate(Fragile(), ORDERS[1:2], model="mock", progress=False)

@@ -123,15 +123,15 @@ def test_partial_grades_and_costs_reach_the_tables(served, cli):
     assert "% right" not in Path("out/results.md").read_text()
 
 
-def test_auto_shares_its_plans_and_meets_self_consistency_at_its_tokens(served, cli):
+def test_auto_shares_its_plans_and_meets_no_vote_that_its_tokens_do_not_buy(served, cli):
     server = served()
     entry = {"source": write_sums("test.jsonl", 8, 100), "dev": write_sums("dev.jsonl", 30), "dev_limit": 12}
     write_study(["auto", "self-consistency", "auto-evolve"], ["ablations"], [entry], equal_tokens=True)
     result = cli(RUN, "--set", "samples=12").json
     found = tables(result)
     assert Counter(map(kind_of, server.requests))["modules"] == 1
-    matched = next(label for label in found["Methods"] if label.startswith("self-consistency x"))
-    assert 0.5 < found["auto against each method"][matched][1] <= 1
+    assert found["auto against each method"]["self-consistency"][1] < 3 / 12  # so its rival is cot
+    assert not any(label.startswith("self-consistency x") for label in found["Methods"])
     assert found["Ablations, on the dev questions"]["all formats"][0] == 12
     taught = [json.dumps(body) for body in server.requests if kind_of(body) not in ("answer", "score")]
     assert not any(f"What is {1100 + n} " in prompt for n in range(8) for prompt in taught)

@@ -48,10 +48,11 @@ def test_each_kind_of_value_is_written():
 
 
 def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
+    five = [replace(score, calls=5) for score in scores("1111")]
     common = {"cot": scores("1000"), "auto": scores("1110")}
     sets = {
-        "a": {**common, "self-consistency": scores("1100"), "self-consistency x2": scores("0000")},
-        "b": {**common, "self-consistency": scores("1111"), "gepa": scores("1111")},
+        "a": {**common, "self-consistency": scores("1100"), "self-consistency x3": scores("0000")},
+        "b": {**common, "self-consistency": five, "gepa": scores("1111")},
         "no auto": {"cot": scores("1111")},
     }
     methods, against = pooled_tables(sets)
@@ -68,7 +69,7 @@ def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
 def test_a_set_that_has_not_yet_run_at_equal_tokens_is_not_pooled_as_if_it_had(scores, column, tokens):
     usual = [replace(score, calls=5) for score in scores("1100")]
     sets = {
-        "a": {"auto": scores("1110"), "self-consistency": usual, "self-consistency x2": scores("0000")},
+        "a": {"auto": scores("1110"), "self-consistency": usual, "self-consistency x3": scores("0000")},
         "b": {"auto": scores("1110", tokens=tokens), "self-consistency": usual},
     }
     assert list(column(pooled_tables(sets)[1], "Gain of auto")) == ["self-consistency"]

@@ -64,7 +64,7 @@ class _Capture:
     error: ManywaysError | None = None
 
     async def complete(self, engine: Engine, model: Model, request: ChatRequest) -> Reply:
-        """Get a reply from `engine`. Another engine keeps its own store and caps, and spends the job's too."""
+        """Get a reply from `engine`. Another engine keeps its store and caps, and the job's hold too."""
         with self._calling():
             if engine is not self.roles.engine:
                 model = _charged_to(self.roles.engine, model)
