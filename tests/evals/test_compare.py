@@ -33,10 +33,10 @@ def compared(*entries):
     return Comparison.of(TASK, "data", entries)
 
 
-def test_a_question_that_failed_for_either_is_left_out_of_the_pair():
-    comparison = compared(entry("cot", "?--+"), entry("clsp", "+?++"))
+def test_a_question_that_an_outage_took_from_either_is_left_out_of_the_pair():
+    comparison = compared(entry("cot", "?--" + "+" * 19), entry("clsp", "+?" + "+" * 20))
     paired = comparison.entries[1].gain
-    assert (paired.gain.n, paired.wins, paired.losses) == (2, 1, 0)
+    assert (paired.gain.n, paired.wins, paired.losses) == (20, 1, 0)
     assert "leaving out 1 more" in comparison.verdict
 
 

@@ -220,7 +220,7 @@ def test_a_set_whose_every_call_fails_does_not_end_the_study(served, cli):
     assert [section["name"] for section in result["sections"]] == ["short.jsonl"]
     assert "Every question failed" in result["skipped"][0]["reason"]
     write_study([], data=["short.jsonl", write_sums("long.jsonl", 3, 100)])
-    assert "Most questions failed" in cli(RUN, code=1).err
+    assert "cot on long.jsonl has no score" in cli(RUN, code=1).err
 
 
 def test_bbh_runs_file_by_file_and_is_summed_by_task(shared, served, cli):
