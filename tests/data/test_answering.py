@@ -35,11 +35,11 @@ def write_replies(name, replies):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
 def test_columns_values_and_order_are_kept(suffix):
-    source = saved("q.csv", 'code,Question,Answer\n007,"b, ""é""\nc?",1.10\nNA,=a?,x\n')
+    source = saved("q.csv", 'code,Question,Answer\n007,"b, ""é""\nc?",1.10\nNA,@a?,x\n')
     records = open_questions(answer(source, f"out.{suffix}", "four"))
     assert [list(record.values.items()) for record in records] == [
         [("code", "007"), ("Question", 'b, "é"\nc?'), ("Answer", "1.10"), ("predicted_answer", "four")],
-        [("code", "NA"), ("Question", "=a?"), ("Answer", "x"), ("predicted_answer", "four")],
+        [("code", "NA"), ("Question", "@a?"), ("Answer", "x"), ("predicted_answer", "four")],
     ]
 
 
@@ -68,7 +68,7 @@ def test_a_reply_is_never_a_formula_in_csv():
 def test_a_reply_is_never_a_formula_in_xlsx():
     write_replies("out.xlsx", [*FORMULAS, "007", "bell\a", "-12.5"])
     cells = openpyxl.load_workbook("out.xlsx").active["B"][1:]
-    assert [cell.value for cell in cells] == [*FORMULAS, "007", "bell\ufffd", -12.5]
+    assert [cell.value for cell in cells] == [*FORMULAS, "007", "bell_x0007_", -12.5]
     assert {cell.data_type for cell in cells[:-1]} == {"s"}
 
 

@@ -1,13 +1,14 @@
 """Reading a user's examples, and working out the task from them and from any signature."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
-from manyways.core.task import Task
+from manyways.core.task import Task, TaskColumns
+from manyways.data.examples.kept import check_same_columns
 from manyways.data.loading import Dataset, from_python, load
 from manyways.data.options import DataOptions
 from manyways.programs.asking.tasks import RESERVED_FIELDS, task_from
@@ -24,6 +25,7 @@ class ExampleReader:
     Args:
         kept: The task of a program that is being refitted or evaluated.
         any_answers: Take Python examples whose answers have any form, for a metric of the user's own.
+        rivals: The tasks of other programs that will be asked the same questions.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class ExampleReader:
         require_answers: bool = True,
         *,
         any_answers: bool = False,
+        rivals: Iterable[Task] = (),
     ) -> None:
         if kept and (signature is not None or options.answer_type not in (None, kept.answer_type)):
             raise InputError(_KEEPS_TASK)
@@ -45,10 +48,26 @@ class ExampleReader:
         # A `str` output says nothing of its answers, so their type is inferred.
         if self._declared and (kept or self._declared.answer_type != "text"):
             options = replace(options, answer_type=self._declared.answer_type)
-        self._options = options
+        self._options = options.keeping(kept.columns if kept else None)
+        self._rivals = [task.columns for task in rivals if task.columns and task is not kept]
+        self._columns: TaskColumns | None = None
 
     def read(self, source: Any, like: Dataset | None = None) -> Dataset:
-        """Read a file, a benchmark or Python objects, with the fields and the answer type of `like`."""
+        """Read a file, a benchmark or Python objects, with the fields and the answer type of `like`.
+
+        The first source is read by the kept task's columns, and any later one by those of the first.
+        """
+        dataset = self._read(source, like)
+        for rival in self._rivals:
+            check_same_columns(
+                dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, rival
+            )
+        if self._columns is None:
+            self._columns = dataset.roles.to_keep(self._options.columns.kept)
+            self._options = self._options.keeping(self._columns)
+        return dataset
+
+    def _read(self, source: Any, like: Dataset | None) -> Dataset:
         shape = like or self._declared
         options = replace(self._options, answer_type=like.answer_type) if like else self._options
         names: dict[str, Any] = {}
@@ -70,7 +89,7 @@ class ExampleReader:
         if self._kept and definition:
             raise InputError(_KEEPS_TASK)
         if not (task := self._declared):
-            return task_of(dataset, definition)
+            return replace(task_of(dataset, definition), columns=self._columns)
         if not self._kept:
             own = task.definition.removeprefix(self._signature.instructions)
             task = replace(task, definition=definition + own if definition else task.definition)
@@ -80,7 +99,7 @@ class ExampleReader:
                 )
         if task.labels and not self._any_answers:
             _check_labels(task, dataset)
-        return task
+        return replace(task, columns=self._columns)
 
 
 def task_of(dataset: Dataset, definition: str | None) -> Task:
@@ -101,6 +120,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
         labels=dataset.labels,
         fields=dataset.fields,
         units=dataset.units,
+        columns=dataset.roles.to_keep(),
     )
 
 
@@ -111,5 +131,5 @@ def _check_labels(task: Task, dataset: Dataset) -> None:
         if example.answer is not None and labels.key(example.answer) is None:
             raise InputError(
                 f"The answer {example.answer!r} of example {example.id} is not one of the task's labels. "
-                "Mend it, or compile with a signature that has that label."
+                "Fix it, or compile with a signature that has that label."
             )

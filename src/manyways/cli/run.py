@@ -1,6 +1,7 @@
 """`manyways run`."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +57,10 @@ def run(
     from manyways.programs.failures import Failures
 
     spec = read_program(program, point)
-    rows = open_questions(source, data.options(models.seed), input_fields=spec.task.input_fields)
+    options = data.options(models.seed)
+    if spec.task.columns:  # so that options are looked for only if the program picks one
+        options = replace(options, answer_type=spec.task.answer_type).keeping(spec.task.columns)
+    rows = open_questions(source, options, input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config])
     with models.roles() as chosen:
         opened: Reasoner = open_program(spec, chosen)

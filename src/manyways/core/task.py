@@ -68,6 +68,20 @@ class AnswerField:
 
 
 @dataclass(frozen=True, slots=True)
+class TaskColumns:
+    """The columns that a task's examples came from, so that later files are read the same way."""
+
+    inputs: Mapping[str, tuple[str, ...]]
+    """The columns of each input field. Only the context may have several, or none."""
+    answers: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    verbatim: tuple[str, ...] = ()
+    """Those that were sent as they are, even if they held JSON."""
+    unused: tuple[str, ...] = ()
+    """Those that were left out. None of them is used later, unless the user names it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     """What is asked, and what an answer looks like."""
 
@@ -83,6 +97,8 @@ class Task:
     """The fields of a record, whose answer is the text of a JSON object by field name."""
     units: bool = False
     """Whether the gold answers name units of measure, so that answers keep theirs."""
+    columns: TaskColumns | None = field(default=None, compare=False)
+    """None in programs of earlier releases, and where there were no examples."""
 
     @property
     def has_classes(self) -> bool:

@@ -1,7 +1,9 @@
 """Stream a file's questions in and their answers out, in memory that does not grow with the file."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,14 +12,16 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, replacing
-from manyways.core.task import Question
+from manyways.core.task import Question, Task
 from manyways.data.examples.columns import ColumnRoles, find_roles
 from manyways.data.examples.questions import read_question
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
-from manyways.data.readers.rows import FileHeader, RowSource
+from manyways.data.readers.rows import FileHeader, RowSource, RowTally, SourceRow
 from manyways.data.readers.sources import open_source
-from manyways.data.writers import Write, writer_for
+from manyways.data.writers import ColumnType, Write, check_format, writer_for
+
+logger = logging.getLogger(__name__)
 
 _DEFAULTS = DataOptions()
 _NOT_ROWS = {"ways": "a program", "metadata": "a saved module", "model_list": "a model config"}
@@ -51,37 +55,57 @@ def open_questions(
     source: str | Path, options: DataOptions = _DEFAULTS, *, input_fields: Sequence[str] = ("question",)
 ) -> QuestionFile:
     """Read every row once, so that a bad one is found before any call is paid for."""
-    parts = tuple(
-        (part.rows, find_roles(part.rows, part.options(options), input_fields, None))
-        for part in open_source(source, options, input_fields)
-    )
-    count = sum(1 for _ in islice(_records(parts, options.seed), options.limit))
+    parts = []
+    for part in open_source(source, options, input_fields):
+        roles = find_roles(part.rows, part.options(options), input_fields, None)
+        parts.append((part.rows, replace(roles, answers={}, aliases=())))
+    tally = RowTally()
+    deque(islice(_records(parts, options.seed, tally.read), options.limit), maxlen=0)
     files = tuple(file for rows, _ in parts for file in rows.header.files)
-    return QuestionFile(replace(parts[0][0].header, row_count=count, files=files), count, parts, options.seed)
+    header = tally.noted(replace(parts[0][0].header, files=files))
+    if fillers := [row.number for rows in header.fillers.values() for row in rows]:
+        logger.warning(
+            "%s holds no question, so it comes back with no answer%s.",
+            *(parts[0][0].place(fillers[0]), f", as do {len(fillers) - 1:,} more" * (len(fillers) > 1)),
+        )
+    return QuestionFile(header, tally.count, tuple(parts), options.seed)
 
 
-def _records(parts: Sequence[tuple[RowSource, ColumnRoles]], seed: int) -> Iterator[QuestionRow]:
+def _records(
+    parts: Sequence[tuple[RowSource, ColumnRoles]],
+    seed: int,
+    read: Callable[[RowSource], Iterator[SourceRow]] = RowSource.read,
+) -> Iterator[QuestionRow]:
     for rows, roles in parts:
-        for row in rows.read():
+        for row in read(rows):
             yield QuestionRow(
                 rows.place(row.number), row.values, read_question(rows, row, roles, seed).question
             )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class AnswerWriter:
-    """Writes each of the user's rows with its new values."""
+    """Writes each of the user's rows with its new values, and the rows between that hold no question."""
 
     added: tuple[str, ...]
     """The new columns, under the names that they got."""
     _wanted: tuple[str, ...]
     _write: Write
+    _fillers: Mapping[int, Sequence[SourceRow]]
+    _written: int = 0
 
     def write(self, values: Mapping[str, Any], added_values: Sequence[Any] | Mapping[str, Any]) -> None:
         """Write one row. `added_values` are in the order of `added`, or keyed by the names asked for."""
         if isinstance(added_values, Mapping):
             added_values = [added_values.get(name) for name in self._wanted]
         self._write(values, dict(zip(self.added, added_values, strict=True)))
+        self._written += 1
+        self.write_fillers()
+
+    def write_fillers(self) -> None:
+        """Write the rows that come before the next question."""
+        for row in self._fillers.get(self._written, ()):
+            self._write(row.values, dict.fromkeys(self.added))
 
 
 def check_table(path: Path | None, header: FileHeader, *, inputs: Iterable[object] = ()) -> None:
@@ -89,7 +113,7 @@ def check_table(path: Path | None, header: FileHeader, *, inputs: Iterable[objec
     if path is None:
         return
     check_outputs(path, inputs=[*header.files, *inputs])
-    writer_for(path)
+    check_format(path, header)
     # A loaded program or module no longer knows its file, and a config may include others.
     if kind := next((_NOT_ROWS[key] for key in _json_keys(path) if key in _NOT_ROWS), None):
         raise InputError(f"{path} is {kind}, and would be overwritten. Write to another path.")
@@ -105,15 +129,36 @@ def _json_keys(path: Path) -> list[str]:
 
 @contextmanager
 def write_answers(
-    path: Path, header: FileHeader | Sequence[str], added: Sequence[str]
+    path: Path, header: FileHeader | Sequence[str], added: Sequence[str], task: Task | None = None
 ) -> Iterator[AnswerWriter]:
-    """Write the user's columns as they were, then `added`. The file appears only if the block ends well."""
+    """Write the user's columns as they were, then `added`. The file appears only if the block ends well.
+
+    The `task` gives the added columns their types, in the formats that have any.
+    """
     if not isinstance(header, FileHeader):
         header = FileHeader(tuple(header))
     check_table(path, header)
     names = unused_names(header.names, added)
-    with replacing(path) as draft, writer_for(path)(draft, header, names) as write:
-        yield AnswerWriter(names, tuple(added), write)
+    types = {name: _type_of(wanted, task) for name, wanted in zip(names, added, strict=True)}
+    with replacing(path) as draft, writer_for(path)(draft, header, types) as write:
+        writer = AnswerWriter(names, tuple(added), write, header.fillers)
+        writer.write_fillers()
+        yield writer
+
+
+def _type_of(column: str, task: Task | None) -> ColumnType:
+    """Return the type of an added column: a record's field, an answer, or one of our figures."""
+    if field := next((field for field in (task.fields if task else ()) if field.name == column), None):
+        is_plain = field.answer_type in ("number", "yes_no", "date", "list")  # a label is text, even 1 or 2
+        return field.output_type if is_plain else "str"
+    match column.rpartition("_")[2]:
+        case "answer" | "guess" if not task or task.answer_type in ("number", "math"):
+            return "numeral"
+        case "confidence" | "cost" | "grade":
+            return "float"
+        case "tokens":
+            return "int"
+    return "str"
 
 
 def unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:

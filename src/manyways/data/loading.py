@@ -21,7 +21,7 @@ from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
 from manyways.data.options import DataOptions
 from manyways.data.readers.objects import object_rows
-from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, SourceRow, listed
+from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, RowTally, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
 from manyways.data.readers.values import as_text, clean_text
 
@@ -47,6 +47,8 @@ class Dataset:
     """Whether the gold answers name units of measure."""
     fields: tuple[AnswerField, ...] = ()
     """The fields of a record."""
+    answers_cut: frozenset[str] = frozenset()
+    """The answers of the rows that a limit left out."""
 
     @property
     def input_fields(self) -> tuple[str, ...]:
@@ -115,6 +117,10 @@ def from_python(
     """
     rows, with_inputs = object_rows(examples)
     inputs = input_fields or with_inputs or ()
+    if with_inputs and set(with_inputs) == set(inputs):
+        options = options.keeping(None)
+    elif with_inputs and len(inputs) == len(with_inputs) == 1 and not options.columns.question:
+        options = replace(options, columns=replace(options.columns, question=with_inputs[0]))
     declared = bool(with_inputs) or not {"question", "context"}.issuperset(inputs)
     roles = find_roles(rows, options, inputs, _output_names(output_field, fields), declared=declared)
     if require_answers and not roles.answers:
@@ -179,7 +185,8 @@ def _read_dataset(
     positions = {name: n for n, name in enumerate(rows.header.names)}
     numbers: list[int] = []
     kept, asked = [], []
-    for row in rows.read():
+    tally = RowTally()
+    for row in tally.read(rows):
         if len(numbers) == MAX_LOADED_ROWS:
             raise InputError(f"{rows.name} has more than {MAX_LOADED_ROWS:,} rows. Use a sample of it.")
         numbers.append(row.number)
@@ -190,17 +197,14 @@ def _read_dataset(
         return rows.place(numbers[index])
 
     reader = GoldReader(kept, [item.question for item in asked], roles, place, require_answers and check_type)
-    dataset = Dataset(rows.name, (), "record", rows.header, roles)
+    dataset = Dataset(rows.name, (), "record", tally.noted(rows.header), roles)
     if is_record:
         if options.answer_type not in (None, "record"):
             raise InputError("Several answer columns make a record. Leave --answer-type out.")
         found, accepted = reader.records(fields)
         dataset = replace(dataset, fields=found)
     else:
-        hint = " If it is a formula, save the file from a spreadsheet program." * bool(
-            rows.header.layout.sheet
-        )
-        column, accepted = reader.answers(asked, options.answer_type, hint if require_answers else None)
+        column, accepted = reader.answers(asked, options.answer_type, required=require_answers)
         dataset = replace(dataset, answer_type=column.answer_type, labels=column.labels, units=column.units)
     if asked[-1].question.text.casefold().rstrip(":") in ("total", "grand total", "sum"):
         logger.warning("%s looks like a row of totals. Remove it if it is not a question.", place(-1))
@@ -263,7 +267,18 @@ def _merge_bbh(tasks: Sequence[Dataset], options: DataOptions) -> Dataset:
 
 def _finish(dataset: Dataset, options: DataOptions, output_field: str | Sequence[str] | None) -> Dataset:
     name = output_field if isinstance(output_field, str) else dataset.output_field
-    dataset = replace(dataset, examples=dataset.examples[: options.limit], output_field=name)
+    examples = dataset.examples[: options.limit]
+    cut = dataset.examples[len(examples) :]
+    fillers = {
+        above: rows for above, rows in dataset.header.fillers.items() if not cut or above < len(examples)
+    }
+    dataset = replace(
+        dataset,
+        examples=examples,
+        header=replace(dataset.header, row_count=len(examples), fillers=fillers),
+        output_field=name,
+        answers_cut=frozenset(example.answer for example in cut if example.answer),
+    )
     _warn_of_duplicates(dataset)
     return dataset
 

@@ -1,6 +1,7 @@
 """The usual names of columns, by which a header is found and each column gets its role."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -86,7 +87,12 @@ LONG_ANSWER = re.compile(
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """Return a column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return "".join(filter(is_spelling, unicodedata.normalize("NFC", name.casefold())))
+
+
+def is_spelling(char: str) -> bool:
+    """Tell a letter, a digit or a mark such as a vowel sign from the punctuation between them."""
+    return unicodedata.category(char)[0] in "LMN" and not "\ufe00" <= char <= "\ufe0f"  # an emoji's style
 
 
 def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
@@ -105,6 +111,12 @@ def may_be_input(name: str) -> bool:
     return not (name.startswith("__") or WORKING.search(plain(name)) or METADATA.search(plain(name)))
 
 
+def kept_question(columns: Columns) -> frozenset[str]:
+    """Return the name of the column that a program was asked from, which is as sure as any usual name."""
+    inputs = columns.kept.inputs if columns.kept else {}
+    return frozenset(plain(path) for name, paths in inputs.items() if name != "context" for path in paths)
+
+
 def header_score(cells: Iterable[str], columns: Columns) -> int:
     """Score how surely these cells name the columns. Zero unless one of them names the question."""
     names = {plain(cell) for cell in cells if len(cell) < 200}
@@ -114,6 +126,6 @@ def header_score(cells: Iterable[str], columns: Columns) -> int:
             ranks = [given]
         return max((10 - n for n, usual in enumerate(ranks) if names & usual), default=0)
 
-    question = score([columns.question], QUESTION)
+    question = score([columns.question], (QUESTION[0] | kept_question(columns), *QUESTION[1:]))
     others = score(columns.answer, ANSWER) + score(columns.context, [ALWAYS_CONTEXT])
     return question and question + others + score((), CHOICES) + score([columns.id], ID)

@@ -1,12 +1,12 @@
 """What a user may say about how their data is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
-from manyways.core.task import ANSWER_TYPES, AnswerType
+from manyways.core.task import ANSWER_TYPES, AnswerType, TaskColumns
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class Columns:
     choices: Sequence[str] = ()
     """One column that holds all the options, or one column for each."""
     id: str | None = None
+    kept: TaskColumns | None = None
+    """A program's own columns, which stand in for those that the user does not name."""
 
     def __post_init__(self) -> None:
         for role in ("answer", "context", "choices"):
@@ -52,6 +54,10 @@ class DataOptions:
             raise InputError(f"The limit must be 1 or more, not {self.limit}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f"The separator must be one character, such as ';', not {self.separator!r}.")
+
+    def keeping(self, kept: TaskColumns | None) -> "DataOptions":
+        """Return the options that read a source by a program's own columns."""
+        return replace(self, columns=replace(self.columns, kept=kept))
 
 
 def data_options(

@@ -1,34 +1,38 @@
-"""Write rows in each output format, so that a model's text never becomes a formula."""
+"""Write rows in each output format, so that no value is cut and no text becomes a formula."""
 
 import csv
 import datetime
-import logging
+import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, Literal
 
 from manyways.core.errors import InputError
+from manyways.core.task import OutputType
+from manyways.data.formulas import defused
 from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
 from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
-logger = logging.getLogger(__name__)
-
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d[\d,]*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?", re.ASCII)
-_FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-+=@－＋＝＠]")
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+"""What XML cannot hold, which xlsx writes as in _x0007_, and text that would be taken for that."""
 _MAX_CELL_CHARS = 32_767
 _BATCH_ROWS = 2_000
+_WIDER = {"int": ("float",), "list[int]": ("list[float]",)}
 
+ColumnType = OutputType | Literal["numeral"]
+"""A "numeral" is text that usually spells a number, such as the answer to a sum."""
+Added = Mapping[str, ColumnType]
 Values = Mapping[str, Any]
 Write = Callable[[Values, Values], None]
 """Takes a row's own values and its added ones."""
 
 
-def writer_for(path: Path) -> Callable[[Path, FileHeader, Sequence[str]], AbstractContextManager[Write]]:
+def writer_for(path: Path) -> Callable[[Path, FileHeader, Added], AbstractContextManager[Write]]:
     """Return the writer that a file's extension calls for."""
     match path.suffix.lower():
         case ".csv" | ".tsv":
@@ -44,30 +48,33 @@ def writer_for(path: Path) -> Callable[[Path, FileHeader, Sequence[str]], Abstra
     )
 
 
+def check_format(path: Path, header: FileHeader) -> None:
+    """Refuse a format that is unknown, or that cannot hold the user's rows whole."""
+    if writer_for(path) is _xlsx:
+        if (rows := header.row_count + sum(map(len, header.fillers.values()))) >= MAX_SHEET_ROWS:
+            raise InputError(f"A sheet cannot hold {rows:,} rows. Write a .csv or .parquet file.")
+        _check_length(header.longest_text)
+
+
 @contextmanager
-def _delimited(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
+def _delimited(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     source = header.layout
     separator = "\t" if path.suffix.lower() == ".tsv" else ";" if source.separator == ";" else ","
     # A file that was not plain UTF-8 probably came from Excel, which needs the mark to read UTF-8.
     encoding = "utf-8" if source.encoding in (None, "utf-8") else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
-        writer.writerow([*(header.titles or header.names), *added])
+        writer.writerow(map(defused, (*(header.titles or header.names), *added)))
 
         def write(values: Values, new: Values) -> None:
-            own = [as_text(values.get(name)) for name in header.names]
-            writer.writerow([*own, *(_defuse(as_text(value)) for value in new.values())])
+            cells = (*map(values.get, header.names), *new.values())
+            writer.writerow([defused(as_text(value)) for value in cells])
 
         yield write
 
 
-def _defuse(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would otherwise run."""
-    return f"'{text}" if _FORMULA_START.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
-
-
 @contextmanager
-def _json(path: Path, header: FileHeader, added: Sequence[str], *, array: bool) -> Iterator[Write]:
+def _json(path: Path, header: FileHeader, added: Added, *, array: bool) -> Iterator[Write]:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         before = "\n"
 
@@ -83,73 +90,116 @@ def _json(path: Path, header: FileHeader, added: Sequence[str], *, array: bool) 
 
 
 @contextmanager
-def _parquet(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
+def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
+    """Give each added column its type, or a wider one if a model's value does not fit it.
+
+    The types are known only after the last row, so the rows wait in a nameless file, added values as JSON.
+    The user's columns from other formats become text.
+    """
     import pyarrow
     import pyarrow.parquet
 
+    own = header.schema or pyarrow.schema([(name, pyarrow.string()) for name in header.names])
+    types = {name: [kind, *_WIDER.get(kind, ()), "str"] for name, kind in added.items()}
+    waiting = pyarrow.schema([*own, *((name, pyarrow.string()) for name in added)])
     batch: list[Values] = []
-    writer: Any = None
 
     def flush() -> None:
-        nonlocal writer
-        if writer is None:
-            writer = pyarrow.parquet.ParquetWriter(path, _parquet_schema(header, added, batch))
-        columns = [_parquet_column(field, batch) for field in writer.schema]
-        writer.write_table(pyarrow.table(columns, schema=writer.schema))
+        columns = [_arrow_array([row.get(field.name) for row in batch], field.type) for field in waiting]
+        stream.write_table(pyarrow.table(columns, schema=waiting))
         batch.clear()
 
     def write(values: Values, new: Values) -> None:
+        for name, value in new.items():
+            types[name] = [kind for kind in types[name] if value is None or _fits(value, kind)]
+        batch.append({**values, **{name: json.dumps(value) for name, value in new.items()}})
         if len(batch) == _BATCH_ROWS:
             flush()
-        batch.append({**values, **new})
 
-    try:
-        yield write
-        flush()
-    finally:
-        if writer is not None:
-            writer.close()
+    with TemporaryFile(dir=path.parent) as spool:
+        with pyarrow.ipc.new_stream(spool, waiting) as stream:
+            yield write
+            flush()
+        spool.seek(0)
+        fields = [(name, _arrow_type(kinds[0])) for name, kinds in types.items()]
+        schema = pyarrow.schema([*own, *fields], own.metadata)
+        with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+            for rows in pyarrow.ipc.open_stream(spool):
+                typed = [_typed(rows[name].to_pylist(), kinds[0]) for name, kinds in types.items()]
+                writer.write_table(pyarrow.table([*rows.columns[: len(own)], *typed], schema=schema))
 
 
-def _parquet_schema(header: FileHeader, added: Sequence[str], first_rows: Sequence[Values]) -> Any:
-    """Type the columns. Those from other formats become text, as a later row may break any guess."""
+def _fits(value: Any, kind: str) -> bool:
+    """Tell whether a column of this type would hold the value exactly."""
+    match kind:
+        case "int":
+            return type(value) is int and abs(value) < 2**63
+        case "float":
+            return isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53)
+        case "bool":
+            return isinstance(value, bool)
+        case "date":
+            with suppress(TypeError, ValueError):
+                return bool(datetime.date.fromisoformat(value).isoformat() == value)
+            return False
+        case "list" | "list[int]" | "list[float]":
+            return isinstance(value, list) and all(_fits(item, kind[5:-1]) for item in value)
+    return True
+
+
+def _arrow_type(kind: str) -> Any:
     import pyarrow
 
-    schema = header.schema or pyarrow.schema([(name, pyarrow.string()) for name in header.names])
-    for name in added:
-        kinds = {type(row[name]) for row in first_rows if row[name] is not None}
-        kind = "int64" if kinds == {int} else "float64" if kinds and kinds <= {int, float} else "string"
-        schema = schema.append(pyarrow.field(name, kind))
-    return schema
+    if kind.startswith("list"):
+        return pyarrow.list_(_arrow_type(kind[5:-1]))
+    names = {"int": "int64", "float": "float64", "bool": "bool", "date": "date32"}
+    return pyarrow.type_for_alias(names.get(kind, "string"))
 
 
-def _parquet_column(field: Any, rows: Sequence[Values]) -> Any:
+def _typed(texts: Sequence[str], kind: str) -> Any:
+    """Return a column of JSON texts as values of a type that they all fit."""
+    values = map(json.loads, texts)
+    convert: Mapping[str, Callable[[Any], Any]] = {
+        "float": float,
+        "date": datetime.date.fromisoformat,
+        "list": lambda items: list(map(_utf8, items)),
+    }
+    if kind in convert:
+        values = (None if value is None else convert[kind](value) for value in values)
+    return _arrow_array(list(values), _arrow_type(kind))
+
+
+def _arrow_array(values: Sequence[Any], kind: Any) -> Any:
     import pyarrow
 
-    values = [row.get(field.name) for row in rows]
-    if field.type == "string":
-        values = [None if v is None else as_text(v).encode(errors="backslashreplace") for v in values]
-    return pyarrow.array(values, field.type)
+    return pyarrow.array(list(map(_utf8, values)) if kind == "string" else values, kind)
+
+
+def _utf8(value: Any) -> bytes | None:
+    return None if value is None else as_text(value).encode(errors="backslashreplace")
 
 
 @contextmanager
-def _xlsx(path: Path, header: FileHeader, added: Sequence[str]) -> Iterator[Write]:
+def _xlsx(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
+    """Keep the rows in a nameless file until the last, since openpyxl's own would outlive a killed run."""
     from openpyxl import Workbook
 
-    if header.row_count >= MAX_SHEET_ROWS:
-        raise InputError(f"A sheet cannot hold {header.row_count:,} rows. Write a .csv or .parquet file.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet(header.layout.sheet)
-    sheet.append([_xlsx_cell(sheet, name or None) for name in (*(header.titles or header.names), *added)])
+    def put(values: Sequence[Any]) -> None:
+        spool.write(json.dumps([_sheet_value(value) for value in values]) + "\n")
 
     def write(values: Values, new: Values) -> None:
-        cells = [*(values.get(name) for name in header.names), *map(_number_if_exact, new.values())]
-        sheet.append([_xlsx_cell(sheet, value) for value in cells])
+        typed = (v if added[name] == "str" else _number_if_exact(v) for name, v in new.items())
+        put([*map(values.get, header.names), *typed])
 
-    try:
+    with TemporaryFile("w+", encoding="ascii", dir=path.parent) as spool:
+        put([name or None for name in (*(header.titles or header.names), *added)])
         yield write
-    finally:
-        book.save(path)  # after a failure too: nothing else removes openpyxl's temporary file
+        spool.seek(0)
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet(header.layout.sheet)
+        for line in spool:
+            sheet.append([_xlsx_cell(sheet, value) for value in json.loads(line)])
+        book.save(path)
 
 
 def _number_if_exact(value: Any) -> Any:
@@ -162,33 +212,46 @@ def _number_if_exact(value: Any) -> Any:
     return float(value) if exact else value
 
 
+def _sheet_value(value: Any) -> Any:
+    """Return what a cell holds: nothing, a truth value, a number, a number and its format, or text."""
+    if isinstance(value, JsonNumber):
+        value = _number_if_exact(value)
+    match value:
+        case None:
+            return None
+        case FormattedNumber():
+            return value.value, value.format
+        case int() if abs(value) < 10**15:
+            return value
+        case float() if math.isfinite(value):
+            return value
+        case datetime.date() | datetime.time() | datetime.timedelta() if not getattr(value, "tzinfo", None):
+            from openpyxl.cell.cell import get_time_format
+            from openpyxl.utils.datetime import to_excel
+
+            return to_excel(value), get_time_format(type(value))
+    text = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value))
+    _check_length(len(text))
+    return text
+
+
+def _check_length(characters: int) -> None:
+    if characters > _MAX_CELL_CHARS:
+        raise InputError(
+            f"A text has {characters:,} characters, and a sheet's cell holds {_MAX_CELL_CHARS:,}. "
+            "Write a .csv, .jsonl or .parquet file."
+        )
+
+
 def _xlsx_cell(sheet: Any, value: Any) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
-    if isinstance(value, FormattedNumber):
-        cell = WriteOnlyCell(sheet, value.value)
-        cell.number_format = value.format
-        return cell
-    if isinstance(value, JsonNumber):
-        value = _number_if_exact(value)
-    if _fits_a_cell(value):
+    if isinstance(value, list):
+        cell = WriteOnlyCell(sheet, value[0])
+        cell.number_format = value[1]
+    elif isinstance(value, str):
+        cell = WriteOnlyCell(sheet, value)
+        cell.data_type = "s"  # openpyxl takes any text that starts with = for a formula
+    else:
         return value
-    text = _NOT_XML.sub("\ufffd", as_text(value))
-    if len(text) > _MAX_CELL_CHARS:
-        logger.warning(
-            "A text of %d characters was cut to fit a cell. A .csv file would keep it all.", len(text)
-        )
-    cell = WriteOnlyCell(sheet, text[:_MAX_CELL_CHARS])
-    cell.data_type = "s"  # openpyxl takes any text that starts with = for a formula
     return cell
-
-
-def _fits_a_cell(value: Any) -> bool:
-    match value:
-        case int():
-            return abs(value) < 10**15
-        case float():
-            return math.isfinite(value)
-        case datetime.date() | datetime.time() | datetime.timedelta():
-            return getattr(value, "tzinfo", None) is None
-    return value is None

@@ -9,6 +9,7 @@ from itertools import product
 
 from manyways.answers import options_in
 from manyways.core.errors import InputError
+from manyways.core.task import TaskColumns
 from manyways.data import names
 from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.context import find_context, warn_of_unused_context
@@ -20,9 +21,10 @@ from manyways.data.examples.finder import (
     is_chat,
     leaves,
 )
+from manyways.data.examples.kept import check_stand_ins, question_field, unused_paths, with_kept
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
-from manyways.data.readers.rows import RowSource
+from manyways.data.readers.rows import RowSource, listed
 from manyways.data.readers.values import as_text, texts_in
 
 logger = logging.getLogger(__name__)
@@ -53,6 +55,25 @@ class ColumnRoles:
     """Columns that were asked for by name, and so may hold JSON."""
     unread: tuple[str, ...] = ()
     """Columns that may hold the answers, where none was found that does."""
+    unused: tuple[str, ...] = ()
+    """Columns that are neither shown to a model nor graded against."""
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The columns that a model sees."""
+        return (*(path for paths in self.inputs.values() for path in paths), *self.choices)
+
+    def to_keep(self, earlier: TaskColumns | None = None) -> TaskColumns:
+        """Return what a program remembers. What it left out `earlier` stays out, unless it is now in use."""
+        used = (*self.shown, *self.answers.values())
+        unused = dict.fromkeys((*(earlier.unused if earlier else ()), *self.unused))
+        return TaskColumns(
+            dict(self.inputs),
+            tuple(path for path in self.answers.values() if self.shuffled or path not in self.shown),
+            () if self.shuffled else self.choices,
+            tuple(path for path in self.shown if path in self.verbatim),
+            tuple(path for path in unused if path not in used),
+        )
 
 
 def find_roles(
@@ -67,10 +88,13 @@ def find_roles(
 
     Without `input_fields`, the inputs are the question and any context. `declared` inputs are those of
     the user's own signature, and are taken as they are. With `output_fields=None`, no answer is wanted.
+    A column is found by the user's flag, else by the name that a program remembers, else unaided.
     """
-    finder, given = ColumnFinder(rows), options.columns
-    if rows.header.layout.header_row == 0 and not given.question:
-        given = _by_position(finder, given)
+    flags, kept = options.columns, options.columns.kept
+    finder, named = ColumnFinder(rows), with_kept(rows, flags)
+    given = (
+        _by_position(finder, named) if rows.header.layout.header_row == 0 and not named.question else named
+    )
     question = finder.require(given.question) if given.question else None
     context = [finder.require(name) for name in given.context if name != "none"] if given.context else None
     choices = [finder.require(name) for name in given.choices]
@@ -79,9 +103,11 @@ def find_roles(
     answers = {} if is_bare else _named_answers(finder, given.answer, output_fields or (), options)
     if question and question.path in _paths(answers.values()):
         raise InputError("--question-column and --answer-column name the same column. Change one.")
-    verbatim = [*filter(None, [question]), *(context or ()), *answers.values()]
+    verbatim = [*answers.values()]
+    verbatim += [question] if question and flags.question else []
+    verbatim += context if context and flags.context else []
 
-    inputs = _inputs(finder, input_fields or ("question",), question, declared=declared)
+    inputs = _inputs(finder, input_fields or ("question",), question, context, declared=declared)
     question = inputs.get("question") or list(inputs.values())[-1]
     wrong: list[SampledColumn] = []
     if not choices and not declared and options.answer_type in (None, "choice"):
@@ -108,20 +134,26 @@ def find_roles(
         elif input_fields:
             raise finder.missing("context")
     elif not declared:
-        warn_of_unused_context(finder, question, context)
+        warn_of_unused_context(finder, question, context, kept.unused if kept else ())
     verbatim += [column for column in context or () if plain(column.name) in names.ALWAYS_CONTEXT]
     verbatim += [*inputs.values(), *answers.values()] if declared else []
     unread = [] if answers or is_bare else list(filter(_may_be_answer, finder.free(leaves(finder.top))))
-    return ColumnRoles(
+    graded = [] if is_bare else [*answers.values(), *aliases]
+    shown = [*(column for each in columns.values() for column in each), *choices]
+    roles = ColumnRoles(
         {name: _paths(columns[name]) for name in input_fields or columns},
         {} if is_bare else {name: column.path for name, column in answers.items()},
         _paths(aliases),
         _paths(choices),
         shuffled,
         id.path if id else None,
-        frozenset(_paths(verbatim)),
+        frozenset(_paths(verbatim)).union(kept.verbatim if kept else ()),
         _paths(unread),
+        tuple(unused_paths(finder.top, _paths([*shown, *graded]))),
     )
+    if kept:
+        check_stand_ins(finder, named, columns, choices, [] if output_fields is None else graded)
+    return roles
 
 
 def _may_be_answer(column: SampledColumn) -> bool:
@@ -153,16 +185,28 @@ def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
 
 
 def _inputs(
-    finder: ColumnFinder, fields: Sequence[str], question: SampledColumn | None, *, declared: bool
+    finder: ColumnFinder,
+    fields: Sequence[str],
+    question: SampledColumn | None,
+    context: Sequence[SampledColumn] | None,
+    *,
+    declared: bool,
 ) -> Named:
     """Take a column for each input but a question's context. A lone input is the question, by any name."""
     if len(fields) == 1:
         own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
         return {fields[0]: question or own or _question(finder)}
-    named = [name for name in fields if declared or name not in ("question", "context")]
-    found = {name: finder.require(name) for name in named}
+    main = question_field(fields)
+    if question and not main:
+        raise InputError(
+            f"The inputs {listed(fields)} are each read from the column of that name. Rename the column, "
+            "and drop --question-column."
+        )
+    found = {main: question} if main and question else {}
+    apart = {*found, *(() if declared else ("question", "context")), *(("context",) if context else ())}
+    found = {name: finder.require(name) for name in fields if name not in apart} | found
     if "question" in fields and "question" not in found:
-        found["question"] = question or _question(finder)
+        found["question"] = _question(finder)
     return found
 
 
@@ -244,12 +288,21 @@ def _named_answers(
     columns = [finder.require(name) for name in given]
     if len(fields) > 1 and len(columns) == len(fields):
         by_name = {plain(column.name): column for column in columns}
-        return {name: by_name.get(plain(name), column) for name, column in zip(fields, columns, strict=True)}
-    if len(fields) > 1 and any(map(finder.named, fields)):
-        return {name: finder.require(name) for name in fields}
+        paired = {
+            name: by_name.get(plain(name), column) for name, column in zip(fields, columns, strict=True)
+        }
+        return paired if len(set(paired.values())) == len(fields) else dict(zip(fields, columns, strict=True))
+    if len(fields) > 1 and any((found := {name: _field_column(finder, name) for name in fields}).values()):
+        return {name: column or finder.require(name) for name, column in found.items()}
     if not columns and len(fields) == 1 and fields[0] != "answer" and (own := finder.named(fields[0])):
         columns = [own]
     return _answer_fields(columns, options)
+
+
+def _field_column(finder: ColumnFinder, field: str) -> SampledColumn | None:
+    """Take a field's column. Programs of earlier releases have _ for each vowel sign in a field's name."""
+    spelled = [column for column in finder.top if re.sub(r"\W+", "_", column.name).strip("_") == field]
+    return finder.take(spelled[0]) if len(spelled) == 1 else finder.named(field)
 
 
 def _answer_fields(columns: Sequence[SampledColumn], options: DataOptions) -> Named:

@@ -41,10 +41,11 @@ def find_context(
 
 
 def warn_of_unused_context(
-    finder: ColumnFinder, question: SampledColumn, given: Sequence[SampledColumn] | None
+    finder: ColumnFinder, question: SampledColumn, given: Sequence[SampledColumn] | None, known: Sequence[str]
 ) -> None:
-    """Give notice of text for which a compiled program has no input."""
-    found = [*_by_name(finder, question), *_unused_prose(finder, question)] if given is None else given
+    """Give notice of text for which a compiled program has no input, unless it was compiled without it."""
+    text = [*_by_name(finder, question), *_unused_prose(finder, question)]
+    found = [column for column in text if not column.is_among(known)] if given is None else given
     for path in dict.fromkeys(column.path for column in found):
         logger.warning("The column %r is not among the program's inputs, so the model will not see it.", path)
 

@@ -91,6 +91,12 @@ class SampledColumn:
     def within(self, other: "SampledColumn") -> bool:
         return self is other or (self.parent is not None and self.parent.within(other))
 
+    def is_among(self, paths: Iterable[str]) -> bool:
+        """Tell whether it is one of these columns in any spelling, or lies inside one."""
+        paths = set(paths)
+        is_named = plain(self.path) in map(plain, paths) if plain(self.path) else self.path in paths
+        return is_named or (self.parent is not None and self.parent.is_among(paths))
+
 
 def levels(columns: Sequence[SampledColumn]) -> Iterator[Sequence[SampledColumn]]:
     """Yield the columns, then those inside them, and so on down."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from typing import Any
 
 from manyways.answers import GoldColumn, extract, infer_field
@@ -64,14 +65,14 @@ class GoldReader:
     check: bool
 
     def answers(
-        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, hint: str | None
+        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, *, required: bool
     ) -> tuple[GoldColumn, Iterator[Accepted]]:
-        """Return the type and each row's accepted answers. Given a `hint`, an empty one is an error."""
+        """Return the type and each row's accepted answers, of which a `required` one cannot be empty."""
         name, path = next(iter(self.roles.answers.items()), ("answer", None))
         golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
-        if hint is not None and () in golds:
+        if required and () in golds:
             place = self.place(golds.index(()))
-            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.{hint}")
+            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.")
         if not _are_alternatives(golds, self.questions, path or "", kind):
             golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
         for column in self.roles.aliases:
@@ -85,14 +86,16 @@ class GoldReader:
     def records(self, known: Sequence[AnswerField]) -> tuple[tuple[AnswerField, ...], Iterator[Accepted]]:
         """Return the fields, typed one by one, and each row's values as the text of a JSON object."""
         given = {field.name: field for field in known}
-        fields, columns = [], []
+        fields: list[AnswerField] = []
+        columns = []
         for name, path in self.roles.answers.items():
             cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
             values = [
                 list(items) if isinstance(raw, list) or texts_in(raw) or raw == "[]" else "; ".join(items)
                 for items, raw in cells
             ]
-            fields.append(field := given.get(name) or infer_field(_identifier(name), values))
+            taken = [each.name for each in fields]
+            fields.append(field := given.get(name) or infer_field(_identifier(name, taken), values))
             texts = [value if isinstance(value, str) else "" for value in values]
             found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)
             pairs = zip(values, found.answers, strict=True)
@@ -231,7 +234,9 @@ def _asserted(value: Any) -> tuple[str, ...]:
     )
 
 
-def _identifier(name: str) -> str:
-    """Spell a column's name so that it can be a field of a signature."""
-    name = re.sub(r"\W+", "_", name).strip("_")
-    return name if name.isidentifier() else f"field_{name}"
+def _identifier(name: str, taken: Sequence[str]) -> str:
+    """Spell a column's name so that it can be a field of a signature, with a number if that is `taken`."""
+    spelled = "".join(char if char == "_" or names.is_spelling(char) else " " for char in name)
+    name = "_".join(spelled.split()).strip("_")
+    name = name if name.isidentifier() else f"field_{name}"
+    return next(each for n in count(1) if (each := name + f"_{n}" * (n > 1)) not in taken)

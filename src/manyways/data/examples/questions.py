@@ -13,7 +13,7 @@ from manyways.data.examples.columns import ColumnRoles
 from manyways.data.examples.finder import cell
 from manyways.data.readers.objects import native
 from manyways.data.readers.rows import MAX_ROW_CHARS, RowSource, SourceRow, too_long
-from manyways.data.readers.values import as_text, clean_text, excerpt, flattened, unreadable_kind
+from manyways.data.readers.values import UnreadCell, as_text, clean_text, excerpt, flattened, unreadable_kind
 
 _NO_CHOICES = ChoiceList()
 
@@ -27,6 +27,10 @@ class ReadQuestion(NamedTuple):
 
 def read_question(rows: RowSource, row: SourceRow, roles: ColumnRoles, seed: int) -> ReadQuestion:
     """Build the question from its columns. An error names the row."""
+    if rows.header.layout.sheet:
+        for column in (*roles.shown, *roles.answers.values(), *roles.aliases):
+            if isinstance(value := row.values.get(column), UnreadCell):
+                raise InputError(f"{rows.place(row.number)}: {value.fault}")
     try:
         question, choices = _read(row.values, roles, seed)
     except ValueError as error:

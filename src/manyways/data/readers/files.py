@@ -100,8 +100,7 @@ def _open_parquet(path: Path) -> RowSource:
         with _parquet(path) as file:
             batches = file.iter_batches(batch_size=512, use_threads=False)
             for number, values in enumerate((row for batch in batches for row in _python_rows(batch)), 1):
-                if any(value is not None for value in values.values()):
-                    yield SourceRow(number, values)
+                yield SourceRow(number, values, all(value is None for value in values.values()))
 
     return RowSource(
         str(path), FileHeader(tuple(schema.names), layout=FileLayout("Parquet"), schema=schema), read

@@ -49,18 +49,30 @@ def rows_below(
     names = _distinct(header.titles)
     width = max((n for n, title in enumerate(header.titles, 1) if title.strip()), default=len(names))
 
+    blank = dict.fromkeys(names)
+
     def rows() -> Iterator[SourceRow]:
+        last = header.number
         for number, cells in enumerate(read(), 1):
-            if number <= header.number or _is_filler(cells, header):
+            if number <= header.number or not cells:
                 continue
-            if len(cells) > len(names) and any(as_text(cell).strip() for cell in cells[width:]):
+            if layout.sheet or len(names) == 1:  # between rows of several values, an empty line is no row
+                yield from (SourceRow(empty, blank, True) for empty in range(last + 1, number))
+            last, is_filler = number, _is_filler(cells, header)
+            if is_filler and _is_markdown(cells, layout):
+                continue
+            if (
+                not is_filler
+                and len(cells) > len(names)
+                and any(as_text(cell).strip() for cell in cells[width:])
+            ):
                 above = f"the header in row {header.number}" if header.number else "the first row"
                 fix = f"Put quotes round values that hold {layout.separator!r}." if layout.separator else ""
                 raise InputError(
                     f"{name}, row {number}: there are {len(cells)} values, but {above} has {len(names)}. "
                     f"{fix or 'Give each column a name.'}"
                 )
-            yield SourceRow(number, dict(zip_longest(names, cells[: len(names)])))
+            yield SourceRow(number, dict(zip_longest(names, cells[: len(names)])), is_filler)
 
     titles = header.titles if header.number else ()
     return RowSource(name, FileHeader(names, titles, replace(layout, header_row=header.number)), rows)
@@ -87,6 +99,12 @@ def _is_filler(cells: Cells, header: HeaderRow) -> bool:
         if not _NO_CONTENT.fullmatch(as_text(cell)):
             return tuple(cells) == header.titles
     return True
+
+
+def _is_markdown(filler: Cells, layout: FileLayout) -> bool:
+    """Tell the fence around a pasted table, or the rule under its header, from a row of the data."""
+    text = "".join(map(as_text, filler))
+    return text.strip() == "```" or (layout.separator == "|" and "---" in text)
 
 
 def _distinct(titles: Sequence[str]) -> tuple[str, ...]:

@@ -1,12 +1,16 @@
 """Rows as a source gives them, and the sizes past which they are refused."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
+from manyways.data.readers.values import UnreadCell
+
+logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 1_000_000_000
 """Of a file, and of what a compressed file unpacks to."""
@@ -25,6 +29,8 @@ class SourceRow(NamedTuple):
 
     number: int
     values: Mapping[str, Any]
+    is_filler: bool = False
+    """Whether it is blank, a rule or the header again. It keeps its place in an output."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +58,25 @@ class FileHeader:
     row_count: int = 0
     files: tuple[Path, ...] = ()
     """Those that the rows come from, which no output may replace."""
+    fillers: Mapping[int, Sequence[SourceRow]] = field(default_factory=dict)
+    """The rows that hold no question, by the number of questions above them."""
+    longest_text: int = 0
+    """The characters in the longest cell."""
 
 
 @dataclass(frozen=True, slots=True)
 class RowSource:
-    """A source's rows. Each call of `read` streams them from the start."""
+    """A source's rows. Each call of `stream` or `read` streams them from the start."""
 
     name: str
     header: FileHeader
-    read: Callable[[], Iterator[SourceRow]]
+    stream: Callable[[], Iterator[SourceRow]]
     unit: str = "row"
     """What a row's number counts."""
+
+    def read(self) -> Iterator[SourceRow]:
+        """Stream the rows that are not fillers."""
+        return (row for row in self.stream() if not row.is_filler)
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -78,6 +92,36 @@ class RowSource:
         if not rows:
             raise InputError(f"{self.name} has no rows below its header. Add some questions.")
         return rows
+
+
+class RowTally:
+    """Notes, as the questions' rows stream by, what it takes to write every row back whole."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._longest = 0
+        self._unread = ""
+        self._fillers: dict[int, list[SourceRow]] = {}
+
+    def read(self, rows: RowSource) -> Iterator[SourceRow]:
+        """Stream what `rows.read` does."""
+        for row in rows.stream():
+            if row.is_filler:
+                self._fillers.setdefault(self.count, []).append(row)
+                continue
+            self.count += 1
+            if rows.header.layout.sheet and not self._unread:
+                unread = (value for value in row.values.values() if isinstance(value, UnreadCell))
+                self._unread = next((f"{rows.place(row.number)}: {cell.fault}" for cell in unread), "")
+            lengths = [len(value) for value in row.values.values() if isinstance(value, str)]
+            self._longest = max(self._longest, *lengths, 0)
+            yield row
+
+    def noted(self, header: FileHeader) -> FileHeader:
+        """Return the header with all that was noted, and name the first cell that had no value."""
+        if self._unread:
+            logger.warning("%s Its column is not used, and an output keeps such cells as text.", self._unread)
+        return replace(header, row_count=self.count, fillers=self._fillers, longest_text=self._longest)
 
 
 def keyed_rows(

@@ -40,7 +40,7 @@ class SourcePart:
         if self.benchmark is None or given.columns.answer:
             return given
         own = asdict(self.benchmark.columns) | {
-            role: name for role, name in asdict(given.columns).items() if name
+            role: name for role, name in asdict(given.columns).items() if name and role != "kept"
         }
         if self.benchmark is not WIKITQ:  # their other columns are notes on the question
             own["context"] = own["context"] or "none"

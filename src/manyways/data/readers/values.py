@@ -32,6 +32,14 @@ class JsonNumber(str):
     __slots__ = ()
 
 
+class UnreadCell(str):
+    """A spreadsheet's cell that has no value. Its text is the formula, or an error such as #REF!."""
+
+    __slots__ = ("fault",)
+    fault: str
+    """Names the cell, the cause and the fix."""
+
+
 @dataclass(frozen=True, slots=True)
 class FormattedNumber:
     """A spreadsheet's number with its format, which may be all that is left of a typed 007."""

@@ -1,12 +1,14 @@
 """Read Excel workbooks."""
 
+import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -24,24 +26,50 @@ from manyways.data.readers.rows import (
     check_file_size,
     listed,
 )
-from manyways.data.readers.values import FormattedNumber
+from manyways.data.readers.values import FormattedNumber, UnreadCell, excerpt
+
+_FORMULA = re.compile(rb"[/:]f>")
+_NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+"""Libraries that write formulas set this, and spreadsheet programs clear it."""
+_RECALCULATE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 
 def open_xlsx(path: Path, options: DataOptions) -> RowSource:
     """Read the sheet that was asked for, or else the visible one that has questions."""
     with _reading(path), warnings.catch_warnings(action="ignore"):  # about features that we do not read
         packed = io.BytesIO(path.read_bytes())  # unlike a file, it needs no closing
-        check_file_size(path, sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
+        archive = zipfile.ZipFile(packed)
+        check_file_size(path, sum(part.file_size for part in archive.infolist()))
         book = openpyxl.load_workbook(packed, read_only=True, data_only=True, keep_links=False)
-        headers = {sheet.title: _header(sheet, options) for sheet in _sheets(path, book, options.sheet)}
+        formulas = None
+        if _mentions(archive, "/worksheets/", _FORMULA):  # openpyxl reads values or formulas, never both
+            formulas = openpyxl.load_workbook(packed, read_only=True, keep_links=False)
+        uncalculated = _mentions(archive, "/workbook.xml", _NEVER_CALCULATED)
+
+        def rows(sheet: Any) -> Iterator[Cells]:
+            return _rows(sheet, formulas and formulas[sheet.title], uncalculated=uncalculated)
+
+        sheets = _sheets(path, book, options.sheet)
+        headers = {sheet.title: _header(sheet, rows(sheet), options) for sheet in sheets}
     title, header = _choose(path, {title: header for title, header in headers.items() if header})
 
     def read() -> Iterator[Cells]:
         with _reading(path):
-            yield from _rows(book[title])
+            yield from rows(book[title])
 
     warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
     return rows_below(f"{path} (sheet {title!r})", header, read, FileLayout("xlsx", sheet=title))
+
+
+def _mentions(archive: zipfile.ZipFile, place: str, pattern: re.Pattern[bytes]) -> bool:
+    """Search the XML of the parts whose names hold `place`, which is far quicker than parsing it."""
+    for name in (name for name in archive.namelist() if place in f"/{name}"):
+        with archive.open(name) as part:
+            text = b""
+            while chunk := part.read(1 << 20):
+                if pattern.search(text := text[-64:] + chunk):
+                    return True
+    return False
 
 
 @contextmanager
@@ -64,17 +92,41 @@ def _sheets(path: Path, book: Any, wanted: str | None) -> list[Any]:
     raise InputError(f"{path} has no sheet {wanted!r}. Use one of {listed(book.sheetnames)}.")
 
 
-def _rows(sheet: Any) -> Iterator[Cells]:
-    """Stream every row from the first, each up to its last filled cell."""
-    for row in islice(sheet.iter_rows(), MAX_SHEET_ROWS):
+def _rows(sheet: Any, formulas: Any, *, uncalculated: bool) -> Iterator[Cells]:
+    """Stream every row from the first, each up to its last filled cell.
+
+    `formulas` is the same sheet, opened for its formulas. In an `uncalculated` workbook, a formula's result
+    of 0 or "" is only its writer's placeholder.
+    """
+    for each in filter(None, (sheet, formulas)):
+        each.reset_dimensions()  # some programs state A1 for every sheet
+    written = repeat(()) if formulas is None else formulas.iter_rows()
+    for row, sources in zip(islice(sheet.iter_rows(), MAX_SHEET_ROWS), written, strict=False):
         values = [_value(cell) for cell in row]
+        for place, (cell, source) in enumerate(zip(row, sources, strict=False)):
+            is_missing = cell.value is None and cell.data_type != "str"
+            if source.data_type == "f" and (is_missing or (uncalculated and _is_placeholder(cell))):
+                formula = str(getattr(source.value, "text", source.value))  # an array formula is an object
+                values[place] = _unread(cell, formula, "is a formula with no saved value", _RECALCULATE)
         while values and values[-1] is None:
             values.pop()
         yield values
 
 
+def _is_placeholder(cell: Any) -> bool:
+    return cell.data_type != "b" and cell.value in (None, 0, datetime.time())  # 0, in a date's format
+
+
+def _unread(cell: Any, text: str, cause: str, fix: str) -> UnreadCell:
+    unread = UnreadCell(text)
+    unread.fault = f"the cell {cell.coordinate} {cause} ({excerpt(text)}). {fix}"
+    return unread
+
+
 def _value(cell: Any) -> Any:
     value = cell.value
+    if cell.data_type == "e" and value:
+        return _unread(cell, value, "holds a spreadsheet error", "Correct it.")
     if isinstance(value, str):
         return unescape(value)  # Excel stores a carriage return as _x000D_
     if type(value) not in (int, float):
@@ -83,10 +135,9 @@ def _value(cell: Any) -> Any:
     return number if cell.number_format == "General" else FormattedNumber(number, cell.number_format)
 
 
-def _header(sheet: Any, options: DataOptions) -> HeaderRow | None:
+def _header(sheet: Any, rows: Iterator[Cells], options: DataOptions) -> HeaderRow | None:
     stated_width = sheet.max_column or 0
-    sheet.reset_dimensions()  # some programs state A1 for every sheet
-    top = list(islice(_rows(sheet), HEADER_SEARCH_ROWS))
+    top = list(islice(rows, HEADER_SEARCH_ROWS))
     header = find_header(top, options.columns)
     if header is None:
         return None
