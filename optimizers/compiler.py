@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import dspy
 
 from manyways.core.cells import GradedRow, Row
 from manyways.core.errors import CapReached
 from manyways.core.task import Example
+from manyways.core.twins import twin_key
+from manyways.core.usage import Meter, Usage, fallback_note
 from manyways.optimizers.check import check
 from manyways.optimizers.configuration import CompileConfig
 from manyways.optimizers.fitting.results import Fit
@@ -25,7 +27,7 @@ from manyways.programs.baselines.methods import method_named
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import STAND_IN, Way
+from manyways.programs.way import Way
 
 LABELLING, PROPOSING = "Asking the reference", "Proposing ways"
 SEARCHING, CHECKING = "Filling the table", "Checking on unseen questions"
@@ -42,6 +44,8 @@ class Compiled:
     unseen_rows: Sequence[GradedRow] = ()
     stopped: CapReached | None = None
     """The cap that ended the compile early. The program is then the best that the paid cells support."""
+    replies: Usage = field(default_factory=Usage)
+    """All that the compile rests on, stored or new."""
 
 
 class Compiler(CompileConfig):
@@ -50,6 +54,8 @@ class Compiler(CompileConfig):
     async def compile(self, split: Split) -> Compiled:
         """Propose ways, fill the table and search it, then check the choice on unseen questions."""
         split = self.prepare(split)
+        meter = self.roles.meter = self.roles.meter or Meter()
+        self.notes += self.start_from.notes_on_ways if self.start_from else []
         compiled = Compiled(await self._chain_of_thought(), split)
         try:
             with dspy.context(trace=None):
@@ -66,7 +72,9 @@ class Compiler(CompileConfig):
                         compiled = await self._check(compiled, unseen)
         except CapReached as cap:
             compiled = replace(compiled, stopped=cap)
-        return compiled
+        return replace(
+            compiled, spec=_with_fallbacks(compiled.spec, meter.total).sealed(), replies=meter.total
+        )
 
     async def _label(self, split: Split) -> Split:
         if self.reference:
@@ -81,7 +89,6 @@ class Compiler(CompileConfig):
         """Return the ways, and any cap that came before the last round of them."""
         if self.start_from:
             table.add(self.start_from.ways)
-            self.notes += [note for note in self.start_from.notes if note.startswith(STAND_IN)]
             with suppress(CapReached):  # the search meets the cap itself, and keeps what was paid for
                 await self._pilot(split, self.start_from.ways, dev)
             return self.start_from.ways, None
@@ -125,6 +132,7 @@ class Compiler(CompileConfig):
             ways=tuple(ways),
             judge=self.judge,
             policy=found.chosen.policy,
+            unmet=found.unmet,
             front=found.front,
             notes=(*self.notes, *found.notes),
         )
@@ -147,18 +155,14 @@ class Compiler(CompileConfig):
             min_confidence=spec.min_confidence,
             targets=self.settings,
         )
-        if overlap := compiled.split.overlap:
-            caveat = f"But {overlap} of them are in the dev set too, so these figures flatter the program."
-            evidence = evidence.model_copy(
-                update={"overlap": overlap, "verdict": f"{evidence.verdict} {caveat}"}
-            )
-        checked = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric})
+        unmet = (*spec.unmet, *evidence.refuted)
+        checked = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
         return replace(compiled, spec=checked, unseen_rows=rows)
 
     async def _build(self, method: str, split: Split, table: LiveTable) -> Compiled:
         """Take the place of proposing and searching, where there is nothing to fit or no label to fit on."""
         if self.start_from:
-            spec = self.start_from
+            spec = self.start_from.model_copy(update={"notes": tuple(self.notes)})
         else:
             self.on_stage(PROPOSING)
             if method == FormatAdapter.name:
@@ -178,7 +182,10 @@ class Compiler(CompileConfig):
         task, metric = self.task, self.settings.metric
         graders = (self.grader(task, e) if self.grader else gold_grader(task, e, metric) for e in examples)
         return [
-            graded_row(task, example, table.row(example.question), grade, metric)
+            replace(
+                graded_row(task, example, table.row(example.question), grade, metric),
+                twin_key=twin_key(example.question),
+            )
             for example, grade in zip(examples, graders, strict=True)
         ]
 
@@ -194,7 +201,7 @@ class Compiler(CompileConfig):
         ]
 
     def _stamped(self, spec: ProgramSpec, split: Split, found: Fit | None = None) -> ProgramSpec:
-        """Record this compile's models, metric and threshold in the program, and drop any older evidence."""
+        """Record this compile's models, metric and targets in the program, and drop any older evidence."""
         main, judge = self.roles.model(), self.roles.model("judge")
         others = [self.roles.model(named=way.model) for way in spec.ways if way.model]
         threshold = (found and found.min_confidence) or 0.0
@@ -207,6 +214,7 @@ class Compiler(CompileConfig):
                 "labelled": spec.labelled and self.labelled,
                 "taught": self.start_from.taught if self.start_from else split.taught,
                 "min_confidence": max(self.settings.min_confidence, threshold),
+                "targets": self.settings.targets,
                 "evidence": None,
             }
         )
@@ -215,5 +223,18 @@ class Compiler(CompileConfig):
         """Return the program that stands if a cap comes before anything is tried."""
         cot = await method_named("cot").build(self.task, self.roles, self.settings, ())
         note = "The cap came before any way was tried, so the program is plain chain of thought."
-        spec: ProgramSpec = cot.spec.model_copy(update={"notes": (note,), "labelled": self.labelled})
+        spec: ProgramSpec = cot.spec.model_copy(
+            update={"notes": (note,), "labelled": self.labelled, "targets": self.settings.targets}
+        )
         return spec
+
+
+def _with_fallbacks(spec: ProgramSpec, replies: Usage) -> ProgramSpec:
+    """Note the replies that fallbacks gave. While a model was down, they give no verdict on its targets."""
+    if not (note := fallback_note(replies)):
+        return spec
+    changes: dict[str, object] = {"notes": (*spec.notes, note)}
+    if replies.outages and spec.targets.is_gate:
+        void = {"sound": False, "refuted": (), "verdict": "The check gave no result: a model was down."}
+        changes |= {"unmet": (), "evidence": spec.evidence and spec.evidence.model_copy(update=void)}
+    return spec.model_copy(update=changes)

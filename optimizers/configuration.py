@@ -100,6 +100,11 @@ class CompileConfig:
         searched = method in get_args(Method)
         given |= ({"method": method} if searched else {}) | ({"fixed_formats": formats} if formats else {})
         checked = CompileSettings.read({**given, **(settings or {})})
+        kept = (
+            start_from.targets.model_dump(exclude_none=True, exclude={"min_confidence"}) if start_from else {}
+        )
+        if same := [f"{name}={value:g}" for name, value in kept.items() if getattr(checked, name) == value]:
+            fields["notes"] = [*fields.get("notes", ()), f"The refit kept {' and '.join(same)}."]
         return cls(task, roles, checked, None if searched else method, start_from, **fields)
 
     def __post_init__(self) -> None:
@@ -128,13 +133,16 @@ class CompileConfig:
     def split(self, examples: Sequence[Example], test: Sequence[Example] | None = None) -> Split:
         """Shuffle the dev questions and set some aside as unseen, unless bare or given a `test`."""
         share = self.settings.check_share * self.labelled
-        parts = self.prepare(split(examples, test, share=share, seed=self.roles.engine.seed))
-        if (target := self.settings.target_precision) and len(parts.dev) < fewest_questions(target):
-            logger.warning(
-                "A precision of %g cannot be promised from %d dev questions: it takes %d, with no error.",
-                *(target, len(parts.dev), fewest_questions(target)),
-            )
-        return parts
+        return self.prepare(split(examples, test, share=share, seed=self.roles.engine.seed))
+
+    def too_few_for_target(self, parts: Split) -> str | None:
+        """Say why no replies could show the target precision on so few dev questions, if that is so."""
+        if not (target := self.settings.target_precision) or len(parts.dev) >= fewest_questions(target):
+            return None
+        return (
+            f"A precision of {target:g} cannot be promised from {len(parts.dev)} dev questions: it takes "
+            f"{fewest_questions(target)}, with no error. Add examples, or lower the target."
+        )
 
     def prepare(self, parts: Split) -> Split:
         """Take the questions that teach out of those that rank and check. A second call changes nothing."""
@@ -266,7 +274,8 @@ class CompileConfig:
 
 def _kept_settings(spec: ProgramSpec) -> dict[str, object]:
     """Return the settings that a refit takes from its program, unless they are given."""
-    kept: dict[str, object] = {"min_confidence": spec.min_confidence, "prompts": spec.judge.prompts}
+    kept = spec.targets.model_dump(exclude_none=True)
+    kept |= {"min_confidence": spec.own_min_confidence, "prompts": spec.judge.prompts}
     return kept | ({"metric": spec.metric} if spec.metric in ("f1", "macro-f1") else {})
 
 

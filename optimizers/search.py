@@ -10,7 +10,7 @@ from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, WayTraits
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.choice import choose, shown_front
+from manyways.optimizers.fitting.choice import choose, shown_front, threshold_for
 from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.fitting.space import SearchSpace, TrialParams, allowed_ways, format_families
@@ -110,7 +110,7 @@ async def _search(
     selection = await asyncio.to_thread(choose, results, singles, settings)
     chosen = selection.result
     front = shown_front(results, chosen)
-    notes += selection.notes
+    notes += [*selection.unmet, *selection.notes]
     by_value = not (settings.target_accuracy or settings.target_precision)
     if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
         first = (
@@ -124,7 +124,7 @@ async def _search(
     if judge and _tries_judge(settings) and not chosen.params.judge:
         notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
 
-    points = {result: result.point() for result in front}
+    points = {result: result.point(threshold_for(result, settings.target_precision)) for result in front}
     return Fit(
         trials=tuple(result.trial(number) for number, result in enumerate(trials)),
         front=tuple(points.values()),
@@ -134,6 +134,7 @@ async def _search(
         grid=await _grid(validation, space, entrants),
         best_way=table.best_way.name,
         min_confidence=selection.min_confidence,
+        unmet=selection.unmet,
     )
 
 

@@ -1,4 +1,4 @@
-"""Which questions teach, which rank and which check. No question does two of these with its answer."""
+"""Which questions teach, which rank and which check. No question does two of these, nor do its twins."""
 
 import hashlib
 import logging
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
+from manyways.core.twins import bare_texts, twin_key
 from manyways.programs.asking.questions import prompt_inputs
 from manyways.programs.auto_evolve import EXAMPLES_SHOWN
 from manyways.programs.format_adapter import Demos
@@ -38,19 +39,17 @@ class Split:
     @property
     def for_teacher(self) -> list[Question]:
         """The dev questions without their answers. A teacher takes its examples from the first."""
-        return [example.question for example in self._safest_first]
+        return [example.question for example in self.dev]
 
     @property
     def taught(self) -> tuple[str, ...]:
         """The fingerprints of the questions that a teacher may see."""
-        shown = map(_fingerprint, self._safest_first[:EXAMPLES_SHOWN])
+        shown = map(_fingerprint, self.dev[:EXAMPLES_SHOWN])
         return (*shown, *(_WITH_ANSWER + _fingerprint(example) for example in self.training))
 
     def with_training(self, count: int) -> "Split":
-        """Move the last `count` distinct dev questions that are not unseen too, and their repeats."""
-        unseen = {_wording(example) for example in self.unseen}
-        last_first = dict.fromkeys(_wording(example) for example in reversed(self.dev))
-        moved = set([wording for wording in last_first if wording not in unseen][:count])
+        """Move the last `count` distinct dev questions, and their twins."""
+        moved = set(list(dict.fromkeys(map(_wording, reversed(self.dev))))[:count])
         dev, training = ([e for e in self.dev if (_wording(e) in moved) == side] for side in (False, True))
         return Split(tuple(dev), self.unseen, tuple(training))
 
@@ -62,7 +61,7 @@ class Split:
         """Leave out the questions whose answers were shown, and a teacher's examples from the unseen."""
         shown = set(map(id, _shown((*self.dev, *self.unseen), task, demos, taught)))
         dev = tuple(e for e in self.dev if id(e) not in shown)
-        unseen = tuple(e for e in self.unseen if id(e) not in shown and _fingerprint(e) not in taught)
+        unseen = tuple(e for e in self.unseen if id(e) not in shown and _fingerprints(e).isdisjoint(taught))
         if not dev:
             raise InputError("Every dev question is among the program's demos. Fit it on other questions.")
         if dropped := len(self.dev) + len(self.unseen) - len(dev) - len(unseen):
@@ -71,17 +70,26 @@ class Split:
             )
         return Split(dev, unseen, self.training)
 
-    @property
-    def _safest_first(self) -> list[Example]:
-        unseen = {_wording(example) for example in self.unseen}
-        return sorted(self.dev, key=lambda example: _wording(example) in unseen)
-
 
 def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share: float, seed: int) -> Split:
-    """Take `test` as the unseen questions, or else `share` of the examples. Repeats stay on one side."""
+    """Take `test` as the unseen questions, or else `share` of the examples. Twins stay on one side.
+
+    A user's `test` is kept whole, so its twins leave the examples.
+    """
     groups: dict[tuple[str, ...], list[Example]] = {}
     for example in examples:
         groups.setdefault(_wording(example), []).append(example)
+    if twins := [e for key in dict.fromkeys(map(_wording, test or ())) for e in groups.pop(key, ())]:
+        if not groups:
+            raise InputError(
+                "Every dev question is in the test set too, so none is left to fit on. Give different "
+                "questions, or no separate set, so that a share is set aside."
+            )
+        logger.warning(
+            "The dev and test sets overlap: %d dev question(s), such as example %s, are in the test set too, "
+            "and are left out of the dev set.",
+            *(len(twins), twins[0].id),
+        )
     shuffled = random.Random(seed).sample(list(groups.values()), len(groups))
     aside = 0 if test is not None or share == 0 else max(1, round(share * len(shuffled)))
     if len(shuffled) <= aside:
@@ -100,25 +108,31 @@ def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]
 
 def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str]) -> list[Example]:
     fields = task.input_fields
-    wordings = {_plain(str(demo.get(name, "")) for name in fields) for demo in demos}
+    wordings = {bare_texts(str(demo.get(name, "")) for name in fields) for demo in demos}
     learned = {each.removeprefix(_WITH_ANSWER) for each in taught if each.startswith(_WITH_ANSWER)}
 
     def is_shown(example: Example) -> bool:
         # A bootstrapped demo holds a question as the prompt words it, and a labelled one as it was given.
         forms = example.question.inputs, prompt_inputs(task, example.question)
-        in_demos = any(_plain(inputs.get(name, "") for name in fields) in wordings for inputs in forms)
-        return in_demos or _fingerprint(example) in learned
+        in_demos = any(bare_texts(inputs.get(name, "") for name in fields) in wordings for inputs in forms)
+        return in_demos or not _fingerprints(example).isdisjoint(learned)
 
     return list(filter(is_shown, examples)) if demos or learned else []
 
 
 def _fingerprint(example: Example) -> str:
-    return hashlib.sha256(ascii(_wording(example)).encode()).hexdigest()[:16]
+    return _digest(_wording(example))
+
+
+def _fingerprints(example: Example) -> set[str]:
+    """Return the fingerprint, and the one in older program files, which ignored only case and spacing."""
+    texts = (*example.question.inputs.values(), *example.question.choices)
+    return {_fingerprint(example), _digest(tuple(" ".join(text.casefold().split()) for text in texts))}
+
+
+def _digest(texts: tuple[str, ...]) -> str:
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
 
 
 def _wording(example: Example) -> tuple[str, ...]:
-    return _plain((*example.question.inputs.values(), *example.question.choices))
-
-
-def _plain(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(" ".join(text.casefold().split()) for text in texts)
+    return twin_key(example.question)

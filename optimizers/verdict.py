@@ -1,11 +1,12 @@
 """The verdict: the check's figures in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from manyways.core.intervals import Estimate, PairedGain, mean_grade
+from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.text import counted
-from manyways.optimizers.fitting.choice import target_outcomes
 from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.targets import target_outcomes
+from manyways.programs.failures import Failures
 from manyways.programs.spec import SELF_CONSISTENCY, Evidence, Measured
 
 FEW_QUESTIONS = 30
@@ -21,53 +22,44 @@ _SCORES = {
 
 
 def verdict(
-    evidence: Evidence, subject: str, rivals: Mapping[str, str], targets: SearchSettings | None
+    evidence: Evidence, subject: str, rivals: Mapping[str, str], settings: SearchSettings, precision: Estimate
 ) -> str:
     """Say how the program scored, how it stands to each of `rivals`, and whether it met its targets.
 
-    `rivals` gives the words for each method that is to be named.
+    `rivals` gives the words for each method that is to be named. `precision` is that of the answers given.
     """
     program, *others = evidence.methods
-    if not evidence.sound:
-        return _no_result(program, evidence.questions)
-    score = program.accuracy
+    named = [rival for rival in others if rival.name in rivals]
+    score, level = program.accuracy, evidence.equal_precision
     style = ".0%" if evidence.metric in ("accuracy", "agreement") else ".2f"
     scored = _SCORES.get(evidence.metric, _SCORES["grade"]).format(format(score.value, style))
     opening = f"On {counted(score.n, 'unseen question')} {subject} {scored} {_interval(score, style)}"
-    claims = [
-        _claim(evidence.gains[rival.name], rivals[rival.name], program, rival)
-        for rival in others
-        if rival.name in rivals and not mostly_failed(rival)
-    ]
-    if claims:
-        opening += f", {(' and ' if len(claims) == 2 else '; ').join(claims)}"
+    if named and level is None:
+        opening += ", " + _listed([_claim(evidence.gains[r.name], rivals[r.name], program, r) for r in named])
     sentences = [opening + ("; so few questions prove little." if score.n < FEW_QUESTIONS else ".")]
-    if precision := program.precision:
+    if program.precision:
         sentences.append(
             f"It answered {program.coverage:.0%} of them, with a precision of {precision.value:.0%} "
             f"{_interval(precision, '.0%')}."
         )
     elif not program.coverage:
-        sentences.append("It abstained on all of them.")
-    if targets:
-        # A program that never abstains is as precise as it is accurate.
-        precision = precision or mean_grade(list(program.outcomes.values()) if program.coverage else [])
-        sentences += target_outcomes(targets, evidence.metric, score, precision, program.cost)
-    return " ".join(sentences)
+        sentences.append("It answered none of them.")
+    if named and level is not None:
+        shares = _listed([f"{rivals[rival.name]} answers {rival.coverage:.0%}" for rival in named])
+        sentences.append(f"At equal precision ({100 * level:.3g}% or more), {shares}.")
+    return " ".join([*sentences, *target_outcomes(settings, evidence.metric, score, precision, program.cost)])
 
 
-def mostly_failed(method: Measured) -> bool:
-    """Return whether too few of a method's questions were answered for its figures to mean anything."""
-    return method.failed > method.accuracy.n or not method.accuracy.n
-
-
-def _no_result(program: Measured, questions: int) -> str:
-    if not program.accuracy.n:
-        return "No unseen question was answered, so nothing is known of the program's accuracy."
+def no_verdict(failures: Failures) -> str:
+    """Say why a check gave no result."""
     return (
-        f"The check gave no result: calls failed on {program.failed} of the {questions} unseen questions, "
-        "and the rest are no fair sample. Mend the cause and run it again: paid replies are kept."
+        f"The check gave no result: calls failed on {failures.failed} of the {failures.questions} unseen "
+        "questions. Fix the cause and run it again: paid replies are kept."
     )
+
+
+def _listed(claims: Sequence[str]) -> str:
+    return (" and " if len(claims) == 2 else "; ").join(claims)
 
 
 def _claim(paired: PairedGain, name: str, program: Measured, rival: Measured) -> str:

@@ -1,6 +1,8 @@
 """The program file: its ways, policy, front and evidence, as versioned JSON with no secret, path or time."""
 
+import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
@@ -15,7 +17,10 @@ from manyways.core.task import Task
 from manyways.programs.asking.judge import JudgeSpec
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.point import ParamValue, Point
-from manyways.programs.way import Way
+from manyways.programs.targets import Targets
+from manyways.programs.way import STAND_IN, Way
+
+logger = logging.getLogger(__name__)
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
 BEST_MODEL = "best-model"
@@ -30,13 +35,13 @@ class Measured(FrozenModel):
     calls: float
     cost: float | None
     failed: int
-    """Questions left unanswered by a failed call. They are neither right nor wrong."""
+    """Questions left unanswered by a failed call. They score 0, unless an outage took them."""
     coverage: float = 1.0
-    """The share of the other questions on which it did not abstain."""
+    """The share of the questions that it answered."""
     precision: Estimate | None = None
     """The accuracy on those alone."""
     outcomes: dict[str, float] = Field(default_factory=dict, exclude=True, repr=False)
-    """The grade on each question that did not fail, by id."""
+    """The grade on each question that no outage took, by id. A rival's is that with no abstaining."""
 
 
 class Evidence(FrozenModel):
@@ -44,7 +49,7 @@ class Evidence(FrozenModel):
 
     questions: int
     overlap: int = 0
-    """How many of them were in the dev set too."""
+    """How many of them were in the dev set too, which only older releases allowed."""
     methods: tuple[Measured, ...]
     gains: dict[str, PairedGain]
     """The program's gain over each baseline, by the baseline's name."""
@@ -53,7 +58,13 @@ class Evidence(FrozenModel):
     metric: str = "accuracy"
     """What each method's `accuracy` measures."""
     sound: bool = True
-    """False when most calls failed."""
+    """False when most calls failed, or an outage struck."""
+    equal_precision: float | None = None
+    """Where the program abstained: the precision at which each baseline was made to abstain too."""
+    refuted: tuple[str, ...] = ()
+    """The targets that these questions refute, in words."""
+    fingerprint: str | None = None
+    """Of the program that was measured, so that an edit shows. Older files have none."""
 
 
 def choose(front: Sequence[Point], max_tokens: float) -> Point:
@@ -69,6 +80,7 @@ def choose(front: Sequence[Point], max_tokens: float) -> Point:
 
 VERSION: Final = 2
 _MOST_BYTES = 100_000_000
+_REFIT = "To measure it again, compile with --from."
 
 
 class ProgramSpec(FrozenModel):
@@ -98,7 +110,12 @@ class ProgramSpec(FrozenModel):
     policy: AnyPolicy
     min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Below this, the program abstains."""
+    targets: Targets = Targets()
+    unmet: tuple[str, ...] = ()
+    """Why each target that the dev questions cannot promise, or that the check refuted, is not met."""
     front: tuple[Point, ...] = ()
+    front_fingerprint: str | None = None
+    """Of the ways and policies that the front's figures and thresholds are of. Older files have none."""
     evidence: Evidence | None = None
     """Of this policy and these prompts, on unseen questions."""
     notes: tuple[str, ...] = ()
@@ -130,30 +147,121 @@ class ProgramSpec(FrozenModel):
         by_name = {way.name: way for way in self.ways}
         return [by_name[name] for name in self.policy.ways]
 
+    @property
+    def own_min_confidence(self) -> float:
+        """The threshold that the user set, without any that was fitted for a target precision."""
+        return (self.targets.min_confidence or 0.0) if self.targets.target_precision else self.min_confidence
+
     def at(self, point: Point) -> "ProgramSpec":
-        """Return the same ways under another point's policy, of which the evidence says nothing."""
+        """Return the same ways under another point's policy and threshold, of which no evidence speaks."""
+        if not self.front_is_current:
+            logger.warning(
+                "The program has changed since its front was measured, so no point promises anything. %s",
+                _REFIT,
+            )
+        elif (target := self.targets.target_precision) and point.min_confidence is None:
+            logger.warning(
+                "This point promises no precision: no threshold was shown to reach the target of %g%%.",
+                100 * target,
+            )
         if point.policy == self.policy:
             return self
-        return self.model_copy(update={"policy": point.policy, "params": point.params, "evidence": None})
+        threshold = max(self.own_min_confidence, point.min_confidence or 0.0)
+        changes = {"policy": point.policy, "params": point.params, "min_confidence": threshold}
+        return self.model_copy(
+            update={**changes, "evidence": None, "unmet": (), "notes": tuple(self.notes_on_ways)}
+        )
+
+    def abstaining_below(self, min_confidence: float) -> "ProgramSpec":
+        """Return the program at another threshold, of which the evidence says nothing."""
+        if min_confidence == self.min_confidence:
+            return self
+        return self.model_copy(update={"min_confidence": min_confidence, "evidence": None})
+
+    @property
+    def front_is_current(self) -> bool:
+        """Whether the front's figures are of the ways as they are now."""
+        return self.front_fingerprint in (None, self._front_fingerprint())
+
+    def sealed(self) -> "ProgramSpec":
+        """Tie the evidence and the front to the program as it is now."""
+        read_back = self.model_validate(self.model_dump(mode="json"))
+        seal = {"fingerprint": read_back._own_fingerprint()}
+        evidence = self.evidence and self.evidence.model_copy(update=seal)
+        return self.model_copy(
+            update={"evidence": evidence, "front_fingerprint": read_back._front_fingerprint()}
+        )
+
+    def without_stale_evidence(self, path: Path | str) -> "ProgramSpec":
+        """Drop the evidence, with a notice, if the program was edited after it was measured."""
+        if not self.evidence or self.evidence.fingerprint in (None, self._own_fingerprint()):
+            return self
+        logger.warning("%s was edited after it was compiled, so its evidence is dropped. %s", path, _REFIT)
+        notes = (*self.notes_on_ways, "It was edited after it was compiled, so its evidence was dropped.")
+        return self.model_copy(update={"evidence": None, "unmet": (), "notes": notes})
+
+    @property
+    def notes_on_ways(self) -> list[str]:
+        """The notes that stay true for as long as the ways are kept."""
+        return [note for note in self.notes if note.startswith(STAND_IN)]
+
+    def _own_fingerprint(self) -> str:
+        return self._fingerprint([(self.policy, self.min_confidence)])
+
+    def _front_fingerprint(self) -> str:
+        return self._fingerprint([(point.policy, point.min_confidence) for point in self.front])
+
+    def _fingerprint(self, runs: Sequence[tuple[AnyPolicy, float | None]]) -> str:
+        """Hash all that decides the answers of some policies, each at its threshold.
+
+        Defaults are left out, so that a key which a later release adds changes nothing.
+        """
+        asked = {name for policy, _ in runs for name in policy.ways}
+        shared = {"model", "task", *(["judge"] if any(policy.uses_judge for policy, _ in runs) else [])}
+        dump: dict[str, Any] = {"mode": "json", "exclude_defaults": True}
+        parts = [
+            self.model_dump(include=shared, **dump),
+            # The order of a plan's steps is part of its prompt.
+            {w.name: [w.model_dump(**dump), json.dumps(w.plan)] for w in self.ways if w.name in asked},
+            [(policy.kind, policy.model_dump(**dump), threshold) for policy, threshold in runs],
+        ]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
         return json.dumps(self.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n"
 
 
 def read_spec(path: Path) -> ProgramSpec:
+    return spec_from(_read_json(path), path)
+
+
+def _read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is too large to be a program file. Name the file that compile wrote.")
-        written = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a file that compile wrote.") from error
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON: {error}") from error
-    return spec_from(written, path)
 
 
 def spec_from(written: Any, path: Path | str) -> ProgramSpec:
     """Check the JSON values of a program file of any version so far. Errors name it as `path`."""
+    spec = _validated(written, path)
+    return (spec if "targets" in written else _with_targets(spec)).without_stale_evidence(path)
+
+
+def _with_targets(spec: ProgramSpec) -> ProgramSpec:
+    """Give an older file its targets. Its one threshold was fitted for the chosen point alone."""
+    targets = Targets.from_words(spec.evidence.verdict if spec.evidence else "", spec.notes)
+    unmet = tuple(note for note in spec.notes if "is not promised" in note or "is out of reach" in note)
+    fitted = {"min_confidence": spec.min_confidence} if targets.target_precision and not unmet else {}
+    front = tuple(p.model_copy(update=fitted) if p.policy == spec.policy else p for p in spec.front)
+    return spec.model_copy(update={"targets": targets, "unmet": unmet, "front": front})
+
+
+def _validated(written: Any, path: Path | str) -> ProgramSpec:
     version = written.get("version") if isinstance(written, dict) else None
     if not isinstance(version, int):
         raise _damaged(path, "it has no version number")
@@ -174,7 +282,7 @@ def check_replaceable(path: Path) -> None:
     check_writable(path)
     if path.exists() and path.stat().st_size:
         try:
-            read_spec(path)
+            _validated(_read_json(path), path)
         except InputError as error:
             raise InputError(f"{error} It was left as it is: move it, or write to another path.") from error
 

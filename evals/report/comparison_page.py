@@ -14,6 +14,7 @@ from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
 from manyways.programs.asking.questions import whole_text
+from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Seen, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.way import Way
@@ -107,7 +108,7 @@ def _vote(entry: MethodResult, ways: Sequence[str]) -> Estimate:
     policy, grades = Vote(ways=tuple(ways)), []
     for outcome in entry.evaluation.outcomes:
         decision = replay(policy, Seen(outcome.decision.seen.cells))
-        if not decision.failed:
+        if not is_lost(decision):
             grades.append(outcome.way_grades.get(decision.verdict.way or "", 0))
     return mean_grade(grades)
 

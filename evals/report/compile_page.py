@@ -1,15 +1,16 @@
 """The page of a compile, and the shorter one that its program file alone supports."""
 
+import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from manyways.core.cells import GradedRow
-from manyways.core.intervals import PairedGain
 from manyways.core.task import Example
-from manyways.evals.metrics import SCORE_NAMES, price_ratio, score_heading
+from manyways.core.text import counted
+from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
 from manyways.evals.report.file import BRIEF, subject_of
 from manyways.evals.report.grades import decision_on, recall, seen_in, unseen_evaluation
+from manyways.evals.report.headline import RIVALS, headline
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
@@ -24,11 +25,8 @@ from manyways.evals.report.wording import name_of
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import Trial
 from manyways.programs.asking.questions import whole_text
-from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
-
-_RIVALS = {BEST_MODEL: "the best single model", COT: "chain of thought", SELF_CONSISTENCY: "Self-Consistency"}
-_CHEAPER, _DEARER = 0.9, 1.25
-"""Between these multiples, two prices count as equal."""
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES
+from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
 
 
 def compile_page(compiled: Compiled) -> str:
@@ -51,7 +49,22 @@ def compile_page(compiled: Compiled) -> str:
 
 def program_page(spec: ProgramSpec) -> str:
     """Build the brief page from a program file, which holds no trial, question or reply."""
-    return _page(spec, subject=BRIEF, compiled=None, dev=None)
+    evidence = spec.evidence and _without_false_vote(spec.evidence)
+    return _page(spec.model_copy(update={"evidence": evidence}), subject=BRIEF, compiled=None, dev=None)
+
+
+def _without_false_vote(evidence: Evidence) -> Evidence:
+    """Rename what an older release called Self-Consistency, where it had too few samples to be a vote."""
+    vote = next((each for each in evidence.methods if each.name == SELF_CONSISTENCY), None)
+    if evidence.fingerprint or not vote or round(vote.calls) >= FEWEST_SAMPLES:
+        return evidence
+    name = f"{counted(round(vote.calls), 'sample')} of chain of thought"
+    renamed = {
+        "methods": tuple(m.model_copy(update={"name": name}) if m is vote else m for m in evidence.methods),
+        "gains": {name if key == vote.name else key: gain for key, gain in evidence.gains.items()},
+        "verdict": re.sub(r"Self-Consistency( at equal \w+)?", name, evidence.verdict),
+    }
+    return evidence.model_copy(update=renamed)
 
 
 def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Trial] = (), **values: object) -> str:
@@ -67,63 +80,9 @@ def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Trial] = (), **va
         points=[(name_of(point), point) for point in front],
         plans=revisions(spec.ways),
         names=NAMES,
-        rivals=_RIVALS,
+        rivals=RIVALS,
         **values,
     )
-
-
-class Headline(NamedTuple):
-    tone: Literal["good", "plain", "bad"]
-    words: str
-
-
-def headline(spec: ProgramSpec) -> Headline:
-    """Say in a few words whether the compile paid off. Only a gain beyond chance counts."""
-    evidence = spec.evidence
-    if evidence is None or not evidence.methods or not evidence.methods[0].accuracy.n:
-        return Headline(
-            "plain", "Not checked on unseen questions" if spec.labelled else "Built without labels"
-        )
-    if not evidence.sound:
-        return Headline("bad", "Not a fair check: most calls failed")
-    if evidence.overlap:
-        return Headline("bad", "Not a fair check: some test questions were seen")
-    if spec.policy.ways == (COT,):
-        return Headline("plain", "The program is plain chain of thought")
-    if COT not in evidence.gains:
-        return Headline("plain", "Not compared with a baseline")
-    return _against_rivals(evidence)
-
-
-def _against_rivals(evidence: Evidence) -> Headline:
-    program, *rivals = evidence.methods
-    prices = {r.name: price_ratio([program.cost, r.cost], [program.tokens, r.tokens]) for r in rivals}
-    signs = {name: _sign(evidence.gains[name]) for name in _RIVALS if name in evidence.gains}
-
-    def at_price(name: str) -> str:
-        return ", at {:.2g} times the {}".format(*prices[name])
-
-    if losses := [name for name, sign in signs.items() if sign < 0]:
-        if no_dearer := [name for name in losses if prices[name][0] >= _CHEAPER]:
-            return Headline("bad", f"Did not pay off: worse than {_RIVALS[no_dearer[0]]}")
-        return Headline("plain", f"Worse than {_RIVALS[losses[0]]}{at_price(losses[0])}")
-    if level := [name for name in (BEST_MODEL, COT) if signs.get(name) == 0]:
-        rival, ratio = _RIVALS[level[0]], prices[level[0]][0]
-        if ratio < _CHEAPER:
-            return Headline("plain", f"No clear gain or loss against {rival}{at_price(level[0])}")
-        return Headline("plain", f"No clear gain over {rival}{at_price(level[0]) * (ratio > _DEARER)}")
-    # Samples of a cheap model can match any price, so they must not excuse that of a ladder.
-    dearest = BEST_MODEL if BEST_MODEL in signs else min(signs, key=prices.__getitem__)
-    if prices[dearest][0] > _DEARER:
-        return Headline("plain", f"Beat {_RIVALS[dearest]}{at_price(dearest)}")
-    if signs.get(SELF_CONSISTENCY) == 0:
-        return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
-    return Headline("good", "Paid off: beat every rival, and cost no more than the dearest")
-
-
-def _sign(paired: PairedGain) -> int:
-    """Return the sign of a gain, or 0 if it could be chance."""
-    return 0 if paired.p_value >= 0.05 else 1 if paired.gain.value > 0 else -1
 
 
 def _question_set(
@@ -154,7 +113,9 @@ def _shown(spec: ProgramSpec, example: Example, row: GradedRow, rivals: Sequence
         )
     for rival in rivals:
         grade = rival.outcomes.get(row.id)
-        finals[NAMES[rival.name]] = ShownAnswer("failed") if grade is None else ShownAnswer.graded(grade)
+        finals[NAMES[rival.name]] = (
+            ShownAnswer("failed", lost=True) if grade is None else ShownAnswer.graded(grade)
+        )
         # A refit whose own cot differs from the baseline calls the baseline plain.
         if rival.name == COT and (reply := replies.get(f"plain {COT}") or replies.get(COT)):
             finals[NAMES[COT]] = reply

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from manyways.core.cells import Cell
+from manyways.core.errors import OUTAGE
 from manyways.core.intervals import Estimate, mean_grade
+from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Decision
 
 Status = Literal["right", "partial", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
@@ -25,6 +27,8 @@ class ShownAnswer:
     value: str | None = None
     text: str = ""
     grade: float = 0.0
+    lost: bool = False
+    """Whether it failed in an outage, and so is no miss."""
 
     @classmethod
     def graded(cls, grade: float | None, value: str | None = None, text: str = "") -> "ShownAnswer":
@@ -36,7 +40,7 @@ class ShownAnswer:
     @classmethod
     def of_cell(cls, cell: Cell, grade: float | None) -> "ShownAnswer":
         if cell.status != "answered":
-            return cls(cell.status, None, cell.text)
+            return cls(cell.status, None, cell.text, lost=cell.status == "failed" and cell.reason == OUTAGE)
         return cls.graded(grade, cell.answer, cell.text)
 
     @classmethod
@@ -44,7 +48,7 @@ class ShownAnswer:
         if decision.cell:
             return cls.graded(grade, decision.cell.answer)
         if decision.failed:
-            return cls("failed")
+            return cls("failed", lost=is_lost(decision))
         statuses = {cell.status for cell in decision.seen.cells.values()}
         return cls("truncated" if statuses == {"truncated"} else "abstained")
 
@@ -127,8 +131,12 @@ class QuestionSet:
 
     @cached_property
     def failed(self) -> int:
-        """How many of `missed` are there only because of failed calls."""
-        return sum(set(self._misses(line)) == {"failed"} for line in self.missed)
+        """How many of `missed` are there only because of an outage."""
+        return sum(
+            len(self._misses(line))
+            == sum(line.finals[name].lost for name in self.subjects if name in line.finals)
+            for line in self.missed
+        )
 
     @cached_property
     def undecided(self) -> int:
@@ -171,5 +179,6 @@ def _status(answers: Mapping[str, ShownAnswer], name: str) -> Status:
 
 
 def _accuracy(answers: Iterable[ShownAnswer | None]) -> Estimate:
-    unknown = ("failed", "ungraded", "unasked")
-    return mean_grade([answer.grade for answer in answers if answer and answer.status not in unknown])
+    return mean_grade(
+        [a.grade for a in answers if a and not a.lost and a.status not in ("ungraded", "unasked")]
+    )

@@ -53,5 +53,6 @@ def _environment() -> Environment:
         p_value=wording.p_value,
         clip=clip,
         shorten=wording.shorten,
+        threshold=wording.threshold_of,
     )
     return environment

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from manyways.core.intervals import PairedGain
 from manyways.core.text import counted
+from manyways.core.usage import fallback_note
 from manyways.data.answering import unused_names
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import score_heading
@@ -106,12 +107,16 @@ class EvalResults:
         return figures.TextTable(title, header, rows)
 
     def sentences(self) -> Iterator[str]:
-        """Word the abstentions, the causes of the misses, and the paired test."""
+        """Word the fallbacks, the abstentions, the causes of the misses, and the paired test."""
         result, paired = self.evaluation, self.gain
-        if result.abstained:
+        yield from filter(
+            None, (fallback_note(each.usage, label) for label, each in self.evaluations.items())
+        )
+        if result.coverage < 1:
             given = result.precision
             precision = f"{given.value:.1%} ({wording.interval(given)})" if given.n else "not known"
-            yield f"Coverage {result.coverage:.1%}: no answer to {result.abstained:,}. Precision {precision}."
+            unanswered = result.abstained + result.failed
+            yield f"Coverage {result.coverage:.1%}: no answer to {unanswered:,}. Precision {precision}."
         if misses := figures.misses(result):
             yield f"Misses: {', '.join(f'{cause} {count:,}' for cause, count in misses)}."
         if paired:

@@ -17,6 +17,7 @@ from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.programs.asking.outputs import TRUNCATION_ADVICE
 from manyways.programs.asking.questions import whole_text
 from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import ABSTAIN, Decision, Seen
 
 logger = logging.getLogger(__name__)
@@ -69,7 +70,7 @@ def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iter
     withholds = any(outcome.cause == "low confidence" for outcome in evaluation.outcomes)
     for place, outcome in enumerate(evaluation.outcomes):
         decision = outcome.decision
-        grades = {} if decision.failed else evaluation.field_grades(outcome)
+        grades = {} if is_lost(decision) else evaluation.field_grades(outcome)
         graded: NamedValues = [
             ("cost", decision.seen.usage.cost),
             ("grade", outcome.score.grade),
@@ -110,7 +111,7 @@ async def answer_file(
     reasoning: bool,
     on_row: Callable[[], None],
 ) -> Counter[str]:
-    """Stream the rows to `path` with their answers, and count how many were answered, abstained or failed."""
+    """Stream the rows to `path` with their answers, and count each status, the replies and the fallbacks."""
 
     async def solve(row: QuestionRow) -> tuple[QuestionRow, Decision]:
         return row, await reasoner.solve(row.question)
@@ -126,7 +127,10 @@ async def answer_file(
         async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
             async for row, decision in solved:
                 writer.write(row.values, [value for _, value in columns(decision)])
-                statuses[status_of(decision)] += 1
+                usage = decision.seen.usage
+                statuses.update(
+                    {status_of(decision): 1, "replies": usage.calls, "fallbacks": usage.fallbacks}
+                )
                 truncated += sum(cell.status == "truncated" for cell in decision.seen.cells.values())
                 on_row()
     if truncated:

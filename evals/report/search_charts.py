@@ -30,7 +30,9 @@ def metric_of(spec: ProgramSpec) -> str:
 
 
 def measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
-    """Return the front, or nothing if a cap came before its only point was measured."""
+    """Return the front, unless a cap came before its only point was measured, or its ways have changed."""
+    if not spec.front_is_current:
+        return ()
     return spec.front if any(point.tokens or point.accuracy for point in spec.front) else ()
 
 

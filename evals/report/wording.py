@@ -40,3 +40,8 @@ def name_of(point: Point) -> str:
     first, *others = point.policy.ways
     name = shorten(first, 32) + f" + {len(others)} more" * bool(others)
     return f"{name}, stop at {threshold}" if others and (threshold := point.params.get("threshold")) else name
+
+
+def threshold_of(point: Point) -> str:
+    """Give the confidence below which a point abstains to keep the target precision."""
+    return "no promise" if point.min_confidence is None else f"{point.min_confidence:.3f}"

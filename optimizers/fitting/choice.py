@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from manyways.core.display import money
-from manyways.core.intervals import Estimate
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
+from manyways.optimizers.targets import target_outcomes as target_outcomes
 
 # The best of many trials looks better than it is, so it must beat the shortlist, and keep within a budget,
 # by this many standard errors. It must clear a target at a one-sided 95%.
@@ -25,7 +25,9 @@ class Selection:
     """The chosen trial, with what the user should know of the choice."""
 
     result: TrialResult
-    notes: tuple[str, ...]
+    unmet: tuple[str, ...]
+    """Why each target that cannot be promised cannot."""
+    notes: tuple[str, ...] = ()
     min_confidence: float | None = None
 
 
@@ -57,38 +59,23 @@ def choose(
     """Keep the results within the limits, then those that reach the target, and take the best value."""
     # Among equals, the first is taken.
     results = sorted(dict.fromkeys(results), key=lambda result: (result.spend, len(result.policy.ways)))
-    results, notes = _within_limits(results, settings)
+    results, unmet = _within_limits(results, settings)
     if settings.target_accuracy is not None:
         results, shortfall = _reaching(results, settings.target_accuracy)
-        notes += shortfall
+        unmet += shortfall
     penalty = _cost_penalty(results, settings.price_of_doubling)
     if settings.target_precision is not None:
-        return _for_precision(results, settings.target_precision, penalty, notes)
+        return _for_precision(results, settings.target_precision, penalty, unmet)
     if settings.target_accuracy is not None:
-        return Selection(results[0], tuple(notes))
-    return Selection(_best_value(results, singles, penalty), tuple(notes))
+        return Selection(results[0], tuple(unmet))
+    return Selection(_best_value(results, singles, penalty), tuple(unmet))
 
 
-def target_outcomes(
-    settings: SearchSettings, metric: str, score: Estimate, precision: Estimate, cost: float | None
-) -> list[str]:
-    """Say of each target in the settings whether these figures from unseen questions meet it."""
-    scores = {
-        metric.replace("f1", "F1"): (settings.target_accuracy, score),
-        "precision": (settings.target_precision, precision),
-    }
-    outcomes = []
-    for name, (target, found) in scores.items():
-        if target is not None and found.n:
-            outcome = "met" if found.value >= target else "missed"
-            doubt = ", though that could be chance" if found.low < target < found.high else ""
-            outcomes.append(
-                f"The target {name} of {100 * target:g}% was {outcome} at {found.value:.1%}{doubt}."
-            )
-    if (budget := settings.max_cost_per_question) and cost is not None:
-        side = "within" if cost <= budget else "over"
-        outcomes.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
-    return outcomes
+def threshold_for(result: TrialResult, precision: float | None) -> float | None:
+    """Return the confidence below which a result must abstain to keep a precision, if any does that."""
+    if precision is None:
+        return None
+    return safe_threshold(result.chances(), result.grades[result.counted], precision)
 
 
 def _cost_penalty(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
@@ -136,7 +123,8 @@ def _within_limits(
     if limit := settings.max_tokens_per_question:
         if (least := min(result.tokens for result in results)) > limit:
             notes.append(
-                "No policy keeps within max_tokens_per_question, so the one with the fewest tokens is chosen."
+                f"No policy keeps within max_tokens_per_question={limit:g}: the cheapest takes {least:,.0f}. "
+                "Raise the limit."
             )
         results = [result for result in results if result.tokens <= max(limit, least)]
     if (budget := settings.max_cost_per_question) and any(result.cost is None for result in results):
@@ -144,7 +132,8 @@ def _within_limits(
     elif budget:
         if (least := min(result.cost or 0.0 for result in results)) > budget:
             notes.append(
-                f"No policy keeps within max_cost_per_question, so the cheapest is chosen, at {money(least)}."
+                f"No policy keeps within max_cost_per_question={budget:g}: the cheapest costs "
+                f"{money(least)}. Add a cheaper model, or raise the limit."
             )
         results = [
             result
@@ -168,17 +157,20 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
     best = max(reaching, key=_mean_smoothed) if reaching else max(results, key=lambda result: result.accuracy)
     scored = f"{best.accuracy:.1%} on {best.counted.sum()} dev questions"
     if reaching:
-        note = f"The best policy scored {scored}: too few to be sure of the target. Add examples."
+        note = (
+            f"target_accuracy={target:g} is not promised. The best policy scored {scored}: too few to be "
+            "sure of the target. Add examples, or lower the target."
+        )
     else:
         note = (
-            f"target_accuracy={target:g} is out of reach. The best policy is chosen, and scored {scored}. "
+            f"target_accuracy={target:g} is out of reach. The best policy scored {scored}. "
             "Add a stronger model, or lower the target."
         )
     return [best], [note]
 
 
 def _for_precision(
-    results: Sequence[TrialResult], target: float, penalty: Callable[[TrialResult], float], notes: list[str]
+    results: Sequence[TrialResult], target: float, penalty: Callable[[TrialResult], float], unmet: list[str]
 ) -> Selection:
     """Choose the result that should answer most at this precision, and then bound its precision.
 
@@ -188,7 +180,7 @@ def _for_precision(
     merit = coverage.__getitem__ if any(coverage.values()) else _mean_smoothed
     best = max(results, key=lambda result: merit(result) - penalty(result))
     chances, grades = best.chances(), best.grades[best.counted]
-    threshold = safe_threshold(chances, grades, target)
+    threshold = threshold_for(best, target)
     if threshold is not None:
         note = (
             f"For target_precision={target:g}, the program abstains below a confidence of {threshold:.3f}. "
@@ -196,7 +188,8 @@ def _for_precision(
             if threshold
             else f"The program keeps target_precision={target:g} on the dev questions without abstaining."
         )
-    elif len(grades) < fewest_questions(target):
+        return Selection(best, tuple(unmet), (note,), threshold)
+    if len(grades) < fewest_questions(target):
         note = (
             f"target_precision={target:g} is not promised, and no threshold is set: that takes at least "
             f"{fewest_questions(target)} dev questions, and there were {len(grades)}. Add examples."
@@ -206,7 +199,7 @@ def _for_precision(
             f"target_precision={target:g} is not promised, and no threshold is set: none was shown to reach "
             f"it on {len(grades)} dev questions. Add examples or a stronger model, or lower the target."
         )
-    return Selection(best, (*notes, note), threshold)
+    return Selection(best, (*unmet, note))
 
 
 def _mean_smoothed(result: TrialResult) -> float:

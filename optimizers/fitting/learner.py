@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from manyways.core.cells import WayTraits
+from manyways.core.errors import OUTAGE
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import TrialParams, is_plain
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table
@@ -81,7 +82,7 @@ def _scored(row: FilledRow, scores: Mapping[str, float]) -> dict[str, Scored]:
     return {
         way: Scored.of(cell.key, scores.get(way, 1.0))
         for way, cell in row.seen.cells.items()
-        if cell.status != "failed"
+        if cell.status != "failed" or cell.reason != OUTAGE
     }
 
 
@@ -124,7 +125,7 @@ class _ForwardSelection:
     def order(self, ways: Collection[str], prices: Floats | None) -> list[str]:
         table, smoothed = self._table, self._smoothed
         queues = [[c for c in columns if table.names[c] in ways] for columns in table.families.values()]
-        answered, replied = table.answers >= 0, ~table.failed
+        answered, replied = table.answers >= 0, ~table.lost
         # For each cell: its answer's support and odds so far, and its overlap with that answer's voters.
         support, odds, overlap = self._prior.copy(), np.zeros(smoothed.shape), np.zeros(smoothed.shape)
         # For each question: the odds of all its answers and "none of these", and those weighted by grade.

@@ -81,3 +81,5 @@ class Fit:
     """The way that scored most by itself: a rival on the unseen questions."""
     min_confidence: float | None = None
     """The threshold that keeps `target_precision`. None if that was not asked for, or cannot be promised."""
+    unmet: tuple[str, ...] = ()
+    """Those of `notes` that say why a target cannot be promised."""

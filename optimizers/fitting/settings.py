@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 from pydantic_core import PydanticCustomError
 
 from manyways.core.settings import Settings
+from manyways.programs.targets import Targets
 
 Method = Literal["auto", "format-adapter", "auto-evolve"]
 Selector = Literal[
@@ -52,7 +53,7 @@ class SearchSettings(Settings):
     refine_depth: Candidates = None
     selector: Selector | None = None
     threshold: float | None = Field(default=None, ge=0, le=1)
-    """How sure the sequential selector must be that more calls would not mend its answer."""
+    """How sure the sequential selector must be that more calls would not change its answer."""
 
     token_price: float = Field(default=0.7, ge=0)
     """The points of accuracy that a doubling of the spending must buy."""
@@ -69,6 +70,23 @@ class SearchSettings(Settings):
     judge: bool = True
     storage: str | None = Field(default=None, repr=False)
     """An Optuna storage URL, which may hold a password."""
+
+    @field_validator(
+        "target_accuracy",
+        "target_precision",
+        "max_cost_per_question",
+        "max_tokens_per_question",
+        mode="before",
+    )
+    @classmethod
+    def _read_none(cls, value: Any) -> Any:
+        """Read `none`, by which a refit drops one of its program's targets."""
+        return None if str(value).strip().lower() == "none" else value
+
+    @property
+    def targets(self) -> Targets:
+        """What the user asked the program to achieve."""
+        return Targets(**self.model_dump(include=self.model_fields_set & Targets.model_fields.keys()))
 
     @property
     def sizes(self) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.core.cells import Cell, GradedRow, Grader, WayTraits
-from manyways.core.errors import CapReached
+from manyways.core.errors import OUTAGE, CapReached
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.settings import Unit
 from manyways.programs.policies.base import Decision, Seen
@@ -119,6 +119,12 @@ class Table:
         return np.array([[row.seen.cells[way].status == "failed" for way in self.names] for row in self.rows])
 
     @cached_property
+    def lost(self) -> Flags:
+        """The failed cells that say nothing of their way, since an outage took them. The others score 0."""
+        reasons = [[row.seen.cells[way].reason == OUTAGE for way in self.names] for row in self.rows]
+        return self.failed & np.array(reasons)
+
+    @cached_property
     def importance(self) -> Floats:
         """How much each question counts, with a mean of 1. By class, one of a rare class counts for more."""
         classes = [row.source.gold_class if self.by_class else None for row in self.rows]
@@ -127,8 +133,8 @@ class Table:
 
     @property
     def best_way(self) -> WayTraits:
-        """The way that scores most by itself, on the questions where its call did not fail."""
-        scores = self.importance @ self.grades / np.maximum(self.importance @ ~self.failed, 1e-9)
+        """The way that scores most by itself, on the questions that it did not lose to an outage."""
+        scores = self.importance @ self.grades / np.maximum(self.importance @ ~self.lost, 1e-9)
         return self.ways[int(scores.argmax())]
 
     def unit(self, wanted: Unit) -> Unit:

@@ -17,6 +17,7 @@ from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import TrialParams, format_families
 from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
+from manyways.programs.failures import is_lost
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, Seen, replay
 from manyways.programs.policies.point import Point
@@ -47,7 +48,7 @@ class TrialResult:
     stated: Sequence[Sequence[_Stated]]
     """What the policy stated of each answer or, for a record, of each of its fields."""
     counted: Flags
-    """False where a failed call left the question unanswered."""
+    """False where an outage left the question unanswered."""
     classes: _Classes | None
     """Of the counted questions, when the metric is macro-F1."""
     costs: Floats
@@ -69,7 +70,7 @@ class TrialResult:
         size, depth = self.params.format_set_size, self.params.refine_depth
         return GridPoint(size, depth, self.estimate(), self.tokens, self.calls, self.cost)
 
-    def point(self) -> Point:
+    def point(self, min_confidence: float | None = None) -> Point:
         policy = self.policy
         if isinstance(policy, CountingPolicy):
             policy = policy.model_copy(update={"calibration": self._calibration})
@@ -80,6 +81,7 @@ class TrialResult:
             tokens=self.tokens,
             calls=self.calls,
             cost=self.cost,
+            min_confidence=min_confidence,
         )
 
     def chances(self) -> Floats:
@@ -108,21 +110,22 @@ class TrialResult:
 
 
 class CrossValidation:
-    """The folds of one table, whose questions are already shuffled."""
+    """The folds of one table, whose questions are already shuffled. Twins share a fold."""
 
     def __init__(self, table: Table, settings: SearchSettings) -> None:
         self.table, self._unit = table, table.unit(settings.unit)
         self._columns = {name: column for column, name in enumerate(table.names)}
         self._whole = Learner(table, settings)
-        n = len(table.rows)
-        folds = min(_FOLDS, n)
-        self._learners = [
-            Learner(table.take(q for q in range(n) if q % folds != fold), settings) if n > 1 else self._whole
-            for fold in range(folds)
-        ]
+        self._folds = _folds(table)
+        self._learners = []
         self._smoothed = np.zeros(table.grades.shape)
-        for fold, learner in enumerate(self._learners):
-            self._smoothed[fold::folds] = smoothed_grades(table.take(range(fold, n, folds)), learner.votes)
+        for fold in range(max(self._folds) + 1):
+            held_out = np.equal(self._folds, fold)
+            learner = (
+                self._whole if held_out.all() else Learner(table.take(np.flatnonzero(~held_out)), settings)
+            )
+            self._learners.append(learner)
+            self._smoothed[held_out] = smoothed_grades(table.take(np.flatnonzero(held_out)), learner.votes)
         self._measured: dict[TrialParams, TrialResult] = {}
 
     def measure(self, params: TrialParams) -> TrialResult:
@@ -138,9 +141,11 @@ class CrossValidation:
 
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
         table, n = self.table, len(self.table.rows)
-        decisions = [replay(by_fold[q % len(by_fold)], row.seen) for q, row in enumerate(table.rows)]
+        decisions = [
+            replay(by_fold[fold], row.seen) for fold, row in zip(self._folds, table.rows, strict=True)
+        ]
         grades = np.array([row.grade(decision) for row, decision in zip(table.rows, decisions, strict=True)])
-        counted = np.array([not decision.failed for decision in decisions])
+        counted = np.array([not is_lost(decision) for decision in decisions])
         accuracy, smoothed, classes = float(grades.sum() / max(counted.sum(), 1)), grades.copy(), None
         if table.by_class and counted.any():
             answers = [(table.rows[q].source.gold_class, decisions[q].cell) for q in np.flatnonzero(counted)]
@@ -170,6 +175,13 @@ class CrossValidation:
             cost=None if math.isnan(cost) else cost,
             spend={"tokens": tokens, "calls": calls, "money": cost}[self._unit],
         )
+
+
+def _folds(table: Table) -> list[int]:
+    """Deal the questions to the folds in turn, and each twin to the fold of the first of its kind."""
+    groups: dict[object, int] = {}
+    keys = (row.source.twin_key or question for question, row in enumerate(table.rows))
+    return [groups.setdefault(key, len(groups)) % _FOLDS for key in keys]
 
 
 def _stated(row: FilledRow, decision: Decision, grade: float) -> tuple[_Stated, ...]:

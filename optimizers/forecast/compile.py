@@ -52,6 +52,11 @@ def forecast_compile(compiler: "Compiler", split: Split) -> Forecast:
     return expected.all_stored() if replayed and not replayed.stopped else expected
 
 
+def quick_forecast(config: "CompileConfig", split: Split) -> Forecast:
+    """Forecast a compile without replaying its search. It is too high for one that is being resumed."""
+    return forecast(workloads(config, split), config.task, _questions(split), config.roles)
+
+
 def assumed_forecast(config: "CompileConfig", split: Split) -> Forecast:
     """Forecast a compile quickly, as if the store were empty, so that a resumed one gets the same figure."""
     sizes = PromptSizes.of(config.task, _questions(split))
@@ -224,9 +229,10 @@ def _replayed(compiler: "Compiler", split: Split) -> "Compiled | None":
     if not engine.reply_lengths(compiler.roles.model("teacher")):
         return None
     replay = copy.copy(compiler)
+    replay.notes = []
     replay.settings = compiler.settings.model_copy(update={"storage": None})
     with Engine(config=engine.config, caps=Caps(calls=0), seed=engine.seed) as offline:
-        replay.roles = replace(compiler.roles, engine=offline)
+        replay.roles = replace(compiler.roles, engine=offline, meter=None)
         return offline.run(replay.compile(split))
 
 

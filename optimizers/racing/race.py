@@ -128,8 +128,8 @@ async def _survivors(
 
 
 def _weak_families(table: Table) -> set[str]:
-    """Return the families that clearly trail the best, on the questions where neither's call failed."""
-    grades = np.ma.masked_array(table.grades * table.importance[:, None], table.failed, dtype=float)
+    """Return the families that clearly trail the best, on the questions that neither lost to an outage."""
+    grades = np.ma.masked_array(table.grades * table.importance[:, None], table.lost, dtype=float)
     means = {name: grades[:, columns].mean(axis=1) for name, columns in table.families.items()}
     best = max(means.values(), key=lambda mean: mean.filled(0).sum())
     gaps = {name: (best - mean).compressed() for name, mean in means.items()}

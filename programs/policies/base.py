@@ -105,7 +105,7 @@ class Decision:
 
     @property
     def failed(self) -> bool:
-        """Whether there is no answer and a failed call may be why, which is neither right nor wrong."""
+        """Whether there is no answer and a failed call may be why."""
         return self.best_guess is None and any(cell.status == "failed" for cell in self.seen.cells.values())
 
     def abstain_below(self, min_confidence: float) -> "Decision":

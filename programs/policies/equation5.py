@@ -43,7 +43,7 @@ def by_mean_score(ways: Sequence[str], questions: Sequence[Mapping[str, Scored]]
 def select(ways: Sequence[str], questions: Sequence[Mapping[str, Scored]]) -> list[str]:
     """Visit the ways from the best mean score down, and keep each that lowers the mean of Equation 5.
 
-    A way that is missing from a question, because its call failed, is left out of that question's value.
+    A way that is missing from a question, because of an outage, is left out of that question's value.
     """
     kept: list[str] = []
     lowest = float("inf")

@@ -16,3 +16,5 @@ class Point(FrozenModel):
     tokens: float
     calls: float
     cost: float | None
+    min_confidence: float | None = None
+    """The threshold at which this policy keeps the target precision. None if it promises no precision."""

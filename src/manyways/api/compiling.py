@@ -1,18 +1,19 @@
 """`manyways.compile`, and the same in the form of a DSPy optimizer."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import dspy
 from dspy.teleprompt import Teleprompter
-from rich.console import Console
 
 from manyways.api.job import CompileJob, check_output, given_settings, signature_of
 from manyways.api.loading import open_engine, open_program
 from manyways.api.metric import Metric
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.api.modules.lm import EngineLM
+from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
 from manyways.core.keywords import naming_keywords
 from manyways.core.task import AnswerType, Task
@@ -52,6 +53,7 @@ def compile(
     max_calls: int | None = None,
     max_total_tokens: int | None = None,
     max_cost: float | None = None,
+    yes: bool = False,
     store: bool = True,
     out: str | Path | None = None,
     track: bool = True,
@@ -74,18 +76,23 @@ def compile(
         max_cost_per_question: Give the best program within this many dollars a question.
         formats: Your own formats, in place of generated ones.
         settings: What the command line takes with `--set`.
-        start_from: A program whose formats and plans are kept, so that only the policy is fitted.
+        start_from: A program whose formats and plans are kept, so that only the policy is fitted. So are its
+            targets, except those given anew.
         model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is the model of
             the module that you give, else DSPy's current LM, else the embedded model. `teacher` writes
             formats and plans, and `judge` scores answers.
         max_calls: This cap and the next two hold for the compile, not for the program that it returns.
+        yes: At an interactive prompt, do not ask before spending more than $5 with no cap. A script is never
+            asked.
         out: Where to write the program file.
         track: Whether to log the search to MLflow.
         progress: Whether to show progress and the closing table, on standard error.
         data: How to read the examples: the data flags of the command line, such as `answer_column`.
 
     Raises:
-        CapReached: After writing to `out` the best program that the paid replies support.
+        CapReached: After writing the best program that the paid replies support: to `out`, or beside it if
+            a program is there already.
+        GateFailed: If a target cannot be promised, or the check refutes it. The program goes beside `out`.
     """
     earlier = _earlier(start_from)
     module = signature if _has_own_forward(signature) else None
@@ -112,6 +119,8 @@ def compile(
     own_metric, path = None if isinstance(metric, str) else metric, Path(out) if out else None
 
     with open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed) as engine:
+        inputs = [examples, test, engine.config]
+        check_output(path, inputs)
         roles, traced = Roles(engine, model, teacher, judge), None
         if module is not None:
             if reference or earlier or data:
@@ -119,7 +128,6 @@ def compile(
             # Running the module costs calls, so its options are checked first.
             kind: AnswerType = "yes_no" if settings.get("metric") == "macro-f1" else "text"
             Compiler.configure(Task("", kind), roles, **choices)
-            check_output(path)
             judged_by = own_metric or str(settings.get("metric", "accuracy"))
             traced = ModuleCompile(module, roles, examples, test, judged_by, predictor)
             examples, test, signature = traced.examples, traced.test, traced.predictor
@@ -141,9 +149,12 @@ def compile(
         )
         if traced:
             job.compiler.notes.append("Costs per question are those of the compiled predictor alone.")
-        finished = job.run(out=path, track=track, progress=progress)
+        is_script = not hasattr(sys, "ps1")
+        finished = job.run(
+            out=path, track=track, progress=progress, yes=yes or is_script, inputs=[*inputs, start_from]
+        )
     if progress:
-        finished.print(Console(stderr=True, markup=False, highlight=False))
+        finished.print(PlainConsole(stderr=True))
     finished.raise_if_incomplete()
     engine = open_engine(config, concurrency, Caps(), store, seed)
     program = open_program(finished.compiled.spec, Roles(engine, model, judge=judge), declared)

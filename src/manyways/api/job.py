@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,15 +11,17 @@ import dspy
 from rich.console import Console
 
 from manyways.api import summary
+from manyways.api.confirming import confirm_spending, is_expensive
+from manyways.api.destination import destination
 from manyways.api.evaluating import print_breakdown
 from manyways.api.metric import Metric, MetricGraders
 from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
 from manyways.api.reporting import Report, make_report
 from manyways.api.tasks import ExampleReader
-from manyways.core.errors import CapReached, InputError, ModelError
+from manyways.core.errors import GateFailed, InputError, ManywaysError
+from manyways.core.files import check_outputs
 from manyways.core.usage import Usage
-from manyways.data.loading import warn_of_overlap
 from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
@@ -27,6 +29,8 @@ from manyways.evals.report.grades import remembering, unseen_evaluation
 from manyways.evals.report.rows import question_table
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
+from manyways.optimizers.forecast.compile import forecast_compile, quick_forecast
+from manyways.optimizers.forecast.estimate import Forecast
 from manyways.optimizers.forecast.printing import forecast_line
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.split import Split
@@ -47,6 +51,7 @@ class CompileResult:
     out: Path | None
     report: Path | None
     tracked: tracking.Tracked | None
+    error: ManywaysError | None = None
 
     def print(self, console: Console, *, grid: bool = True) -> None:
         summary.print_compiled(console, self.compiled, grid=grid)
@@ -61,15 +66,9 @@ class CompileResult:
             console.print(f"MLflow:  run {self.tracked.run_id} in {self.tracked.uri}", soft_wrap=True)
 
     def raise_if_incomplete(self) -> None:
-        """Raise if a cap stopped the compile, or if most calls of its check failed."""
-        if cap := self.compiled.stopped:
-            saved = f" The best program that the paid replies support is in {self.out}." if self.out else ""
-            raise CapReached(f"{cap}{saved}") from cap
-        if (evidence := self.compiled.spec.evidence) and not evidence.sound:
-            raise ModelError(
-                "Most calls on the unseen questions failed, so the program is unchecked. The notices above "
-                "say why. Mend that, and run the same command again."
-            )
+        """Raise if a cap or an outage stopped the compile, or if it missed a target."""
+        if self.error:
+            raise self.error
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +110,8 @@ class CompileJob:
             reference = reference or start_from.reference
         typed = dev.has_answers or bool(options.answer_type or kept or dev.answer_type != "text")
         unseen = None if test is None else reader.read(test, like=dev if typed else None)
-        if unseen:
-            warn_of_overlap(dev, unseen)
-            if not (unseen.has_answers or metric or reference):
-                raise InputError(f"{unseen.name} has no answer column to check on. Add one, or drop --test.")
+        if unseen and not (unseen.has_answers or metric or reference):
+            raise InputError(f"{unseen.name} has no answer column to check on. Add one, or drop --test.")
         if reference and dev.has_answers:
             logger.warning("The reference model's answers take the place of those in %s.", dev.name)
         task = reader.task(dev if typed else unseen or dev, definition)
@@ -130,10 +127,26 @@ class CompileJob:
         )
         return cls(compiler, compiler.split(dev.examples, unseen.examples if unseen else None), dev.name)
 
-    def run(self, *, out: Path | None, track: bool, progress: bool) -> CompileResult:
-        """Compile, then write the program, its report and its MLflow run."""
+    def run(
+        self,
+        *,
+        out: Path | None,
+        track: bool,
+        progress: bool,
+        yes: bool = True,
+        inputs: Sequence[object] = (),
+    ) -> CompileResult:
+        """Compile, then write the program, its report and its MLflow run.
+
+        Args:
+            yes: If false, a user at a terminal is asked before an expensive compile with no cap.
+            inputs: The files that were read, which a program that is set aside must not replace.
+        """
         compiler, roles = self.compiler, self.compiler.roles
         check_output(out)
+        if reason := compiler.too_few_for_target(self.split):
+            raise GateFailed(reason)
+        confirm_spending(self._forecast, roles.engine.caps, yes=yes)
         track = track and tracking.prepare()
         with Stages(roles.engine, shown=progress) as stages:
             compiler.on_stage, roles.on_reply = stages.start, stages.advance
@@ -144,6 +157,7 @@ class CompileJob:
                 compiled = roles.engine.run(compiler.compile(self.split))
             finally:
                 roles.on_reply = lambda: None
+        out, error = destination(compiled, out, inputs)
         if out:
             write_spec(compiled.spec, out)
         _warn_of_truncation(compiled)
@@ -160,7 +174,12 @@ class CompileJob:
                 questions=question_table(unseen_evaluation(compiled)),
             )
             tracked = tracking.track(record)
-        return CompileResult(compiled, roles.engine.spent, out, report.path, tracked)
+        return CompileResult(compiled, roles.engine.spent, out, report.path, tracked, error)
+
+    def _forecast(self) -> Forecast:
+        """Replay the search only where it could spare the user a question, since that takes a while."""
+        quick = quick_forecast(self.compiler, self.split)
+        return forecast_compile(self.compiler, self.split) if is_expensive(quick) else quick
 
 
 def given_settings(settings: Mapping[str, object] | None, **options: object) -> dict[str, object]:
@@ -175,9 +194,10 @@ def signature_of(student: Any) -> Any:
     return dspy.ensure_signature(student)
 
 
-def check_output(out: Path | None) -> None:
-    """Refuse a path that the program could not be written to."""
+def check_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse a path that the program could not be written to, or that is one of `inputs`."""
     if out:
+        check_outputs(out, inputs=inputs)
         check_replaceable(out)
 
 

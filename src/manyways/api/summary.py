@@ -8,7 +8,8 @@ from manyways.core.display import money, table
 from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
-from manyways.evals.report.wording import name_of
+from manyways.evals.report.headline import target_headline
+from manyways.evals.report.wording import name_of, threshold_of
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.programs.policies.point import Point
 
@@ -38,13 +39,32 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
     for note in spec.notes:
         console.print(note)
     if evidence := spec.evidence:
+        abstains = evidence.equal_precision is not None
         measured = (
-            (each.name, *accuracy_cells(each.accuracy), *_spending_cells(each), str(each.failed))
+            (
+                each.name,
+                *accuracy_cells(each.accuracy),
+                *((f"{each.coverage:.0%}",) if abstains else ()),
+                *_spending_cells(each),
+                str(each.failed),
+            )
             for each in evidence.methods
         )
-        columns = ("Method", score, "95% interval", "Cost", "Tokens", "Calls", "Failed")
+        columns = (
+            "Method",
+            score,
+            "95% interval",
+            *["Answered"] * abstains,
+            "Cost",
+            "Tokens",
+            "Calls",
+            "Failed",
+        )
         console.print()
-        console.print(table(f"On {evidence.questions} unseen questions", columns, measured))
+        title = f"On {evidence.questions} unseen questions" + ", at equal precision" * abstains
+        console.print(table(title, columns, measured))
+        if headline := target_headline(spec):
+            console.print(f"{headline.words}.")
         console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
     else:
         console.print("The program was not checked on unseen questions, so its accuracy is not known.")
@@ -70,16 +90,18 @@ def print_grid(console: Console, grid: SizeDepthGrid, score: str = "Accuracy") -
 
 def _print_front(console: Console, spec: "ProgramSpec", score: str) -> None:
     """Print the front, with its points named as the report names them."""
+    abstains = bool(spec.targets.target_precision)
     rows = (
         (
             f"{number}{' (chosen)' * (point.policy == spec.policy)}",
             f"{point.accuracy:.1%}",
             *_spending_cells(point),
+            *[threshold_of(point)] * abstains,
             name_of(point),
         )
         for number, point in enumerate(spec.front)
     )
-    header = ("Point", score, "Cost", "Tokens", "Calls", "Asks")
+    header = ("Point", score, "Cost", "Tokens", "Calls", *["Abstains below"] * abstains, "Asks")
     console.print(table("The front, on the dev questions (means per question)", header, rows))
 
 

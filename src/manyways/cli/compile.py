@@ -1,5 +1,6 @@
 """`manyways compile`."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,10 +11,13 @@ from manyways.cli.console import Json, err, out, print_json
 from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, Settings, pairs
+from manyways.cli.spending import Yes
 from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
     from manyways.api.job import CompileResult
+
+logger = logging.getLogger(__name__)
 
 
 @with_groups
@@ -41,7 +45,9 @@ def compile_program(
     ] = None,
     start_from: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="Keep this program's ways, and refit its policy."),
+        typer.Option(
+            "--from", metavar="FILE", help="Keep this program's ways and targets, and refit its policy."
+        ),
     ] = None,
     metric: Annotated[
         Literal["accuracy", "macro-f1", "f1"] | None, typer.Option(help="What to make the most of.")
@@ -60,6 +66,7 @@ def compile_program(
     ] = None,
     settings: Settings = None,
     no_track: Annotated[bool, typer.Option("--no-track", help="Log nothing to MLflow.")] = False,
+    yes: Yes = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
@@ -67,11 +74,13 @@ def compile_program(
 
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
-    from manyways.api.job import CompileJob, given_settings
+    from manyways.api.job import CompileJob, check_output, given_settings
     from manyways.cli.programs import print_expected
     from manyways.optimizers.forecast.compile import forecast_compile
     from manyways.programs.spec import read_spec
 
+    inputs = [source, test, formats, models.config]
+    check_output(None if dry_run else path, inputs)
     with models.roles() as roles:
         job = CompileJob.prepare(
             source,
@@ -100,8 +109,10 @@ def compile_program(
             f"with answers {answers}, on {roles.model().name}."
         )
         if dry_run:
+            if reason := job.compiler.too_few_for_target(parts):
+                logger.warning("%s", reason)
             return print_expected(forecast_compile(job.compiler, parts), as_json=as_json)
-        finished = job.run(out=path, track=not no_track, progress=True)
+        finished = job.run(out=path, track=not no_track, progress=True, yes=yes, inputs=[*inputs, start_from])
     if as_json:
         print_json(compile_json(finished))
     else:
@@ -127,6 +138,8 @@ def compile_json(finished: "CompileResult") -> dict[str, Any]:
         **(breakdown_json(unseen_evaluation(finished.compiled)) if spec.evidence else {}),
         "notes": spec.notes,
         "stopped": finished.compiled.stopped is not None,
+        "unmet": spec.unmet,
+        "fallbacks": finished.compiled.replies.fallbacks,
         "spent": spent_json(finished.spent),
         "program": str(finished.out),
         "report": str(finished.report) if finished.report else None,
