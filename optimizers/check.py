@@ -105,11 +105,6 @@ async def check(
     return evidence.model_copy(update={"verdict": words, "refuted": tuple(refuted)})
 
 
-def whole_samples(samples: float) -> int:
-    """Round up, so that Self-Consistency never spends less than its rival."""
-    return max(1, math.ceil(round(samples, 6)))
-
-
 @dataclass(frozen=True, slots=True)
 class _Answer:
     """What a policy gave to one question. The key is None where it gave nothing."""
@@ -135,13 +130,12 @@ class _PolicyRun:
 
     answers: Mapping[str, _Answer]
     """By id, less the questions that were lost to an outage."""
+    usage: Usage
+    """The policy's own, which is what buys samples."""
     usages: Sequence[Usage]
+    """Of each question, with all that a module spends around the policy."""
     failures: Failures
     may_abstain: bool
-
-    @property
-    def usage(self) -> Usage:
-        return total(self.usages)
 
     @property
     def scores(self) -> list[float]:
@@ -165,7 +159,7 @@ class _PolicyRun:
 
     def measured(self, name: str, gold: Mapping[str, str] | None) -> Measured:
         """Sum the run up: by macro-F1 if the gold classes are given, and else by its mean grade."""
-        usage, precision, n = self.usage, self.precision, max(self.failures.questions, 1)
+        usage, precision, n = total(self.usages), self.precision, max(self.failures.questions, 1)
         is_partial = self.may_abstain or self.failures.failed > 0
         return Measured(
             name=name,
@@ -217,8 +211,9 @@ class _Runner:
                     grade = float(await asyncio.to_thread(row.grade, cell)) if cell else 0.0
                 withheld = cell is None and decision.best_guess is not None
                 answers[row.id] = _Answer(cell.key if cell else None, grade, _sureness(decision), withheld)
-        usages = [decision.seen.usage for decision in decisions]
-        return _PolicyRun(answers, usages, Failures.of(decisions), min_confidence > 0)
+        own = total(decision.seen.usage for decision in decisions)
+        usages = [row.usage(d.seen.usage, d.best_guess) for row, d in zip(self.rows, decisions, strict=True)]
+        return _PolicyRun(answers, own, usages, Failures.of(decisions), min_confidence > 0)
 
     async def run_beside_samples(
         self, policy: Policy, min_confidence: float, samples: Sequence[str], bought: Callable[[Usage], int]

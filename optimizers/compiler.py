@@ -185,6 +185,7 @@ class Compiler(CompileConfig):
             replace(
                 graded_row(task, example, table.row(example.question), grade, metric),
                 twin_key=twin_key(example.question),
+                spending=self.spending(task, example) if self.spending else None,
             )
             for example, grade in zip(examples, graders, strict=True)
         ]

@@ -7,7 +7,7 @@ from typing import Any, Self, get_args
 
 from pydantic import JsonValue
 
-from manyways.core.cells import Grader
+from manyways.core.cells import Grader, Spending
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
 from manyways.optimizers.fitting.precision import fewest_questions
@@ -55,6 +55,8 @@ class CompileConfig:
     """A program whose ways are kept, so that only the policy is fitted."""
     grader: Callable[[Task, Example], Grader] | None = None
     """A user's own metric, in place of comparing answers."""
+    spending: Callable[[Task, Example], Spending] | None = None
+    """What a question costs in all, where the program is one predictor of a module."""
     reference: Reference | None = None
     demos: tuple[dict[str, JsonValue], ...] = ()
     """The user's own, which every way is given."""

@@ -19,7 +19,7 @@ from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.failures import is_lost
 from manyways.programs.policies import AnyPolicy
-from manyways.programs.policies.base import Decision, Seen, replay
+from manyways.programs.policies.base import Decision, replay
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
 
@@ -157,7 +157,7 @@ class CrossValidation:
             smoothed = np.array(
                 [self._smoothed[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
             )
-        usages = np.array([_usage(decision.seen) for decision in decisions])
+        usages = np.array(list(map(_usage, table.rows, decisions)))
         tokens, calls, cost = (math.fsum(column) / n for column in usages.T)
         samples = format_families([way for way in table.ways if way.name in final.ways]).values()
         return TrialResult(
@@ -208,10 +208,14 @@ def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list
     ]
 
 
-def _usage(seen: Seen) -> tuple[int, int, float]:
+def _usage(row: FilledRow, decision: Decision) -> tuple[int, int, float]:
     """Return a question's tokens, calls and cost (NaN if unknown), faster than adding Usage objects would."""
-    tokens, calls, cost = 0, 0, 0.0
-    for usage in [cell.usage for cell in seen.cells.values()] + [r.usage for r in seen.ratings.values()]:
+    tokens, calls, cost, seen = 0, 0, 0.0, decision.seen
+    if row.source.spending:
+        usages = [row.source.usage(seen.usage, decision.best_guess)]
+    else:
+        usages = [cell.usage for cell in seen.cells.values()] + [r.usage for r in seen.ratings.values()]
+    for usage in usages:
         tokens += usage.prompt_tokens + usage.completion_tokens
         calls += usage.calls
         cost += math.nan if usage.cost is None else usage.cost

@@ -80,8 +80,8 @@ def test_the_method_self_consistency_draws_three_samples_at_least(cli, server):
     assert result.json["calls_per_question"] == 3
 
 
-def test_an_older_programs_report_calls_no_lone_sample_self_consistency(cli):
+def test_an_older_programs_report_does_not_call_two_samples_self_consistency(cli):
     cli("report --out page.html", V1 / "program.json")
     page = Path("page.html").read_text()
     assert "Self-Consistency" not in page
-    assert "1 sample of chain of thought" in page
+    assert "2 samples of chain of thought" in page

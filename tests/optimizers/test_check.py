@@ -25,11 +25,11 @@ def scripted(questions=100, tokens=150):
 
 
 def test_a_real_gain_is_shown_against_both_baselines():
-    evidence = checked(scripted(), Vote(ways=("a",)))
+    evidence = checked(scripted(tokens=290), Vote(ways=("a",)))
     assert [(m.name, m.tokens) for m in evidence.methods] == [
-        ("program", 150),
+        ("program", 290),
         ("cot", 100),
-        ("self-consistency", 200),
+        ("self-consistency", 300),
     ]
     assert all(paired.gain.low > 0.3 for paired in evidence.gains.values())
     assert "above chain of thought (p = " in evidence.verdict
@@ -49,7 +49,7 @@ def test_without_baselines_only_the_program_is_asked():
     assert {way for _, way in table.asked} == {"a"}
 
 
-def test_a_failed_question_is_left_out_of_the_accuracy_and_of_the_pairs():
+def test_a_question_lost_to_an_outage_is_left_out_of_the_accuracy_and_of_the_pairs():
     table = ScriptedTable([], lambda way, q, draw: FAILED if way == "a" and q % 2 else RIGHT, 10)
     evidence = checked(table, Vote(ways=("a",)))
     assert (evidence.methods[0].accuracy.value, evidence.methods[0].failed) == (1, 5)
@@ -103,9 +103,9 @@ def test_macro_f1_is_what_is_reported_and_paired():
 def test_abstentions_are_misses_and_give_coverage_and_precision():
     table = ScriptedTable([], lambda way, q, draw: cell("2" if way == "b" and q % 4 == 0 else RIGHT), 40)
     evidence = checked(table, Vote(ways=("a", "b")), min_confidence=0.9)
-    program, cot, _ = evidence.methods
+    program, cot = evidence.methods
     assert (program.accuracy.value, program.coverage, program.precision.value) == (0.75, 0.75, 1)
-    assert (program.precision.n, cot.precision) == (30, None)
+    assert (program.precision.n, cot.coverage) == (30, 1)
     assert "It answered 75% of them, with a precision of 100%" in evidence.verdict
 
 
@@ -135,4 +135,4 @@ def test_when_every_way_is_the_same_noise_no_gain_is_reported_on_average():
         reported.append(checked(noise, found.chosen.policy, samples=()).gains["cot"].gain.value)
     error = stdev(reported) / math.sqrt(len(reported))
     assert fmean(reported) < 2.5 * error
-    assert fmean(on_dev) > 2.5 * error, "the dev figures should flatter, or this test shows nothing"
+    assert fmean(on_dev) > 2.5 * error, "the dev figures should be optimistic, or this test shows nothing"

@@ -11,6 +11,7 @@ from dspy.teleprompt import Teleprompter
 from manyways.api.job import CompileJob, check_output, given_settings, signature_of
 from manyways.api.loading import open_engine, open_program
 from manyways.api.metric import Metric
+from manyways.api.modules.capture import captured
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.api.modules.lm import EngineLM
 from manyways.core.display import PlainConsole
@@ -122,14 +123,15 @@ def compile(
         inputs = [examples, test, engine.config]
         check_output(path, inputs)
         roles, traced = Roles(engine, model, teacher, judge), None
+        own_metric = captured(own_metric, roles) if own_metric else None
         if module is not None:
             if reference or earlier or data:
                 raise InputError("A module takes no reference, start_from or data option.")
             # Running the module costs calls, so its options are checked first.
             kind: AnswerType = "yes_no" if settings.get("metric") == "macro-f1" else "text"
-            Compiler.configure(Task("", kind), roles, **choices)
+            targets = Compiler.configure(Task("", kind), roles, **choices).settings.targets
             judged_by = own_metric or str(settings.get("metric", "accuracy"))
-            traced = ModuleCompile(module, roles, examples, test, judged_by, predictor)
+            traced = ModuleCompile(module, roles, examples, test, judged_by, predictor, gated=targets.is_gate)
             examples, test, signature = traced.examples, traced.test, traced.predictor
             if judged_by != "macro-f1":  # which is no mean of grades, and so is taken from the labels
                 own_metric = traced.grade
@@ -145,10 +147,11 @@ def compile(
             declared=declared,
             metric=own_metric,
             reference=reference,
+            spending=traced.spending if traced else None,
             **choices,
         )
         if traced:
-            job.compiler.notes.append("Costs per question are those of the compiled predictor alone.")
+            job.compiler.notes += traced.notes
         is_script = not hasattr(sys, "ps1")
         finished = job.run(
             out=path, track=track, progress=progress, yes=yes or is_script, inputs=[*inputs, start_from]

@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,8 +20,10 @@ from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
 from manyways.api.reporting import Report, make_report
 from manyways.api.tasks import ExampleReader
+from manyways.core.cells import Spending
 from manyways.core.errors import GateFailed, InputError, ManywaysError
 from manyways.core.files import check_outputs
+from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
 from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
@@ -94,6 +97,7 @@ class CompileJob:
         reference: ModelChoice = None,
         start_from: ProgramSpec | None = None,
         declared: Any = None,
+        spending: Callable[[Mapping[int, Any], Task, Example], Spending] | None = None,
         **choices: Any,
     ) -> Self:
         """Read the examples, work out the task, check every option and set the unseen questions aside.
@@ -101,6 +105,8 @@ class CompileJob:
         Args:
             student: A signature, or a predictor whose signature and demos are kept.
             declared: The signature whose types a metric's predictions have.
+            spending: What a module spends around the program, given the user's own examples by the `id()`
+                of ours.
             choices: The other arguments of `Compiler.configure`.
         """
         signature, kept = signature_of(student), start_from.task if start_from else None
@@ -123,6 +129,7 @@ class CompileJob:
             reference=Reference(reference, infers_type=not typed and not signature) if reference else None,
             demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
             labelled=dev.has_answers or bool(metric or reference),
+            spending=partial(spending, reader.originals) if spending else None,
             **choices,
         )
         return cls(compiler, compiler.split(dev.examples, unseen.examples if unseen else None), dev.name)

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.intervals import paired_gain, wilson
 from manyways.core.task import Task
-from manyways.evals.report.compile_page import headline
+from manyways.evals.report.headline import headline
 from manyways.programs.policies.vote import Vote
 from manyways.programs.spec import Evidence, Measured, ProgramSpec
 from manyways.programs.way import direct
@@ -55,4 +55,4 @@ def test_only_a_gain_beyond_chance_at_no_higher_price_pays_off(leads, prices, to
 
 
 def test_a_check_that_mostly_failed_proves_nothing():
-    assert headline_of((9, 9), (4, 1), sound=False) == ("bad", "Not a fair check: most calls failed")
+    assert headline_of((9, 9), (4, 1), sound=False) == ("bad", "Not a fair check: too many calls failed")
