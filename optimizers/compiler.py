@@ -162,7 +162,7 @@ class Compiler(CompileConfig):
     async def _build(self, method: str, split: Split, table: LiveTable) -> Compiled:
         """Take the place of proposing and searching, where there is nothing to fit or no label to fit on."""
         if self.start_from:
-            spec = self.start_from.model_copy(update={"notes": tuple(self.notes)})
+            spec = self.start_from.model_copy(update={"task": self.task, "notes": tuple(self.notes)})
         else:
             self.on_stage(PROPOSING)
             if method == FormatAdapter.name:

@@ -220,7 +220,7 @@ class ProgramSpec(FrozenModel):
         shared = {"model", "task", *(["judge"] if any(policy.uses_judge for policy, _ in runs) else [])}
         dump: dict[str, Any] = {"mode": "json", "exclude_defaults": True}
         parts = [
-            self.model_dump(include=shared, **dump),
+            self.model_dump(include=shared, exclude={"task": {"columns"}}, **dump),
             # The order of a plan's steps is part of its prompt.
             {w.name: [w.model_dump(**dump), json.dumps(w.plan)] for w in self.ways if w.name in asked},
             [(policy.kind, policy.model_dump(**dump), threshold) for policy, threshold in runs],

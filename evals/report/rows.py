@@ -123,7 +123,7 @@ async def answer_file(
 
     statuses, truncated = Counter[str](), 0
     names = [name for name, _ in columns(_UNASKED)]
-    with dspy.context(trace=None), write_answers(path, questions.header, names) as writer:
+    with dspy.context(trace=None), write_answers(path, questions.header, names, reasoner.task) as writer:
         async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
             async for row, decision in solved:
                 writer.write(row.values, [value for _, value in columns(decision)])

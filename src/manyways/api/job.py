@@ -25,6 +25,7 @@ from manyways.core.errors import GateFailed, InputError, ManywaysError
 from manyways.core.files import check_outputs
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
+from manyways.data.classes import check_classes
 from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
@@ -121,6 +122,7 @@ class CompileJob:
         if reference and dev.has_answers:
             logger.warning("The reference model's answers take the place of those in %s.", dev.name)
         task = reader.task(dev if typed else unseen or dev, definition)
+        check_classes(task, dev, unseen)
         compiler = Compiler.configure(
             task,
             roles,

@@ -30,20 +30,18 @@ def test_a_comparison_writes_its_page_and_logs_one_run(cli, served, page):
     assert run.info.run_name == "cot vs format-adapter vs auto-evolve vs plan-and-solve on q.jsonl (mock)"
 
 
-def test_an_entry_whose_calls_all_failed_has_no_figures(cli, served, page):
+def test_an_entry_that_can_answer_nothing_scores_zero(cli, served, page):
     world = World()
     served(lambda body: OVERFLOW if "Do not explain" in str(body) else world(body))
     out = cli(f"compare {write_sums('q.jsonl', 3)} --methods direct --model mock").out
     report = page("comparison.html")
     assert "Report:  comparison.html" in out
     assert report.statuses("direct")[0] == ["failed"] * 3
-    assert report.part("front").count('class="whisker') == 1
+    assert report.part("front").count('class="whisker') == 2
 
 
 def test_a_users_own_file_is_refused_before_any_call(cli, served):
     server, data = served(), write_sums("q.jsonl", 3)
     before = Path(data).read_text()
-    assert (
-        "not a manyways report" in cli(f"compare {data} --methods cot --model mock --out {data}", code=2).err
-    )
+    assert "is an input" in cli(f"compare {data} --methods cot --model mock --out {data}", code=2).err
     assert (Path(data).read_text(), server.requests) == (before, [])

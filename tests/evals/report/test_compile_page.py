@@ -71,7 +71,7 @@ def test_each_kind_of_reply_has_its_own_sign(cli, served, page):
     signs = dict(re.findall(r'class="status (\w+)"[^>]*>(.)<', report.part("grid")))
     assert len(set(signs.values())) == len(signs) == 6
     wrong = report.part("wrong").words
-    assert "missed 3 of 10 questions. Failed calls left 1 more" in wrong
+    assert "missed 4 of 10 questions." in wrong
     assert all(text in wrong for text in ("What is 1101 plus 707?", "Expected 1808", "I cannot tell."))
     assert "Nothing was searched" in report.part("parameters").words
 
@@ -139,10 +139,14 @@ def test_a_fault_in_the_report_does_not_lose_the_program(cli, served, monkeypatc
     assert json.loads(Path("program.json").read_text())["evidence"]
 
 
-def test_test_questions_that_were_seen_are_flagged_first(cli, served, page):
+def test_an_older_program_whose_test_questions_were_seen_is_flagged_first(cli, served, page):
     served()
-    out = cli("compile dev.jsonl --test dev.jsonl --model mock --method direct").out
+    out = cli("compile dev.jsonl --model mock --method direct").out
     assert "Report:  program.html" in out
+    program = json.loads(Path("program.json").read_text())
+    program["evidence"]["overlap"] = 2
+    Path("program.json").write_text(json.dumps(program))
+    cli("report program.json --out program.html")
     assert page().part("verdict").words.startswith("Not a fair check")
 
 
