@@ -104,5 +104,5 @@ def adjusted(
     if min_confidence is not None:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"The least confidence must be from 0 to 1, not {min_confidence}.")
-        spec = spec.model_copy(update={"min_confidence": min_confidence})
+        spec = spec.abstaining_below(min_confidence)
     return spec
