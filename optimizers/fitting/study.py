@@ -2,8 +2,11 @@
 
 import asyncio
 import hashlib
+import re
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import optuna
@@ -12,6 +15,7 @@ from optuna.storages import BaseStorage
 from optuna.study import StudyDirection
 
 from manyways.core.errors import InputError
+from manyways.core.files import home
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import SearchSpace, TrialParams
 from manyways.optimizers.fitting.table import Table
@@ -22,6 +26,7 @@ STUDY_VERSION = 2
 
 _DIRECTIONS = (StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE)
 _POPULATION = 20
+_LOST_RACE = re.compile("already exists|duplicate", re.IGNORECASE)
 
 
 def open_storage(url: str | None) -> BaseStorage | None:
@@ -29,8 +34,8 @@ def open_storage(url: str | None) -> BaseStorage | None:
     if url is None:
         return None
     try:
-        with _quiet():
-            return optuna.storages.get_storage(url)
+        with _quiet(), _lock(url):
+            return _connect(url)
     except Exception as error:  # each database driver raises errors of its own
         raise InputError(
             f"Cannot open the Optuna storage ({type(error).__name__}). Give the URL of a database that "
@@ -66,8 +71,35 @@ async def run_study(
             study.tell(trial, (result.accuracy, result.spend))
             results.append(result)
         if storage is not None:
-            _store(study, storage, _name(validation.table, settings))
+            with _lock(str(settings.storage)):
+                _store(study, storage, _name(validation.table, settings))
     return results
+
+
+def _lock(url: str) -> AbstractContextManager[object]:
+    """Return the lock by which searches take turns to create a storage's tables and to extend a study."""
+    from filelock import FileLock
+    from sqlalchemy import make_url
+
+    parsed = make_url(url)
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return FileLock(f"{Path(str(parsed.database).removeprefix('file:')).resolve()}.lock")
+    place = parsed.render_as_string(hide_password=True).partition("?")[0]
+    return FileLock(home() / f"optuna-{hashlib.sha256(place.encode()).hexdigest()[:16]}.lock")
+
+
+def _connect(url: str) -> BaseStorage:
+    """Open the storage, and try again if another machine is creating its tables at the same moment."""
+    from sqlalchemy.exc import DatabaseError
+
+    for pause in (0.5, 1, 2, 4):
+        try:
+            return optuna.storages.get_storage(url)
+        except DatabaseError as error:
+            if not _LOST_RACE.search(str(error.orig)):
+                raise
+            time.sleep(pause)
+    return optuna.storages.get_storage(url)
 
 
 def _distribution(values: Sequence[Any]) -> BaseDistribution:
