@@ -122,7 +122,7 @@ class Engine:
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
         stored = self.find(model, keys)
-        if not stored and (self.store or self._journal) and not keys.logprobs:  # version 0.1 kept none
+        if not stored and (self.store or self._journal):
             keys = replace(keys, former=model.former_keys(request, self.seed))
             stored = self.find(model, keys)
         if stored:
@@ -160,7 +160,7 @@ class Engine:
 
     def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
         """Return the completion tokens of the model's latest stored replies, newest first."""
-        sources = {each.identity for own in model.deployments for each in (own, own.former or own)}
+        sources = {each for own in model.deployments for each in own.identities}
         return self.store.reply_lengths(sources, most) if self.store else []
 
     @contextmanager

@@ -52,7 +52,10 @@ class Deployment:
     tier: str | None = None
     """The service tier. It sets the price and not the reply, so tiers share their stored replies."""
     former: "Deployment | None" = field(default=None, repr=False)
-    """Itself as version 0.1 knew it, which counted the tier in its store keys."""
+    """Itself as it was known before routing headers counted, or None if another model was known so too.
+
+    Its own `former` is itself as version 0.1 knew it, which counted the tier in its store keys.
+    """
     embedded: bool = False
     retries: int | None = None
     weight: float = 1.0
@@ -62,6 +65,11 @@ class Deployment:
     @property
     def label(self) -> str:
         return f"{self.name} at {self.endpoint}" if self.endpoint else self.name
+
+    @property
+    def identities(self) -> tuple[str, ...]:
+        """Its identity, and then the earlier ones whose stored replies are its own."""
+        return (self.identity, *(self.former.identities if self.former else ()))
 
     @property
     def price(self) -> Price | None:
@@ -210,8 +218,7 @@ class Model:
 
     def deployment(self, identity: str) -> Deployment | None:
         """Return the deployment or fallback that has, or once had, this identity."""
-        known = (d for d in self.every_deployment if identity in (d.identity, (d.former or d).identity))
-        return next(known, None)
+        return next((each for each in self.every_deployment if identity in each.identities), None)
 
     def keys(self, request: ChatRequest, seed: int) -> ReplyKeys:
         """Return the request's names in the store. The alias, keys, limits and fallbacks play no part."""
@@ -224,7 +231,15 @@ class Model:
         )
 
     def former_keys(self, request: ChatRequest, seed: int) -> tuple[str, ...]:
+        """Return the names that earlier releases may have given the request. The first is the exact one."""
+        earlier = Model(self.name, tuple(each.former or each for each in self.deployments))
+        keys = earlier.keys(request, seed)
+        return keys.exact, keys.uncapped, *earlier._first_release_keys(request, seed)
+
+    def _first_release_keys(self, request: ChatRequest, seed: int) -> tuple[str, ...]:
         """Return the names that version 0.1 may have given the request: it put the cap in every key."""
+        if request.logprobs and any(each.info.logprobs for each in self.deployments):
+            return ()  # it kept no log-probabilities
         caps: dict[str, set[int]] = {}
         for each in self.deployments:
             defaults = () if each.embedded else (PLAIN_CAP, THINKING_CAP)

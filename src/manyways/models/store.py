@@ -71,7 +71,7 @@ class ReplyKeys:
     exact: str
     uncapped: str
     former: tuple[str, ...] = ()
-    """Where version 0.1 would have put it, under each of its default caps."""
+    """Where earlier releases would have put it, beginning with their exact key."""
     cap: int | None = None
     """None for a default cap, which any reply fits."""
     logprobs: bool = False
@@ -88,7 +88,7 @@ class ReplyKeys:
                 stored
                 and stored.usable
                 and is_source(stored.source)
-                and (key == self.exact or self._fits(stored.reply))
+                and (key in (self.exact, *self.former[:1]) or self._fits(stored.reply))
             ):
                 return key
         return None

@@ -177,12 +177,11 @@ def test_ollama_keeps_its_chat_route_and_its_cut_offs(serve, start, tmp_path):
     assert (server.paths, server.requests[0]["options"]["num_ctx"]) == (["/api/chat"], 8192)
 
 
-def test_a_configs_variables_reach_litellm_while_the_engine_is_open(serve, start):
+def test_a_configs_variables_reach_litellm(serve, start):
     server = serve(lambda _: SEVEN)
     variables = {"ANTHROPIC_API_BASE": server.url.removesuffix("/v1"), "ANTHROPIC_API_KEY": "from-the-file"}
     entry = {"model_name": "mock", "litellm_params": {"model": "claude-haiku-4-5"}}
     engine = start(write_config(entry, environment_variables=variables))
     assert engine.model("mock").deployments[0].endpoint == variables["ANTHROPIC_API_BASE"]
     ask(engine)
-    engine.close()
     assert (server.headers[0]["x-api-key"], os.environ.get("ANTHROPIC_API_KEY")) == ("from-the-file", None)

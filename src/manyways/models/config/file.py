@@ -165,14 +165,16 @@ class ModelConfig(ConfigSection):
             "give the model its own api_base and api_key."
         )
 
-    def expand(self, value: Any, alias: str) -> Any:
-        """Replace each `os.environ/NAME`, at any depth, with that variable's value."""
+    def expand(self, value: Any, alias: str, *, strict: bool = True) -> Any:
+        """Replace each `os.environ/NAME`, at any depth, with its value. Without `strict`, it may be unset."""
         if isinstance(value, Mapping):
-            return {name: self.expand(inner, alias) for name, inner in value.items()}
+            return {name: self.expand(inner, alias, strict=strict) for name, inner in value.items()}
         if isinstance(value, list):
-            return [self.expand(inner, alias) for inner in value]
+            return [self.expand(inner, alias, strict=strict) for inner in value]
         if not (isinstance(value, str) and value.startswith(_FROM_ENVIRONMENT)):
             return value
+        if not strict:
+            return self._current(value)
         variable = value.removeprefix(_FROM_ENVIRONMENT)
         if found := self.variable(variable, alias):
             return found

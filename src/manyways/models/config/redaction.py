@@ -1,9 +1,11 @@
 """Keeps keys and secret headers out of messages. Servers do echo them in their errors."""
 
+import base64
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 _SECRET_NAME = re.compile(r"keys?$|key_id|secret|password|credential|token$|auth|headers$", re.IGNORECASE)
 _SHORTEST = 5  # placeholders such as "x" or "none" would blot out ordinary words
@@ -26,15 +28,27 @@ def secrets_in(settings: Mapping[str, object], *, everything: bool = False) -> I
             address = urlsplit(str(value))
             login = address.password or address.username or ""
             yield from (login, unquote(login), address.query, *dict(parse_qsl(address.query)).values())
+            if address.username:  # as the Authorization header carries it
+                yield _base64(unquote(f"{address.username}:{address.password or ''}"))
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Blot out `secrets`, and those of the environment, where providers' clients find their own."""
     ambient = (value for name, value in os.environ.items() if is_secret(name) and len(value) >= 8)
-    for secret in sorted({*secrets, *ambient}, key=len, reverse=True):
-        if len(secret) >= _SHORTEST:
-            text = text.replace(secret, "[secret]")
+    forms = {form for secret in (*secrets, *ambient) if len(secret) >= _SHORTEST for form in _forms(secret)}
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, "[secret]")
     return re.sub(r"://[^/\s]+@", "://[secret]@", text)  # such as a proxy's login
+
+
+def _forms(secret: str) -> tuple[str, ...]:
+    """Return a secret as it is, and as a server may encode it in an address, in JSON or in a header."""
+    raw, escaped = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
+    return secret, quote(raw), quote_plus(raw), escaped, escaped.replace("/", r"\/"), _base64(secret)
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode(errors="replace")).decode()
 
 
 def public_address(url: str) -> str:

@@ -1,10 +1,12 @@
 """Turns a name into a model: reads its entries' parameters, and chooses the client that serves each."""
 
 import difflib
+import fnmatch
 import functools
 import logging
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -14,6 +16,7 @@ from pydantic import AfterValidator, AliasChoices, Field, ValidationError
 from manyways.core.errors import InputError
 from manyways.models.budget import INPUT, OUTPUT, Price
 from manyways.models.config.file import ConfigSection, ModelConfig, ModelEntry, explain
+from manyways.models.config.identity import deciding_settings, deciding_variables, route
 from manyways.models.config.model_info import RATE_NAMES, USUAL_EFFORTS, ModelInfo, model_info, with_provider
 from manyways.models.config.redaction import is_secret, public_address, secrets_in
 from manyways.models.dispatch.admission import RateLimits
@@ -22,7 +25,8 @@ from manyways.models.embedded.transport import EmbeddedTransport
 from manyways.models.model import Deployment, Fallback, Model, fingerprint
 from manyways.models.transports.base import Connection, Transport, default_timeout
 from manyways.models.transports.http import OPENAI, HttpTransport
-from manyways.models.transports.lite_llm import LiteLLMTransport
+from manyways.models.transports.lite_llm import Client, LiteLLM, LiteLLMTransport
+from manyways.models.transports.lite_llm_process import LiteLLMProcess
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +113,15 @@ class LiteLLMParams(ConfigSection):
     additional_drop_params: list[str] = Field(default_factory=list)
 
 
+@dataclass(frozen=True, slots=True)
+class _Identities:
+    """A deployment's identity today, and in earlier releases."""
+
+    current: str
+    without_route: str
+    with_tier: str
+
+
 class ModelResolver:
     """Resolves names against a config, each name once."""
 
@@ -116,6 +129,7 @@ class ModelResolver:
         self._config = config
         self._named: dict[str, Model] = {}
         self._embedded = functools.cache(EmbeddedTransport)  # one server, however many aliases name it
+        self._litellm_process = LiteLLMProcess(config.variables)
         self._lock = threading.Lock()
 
     def named(self, name: str) -> Model:
@@ -153,7 +167,8 @@ class ModelResolver:
 
     def _deployment(self, entry: ModelEntry) -> Deployment:
         alias, params = entry.model_name, self._params(entry)
-        others = _provider_params(params, alias)
+        _check_provider_params(params, alias)
+        others = _provider_params(params)
         options = params.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
         options |= {name: others.pop(name) for name in sorted(_BODY_OPTIONS & others.keys())}
         transport: Transport
@@ -179,17 +194,12 @@ class ModelResolver:
         endpoint = public_address(base) if base else ""
         rates = (params.rpm, params.tpm, params.max_parallel_requests)
         # Providers count their limits by key and model, whatever the aliases are.
-        lane = fingerprint(source, endpoint, params.api_key, rates)
-
-        def identity(*ignored: str) -> str:
-            sent = (others | params.extra_body).items()
-            deciding = {key: value for key, value in sent if not is_secret(key) and key not in ignored}
-            return fingerprint(source, endpoint, deciding, params.additional_drop_params)
-
+        lane = fingerprint(source, endpoint, route(base, params.extra_headers or {}), params.api_key, rates)
+        identities = self._identities(params, source, base)
         deployment = Deployment(
             name=name,
             endpoint=endpoint,
-            identity=identity("service_tier"),
+            identity=identities.without_route if embedded else identities.current,
             limits=RateLimits(lane, *rates, params.itpm, params.otpm, counts_cap=name.startswith("azure/")),
             info=info,
             transport=transport,
@@ -202,14 +212,44 @@ class ModelResolver:
             order=params.order,
             secrets=tuple(secrets_in(params.model_dump() | {"api_base": base, "": self._config.variables})),
         )
-        if not deployment.tier:
+        if not embedded and self._is_contested(alias, name, identities):
             return deployment
         with_tier = options | params.model_dump(include={"service_tier"}, exclude_none=True)
-        return replace(deployment, former=replace(deployment, identity=identity(), options=with_tier))
+        first = replace(deployment, identity=identities.with_tier, options=with_tier)
+        former = replace(deployment, identity=identities.without_route, former=first if first.tier else None)
+        return replace(deployment, former=former)
 
-    def _params(self, entry: ModelEntry) -> LiteLLMParams:
+    def _identities(self, params: LiteLLMParams, source: str, base: str | None) -> _Identities:
+        """Hash what decides the replies, apart from the options that each request's body holds."""
+        others = _provider_params(params)
+        sent = {name: others[name] for name in others.keys() - _BODY_OPTIONS} | params.extra_body
+        untiered = {name: value for name, value in sent.items() if name != "service_tier"}
+        place, dropped = (source, public_address(base) if base else ""), params.additional_drop_params
+        variables = deciding_variables(self._config.variables, source.partition("/")[0], addressed=bool(base))
+        routed = route(base, params.extra_headers or {})
+
+        def earlier(settings: Mapping[str, Any]) -> str:
+            return fingerprint(*place, {k: v for k, v in settings.items() if not is_secret(k)}, dropped)
+
+        current = fingerprint(*place, deciding_settings(untiered), dropped, routed, variables)
+        return _Identities(current, earlier(untiered), earlier(sent))
+
+    def _is_contested(self, alias: str, name: str, own: _Identities) -> bool:
+        """Tell whether another alias is a different model, which earlier releases took for this one."""
+        for entry in self._config.model_list:
+            with suppress(InputError):  # an entry is checked only when it is chosen
+                params = self._params(entry, strict=False)
+                pattern = self._model_string(params, entry.model_name) if params.model != "*" else "*"
+                if entry.model_name != alias and (name == pattern or fnmatch.fnmatchcase(name, pattern)):
+                    other = self._identities(params, name, self._address(name, params, entry.model_name))
+                    if other.without_route == own.without_route and other.current != own.current:
+                        return True
+        return False
+
+    def _params(self, entry: ModelEntry, *, strict: bool = True) -> LiteLLMParams:
         """Gather an entry's parameters from every place where LiteLLM reads them."""
         config, alias = self._config, entry.model_name
+        expand = functools.partial(config.expand, alias=alias, strict=strict)
         own, beside = dict(entry.litellm_params), dict(entry.model_extra or {})
         limits = ("rpm", "tpm", "itpm", "otpm")
         described = (*RATE_NAMES, *limits, "base_model", "max_output_tokens", "order")
@@ -218,7 +258,7 @@ class ModelResolver:
         if beside:
             raise InputError(f"In the model {alias!r}, move {', '.join(beside)} under litellm_params.")
         named = own.get("litellm_credential_name") or config.shared_params().get("litellm_credential_name")
-        if credential := config.expand(named, alias):
+        if credential := expand(named):
             inherited |= config.credential(credential, alias)
         # A reply cap or a sample count hidden in the body would slip past the reservations.
         if isinstance(extra := own.get("extra_body"), dict):
@@ -227,10 +267,8 @@ class ModelResolver:
             own["extra_body"] = {name: value for name, value in extra.items() if name not in lifted}
         given = inherited | {name: value for name, value in own.items() if value is not None}
         try:
-            params = LiteLLMParams.model_validate(config.expand(given, alias))
-            shared = LiteLLMParams.model_validate(
-                config.expand(config.shared_params(), alias) | {"model": ""}
-            )
+            params = LiteLLMParams.model_validate(expand(given))
+            shared = LiteLLMParams.model_validate(expand(config.shared_params()) | {"model": ""})
         except ValidationError as error:
             raise InputError(
                 f"The litellm_params of the model {alias!r} are wrong. {explain(error)}"
@@ -277,13 +315,13 @@ class ModelResolver:
 
     def _connection(self, name: str, base: str | None, params: LiteLLMParams, alias: str) -> Connection:
         provider, config = name.partition("/")[0], self._config
-        known, headers = _COMPATIBLE.get(provider), dict(params.extra_headers or {})
+        headers = dict(params.extra_headers or {})
         ambient = provider == "openai" and config.variable("OPENAI_ORGANIZATION", alias)
         if organization := params.organization or ambient:
             headers["OpenAI-Organization"] = organization
         return Connection(
             base=base,
-            api_key=params.api_key or (config.variable(known.key_variable, alias) if known else None),
+            api_key=params.api_key or self._key(provider, alias),
             timeout=params.timeout
             or default_timeout(params.service_tier or params.extra_body.get("service_tier")),
             headers=headers,
@@ -293,9 +331,22 @@ class ModelResolver:
             variables=config.variables,
         )
 
-    @staticmethod
+    def _key(self, provider: str, alias: str) -> str | None:
+        """Return the key in the provider's usual variable. LiteLLM finds the shell's by itself."""
+        if known := _COMPATIBLE.get(provider):
+            return self._config.variable(known.key_variable, alias)
+        variable = f"{provider.upper()}_API_KEY"
+        return (
+            self._config.variable(variable, alias) if variable in self._config.environment_variables else None
+        )
+
     def _transport(
-        name: str, connection: Connection, params: LiteLLMParams, others: Mapping[str, Any], info: ModelInfo
+        self,
+        name: str,
+        connection: Connection,
+        params: LiteLLMParams,
+        others: Mapping[str, Any],
+        info: ModelInfo,
     ) -> Transport:
         provider, _, wire_name = name.partition("/")
         known = _COMPATIBLE.get(provider)
@@ -304,27 +355,44 @@ class ModelResolver:
             return HttpTransport(wire_name, connection, ollama=known is _OLLAMA)
         if known is _OLLAMA:  # LiteLLM's `ollama/` flattens the chat into one prompt, and hides cut-offs
             name = f"ollama_chat/{wire_name}"
-        return LiteLLMTransport(name, connection, {**others, "base_model": params.base_model})
+        return LiteLLMTransport(
+            name, connection, {**others, "base_model": params.base_model}, self._litellm(connection)
+        )
+
+    def _litellm(self, connection: Connection) -> Client:
+        """Return LiteLLM in this process, unless it may need to read a variable that the config sets."""
+        # It looks for no key or address that the call itself gives.
+        given = ("_API_KEY",) * bool(connection.api_key) + ("_API_BASE", "_BASE_URL") * bool(connection.base)
+        return (
+            LiteLLM() if all(name.endswith(given) for name in connection.variables) else self._litellm_process
+        )
 
 
-def _provider_params(params: LiteLLMParams, alias: str) -> dict[str, Any]:
+def _provider_params(params: LiteLLMParams) -> dict[str, Any]:
     """Return the parameters that are passed on to the provider."""
-    others = {
-        name: value for name, value in (params.model_extra or {}).items() if not name.startswith(RATE_NAMES)
+    return {
+        name: value
+        for name, value in (params.model_extra or {}).items()
+        if not (name.startswith(RATE_NAMES) or name in _WITHOUT_EFFECT or "_cost" in name)
     }
+
+
+def _check_provider_params(params: LiteLLMParams, alias: str) -> None:
+    others = _provider_params(params)
     if "guardrails" in others:
         raise InputError(
             f"The model {alias!r} has guardrails, which only LiteLLM's proxy can apply. Run that proxy, and "
             "name the model as litellm_proxy/NAME."
         )
-    unused = [name for name in others if name in _WITHOUT_EFFECT or "_cost" in name]
+    unused = [
+        name for name in params.model_extra or {} if not (name in others or name.startswith(RATE_NAMES))
+    ]
     if unused:
         log.warning("These settings of the model %r have no effect here: %s.", alias, ", ".join(unused))
-    for name in others.keys() - _BODY_OPTIONS - _NOT_TYPOS - set(unused):
+    for name in others.keys() - _BODY_OPTIONS - _NOT_TYPOS:
         # Passed on, a mistyped api_base would send the questions to the provider's public host.
         if meant := difflib.get_close_matches(name.lower(), LiteLLMParams.model_fields, n=1, cutoff=0.85):
             raise InputError(f"The model {alias!r} has an unknown setting, {name}. Did you mean {meant[0]}?")
-    return {name: value for name, value in others.items() if name not in unused}
 
 
 def _listed_name(name: str, base_model: str | None) -> str:

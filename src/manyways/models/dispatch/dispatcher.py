@@ -116,7 +116,7 @@ class Dispatcher:
         """
         state, deployment = route.state, route.deployment
         if state.proven is None:
-            known = self._store and self._store.reply_lengths([deployment.identity], 1)
+            known = self._store and self._store.reply_lengths(deployment.identities, 1)
             state.proven = deployment.embedded or bool(known)
         roomy = deployment.thinks(request.reasoning_effort) and not deployment.fixed_cap(request)
         alone = self._admission.budget.limits_size or bool(roomy and deployment.limits.tpm)

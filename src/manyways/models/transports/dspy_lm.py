@@ -1,10 +1,12 @@
 """Calls a user's own `dspy.LM`, so that its engine, history, callbacks and usage tracking still apply."""
 
+import functools
+import json
 import os
 import types
 import uuid
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +17,7 @@ from dspy.utils import DummyLM
 from manyways.core.dspy_internals import CLIENT_KEYS, build_request
 from manyways.core.errors import InputError
 from manyways.models.budget import Billing
+from manyways.models.config.identity import deciding_headers, deciding_settings, route
 from manyways.models.config.model_info import RATE_NAMES, model_info, with_provider
 from manyways.models.config.redaction import is_secret, public_address, secrets_in
 from manyways.models.dispatch.admission import RateLimits
@@ -39,33 +42,33 @@ _KINDS = (
     ((dspy.LMProviderError, dspy.LMLockTimeoutError), FailureKind.BROKEN),
 )
 
-_first_seen: dict[int, str] = {}
+_first_seen: dict[int, tuple[str, str]] = {}
 """Descriptions of the custom engines that are alive, by id, since an engine may be unhashable."""
 
 
 def deployment_of(lm: Any) -> Deployment:
-    """Describe the LM as it is set now. Nothing is kept, so short-lived copies cost no memory."""
+    """Describe the LM as it is set now. The LM is not kept, so short-lived copies cost no memory."""
     if not isinstance(lm, dspy.BaseLM):
         raise InputError(f"A model is a name or a dspy.LM, not {type(lm).__name__}.")
     settings = {name: value for name, value in lm.kwargs.items() if value is not None}
     model = with_provider(lm.model) or lm.model
-    base, backend = _address(lm, model), _backend(lm)
+    base, (backend, former_backend) = _address(lm, model), _backend(lm)
     endpoint = public_address(base) if base else ""
     skipped = {*CLIENT_KEYS, *_IN_BODY, *_CAPS, *_LIMITS} - {"api_version", "custom_llm_provider"}
     rpm, tpm = settings.get("rpm"), settings.get("tpm")
-    lane = fingerprint(model, endpoint, backend, rpm, tpm)
+    headers = {**settings.get("headers", {}), **settings.get("extra_headers", {})}
+    routed = (route(base, headers), deciding_settings(settings.get("extra_query", {})))
+    lane = fingerprint(model, endpoint, backend, routed, rpm, tpm)
+    sent = {name: settings[name] for name in settings.keys() - skipped if not name.startswith(RATE_NAMES)}
+    untiered = {name: value for name, value in sent.items() if name != "service_tier"}
 
-    def identity(*ignored: str) -> str:
-        names = settings.keys() - skipped - set(ignored)
-        deciding = {
-            name: settings[name] for name in names if not (is_secret(name) or name.startswith(RATE_NAMES))
-        }
-        return fingerprint(model, endpoint, lm.model_type, backend, deciding)
+    def earlier(given: Mapping[str, Any]) -> str:
+        return fingerprint(model, endpoint, lm.model_type, former_backend, _without_secrets(given))
 
     deployment = Deployment(
         name=lm.model,
         endpoint=endpoint,
-        identity=identity("service_tier"),
+        identity=fingerprint(model, endpoint, lm.model_type, backend, deciding_settings(untiered), routed),
         limits=RateLimits(lane, rpm, tpm, counts_cap=model.startswith("azure/")),
         # What to cache is for the LM's own `prompt_cache` to say.
         info=replace(model_info(model, settings, lm.model), cache_from=None),
@@ -79,11 +82,16 @@ def deployment_of(lm: Any) -> Deployment:
         tier=settings.get("service_tier"),
         secrets=tuple(secrets_in(settings)),
     )
-    return (
-        replace(deployment, former=replace(deployment, identity=identity()))
-        if deployment.tier
-        else deployment
-    )
+    first = replace(deployment, identity=earlier(sent)) if deployment.tier else None
+    former = replace(deployment, identity=earlier(untiered), former=first)
+    (claimants := _claimants(former.identity)).add(deployment.identity)
+    return replace(deployment, former=former) if len(claimants) == 1 else deployment
+
+
+@functools.lru_cache(maxsize=256)
+def _claimants(former_identity: str) -> set[str]:
+    """Return the LMs seen so far that an earlier release took for one. No config lists them all."""
+    return set()
 
 
 class DspyTransport:
@@ -146,8 +154,10 @@ def _raw_reply(response: Any) -> RawReply:
     if counted:
         read, written = usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
         billing = replace(billing, cached_tokens=read, cache_write_tokens=written)
+    # DSPy parses the reply to a schema with an enum or a boolean. The provider's text matches its tokens.
+    parsed = any(part.type == "data" for part in parts)
     return RawReply(
-        "".join(part.text for part in parts if part.type == "text"),
+        own.content if parsed and own and own.content else "".join(map(_text, parts)),
         usage.input_tokens if counted else None,
         usage.output_tokens if counted else None,
         finish="refusal" if refused else response.finish_reason,
@@ -156,6 +166,12 @@ def _raw_reply(response: Any) -> RawReply:
         tokens=tuple((each.token, each.logprob) for each in tokens),
         billing=billing,
     )
+
+
+def _text(part: Any) -> str:
+    if part.type == "data":
+        return json.dumps(part.value, ensure_ascii=False)
+    return str(part.text) if part.type == "text" else ""
 
 
 def _is_chat(choices: Any) -> bool:
@@ -198,13 +214,14 @@ def _address(lm: Any, model: str) -> str | None:
     return next((str(base) for base in (*given, *ambient) if base), None)
 
 
-def _backend(lm: Any) -> str:
-    """Return a name for a custom engine, since several may carry the same model name."""
+def _backend(lm: Any) -> tuple[str, str]:
+    """Return a custom engine's name, and its name in earlier releases. Several may carry one model name."""
     if isinstance(lm.engine, str):
-        return ""
+        return "", ""
     if isinstance(lm, DummyLM):
         # It answers from a script, so no other object's replies can stand in for its own.
-        return str(vars(lm).setdefault("_manyways_identity", uuid.uuid4().hex))
+        name = vars(lm).setdefault("_manyways_identity", uuid.uuid4().hex)
+        return name, name
     engine = lm.async_engine if lm.engine is None else lm.engine
     # As first seen, because an engine's counters and logs change with every call.
     if id(engine) not in _first_seen:
@@ -216,12 +233,24 @@ def _backend(lm: Any) -> str:
     return _first_seen[id(engine)]
 
 
-def _describe(engine: Any) -> str:
+def _describe(engine: Any) -> tuple[str, str]:
     state = engine.dump_state() if hasattr(engine, "dump_state") else getattr(engine, "__dict__", {})
-    return fingerprint(type(engine).__module__, type(engine).__qualname__, _plain(state))
+    kind = (type(engine).__module__, type(engine).__qualname__)
+    return fingerprint(*kind, _plain(state, _deciding)), fingerprint(*kind, _plain(state, _without_secrets))
 
 
-def _plain(value: Any, depth: int = 5) -> Any:
+def _deciding(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: deciding_headers(value) if name.endswith("headers") and isinstance(value, Mapping) else value
+        for name, value in deciding_settings(attributes).items()
+    }
+
+
+def _without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if not is_secret(name)}
+
+
+def _plain(value: Any, keep: Callable[[Mapping[str, Any]], dict[str, Any]], depth: int = 5) -> Any:
     """Return the part of a value that is the same in another process, down to a client's address."""
     if isinstance(value, str | int | float | None):
         return value
@@ -229,9 +258,10 @@ def _plain(value: Any, depth: int = 5) -> Any:
     if not depth or isinstance(value, type | types.ModuleType):
         return kind
     if isinstance(value, list | tuple):
-        return [_plain(inner, depth - 1) for inner in value]
+        return [_plain(inner, keep, depth - 1) for inner in value]
     if isinstance(value, Mapping):
-        return {str(key): _plain(inner, depth - 1) for key, inner in value.items() if not is_secret(str(key))}
+        kept = keep({str(key): inner for key, inner in value.items()})
+        return {name: _plain(inner, keep, depth - 1) for name, inner in kept.items()}
     names = getattr(value, "__dataclass_fields__", None) or getattr(value, "__dict__", ())
     public = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
-    return [kind, str(getattr(value, "base_url", "")), _plain(public, depth)]
+    return [kind, str(getattr(value, "base_url", "")), _plain(public, keep, depth)]

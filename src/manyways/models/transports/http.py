@@ -54,7 +54,7 @@ class HttpTransport:
             raise InputError(
                 f"openai/{self._model} needs a key. Set OPENAI_API_KEY, or api_key in the config."
             )
-        tls = _tls(connection.ssl_verify) if self._url.startswith("https") else True
+        tls = _tls(connection) if self._url.startswith("https") else True
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=4),  # servers often allow 5 s
             timeout=aiohttp.ClientTimeout(total=connection.timeout, connect=_CONNECT_TIMEOUT),
@@ -122,14 +122,19 @@ class HttpTransport:
             )
 
 
-def _tls(verify: bool | str) -> ssl.SSLContext | bool:
+def _tls(connection: Connection) -> ssl.SSLContext | bool:
+    verify = connection.ssl_verify
+    if verify is True:
+        verify = connection.variables.get("SSL_CERT_FILE") or True
     if verify is False:
         return False
     if isinstance(verify, str):
         try:
             return ssl.create_default_context(cafile=verify)
         except OSError as error:
-            raise InputError(f"Cannot read certificates from ssl_verify, {verify}: {error}") from None
+            raise InputError(
+                f"Cannot read certificates from {verify}, given as ssl_verify or SSL_CERT_FILE: {error}"
+            ) from None
     context = ssl.create_default_context()
     if "SSL_CERT_FILE" not in os.environ:
         import certifi  # Python on macOS sees none of the system's certificates

@@ -3,20 +3,54 @@
 import asyncio
 import functools
 import logging
-import os
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from manyways.models.dispatch.background import in_thread
 from manyways.models.transports.base import Connection, RawReply, read_completion
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status, kind_by_cause
 
 
+class Client(Protocol):
+    """LiteLLM, in this process or in another."""
+
+    async def open(self) -> None: ...
+
+    async def complete(self, arguments: Mapping[str, Any]) -> Any:
+        """Return what `litellm.acompletion` gives, as plain data, or raise `AttemptFailed`."""
+
+    async def close(self) -> None: ...
+
+
+class LiteLLM:
+    """LiteLLM in this process, whose environment it reads."""
+
+    def __init__(self) -> None:
+        self._importing: asyncio.Future[Any] | None = None
+
+    async def open(self) -> None:
+        self._importing = self._importing or in_thread(_litellm)
+        await asyncio.shield(self._importing)
+
+    async def complete(self, arguments: Mapping[str, Any]) -> Any:
+        litellm = _litellm()
+        if (model := arguments["model"]).startswith("ollama"):
+            # About a model that it does not list, LiteLLM would ask Ollama's default address.
+            litellm.model_cost.setdefault(model, {"litellm_provider": "ollama_chat", "mode": "chat"})
+        try:
+            return (await litellm.acompletion(**arguments)).model_dump(warnings=False)
+        except Exception as error:
+            raise _failure(error) from None
+
+    async def close(self) -> None:
+        """Do nothing: LiteLLM's connections serve the whole process, and close at exit."""
+
+
 class LiteLLMTransport:
     """Makes one `litellm.acompletion` call for each attempt, with LiteLLM's retries and cache off."""
 
-    def __init__(self, model: str, connection: Connection, params: Mapping[str, Any]) -> None:
+    def __init__(self, model: str, connection: Connection, params: Mapping[str, Any], client: Client) -> None:
         given = {
             "api_base": connection.base,
             "api_key": connection.api_key,
@@ -35,39 +69,16 @@ class LiteLLMTransport:
             "caching": False,
             "no-log": True,
         }
-        self._variables = connection.variables
-        self._displaced: dict[str, str | None] = {}
-        self._importing: asyncio.Future[Any] | None = None
+        self._client = client
 
     async def open(self) -> None:
-        # LiteLLM and the clouds' libraries read their settings from the process's environment.
-        for name, value in self._variables.items():
-            if os.environ.get(name) != value:
-                self._displaced.setdefault(name, os.environ.get(name))
-                os.environ[name] = value
-        self._importing = self._importing or in_thread(_litellm)
-        litellm = await asyncio.shield(self._importing)
-        if (model := self._params["model"]).startswith("ollama"):
-            # About a model that it does not list, LiteLLM would ask Ollama's default address.
-            litellm.model_cost.setdefault(model, {"litellm_provider": "ollama_chat", "mode": "chat"})
+        await self._client.open()
 
     async def send(self, body: Mapping[str, Any]) -> RawReply:
-        try:
-            response = await _litellm().acompletion(**self._params, **body)
-            return read_completion(response.model_dump(warnings=False))
-        except AttemptFailed:
-            raise
-        except Exception as error:
-            raise _failure(error) from None
+        return read_completion(await self._client.complete({**self._params, **body}))
 
     async def close(self) -> None:
-        """Put the environment back. LiteLLM's connections serve the whole process, and close at exit."""
-        while self._displaced:
-            name, value = self._displaced.popitem()
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        await self._client.close()
 
 
 @functools.cache
