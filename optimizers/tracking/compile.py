@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, spending
+from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, score, spending
 from manyways.programs.asking.roles import Roles
 from manyways.programs.spec import ProgramSpec
 
@@ -22,6 +22,7 @@ def compile_record(
     """Describe a compile of the data set `data`, with its report and a row for each unseen question."""
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.unseen, *split.training))
+    searched_by = _search_metric(spec, settings)
     return RunRecord(
         name=_name(spec, data_set, roles),
         params={
@@ -36,13 +37,13 @@ def compile_record(
             "training_questions": len(split.training),
             "unseen_questions": len(split.unseen),
         },
-        metrics={**_metrics(compiled), **spending(roles.engine.spent)},
+        metrics={**_metrics(compiled, searched_by), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
         artifacts={**_files(spec), **artifacts},
         tables={"questions": questions},
         data=data_set,
         fit=compiled.fit,
-        score_name="agreement" if spec.reference else "accuracy",
+        metric=searched_by,
     )
 
 
@@ -66,17 +67,25 @@ def _models(spec: ProgramSpec, roles: Roles) -> dict[str, str]:
     return names | {f"{role}_resolved": ", ".join(model.resolved) for role, model in models.items()}
 
 
-def _metrics(compiled: Compiled) -> dict[str, float | None]:
+def _search_metric(spec: ProgramSpec, settings: CompileSettings) -> str:
+    """Name what the search scored by. Against a reference model's answers, no score is an accuracy."""
+    if not spec.reference:
+        return spec.metric
+    return "agreement" if settings.metric == "accuracy" else f"agreement-{settings.metric}"
+
+
+def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
     """Give the unseen questions' figures under plain names, and the search's own after `dev_`."""
     metrics: dict[str, float | None] = {}
     if compiled.fit:
         chosen = compiled.fit.chosen
-        metrics |= {"dev_accuracy": chosen.accuracy, "dev_tokens": chosen.tokens, "dev_cost": chosen.cost}
-    for place, method in enumerate(compiled.spec.evidence.methods if compiled.spec.evidence else ()):
+        metrics |= score(searched_by, chosen.accuracy, "dev_")
+        metrics |= {"dev_tokens": chosen.tokens, "dev_cost": chosen.cost}
+    if not (evidence := compiled.spec.evidence):
+        return metrics
+    for place, method in enumerate(evidence.methods):
         figures = {
-            "accuracy": method.accuracy.value,
-            "accuracy_low": method.accuracy.low,
-            "accuracy_high": method.accuracy.high,
+            **score(evidence.metric, method.accuracy),
             "tokens": method.tokens,
             "calls": method.calls,
             "cost": method.cost,

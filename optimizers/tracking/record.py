@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TypeVar
 
+from manyways.core.intervals import Estimate
 from manyways.core.task import Example
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.results import Fit, GridPoint, Trial
@@ -54,8 +55,16 @@ class RunRecord:
     data: DataSetInfo | None = None
     fit: Fit | None = None
     """A search, which is logged as tables and child runs."""
-    score_name: str = "accuracy"
-    """Takes the place of that word in metrics and columns, since agreement with a model is no accuracy."""
+    metric: str = "accuracy"
+    """What the search scored by, which names the scores in its tables and child runs."""
+
+
+def score(metric: str, value: Estimate | float | None, prefix: str = "") -> dict[str, float | None]:
+    """Return a score, and any interval, under its metric's name, as in `macro_f1` and `macro_f1_low`."""
+    name = prefix + metric.replace("-", "_")
+    if isinstance(value, Estimate):
+        return {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+    return {name: value}
 
 
 def spending(spent: Usage) -> dict[str, float | None]:
@@ -63,24 +72,24 @@ def spending(spent: Usage) -> dict[str, float | None]:
     return {"spent_calls": spent.calls, "spent_tokens": spent.tokens, "spent_cost": spent.cost}
 
 
-def search_tables(fit: Fit) -> dict[str, TableRows]:
+def search_tables(fit: Fit, metric: str) -> dict[str, TableRows]:
     """Return every trial, and every cell of the grid of sizes and depths, as rows."""
     trials = [
-        {"trial": trial.number, **trial.params, "ways": ", ".join(trial.ways), **_means(trial)}
+        {"trial": trial.number, **trial.params, "ways": ", ".join(trial.ways), **_means(trial, metric)}
         for trial in fit.trials
     ]
-    cells = map(_grid_run, fit.grid.points if fit.grid else ())
+    cells = [_grid_run(cell, metric) for cell in fit.grid.points] if fit.grid else []
     return {"trials": trials, "grid": [{**cell.params, **cell.metrics} for cell in cells]}
 
 
-def search_runs(fit: Fit) -> list[RunRecord]:
+def search_runs(fit: Fit, metric: str) -> list[RunRecord]:
     """Return child runs for the front, numbered as `--point` numbers it, and for the grid."""
     chosen = fit.front.index(fit.chosen)
     runs = [
         RunRecord(
             f"point {number}" + " (chosen)" * (number == chosen),
             params={**fit.front[number].params, "ways": ", ".join(fit.front[number].policy.ways)},
-            metrics=_means(fit.front[number]),
+            metrics=_means(fit.front[number], metric),
             tags={"kind": "front"},
         )
         for number in sorted({chosen, *_spread(range(len(fit.front)), MOST_POINTS)})
@@ -88,23 +97,23 @@ def search_runs(fit: Fit) -> list[RunRecord]:
     if grid := fit.grid:
         depths = _spread(grid.depths, _MOST_DEPTHS)
         sizes = _spread(grid.sizes, MOST_CELLS // len(depths))
-        runs += [_grid_run(grid.at(size, depth)) for size in sizes for depth in depths]
+        runs += [_grid_run(grid.at(size, depth), metric) for size in sizes for depth in depths]
     return runs
 
 
-def _grid_run(cell: GridPoint) -> RunRecord:
-    size, depth, accuracy = cell.format_set_size, cell.refine_depth, cell.accuracy
-    interval = {"accuracy": accuracy.value, "accuracy_low": accuracy.low, "accuracy_high": accuracy.high}
+def _grid_run(cell: GridPoint, metric: str) -> RunRecord:
+    size, depth = cell.format_set_size, cell.refine_depth
     return RunRecord(
         f"size {size}, {'no plan' if depth is None else f'depth {depth}'}",
         params={"format_set_size": size, "refine_depth": depth},
-        metrics={**interval, "tokens": cell.tokens, "calls": cell.calls, "cost": cell.cost},
+        metrics=_means(cell, metric),
         tags={"kind": "grid"},
     )
 
 
-def _means(measured: Trial | Point) -> dict[str, float | None]:
-    return {name: getattr(measured, name) for name in ("accuracy", "tokens", "calls", "cost")}
+def _means(measured: Trial | Point | GridPoint, metric: str) -> dict[str, float | None]:
+    spent = {"tokens": measured.tokens, "calls": measured.calls, "cost": measured.cost}
+    return score(metric, measured.accuracy) | spent
 
 
 def _spread(items: Sequence[Item], most: int) -> list[Item]:

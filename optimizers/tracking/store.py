@@ -15,10 +15,10 @@ from filelock import FileLock
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import replacing
 from manyways.models.config.redaction import redact
+from manyways.optimizers.tracking.moving import ARTIFACTS, EXPERIMENT, follow_move
 
 DEFAULT_DATABASE = Path("mlruns", "mlflow.db")
 
-_EXPERIMENT = "manyways"
 _TIMEOUT_SECONDS = 10
 _CHATTY_LOGGERS = ("mlflow.agent.hint", "mlflow.store.db.utils")
 
@@ -70,7 +70,10 @@ class TrackingStore:
         try:
             with patience, _quiet_logs():
                 self._open_database()
-                yield mlflow.MlflowClient(self.uri)
+                client = mlflow.MlflowClient(self.uri)
+                if self.database:
+                    follow_move(self.database)
+                yield client
         except ManywaysError:
             raise
         except Exception as error:
@@ -95,22 +98,20 @@ class TrackingStore:
 
     @property
     def _artifacts(self) -> str | None:
-        return (self.database.resolve().parent / "artifacts").as_uri() if self.database else None
+        return (self.database.resolve().parent / ARTIFACTS).as_uri() if self.database else None
 
     def _own_experiment(self, client: Any) -> str:
-        """Name our experiment, passing over one that is deleted or whose artifacts' folder has moved."""
+        """Name our experiment, passing over one that is deleted."""
         if self.kind == "databricks":
             # The one path that every workspace has is /Shared, and a run holds the user's questions.
             raise InputError(
                 "Databricks names an experiment by its path in the workspace. "
                 "Set MLFLOW_EXPERIMENT_NAME to one, such as /Users/YOUR_LOGIN/manyways."
             )
-        name, number = _EXPERIMENT, 1
-        while (found := client.get_experiment_by_name(name)) and not (
-            found.lifecycle_stage == "active" and self._artifacts in (None, found.artifact_location)
-        ):
+        name, number = EXPERIMENT, 1
+        while (found := client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
             number += 1
-            name = f"{_EXPERIMENT} {number}"
+            name = f"{EXPERIMENT} {number}"
         return name
 
     def _create_experiment(self, client: Any, name: str) -> Any:
@@ -144,7 +145,7 @@ class TrackingStore:
             "Check that the server is up, and that your login (MLFLOW_TRACKING_TOKEN, or "
             "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD) may write to MLFLOW_EXPERIMENT_NAME"
             if self.is_server
-            else "Mend that"
+            else "Fix that"
         )
         return (
             f"Cannot use the MLflow store {self.address}: {cause[:300].rstrip('.')}. "

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,8 +76,8 @@ def _write(client: Any, experiment_id: str, record: RunRecord, parent: str | Non
         if record.data:
             _log_input(client, run_id, record.data)
         _log_tables(client, run_id, record)
-        for child in search_runs(record.fit) if record.fit else ():
-            _write(client, experiment_id, replace(child, score_name=record.score_name), run_id)
+        for child in search_runs(record.fit, record.metric) if record.fit else ():
+            _write(client, experiment_id, child, run_id)
     except BaseException as error:
         with suppress(Exception):  # the store may be what failed
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
@@ -90,7 +90,7 @@ def _log_values(client: Any, run_id: str, record: RunRecord) -> None:
     from mlflow.entities import Metric, Param
 
     now = time.time_ns() // 1_000_000
-    metrics = _with_legal_names(_scores_named(record, record.metrics))
+    metrics = _with_legal_names(record.metrics)
     data = {"data": record.data.name, "data_hash": record.data.digest} if record.data else {}
     client.log_batch(
         run_id,
@@ -121,15 +121,11 @@ def _log_input(client: Any, run_id: str, data: DataSetInfo) -> None:
 
 
 def _log_tables(client: Any, run_id: str, record: RunRecord) -> None:
-    tables = {**record.tables, **(search_tables(record.fit) if record.fit else {})}
+    tables = {**record.tables, **(search_tables(record.fit, record.metric) if record.fit else {})}
     for name, rows in _with_legal_names(tables).items():
         keys = dict.fromkeys(key for row in rows for key in row)
         if columns := {key: [_table_value(row.get(key)) for row in rows] for key in keys}:
-            client.log_table(run_id, _scores_named(record, columns), f"{name}.json")
-
-
-def _scores_named(record: RunRecord, values: Mapping[str, Value]) -> dict[str, Value]:
-    return {name.replace("accuracy", record.score_name): value for name, value in values.items()}
+            client.log_table(run_id, columns, f"{name}.json")
 
 
 def _table_value(value: object) -> object:

@@ -88,6 +88,8 @@ class ProgramModel(PythonModel):
             logger.warning("The config %s is not on this machine, so MANYWAYS_CONFIG is used.", config)
             options["config"] = None
         self._program = load(context.artifacts[ARTIFACT], **options)
+        self._unreturned: dict[str, dict[str, Any]] = {}
+        """Answers from batches that were cut short, each kept until its row is asked again."""
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Answer each row. Every row is checked before any is paid for."""
@@ -108,8 +110,21 @@ class ProgramModel(PythonModel):
         return table.astype(numbers | ({"confidence": float} if table["confidence"].notna().all() else {}))
 
     async def _answer_all(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        async with aclosing(map_in_order(self._answer, rows, width=self._program.roles.width)) as answers:
-            return [answer async for answer in answers]
+        paid: dict[str, dict[str, Any]] = {}
+
+        async def answer(row: dict[str, Any]) -> dict[str, Any]:
+            key = json.dumps(row, sort_keys=True, default=str)
+            found = self._unreturned.pop(key, None) or await self._answer(row)
+            if "error" not in found:
+                paid[key] = found
+            return found
+
+        try:
+            async with aclosing(map_in_order(answer, rows, width=self._program.roles.width)) as answers:
+                return [each async for each in answers]
+        except BaseException:
+            self._unreturned |= paid
+            raise
 
     async def _answer(self, row: dict[str, Any]) -> dict[str, Any]:
         try:

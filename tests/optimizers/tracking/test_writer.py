@@ -132,10 +132,8 @@ def test_the_grid_is_a_table_and_a_thinned_grid_of_child_runs():
 
 def test_agreement_is_never_called_accuracy():
     client = mlflow.MlflowClient(new_store())
-    run_id = record(fit=search(), score_name="agreement").run_id
-    named = [run.data.metrics for run in (client.get_run(run_id), *children(client, run_id))] + table(
-        "trials"
-    )
+    run_id = record(fit=search(), metric="agreement").run_id
+    named = [run.data.metrics for run in children(client, run_id)] + table("trials")
     assert all("agreement" in figures and "accuracy" not in figures for figures in named)
 
 
