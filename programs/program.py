@@ -3,7 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
@@ -114,6 +114,19 @@ class Program(Reasoner):
             self._adopt(spec, self.roles.running(spec))
         else:
             super().load_state(state, allow_unsafe_lm_state=allow_unsafe_lm_state)
+
+    def close(self) -> None:
+        """Free the thread and the connections that this program shares with its copies, which all close.
+
+        Dropping the last of them does the same.
+        """
+        self.roles.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
         spec = self.spec

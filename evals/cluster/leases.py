@@ -11,14 +11,16 @@ from manyways.evals.cluster.messages import (
     AdmitRequest,
     ClaimRequest,
     ErrorResult,
+    FindRequest,
     Grant,
+    LeaseMessage,
+    ReadingReport,
     ReleaseRequest,
     SettleRequest,
     settings_of,
 )
 from manyways.models.dispatch.admission import Permit, Settlement
-from manyways.models.engine import Engine, Model
-from manyways.models.store import ReplyKeys
+from manyways.models.engine import Claim, Engine, Model
 
 
 def refuse_embedded(model: Model) -> None:
@@ -30,23 +32,25 @@ def refuse_embedded(model: Model) -> None:
 
 
 class WorkerLeases:
-    """Grants one worker's requests. `claimed` holds the requests that any worker is calling for, by key."""
+    """Grants one worker's requests."""
 
-    def __init__(
-        self, engine: Engine, claimed: dict[str, asyncio.Event], answer: Callable[[Grant | ErrorResult], None]
-    ) -> None:
-        self._engine, self._claimed, self._answer = engine, claimed, answer
+    def __init__(self, engine: Engine, answer: Callable[[Grant | ErrorResult], None]) -> None:
+        self._engine, self._answer = engine, answer
         self._models: dict[str, Model] = {}
         self._waiting: dict[int, asyncio.Task[None]] = {}
-        self._claims: dict[int, ReplyKeys] = {}
+        self._claims: dict[int, Claim] = {}
         self._permits: dict[int, Permit] = {}
         self._frozen = False
         self.settled = asyncio.Event()
         """Set while the worker has no call in flight."""
         self.settled.set()
 
-    def handle(self, message: ClaimRequest | ReleaseRequest | AdmitRequest | SettleRequest) -> None:
-        if isinstance(message, ClaimRequest | AdmitRequest):
+    def handle(self, message: LeaseMessage) -> None:
+        """Act on a message. Raises `ModelError` on the reading that stops the job."""
+        if isinstance(message, ReadingReport):
+            self._engine.note_reading(self._models[message.model], message.reading)
+            return
+        if isinstance(message, ClaimRequest | FindRequest | AdmitRequest):
             if not self._frozen:
                 self._waiting[message.id] = asyncio.create_task(self._grant(message))
             return
@@ -73,40 +77,35 @@ class WorkerLeases:
         for id in list(self._claims):
             self._release(ReleaseRequest(id, None))
 
-    async def _grant(self, request: ClaimRequest | AdmitRequest) -> None:
+    async def _grant(self, request: ClaimRequest | FindRequest | AdmitRequest) -> None:
         try:
-            self._answer(
-                await (self._claim(request) if isinstance(request, ClaimRequest) else self._admit(request))
-            )
+            if isinstance(request, FindRequest):
+                stored = self._engine.find(self._models[request.model], request.keys, request.sources)
+                self._answer(Grant(request.id, stored))
+            elif isinstance(request, ClaimRequest):
+                claim = self._claims[request.id] = await self._engine.claim(
+                    self._model(request), request.keys
+                )
+                self._answer(Grant(request.id, claim.stored))
+            else:
+                self._answer(await self._admit(request))
         except Exception as error:  # the worker is waiting, and raises it in the row that asked
             self._answer(ErrorResult.of(request.id, error))
         del self._waiting[request.id]
 
-    async def _claim(self, claim: ClaimRequest) -> Grant:
-        model, key = self._model(claim), claim.keys.exact
-        while key in self._claimed:
-            await self._claimed[key].wait()
-        if stored := self._engine.find(model, claim.keys):
-            return Grant(claim.id, stored)
-        self._claimed[key], self._claims[claim.id] = asyncio.Event(), claim.keys
-        return Grant(claim.id)
-
     def _release(self, release: ReleaseRequest) -> None:
-        if (keys := self._claims.pop(release.id, None)) is None:
-            return
-        if release.new:
+        if claim := self._claims.pop(release.id, None):
             # The store keeps what it cannot write, and raises again before the next call is admitted.
             with contextlib.suppress(ManywaysError):
-                self._engine.save(keys, release.new)
-        self._claimed.pop(keys.exact).set()
+                claim.end(release.new)
 
     async def _admit(self, admit: AdmitRequest) -> Grant:
-        limits = self._models[admit.model].every_deployment[admit.deployment].limits
+        model = self._models[admit.model]
+        limits = model.every_deployment[admit.deployment].limits
         self._permits[admit.id] = await self._engine.admission.admit(limits, admit.most)
         self.settled.clear()
         try:
-            if self._engine.store:
-                self._engine.store.make_ready()
+            self._engine.check_ready(model)
         except ManywaysError:
             self._settle(SettleRequest(admit.id, Settlement(Usage())))
             raise

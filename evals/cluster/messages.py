@@ -12,6 +12,7 @@ from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysErr
 from manyways.core.task import Question, Task
 from manyways.core.usage import Caps, Usage
 from manyways.models.dispatch.admission import Settlement
+from manyways.models.dispatch.monitor import Reading
 from manyways.models.model import Deployment, Model, fingerprint
 from manyways.models.store import ReplyKeys, StoredReply
 from manyways.programs.baselines.calls import SeenWithOverhead
@@ -84,7 +85,26 @@ class ClaimRequest:
 @dataclass(frozen=True, slots=True)
 class ReleaseRequest:
     id: int
-    new: StoredReply | None
+    new: tuple[ReplyKeys, StoredReply] | None
+    """A reply to store, with the keys of the model that gave it."""
+
+
+@dataclass(frozen=True, slots=True)
+class FindRequest:
+    """Asks for a stored reply from one of `sources`, for a call that has come to a fallback."""
+
+    id: int
+    keys: ReplyKeys
+    model: str
+    sources: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ReadingReport:
+    """Says whether a reply gave an answer. The driver stops the job if most of all the workers' do not."""
+
+    model: str
+    reading: Reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,17 +149,8 @@ class WorkerNotice:
     text: str
 
 
-ClusterMessage = (
-    SolveRequest
-    | SolveResult
-    | ClaimRequest
-    | ReleaseRequest
-    | AdmitRequest
-    | SettleRequest
-    | Grant
-    | ErrorResult
-    | WorkerNotice
-)
+LeaseMessage = ClaimRequest | ReleaseRequest | FindRequest | ReadingReport | AdmitRequest | SettleRequest
+ClusterMessage = SolveRequest | SolveResult | LeaseMessage | Grant | ErrorResult | WorkerNotice
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {
     kind.__name__: TypeAdapter(kind) for kind in get_args(ClusterMessage)
 }

@@ -16,13 +16,11 @@ from manyways.core.errors import CapReached, ManywaysError
 from manyways.core.task import Question
 from manyways.evals.cluster.leases import WorkerLeases
 from manyways.evals.cluster.messages import (
-    AdmitRequest,
-    ClaimRequest,
     ClusterJob,
     ErrorResult,
+    LeaseMessage,
     Outbox,
     ReleaseRequest,
-    SettleRequest,
     SolveRequest,
     SolveResult,
     WorkerNotice,
@@ -63,10 +61,10 @@ class WorkerActor:
 class WorkerLink:
     """Exchanges messages with one worker."""
 
-    def __init__(self, roles: Roles, claimed: dict[str, asyncio.Event], actor: Any) -> None:
+    def __init__(self, roles: Roles, actor: Any) -> None:
         self._actor, self._on_reply = actor, roles.on_reply
         self._outbox, self._ids, self._node = Outbox(), itertools.count(), ""
-        self.leases = WorkerLeases(roles.engine, claimed, self._outbox.put)
+        self.leases = WorkerLeases(roles.engine, self._outbox.put)
         self.rows: dict[int, asyncio.Future[SolveResult | ErrorResult | None]] = {}
 
     async def run(self, job: ClusterJob, on_ready: Callable[["WorkerLink"], None]) -> None:
@@ -108,10 +106,18 @@ class WorkerLink:
                     self._end_row(message.id, message)
                 elif isinstance(message, WorkerNotice):
                     logger.warning("%s", message.text)
-                elif isinstance(message, ClaimRequest | ReleaseRequest | AdmitRequest | SettleRequest):
-                    self.leases.handle(message)
+                elif isinstance(message, LeaseMessage):
+                    self._lease(message)
                 if isinstance(message, ReleaseRequest):
                     self._on_reply()
+
+    def _lease(self, message: LeaseMessage) -> None:
+        """Pass a message on. If it stops the job, the rows end, and the calls in flight still settle."""
+        try:
+            self.leases.handle(message)
+        except ManywaysError as error:
+            for id in self.rows:
+                self._end_row(id, ErrorResult.of(id, error))
 
     def _end_row(self, id: int, result: SolveResult | ErrorResult | None) -> None:
         if (row := self.rows.get(id)) and not row.done():
@@ -129,7 +135,6 @@ class WorkerPool:
         self._job, self._roles = job, roles
         self._size = max(1, min(int(ray.cluster_resources().get("CPU", 0)), job.concurrency))
         self._actors = ray.remote(num_cpus=1, max_concurrency=2, scheduling_strategy="SPREAD")(WorkerActor)
-        self._claimed: dict[str, asyncio.Event] = {}
         self._links: list[WorkerLink] = []
         self._supervisors: list[asyncio.Task[None]] = []
         self._changed = asyncio.Event()
@@ -181,7 +186,7 @@ class WorkerPool:
         """Run a worker, and another whenever it is lost."""
         failed_starts = 0
         while self._error is None:
-            link = WorkerLink(self._roles, self._claimed, self._actors.remote())
+            link = WorkerLink(self._roles, self._actors.remote())
             try:
                 await link.run(self._job, self._add_link)
             except RayError as error:

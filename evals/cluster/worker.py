@@ -4,13 +4,12 @@ import asyncio
 import itertools
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib.metadata import version
 from pathlib import Path
 
 import dspy
 
-from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.usage import Usage
 from manyways.evals.cluster.messages import (
@@ -19,8 +18,10 @@ from manyways.evals.cluster.messages import (
     ClaimRequest,
     ClusterJob,
     ErrorResult,
+    FindRequest,
     Grant,
     Outbox,
+    ReadingReport,
     ReleaseRequest,
     SettleRequest,
     SolveRequest,
@@ -32,9 +33,10 @@ from manyways.evals.cluster.messages import (
 )
 from manyways.models.config.redaction import redact
 from manyways.models.dispatch.admission import Admission, Permit, RateLimits, Settlement
-from manyways.models.dispatch.background import PendingCall, now
-from manyways.models.engine import Engine, Model
-from manyways.models.store import ReplyKeys
+from manyways.models.dispatch.background import now
+from manyways.models.dispatch.monitor import Reading
+from manyways.models.engine import Claim, Engine, Model, NewReply
+from manyways.models.store import ReplyKeys, StoredReply
 from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS
@@ -49,7 +51,7 @@ class DriverLink:
         self.ids = itertools.count()
         self._asked: dict[int, asyncio.Future[Grant | ErrorResult]] = {}
 
-    async def ask(self, request: ClaimRequest | AdmitRequest) -> Grant:
+    async def ask(self, request: ClaimRequest | FindRequest | AdmitRequest) -> Grant:
         self.outbox.put(request)
         self._asked[request.id] = asyncio.get_running_loop().create_future()
         try:
@@ -96,7 +98,7 @@ class RelayedAdmission(Admission):
 
 
 class RelayedEngine(Engine):
-    """An engine whose store and limits are the driver's."""
+    """An engine whose store, limits and count of unreadable replies are the driver's."""
 
     def __init__(self, job: ClusterJob, driver: DriverLink) -> None:
         self._driver, self._relayed = driver, RelayedAdmission(job, driver)
@@ -110,19 +112,29 @@ class RelayedEngine(Engine):
             admission=self._relayed,
         )
 
-    async def _fetch(self, model: Model, request: ChatRequest, keys: ReplyKeys, call: PendingCall) -> Reply:
+    async def claim(self, model: Model, keys: ReplyKeys) -> Claim:
         if model.name not in self._settings:
             self._settings[model.name] = settings_of(model)
             self._relayed.register(model)
-        claim, new = ClaimRequest(next(self._driver.ids), keys, model.name, self._settings[model.name]), None
+        request = ClaimRequest(next(self._driver.ids), keys, model.name, self._settings[model.name])
+
+        def end(new: NewReply | None) -> None:
+            self._driver.outbox.put(ReleaseRequest(request.id, new))
+
         try:
-            granted = await self._driver.ask(claim)
-            if granted.stored:
-                return self._reuse(model, request, granted.stored)
-            new = await self._dispatcher.answer(model, request, call)
-            return new.reply
-        finally:
-            self._driver.outbox.put(ReleaseRequest(claim.id, new))
+            return Claim((await self._driver.ask(request)).stored, end)
+        except BaseException:
+            end(None)  # it may have been granted all the same
+            raise
+
+    def note_reading(self, model: Model, reading: Reading) -> None:
+        self._driver.outbox.put(ReadingReport(model.name, reading))
+
+    async def _find_later(
+        self, model: Model, keys: ReplyKeys, sources: Collection[str]
+    ) -> StoredReply | None:
+        request = FindRequest(next(self._driver.ids), keys, model.name, tuple(sources))
+        return (await self._driver.ask(request)).stored
 
 
 class ClusterWorker:
@@ -155,6 +167,7 @@ class ClusterWorker:
         roles.model()  # so that a missing key shows before any call
         if isinstance(method := job.method, BaselineSpec):
             return self._engine.run(METHODS[method.name].build(method.task, roles, method.options, ()))
+        roles.redirected = method.redirected  # so that no way's model falls back on a public host
         return Program(method, roles)
 
     async def _forward_notices(self) -> None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import dspy
@@ -75,9 +76,14 @@ class Roles:
         """Get a reply from the engine, and count it."""
         # While a user's module or metric runs in a job, the job counts and caps every engine's calls.
         capture = dspy.settings.get("manyways_capture")
-        reply: Reply = await (
-            capture.complete(self.engine, model, request) if capture else self.engine.complete(model, request)
-        )
+        complete = partial(capture.complete, self.engine) if capture else self.engine.complete
+        # A connection keeps the context that it was opened in, and so would keep a dropped program alive.
+        callers = list(dspy.settings.caller_modules or ())
+        try:
+            with dspy.context(caller_modules=callers):
+                reply: Reply = await complete(model, request)
+        finally:
+            callers.clear()
         if self.meter:
             self.meter.add(f"{model.name} {request}", reply.usage)
         self.on_reply()

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import logging
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from string import ascii_uppercase
@@ -31,7 +32,6 @@ logger = logging.getLogger(__name__)
 _MOST_QUOTED = 1000  # characters of a program's output: the judge reads them, and a loop can print forever
 _MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
 _MOST_READ_AT_ONCE = 300  # characters: so short a reply is read in the time that handing it over would take
-_PROSE_READERS = ThreadPoolExecutor(2, "reader")  # so that prose never waits behind code or mathematics
 
 
 class Solver(Step):
@@ -109,8 +109,14 @@ async def read(
     if language or task.answer_type == "math":
         return await asyncio.to_thread(reading)
     if len(reply.text) > _MOST_READ_AT_ONCE:
-        return await asyncio.get_running_loop().run_in_executor(_PROSE_READERS, reading)
+        return await asyncio.get_running_loop().run_in_executor(_prose_readers(os.getpid()), reading)
     return reading()
+
+
+@functools.cache
+def _prose_readers(process: int) -> ThreadPoolExecutor:
+    """Return threads on which prose never waits behind code or mathematics. A fork needs its own."""
+    return ThreadPoolExecutor(2, "reader")
 
 
 def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:

@@ -1,6 +1,7 @@
 """`manyways.load`, and the opening of engines and programs."""
 
 import os
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from manyways.programs.asking.roles import ModelChoice, Roles
 from manyways.programs.asking.tasks import as_declared
 from manyways.programs.program import Program
 from manyways.programs.spec import ProgramSpec, choose, read_spec
+
+_default_engines: weakref.WeakKeyDictionary[Engine, dict[str, str]] = weakref.WeakKeyDictionary()
 
 
 @naming_keywords()
@@ -36,6 +39,8 @@ def load(
 ) -> Program:
     """Open a program file as a `dspy.Module`.
 
+    Its thread and connections are freed when it is dropped, or at once by `close()` or a `with` block.
+
     Args:
         signature: The one that it was compiled from, to get outputs as your own enums and pydantic models.
         model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. Without one, each call takes
@@ -43,7 +48,7 @@ def load(
         point: Run another point of the accuracy-cost front, counted from the cheapest.
         max_tokens_per_question: Run the most accurate point whose mean is within this limit.
         min_confidence: Abstain below this confidence.
-        max_calls: This cap and the next two count all new spending of the module and its copies.
+        max_calls: This cap and the next two count all new spending of the module, its copies and its forks.
         store: Whether to keep replies, and to answer repeats from them.
     """
     spec = adjusted(read_spec(Path(path)), point, max_tokens_per_question, min_confidence)
@@ -62,8 +67,17 @@ class TypedProgram(Program):
 
 
 def default_engine() -> Engine:
-    """Open an engine with the config of $MANYWAYS_CONFIG, the reply store and no cap."""
-    return open_engine(None, None, Caps(), store=True, seed=0)
+    """Return an engine with the config of $MANYWAYS_CONFIG, the reply store and no cap.
+
+    Saved modules share one while its settings hold, since DSPy's trace keeps their predictors alive.
+    """
+    engine, variables = open_engine(None, None, Caps(), store=True, seed=0), dict(os.environ)
+    for other, its_variables in list(_default_engines.items()):
+        if not other.closed and (other.settings, its_variables) == (engine.settings, variables):
+            engine.close()
+            return other
+    _default_engines[engine] = variables
+    return engine
 
 
 def open_engine(

@@ -154,6 +154,11 @@ class ReplyJournal:
                 f"Could not write {self.path}: {error.strerror}. Fix that and run the same command again."
             ) from None
 
+    def discard(self, keys: Collection[str]) -> None:
+        for key in keys:
+            del self._replies[key]
+        self._rewrite()
+
     def close(self) -> None:
         """Compress the file as a whole, if it has grown."""
         if self._appending:

@@ -4,12 +4,16 @@ import asyncio
 import functools
 import json
 import math
+import mmap
 import re
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from manyways.core.chat import ChatRequest
 from manyways.core.errors import CapReached, InputError
+from manyways.core.forking import on_fork
 from manyways.core.usage import Caps, Usage, total
 
 INPUT, OUTPUT = "input_cost_per_token", "output_cost_per_token"
@@ -88,20 +92,52 @@ def most_prompt_tokens(request: ChatRequest) -> int:
     return text + schema + _PER_REQUEST
 
 
+class _SharedTotal:
+    """What a process and its forks have charged and reserved between them, in memory that they share."""
+
+    _LAYOUT = struct.Struct("qqd")
+
+    def __init__(self) -> None:
+        import multiprocessing
+
+        self._memory = mmap.mmap(-1, self._LAYOUT.size)
+        self._lock = multiprocessing.get_context("fork").RLock()
+        self.own = Usage()
+        """This process's part of the total."""
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        held = self._lock.acquire(timeout=5)  # its holder may have been killed
+        try:
+            yield
+        finally:
+            if held:
+                self._lock.release()
+
+    def others(self) -> Usage:
+        """Return the other processes' part."""
+        calls, tokens, cost = self._LAYOUT.unpack(self._memory[:])
+        return Usage(calls - self.own.calls, tokens - self.own.tokens, 0, cost - (self.own.cost or 0))
+
+    def post(self, own: Usage) -> None:
+        """Replace this process's part."""
+        others, self.own = self.others(), own
+        cost = (others.cost or 0) + (own.cost or 0)
+        self._memory[:] = self._LAYOUT.pack(others.calls + own.calls, others.tokens + own.tokens, cost)
+
+
 class Budget:
-    """Holds the caps, by reserving the most that a call could cost before it is sent."""
+    """Holds the caps, by reserving the most that a call could cost before it is sent. Forks share them."""
 
     def __init__(self, caps: Caps) -> None:
         for flag, cap in (("calls", caps.calls), ("total-tokens", caps.tokens), ("cost", caps.cost)):
             if cap is not None and (cap < 0 or math.isnan(cap)):
                 raise InputError(f"--max-{flag} must be 0 or more, not {cap}.")
         self.caps = caps
-        self.spent = Usage()
-        self._charged = Usage()
-        """What is spent, and what the provider may have charged for replies that never arrived."""
-        self._reserved: list[Usage] = []
-        self._queue = asyncio.Lock()
-        self._settled = asyncio.Event()
+        self._shared: _SharedTotal | None = None
+        self._start()
+        if caps != Caps():
+            on_fork(self, before=Budget._share, in_child=Budget._start)
 
     @property
     def limits_size(self) -> bool:
@@ -110,9 +146,9 @@ class Budget:
 
     def check(self, most: Usage) -> None:
         """Raise `CapReached` if the call cannot fit, however little the calls in flight turn out to cost."""
-        if self._fits(self._charged + most):
+        caps, used = self.caps, self._used()
+        if self._fits(used + most):
             return
-        caps, used = self.caps, self._charged
         if caps.calls is not None and used.calls + most.calls > caps.calls:
             flag, state = "--max-calls", f"{used.calls:,} of {caps.calls:,} calls are made"
         elif caps.tokens is not None and used.tokens + most.tokens > caps.tokens:
@@ -129,19 +165,55 @@ class Budget:
     async def reserve(self, most: Usage) -> None:
         """Wait, first come first served, while only other reservations are in the way."""
         async with self._queue:
-            self.check(most)
-            while self.caps != Caps() and not self._fits(self._charged + total(self._reserved) + most):
+            while not self._take(most):
                 self._settled.clear()
                 await self._settled.wait()
-                self.check(most)
-            self._reserved.append(most)
 
     def settle(self, most: Usage, used: Usage, *, in_doubt: bool = False) -> None:
         """Replace a reservation with what was used. A call `in_doubt` keeps counting at its most."""
-        self._reserved.remove(most)
+        with self._changing():
+            self._reserved.remove(most)
+            self._charged += most if in_doubt else used
         self.spent += used
-        self._charged += most if in_doubt else used
         self._settled.set()
+
+    def _start(self) -> None:
+        """Begin with nothing spent. In the child of a fork, what the parent spent is in the shared total."""
+        self.spent = Usage()
+        self._charged = Usage()
+        """What is spent, and what the provider may have charged for replies that never arrived."""
+        self._reserved: list[Usage] = []
+        self._queue = asyncio.Lock()
+        self._settled = asyncio.Event()
+        if self._shared:
+            self._shared.own = Usage()
+
+    def _share(self) -> None:
+        self._shared = self._shared or _SharedTotal()
+        with self._shared.locked():
+            self._shared.post(self._charged + total(self._reserved))
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Keep forks from reserving within the block, and then tell them of the change."""
+        if (shared := self._shared) is None:
+            yield
+            return
+        with shared.locked():
+            yield
+            shared.post(self._charged + total(self._reserved))
+
+    def _used(self) -> Usage:
+        """Return what is charged here, and what forks have charged or reserved."""
+        return self._charged + self._shared.others() if self._shared else self._charged
+
+    def _take(self, most: Usage) -> bool:
+        with self._changing():
+            self.check(most)
+            waits = self.caps != Caps() and not self._fits(self._used() + total(self._reserved) + most)
+            if not waits:
+                self._reserved.append(most)
+        return not waits
 
     def _fits(self, usage: Usage) -> bool:
         caps = self.caps

@@ -3,26 +3,32 @@
 import asyncio
 import atexit
 import itertools
-import logging
-import sys
-from collections.abc import Coroutine, Iterator
+import time
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import CallFailed, InputError, ManywaysError
+from manyways.core.forking import abandon, on_fork
 from manyways.core.usage import Caps, Usage
+from manyways.models.claims import Claims
 from manyways.models.config.file import ModelConfig, read_config
 from manyways.models.config.resolver import ModelResolver
+from manyways.models.dispatch import routing
 from manyways.models.dispatch.admission import Admission
-from manyways.models.dispatch.background import GRACE, BackgroundLoop, PendingCall, PendingCalls
+from manyways.models.dispatch.background import CLOSED, PendingCall
 from manyways.models.dispatch.dispatcher import Dispatcher
-from manyways.models.dispatch.monitor import ReplyMonitor
-from manyways.models.embedded.transport import EmbeddedTransport
-from manyways.models.model import Model
+from manyways.models.dispatch.monitor import Reading, ReplyMonitor
+from manyways.models.dispatch.suspects import Suspects, digest, is_error_page
+from manyways.models.model import Deployment, Model
+from manyways.models.resources import EngineResources
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
+from manyways.models.transports.base import default_timeout
 
 if TYPE_CHECKING:
     import dspy
@@ -31,17 +37,27 @@ if TYPE_CHECKING:
 
 __all__ = ["Engine", "Model"]
 
-log = logging.getLogger(__name__)
-
 T = TypeVar("T")
 
 DEFAULT_CONCURRENCY = 8
+
+NewReply = tuple[ReplyKeys, StoredReply]
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """The sole right to call for a reply, or the reply itself if it has been stored meanwhile."""
+
+    stored: StoredReply | None
+    end: Callable[[NewReply | None], None]
+    """Stores the new reply, if there is one, and passes the right on. It must be called, come what may."""
 
 
 class Engine:
     """Answers requests from the store, or else by calling a model. Any thread may use an engine.
 
-    Nothing is opened, started or downloaded until a call needs it.
+    Nothing is opened, started or downloaded until a call needs it. All of it is freed by `close`, or once the
+    engine is dropped. In the child of a fork it starts afresh, under the same caps.
 
     Args:
         admission: Takes the place of the engine's own, for an engine whose limits are kept elsewhere.
@@ -65,17 +81,18 @@ class Engine:
         self.stop_early = True
         """Whether calls stop when replies are mostly of no use. Off for a server, whose clients differ."""
         self.config = None if config is None else Path(config).expanduser()
-        self._models = ModelResolver(ModelConfig() if self.config is None else read_config(self.config))
+        self.settings = ModelConfig() if self.config is None else read_config(self.config)
         self.store = ReplyStore() if store else None
         self.admission = admission or Admission(caps, self.concurrency)
-        self._dispatcher = Dispatcher(self.admission, seed, self.store, self._before_sending)
+        self.closed = False
+        self._claims = Claims(self.store.path) if self.store and caps.calls != 0 else None
         self._monitor = ReplyMonitor()
+        self._suspects = defaultdict[str, Suspects](Suspects)
         self._journal: ReplyJournal | None = None
-        self._pending = PendingCalls()
         self._turns = itertools.count()
-        self._loop = BackgroundLoop()
-        self._closing = False
-        atexit.register(self.close)
+        self._start()
+        _engines.add(self)
+        on_fork(self, in_child=Engine._start_in_child)
 
     @property
     def spent(self) -> Usage:
@@ -95,6 +112,7 @@ class Engine:
             from manyways.models.transports.dspy_lm import deployment_of
 
             deployment = deployment_of(name_or_lm)
+            _disconnect_in_forks(name_or_lm)
             model = Model(deployment.name, (deployment,))
         unpriced = [each.name for each in model.every_deployment if each.price is None]
         if self.caps.cost is not None and unpriced:
@@ -121,17 +139,19 @@ class Engine:
             return await asyncio.wrap_future(self._loop.submit(self.complete(model, request)))
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
-        stored = self.find(model, keys)
-        if not stored and (self.store or self._journal):
+        sources = sources_of(routing.first_choices(model))
+        if not (stored := self.find(model, keys, sources)):
             keys = replace(keys, former=model.former_keys(request, self.seed))
-            stored = self.find(model, keys)
+            stored = self.find(model, keys, sources)
         if stored:
             reply = self._reuse(model, request, stored)
-        elif self._closing:
-            raise ManywaysError("This engine is closed. Make a new one.")
+        elif self.closed:
+            raise ManywaysError(CLOSED)
         else:
+            # Another name for the same deployment may have other fallbacks, or none.
+            shared = f"{keys.exact} {model.name}" if model.fallbacks else keys.exact
             try:
-                reply = await self._pending.join(keys.exact, lambda it: self._fetch(model, request, keys, it))
+                reply = await self._pending.join(shared, lambda it: self._fetch(model, request, keys, it))
             except CallFailed as error:
                 self._monitor.note_reply(model, question, turn, error.reason)
                 self._check_replies(model)
@@ -142,26 +162,33 @@ class Engine:
         return reply
 
     def note_answer(self, model: Model, reply: Reply, *, readable: bool, way: str, question: str) -> None:
-        """Say whether a reply gave an answer. Raises `ModelError` once most of a model's replies do not.
+        """Say whether a reply gave an answer. Raises `ModelError` once most of a model's replies do not."""
+        defect = None if readable else "cut_off" if reply.truncated else "unreadable"
+        free = reply.stored or model.embedded
+        self.note_reading(model, Reading(digest(question), digest(reply.text), way, defect, free))
 
-        What costs nothing never stops a job: a stored reply, or one from an embedded model.
+    def note_reading(self, model: Model, reading: Reading) -> None:
+        """Count a reading towards a stop, which takes the replies behind it out of the store.
+
+        What costs nothing never stops a job.
         """
-        if readable or not (reply.stored or model.embedded):
-            defect = None if readable else "cut_off" if reply.truncated else "unreadable"
-            self._monitor.note_answer(model, question, next(self._turns), defect, way)
-            if defect:
-                self._check_replies(model)
+        suspects = self._suspects[model.name]
+        suspects.note_read(reading.text, readable=not reading.defect)
+        if reading.defect and reading.free:
+            return
+        if self._monitor.note_answer(model, reading, next(self._turns)):
+            self._discard(suspects.take())
+        if reading.defect:
+            self._check_replies(model)
 
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
         """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
-        keys = replace(model.keys(request, self.seed), former=model.former_keys(request, self.seed))
-        held = self._held(model, keys)
+        held = self._held(self._every_key(model, request), sources_of(routing.first_choices(model)))
         return held and self._reuse(model, request, held[1])
 
     def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
         """Return the completion tokens of the model's latest stored replies, newest first."""
-        sources = {each for own in model.deployments for each in own.identities}
-        return self.store.reply_lengths(sources, most) if self.store else []
+        return self.store.reply_lengths(sources_of(model.deployments), most) if self.store else []
 
     @contextmanager
     def keeping(self, path: Path) -> Iterator[None]:
@@ -174,43 +201,50 @@ class Engine:
             finally:
                 self._journal = None
 
-    def find(self, model: Model, keys: ReplyKeys) -> StoredReply | None:
-        """Return the stored reply under these keys, and count it as used."""
-        held = self._held(model, keys)
-        if held and self._journal:
-            self._journal.add(*held)
-        return held and held[1]
-
-    def save(self, keys: ReplyKeys, stored: StoredReply) -> None:
-        """Keep a new reply."""
-        if self.store:
-            self.store.put(keys.place(stored.reply, self.store.get([keys.uncapped])), stored)
+    def find(self, model: Model, keys: ReplyKeys, sources: Collection[str]) -> StoredReply | None:
+        """Return the stored reply under these keys from one of these deployments, and count it as used."""
+        if not (held := self._held(keys, sources)):
+            return None
         if self._journal:
-            self._journal.add(keys.place(stored.reply, self._journal.get([keys.uncapped])), stored)
+            self._journal.add(*held)
+        self._suspects[model.name].note_used(keys, held[1])
+        return held[1]
+
+    async def claim(self, model: Model, keys: ReplyKeys) -> Claim:
+        """Wait while another engine or process on this store is calling for the same reply."""
+        patience = max(default_timeout(each.tier) for each in model.deployments)
+        release = await self._claims.take(keys.exact, patience) if self._claims else lambda: None
+        suspects, began = self._suspects[model.name], time.monotonic()
+
+        def end(new: NewReply | None) -> None:
+            try:
+                if new and began > suspects.taken_at:
+                    suspects.note_used(*new)
+                    self._save(*new)
+            finally:
+                release()
+
+        try:
+            return Claim(self.find(model, keys, sources_of(routing.first_choices(model))), end)
+        except BaseException:
+            release()
+            raise
+
+    def check_ready(self, model: Model) -> None:
+        """Raise if a call would be paid for in vain: the model is stopped, or the store cannot be written."""
+        self._check_replies(model)
+        if self.store:
+            self.store.make_ready()
 
     def close(self) -> None:
         """Let the replies that are on their way reach the store, then release everything."""
-        if self._closing:
+        if self.closed:
             return
         if self._loop.is_current:
             raise RuntimeError("An engine cannot be closed from a coroutine that it runs.")
-        self._closing = True
-        atexit.unregister(self.close)
-        transports = {each.transport for model in self._models.resolved() for each in model.every_deployment}
-        errors = (sys.exception(), getattr(sys, "last_value", None))  # the second is for a close at exit
-        hurried = self._loop.interrupted or any(isinstance(error, KeyboardInterrupt) for error in errors)
-        try:
-            if self._loop.running:
-                self.run(self._pending.drain(GRACE if hurried else None))
-        finally:
-            if self._loop.running:
-                for transport in transports:
-                    self.run(transport.close())
-            self._loop.stop()
-            self._close_store()
-            for transport in transports:
-                if isinstance(transport, EmbeddedTransport):
-                    transport.stop()
+        self.closed = True
+        self._on_drop.detach()
+        self._resources.free()
 
     def __enter__(self) -> Self:
         return self
@@ -222,11 +256,28 @@ class Engine:
         """Return the same engine, so that copies of a program share one budget and one rate limit."""
         return self
 
-    def _held(self, model: Model, keys: ReplyKeys) -> tuple[str, StoredReply] | None:
+    def _start(self) -> None:
+        """Make all that belongs to one process and one event loop."""
+        self._resources = resources = EngineResources(ModelResolver(self.settings), self.store)
+        self._models, self._loop, self._pending = resources.models, resources.loop, resources.pending
+        self._dispatcher = Dispatcher(self.admission, self.seed, self.store, self.check_ready)
+        self._on_drop = weakref.finalize(self, resources.free_dropped)
+        self._on_drop.atexit = False
+
+    def _start_in_child(self) -> None:
+        """Leave the parent its connections. The thread that served them is not in this process."""
+        if not self.closed:
+            self._on_drop.detach()
+            abandon(self._resources)
+            self._start()
+
+    def _every_key(self, model: Model, request: ChatRequest) -> ReplyKeys:
+        return replace(model.keys(request, self.seed), former=model.former_keys(request, self.seed))
+
+    def _held(self, keys: ReplyKeys, sources: Collection[str]) -> tuple[str, StoredReply] | None:
         for place in (self._journal, self.store):
             held = place.get(keys.all) if place else {}
-            # A reply from a fallback counts only while that is still one of the model's fallbacks.
-            if key := keys.choose(held, model.deployment):
+            if key := keys.choose(held, sources.__contains__):
                 return key, held[key]
         return None
 
@@ -239,23 +290,75 @@ class Engine:
         return reply if reply.stored and usage == reply.usage else replace(reply, usage=usage, stored=True)
 
     async def _fetch(self, model: Model, request: ChatRequest, keys: ReplyKeys, call: PendingCall) -> Reply:
-        """Call the model and store its reply."""
-        stored = await self._dispatcher.answer(model, request, call)
-        self.save(keys, stored)
-        return stored.reply
+        """Call the model, and store the reply under the keys of the model that gave it."""
 
-    def _before_sending(self, model: Model) -> None:
-        self._check_replies(model)
+        async def find(route: routing.Route) -> StoredReply | None:
+            fallback = route.fallback or model
+            sources = sources_of((route.deployment, *routing.first_choices(fallback)))
+            own = await self._find_later(model, self._every_key(fallback, request), sources)
+            return own or await self._find_later(model, keys, sources)  # where earlier releases put it
+
+        async with self._dispatcher.turn(model, request) as routes:
+            claim, new = await self.claim(model, keys), None
+            try:
+                if claim.stored:
+                    return self._reuse(model, request, claim.stored)
+                route, stored = await self._dispatcher.answer(model, routes, request, call, find)
+                if not (stored.reply.stored or is_error_page(stored.reply.text, request)):
+                    new = route.fallback.keys(request, self.seed) if route.fallback else keys, stored
+            finally:
+                claim.end(new)
+        if route.fallback is None:
+            return stored.reply
+        reply = self._reuse(route.fallback, request, stored) if stored.reply.stored else stored.reply
+        return replace(reply, usage=replace(reply.usage, fallbacks=1, outages=int(routing.is_outage(routes))))
+
+    async def _find_later(
+        self, model: Model, keys: ReplyKeys, sources: Collection[str]
+    ) -> StoredReply | None:
+        """Do as `find` does, in a call that can wait for a store that is kept elsewhere."""
+        return self.find(model, keys, sources)
+
+    def _save(self, keys: ReplyKeys, stored: StoredReply) -> None:
         if self.store:
-            self.store.make_ready()
+            self.store.put(keys.place(stored.reply, self.store.get([keys.uncapped])), stored)
+        if self._journal:
+            self._journal.add(keys.place(stored.reply, self._journal.get([keys.uncapped])), stored)
+
+    def _discard(self, replies: Collection[tuple[ReplyKeys, int]]) -> None:
+        for place in (self._journal, self.store):
+            if place:
+                place.discard(
+                    {
+                        key
+                        for keys, text in replies
+                        for key, held in place.get(keys.all).items()
+                        if digest(held.reply.text) == text
+                    }
+                )
 
     def _check_replies(self, model: Model) -> None:
         if self.stop_early:
             self._monitor.check(model)
 
-    def _close_store(self) -> None:
-        try:
-            if self.store:
-                self.store.close()
-        except ManywaysError as error:
-            log.warning("The last replies could not be stored. %s", error)
+
+def sources_of(deployments: Collection[Deployment]) -> frozenset[str]:
+    """Return the identities under which these deployments' replies are stored."""
+    return frozenset(identity for each in deployments for identity in each.identities)
+
+
+def _disconnect_in_forks(lm: Any) -> None:
+    """Have the child of a fork drop an LM's pooled sockets, on which it could read the parent's replies."""
+    import dspy
+
+    if isinstance(lm, dspy.LM):
+        on_fork(lm, in_child=dspy.LM.close)
+
+
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    for engine in list(_engines):
+        engine.close()

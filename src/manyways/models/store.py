@@ -13,6 +13,7 @@ from typing import Any
 from manyways.core.chat import Reply
 from manyways.core.errors import InputError, ManywaysError, ModelError
 from manyways.core.files import home
+from manyways.core.forking import on_fork
 from manyways.core.usage import Usage
 from manyways.models.budget import Billing
 
@@ -121,6 +122,7 @@ class ReplyStore:
         self._db: sqlite3.Connection | None = None
         self._unwritten: dict[str, StoredReply] = {}
         self._lock = threading.RLock()
+        on_fork(self, before=ReplyStore._pause, in_parent=ReplyStore._resume, in_child=ReplyStore._resume)
 
     def get(self, keys: Collection[str]) -> dict[str, StoredReply]:
         """Return the replies that are held under any of these keys."""
@@ -134,6 +136,17 @@ class ReplyStore:
         with self._lock:
             self._unwritten[key] = stored
             self.make_ready()
+
+    def discard(self, keys: Collection[str]) -> None:
+        """Delete the replies under these keys."""
+        with self._using() as db:
+            for key in keys:
+                self._unwritten.pop(key, None)
+            if db:
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    db.executemany("DELETE FROM replies WHERE key = ?", zip(keys))
+                    db.executemany("DELETE FROM details WHERE key = ?", zip(keys))
 
     def make_ready(self) -> None:
         """Raise now if the next reply is likely to be lost, rather than after paying for it."""
@@ -213,9 +226,20 @@ class ReplyStore:
                 if self._unwritten:
                     self.make_ready()
             finally:
-                if self._db is not None:
-                    self._db.close()
-                    self._db = None
+                self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._db is not None:
+            self._db.close()
+            self._db = None
+
+    def _pause(self) -> None:
+        """Close the file for a fork. A child would think that it held SQLite's locks, and lose writes."""
+        self._lock.acquire()
+        self._disconnect()
+
+    def _resume(self) -> None:
+        self._lock.release()
 
     @contextmanager
     def _using(self, *, create: bool = False) -> Iterator[sqlite3.Connection | None]:

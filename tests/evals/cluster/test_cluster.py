@@ -1,5 +1,6 @@
 import _thread
 import asyncio
+import logging
 import math
 import os
 import signal
@@ -191,7 +192,7 @@ def test_messages_keep_odd_text_and_numbers():
     )
     messages = [
         said.SolveRequest(1, question),
-        said.ReleaseRequest(2, StoredReply(reply, "source", "endpoint")),
+        said.ReleaseRequest(2, (ReplyKeys("a", "b", ("c",)), StoredReply(reply, "source", "endpoint"))),
     ]
     assert said.decode(said.encode(messages)) == messages
 
@@ -208,6 +209,25 @@ def test_a_worker_says_why_it_cannot_start(release, cause):
     assert cause in refusal.message
 
 
+def test_a_worker_does_not_seek_a_ways_model_elsewhere_than_where_a_config_had_put_it(served):
+    served()
+    spec, name = read_spec(write_program(votes=1)), "openai/private"
+    ways = tuple(way.model_copy(update={"model": name}) for way in spec.ways)
+    spec = spec.model_copy(update={"ways": ways, "redirected": (name,)})
+    config = os.environ["MANYWAYS_CONFIG"]
+    job = said.ClusterJob(
+        method=spec, solver="mock", judge=None, config=config, concurrency=1, caps=Caps(), seed=0
+    )
+    worker, logger = ClusterWorker(), logging.getLogger("manyways")
+    with pytest.MonkeyPatch.context() as patch:  # a worker takes over its process's notices
+        patch.setattr(logger, "handlers", [])
+        patch.setattr(logger, "propagate", logger.propagate)
+        worker.start(version("manyways"), job.model_dump_json())
+        worker.receive(said.encode([said.SolveRequest(0, Question({"question": "What is 1 plus 1?"}))]))
+        (refusal,) = said.decode(worker.send())
+    assert "means another model or host" in refusal.message
+
+
 @pytest.fixture
 def engine(served):
     served()
@@ -221,11 +241,8 @@ def claim(engine, key="key"):
 
 def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine):
     async def scenario():
-        claimed, first, second = {}, asyncio.Queue(), asyncio.Queue()
-        lost, alive = (
-            WorkerLeases(engine, claimed, first.put_nowait),
-            WorkerLeases(engine, claimed, second.put_nowait),
-        )
+        first, second = asyncio.Queue(), asyncio.Queue()
+        lost, alive = WorkerLeases(engine, first.put_nowait), WorkerLeases(engine, second.put_nowait)
         call = said.AdmitRequest(1, "mock", 0, Usage(1, 300, 300, None))
         for request in (claim(engine), call):
             lost.handle(request)
@@ -248,7 +265,7 @@ def test_a_node_whose_model_differs_is_refused(engine):
     async def scenario():
         answers, model = asyncio.Queue(), engine.model("mock")
         theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
-        WorkerLeases(engine, {}, answers.put_nowait).handle(
+        WorkerLeases(engine, answers.put_nowait).handle(
             said.ClaimRequest(0, ReplyKeys("key", "key"), "mock", said.settings_of(theirs))
         )
         return await answers.get()

@@ -9,6 +9,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from manyways.core.forking import on_fork
 from manyways.core.usage import Caps, Usage
 from manyways.models.budget import Budget
 from manyways.models.dispatch.background import now
@@ -131,7 +132,11 @@ class Admission:
     def __init__(self, caps: Caps, concurrency: int) -> None:
         self.budget = Budget(caps)
         self.concurrency = concurrency
-        self._places = asyncio.Semaphore(concurrency)
+        self._start()
+        on_fork(self, in_child=Admission._start)
+
+    def _start(self) -> None:
+        self._places = asyncio.Semaphore(self.concurrency)
         self._limiters: dict[RateLimits, RateLimiter] = {}
 
     async def admit(self, limits: RateLimits, most: Usage) -> Permit:

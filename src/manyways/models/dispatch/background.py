@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 GRACE = 2.0
 """How long anything is waited for after Ctrl-C, in seconds."""
+CLOSED = "This program is closed. Load it again."
 
 
 class BackgroundLoop:
@@ -40,10 +41,11 @@ class BackgroundLoop:
         with self._lock:
             if self._stopped:
                 job.close()
-                raise ManywaysError("This engine is closed. Make a new one.")
+                raise ManywaysError(CLOSED)
             if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                self._thread.start()
+                # A loop keeps the context that it is made in, and DSPy's holds the calling program.
+                self._loop = contextvars.Context().run(asyncio.new_event_loop)
+                contextvars.Context().run(self._thread.start)
             return asyncio.run_coroutine_threadsafe(job, self._loop)
 
     def run(self, job: Coroutine[Any, Any, T]) -> T:
@@ -97,6 +99,9 @@ class BackgroundLoop:
             for task in strays:
                 task.cancel()
             loop.run_until_complete(asyncio.wait(strays, timeout=GRACE))
+        # LiteLLM and DSPy keep a pool for each loop, whose sockets nothing could close after this.
+        for transport in list(getattr(loop, "_transports", {}).values()):
+            transport.close()
         loop.run_until_complete(loop.shutdown_asyncgens())
         loop.close()
 

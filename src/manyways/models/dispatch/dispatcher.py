@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import math
+import weakref
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -46,7 +47,7 @@ class _Attempt:
 
 
 class Dispatcher:
-    """Answers calls. `before_sending` may raise, to keep an attempt from being paid for."""
+    """Answers calls. The method `before_sending` may raise, to keep an attempt from being paid for."""
 
     def __init__(
         self,
@@ -58,7 +59,7 @@ class Dispatcher:
         self._admission = admission
         self._seed = seed
         self._store = store
-        self._before_sending = before_sending
+        self._guard = weakref.WeakMethod(before_sending)  # so that a dropped engine is freed at once
         self._states: defaultdict[str, DeploymentState] = defaultdict(DeploymentState)
         self._noticed: set[str] = set()
         # Few calls to a model are under way at once. Else, in an outage, each of a long queue's calls
@@ -67,26 +68,34 @@ class Dispatcher:
             lambda: asyncio.Semaphore(2 * admission.concurrency)
         )
 
-    async def answer(self, model: Model, request: ChatRequest, call: PendingCall) -> StoredReply:
-        """Try the model's routes until one gives a usable reply, or raise why none did."""
+    @asynccontextmanager
+    async def turn(self, model: Model, request: ChatRequest) -> AsyncIterator[list[Route]]:
+        """Wait until a call may get under way, and give its routes."""
         routes = self._routes(model)
         self._check_temperature(model, request)
         async with self._under_way[model.deployments[0].limits.lane]:
-            while route := routing.choose(routes):
-                route.state.chosen += 1
-                route.state.busy += 1
-                try:
-                    if (rest := route.not_before - now()) > 0:
-                        await asyncio.sleep(rest)
-                    async with self._piloting(route, request):
-                        stored = await self._attempt(model, route, request, call)
-                finally:
-                    route.state.busy -= 1
-                if stored is not None:
-                    self._report_fallback(route, routes)
-                    return stored
-                if call.waiters <= 0:
-                    raise asyncio.CancelledError
+            yield routes
+
+    async def answer(
+        self,
+        model: Model,
+        routes: list[Route],
+        request: ChatRequest,
+        call: PendingCall,
+        find: Callable[[Route], Awaitable[StoredReply | None]],
+    ) -> tuple[Route, StoredReply]:
+        """Try the routes until one gives a usable reply, or raise why none did.
+
+        `find` gives a fallback's stored reply, which serves only once the call has come to that fallback.
+        """
+        while route := routing.choose(routes):
+            if stored := (route.fallback and await find(route)) or await self._try(
+                model, route, request, call
+            ):
+                self._report_fallback(route, routes)
+                return route, stored
+            if call.waiters <= 0:
+                raise asyncio.CancelledError
         raise routing.final_error(routes)
 
     def note_stored(self, deployment: Deployment, request: ChatRequest, reply: Reply) -> None:
@@ -97,16 +106,36 @@ class Dispatcher:
             cap.note_finished(reply.usage.completion_tokens)
 
     def _routes(self, model: Model) -> list[Route]:
-        routes = []
+        routes, own = [], routing.first_choices(model)
         for place, group in enumerate((Fallback(model.deployments), *model.fallbacks)):
             for each in group.deployments:
-                rank = (place, math.inf if each.order is None else each.order, each.weight == 0)
-                routes.append(Route(each, self._states[each.limits.lane], rank, group.after, 0, now()))
+                rank = (place, *routing.standing(each))
+                route = Route(each, self._states[each.limits.lane], rank, group.after, 0, now())
+                if not any(_replies_alike(each, other) for other in own):
+                    route.fallback = Model(model.name, group.deployments if place else (each,))
+                routes.append(route)
         last = max(route.rank for route in routes if route.after is None)
         for route in routes:
             usual = routing.RETRIES if route.rank == last else routing.RETRIES_BEFORE_FALLBACK
             route.retries = usual if route.deployment.retries is None else route.deployment.retries
         return routes
+
+    async def _try(
+        self, model: Model, route: Route, request: ChatRequest, call: PendingCall
+    ) -> StoredReply | None:
+        route.state.chosen += 1
+        route.state.busy += 1
+        try:
+            if (rest := route.not_before - now()) > 0:
+                await asyncio.sleep(rest)
+            async with self._piloting(route, request):
+                return await self._attempt(model, route, request, call)
+        finally:
+            route.state.busy -= 1
+
+    def _before_sending(self, model: Model) -> None:
+        if guard := self._guard():
+            guard(model)
 
     @asynccontextmanager
     async def _piloting(self, route: Route, request: ChatRequest) -> AsyncIterator[None]:
@@ -290,6 +319,11 @@ class Dispatcher:
         if topic not in self._noticed:
             self._noticed.add(topic)
             log.warning("%s%s", topic, detail)
+
+
+def _replies_alike(one: Deployment, other: Deployment) -> bool:
+    """Tell whether they are one model with one set of options, as under two keys."""
+    return (one.identity, one.options, one.max_tokens) == (other.identity, other.options, other.max_tokens)
 
 
 def _default_cap(deployment: Deployment, state: DeploymentState, request: ChatRequest) -> ReplyCap | None:

@@ -27,9 +27,21 @@ _CAUSES = {
     ),
     "unreadable": (
         "held no answer that could be read",
-        "See one with `manyways ask`, then check --answer-type and --task, or choose another model.",
+        "See one with `manyways ask`, then check the server, --answer-type and --task, or change the model.",
     ),
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Whether one reply gave an answer. The question and the reply's text are digests."""
+
+    question: int
+    text: int
+    way: str
+    defect: str | None
+    free: bool
+    """Whether the reply cost nothing: it was stored, or came from an embedded model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +63,9 @@ class _RecentQuestions:
     latest: dict[int, _Observation] = field(default_factory=dict)
     ways: set[str] = field(default_factory=set)
 
-    def add(self, question: str, seen: _Observation) -> str | None:
+    def add(self, question: int, seen: _Observation) -> str | None:
         """Note an outcome, and return the cause and the fix if it is time to stop."""
-        self.latest[hash(question)] = seen
+        self.latest[question] = seen
         self.ways.add(seen.way)
         if len(self.latest) > 2 * _QUESTIONS or seen.defect:
             by_turn = sorted(self.latest.items(), key=lambda item: item[1].turn)
@@ -79,10 +91,15 @@ class ReplyMonitor:
 
     def note_reply(self, model: Model, question: str, turn: int, defect: str | None) -> None:
         if defect is None or defect in _CAUSES:
-            self._stop(model, self._replies[model.name].add(question, _Observation(turn, defect, "")))
+            self._stop(model, self._replies[model.name].add(hash(question), _Observation(turn, defect, "")))
 
-    def note_answer(self, model: Model, question: str, turn: int, defect: str | None, way: str) -> None:
-        self._stop(model, self._answers[model.name].add(question, _Observation(turn, defect, way)))
+    def note_answer(self, model: Model, reading: Reading, turn: int) -> bool:
+        """Note a reading, and return whether it is the one that stops the model."""
+        verdict = self._answers[model.name].add(
+            reading.question, _Observation(turn, reading.defect, reading.way)
+        )
+        self._stop(model, verdict)
+        return verdict is not None
 
     def check(self, model: Model) -> None:
         """Raise `ModelError` if the model has just been stopped."""

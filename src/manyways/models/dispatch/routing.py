@@ -14,7 +14,7 @@ from manyways.models.config.redaction import redact
 from manyways.models.dispatch.adaptation import blames_a_setting
 from manyways.models.dispatch.background import now
 from manyways.models.dispatch.reply_cap import ReplyCap, stated_context
-from manyways.models.model import Deployment
+from manyways.models.model import Deployment, Model
 from manyways.models.transports.failures import AttemptFailed, FailureKind
 
 RETRIES = 10
@@ -104,6 +104,8 @@ class Route:
     """The failure elsewhere that opens it, if it is a fallback for one kind only."""
     retries: int
     began: float
+    fallback: Model | None = None
+    """The model that its replies belong to, if that is not the one that was asked."""
     failures: int = 0
     lost_seconds: float = 0.0
     """Spent on failed attempts and the waits after them, but not in queues."""
@@ -192,6 +194,25 @@ class Route:
         asked = f" It asks for a wait of {failure.retry_after:,.0f} s." if failure.retry_after else ""
         subject = deployment.label if with_address else deployment.name
         return f"{subject} {failure.kind.value}{tries} ({detail}).{asked} {failure.kind.advice}"
+
+
+def standing(deployment: Deployment) -> tuple[float, bool]:
+    """Return a deployment's place among those of its name. Lower ones are tried first."""
+    return math.inf if deployment.order is None else deployment.order, deployment.weight == 0
+
+
+def first_choices(model: Model) -> tuple[Deployment, ...]:
+    """Return the deployments whose replies are the model's. Another model at a later order is a fallback."""
+    if len(model.deployments) == 1:
+        return model.deployments
+    first = min(map(standing, model.deployments))
+    names = {each.name for each in model.deployments if standing(each) == first}
+    return tuple(each for each in model.deployments if each.name in names)
+
+
+def is_outage(routes: Sequence[Route]) -> bool:
+    """Tell whether a fallback was reached because the model was down, and not for this request's sake."""
+    return not any(r.closed_by and not r.closed_by.is_transient for r in routes if r.fallback is None)
 
 
 def choose(routes: Sequence[Route]) -> Route | None:

@@ -1,9 +1,11 @@
 """Starts the embedded model on first need, and calls it."""
 
 import asyncio
+import atexit
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from manyways.core.forking import on_fork
 from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded.catalog import default_effort, thinking_tokens
 from manyways.models.transports.base import Connection, RawReply
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
     from manyways.models.embedded.server import EmbeddedServer
 
 _TIMEOUT = 3600.0  # on a busy processor, a slot may write less than a token a second
+
+_inherited: dict[str, tuple[Connection, int]] = {}
+"""The servers that ran in the parent of this fork, with their slots. It calls them, and loads no copy."""
 
 
 class EmbeddedTransport:
@@ -55,10 +60,19 @@ class EmbeddedTransport:
     def _start(self) -> HttpTransport:
         from manyways.models.embedded.server import EmbeddedServer
 
-        server = self._server = EmbeddedServer(self._name)
-        base = server.start()
-        self.slots = server.slots
-        return HttpTransport("embedded", Connection(base, server.api_key, _TIMEOUT))
+        if self._name in _inherited:
+            connection, self.slots = _inherited[self._name]
+        else:
+            server = self._server = EmbeddedServer(self._name)
+            connection = Connection(server.start(), server.api_key, _TIMEOUT)
+            self.slots = server.slots
+            on_fork(self, in_child=lambda transport: transport._hand_down(connection))
+        return HttpTransport("embedded", connection)
+
+    def _hand_down(self, connection: Connection) -> None:
+        if self._server:
+            _inherited[self._name] = connection, self._server.slots
+            atexit.unregister(self._server.stop)  # it is the parent's to stop
 
 
 def _with_thinking(body: Mapping[str, Any], default: str | None) -> Mapping[str, Any]:

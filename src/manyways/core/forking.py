@@ -1,0 +1,64 @@
+"""Lets objects that hold threads, locks or connections go on working in the child of a fork."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class _Hooks:
+    before: Callable[[Any], object] | None
+    in_parent: Callable[[Any], object] | None
+    in_child: Callable[[Any], object]
+
+
+_hooks: weakref.WeakKeyDictionary[Any, _Hooks] = weakref.WeakKeyDictionary()
+_forking: list[tuple[Any, _Hooks]] = []
+_lock = threading.RLock()
+
+
+def on_fork(
+    owner: T,
+    *,
+    before: Callable[[T], object] | None = None,
+    in_parent: Callable[[T], object] | None = None,
+    in_child: Callable[[T], object],
+) -> None:
+    """Call these with `owner` around each fork, as `os.register_at_fork` would, but only while it lives."""
+    with _lock:
+        _hooks[owner] = _Hooks(before, in_parent, in_child)
+
+
+def abandon(inherited: object) -> None:
+    """Never free an object, even at exit: its clean-up would act on what the parent process still uses."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+
+
+def _before() -> None:
+    _lock.acquire()
+    for owner, hooks in list(_hooks.items()):
+        if hooks.before:
+            hooks.before(owner)
+        _forking.append((owner, hooks))
+
+
+def _after(*, child: bool) -> None:
+    prepared = _forking.copy()
+    _forking.clear()
+    _lock.release()
+    for owner, hooks in prepared:
+        if hook := hooks.in_child if child else hooks.in_parent:
+            hook(owner)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before, after_in_parent=lambda: _after(child=False), after_in_child=lambda: _after(child=True)
+    )
