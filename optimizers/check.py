@@ -48,7 +48,7 @@ async def check(
     policies = {name: Vote(ways=(way,)) for name, way in singles.items() if way and baselines}
     runner = _Runner(rows, width)
     rivals = dict(zip(policies, await gather(map(runner.run, policies.values())), strict=True))
-    equal, notes = "tokens", []
+    size = ""
     if rows and len(samples) >= FEWEST_SAMPLES and (one_sample := rivals.get(COT)):
         equal = "money" if unit == "money" and one_sample.usage.cost else "tokens"
         bought = partial(_samples_bought, one_sample.usage, equal == "money", len(rows))
@@ -56,27 +56,26 @@ async def check(
         if wanted := bought(program.usage):
             vote = await runner.run(Vote(ways=tuple(samples[:wanted])))
             rivals = {COT: one_sample, SELF_CONSISTENCY: vote} | rivals
+        size = f"at equal {equal}"
         if wanted > len(samples):
-            notes.append(
-                f"The program's {equal} would buy {wanted} samples of Self-Consistency, but there were only "
-                f"{len(samples)}, so that comparison favours the program."
-            )
+            size = f"with {len(samples)} samples (the program's {equal} would buy {wanted})"
     else:
         program = await runner.run(policy, min_confidence)
 
     names = {
         PROGRAM: "the program",
         COT: "chain of thought",
-        SELF_CONSISTENCY: f"Self-Consistency at equal {equal}",
+        SELF_CONSISTENCY: f"Self-Consistency {size}",
         BEST_MODEL: f"the best single model ({best_way})",
     }
-    notes += filter(None, (run.failures.effect(names[n]) for n, run in {PROGRAM: program, **rivals}.items()))
+    runs = {PROGRAM: program, **rivals}
+    notes = [note for name, run in runs.items() if (note := run.failures.effect(names[name]))]
     if min_confidence:
         notes.append(f"It abstains below a confidence of {min_confidence:.3g}, which counts as a miss.")
     if (level := _equal_precision(program, settings.target_precision) if rivals else None) is not None:
         unheld = (f"{names[n]} scores {mean_grade(run.scores).value:.0%}" for n, run in rivals.items())
         notes.append(
-            "So do the rivals, each at the threshold that suits these very questions best. "
+            "The rivals abstain too, each at the threshold that suits these very questions best. "
             f"With no abstaining, {' and '.join(unheld)}."
         )
         rivals = {name: run.at_precision(level) for name, run in rivals.items()}

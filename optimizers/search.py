@@ -147,7 +147,7 @@ async def _grid(
     table = validation.table
 
     def measure(params: TrialParams) -> GridPoint:
-        # The best plain way may be on a dearer model, or have learned from labels.
+        # The best plain way may be on a costlier model, or have learned from labels.
         if params.plain_ways:
             return validation.measure_alone(params, _first_way).grid_point()
         return validation.measure(params).grid_point()

@@ -85,7 +85,7 @@ def _against_rivals(evidence: Evidence) -> Headline:
         return Headline("plain", f"Beat {RIVALS[costliest]}{at_price(costliest)}")
     if signs.get(SELF_CONSISTENCY) == 0:
         return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
-    return Headline("good", "Paid off: beat every rival, and cost no more than the dearest")
+    return Headline("good", "Paid off: beat every rival, and cost no more than the costliest")
 
 
 def _sign(paired: PairedGain) -> int:

@@ -140,7 +140,7 @@ def _searching(
     _, most = most_calls([way.traits for way in ways], len(dev), settings)
     share = most.cells / len(ways)
     loads = [
-        # A way that may be the dearest is bounded by every question, not by its share of the budget.
+        # A way that may be the costliest is bounded by every question, not by its share of the budget.
         replace(
             of_way(way, least.cells / len(ways), len(dev) if way.model or way.effort else share, stage=DEV),
             expected=share,

@@ -1,4 +1,4 @@
-"""Ask in a fitted order, weigh the votes, and stop once more calls are unlikely to mend the answer."""
+"""Ask in a fitted order, weigh the votes, and stop once more calls are unlikely to change the answer."""
 
 import math
 from bisect import bisect
@@ -17,7 +17,7 @@ def doubt(lead: float, effort: float) -> float:
     """Return a rival's chance against a leader `lead` log-odds ahead, over the root of the effort spent.
 
     A question that stays close after many calls is a hard one, on which further calls gain less. Effort
-    is spending in units of the first call, so a cascade's dear model ends more questions than its cheap one.
+    is spending in units of the first call, so a cascade's big model ends more questions than its cheap one.
     """
     return (1 - math.tanh(lead / 2)) / 2 / math.sqrt(effort)
 

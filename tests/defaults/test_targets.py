@@ -155,7 +155,7 @@ def test_questions_that_the_program_cannot_answer_count_against_its_target(cli, 
     def too_long_on_the_test(body):
         first, second = operands(body)
         if first >= 1500 and first % 5 < 2:
-            return Scripted("This model's maximum context length is 8 tokens.", status=400)
+            return Scripted("maximum context length exceeded", status=400)
         return f"Answer: {first + second}"
 
     served(too_long_on_the_test)
@@ -173,7 +173,7 @@ def test_a_way_that_cannot_answer_some_questions_is_not_taken_for_perfect(cli, s
         first, second = operands(body)
         if prompts.setdefault(body["messages"][0]["content"], len(prompts)):
             return f"Answer: {first + second + (first % 10 == 9)}"
-        overflow = Scripted("This model's maximum context length is 8 tokens.", status=400)
+        overflow = Scripted("maximum context length exceeded", status=400)
         return overflow if first % 5 < 2 else f"Answer: {first + second}"
 
     served(first_way_overflows)

@@ -43,7 +43,7 @@ def test_so_does_one_in_python(server):
 
 def test_a_compile_whose_check_failed_writes_beside_the_program(cli, server):
     before, world = good_files(), World()
-    overflow = Scripted("This model's maximum context length is 8 tokens.", status=400)
+    overflow = Scripted("maximum context length exceeded", status=400)
     server.script = lambda body: overflow if "What is 150" in json.dumps(body) else world(body)
     cli(f"{COMPILE} --out good.json --test", write_sums("test.jsonl", 6, start=500), code=1)
     assert good_files() == before

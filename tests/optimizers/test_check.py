@@ -39,7 +39,7 @@ def test_a_real_gain_is_shown_against_both_baselines():
 
 def test_too_few_samples_and_too_few_questions_are_admitted():
     evidence = checked(scripted(questions=4, tokens=900), Vote(ways=("a",)))
-    assert "would buy 9 samples" in evidence.notes[0]
+    assert "with 3 samples (the program's tokens would buy 9)" in evidence.verdict
     assert evidence.verdict.endswith("so few questions prove little.")
 
 
