@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import dspy
 
+from manyways.answers.types.label import label_key
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
@@ -109,12 +110,7 @@ async def compare(
             pairs = zip(configs, entries, strict=True)
             matched = [_at_equal_tokens(*pair, entries) for pair in pairs if _is_sampling(pair[0])]
             entries += await gather(map(run, filter(None, matched)))
-    comparison = Comparison.of(task, data, entries)
-    overlap = Split(tuple(dev), tuple(examples)).overlap
-    if overlap and fitted:
-        caveat = f"but auto was fitted on {overlap:,} of the same questions, which flatters it."
-        return replace(comparison, verdict=f"{comparison.verdict.removesuffix('.')}; {caveat}")
-    return comparison
+    return Comparison.of(task, data, entries)
 
 
 async def run_method(
@@ -142,12 +138,18 @@ async def run_method(
     return MethodResult(config.label, config.name, model, spec, evaluation, set_up, compiled=compiled)
 
 
+def without_twins(dev: Sequence[Example], scored: Sequence[Example]) -> tuple[Example, ...]:
+    """Return the dev questions, in their order, less those that repeat one that is scored."""
+    kept = set(map(id, split(dev, scored, share=0, seed=0).dev))
+    return tuple(example for example in dev if id(example) in kept)
+
+
 def with_dev_labels(dataset: Dataset, dev: Dataset | None) -> Dataset:
     """Add the classes that only the dev set has, since a few scored questions may lack some."""
     if not dev:
         return dataset
-    known = {label.casefold() for label in dev.labels}
-    return replace(dataset, labels=(*dev.labels, *(x for x in dataset.labels if x.casefold() not in known)))
+    known = set(map(label_key, dev.labels))
+    return replace(dataset, labels=(*dev.labels, *(x for x in dataset.labels if label_key(x) not in known)))
 
 
 def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -> MetricName:

@@ -86,14 +86,6 @@ class Experiment:
         return next(iter(self.runs.values())).evaluation.metric
 
     @property
-    def failed(self) -> int:
-        return sum(each.failed for each in self.failures.values())
-
-    @property
-    def answered(self) -> int:
-        return sum(each.questions for each in self.failures.values()) - self.failed
-
-    @property
     def comparison(self) -> Comparison:
         return Comparison.of(self.task, self.name, list(self.runs.values()))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.task import Task
 from manyways.data.benchmarks import BBH
+from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
 from manyways.evals import compare
@@ -16,7 +17,6 @@ from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.file import DataEntry, Study
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split
 from manyways.programs.asking.roles import Roles
 
 logger = logging.getLogger(__name__)
@@ -78,14 +78,19 @@ class LoadedStudy:
             return load(source, replace(options, limit=min(filter(None, (limit, given.limit)), default=None)))
 
         dataset = read(entry.source, entry.limit, replace(given, answer_type=entry.answer_type))
-        alike = replace(given, answer_type=dataset.answer_type)
+        alike = replace(given, answer_type=dataset.answer_type).keeping(dataset.roles.to_keep())
         dev = read(entry.dev, entry.dev_limit, alike) if entry.dev else None
+        task = task_of(compare.with_dev_labels(dataset, dev), entry.task)
+        fitting = dev.examples if dev else ()
+        if dev and AUTO in (self.study.methods if entry.methods is None else entry.methods):
+            check_classes(task, dev, dataset)
+            fitting = compare.without_twins(fitting, dataset.examples)
         name = Path(dataset.name).name if Path(dataset.name).is_file() else dataset.name
         return Experiment(
             name + " (hard)" * bool(entry.hard),
-            task_of(compare.with_dev_labels(dataset, dev), entry.task),
+            task,
             dataset.examples,
-            dev.examples if dev else (),
+            fitting,
             self.roles,
             self.settings,
             seeds=self.study.seeds,
@@ -109,8 +114,6 @@ class LoadedStudy:
                 self.skip(data.name, name, reason)
             else:
                 data.analyses.append(name)
-        if overlap := Split(tuple(data.dev), tuple(data.examples)).overlap:
-            data.note(f"{overlap:,} of the questions are in the dev set too, which flatters what is fitted.")
 
 
 def _entries(study: Study) -> Iterator[DataEntry]:

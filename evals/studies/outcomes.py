@@ -63,7 +63,7 @@ def read_outcomes(path: Path) -> ScoresBySet:
 def recompute(path: Path) -> list[ResultSection]:
     """Rebuild the tables of methods and of BIG-Bench Hard from an outcomes file."""
     sets = {
-        data: {renamed(method, scores): scores for method, scores in methods.items()}
+        data: {renamed(method): scores for method, scores in methods.items()}
         for data, methods in read_outcomes(path).items()
     }
     across = [*auto_evolve.per_task(sets), *auto_evolve.per_category(sets), *pooled_tables(sets)]

@@ -161,12 +161,10 @@ def _at_equal_tokens(methods: Mapping[str, Scores]) -> str:
     return rival if rival in methods else ""
 
 
-def renamed(method: str, scores: Scores) -> str:
-    """Return a stored method's name. Earlier releases called even one or two samples Self-Consistency."""
-    samples = max((score.calls for score in scores), default=0)
-    if method.startswith(SELF_CONSISTENCY) and 0 < samples < FEWEST_SAMPLES:
-        return f"{counted(samples, 'sample')} of {COT}"
-    return method
+def renamed(label: str) -> str:
+    """Return a stored row's label. Earlier releases matched `auto` with too few samples for a vote."""
+    few = {f"{SELF_CONSISTENCY} x{n}": f"{counted(n, 'sample')} of {COT}" for n in range(1, FEWEST_SAMPLES)}
+    return few.get(label, label)
 
 
 def _token_ratio(ours: Scores, theirs: Scores) -> float | None:

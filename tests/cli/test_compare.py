@@ -116,12 +116,6 @@ def test_per_task_steps_look_at_the_dev_set_or_else_at_the_questions(cli, served
         assert f"What is {first} plus" in json.dumps(teaching(server))
 
 
-def test_the_verdict_says_when_auto_was_fitted_on_the_same_questions(cli, served):
-    served()
-    result = compare(cli, f"--methods auto --dev q.jsonl --model mock {SMALL} --json")
-    assert "auto was fitted on 10 of the same questions" in result.json["verdict"]
-
-
 @pytest.mark.parametrize(("tokens", "added"), [(120, [12]), (50, []), (900, [40])])
 def test_self_consistency_at_equal_tokens(cli, served, tokens, added):
     served(lambda body: Scripted("Answer: 1", usage=(tokens - 5 if PLANNING in system_of(body) else 5, 5)))

@@ -80,7 +80,9 @@ def test_each_question_gets_a_row_and_each_miss_its_cause(cli):
     assert (float(rows[0]["cost"]), rows[-1]["status"]) == (pytest.approx(3 * 190e-6), "failed")
     assert result["cost_per_question"] == pytest.approx(sum(float(row["cost"]) for row in rows) / 8)
     assert (result["accuracy"], result["coverage"], result["precision"]) == (3 / 8, 5 / 8, 3 / 5)
-    assert result["misses"] == dict.fromkeys(("outvoted", "no way was right", "unreadable", "cut off", "call failed"), 1)
+    assert result["misses"] == dict.fromkeys(
+        ("outvoted", "no way was right", "unreadable", "cut off", "call failed"), 1
+    )
 
 
 def test_classes_have_their_own_figures(cli):
@@ -146,7 +148,7 @@ def test_the_gate_is_on_the_score_or_on_its_change(cli, flags, code):
 def test_an_abstention_keeps_its_best_guess(cli):
     result = cli("eval p.json t.csv --min-confidence 0.9 --out graded.csv --json").json
     assert (result["coverage"], result["precision"]) == (3 / 8, 2 / 3)
-    cli("run p.json t.csv --min-confidence 0.9 --out done.csv")
+    cli("run p.json t.csv --min-confidence 0.9 --out done.csv", code=1)
     for path in ("graded.csv", "done.csv"):
         row = read_rows(path)[1]
         assert (row["status"], row["predicted_answer"], row["best_guess"]) == ("abstained", "", "billing")
@@ -187,7 +189,7 @@ def test_a_field_keeps_its_name_where_a_column_of_ours_has_it(cli):
 
 def test_a_program_built_without_labels_claims_no_confidence(cli):
     write_program("bare.json", QUEUES, labelled=False)
-    cli("run bare.json t.csv --out done.csv")
+    cli("run bare.json t.csv --out done.csv", code=1)
     assert {row["confidence"] for row in read_rows("done.csv")} == {""}
     page = Path(cli("report bare.json --json").json["report"]).read_text()
     assert "nothing is claimed of its accuracy" in page

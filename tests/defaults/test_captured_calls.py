@@ -184,7 +184,9 @@ def test_a_compile_reports_and_limits_the_cost_of_the_whole_module(server, order
         compiled = optimizer.compile(Steps(order.split()), trainset=ROWS)
     except manyways.GateFailed as missed:
         assert "limit" in str(missed)  # noqa: PT017
-        compiled = manyways.Optimizer(predictor="solve", **SEARCH).compile(Steps(order.split()), trainset=ROWS)
+        compiled = manyways.Optimizer(predictor="solve", **SEARCH).compile(
+            Steps(order.split()), trainset=ROWS
+        )
     measured = manyways.evaluate(compiled, ROWS, progress=False).cost_per_question
     assert measured > LONG_CALL
     assert compiled.evidence.methods[0].cost == pytest.approx(measured)

@@ -23,6 +23,8 @@ def test_a_stored_study_opens_with_its_two_samples_under_another_name(cli):
     }
     rows = [f"{data},1,{name},1,{n},{100 * n},1" for data in calls for name, n in calls[data].items()]
     Path("outcomes.csv").write_text("\n".join(["data,id,method,correct,calls,tokens,oracle", *rows]))
-    pooled, first, _ = (each["tables"][0]["rows"] for each in cli("study outcomes.csv --json").json["sections"])
+    pooled, first, _ = (
+        each["tables"][0]["rows"] for each in cli("study outcomes.csv --json").json["sections"]
+    )
     assert [row[0] for row in first] == ["cot", "auto", "self-consistency", "2 samples of cot"]
     assert (pooled[-1][0], pooled[-1][4]) == ("cot or self-consistency at equal tokens", (1 + 6) / 2)

@@ -82,13 +82,15 @@ def _record(
 
 def _metrics(entry: MethodResult) -> dict[str, float]:
     result = entry.evaluation
-    found: dict[str, float | None] = {"failed": result.failed}
+    found: dict[str, float | None] = {
+        "failed": result.failed,
+        "coverage": result.coverage,
+        "fallbacks": result.usage.fallbacks,
+    }
     if result.scored:
         found |= {
-            "accuracy": result.accuracy.value,
-            "accuracy_low": result.accuracy.low,
-            "accuracy_high": result.accuracy.high,
-            "macro_f1": result.macro_f1.value if result.has_classes else None,
+            **tracking.score("accuracy" if result.metric == "macro-f1" else result.metric, result.accuracy),
+            **(tracking.score("macro-f1", result.macro_f1) if result.has_classes else {}),
             "oracle": result.oracle.value,
             "tokens": result.tokens_per_question,
             "calls": result.calls_per_question,

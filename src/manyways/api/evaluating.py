@@ -175,7 +175,8 @@ class EvalQuestions:
         results = EvalResults(evaluations, self.by, self.slices)
         if self.out:
             rows = list(graded_rows(results.evaluation, results.rival))
-            with write_answers(self.out, self.dataset.header, [name for name, _ in rows[0]]) as writer:
+            names = [name for name, _ in rows[0]]
+            with write_answers(self.out, self.dataset.header, names, results.evaluation.task) as writer:
                 for example, row in zip(self.dataset.examples, rows, strict=True):
                     writer.write(example.columns, [value for _, value in row])
         return results
@@ -280,7 +281,7 @@ def reader_for(
     require_answers: bool = True,
 ) -> ExampleReader:
     """Return a reader for the first program's task, by which every rival is then graded."""
-    tasks = {config.name: config.spec.task for config in configs if config.spec}
+    tasks = {config.label: config.spec.task for config in configs if config.spec}
     if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
         raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them apart.")
     name, task = next(iter(tasks.items()), ("", None))
@@ -288,7 +289,9 @@ def reader_for(
         raise InputError(f"{name} was compiled for the answer type {task.answer_type}. Drop --answer-type.")
     if task and definition:
         raise InputError("A program file keeps the task that it was compiled for. Drop --task.")
-    return ExampleReader(options, kept=task, require_answers=require_answers, any_answers=True)
+    return ExampleReader(
+        options, kept=task, require_answers=require_answers, any_answers=True, rivals=tasks.values()
+    )
 
 
 def warn_of_data(configs: Sequence[MethodConfig], task: Task, dataset: Dataset) -> None:

@@ -166,15 +166,15 @@ def _read(
 ) -> tuple["Task", "Dataset", Sequence["Example"]]:
     """Read the questions and any dev set. Methods take the task of the first program, to be asked alike."""
     from manyways.api.evaluating import reader_for, warn_of_data
-    from manyways.data.loading import warn_of_overlap
+    from manyways.data.classes import check_classes
     from manyways.evals.compare import with_dev_labels
 
     reader = reader_for(configs, options, None)
     dataset = reader.read(source)
     fitting = reader.read(dev, like=dataset) if dev else None
-    if fitting:
-        warn_of_overlap(fitting, dataset)
     task = reader.task(with_dev_labels(dataset, fitting), None)
+    if any(config.is_auto for config in configs):
+        check_classes(task, fitting or dataset, dataset if fitting else None)
     warn_of_data(configs, task, dataset)
     task = replace(task, definition=(definition or "").strip() or task.definition)
     return task, dataset, fitting.examples if fitting else ()
