@@ -89,7 +89,7 @@ async def compare(
         data: The name of `examples`.
         dev: What `auto` is fitted on, and what the steps that run once per task look at. Without it those
             steps look at `examples`, which they get with no answers.
-        equal_tokens: Add Self-Consistency with the tokens of the dearest other entry on each model.
+        equal_tokens: Add Self-Consistency with the tokens of the most expensive other entry on each model.
     """
     check_configs(configs, task, examples, dev)
     fitted = next((config for config in configs if config.is_auto), None)
@@ -297,7 +297,7 @@ def _is_sampling(config: MethodConfig) -> bool:
 def _at_equal_tokens(
     config: MethodConfig, own: MethodResult, entries: Sequence[MethodResult]
 ) -> MethodConfig | None:
-    """Configure Self-Consistency with the tokens of its dearest rival, or None if no vote is to add."""
+    """Configure Self-Consistency with the tokens of its costliest rival, or None if no vote is to add."""
     rivals = [entry for entry in entries if entry.model == own.model and entry is not own]
     if not rivals or not own.evaluation.usage.tokens:
         return None

@@ -32,7 +32,7 @@ from manyways.programs.failures import check_side_by_side
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."
 _HARD_CAVEAT = (
-    "Questions picked because chain of thought got them wrong flatter any second try: another sample or "
+    "Questions picked because chain of thought got them wrong favour any second try: another sample or "
     "another prompt gains on them by chance alone. Gains here do not carry over to the whole set."
 )
 

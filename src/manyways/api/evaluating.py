@@ -305,7 +305,7 @@ def warn_of_data(configs: Sequence[MethodConfig], task: Task, dataset: Dataset) 
     for name, spec in {config.name: config.spec for config in configs}.items():
         if spec and (shown := among_demos(spec, dataset.examples)):
             logger.warning(
-                "%d of these questions taught %s or are among its demos, which flatters it.",
+                "%d of these questions taught %s or are among its demos, so its score is too high.",
                 len(shown),
                 name,
             )

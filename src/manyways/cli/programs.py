@@ -1,6 +1,5 @@
 """What the commands that run a program share: reading it, its forecast and its spending."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,24 +7,14 @@ from typing import Any
 from manyways.api.loading import adjusted
 from manyways.cli.console import out, print_json
 from manyways.cli.model_options import PointFlags
-from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.optimizers.forecast.estimate import Forecast, forecast
+from manyways.optimizers.forecast.estimate import Forecast
 from manyways.optimizers.forecast.printing import print_forecast
-from manyways.optimizers.forecast.workload import Workload
-from manyways.programs.asking.roles import Roles
 from manyways.programs.spec import ProgramSpec, read_spec
 
 
 def read_program(path: Path, flags: PointFlags) -> ProgramSpec:
     return adjusted(read_spec(path), flags.point, flags.max_tokens_per_question, flags.min_confidence)
-
-
-def show_forecast(
-    loads: Sequence[Workload], task: Task, questions: Iterable[Question], roles: Roles, *, as_json: bool
-) -> None:
-    """Print the forecast of these workloads."""
-    print_expected(forecast(loads, task, questions, roles), as_json=as_json)
 
 
 def print_expected(expected: Forecast, *, as_json: bool) -> None:

@@ -203,7 +203,7 @@ def test_a_hard_subset_is_written_and_scored(served, cli):
     result = cli(RUN).json
     assert (result["spent"]["calls"], tables(result)["Methods"]["cot"][0]) == (3 * 20 + 3, 3)
     assert len(cli("data out/sums-jsonl-hard.jsonl --json").json["rows"]) == 3
-    assert "flatter any second try" in Path("out/results.md").read_text()
+    assert "favour any second try" in Path("out/results.md").read_text()
 
 
 def test_no_question_is_hard_for_a_model_that_is_always_right(served, cli):
