@@ -77,7 +77,7 @@ def test_a_signatures_input_keeps_its_column(server):
         assert "SECRET" not in sent(server)
 
 
-@pytest.mark.parametrize("columns", [("text",), ("text", "body"), ("body", "summary"), ("prompt", "query")])
+@pytest.mark.parametrize("columns", [("text",), ("text", "body"), ("body", "summary"), ("prompt", "text")])
 def test_without_its_column_an_unclear_file_is_refused(cli, redacted, columns):
     table("new.csv", *columns, "label")
     for line in ("run p.json new.csv --out o.csv", "eval p.json new.csv"):
