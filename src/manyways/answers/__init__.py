@@ -14,6 +14,7 @@ from manyways.answers.reading import canonical as canonical
 from manyways.answers.reading import extract, same, vote
 from manyways.answers.reading import is_readable as is_readable
 from manyways.answers.replies.non_answers import stated_confidence as stated_confidence
+from manyways.answers.spelling import label_key as label_key
 from manyways.answers.types.choice import options_in as options_in
 from manyways.answers.types.record import RecordType as RecordType
 

@@ -57,10 +57,13 @@ class BaseAnswerType(ABC):
             return 1.0
         if metric != "f1":
             return 0.0
-        return max((_f1(self.parts(answer), self.parts(gold)) for gold in accepted), default=0.0)
+        pairs = (self.comparable(str(answer), str(gold)) for gold in accepted)
+        return max((_f1(self.parts(given), self.parts(gold)) for given, gold in pairs), default=0.0)
 
     def matches(self, a: str | None, b: str | None) -> bool:
         """Return whether two answers mean the same. One that cannot be read matches nothing."""
+        if isinstance(a, str) and isinstance(b, str):
+            a, b = self.comparable(a, b)
         key = self.key(a)
         return key is not None and key == self.key(b)
 
@@ -144,6 +147,10 @@ class BaseAnswerType(ABC):
     def is_aside(self, statement: Statement) -> bool:
         """Return whether a marked passage is about something else, as a boxed formula is beside a choice."""
         return False
+
+    def comparable(self, a: str, b: str) -> tuple[str, str]:
+        """Return two answers without what one of them may leave out, which no key can express."""
+        return a, b
 
     def parts(self, answer: str) -> list[str]:
         """Return the words or items that F1 counts. Most types are right or wrong as a whole."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from manyways.answers.maths.numerals import NUMERAL
 from manyways.answers.replies.statements import statements
+from manyways.answers.spelling import label_key
 from manyways.answers.types.date import whole_date
-from manyways.answers.types.label import label_key
 from manyways.answers.types.number import marked_number
 from manyways.answers.types.quantity import split_unit
 from manyways.answers.types.yes_no import is_verdict

@@ -9,6 +9,7 @@ from manyways.answers.maths.numerals import NUMERAL
 from manyways.answers.replies.markup import bold, plain, sentences
 from manyways.answers.replies.non_answers import refuses
 from manyways.answers.replies.statements import Statement
+from manyways.answers.spelling import same_but_for_accents
 from manyways.answers.types.number import marked_number
 from manyways.answers.types.text import text_key, words
 
@@ -170,7 +171,12 @@ class ChoiceType(BaseAnswerType):
             ]
             if wanted and labels:
                 return labels[0]
-        return None
+        if text.isascii() and all(map(str.isascii, self.texts)):
+            return None
+        key = text_key(text) or ""
+        keys = zip(self.labels, map(text_key, self.texts), strict=False)
+        labels = [label for label, own in keys if own and same_but_for_accents(key, own)]
+        return labels[0] if len(labels) == 1 else None
 
     def _quoted(self, clause: str) -> set[str | None]:
         """Return the options whose texts the clause holds, other than within a longer option's."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -11,17 +12,26 @@ from manyways.answers.replies.json_values import concluding_values, is_json_obje
 from manyways.answers.replies.markup import plain, sentences
 from manyways.answers.replies.non_answers import breaks_off, ends_in_refusal, refuses
 from manyways.answers.replies.statements import Statement
+from manyways.answers.spelling import (
+    Spellings,
+    label_key,
+    same_but_for_accents,
+    without_accents,
+    without_spaces,
+)
 from manyways.answers.types.text import TextType
 
 # A sign belongs to its word (C++, B-, -1, >50K). Scripts without spaces are matched by character.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+# Python's \w leaves out the vowel signs and tone marks that many scripts spell with.
+_MARKS = "".join(char for char in map(chr, range(0x300, 0x3100)) if unicodedata.category(char)[0] == "M")
 _WORD = re.compile(
     rf"(?:(?<![\w-])-(?=\d))?\d++(?:\.\d++)?(?![^\W_{_UNSPACED}])"
-    rf"|[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]"
-    rf"|[^\W_{_UNSPACED}]++(?:[+#]{{1,2}}|-(?![\w-]))?|&|(?<![a-z])[<>≤≥]=?(?= ?\$?\d)"
+    rf"|[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff][{_MARKS}]*+"
+    rf"|[^\W_{_UNSPACED}]++(?:[{_MARKS}]++[^\W_{_UNSPACED}]*+)*+(?:[+#]{{1,2}}|-(?![\w-]))?"
+    r"|&|(?<![a-z])[<>≤≥]=?(?= ?\$?\d)"
 )
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
 
 _HEADING = (
     r"(?:label|class|classification|category|sentiment|intent|topic|queue|verdict|prediction"
@@ -82,39 +92,42 @@ class _LabelMention:
 class LabelType(BaseAnswerType):
     """Reads a reply against the labels, whatever their case and separators. Its key is the label itself.
 
-    With no labels known, any short text is one.
+    A gold answer must spell its label. A reply may also leave out punctuation or accents, where only one
+    label can be meant. With no labels known, any short text is one.
     """
 
     enumerated = True
 
     def __init__(self, labels: Sequence[str] = ()) -> None:
         self.labels = frozenset(labels)
-        self._by_key = {label_key(label): label for label in reversed(labels)}
-        self._by_words = {
-            words: label
-            for label in reversed(labels)
-            for words in ((label_key(label),), _words(_CAMEL_CASE.sub(" ", label)), _words(label))
-        }
-        self._vocabulary = {word for words in self._by_words for word in words}
+        self._spellings = Spellings(labels)
+        self._by_words: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for label in labels:
+            joined = (without_spaces(_spaced(label)),)
+            for words in {joined, _words(_CAMEL_CASE.sub(" ", label)), _words(label)}:
+                self._by_words[words].append(label)
+        self._by_letters: dict[str, list[str]] = defaultdict(list)
+        for word in {word for words in self._by_words for word in words}:
+            self._by_letters[without_accents(word)].append(word)
         self._prefixes = {words[:n] for words in self._by_words for n in range(1, len(words) + 1)}
 
     def normalise(self, answer: str) -> str | None:
         if not self.labels:
-            return label_key(answer) if any(map(str.isalnum, answer)) else TextType().normalise(answer)
-        exact = next((text for text in (answer, plain(answer)) if text in self.labels), None)
-        return exact or self._by_key.get(label_key(answer))
+            is_worded = any(map(str.isalnum, answer))
+            return label_key(plain(answer)) if is_worded else TextType().normalise(answer)
+        return self._spellings.exact(answer) or self._spellings.exact(answer.removesuffix("."))
 
     def read_marked(self, passage: str) -> str | None:
         if not self.labels:
             return TextType().read_marked(passage.rpartition(": ")[2])
-        return self.normalise(passage) or self._put_forward(sentences(passage)[:2], first=True)
+        return self._alone(passage) or self._put_forward(sentences(passage)[:2], first=True)
 
     def read_conclusion(self, text: str) -> str | None:
         """Return the label on a line such as "Sentiment: positive", else the one put forward."""
         if not self.labels:
             return super().read_conclusion(text)
         values = concluding_values(text) if is_json_object(text) else []
-        if label := next(filter(None, map(self.normalise, [text, *values])), None):
+        if label := next(filter(None, map(self._alone, [text, *values])), None):
             return label
         for line in reversed(list(_VERDICT_LINE.finditer(text))[-5:]):
             if not _RUNNER_UP.search(text, line.start(), line.start(1)):
@@ -135,12 +148,12 @@ class LabelType(BaseAnswerType):
         if not self.labels:
             return TextType().read_refusal(passage)
         declining = {found.label for found in self._mentions(passage[-500:]) if refuses(_spaced(found.label))}
-        return self.normalise(passage) or (declining.pop() if len(declining) == 1 else None)
+        return self._alone(passage) or (declining.pop() if len(declining) == 1 else None)
 
     def is_placeholder(self, passage: str) -> bool:
-        return super().is_placeholder(passage) and not (
-            passage[:1].isalnum() and plain(passage) in self.labels
-        )
+        if not super().is_placeholder(passage) or passage.removesuffix(".") in self.labels:
+            return False
+        return not (passage[:1].isalnum() and plain(passage) in self.labels)
 
     def is_aside(self, statement: Statement) -> bool:
         return statement.boxed and self.read_marked(statement.passage or "") is None
@@ -149,6 +162,14 @@ class LabelType(BaseAnswerType):
         if not self.labels:
             return super().spellings(text, answer)
         return ((found.start, found.end) for found in self._mentions(text) if found.label == answer)
+
+    def _alone(self, text: str) -> str | None:
+        """Return the label that is all of a reply's text."""
+        if label := self.normalise(text):
+            return label
+        joined = without_spaces(_spaced(plain(text)))
+        alike = self._by_words.get((joined,), []) if joined else []
+        return alike[0] if len(alike) == 1 else None
 
     def _put_forward(self, parts: list[str], *, first: bool = False) -> str | None:
         """Return the label of the last (or `first`) sentence among those that name one most plainly.
@@ -162,12 +183,12 @@ class LabelType(BaseAnswerType):
         labels = [label for own, label in named if own == prominence]
         undecided = prominence in (_Prominence.IN_PASSING, _Prominence.ALONE) and len(set(labels)) > 1
         if prominence == _Prominence.ALONE and len(labels) == 2:
-            return labels[0] if undecided and self.normalise(parts[-1]) is None else labels[-1]
+            return labels[0] if undecided and self._alone(parts[-1]) is None else labels[-1]
         return None if undecided else labels[-1]
 
     def _named_in(self, sentence: str) -> tuple[_Prominence, str | None] | None:
         """Return how plainly the sentence names a label, and which. That is None if it hedges."""
-        if label := self.normalise(sentence):
+        if label := self._alone(sentence):
             return _Prominence.ALONE, label
         mentions = self._affirmed(sentence[:1000])
         # What follows "but" or "so" outranks what precedes it, and a claim outranks its reasons.
@@ -202,7 +223,7 @@ class LabelType(BaseAnswerType):
                 or (denied and sentence[denied.end : found.start].strip(" *\"'`,") == "or")
             ):
                 denied = found
-                if opposite := self.normalise(f"not {found.label}") or self.normalise(f"non {found.label}"):
+                if opposite := self._alone(f"not {found.label}") or self._alone(f"non {found.label}"):
                     affirmed.append(replace(found, label=opposite))
             elif not any(found.start in clause for clause in conceded):
                 affirmed.append(found)
@@ -221,22 +242,31 @@ class LabelType(BaseAnswerType):
             if longest is None:
                 start += 1
                 continue
-            label, end = longest
-            written = text[found[start].start() : found[end - 1].end()]
-            if written == label or not (label.isupper() and written.lower() in _FUNCTION_WORDS):
-                yield _LabelMention(
-                    self.normalise(written) or label, found[start].start(), found[end - 1].end()
-                )
+            labels, end = longest
+            first, last = found[start].start(), found[end - 1].end()
+            written = text[first:last]
+            label = labels[0] if len(labels) == 1 else self._spelled_at(text, first, last, labels)
+            if label and (written == label or not (label.isupper() and written.lower() in _FUNCTION_WORDS)):
+                yield _LabelMention(label, first, last)
             start = end
 
+    def _spelled_at(self, text: str, start: int, end: int, labels: list[str]) -> str | None:
+        """Tell apart labels of the same words, such as "10" and "10%", by what stands around the words."""
+        for label in sorted(labels, key=len, reverse=True):
+            signs = len(label) - (end - start)
+            if signs > 0 and label.lower() in text[max(0, start - signs) : end + signs].lower():
+                return label
+        return self.normalise(text[start:end])
+
     def _known(self, word: str) -> str:
-        """Return the word, or its singular if only that is in a label."""
-        return word if word in self._vocabulary or len(word) < 5 else word.removesuffix("s")
-
-
-def label_key(label: str) -> str:
-    """Return what a label's spellings share: `card_arrival`, `Card arrival` and `CardArrival` are one."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", _spaced(plain(label))) or label.strip()
+        """Return the word as a label has it, which may be in the singular or with its accents."""
+        for form in (word, word.removesuffix("s")) if len(word) >= 5 else (word,):
+            alike = self._by_letters.get(without_accents(form), [])
+            if form in alike:
+                return form
+            if len(alike) == 1 and same_but_for_accents(form, alike[0]):
+                return alike[0]
+        return word
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -246,7 +276,7 @@ def _words(text: str) -> tuple[str, ...]:
 def _folded(word: str) -> str:
     if word.isascii():
         return "and" if word == "&" else word.lower()
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold()
+    return unicodedata.normalize("NFKC", word).replace("İ", "i").casefold()
 
 
 def _spaced(label: str) -> str:

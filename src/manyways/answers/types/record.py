@@ -12,7 +12,7 @@ from manyways.answers.base import BaseAnswerType, Span
 from manyways.answers.replies import non_answers
 from manyways.answers.replies.json_values import json_objects, value_at
 from manyways.answers.replies.markup import BULLET, lines
-from manyways.answers.types.label import label_key
+from manyways.answers.spelling import Spellings, label_key, letters, without_accents
 from manyways.answers.types.list import items_of
 from manyways.answers.types.text import TextType
 from manyways.core.task import AnswerField
@@ -59,6 +59,9 @@ class FieldType(BaseAnswerType):
         keys = self.key(a), self.key(b)
         return keys[0] == keys[1] if NULL in keys else self._values.matches(a, b)
 
+    def comparable(self, a: str, b: str) -> tuple[str, str]:
+        return self._values.comparable(a, b)
+
     def parts(self, answer: str) -> list[str]:
         return [] if self._is_null(answer) else self._values.parts(answer)
 
@@ -103,8 +106,14 @@ class RecordType(BaseAnswerType):
         self._names = {
             leaf: name for leaf, name in zip(leaves, fields, strict=True) if leaves.count(leaf) == 1
         }
-        self._names |= {label_key(name): name for name in fields}
-        names = "|".join("[ _.-]?".join(map(re.escape, key)) for key in self._names)
+        self._names |= {name: name for name in fields}
+        self._spellings = Spellings(reversed(self._names))
+        keys = {
+            key
+            for name in self._names
+            for key in (label_key(name), letters(name), without_accents(letters(name)))
+        }
+        names = "|".join("[ _.-]?".join(map(re.escape, key)) for key in sorted(keys) if key)
         self._marker = re.compile(
             rf"""(?:(?:^[ \t]{{0,9}}(?:[-*•#|]{{1,3}} |\d\d?[.)] )?|(?<=[{{(,;|:]) ?)\*{{0,2}}"""
             r"""|(?P<quote>["'`]))"""
@@ -181,6 +190,9 @@ class RecordType(BaseAnswerType):
             answers[name] = None if value is None else field.read_marked(value)
         return answers
 
+    def _field_named(self, written: str) -> str | None:
+        return self._names.get(self._spellings.nearest(written) or "")
+
     def _fields(self, names: Mapping[str, object]) -> Mapping[str, FieldType]:
         return self.fields or {
             name: FieldType(AnswerField(name, optional=True), TextType()) for name in names
@@ -204,11 +216,10 @@ class RecordType(BaseAnswerType):
         objects = [("", parsed)]
         for path, members in objects:
             for written, value in members.items():
-                name = self._names.get(label_key(path + written)) or self._names.get(label_key(written))
-                if name:
+                if name := self._field_named(path + written) or self._field_named(written):
                     found.setdefault(name, _as_text(value))
                 elif isinstance(value, dict):
-                    objects.append(((path + written)[-100:], value))
+                    objects.append((f"{path}{written}."[-100:], value))
         return found
 
     def _scanned(self, text: str) -> dict[str, str]:
@@ -218,7 +229,7 @@ class RecordType(BaseAnswerType):
         markers = [marker for marker in markers if marker["quote"]] or markers
         ends = [marker.start() for marker in markers[1:]] + [len(text)]
         last = {
-            self._names.get(label_key(marker["name"] or marker["tag"])): (marker, end)
+            self._field_named(marker["name"] or marker["tag"]): (marker, end)
             for marker, end in zip(markers, ends, strict=False)
         }
         values = {name: _value_after(marker, end) for name, (marker, end) in last.items()}

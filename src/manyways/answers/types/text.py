@@ -6,6 +6,7 @@ import unicodedata
 from manyways.answers.base import BaseAnswerType
 from manyways.answers.maths.numerals import decimal_value, written
 from manyways.answers.replies.markup import BULLET, bold, lines, plain, sentences
+from manyways.answers.spelling import comparable, without_spaces
 from manyways.answers.types.date import whole_date
 
 _EXPLANATION = re.compile(r",? (?:because|since) |, (?:as|which) | \((?=[a-z]{1,20} )| [-–—] (?=[a-z])|です$")
@@ -15,7 +16,7 @@ _CLOSING_QUOTE = re.compile(r"""(?<= )(?:"[^"]{1,200}"|“[^“”]{1,200}”|'[
 _SPEAKER = re.compile(r"\b(?:I|[Jj]e|[Ii]ch|puedo|posso|могу|знаю|[Ss]orry)\b|[\u3040-\u9fff]")
 _HEADING = re.compile(r"#{1,6} .*|.*:\*{0,2}|-{3,}|(?:I hope|Hope th|Let me know).*")
 _ANGLED = re.compile(r"^<(\w[^<>]*)>$")
-_ACCENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
+_ACCENTED = re.compile(r"[a-z][\u0300-\u036f]+")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}){1,9}(?!,?\d)")
 _FLOAT = re.compile(r"(?<![\w.])(?:0|[1-9]\d{0,15})\.(?:0|\d{12,20})(?![\w.])")
 # A sign and the marks within a number carry meaning. Other punctuation only parts words.
@@ -23,7 +24,6 @@ _PUNCTUATION = re.compile(
     r"""(?<!\d):|:(?!\d)|\.(?!\d)|(?<=\w)-|-(?![\d.])(?<=\W-)|[,;!?"“”«»„()\[\]{}`_|。、¿¡]"""
 )
 _MINUS = re.compile(r"(?<=\w)-(?!\w)")
-_SPACE_IN_WORDS = re.compile(r"(?<!\d) | (?![\d.-])")
 
 
 class TextType(BaseAnswerType):
@@ -71,6 +71,9 @@ class TextType(BaseAnswerType):
     def normalise(self, answer: str) -> str | None:
         return text_key(answer)
 
+    def comparable(self, a: str, b: str) -> tuple[str, str]:
+        return comparable(a, b)
+
     def parts(self, answer: str) -> list[str]:
         """Return the words without articles, as SQuAD's F1 counts them."""
         return [word for word in words(answer.replace("-", " ")) if word not in ("a", "an", "the")]
@@ -89,20 +92,21 @@ def _without_echo(answer: str, question: str) -> str:
 
 
 def text_key(answer: str) -> str | None:
-    """Return the words joined. Spaces count only between numbers: "south east" is "southeast"."""
+    """Return the words joined."""
     if len(mark := answer.strip()) == 1 and not mark.isalnum():
         return mark  # may be the very thing asked for, where a run of them is only noise
-    return _SPACE_IN_WORDS.sub("", " ".join(words(answer))) or None
+    return without_spaces(" ".join(words(answer))) or None
 
 
 def words(text: str) -> list[str]:
-    """Return the words in lower case, without accents, punctuation or an opening "the"."""
+    """Return the words in lower case, without punctuation or an opening "the"."""
     text = _ANGLED.sub(r"\1", plain(text))
     if not any(map(str.isalnum, text)):
         return _symbols(text)
     if day := whole_date(text):
         return [day.isoformat()]
-    text = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    text = unicodedata.normalize("NFKD", text.replace("İ", "i")).casefold()
+    text = _ACCENTED.sub(lambda found: unicodedata.normalize("NFC", found[0]), text)
     text = re.sub("[–—−‐]", "-", re.sub("['’‘]", "", text)).replace(" & ", " and ")
     text = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
     text = _FLOAT.sub(lambda found: written(decimal_value(found[0])), text)
