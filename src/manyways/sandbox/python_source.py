@@ -1,6 +1,7 @@
 """Readies model-written Python for either sandbox. The source is only read here, never run."""
 
 import ast
+import os
 import re
 import textwrap
 import threading
@@ -43,6 +44,10 @@ _IMPORTS: dict[str, ast.stmt] = {
 
 # CPython 3.11 keeps the parser's depth count in state that threads share.
 _parsing = threading.Lock()
+if hasattr(os, "register_at_fork"):  # else a child could inherit it from a thread that is gone
+    os.register_at_fork(
+        before=_parsing.acquire, after_in_parent=_parsing.release, after_in_child=_parsing.release
+    )
 warnings.filterwarnings("ignore", module=_FILENAME)
 
 

@@ -1,5 +1,7 @@
 """Runs model-written code, and never unconfined."""
 
+import os
+import sys
 import threading
 from functools import cache
 
@@ -7,6 +9,7 @@ from manyways.core.task import Grid
 from manyways.sandbox.bubblewrap import process as bubblewrap
 from manyways.sandbox.bubblewrap import toolchains
 from manyways.sandbox.finder import find_code
+from manyways.sandbox.monty import forked
 from manyways.sandbox.monty import interpreter as monty
 from manyways.sandbox.python_source import prepare
 from manyways.sandbox.result import (
@@ -33,6 +36,18 @@ __all__ = [
 
 _cores = threading.BoundedSemaphore(MAX_RUNS)
 _probing = threading.Lock()
+_monty_lost_its_threads = False
+
+
+def _after_fork() -> None:
+    """Stop relying on the parent's threads, which may have held the locks."""
+    global _cores, _probing, _monty_lost_its_threads
+    _cores, _probing = threading.BoundedSemaphore(MAX_RUNS), threading.Lock()
+    _monty_lost_its_threads = "pydantic_monty" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def run(code: str, language: Language, *, grid: Grid | None = None, timeout: float = 10) -> ExecutionResult:
@@ -76,8 +91,8 @@ def why_unavailable(language: Language) -> str | None:
 
 def _run_python(code: str, timeout: float) -> ExecutionResult:
     program = prepare(code)
-    if monty.installed() and not (monty.may_mislead(program) and full_python()):
-        result = monty.run(program, timeout)
+    if monty.installed():
+        result = (forked.run if _monty_lost_its_threads else monty.run)(program, timeout)
         # Monty's gaps show as errors of every type, so only a spent cap is final.
         if result.error is None or result in (TIMED_OUT, TOO_MUCH_OUTPUT) or not full_python():
             return result

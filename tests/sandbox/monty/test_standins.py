@@ -50,11 +50,11 @@ def test_fractions():
     def fraction():
         return f"Fraction({draw.choice([-7, -2, 1, 3, 4, 50])}, {draw.choice([-3, 1, 2, 4, 9])})"
 
-    shapes = ["{} + {}", "{} - {}", "{} * {}", "{} / {}", "{} // {}", "{} % {}", "{} == {}", "bool({} - {})"]
+    shapes = ["{} + {}", "{} - {}", "{} * {}", "{} / {}", "{} // {}", "{} % {}", "{} == {}", "{} - {} != 0"]
     shapes += ["1 - {}", "2 / {}", "{} ** -2", "{} * 0.5", "int({})", "round({})", "round({}, 1)", "abs({})"]
     expressions = [shape.format(fraction(), fraction()) for shape in shapes for _ in range(20)]
     expressions += [f"Fraction({draw.random()}).limit_denominator({draw.randint(3, 99)})" for _ in range(50)]
-    expressions += ["Fraction('3/4')", "Fraction('-1.25')", "sum([Fraction(1, 2)] * 3)", "bool(Fraction(0))"]
+    expressions += ["Fraction('3/4')", "Fraction('-1.25')", "sum([Fraction(1, 2)] * 3)", "Fraction(0) / 5"]
     assert_same("from fractions import Fraction", expressions)
 
 

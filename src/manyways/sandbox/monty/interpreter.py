@@ -1,14 +1,15 @@
 """Runs Python in pydantic-monty, an interpreter with no files, network or environment."""
 
-import ast
+import re
 import sys
 import sysconfig
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from manyways.sandbox.python_source import PythonProgram, parse
+from manyways.sandbox.monty.guards import Unsupported, guarded
+from manyways.sandbox.python_source import PythonProgram
 from manyways.sandbox.result import (
     MAX_MEMORY,
     MAX_OUTPUT,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 sysconfig.get_config_vars()
 
 _CLOCK: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
 
 # Modules that monty lacks, and our files that it imports in their place, as sandboxed code.
 _STAND_INS = {
@@ -38,10 +40,9 @@ _STAND_INS = {
     "/heapq.py": "standin_small.py",
     "/operator.py": "standin_small.py",
     "/string.py": "standin_small.py",
-    "/_gaps.py": "standin_small.py",
+    "/_gaps.py": "standin_builtins.py",
+    "/_re.py": "standin_re.py",
 }
-_HIDING_HANDLERS = {"Exception", "BaseException", "ImportError", "ModuleNotFoundError", "AttributeError"}
-_IGNORED_METHODS = {"__bool__", "__len__", "__format__"}
 
 
 class _Printed:
@@ -71,8 +72,13 @@ def installed() -> bool:
 
 
 def run(program: PythonProgram, timeout: float) -> ExecutionResult:
+    """Return the result that CPython would give, or else an error."""
     from pydantic_monty import Monty, MontyCrashedError, MontyError
 
+    try:
+        steps = guarded(program.source)
+    except Unsupported as error:
+        return failed(str(error))
     printed = _Printed()
     try:
         # A worker starts in 3 ms, so each run has its own, and none is left behind.
@@ -81,9 +87,10 @@ def run(program: PythonProgram, timeout: float) -> ExecutionResult:
             pool.checkout(
                 limits={"max_feed_duration_secs": timeout, "max_memory": MAX_MEMORY},
                 os_policy={"sleep": "zero", "random_start": {"seed": 0}},
+                assert_message_annotations=False,
             ) as session,
         ):
-            return _execute(session, _lower(program), printed)
+            return _execute(session, steps, program.results, printed)
     except MontyCrashedError as error:
         return TIMED_OUT if error.timed_out else failed(str(error))
     except MontyError as error:
@@ -93,20 +100,26 @@ def run(program: PythonProgram, timeout: float) -> ExecutionResult:
         return caps.get(str(error).partition(":")[0], failed(str(error)))
 
 
-def _execute(session: "MontySession", program: PythonProgram, printed: _Printed) -> ExecutionResult:
-    # The closing None keeps a last expression from being sent to us.
-    source = f"{program.source}\nNone"
-    for step in ("import _gaps", source) if "_gaps." in source else (source,):
-        session.feed_run(step, print_callback=printed, os=_serve_stand_ins)
-    for expression in program.results:
+def _execute(
+    session: "MontySession", steps: Sequence[str], results: Sequence[str], printed: _Printed
+) -> ExecutionResult:
+    def feed(step: str) -> None:
+        # The closing None keeps a last expression from being sent to us.
+        session.feed_run(f"{step}\nNone", print_callback=printed, os=_serve_stand_ins)
+
+    for step in steps:
+        feed(step)
+    for expression in results:
         if printed.text.strip():
             break
         step = f"_value = {expression}"
         if expression.isidentifier():  # it may be assigned in a branch that was not taken
             step = f"try:\n    {step}\nexcept NameError:\n    _value = None"
-        session.feed_run(f"{step}\nNone", print_callback=printed, os=_serve_stand_ins)
+        feed(step)
         if not printed.text.strip():
-            session.feed_run("if _value is not None:\n    print(_value)", print_callback=printed)
+            feed("if _value is not None:\n    print(_gaps.all_ordered(_value))")
+    if _ADDRESS.search(printed.text):
+        return failed("The program printed an object's address, not its value.")
     return produced(printed.text)
 
 
@@ -119,53 +132,3 @@ def _serve_stand_ins(*, name: str, args: tuple[Any, ...], **_: Any) -> Any:
     if (file := _STAND_INS.get(str(args[0]))) is None:
         raise FileNotFoundError(str(args[0]))
     return Path(__file__).with_name(file).read_text(encoding="utf-8")
-
-
-def may_mislead(program: PythonProgram) -> bool:
-    """Tell whether a gap in monty could give a wrong result here, where usually it gives an error."""
-    tree = parse(program.source)
-    return tree is not None and any(map(_hides_gaps, ast.walk(tree)))
-
-
-def _lower(program: PythonProgram) -> PythonProgram:
-    """Rewrite common Python that monty lacks into Python that it has."""
-    if (tree := parse(program.source)) is None:
-        return program
-    try:
-        return replace(program, source=ast.unparse(ast.fix_missing_locations(_Lowering().visit(tree))))
-    except RecursionError:
-        return program
-
-
-def _hides_gaps(node: ast.AST) -> bool:
-    match node:
-        case ast.ExceptHandler(type=None):
-            return True
-        case ast.ExceptHandler(type=ast.expr() as caught):
-            return any(
-                isinstance(name, ast.Name) and name.id in _HIDING_HANDLERS for name in ast.walk(caught)
-            )
-        case ast.FunctionDef(name):
-            return name in _IGNORED_METHODS
-    return False
-
-
-class _Lowering(ast.NodeTransformer):
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        self.generic_visit(node)
-        match node:
-            case ast.Call(ast.Name("next"), [ast.GeneratorExp() as items, *_]):  # monty makes a list of it
-                node.args[0] = ast.Call(ast.Name("iter"), [items], [])
-            case ast.Call(ast.Name("timedelta") | ast.Attribute(attr="timedelta")):
-                node.func = ast.Attribute(ast.Name("_gaps"), "fractional_timedelta")
-            case ast.Call(ast.Attribute(ast.Name("sys"), "setrecursionlimit")):
-                return ast.Constant(None)
-        return node
-
-    def visit_Delete(self, node: ast.Delete) -> ast.stmt:
-        match node.targets:
-            case [ast.Subscript(owner, ast.Slice(step=None) as part)]:
-                return ast.Assign([ast.Subscript(owner, part)], ast.List([]))
-            case [ast.Subscript(owner, key)] if not isinstance(key, ast.Slice):
-                return ast.Expr(ast.Call(ast.Attribute(owner, "pop"), [key], []))
-        return node

@@ -1,18 +1,21 @@
 """`fractions`, in the subset of Python that monty runs. There, `<` on a Fraction is an error."""
 
 import math
+import re
 from typing import Any
+
+import _gaps  # type: ignore[import-not-found]
 
 
 class Fraction:
-    def __new__(cls, numerator: Any = 0, denominator: Any = 1) -> Any:
-        # Monty takes every instance for true, so zero has to be the plain integer.
-        if _ratio(numerator)[0] == 0 and denominator != 0:
-            return 0
-        return object.__new__(cls)
-
-    def __init__(self, numerator: Any = 0, denominator: Any = 1) -> None:
-        (a, b), (c, d) = _ratio(numerator), _ratio(denominator)
+    def __init__(self, numerator: Any = 0, denominator: Any = None) -> None:
+        if denominator is not None and not all(
+            isinstance(n, (int, Fraction)) for n in (numerator, denominator)
+        ):
+            raise TypeError("both arguments should be Rational instances")
+        (a, b), (c, d) = _ratio(numerator), _ratio(1 if denominator is None else denominator)
+        if a == 0:
+            _gaps.note_false_object()
         if c == 0:
             raise ZeroDivisionError("Fraction with a denominator of zero")
         common = math.gcd(a * d, b * c) * (1 if c > 0 else -1)
@@ -38,24 +41,25 @@ class Fraction:
     def __add__(self, other: Any) -> Any:
         if isinstance(other, float):
             return float(self) + other
-        top, bottom = _ratio(other)
+        top, bottom = _ratio(_rational(other))
         return Fraction(self.numerator * bottom + top * self.denominator, self.denominator * bottom)
 
     def __mul__(self, other: Any) -> Any:
         if isinstance(other, float):
             return float(self) * other
-        top, bottom = _ratio(other)
+        top, bottom = _ratio(_rational(other))
         return Fraction(self.numerator * top, self.denominator * bottom)
 
     def __truediv__(self, other: Any) -> Any:
-        return float(self) / other if isinstance(other, float) else Fraction(self, other)
+        return float(self) / other if isinstance(other, float) else Fraction(self, _rational(other))
 
     def __rtruediv__(self, other: Any) -> Any:
         return other / float(self) if isinstance(other, float) else Fraction(other, self)
 
     def __pow__(self, power: Any) -> Any:
-        if not isinstance(power, int):
+        if isinstance(power, float) or _ratio(_rational(power))[1] != 1:
             return float(self) ** float(power)
+        power = int(power)
         raised = Fraction(self.numerator ** abs(power), self.denominator ** abs(power))
         return raised if power >= 0 else 1 / raised
 
@@ -72,10 +76,10 @@ class Fraction:
         return -self + other
 
     def __floordiv__(self, other: Any) -> Any:
-        return math.floor(self / other)
+        return float(self) // other if isinstance(other, float) else math.floor(self / other)
 
     def __mod__(self, other: Any) -> Any:
-        return self - self // other * other
+        return float(self) % other if isinstance(other, float) else self - self // other * other
 
     def __neg__(self) -> Any:
         return self * -1
@@ -97,11 +101,12 @@ class Fraction:
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is None:
-            return round(float(self))
+            whole, rest = divmod(self.numerator, self.denominator)
+            return whole + (2 * rest + whole % 2 > self.denominator)  # a half goes to the even side
         return Fraction(round(self * Fraction(10) ** digits)) / Fraction(10) ** digits
 
     def __eq__(self, other: object) -> bool:
-        is_number = isinstance(other, (int, float, Fraction))
+        is_number = isinstance(other, (int, float, Fraction)) or type(other).__name__.endswith("Decimal")
         return is_number and _ratio(other) == (self.numerator, self.denominator)
 
     def __hash__(self) -> int:
@@ -114,12 +119,20 @@ class Fraction:
         return f"Fraction({self.numerator}, {self.denominator})"
 
 
+def _rational(value: Any) -> Any:
+    if not isinstance(value, (int, Fraction)):
+        raise TypeError(f"unsupported operand types: Fraction and {type(value).__name__}")
+    return value
+
+
 def _ratio(value: Any) -> tuple[int, int]:
     if isinstance(value, Fraction):
         return value.numerator, value.denominator
     if isinstance(value, int):
         return value, 1
     if isinstance(value, str):
+        if not re.fullmatch(r"[-+]?(?:[0-9]+/[0-9]+|[0-9]*\.?[0-9]+)", value.strip()):
+            _gaps.unsupported(f"Fraction({value!r})")
         top, _, bottom = value.strip().partition("/")
         whole, _, decimals = top.partition(".")
         return int(whole + decimals), 10 ** len(decimals) * int(bottom or 1)

@@ -3,6 +3,8 @@
 from datetime import date, datetime, timedelta
 from typing import Any
 
+import _gaps  # type: ignore[import-not-found]
+
 _CLOCK = ("hours", "minutes", "seconds", "microseconds")
 _RELATIVE = ("years", "months", "days", *_CLOCK)
 _ABSOLUTE_CLOCK = ("hour", "minute", "second", "microsecond")
@@ -23,6 +25,12 @@ class weekday:
 
     def __call__(self, n: int) -> "weekday":
         return weekday(self.weekday, n)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, weekday) and (self.weekday, self.n) == (other.weekday, other.n)
+
+    def __repr__(self) -> str:
+        return ("MO", "TU", "WE", "TH", "FR", "SA", "SU")[self.weekday] + (f"({self.n:+d})" if self.n else "")
 
 
 MO, TU, WE, TH, FR, SA, SU = [weekday(day) for day in range(7)]
@@ -46,16 +54,25 @@ class relativedelta:
             carried = int(amounts[small] / size)
             amounts[small] -= carried * size
             amounts[large] += carried
-        self._amounts = amounts
+        if isinstance(day := self._absolute.get("weekday"), int):
+            self._absolute["weekday"] = (MO, TU, WE, TH, FR, SA, SU)[day]
+        if not self._absolute and not any(amounts.values()):
+            _gaps.note_false_object()
         self.years, self.months, self.days = amounts["years"], amounts["months"], amounts["days"]
         self.hours, self.minutes, self.seconds = amounts["hours"], amounts["minutes"], amounts["seconds"]
-        self.weeks = int(self.days / 7)
+        self.microseconds, self.weeks = amounts["microseconds"], int(self.days / 7)
+
+    def _amount(self, name: str) -> Any:
+        """Read the attribute, which a program may have changed."""
+        if self.weeks != int(self.days / 7):
+            _gaps.unsupported("Changing a relativedelta's days or weeks")
+        return getattr(self, name)
 
     def __add__(self, other: Any) -> Any:
         if isinstance(other, timedelta):
             other = relativedelta(days=other.days, seconds=other.seconds, microseconds=other.microseconds)
         if isinstance(other, relativedelta):
-            sums = {name: self._amounts[name] + other._amounts[name] for name in _RELATIVE}
+            sums = {name: self._amount(name) + other._amount(name) for name in _RELATIVE}
             return relativedelta(**{**sums, **self._absolute, **other._absolute})
         if not isinstance(other, date):
             raise TypeError(f"Cannot add a relativedelta to {type(other).__name__}")
@@ -71,37 +88,40 @@ class relativedelta:
         return -self + other
 
     def __mul__(self, factor: float) -> "relativedelta":
-        scaled = {name: int(self._amounts[name] * factor) for name in _RELATIVE}
+        scaled = {name: int(self._amount(name) * factor) for name in _RELATIVE}
         return relativedelta(**{**scaled, **self._absolute})
 
     def __rmul__(self, factor: float) -> "relativedelta":
         return self * factor
 
     def __neg__(self) -> "relativedelta":
-        return relativedelta(**{**{name: -self._amounts[name] for name in _RELATIVE}, **self._absolute})
+        return relativedelta(**{**{name: -self._amount(name) for name in _RELATIVE}, **self._absolute})
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, relativedelta) and repr(self) == repr(other)
+        if not isinstance(other, relativedelta):  # dateutil calls the two neither equal nor unequal
+            return bool(_gaps.unsupported(f"Comparing a relativedelta with {type(other).__name__}"))
+        return self._absolute == other._absolute and all(
+            self._amount(n) == other._amount(n) for n in _RELATIVE
+        )
 
     def __repr__(self) -> str:
-        parts = [f"{name}={amount:+g}" for name, amount in self._amounts.items() if amount]
+        parts = [f"{name}={amount:+g}" for name in _RELATIVE if (amount := self._amount(name))]
         parts += [f"{name}={value}" for name, value in self._absolute.items()]
         return f"relativedelta({', '.join(parts)})"
 
     def _move(self, moment: Any) -> Any:
         fixed = self._absolute
         clock = {name: fixed[name] for name in _ABSOLUTE_CLOCK if name in fixed}
-        if clock or any(self._amounts[name] for name in _CLOCK):
+        if clock or any(self._amount(name) for name in _CLOCK):
             moment = _as_datetime(moment).replace(**clock)
         year = (fixed.get("year") or moment.year) + self.years
         year, month = divmod(12 * year + (fixed.get("month") or moment.month) - 1 + self.months, 12)
         day = min(fixed.get("day") or moment.day, _month_length(year, month + 1))
         moment = moment.replace(year=year, month=month + 1, day=day)
-        seconds = self.seconds + 60 * (self.minutes + 60 * (self.hours + 24 * self.days))
-        moment += timedelta(microseconds=round(1_000_000 * seconds + self._amounts["microseconds"]))
+        moment += _gaps.fractional_timedelta(**{name: self._amount(name) for name in ("days", *_CLOCK)})
         if "weekday" not in fixed:
             return moment
-        wanted = weekday(fixed["weekday"]) if isinstance(fixed["weekday"], int) else fixed["weekday"]
+        wanted = fixed["weekday"]
         n = wanted.n or 1
         sign = 1 if n > 0 else -1
         days = 7 * (abs(n) - 1) + sign * (wanted.weekday - moment.weekday()) % 7
@@ -111,13 +131,17 @@ class relativedelta:
 def _between(end: Any, start: Any) -> dict[str, int]:
     end, start = _as_datetime(end), _as_datetime(start)
     months = 12 * (end.year - start.year) + end.month - start.month
-    reached = start + relativedelta(months=months)
+    reached = _months_after(start, months)
     if start <= end < reached:
         months -= 1
     elif reached < end < start:
         months += 1
-    rest = end - (start + relativedelta(months=months))
+    rest = end - _months_after(start, months)
     return {"months": months, "seconds": 86_400 * rest.days + rest.seconds, "microseconds": rest.microseconds}
+
+
+def _months_after(start: Any, months: int) -> Any:
+    return start + relativedelta(months=months) if months else start
 
 
 def _as_datetime(moment: date) -> Any:

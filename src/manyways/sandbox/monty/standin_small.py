@@ -1,7 +1,6 @@
-"""The parts of `calendar`, `heapq`, `operator` and `string` that models use, and monty's other gaps."""
+"""The parts of `calendar`, `heapq`, `operator` and `string` that models use."""
 
-import bisect
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 ascii_lowercase = "abcdefghijklmnopqrstuvwxyz"
@@ -13,22 +12,58 @@ whitespace = " \t\n\r\v\f"
 
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY, FRIDAY, SATURDAY, SUNDAY = range(7)
 
-day_name = [date(2024, 1, day).strftime("%A") for day in range(1, 8)]  # that year began on a Monday
-day_abbr = [name[:3] for name in day_name]
-month_name = ["", *[date(2024, month, 1).strftime("%B") for month in range(1, 13)]]
-month_abbr = [name[:3] for name in month_name]
+
+class _Names:
+    """As in `calendar`, these can be indexed and iterated, but are no list."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._names[index]
+
+    def __iter__(self) -> Any:
+        return iter(self._names)
+
+
+day_name = _Names([date(2024, 1, day).strftime("%A") for day in range(1, 8)])  # that year began on a Monday
+day_abbr = _Names([name[:3] for name in day_name])
+month_name = _Names(["", *[date(2024, month, 1).strftime("%B") for month in range(1, 13)]])
+month_abbr = _Names([name[:3] for name in month_name])
 
 
 def heapify(heap: list[Any]) -> None:
-    heap.sort()  # a sorted list is a heap
+    for top in range(len(heap) // 2 - 1, -1, -1):
+        _sink(heap, top)
 
 
 def heappush(heap: list[Any], item: Any) -> None:
-    bisect.insort(heap, item)
+    heap.append(item)
+    _rise(heap, len(heap) - 1, 0)
 
 
 def heappop(heap: list[Any]) -> Any:
-    return heap.pop(0)
+    least, heap[0] = heap[0], heap[-1]
+    heap.pop()
+    _sink(heap, 0)
+    return least
+
+
+def _sink(heap: list[Any], top: int) -> None:
+    """Move an item down to a leaf and then back up, which leaves the list in the order that CPython does."""
+    place = top
+    while (child := 2 * place + 1) < len(heap):
+        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
+            child += 1
+        heap[place], heap[child] = heap[child], heap[place]
+        place = child
+    _rise(heap, place, top)
+
+
+def _rise(heap: list[Any], place: int, top: int) -> None:
+    while place > top and heap[place] < heap[parent := (place - 1) // 2]:
+        heap[place], heap[parent] = heap[parent], heap[place]
+        place = parent
 
 
 def nlargest(n: int, items: Any, key: Any = None) -> list[Any]:
@@ -57,21 +92,6 @@ def truediv(a: Any, b: Any) -> Any:
 
 def itemgetter(*keys: Any) -> Any:
     return lambda row: row[keys[0]] if len(keys) == 1 else tuple([row[key] for key in keys])
-
-
-def fractional_timedelta(
-    days: float = 0,
-    seconds: float = 0,
-    microseconds: float = 0,
-    milliseconds: float = 0,
-    minutes: float = 0,
-    hours: float = 0,
-    weeks: float = 0,
-) -> timedelta:
-    """Build a `timedelta` from any numbers, since monty's own takes only whole ones."""
-    seconds += 60 * (minutes + 60 * (hours + 24 * (days + 7 * weeks)))
-    seconds, microseconds = divmod(round(1_000_000 * seconds + 1000 * milliseconds + microseconds), 1_000_000)
-    return timedelta(seconds=seconds, microseconds=microseconds)
 
 
 def isleap(year: int) -> bool:
