@@ -23,8 +23,13 @@ TRUNCATION_ADVICE = (
 )
 
 
-def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy.Prediction:
-    """Return `describe`'s fields with typed answers, and each of the task's outputs under its own name."""
+def prediction(
+    task: Task, decision: Decision, *, labelled: bool = True, with_outputs: bool = True
+) -> dspy.Prediction:
+    """Return `describe`'s fields with typed answers, and each of the task's outputs under its own name.
+
+    An output named like one of those fields takes its place, so whoever reports them leaves outputs out.
+    """
     cells = decision.seen.cells.values()
     if decision.failed:
         failure = next(cell for cell in cells if cell.status == "failed")
@@ -33,7 +38,8 @@ def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy
         logger.warning("Some replies %s", TRUNCATION_ADVICE)
     fields = describe(decision, labelled=labelled)
     answers = {name: typed(task, fields[name]) for name in ("answer", "best_guess")}
-    return dspy.Prediction({**fields, **answers, **typed_outputs(task, fields["answer"])})
+    outputs = typed_outputs(task, fields["answer"]) if with_outputs else {}
+    return dspy.Prediction({**fields, **answers, **outputs})
 
 
 def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
@@ -55,6 +61,7 @@ def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
             "completion_tokens": usage.completion_tokens,
             "tokens": usage.tokens,
             "cost": usage.cost,
+            "fallbacks": usage.fallbacks,
         },
     }
 
@@ -127,9 +134,10 @@ def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: st
 def _value(field: AnswerField, answer: str) -> Any:
     if field.labels and answer not in field.labels:
         kind = "text" if field.answer_type == "label" else field.answer_type
-        if not (matches := [label for label in field.labels if same(answer, label, kind)]):
+        alike = [label for label in field.labels if same(answer, label, kind)]
+        if not (label := canonical(answer, "label", field.labels) or (alike[0] if len(alike) == 1 else None)):
             return None
-        answer = matches[0]
+        answer = label
     match field.output_type:
         case "str":
             return answer

@@ -30,6 +30,7 @@ def test_a_reply_has_the_answer_the_votes_and_the_usage_of_every_call(serve):
         "reasoning": "I add.\nAnswer: 5",
         "calls": len(endpoint.model.requests),
         "cost": None,
+        "fallbacks": 0,
     }
 
 

@@ -11,6 +11,7 @@ from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags, PointFlags, pairs
 from manyways.core.display import money
 from manyways.core.text import counted
+from manyways.core.usage import fallback_note
 
 if TYPE_CHECKING:
     import dspy
@@ -43,17 +44,23 @@ def ask(
     """
     from manyways.api.loading import open_program
     from manyways.cli.programs import read_program, spent_json
+    from manyways.programs.asking import outputs
+    from manyways.programs.asking.questions import from_arguments
 
     spec = read_program(program, point)
     with models.roles() as roles:
         given = {"context": context, "choices": choice, **pairs(inputs, "--input")}
-        prediction = open_program(spec, roles)(question, **given)
+        opened = open_program(spec, roles)
+        decision = roles.engine.run(opened.solve(from_arguments(opened.task, [question], given)))
+    prediction = outputs.prediction(opened.task, decision, labelled=opened.labelled, with_outputs=as_json)
     if as_json:
         print_json({**prediction.toDict(), "spent": spent_json(roles.engine.spent)})
         return
     if show_reasoning:
         out.print(prediction.reasoning, end="\n\n")
     print_prediction(prediction)
+    if note := fallback_note(decision.seen.usage):
+        out.print(note, soft_wrap=True)
 
 
 def print_prediction(prediction: "dspy.Prediction") -> None:

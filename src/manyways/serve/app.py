@@ -11,7 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
+from manyways.programs.asking.outputs import prediction
+from manyways.programs.asking.questions import from_call
 from manyways.programs.asking.reasoner import Reasoner
+from manyways.programs.policies.base import Decision
 from manyways.serve.admission import Access, RequestLimits
 from manyways.serve.chat import CompletionRequest, CompletionResponse
 from manyways.serve.errors import ApiError, explain
@@ -73,16 +76,18 @@ async def _read_chat(request: Request, limits: RequestLimits) -> CompletionReque
 
 
 async def _answer(program: Reasoner, name: str, chat: CompletionRequest, request: Request) -> Response:
-    inputs = chat.inputs(program.task)
+    question = from_call(program.task, chat.inputs(program.task))
     with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
-        completion = CompletionResponse(name, await _while_connected(request, program.acall(**inputs)))
+        decision = await _while_connected(request, program.solve(question))
+    answered = prediction(program.task, decision, labelled=program.labelled, with_outputs=False)
+    completion = CompletionResponse(name, answered)
     if chat.stream:
         events = completion.events(with_usage=chat.streams_usage)
         return Response(events, media_type="text/event-stream", headers={"cache-control": "no-cache"})
     return Response(completion.whole(), media_type="application/json")
 
 
-async def _while_connected(request: Request, job: Coroutine[Any, Any, dspy.Prediction]) -> dspy.Prediction:
+async def _while_connected(request: Request, job: Coroutine[Any, Any, Decision]) -> Decision:
     """Run `job`, and cancel it if the client leaves, which is all that can be received after the body."""
     work, left = asyncio.ensure_future(job), asyncio.ensure_future(request.receive())
     tasks: list[asyncio.Future[Any]] = [work, left]

@@ -4,10 +4,10 @@ import json
 import time
 import uuid
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import dspy
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_jsonable_python
 
 from manyways.core.errors import InputError
@@ -24,9 +24,10 @@ class ContentPart(BaseModel):
     text: str = ""
 
 
+# Each list stops at its first bad item. An error for every item of a large body would take a gigabyte.
 class ClientMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: list[ContentPart] | str | None = None
+    content: Annotated[list[ContentPart], Field(fail_fast=True)] | str | None = None
 
     @property
     def text(self) -> str:
@@ -52,7 +53,7 @@ class CompletionRequest(BaseModel):
     change the reply's shape is refused instead.
     """
 
-    messages: list[ClientMessage]
+    messages: Annotated[list[ClientMessage], Field(fail_fast=True)]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
@@ -64,7 +65,7 @@ class CompletionRequest(BaseModel):
         try:
             return cls.model_validate_json(body)
         except ValidationError as error:
-            fault = error.errors()[0]
+            fault = error.errors(include_input=False)[0]
         if not fault["loc"]:
             raise ApiError(400, "invalid_json", f"The body must be a JSON object. {fault['msg']}.")
         place = ".".join(str(step) for step in fault["loc"] if "[" not in str(step))  # less unions' labels
@@ -164,7 +165,7 @@ class CompletionResponse:
         found = to_jsonable_python(
             {name: self.prediction[name] for name in _DETAILS if name in self.prediction}
         )
-        spent = {name: self.prediction.usage[name] for name in ("calls", "cost")}
+        spent = {name: self.prediction.usage[name] for name in ("calls", "cost", "fallbacks")}
         return {**found, **spent}
 
 
