@@ -1,6 +1,7 @@
 """Answer scoring: the judge's estimate that a reply is right."""
 
 import functools
+import logging
 import math
 import re
 from collections.abc import Mapping
@@ -18,6 +19,8 @@ from manyways.programs.asking.step import Step
 from manyways.signatures.answer import task_text
 from manyways.signatures.prompts.sets import PROMPT_SETS, PromptSetName
 from manyways.signatures.score_answer import ScoreAnswer
+
+logger = logging.getLogger(__name__)
 
 _SCALE = re.compile(r"\b1\s*(?:-|–|to)\s*10\b|(?:/|out of)\s*10\b")
 _NUMBER = r"(?<![\d.])(10|[1-9](?:\.\d+)?)(?!\d)"
@@ -66,7 +69,8 @@ class Judge:
                 question=whole_text(self.task, question),
                 proposed_solution=without_thoughts(cell.text).strip(),
             )
-        except CallFailed:
+        except CallFailed as error:
+            logger.warning("A call to the judge failed, so a reply goes unscored: %s", error)
             return Rating(None, Usage())
         reply = written.model_reply
         if self.step.signature is ScoreAnswer:
