@@ -154,6 +154,8 @@ def test_a_signatures_output_names_the_column_of_answers(cli, served):
 def test_an_output_has_its_declared_type(served, declared, gold, reply, expected):
     served(lambda body: f"Answer: {reply}")
     rows = [{"question": f"Q{n}", **({} if gold is None else {"out": gold})} for n in range(4)]
+    if "Literal" in declared:  # a dev set must hold most of the classes
+        rows[0]["out"], rows[1]["out"] = "no", "maybe"
     options = {
         "signature": f"question -> out: {declared}",
         "metric": None if gold is not None else lambda e, p: 1,

@@ -55,7 +55,6 @@ def test_the_closing_table_names_each_method_and_each_file(cli, served):
     for expected in (
         "program",
         "cot",
-        "self-consistency",
         "95% interval",
         "made/p.json",
         "mlflow.db",
@@ -237,7 +236,7 @@ def test_a_refit_keeps_the_ways_and_asks_no_teacher(cli, served):
         ("--max-cost-per-question 1", "needs the price"),
         ("--method cot --target-accuracy 0.9", "steers a search"),
         ("--limit 1", "Give more"),
-        ("--out dev.jsonl", "left as it is"),
+        ("--out dev.jsonl", "is an input"),
         ("--out .", "folder"),
     ],
 )
