@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Literal
 
 from manyways.core.errors import InputError
@@ -12,6 +12,7 @@ from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow, Recording
 from manyways.optimizers.search import fit
+from manyways.optimizers.targets import refuted_targets
 from manyways.programs.policies.base import Policy, decide
 from manyways.programs.policies.vote import Vote
 
@@ -69,6 +70,14 @@ class RecordedRun:
         """Return what a question takes. An unknown cost counts as nothing."""
         return fmean(getattr(answer, name) or 0 for answer in self.answers)
 
+    def spending(self, name: Literal["tokens", "cost"]) -> Estimate | None:
+        """Return that mean with its 95% interval, which takes two questions."""
+        amounts = [getattr(answer, name) or 0 for answer in self.answers]
+        if len(amounts) < 2:
+            return None
+        mean, margin = fmean(amounts), 1.96 * stdev(amounts) / len(amounts) ** 0.5
+        return Estimate(mean, mean - margin, mean + margin, len(amounts))
+
     def gain_over(self, rival: "RecordedRun") -> PairedGain:
         return paired_gain(self.grades, rival.grades)
 
@@ -84,6 +93,23 @@ class Tuned:
     first_format: RecordedRun
     best_format: RecordedRun
     """The single way that did best on dev."""
+
+    @property
+    def score(self) -> Estimate:
+        """The test score, by the metric that the search made the most of."""
+        is_by_class = self.settings.metric == "macro-f1" and self.test.grades
+        return self.test.macro_f1 if is_by_class else self.test.accuracy
+
+    @property
+    def unmet(self) -> list[str]:
+        """A sentence for each target that the search could not promise, or that the test refutes."""
+        settings, test = self.settings, self.test
+        cost = test.spending("cost") if self.recording.has_costs else None
+        tokens = test.spending("tokens") if self.recording.has_tokens else None
+        refuted = refuted_targets(
+            settings.targets, settings.metric, self.score, test.precision, cost=cost, tokens=tokens
+        )
+        return [*self.fit.unmet, *refuted]
 
 
 async def tune(

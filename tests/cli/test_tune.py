@@ -120,9 +120,9 @@ def priced(count, seed):
     return rows
 
 
-def tuned_on_prices(capsys, *options):
+def tuned_on_prices(capsys, *options, code=0):
     files = [write("dev.jsonl", priced(150, seed=0)), "--test", write("test.jsonl", priced(200, seed=1))]
-    assert invoke(["tune", *files, "--no-track", "--trials", "40", *options]) == 0
+    assert invoke(["tune", *files, "--no-track", "--trials", "40", *options]) == code
     return capsys.readouterr().out
 
 
@@ -135,7 +135,8 @@ def test_one_sure_reply_of_the_cheap_model_ends_a_question(capsys):
 
 
 def test_the_test_questions_say_whether_each_target_was_met(capsys):
-    shown = tuned_on_prices(capsys, "--set", "target_accuracy=0.999", "--set", "max_cost_per_question=0.03")
+    targets = "--set", "target_accuracy=0.999", "--set", "max_cost_per_question=0.03"
+    shown = tuned_on_prices(capsys, *targets, code=4)
     assert all(words in shown for words in ("99.9% was missed", "within the limit", "on dev (dear#1)"))
 
 

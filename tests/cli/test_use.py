@@ -30,11 +30,11 @@ def test_a_stored_reply_counts_at_its_true_cost_but_is_not_paid_again(cli, serve
     assert (first["spent"]["tokens"], second["spent"]["tokens"]) == (1500, 0)
 
 
-def test_a_failed_call_is_not_a_wrong_answer(cli, served):
+def test_a_question_that_cannot_be_answered_counts_against_the_score(cli, served):
     world, overflow = World(usual=1.0), Scripted("maximum context length exceeded", status=400)
     served(lambda body: overflow if "1003" in json.dumps(body) else world(body))
     result = cli(f"eval cot {write_sums('q.jsonl', 10)} --model mock --json").json
-    assert (result["accuracy"], result["failed"]) == (1.0, 1)
+    assert (result["accuracy"], result["failed"]) == (0.9, 1)
 
 
 def test_when_every_call_fails_there_is_no_accuracy(cli, served):

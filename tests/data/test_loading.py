@@ -6,7 +6,7 @@ import pandas
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.data.loading import from_python, load, warn_of_overlap
+from manyways.data.loading import from_python, load
 from manyways.data.options import Columns, DataOptions
 
 COLOURS = ["red", "green", "blue"]
@@ -129,14 +129,11 @@ def test_mixed_conventions_are_refused(typed):
         with_answers(*typed)
 
 
-def test_duplicates_and_overlap_are_warned_of(caplog):
-    clean = from_python([("Two and two?", 4), ("Three?", 3)])
-    warn_of_overlap(clean, from_python([("Four?", 4)]))
+def test_duplicates_are_warned_of(caplog):
+    from_python([("Two and two?", 4), ("Three?", 3)])
     assert not caplog.text
-    repeated = from_python([("One?", 1), ("two and  two?", 4), ("ONE?", 2)])
+    from_python([("One?", 1), ("two and  two?", 4), ("ONE?", 2)])
     assert "1 of 3 repeat an earlier one (ids 1 and 3). In 1 the answer differs" in caplog.text
-    warn_of_overlap(clean, repeated)
-    assert "overlap: 1 of the 3" in caplog.text
 
 
 def test_dspy_examples_keep_their_own_fields_in_order():

@@ -75,7 +75,7 @@ def study(
         loaded = LoadedStudy(chosen, roles, by_method)
         loaded.load(options, task_of)
         if folder:
-            check_folder(folder, loaded)
+            check_folder(folder, loaded, name)
         if folder and not dry_run:
             confirm_spending(lambda: forecast_study(loaded), roles.engine.caps, yes=yes)
             return _run(loaded, folder, as_json=as_json)

@@ -12,7 +12,7 @@ import typer
 from manyways.cli.console import Json, Open, open_in_browser, out, print_json
 from manyways.cli.model_options import Settings, pairs
 from manyways.core import display
-from manyways.core.errors import InputError
+from manyways.core.errors import GateFailed, InputError
 from manyways.core.files import check_outputs, write_atomically
 from manyways.core.text import counted
 
@@ -74,14 +74,16 @@ def tune(
     if as_json:
         kept = {"report": page and str(page), "mlflow_run_id": tracked and tracked.run_id}
         print_json(_as_json(tuned) | kept)
-        return
-    _show(tuned)
-    if predictions:
-        out.print(f"Predictions: {predictions}", soft_wrap=True)
-    if page:
-        out.print(f"Report: {page}", soft_wrap=True)
-    if tracked:
-        out.print(f"MLflow run {tracked.run_id} is in {tracked.uri}. See it: manyways ui", soft_wrap=True)
+    else:
+        _show(tuned)
+        if predictions:
+            out.print(f"Predictions: {predictions}", soft_wrap=True)
+        if page:
+            out.print(f"Report: {page}", soft_wrap=True)
+        if tracked:
+            out.print(f"MLflow run {tracked.run_id} is in {tracked.uri}. See it: manyways ui", soft_wrap=True)
+    if unmet := tuned.unmet:
+        raise GateFailed(" ".join(unmet))
 
 
 def _write_report(tuned: "Tuned", table: Path, page: Path) -> None:
@@ -97,20 +99,18 @@ def _write_report(tuned: "Tuned", table: Path, page: Path) -> None:
 def _track(tuned: "Tuned", table: Path) -> "Tracked | None":
     from manyways.optimizers import tracking
 
-    point = tuned.fit.chosen
-    metrics = {
-        "dev_accuracy": point.accuracy,
-        "tokens": point.tokens,
-        "calls": point.calls,
-        "cost": point.cost,
-        "accuracy": tuned.test.accuracy.value if tuned.test.grades else None,
-    }
+    point, metric = tuned.fit.chosen, tuned.settings.metric
+    metrics = tracking.score(metric, point.accuracy, "dev_")
+    metrics |= {"dev_tokens": point.tokens, "dev_calls": point.calls, "dev_cost": point.cost}
+    if tuned.test.grades:
+        metrics |= tracking.score(metric, tuned.score)
     record = tracking.RunRecord(
         name=f"tune {table.name}",
         params=point.params,
         metrics=metrics,
         artifacts={"policy.json": point.policy.model_dump_json(indent=2)},
         fit=tuned.fit,
+        metric=metric,
     )
     return tracking.track(record)
 
@@ -203,7 +203,7 @@ def _show_test(tuned: "Tuned") -> None:
 
 
 def _findings(tuned: "Tuned") -> Iterator[str]:
-    from manyways.optimizers.fitting.choice import target_outcomes
+    from manyways.optimizers.targets import target_outcomes
 
     test, settings = tuned.test, tuned.settings
     gain, score = test.gain_over(tuned.best_format).gain, test.accuracy

@@ -1,7 +1,7 @@
 """Refuse examples that show too few of a task's classes, as the first rows of a sorted file do."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 from manyways.answers import RecordType, answer_type_for
 from manyways.core.errors import InputError
@@ -40,15 +40,18 @@ def _field_class(record: RecordType, name: str, answer: str) -> str | None:
 
 
 def _check(dataset: Dataset, field: str, class_of: ClassOf, held: set[str], known: set[str]) -> None:
-    class_of = cache(class_of)
+    """Compare the classes of the answers `held` with those of the `known` answers and of the rows cut."""
     present = set(filter(None, map(class_of, held)))
     cut = set(filter(None, map(class_of, dataset.answers_cut))) - present
-    absent = {key: answer for answer in sorted(known | dataset.answers_cut) if (key := class_of(answer))}
-    absent = {key: key if field else answer for key, answer in absent.items() if key not in present}
+    absent = {
+        key: key if field else answer
+        for answer in sorted(known | dataset.answers_cut)
+        if (key := class_of(answer)) and key not in present
+    }
     is_one_sided = len(absent) > len(present) or len(cut) >= len(present) or (len(present) == 1 and absent)
     if not (present and is_one_sided):
         return
-    rows = f"The first {len(dataset.examples):,} rows" if cut else "The examples"
+    rows = f"The {'first ' * bool(cut)}{len(dataset.examples):,} rows"
     fix = "Raise or drop --limit, or shuffle the rows." if cut else "Add examples of the others."
     raise InputError(
         f"{rows} of {dataset.name} have only {len(present):,} of the {len(present) + len(absent):,} classes"

@@ -141,18 +141,6 @@ def from_python(
     return _finish(replace(dataset, name="examples"), options, output_field or found)
 
 
-def warn_of_overlap(dev: Dataset, test: Dataset) -> None:
-    """Give notice of test questions that are also in the dev set, and so flatter the accuracy."""
-    seen = {_key(example): example for example in dev.examples}
-    pairs = [(seen[key], example) for example in test.examples if (key := _key(example)) in seen]
-    if pairs:
-        logger.warning(
-            "The dev and test sets overlap: %d of the %d questions in %s are also in %s (%s). "
-            "Remove them from one, or the test accuracy will be too high.",
-            *(len(pairs), len(test.examples), test.name, dev.name, _some(pairs)),
-        )
-
-
 class _KeptRow(Mapping[str, Any]):
     """A row that shares its keys with the others, in a third of a dict's memory."""
 

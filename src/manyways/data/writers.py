@@ -158,15 +158,15 @@ def _arrow_type(kind: str) -> Any:
 
 def _typed(texts: Sequence[str], kind: str) -> Any:
     """Return a column of JSON texts as values of a type that they all fit."""
-    values = map(json.loads, texts)
+    values = list(map(json.loads, texts))
     convert: Mapping[str, Callable[[Any], Any]] = {
         "float": float,
         "date": datetime.date.fromisoformat,
         "list": lambda items: list(map(_utf8, items)),
     }
     if kind in convert:
-        values = (None if value is None else convert[kind](value) for value in values)
-    return _arrow_array(list(values), _arrow_type(kind))
+        values = [None if value is None else convert[kind](value) for value in values]
+    return _arrow_array(values, _arrow_type(kind))
 
 
 def _arrow_array(values: Sequence[Any], kind: Any) -> Any:
