@@ -31,12 +31,6 @@ class Split:
     """What ways learn from, as mistakes or demos. They are not in `dev`, so they never rank a way."""
 
     @property
-    def overlap(self) -> int:
-        """How many "unseen" questions are in the dev set too. Only a user's own test set can have any."""
-        seen = {_wording(example) for example in self.dev}
-        return sum(_wording(example) in seen for example in self.unseen)
-
-    @property
     def for_teacher(self) -> list[Question]:
         """The dev questions without their answers. A teacher takes its examples from the first."""
         return [example.question for example in self.dev]

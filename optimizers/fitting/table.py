@@ -122,7 +122,8 @@ class Table:
     def lost(self) -> Flags:
         """The failed cells that say nothing of their way, since an outage took them. The others score 0."""
         reasons = [[row.seen.cells[way].reason == OUTAGE for way in self.names] for row in self.rows]
-        return self.failed & np.array(reasons)
+        lost: Flags = self.failed & np.array(reasons)
+        return lost
 
     @cached_property
     def importance(self) -> Floats:
