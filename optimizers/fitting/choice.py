@@ -11,7 +11,6 @@ from manyways.optimizers.fitting.precision import expected_coverage, fewest_ques
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
-from manyways.optimizers.targets import target_outcomes as target_outcomes
 
 # The best of many trials looks better than it is, so it must beat the shortlist, and keep within a budget,
 # by this many standard errors. It must clear a target at a one-sided 95%.

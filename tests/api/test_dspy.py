@@ -116,7 +116,7 @@ def test_a_literal_output_is_one_of_its_labels(served):
         mood: Literal["Glad", "Sad"] = dspy.OutputField()
 
     server = served(lambda body: "Answer: sad.")
-    rows = [{"text": f"Day {n}", "mood": "Sad"} for n in range(4)]
+    rows = [{"text": f"Day {n}", "mood": ("Sad", "Glad")[n % 2]} for n in range(4)]
     assert (
         manyways.compile(rows, signature=Mood, model="mock", method="cot", **QUIET)(text="Rain").mood == "Sad"
     )
