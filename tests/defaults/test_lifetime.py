@@ -182,4 +182,5 @@ print(json.dumps([counts[1], counts[-1]]))
 """,
     )
 
-    assert last <= first
+    assert last[0] == first[0]
+    assert last[1] <= first[1]

@@ -72,7 +72,7 @@ def test_run_equals_a_local_one_and_fills_the_drivers_store(cluster, model, cli)
     Path("sums.jsonl").write_text("".join(line * 2 for line in lines))  # twins go to different workers
     command = "run program.json sums.jsonl --reasoning --concurrency 4 --json --out"
 
-    spread = cli(command, "spread.csv", "--ray", address)
+    spread = cli(command, "spread.csv", "--ray", address, code=1)
 
     assert keys_seen(server) == NODE_KEYS
     assert server.peak <= 4
@@ -80,8 +80,8 @@ def test_run_equals_a_local_one_and_fills_the_drivers_store(cluster, model, cli)
     assert sum("1003 plus" not in str(body) for body in server.requests) == 29 * 3
     assert spread.json["failed"] == 2
     assert "A call failed" in spread.err
-    assert cli(command, "again.csv").json["spent"]["tokens"] == 0
-    assert cli(command, "local.csv", "--no-store").json["spent"]["tokens"] > 0
+    assert cli(command, "again.csv", code=1).json["spent"]["tokens"] == 0
+    assert cli(command, "local.csv", "--no-store", code=1).json["spent"]["tokens"] > 0
     assert Path("spread.csv").read_bytes() == Path("local.csv").read_bytes() == Path("again.csv").read_bytes()
     logs = [path for path in folder.rglob("*") if path.is_file()]
     assert logs

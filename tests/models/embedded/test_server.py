@@ -172,3 +172,32 @@ def test_a_bad_thread_count_is_named(monkeypatch, value):
     monkeypatch.setenv("MANYWAYS_THREADS", value)
     with pytest.raises(InputError, match="MANYWAYS_THREADS"):
         module.thread_count()
+
+
+FORKING = """
+import atexit, os, signal
+from manyways.core.chat import ChatRequest, Message
+from manyways.models.engine import Engine
+
+engine = Engine(config="models.yaml")
+
+def ask(text):
+    return engine.run(engine.complete(engine.model("tiny"), ChatRequest((Message("user", text),)))).text
+
+print(ask("a"), flush=True)
+if not os.fork():
+    signal.alarm(60)
+    print(ask("b"), flush=True)
+    atexit._run_exitfuncs()
+    os._exit(0)  # as multiprocessing does: the C exit handlers of llama.cpp crash in a fork
+print(os.waitstatus_to_exitcode(os.wait()[1]), ask("c"))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_calls_its_parents_server_and_leaves_it_running(checkpoint):
+    params = {"model": f"local:{checkpoint}", "max_tokens": 2, "extra_body": {"grammar": 'root ::= "z" root'}}
+    entry = {"model_name": "tiny", "litellm_params": params}
+    Path("models.yaml").write_text(json.dumps({"model_list": [entry]}))
+    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["zz", "zz", "0", "zz"], done.stderr
