@@ -76,7 +76,7 @@ def _search_metric(spec: ProgramSpec, settings: CompileSettings) -> str:
 
 def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
     """Give the unseen questions' figures under plain names, and the search's own after `dev_`."""
-    metrics: dict[str, float | None] = {}
+    metrics: dict[str, float | None] = {"fallbacks": compiled.replies.fallbacks}
     if compiled.fit:
         chosen = compiled.fit.chosen
         metrics |= score(searched_by, chosen.accuracy, "dev_")
@@ -86,6 +86,7 @@ def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
     for place, method in enumerate(evidence.methods):
         figures = {
             **score(evidence.metric, method.accuracy),
+            "failed": method.failed,
             "tokens": method.tokens,
             "calls": method.calls,
             "cost": method.cost,

@@ -82,6 +82,7 @@ def test_a_compile_logs_macro_f1_under_that_name(cli, served):
     metrics, names = figures(done["mlflow_run_id"])
     assert not [name for name in names if "accuracy" in name]
     assert metrics["macro_f1_low"] <= metrics["macro_f1"] < 0.5
+    assert metrics["failed"] == metrics["fallbacks"] == 0
 
 
 @pytest.mark.usefixtures("tracked")
