@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import dspy
 
-from manyways.answers.types.label import label_key
+from manyways.answers import label_key
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
