@@ -106,8 +106,9 @@ def test_a_metric_that_catches_every_error_does_not_hide_the_cap(server, lm):
         manyways.evaluate("cot", ROWS[:4], metric=metric, max_calls=6, **QUIET)
 
 
-def test_after_the_job_an_lm_is_called_as_before(server, lm):
-    manyways.evaluate("cot", ROWS[:1], metric=judged_by(lm, "bare"), max_calls=2, **QUIET)
+def test_an_lm_is_counted_during_the_job_and_left_alone_after_it(server, lm):
+    result = manyways.evaluate("cot", ROWS[:1], metric=judged_by(lm, "bare"), max_calls=2, **QUIET)
+    assert result.spent["calls"] == 2
     for _ in range(2):
         lm("Grade 0 plus 0? 0")
     assert gradings(server) == 3
