@@ -176,7 +176,7 @@ def test_open_alone_writes_a_report_in_calls_that_shows_replies_as_text(monkeypa
     assert invoke(["tune", write("dev.jsonl", rows), "--open", *FAST]) == 0
     assert opened == [Path("tuning.html").resolve().as_uri()]
     page = Path("tuning.html").read_text()
-    assert all(words in page for words in ("Calls per question", "flatters", "&lt;script&gt;"))
+    assert all(words in page for words in ("Calls per question", "optimistic", "&lt;script&gt;"))
     assert "<script" not in page
 
 

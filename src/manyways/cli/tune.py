@@ -181,7 +181,9 @@ def _show(tuned: "Tuned") -> None:
     if tuned.test.answers:
         _show_test(tuned)
     else:
-        out.print("Dev scores are optimistic, because the search chose on them. Pass --test for a fair one.")
+        out.print(
+            "Dev scores are optimistic, because the search chose on them. Pass --test for an unbiased score."
+        )
 
 
 def _show_test(tuned: "Tuned") -> None:
