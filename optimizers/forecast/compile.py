@@ -135,7 +135,7 @@ def _searching(
     """List the race's calls. It drops only ways that are clearly weak, so most races spend their budget."""
     settings = config.settings
     # A refinement that changes nothing is not asked.
-    sure = [way for way in ways if not way.depth or way.depth in settings.depths]
+    sure = [way for way in ways if not way.depth or way.depth in settings.depths] or ways
     least, _ = most_calls([way.traits for way in sure], len(dev), settings)
     _, most = most_calls([way.traits for way in ways], len(dev), settings)
     share = most.cells / len(ways)
