@@ -10,7 +10,7 @@ from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import bare_texts, twin_key
 from manyways.programs.asking.questions import prompt_inputs
-from manyways.programs.auto_evolve import EXAMPLES_SHOWN
+from manyways.programs.asking.standalone import EXAMPLES_SHOWN
 from manyways.programs.format_adapter import Demos
 from manyways.programs.spec import ProgramSpec
 

@@ -1,8 +1,8 @@
 """Auto-Evolve: generate reasoning modules, implement a plan, refine it, and solve by it."""
 
 import json
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
@@ -10,11 +10,11 @@ import dspy
 
 from manyways.core.concurrency import gather
 from manyways.core.task import Question
-from manyways.core.text import clip
+from manyways.core.text import clip, counted
 from manyways.core.thoughts import without_thoughts
 from manyways.programs.asking import vetting
 from manyways.programs.asking.questions import example_text
-from manyways.programs.asking.standalone import PaperMethod
+from manyways.programs.asking.standalone import EXAMPLES_SHOWN, Config, PaperMethod
 from manyways.programs.asking.step import Step, StepPrediction
 from manyways.programs.program import Program
 from manyways.programs.way import Way, planned
@@ -23,13 +23,8 @@ from manyways.signatures.implement import ReasoningPlan
 from manyways.signatures.prompts import compact, library
 from manyways.signatures.refine import mistake
 
-logger = logging.getLogger(__name__)
-
-EXAMPLES_SHOWN = 2
 _LATER_CHAINS_TEMPERATURE = 0.7
 _MOST_CHARACTERS_OF_A_MISTAKE = 1500
-
-Config = Mapping[str, Any] | None
 
 
 class Mistake(NamedTuple):
@@ -73,55 +68,50 @@ class AutoEvolve(PaperMethod):
             return [await self.implement(examples, "\n".join(modules), config)]
         plans = [await self.implement(examples, modules[0], config)]  # Equation 2
         for module in modules[1 : self.options.max_depth + 1]:
-            plans.append(await self.refine(plans[-1], module, config))  # Equation 3
+            plans.append(await self.refine(examples, plans[-1], module, config))  # Equation 3
         return plans
 
     async def generate(self, examples: Sequence[Question], config: Config = None) -> list[str]:
         """Return reasoning modules for the task, at least one for each plan."""
         examples = examples[:EXAMPLES_SHOWN]
         needed = 1 if self.options.one_step else self.options.max_depth + 1
-        written = await self.generator.acall(
-            task=task_text(self.task),
-            example_questions=example_text(self.task, examples),
-            modules_wanted=max(needed, self.prompts.least_modules),
-            config=config,
-        )
-        distinct = {each.name.casefold(): str(each) for each in written.modules or () if each.name.strip()}
-        modules = list(distinct.values())
-        if self.prompts.weak_teacher:
-            modules = vetting.sound_modules(modules, self.task, examples)
+        modules: dict[str, str] = {}
+
+        def read(written: StepPrediction) -> None:
+            for each in written.modules or ():
+                if each.name.strip() and not (
+                    weak and vetting.is_poor_module(str(each), self.task, examples)
+                ):
+                    modules.setdefault(each.name.casefold(), str(each))
+            if len(modules) < needed:
+                raise vetting.Rejected(f"It needs {needed} different skills that suit every question.")
+
+        wanted, weak = max(needed, self.prompts.least_modules), self.prompts.weak_teacher
+        await self.write(self.generator, read, config, **await self._shown(examples), modules_wanted=wanted)
         if len(modules) < needed:
-            logger.warning(
-                "The teacher wrote %d usable reasoning modules of the %d needed; the rest are built-in.",
-                len(modules),
-                needed,
-            )
-            modules += islice(cycle(library.MODULES), needed - len(modules))
-        return modules
+            usable = counted(len(modules), "usable reasoning module")
+            self.note_stand_in(f"{usable} of the {needed} needed, so built-in ones make up the rest.")
+        return [*modules.values(), *islice(cycle(library.MODULES), max(0, needed - len(modules)))]
 
     async def implement(
         self, examples: Sequence[Question], module: str, config: Config = None
     ) -> ReasoningPlan:
         """Return the first plan, made from one module."""
-        examples = examples[:EXAMPLES_SHOWN]
-        written = await self.initializer.acall(
-            task=task_text(self.task),
-            example_questions=example_text(self.task, examples),
-            reasoning_module=module,
-            config=config,
-        )
-        plan = _plan_of(written)
-        if self.prompts.weak_teacher:
-            plan = vetting.sound_plan(plan, self.task, examples)
-        if not plan:
-            logger.warning("The teacher wrote no usable plan, so a built-in one stands in.")
+        read, shown = partial(self._read_plan, examples, None), await self._shown(examples)
+        if not (plan := await self.write(self.initializer, read, config, **shown, reasoning_module=module)):
+            self.note_stand_in("no usable plan, so a built-in one stands in.")
         return plan or dict(library.PLAN)
 
-    async def refine(self, plan: ReasoningPlan, module: str, config: Config = None) -> ReasoningPlan:
+    async def refine(
+        self, examples: Sequence[Question], plan: ReasoningPlan, module: str, config: Config = None
+    ) -> ReasoningPlan:
         """Return the plan with one more module folded in."""
-        written = await self.evolver.acall(current_plan=_json(plan), reasoning_module=module, config=config)
-        if not (refined := _plan_of(written)):
-            logger.warning("A refinement could not be read, so that depth keeps the plan before it.")
+        read = partial(self._read_plan, examples, plan)
+        refined = await self.write(
+            self.evolver, read, config, current_plan=_json(plan), reasoning_module=module
+        )
+        if not refined:
+            self.note_stand_in("no usable refinement at one depth, which keeps the plan before it.")
         return refined or plan
 
     async def refine_from_mistakes(self, way: Way, mistakes: Sequence[Mistake]) -> Way | None:
@@ -156,6 +146,22 @@ class AutoEvolve(PaperMethod):
     async def build(self, questions: Sequence[Question]) -> Program:
         """Return the program that answers by the last plan of one chain."""
         return self.voting(self._ways(await self.evolve(questions))[-1:])
+
+    async def _shown(self, examples: Sequence[Question]) -> dict[str, str]:
+        """Return the inputs that tell GENERATE and IMPLEMENT what the task is."""
+        shown = example_text(self.task, examples[:EXAMPLES_SHOWN])
+        return {"task": await self.describe(examples), "example_questions": shown}
+
+    def _read_plan(
+        self, examples: Sequence[Question], before: ReasoningPlan | None, written: StepPrediction
+    ) -> ReasoningPlan:
+        if not (plan := _plan_of(written)):
+            raise vetting.Rejected("It held no plan.")
+        if self.prompts.weak_teacher:
+            plan = vetting.sound_plan(plan, self.task, examples[:EXAMPLES_SHOWN])
+            if before and all(before.get(name) == step for name, step in plan.items()):
+                raise vetting.Rejected("It had nothing new. Add a step for the new skill.")
+        return plan
 
     def _ways(self, plans: Sequence[ReasoningPlan], chain: int = 0) -> list[Way]:
         of_chain = f" of chain {chain + 1}" if chain else ""

@@ -19,13 +19,14 @@ from manyways.programs.asking.formats import ReasoningFormat, library_formats, r
 from manyways.programs.asking.live import LiveRow
 from manyways.programs.asking.questions import example_text
 from manyways.programs.asking.standalone import PaperMethod
-from manyways.programs.asking.step import Step
+from manyways.programs.asking.step import Step, StepPrediction
 from manyways.programs.policies import equation5
 from manyways.programs.policies.base import Decision, Seen, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.way import Way
-from manyways.signatures.answer import task_text
+from manyways.signatures.generate_formats import FormatCategory
+from manyways.signatures.prompts.compact import FormatOfEachCategory
 from manyways.signatures.rewrite_instruction import unrewritten
 
 logger = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class FormatAdapter(PaperMethod):
         """Answer one question by the four steps of the paper's Figure 3."""
         question, run = self.question(*text, **inputs), self.roles.engine.run
         if self.program is None:  # once per task
-            formats = run(self.generate(self.examples[0], self.options.formats or 1))  # 3.1 format generation
+            formats = run(self.generate(self.examples, self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
         row = self.program.table.row(question)
         run(answer(row))  # 3.2 answer generation
@@ -68,21 +69,26 @@ class FormatAdapter(PaperMethod):
         `size` cuts the selection to so many formats, or extends it with the best scored of the others.
         The program keeps the unselected formats too, for a later refit on labels.
         """
-        every_format = self.voting(await self.propose(questions[0], self.options.formats or 1)).table
+        every_format = self.voting(await self.propose(questions, self.options.formats or 1)).table
         rows = map(every_format.row, questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
         return self.voting(list(every_format.ways.values()), selected)
 
     async def propose(
-        self, example: Question, count: int | None = None, *, generated: int | None = None, demos: Demos = ()
+        self,
+        examples: Sequence[Question],
+        count: int | None = None,
+        *,
+        generated: int | None = None,
+        demos: Demos = (),
     ) -> list[Way]:
         """Return a way for each format. The arguments are those of `generate` and `rewrite`."""
         count = self.options.formats if count is None else count
-        return await self.rewrite(await self.generate(example, count, generated=generated), demos)
+        return await self.rewrite(await self.generate(examples, count, generated=generated), demos)
 
     async def generate(
-        self, example: Question, count: int, *, generated: int | None = None
+        self, examples: Sequence[Question], count: int, *, generated: int | None = None
     ) -> list[ReasoningFormat]:
         """Return `count` distinct formats that can run here, or else the user's own.
 
@@ -95,14 +101,12 @@ class FormatAdapter(PaperMethod):
                 raise InputError("None of the formats can run here. Add one that needs no sandbox.")
             return formats
         wanted = count if generated is None else generated
-        formats = await self._from_teacher(example, count, wanted)
+        formats = await self._from_teacher(examples, count, wanted)
         if len(formats) < wanted:
             usable = counted(len(formats), "usable format")
-            logger.warning(
-                "The teacher wrote %s of the %d wanted; built-in ones make up the rest.", usable, wanted
-            )
+            self.note_stand_in(f"{usable} of the {wanted} wanted, so built-in ones make up the rest.")
         taken = {each.language or each.key for each in formats}
-        library = library_formats(self.task, example)
+        library = library_formats(self.task, examples[0])
         formats += [each for each in library if (each.language or each.key) not in taken]
         if len(formats) < count:
             logger.warning("Only %d of the %d formats could be found.", len(formats), count)
@@ -112,20 +116,23 @@ class FormatAdapter(PaperMethod):
         """Return a way for each format, with the task's instruction and its demos rewritten for it."""
         return await gather(self._rewrite(each, demos) for each in formats)
 
-    async def _from_teacher(self, example: Question, count: int, wanted: int) -> list[ReasoningFormat]:
+    async def _from_teacher(
+        self, examples: Sequence[Question], count: int, wanted: int
+    ) -> list[ReasoningFormat]:
         """Ask for formats until `wanted` are usable, or until the teacher has nothing new."""
+        example = examples[0]
         seen: dict[str, str] = {}
         formats: list[ReasoningFormat] = []
         for _ in range(self.prompts.format_requests):
             if len(formats) >= wanted:
                 break
             written = await self.generate_formats.acall(
-                task=task_text(self.task),
+                task=await self.describe(examples),
                 example_question=example_text(self.task, [example]),
                 formats_not_to_repeat=", ".join(seen.values()),
                 formats_wanted=max(count, self.prompts.least_formats) - len(formats),
             )
-            new = [each for each in _one_of_each_category(written.categories or ()) if each.key not in seen]
+            new = [each for each in _one_of_each_category(written.categories) if each.key not in seen]
             if not new:
                 break
             seen |= {each.key: each.name for each in new}
@@ -138,17 +145,24 @@ class FormatAdapter(PaperMethod):
         definition = self.task.definition
         if format_.built_in:
             return format_.as_way(self.task, f"{definition} {format_.description}", demos)
+        weak = self.prompts.weak_teacher
+
+        def read(written: StepPrediction) -> str:
+            text = without_thoughts(written.rewritten_instruction).strip()
+            if not text or written.model_reply.truncated:
+                raise vetting.Rejected("It must be one short instruction, with no example.")
+            return vetting.sound_rewrite(text, definition, format_) if weak else text
+
         if self.options.rewrite:
-            weak = self.prompts.weak_teacher
-            written = await self.rewrite_instruction.acall(
+            rewritten = await self.write(
+                self.rewrite_instruction,
+                read,
                 instruction=definition if weak else _with_demos(definition, demos),
                 reasoning_format=str(format_),
             )
-            rewritten = without_thoughts(written.rewritten_instruction).strip()
-            rewritten = rewritten.strip('"') if weak else rewritten
-            usable = vetting.keeps_task(rewritten, definition, format_) if weak else bool(rewritten)
-            if usable and not written.model_reply.truncated:
+            if rewritten:
                 return format_.as_way(self.task, rewritten, demos if weak else ())
+            self.note_stand_in(f"no usable instruction for {format_.name!r}, so a built-in one stands in.")
         return format_.as_way(self.task, unrewritten(definition, str(format_)), demos)
 
 
@@ -189,8 +203,11 @@ def vote(selected: Sequence[str], seen: Seen) -> Decision:
     return dataclasses.replace(replay(Vote(ways=tuple(selected)), seen), seen=seen)
 
 
-def _one_of_each_category(categories: Sequence[Any]) -> list[ReasoningFormat]:
+def _one_of_each_category(
+    written: Sequence[FormatCategory] | FormatOfEachCategory | None,
+) -> list[ReasoningFormat]:
     """Take the distinct formats from each category in turn, so that a short list is still a varied one."""
+    categories = written.as_categories() if isinstance(written, FormatOfEachCategory) else written or ()
     by_category = [
         [
             ReasoningFormat(each.name.strip(), each.description.strip(), group.category)

@@ -100,6 +100,12 @@ def task_text(task: Task) -> str:
     return f"{task.definition}\n{_label_listing(task.labels)}" if task.labels else task.definition
 
 
+def described_task_text(task: Task, description: str | None) -> str:
+    """Describe a task to a small teacher, which would take a long list of labels for the steps of a plan."""
+    text = task.definition if len(task.labels) > _MOST_LABELS_IN_A_LINE else task_text(task)
+    return f"{text}\n{description}" if description else text
+
+
 def _wanted(task: Task) -> tuple[str, str]:
     """Return a list of the labels or fields, if one is needed, and a phrase for the answer."""
     if task.fields:

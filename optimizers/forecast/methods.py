@@ -7,7 +7,7 @@ from manyways.core.task import Task
 from manyways.optimizers.forecast.workload import ANSWERING, SETTING_UP, Workload, of_judge, of_plans, of_way
 from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.auto_evolve import EXAMPLES_SHOWN
+from manyways.programs.asking.standalone import EXAMPLES_SHOWN
 from manyways.programs.baselines import dtv, flextaf, multipot, sampling, self_discover, tree_of_thought
 from manyways.programs.baselines.methods import method_named
 from manyways.programs.way import Way, WayOptions, chain_of_thought, direct, samples
@@ -38,7 +38,7 @@ def _fixed_ways(name: str, task: Task, options: WayOptions) -> tuple[list[Way], 
     """Return the ways of a method that only samples, and how many of them it always asks."""
     cot = chain_of_thought(task)
     if name == "self-consistency":
-        count = options.samples or sampling.SELF_CONSISTENCY_SAMPLES
+        count = sampling.self_consistency_samples(options)
         return samples(cot, count, options.sampling), count
     if name == "adaptive-consistency":
         return samples(cot, options.samples or sampling.ADAPTIVE_SAMPLES, options.sampling), 4
@@ -54,11 +54,12 @@ def writing_formats(options: WayOptions, generated: int) -> list[Workload]:
     rewrites = options.rewrite * (fixed or generated)
     prompt = 1200 + max((len(line.encode()) for line in options.fixed_formats), default=0)
     return [
+        *_describing(options) * asking,
         Workload(SETTING_UP, asking, requests, "teacher", expected=asking, own_bytes=2000, length=3),
         Workload(
             SETTING_UP,
             options.rewrite * own,
-            rewrites,
+            rewrites * options.prompt_set.tries,
             "teacher",
             expected=rewrites,
             own_bytes=prompt,
@@ -73,7 +74,15 @@ def writing_plans(options: WayOptions) -> list[Workload]:
     # Identical requests are sent once, and a weak teacher may repeat itself.
     least, most = 2 * options.chains, (2 + refinements) * options.chains
     shape = Workload(SETTING_UP, least, most, "teacher", own_bytes=1500, questions=EXAMPLES_SHOWN, carried=2)
-    return [replace(shape, expected=most, length=2)]
+    writing = replace(shape, most=most * options.prompt_set.tries, expected=most, length=2)
+    return [*_describing(options) * bool(options.chains), writing]
+
+
+def _describing(options: WayOptions) -> list[Workload]:
+    """Count a small teacher's description of the task, which formats and plans may share."""
+    prompts = options.prompt_set
+    shape = Workload(SETTING_UP, 0, prompts.tries, "teacher", expected=1, own_bytes=700, length=0.2)
+    return [replace(shape, questions=EXAMPLES_SHOWN)] if prompts.describe_task else []
 
 
 def _answers(options: WayOptions, calls: int, *, carried: int = 0) -> Workload:
@@ -106,7 +115,16 @@ def _self_discover(options: WayOptions, _: int, asked: int) -> list[Workload]:
         Workload(
             SETTING_UP, 1, 1, "teacher", own_bytes=300 + len(self_discover.LISTING), questions=EXAMPLES_SHOWN
         ),
-        Workload(SETTING_UP, 2, 2, "teacher", own_bytes=1500, questions=EXAMPLES_SHOWN, carried=1),
+        *_describing(options),
+        Workload(
+            SETTING_UP,
+            2,
+            1 + options.prompt_set.tries,
+            "teacher",
+            own_bytes=1500,
+            questions=EXAMPLES_SHOWN,
+            carried=1,
+        ),
         of_plans(asked, options.max_tokens),
     ]
 

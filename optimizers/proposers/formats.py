@@ -8,7 +8,9 @@ from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.programs.asking.formats import ReasoningFormat, library_formats
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.way import Way
+from manyways.programs.way import STAND_IN, Way
+
+_FIRST_GENERATED = 3
 
 
 class FormatWays(Proposer):
@@ -24,13 +26,19 @@ class FormatWays(Proposer):
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         adapter = FormatAdapter(self.task, self.roles, self.settings)
-        return await adapter.propose(teaching.questions[0], self.settings.formats, generated=self._generated)
+        ways = await adapter.propose(teaching.questions, self.settings.formats, generated=self._generated)
+        teaching.notes.extend(adapter.notes)
+        if self._generated < len(ways) and not self.settings.fixed_formats:
+            names = ", ".join(way.name for way in ways[self._generated :])
+            teaching.notes.append(f"{STAND_IN} the first formats only. These are built-in: {names}.")
+        return ways
 
     def workloads(self) -> list[Workload]:
         return writing_formats(self.settings, self._generated)
 
     @property
     def _generated(self) -> int:
-        """How many formats are the teacher's. With a weak one, `auto` takes half from the library."""
+        """How many formats are the teacher's. A weak one's are alike, so `auto` adds built-in ones."""
+        count = self.settings.formats
         weak = self.settings.method == "auto" and self.settings.prompt_set.weak_teacher
-        return self.settings.formats // 2 if weak else self.settings.formats
+        return max(min(count, _FIRST_GENERATED), count // 2) if weak else count

@@ -21,7 +21,9 @@ class PlanWays(Proposer):
         return [planned(self.task, {}, name=f"{chain} {d}", depth=d) for chain in chains for d in depths]
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
-        ways = await AutoEvolve(self.task, self.roles, self.settings).propose(teaching.questions)
+        evolve = AutoEvolve(self.task, self.roles, self.settings)
+        ways = await evolve.propose(teaching.questions)
+        teaching.notes.extend(evolve.notes)
         if self.settings.method != "auto" or self.settings.depths:
             return ways
         # A refinement that changed nothing would only vote twice.

@@ -1,25 +1,37 @@
 """What lets each paper's method be used alone, as an ordinary DSPy module."""
 
 import asyncio
+import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import dspy
 
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
 from manyways.models.engine import Engine
+from manyways.programs.asking import vetting
 from manyways.programs.asking.outputs import prediction
-from manyways.programs.asking.questions import from_arguments
+from manyways.programs.asking.questions import example_text, from_arguments
 from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.asking.step import Step, StepPrediction
 from manyways.programs.asking.tasks import as_declared, signature_in, task_from
 from manyways.programs.policies.base import Decision
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
-from manyways.programs.way import Way, WayOptions
+from manyways.programs.way import STAND_IN, Way, WayOptions
+from manyways.signatures.answer import described_task_text, task_text
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Config = Mapping[str, Any] | None
+
+EXAMPLES_SHOWN = 2
+_SECOND_TRY_TEMPERATURE = 0.7
 
 
 class PaperMethod(dspy.Module):
@@ -65,6 +77,7 @@ class PaperMethod(dspy.Module):
         self.prompts = self.options.prompt_set
         self.examples: list[Question] = []
         self.program: Program | None = None
+        self.notes: list[str] = []
 
     async def build(self, questions: Sequence[Question]) -> Program:
         """Run the method's once-per-task steps, and return its program."""
@@ -84,6 +97,16 @@ class PaperMethod(dspy.Module):
         # Through the class, since DSPy warns of a `forward` that is reached but by calling the module.
         return await asyncio.to_thread(type(self).forward, self, *text, **inputs)
 
+    def close(self) -> None:
+        """Free the connections and any embedded model at once. A dropped module frees them too."""
+        self.roles.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def question(self, *text: str, **inputs: Any) -> Question:
         """Check a call's arguments. The first question asked becomes the teacher's example."""
         question = from_arguments(self.task, text, inputs)
@@ -95,12 +118,53 @@ class PaperMethod(dspy.Module):
         found = prediction(self.task, decision, labelled=False)
         return found.copy(**as_declared(self.declared, found)) if self.declared else found
 
+    async def describe(self, examples: Sequence[Question]) -> str:
+        """Return the task as the teacher is told it. A small teacher first describes it from the examples."""
+        if not self.prompts.describe_task:
+            return task_text(self.task)
+        shown = examples[:EXAMPLES_SHOWN]
+        description = await self.write(
+            Step.of(self.prompts.describe_task, self.roles, "teacher"),
+            lambda written: vetting.sound_description(written.description, self.task, shown),
+            task=task_text(self.task),
+            example_questions=example_text(self.task, shown),
+        )
+        return described_task_text(self.task, description)
+
+    async def write(
+        self, step: Step, read: Callable[[StepPrediction], T], config: Config = None, **inputs: Any
+    ) -> T | None:
+        """Return what `read` makes of a step's reply, or None if it rejects it.
+
+        A weak teacher is told the reason and asked once more, by sampling, as it would else repeat itself.
+        """
+        for _ in range(self.prompts.tries):
+            try:
+                return read(await step.acall(config=config, **inputs))
+            except vetting.Rejected as reason:
+                inputs["rejection"] = str(reason)
+                config = {**(config or {}), "temperature": _SECOND_TRY_TEMPERATURE}
+        return None
+
+    def note_stand_in(self, lack: str) -> None:
+        """Say now, and in the program's notes, what the teacher did not write and what stands in for it."""
+        if (note := f"{STAND_IN} {lack}") not in self.notes:
+            logger.warning("%s", note)
+            self.notes.append(note)
+
     def voting(self, ways: Sequence[Way], voters: Sequence[str] = ()) -> Program:
         """Return the program in which `voters`, or all ways, vote. It runs on any LM that `set_lm` gave."""
         lm = self.predictors()[0].lm
         roles = replace(self.roles, solver=self.roles.solver or lm) if lm else self.roles
         policy = Vote(ways=tuple(voters)) if voters else None
-        return Program.voting(self.name, self.task, ways, roles, self.options, policy=policy, labelled=False)
+        voting = Program.voting(
+            self.name, self.task, ways, roles, self.options, policy=policy, labelled=False
+        )
+        return self.noted(voting)
+
+    def noted(self, program: Program) -> Program:
+        """Return the program with this method's notes on stand-ins."""
+        return Program(program.spec.model_copy(update={"notes": tuple(self.notes)}), program.roles)
 
     def _question_in(self, row: str | Mapping[str, Any] | dspy.Example) -> Question:
         if isinstance(row, str):

@@ -1,5 +1,6 @@
 """One signature, answered by one call through the engine."""
 
+import contextvars
 import dataclasses
 import logging
 from collections.abc import Mapping
@@ -103,7 +104,10 @@ class Step(dspy.Predict):
             reply = Reply("", Usage(), self.model().name)
         prediction = StepPrediction(**adapter.parse(self.signature, reply.text))
         prediction.model_reply = reply
-        if (trace := dspy.settings.trace) is not None and (most := dspy.settings.max_trace_size) > 0:
+        trace, most = dspy.settings.trace, dspy.settings.max_trace_size
+        # DSPy's process-wide trace, which no optimizer reads, would keep a dropped program alive.
+        process_wide = contextvars.Context().run(getattr, dspy.settings, "trace")
+        if trace is not None and trace is not process_wide and most > 0:
             trace.append((self, inputs, prediction))  # optimizers find their demos here
             del trace[:-most]
         return prediction

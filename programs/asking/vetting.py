@@ -1,4 +1,4 @@
-"""Dropping what a weak teacher writes badly, by rough comparisons of wording. For `compact` prompts."""
+"""Rejecting what a weak teacher writes badly, by rough comparisons of wording. For `compact` prompts."""
 
 import re
 from collections import Counter
@@ -8,13 +8,32 @@ from manyways.core.task import Question, Task
 from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.asking.questions import example_text
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompts.compact import DEMO_FORMATS, DEMO_MODULES, DEMO_PLAN
+from manyways.signatures.prompts.compact import (
+    DEMO_DESCRIPTION,
+    DEMO_MODULES,
+    DEMO_PLAN,
+    DEMO_REFINED,
+    TaskDescription,
+)
 
 _COMMON = {"each", "from", "many", "numbe", "that", "then", "there", "this", "total", "what", "which", "with"}
 _ECHOES = {"name", "description", "category", "format", "formats", "string", "task", "example", "question"}
 _ECHOES |= {"english"}  # no format at all, since the instruction is in English
-_ECHOES |= {name.casefold() for formats in DEMO_FORMATS.values() for name in formats}
-_NO_INSTRUCTION = re.compile(r"```|^\s*(#|//|def |\{)|Reasoning format:")
+_ECHOES |= {"text layout", "thinking method", "notation", "foreign language"}
+_NO_INSTRUCTION = re.compile(r"```|\{|^\s*(#|//|def )|Reasoning format:")
+
+
+class Rejected(Exception):
+    """A teacher's reply that cannot be used. The message tells the teacher why."""
+
+
+def sound_description(written: TaskDescription | None, task: Task, examples: Sequence[Question]) -> str:
+    """Return a teacher's description of the task, unless it is copied or is about one example."""
+    if written in (None, DEMO_DESCRIPTION):
+        raise Rejected("It must describe these examples.")
+    if _about_one_of(task, examples)(str(written)):
+        raise Rejected("It was about one example. Use words that are true of every question.")
+    return str(written)
 
 
 def sound_formats(formats: Sequence[ReasoningFormat], task: Task, example: Question) -> list[ReasoningFormat]:
@@ -34,27 +53,30 @@ def sound_formats(formats: Sequence[ReasoningFormat], task: Task, example: Quest
     return kept
 
 
-def keeps_task(rewritten: str, definition: str, format_: ReasoningFormat) -> bool:
-    """Return whether a rewrite is still an instruction, for this task and in this format."""
-    if len(rewritten) > 2 * len(f"{definition}{format_}") + 200 or _NO_INSTRUCTION.search(rewritten):
-        return False
-    kept, task = _stems(rewritten), _stems(definition)
-    names_format = format_.key in rewritten.casefold() or bool(kept & (_stems(str(format_)) - task))
-    return names_format and len(kept & task) >= len(task) / 2
+def sound_rewrite(sentence: str, definition: str, format_: ReasoningFormat) -> str:
+    """Return the definition with the sentence on how to reason, if that is an instruction in this format."""
+    sentence = sentence.strip('"').removeprefix(definition).strip()
+    if len(sentence) > 2 * len(str(format_)) + 200 or _NO_INSTRUCTION.search(sentence):
+        raise Rejected("It must be one short instruction, with no example.")
+    named = _stems(sentence) & (_stems(str(format_)) - _stems(definition))
+    if not (named or format_.key in sentence.casefold()):
+        raise Rejected(f"It must name the format, {format_.name}.")
+    return f"{definition} {sentence}"
 
 
-def sound_modules(modules: Sequence[str], task: Task, examples: Sequence[Question]) -> list[str]:
-    """Drop modules that are copied from the demonstration, or are about one example."""
-    copied, is_about_example = set(map(str, DEMO_MODULES)), _about_one_of(task, examples)
-    return [module for module in modules if module not in copied and not is_about_example(module)]
+def is_poor_module(module: str, task: Task, examples: Sequence[Question]) -> bool:
+    """Return whether a module is copied from the demonstration, or is about one example."""
+    return module in map(str, DEMO_MODULES) or _about_one_of(task, examples)(module)
 
 
 def sound_plan(plan: ReasoningPlan, task: Task, examples: Sequence[Question]) -> ReasoningPlan:
-    """Drop steps that are copied from the demonstration, and all of them if half are about one example."""
+    """Drop steps copied from the demonstrations, and reject the plan if half are about one example."""
     is_about_example = _about_one_of(task, examples)
-    own = {name: step for name, step in plan.items() if name not in DEMO_PLAN}
+    own = {name: step for name, step in plan.items() if name not in DEMO_PLAN | DEMO_REFINED}
     about = sum(is_about_example(f"{name} {step}") for name, step in own.items())
-    return own if 2 * about < len(own) else {}
+    if 2 * about >= len(own):
+        raise Rejected("Its steps must suit every question of this task, whatever the topic.")
+    return own
 
 
 def _about_one_of(task: Task, examples: Sequence[Question]) -> Callable[[str], bool]:

@@ -10,8 +10,9 @@ from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
 from manyways.programs.asking.questions import example_text
 from manyways.programs.asking.roles import Roles
+from manyways.programs.asking.standalone import EXAMPLES_SHOWN
 from manyways.programs.asking.step import Step
-from manyways.programs.auto_evolve import EXAMPLES_SHOWN, AutoEvolve
+from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.program import Program
 from manyways.programs.way import WayOptions, planned
 from manyways.signatures.answer import task_text
@@ -68,6 +69,7 @@ def read_selection(reply: str) -> list[str]:
 
 async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Program:
     options = options.resolved(roles)
-    plan = await SelfDiscover(task, roles, options).discover(questions)
+    method = SelfDiscover(task, roles, options)
+    plan = await method.discover(questions)
     way = planned(task, plan, name="discovered plan", depth=0, prompts=options.prompt_set)
-    return Program.voting("self-discover", task, [way], roles, options)
+    return method.planner.noted(Program.voting("self-discover", task, [way], roles, options))

@@ -1,7 +1,9 @@
-"""The papers' steps, cut down for models of a billion or two parameters.
+"""The papers' steps, cut down for models of a few billion parameters.
 
-Each has the fields of its namesake a level up. Lists are short and bound by a schema, plans are flat, and the
-teacher is shown demonstrations. Do not rename a class: schemas hold its name, and so do the store's keys.
+A small model that sees a question solves it, whatever it is asked. So one step describes the task from the
+examples, and the others write from that description alone. Lists are short and bound by a schema, plans are
+flat, and the teacher is shown demonstrations. Do not rename a class: schemas hold its name, and so do the
+store's keys.
 """
 
 import json
@@ -10,7 +12,7 @@ from typing import Any
 import dspy
 from pydantic import BaseModel, Field, model_validator
 
-from manyways.signatures.generate_formats import Format
+from manyways.signatures.generate_formats import Format, FormatCategory
 from manyways.signatures.generate_modules import ReasoningModule
 from manyways.signatures.implement import ReasoningPlan
 from manyways.signatures.prompts.named import Named
@@ -18,35 +20,75 @@ from manyways.signatures.prompts.named import Named
 LEAST_MODULES = 4
 
 
-class Category(BaseModel):
-    category: str
-    formats: list[Format] = Field(json_schema_extra={"minItems": 2, "maxItems": 4})
+def _rejection() -> Any:
+    """Return the input that says why the last reply was rejected. It is left out of a first request."""
+    return dspy.InputField(title="Your last reply was rejected, because")
+
+
+class TaskDescription(BaseModel):
+    """Two short names. Given room for a sentence, a small model says what one example asks."""
+
+    genre: str
+    task_type: str
+
+    def __str__(self) -> str:
+        return f"Task type: {self.task_type}\nInput: {self.genre}"
+
+
+class DescribeTask(dspy.Signature):
+    """The examples are two of thousands, on all sorts of topics. Say what all of them have in common.
+    Do not answer the examples, and leave out their topics."""
+
+    example_questions: str = dspy.InputField()
+    task: str = dspy.InputField()
+    rejection: str = _rejection()
+    description: TaskDescription = dspy.OutputField(
+        desc='Reply in JSON, on one line: "description" holds the "genre" of the texts and the "task_type", '
+        "a few words each."
+    )
+
+
+class CompactFormat(Format):
+    """The pattern holds the description to one command, where a small model would describe the task."""
+
+    description: str = Field(json_schema_extra={"pattern": "^Reason (in|by|with) [A-Za-z ,-]+[.]$"})
+
+
+class FormatOfEachCategory(BaseModel):
+    """The categories are fixed, since a small model that names its own repeats one."""
+
+    text_layout: CompactFormat
+    thinking_method: CompactFormat
+    notation: CompactFormat
+    foreign_language: CompactFormat
+
+    def as_categories(self) -> list[FormatCategory]:
+        return [FormatCategory(category=name.replace("_", " "), formats=[each]) for name, each in self]
 
 
 class CompactGenerateFormats(dspy.Signature):
-    """A solver can write its reasoning in many formats, and it makes different mistakes in each.
-    Suggest formats that suit the task, in categories such as notation, layout, method, programming language
-    or natural language. Give each a short name, and tell the solver how to write in it."""
+    """A solver writes down its reasoning before it answers, and can do so in many styles. Suggest four:
+    a text layout for its notes, a well-known thinking method, a notation, and a foreign language to write in.
+    Each must work for every question of the task. Give each its usual name, and one brief command to the
+    solver."""
 
     task: str = dspy.InputField()
-    example_question: str = dspy.InputField()
-    formats_wanted: int = dspy.InputField()
-    categories: list[Category] = dspy.OutputField(
-        desc='Reply in JSON, on one line: "categories" is a list of objects, each with a "category" and '
-        'its "formats", and each format has a "name" and a "description".',
-        min_length=1,
+    formats_not_to_repeat: str = dspy.InputField(title="Taken already, so suggest new formats")
+    categories: FormatOfEachCategory = dspy.OutputField(
+        desc='Reply in JSON, on one line: "categories" holds "text_layout", "thinking_method", "notation" '
+        'and "foreign_language", each with a "name" and a "description".'
     )
 
 
 class CompactRewriteInstruction(dspy.Signature):
-    """Reword the instruction so that it also tells the solver to reason in the given format.
-    Keep everything that the instruction asks for."""
+    """Write the sentence that tells a solver how to reason about this task in the given format.
+    Name the format, and give no example."""
 
-    instruction: str = dspy.InputField()
+    # The sentence is added to the task's own instruction, whose rules a small model would drop.
+    instruction: str = dspy.InputField(title="Task")
     reasoning_format: str = dspy.InputField()
-    rewritten_instruction: str = dspy.OutputField(
-        desc="Reply with the new instruction alone, in one or two plain sentences."
-    )
+    rejection: str = _rejection()
+    rewritten_instruction: str = dspy.OutputField(desc="Reply with that one sentence, in English.")
 
 
 class CompactScoreAnswer(dspy.Signature):
@@ -61,11 +103,11 @@ class CompactScoreAnswer(dspy.Signature):
 
 class CompactGenerateModules(dspy.Signature):
     """List the thinking skills that a solver needs for any question of this task, the most important first.
-    Give each a short name, and say in one brief sentence how to apply it. Do not solve the examples."""
+    Give each a short name, and say in one brief sentence how to apply it."""
 
-    example_questions: str = dspy.InputField()
-    modules_wanted: int = dspy.InputField(title="Skills wanted")
     task: str = dspy.InputField()
+    modules_wanted: int = dspy.InputField(title="Skills wanted")
+    rejection: str = _rejection()
     modules: list[ReasoningModule] = dspy.OutputField(
         desc='Reply in JSON, on one line: "modules" is a list, each with a "name" and a "description".',
         min_length=LEAST_MODULES,
@@ -111,13 +153,12 @@ _PLAN_REPLY = 'Reply in JSON, on one line: "plan" holds "steps", each with a "na
 
 
 class CompactImplement(dspy.Signature):
-    """Turn the thinking skill into a short, general plan that a solver can follow for any question of
-    the task. Do not solve the examples, and use no name or number from them."""
+    """Turn the thinking skill into a general plan of three brief steps, which a solver can follow for any
+    question of the task. The last step reaches the answer."""
 
-    # The task comes last, under this title, because a small model otherwise solves the examples.
-    example_questions: str = dspy.InputField()
+    task: str = dspy.InputField()
     reasoning_module: str = dspy.InputField(title="Thinking skill")
-    task: str = dspy.InputField(title="Task to write a general plan for")
+    rejection: str = _rejection()
     plan: Plan = dspy.OutputField(desc=_PLAN_REPLY)
 
 
@@ -127,6 +168,7 @@ class CompactRefine(dspy.Signature):
 
     current_plan: str = dspy.InputField()
     reasoning_module: str = dspy.InputField(title="Thinking skill to add to the plan")
+    rejection: str = _rejection()
     plan: Plan = dspy.OutputField(desc=_PLAN_REPLY)
 
 
@@ -153,12 +195,8 @@ def _plan_reply(steps: dict[str, str]) -> str:
 
 
 _TASK = "Find the fastest journey."
-_QUESTION = "Ferries leave Oban at 9 and 11. When can Ada be on Mull?"
 
-DEMO_FORMATS = {
-    "layout": {"Timeline": "Write the events in order of time.", "Route map": "Draw the stops with arrows."},
-    "natural language": {"Swahili": "Reason in Swahili.", "Finnish": "Reason in Finnish."},
-}
+DEMO_DESCRIPTION = TaskDescription(genre="customer review", task_type="sentiment classification")
 DEMO_MODULES = (
     ReasoningModule(name="Scheduling", description="Put events in order."),
     ReasoningModule(name="Routing", description="See which legs connect."),
@@ -169,31 +207,22 @@ DEMO_PLAN = {
     "Pick the journey": "Choose the one that arrives first.",
 }
 
-# Without it, a small model lists kinds of question, or the steps of one solution.
-GENERATE_FORMATS_DEMO = dspy.Example(
-    task=_TASK,
-    example_question="Which trains get me to the coast soonest?",
-    formats_wanted=4,
-    categories=json.dumps(
-        {
-            "categories": [
-                {"category": category, "formats": [{"name": n, "description": d} for n, d in formats.items()]}
-                for category, formats in DEMO_FORMATS.items()
-            ]
-        }
-    ),
+# Without it, a small model answers the examples.
+DESCRIBE_DEMO = dspy.Example(
+    example_questions="Cold soup and a rude waiter.\n\nThe room had a lovely view.",
+    task="Choose a label.\nThe labels:\npositive\nnegative",
+    description=json.dumps({"description": DEMO_DESCRIPTION.model_dump()}),
 )
 
 # Without it, a small model starts on a solution.
 REWRITE_DEMO = dspy.Example(
     instruction=_TASK,
     reasoning_format="Timeline: put events in order",
-    rewritten_instruction=f"{_TASK} Reason with a timeline that puts every event in order.",
+    rewritten_instruction="Reason with a timeline that puts every departure and arrival in order.",
 )
 
-# Without it, a small model solves the examples, or defines school subjects at length.
+# Without it, a small model defines school subjects at length.
 GENERATE_MODULES_DEMO = dspy.Example(
-    example_questions=_QUESTION,
     modules_wanted=len(DEMO_MODULES),
     task=_TASK,
     modules=json.dumps({"modules": [module.model_dump() for module in DEMO_MODULES]}),
@@ -201,15 +230,15 @@ GENERATE_MODULES_DEMO = dspy.Example(
 
 IMPLEMENT_DEMO = dspy.Example(
     task=_TASK,
-    example_questions=_QUESTION,
     reasoning_module="Scheduling: put events in order.",
     plan=_plan_reply(DEMO_PLAN),
 )
 
 # Without a new step in the middle of a plan, a small model hands the plan back unchanged.
-_UNREFINED = {"List trains": "Note their times.", "Choose": "Take the earliest."}
+_UNREFINED = {"List trains": "Note their times.", "Choose a train": "Take the earliest."}
+DEMO_REFINED = {"List trains": "Note their times.", "Apply margins": "Allow for delays."} | _UNREFINED
 REFINE_DEMO = dspy.Example(
     current_plan=json.dumps(_UNREFINED),
     reasoning_module="Margins: allow for delays.",
-    plan=_plan_reply({"List trains": "Note their times.", "Apply margins": "Allow for delays."} | _UNREFINED),
+    plan=_plan_reply(DEMO_REFINED),
 )

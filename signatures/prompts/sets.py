@@ -30,6 +30,8 @@ class Prompt:
 class PromptSet:
     """A prompt for each step, and the sizes that go with them."""
 
+    describe_task: Prompt | None
+    """None where the teacher is shown the examples themselves."""
     generate_formats: Prompt
     rewrite_instruction: Prompt
     score_answer: Prompt
@@ -49,10 +51,16 @@ class PromptSet:
     least_modules: int
     """Asked for however few are needed, so that a larger compile reuses a smaller one's replies."""
     weak_teacher: bool
-    """Whether to drop what copies a demonstration, is about one example, or has lost the task."""
+    """Whether to reject what copies a demonstration or is about one example, and then to ask once more."""
+
+    @property
+    def tries(self) -> int:
+        """How often the teacher may be asked for one description, instruction or plan."""
+        return 2 if self.weak_teacher else 1
 
 
 PAPER = PromptSet(
+    describe_task=None,
     generate_formats=Prompt(GenerateFormats),
     rewrite_instruction=Prompt(RewriteInstruction),
     score_answer=Prompt(ScoreAnswer),
@@ -72,7 +80,8 @@ PAPER = PromptSet(
 )
 
 COMPACT = PromptSet(
-    generate_formats=Prompt(compact.CompactGenerateFormats, compact.GENERATE_FORMATS_DEMO),
+    describe_task=Prompt(compact.DescribeTask, compact.DESCRIBE_DEMO, 100),
+    generate_formats=Prompt(compact.CompactGenerateFormats),
     rewrite_instruction=Prompt(compact.CompactRewriteInstruction, compact.REWRITE_DEMO, 80),
     score_answer=Prompt(compact.CompactScoreAnswer, embedded_max_tokens=8),
     verify_answer=Prompt(VerifyAnswer.delete("task"), embedded_max_tokens=1),
@@ -84,7 +93,7 @@ COMPACT = PromptSet(
     follow_plan=Prompt(compact.FollowPlan),
     formats=6,
     max_depth=2,
-    format_requests=1,
+    format_requests=3,
     least_formats=0,
     least_modules=compact.LEAST_MODULES,
     weak_teacher=True,

@@ -82,7 +82,7 @@ def test_modules_and_plans_about_one_example_are_dropped(roles_on):
     }
     server, roles = roles_on(lambda body: json.dumps(written))
     (way,) = roles.engine.run(AutoEvolve(TASK, roles, max_depth=0, prompts="compact").propose(questions))
-    assert "Sums: Add with care." in server.requests[1]["messages"][-1]["content"]
+    assert "Sums: Add with care." in user_of(server.requests[-1])
     assert way.plan == library.PLAN
 
 
@@ -96,7 +96,7 @@ def test_a_module_copied_from_the_demonstration_is_dropped(roles_on):
     copied, own = compact.DEMO_MODULES[0].model_dump(), {"name": "Sums", "description": "Add with care."}
     server, roles = roles_on(lambda body: json.dumps({"modules": [copied, own]}))
     propose(roles, max_depth=0, prompts="compact")
-    assert "Sums: Add with care." in server.requests[1]["messages"][-1]["content"]
+    assert "Sums: Add with care." in user_of(server.requests[-1])
 
 
 def test_the_schema_holds_the_teacher_to_four_modules(roles_on):

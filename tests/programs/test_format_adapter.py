@@ -6,7 +6,6 @@ from manyways.core.cells import Cell, Rating
 from manyways.core.task import ANSWER_TYPES, AnswerField, Grid, Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.asking.formats import ReasoningFormat
-from manyways.programs.asking.vetting import keeps_task
 from manyways.programs.format_adapter import FormatAdapter, select
 from manyways.programs.policies.base import Seen
 from manyways.programs.way import WayOptions
@@ -15,14 +14,14 @@ from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.rewrite_instruction import RewriteInstruction
 from support.methods import asking
 from support.steps import inputs_of
-from support.world import World, kind_of, sums
+from support.world import World, compact_formats, kind_of, sums
 
 TASK = Task("Add the numbers.", "number")
 QUESTIONS = [Question({"question": row["question"]}) for row in sums(10)]
 
 
 def propose(roles, count, **options):
-    return roles.engine.run(FormatAdapter(TASK, roles, WayOptions(**options)).propose(QUESTIONS[0], count))
+    return roles.engine.run(FormatAdapter(TASK, roles, WayOptions(**options)).propose(QUESTIONS, count))
 
 
 def test_formats_come_from_each_category_in_turn_with_rewritten_instructions(roles_on):
@@ -39,13 +38,12 @@ def test_formats_come_from_each_category_in_turn_with_rewritten_instructions(rol
 
 def test_echoes_duplicates_and_lost_rewrites_are_dropped(roles_on, caplog):
     names = ["name", "Tally", "tally", "Feed the goats hay"]
-    formats = [{"name": name, "description": f"Use {name}."} for name in names]
-    written = json.dumps({"categories": [{"category": "c", "formats": formats}]})
+    written = compact_formats(names)
     _, roles = roles_on(lambda body: written if kind_of(body) == "formats" else "# a comment")
     example = Question({"question": "How much hay will feed six goats?"})
-    ways = roles.engine.run(FormatAdapter(TASK, roles, prompts="compact").propose(example, 3))
+    ways = roles.engine.run(FormatAdapter(TASK, roles, prompts="compact").propose([example], 3))
     assert [way.name for way in ways] == ["Tally", "Python", "Facts first"]
-    assert ways[0].instruction == "Add the numbers. Reason in this format: Tally: Use Tally."
+    assert ways[0].instruction == "Add the numbers. Reason in this format: Tally: Reason in Tally."
     assert "1 usable format of the 3" in caplog.text
 
 
@@ -78,18 +76,6 @@ def test_a_format_names_its_language(name, language):
     assert ReasoningFormat(name).language == language
 
 
-@pytest.mark.parametrize(
-    ("rewritten", "kept"),
-    [
-        ("Add the numbers, reasoning in French.", True),
-        ("Write in French.", False),
-        ("Add the numbers.", False),
-    ],
-)
-def test_a_rewrite_must_keep_the_task_and_name_the_format(rewritten, kept):
-    assert keeps_task(rewritten, TASK.definition, ReasoningFormat("French")) is kept
-
-
 def teaching(*lists):
     """A teacher that writes each list of formats in turn, and then repeats the last."""
     waiting = list(lists)
@@ -116,7 +102,7 @@ def test_the_teacher_is_asked_again_for_formats_that_it_has_not_listed(roles_on,
 def test_formats_that_share_words_with_the_example_are_kept(roles_on):
     _, roles = roles_on(teaching(["Goats in a table", "English"]))
     example = Question({"question": "How much hay will feed six goats?"})
-    ways = roles.engine.run(FormatAdapter(TASK, roles).propose(example, 2))
+    ways = roles.engine.run(FormatAdapter(TASK, roles).propose([example], 2))
     assert [way.name for way in ways] == ["Goats in a table", "English"]
 
 
@@ -125,7 +111,7 @@ def test_the_library_alone_makes_up_twenty_varied_formats(roles_on, answer_type)
     server, roles = roles_on(lambda body: "No.")
     task = Task("Do it.", answer_type, labels=("a", "b") * (answer_type == "label"),
                 fields=(AnswerField("a"),) * (answer_type == "record"))  # fmt: skip
-    ways = roles.engine.run(FormatAdapter(task, roles).propose(QUESTIONS[0], 20))
+    ways = roles.engine.run(FormatAdapter(task, roles).propose(QUESTIONS, 20))
     assert len({way.name for way in ways}) == len({way.instruction for way in ways}) == 20
     assert len({way.category for way in ways}) >= 8
     assert len(server.requests) == 1
@@ -144,7 +130,7 @@ def test_the_instruction_and_its_demos_may_be_rewritten_in_full(roles_on):
         FormatAdapter(TASK, roles, fixed_formats="Chinese"),
         [{"question": "1 + 2?", "answer": "3"}],
     )
-    (way,) = roles.engine.run(adapter.propose(QUESTIONS[0], demos=demos))
+    (way,) = roles.engine.run(adapter.propose(QUESTIONS, demos=demos))
     assert (way.instruction, way.demos) == (rewritten.strip(), ())
     assert "1 + 2?" in inputs_of(server.requests[0], RewriteInstruction)["instruction"]
 
@@ -161,7 +147,7 @@ def test_the_instruction_and_its_demos_may_be_rewritten_in_full(roles_on):
 )
 def test_code_is_proposed_only_where_an_answer_can_be_computed(roles_on, task, grid, has_code):
     _, roles = roles_on(teaching(["Python code", "Tally"]))
-    ways = roles.engine.run(FormatAdapter(task, roles).propose(Question({"question": "?"}, grid=grid), 8))
+    ways = roles.engine.run(FormatAdapter(task, roles).propose([Question({"question": "?"}, grid=grid)], 8))
     assert any(way.language for way in ways) is has_code
 
 

@@ -6,6 +6,7 @@ import re
 from manyways.signatures.prompts.sets import PROMPT_SETS
 
 _KINDS = {
+    "describe_task": "describe",
     "generate_formats": "formats",
     "rewrite_instruction": "rewrite",
     "score_answer": "score",
@@ -17,7 +18,10 @@ _KINDS = {
     "refine_instruction_from_mistakes": "learn_instruction",
 }
 _STEPS = [
-    (getattr(each, step).signature, kind) for each in PROMPT_SETS.values() for step, kind in _KINDS.items()
+    (getattr(each, step).signature, kind)
+    for each in PROMPT_SETS.values()
+    for step, kind in _KINDS.items()
+    if getattr(each, step)
 ]
 
 

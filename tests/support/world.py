@@ -17,6 +17,7 @@ FORMATS = {
     "layout": {"Ledger": "Keep a ledger.", "Outline": "Write an outline."},
     "notation": {"Algebra": "Use letters.", "Tally": "Count in strokes."},
 }
+COMPACT_FORMATS = ("Ledger", "Outline", "Algebra", "French", "Tally", "German")
 LESSON = "Mind the carry."
 """What the teacher adds to a plan or an instruction when it is shown mistakes."""
 
@@ -31,6 +32,12 @@ def sums(count, start=0):
 def write_sums(path, count, start=0):
     Path(path).write_text("".join(json.dumps(row) + "\n" for row in sums(count, start)))
     return str(path)
+
+
+def compact_formats(names):
+    categories = ("text_layout", "thinking_method", "notation", "foreign_language")
+    formats = ({"name": name, "description": f"Reason in {name}."} for name in names)
+    return json.dumps({"categories": dict(zip(categories, formats, strict=False))})
 
 
 def kind_of(body):
@@ -55,8 +62,15 @@ class World:
             text = getattr(self, kind)(signature, **inputs_of(body, signature))
         return Scripted(text, usage=self.usage, delay=self.delay)
 
-    def formats(self, signature, formats_wanted, **_):
+    def describe(self, signature, **_):
+        return json.dumps({"description": {"genre": "short sum", "task_type": "arithmetic"}})
+
+    def formats(self, signature, formats_wanted=None, formats_not_to_repeat="", **_):
         """The six of `FORMATS`, which come first in any selection, and as many more as are wanted."""
+        if formats_wanted is None:  # the compact prompt asks for one of each category
+            names = (*COMPACT_FORMATS, *(f"Style {n}" for n in range(9)))
+            new = (name for name in names if name not in formats_not_to_repeat)
+            return compact_formats(new)
         listed = {category: dict(formats) for category, formats in FORMATS.items()}
         more = range(1, int(formats_wanted) - sum(map(len, FORMATS.values())) + 1)
         listed["notation"] |= {f"Style {n}": f"Write in style {n}." for n in more}
@@ -66,7 +80,7 @@ class World:
         ]
         return json.dumps({"categories": categories})
 
-    def rewrite(self, signature, instruction, reasoning_format):
+    def rewrite(self, signature, instruction, reasoning_format, **_):
         return f"{instruction} Use the {reasoning_format.split(':')[0]} format."
 
     def modules(self, signature, modules_wanted, **_):
@@ -76,7 +90,7 @@ class World:
     def implement(self, signature, reasoning_module, **_):
         return json.dumps({module.split(":")[0]: "Do it." for module in reasoning_module.splitlines()})
 
-    def refine(self, signature, current_plan, reasoning_module):
+    def refine(self, signature, current_plan, reasoning_module, **_):
         return json.dumps(json.loads(current_plan) | {reasoning_module.split(":")[0]: "Do it too."})
 
     def learn_plan(self, signature, current_plan, **_):
