@@ -1,4 +1,4 @@
-"""ask, eval, run and demo."""
+"""ask, eval and run."""
 
 import csv
 import json
@@ -86,22 +86,6 @@ def test_run_writes_no_formula(cli, served):
     row = next(csv.DictReader(Path("done.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert "HYPERLINK" in row["predicted_answer"]
     assert not row["predicted_answer"].startswith("=")
-
-
-def test_the_demo_runs_every_step_and_says_how_little_it_proves(cli, served):
-    served(lambda body: "Answer: delivery")
-    out = cli("demo --model mock").out
-    assert "Answer: delivery" in out
-    assert "too few to prove anything" in out
-    ways = json.loads(Path("manyways-demo/program.json").read_text())["ways"]
-    assert [way["name"] for way in ways[:3]] == ["cot", "direct", "terse"]
-
-
-def test_the_printed_front_names_the_way_that_the_chosen_point_asks_first(cli, served):
-    served(lambda body: "Answer: delivery")
-    out = cli("demo --model mock").out
-    (row,) = (line for line in out.splitlines() if "(chosen)" in line)
-    assert json.loads(Path("manyways-demo/program.json").read_text())["policy"]["ways"][0] in row
 
 
 def test_a_forecast_refuses_what_the_run_would(cli, served):

@@ -159,6 +159,10 @@ class CompileJob:
         track = track and tracking.prepare()
         with Stages(roles.engine, shown=progress) as stages:
             compiler.on_stage, roles.on_reply = stages.start, stages.advance
+            compiler.on_proposed, compiler.on_fit = (
+                stages.above(compiler.on_proposed),
+                stages.above(compiler.on_fit),
+            )
             compiler.on_forecast = (
                 (lambda expected: stages.say(forecast_line(expected))) if progress else None
             )

@@ -1,13 +1,16 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import time
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from manyways.core.display import PlainConsole
 from manyways.core.text import visible
 from manyways.models.engine import Engine
+
+T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 60
 
@@ -69,3 +72,17 @@ class Stages:
         """Print a line above the bars."""
         self._last_line = time.monotonic()
         self._console.print(line)
+
+    def above(self, show: Callable[[T], None]) -> Callable[[T], None]:
+        """Return `show` with the bars lifted while it runs, as they would draw over standard output."""
+
+        def lifted(result: T) -> None:
+            bars = self._bars.live
+            bars.transient = True
+            bars.stop()
+            show(result)
+            self._console.line(len(self._bars.tasks) - 1)  # the restart erases as many lines as it last drew
+            bars.transient = False
+            bars.start(refresh=True)
+
+        return show if self._bars.disable else lifted

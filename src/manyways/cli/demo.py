@@ -1,7 +1,10 @@
-"""`manyways demo`: a whole compile, sized for the embedded model on two cores."""
+"""`manyways demo`: a whole compile with both papers, sized for the embedded model on two cores."""
 
+import shutil
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,12 +14,15 @@ from manyways.cli.console import Json, err, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags
 
+if TYPE_CHECKING:
+    from manyways.optimizers.fitting.results import Fit
+    from manyways.programs.way import Way
+
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
-# Each question quotes its ticket, since a small model replies to a bare one as if it were the shop.
-_DEFINITION = "Route a ticket of an online shop."
-_NEW_QUESTION = 'Which team handles "My parcel is late."?'
-# A teacher's formats and plans would double the wait, so the ways are the plain ones.
-_SETTINGS = {"formats": 0, "chains": 0, "samples": 0, "judge": False, "check_share": 1 / 3}
+_DEFINITION = "Solve the word problem. Write out the sums, in under 40 words."  # two cores write slowly
+_NEW_QUESTION = "A jug holds 2 litres. After 5 cups of 150 ml are poured, how many ml are left?"
+# The least that shows two format-set sizes at two refine depths. Samples and a judge would double the wait.
+_SETTINGS = {"formats": 2, "max_depth": 1, "samples": 0, "judge": False, "check_share": 6 / 16}
 
 
 @with_groups
@@ -27,7 +33,7 @@ def demo(
     ),
     as_json: Json = False,
 ) -> None:
-    """Compile a small task on the embedded model, then answer a new question. Needs no key.
+    """Compile a small task with both papers' methods on the embedded model. Needs no key.
 
     The first run downloads 6.2 GB.
     """
@@ -39,10 +45,12 @@ def demo(
     with models.roles() as roles:
         job = CompileJob.prepare(_QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS)
         dev, unseen = len(job.split.dev), len(job.split.unseen)
-        err.print(f"Compiling on {dev} tickets, with {unseen} more kept unseen.")
+        err.print(f"Compiling on {dev} dev questions, with {unseen} more kept unseen.")
+        if not as_json:
+            job.compiler.on_proposed, job.compiler.on_fit = _print_written, _print_grid
         finished = job.run(out=path, track=True, progress=True)
         if not as_json:
-            finished.print(out)
+            finished.print(out, grid=False)
         finished.raise_if_incomplete()
         prediction = open_program(read_spec(path), roles)(_NEW_QUESTION)
     if as_json:
@@ -50,8 +58,32 @@ def demo(
         return
     out.print(f"\nA new question: {_NEW_QUESTION}")
     print_prediction(prediction)
+    if finished.tracked:
+        command = "manyways" if shutil.which("manyways") else sys.argv[0]
+        out.print(f"\nTo open the run in MLflow: {command} ui", soft_wrap=True)
     out.print(
         f"\nThese {dev + unseen} questions show the steps, and are too few to prove anything. "
         "For evidence, compile on 50 to 500 of your own: manyways compile questions.csv",
         soft_wrap=True,
     )
+
+
+def _print_written(ways: Sequence["Way"]) -> None:
+    """Print the formats or the plans among a proposer's ways."""
+    if formats := [way for way in ways if way.kind == "format"]:
+        out.print("\nFormat-Adapter's formats, and the instruction for each")
+        for way in formats:
+            out.print(f"  {way.name} ({way.category}): {way.instruction}", soft_wrap=True)
+    for way in ways:
+        if way.plan:
+            out.print(f"\nAuto-Evolve's plan {'after' if way.depth else 'before'} REFINE (depth {way.depth})")
+            for step, text in way.plan.items():
+                out.print(f"  {step}: {text}", soft_wrap=True)
+
+
+def _print_grid(found: "Fit") -> None:
+    from manyways.api.summary import print_grid
+
+    if found.grid:
+        out.print()
+        print_grid(out, found.grid)
