@@ -11,7 +11,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
 _INTRODUCTION = """# Commands
 
 This page is built from `--help`. Results go to standard output, and progress and notices to standard error.
-Exit codes: 0 done, 1 failed, 2 bad input, 3 stopped at a cap, 130 interrupted.
+Exit codes: 0 done, 1 failed, 2 bad input, 3 stopped at a cap, 4 a gate or a target missed, 130 interrupted.
 """
 
 
