@@ -6,11 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
-from statistics import fmean, stdev
 
 from manyways.core.cells import GradedRow
 from manyways.core.concurrency import cancel, gather, map_in_order
-from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
+from manyways.core.intervals import (
+    Estimate,
+    PairedGain,
+    macro_f1,
+    macro_f1_gain,
+    mean_amount,
+    mean_grade,
+    paired_gain,
+)
 from manyways.core.usage import Usage, total
 from manyways.optimizers.fitting.settings import SearchSettings, Unit
 from manyways.optimizers.targets import refuted_targets
@@ -97,8 +104,8 @@ async def check(
         evidence.metric,
         evidence.methods[0].accuracy,
         program.precision,
-        cost=_mean(costs) if len(costs) == len(rows) else None,
-        tokens=_mean([each.tokens for each in program.usages]),
+        cost=mean_amount(costs) if len(costs) == len(rows) else None,
+        tokens=mean_amount([each.tokens for each in program.usages]),
     )
     words = verdict(evidence, subject, named, settings, program.precision)
     return evidence.model_copy(update={"verdict": words, "refuted": tuple(refuted)})
@@ -256,13 +263,6 @@ def _samples_bought(each: Usage, in_money: bool, questions: int, spent: Usage) -
     if in_money and spent.cost is not None and each.cost:
         return samples_bought(spent.cost / each.cost)
     return samples_bought(spent.tokens / each.tokens if each.tokens else spent.calls / questions)
-
-
-def _mean(values: Sequence[float]) -> Estimate:
-    """Return the mean of what the questions took, with a normal 95% interval."""
-    mean, n = fmean(values), len(values)
-    half = 1.96 * stdev(values) / math.sqrt(n) if n > 1 else math.inf
-    return Estimate(mean, max(0.0, mean - half), mean + half, n)
 
 
 def _evidence(

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Literal
 
 from manyways.core.errors import InputError
-from manyways.core.intervals import Estimate, PairedGain, macro_f1, mean_grade, paired_gain
+from manyways.core.intervals import Estimate, PairedGain, macro_f1, mean_amount, mean_grade, paired_gain
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow, Recording
@@ -73,10 +73,7 @@ class RecordedRun:
     def spending(self, name: Literal["tokens", "cost"]) -> Estimate | None:
         """Return that mean with its 95% interval, which takes two questions."""
         amounts = [getattr(answer, name) or 0 for answer in self.answers]
-        if len(amounts) < 2:
-            return None
-        mean, margin = fmean(amounts), 1.96 * stdev(amounts) / len(amounts) ** 0.5
-        return Estimate(mean, mean - margin, mean + margin, len(amounts))
+        return mean_amount(amounts) if len(amounts) > 1 else None
 
     def gain_over(self, rival: "RecordedRun") -> PairedGain:
         return paired_gain(self.grades, rival.grades)

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 
 _Z = 1.959963984540054
 _RESAMPLES = 400
@@ -33,6 +34,13 @@ class PairedGain:
 def wilson(right: float, n: int) -> Estimate:
     """Return a share with Wilson's score interval."""
     return _wilson(right / n, n, n) if n else Estimate(0.0, 0.0, 1.0, 0)
+
+
+def mean_amount(amounts: Sequence[float]) -> Estimate:
+    """Return the mean of tokens or costs, with a normal interval. One amount sets no upper bound."""
+    mean, n = fmean(amounts), len(amounts)
+    margin = _Z * stdev(amounts) / math.sqrt(n) if n > 1 else math.inf
+    return Estimate(mean, max(0.0, mean - margin), mean + margin, n)
 
 
 def mean_grade(grades: Sequence[float]) -> Estimate:
