@@ -11,13 +11,16 @@ RECORDED = Path(__file__).parents[1] / "released" / "v1" / "recorded.jsonl"
 
 # Each waits for a line once its imports are done, so that they all reach the storage together.
 TUNE = """
-import sys
-from manyways.cli.app import invoke
-line = ["tune", sys.argv[1], "--no-track", "--trials", "12", "--json", "--set"]
-invoke([*line, "storage=sqlite:///:memory:"])
+import contextlib, runpy, sys
+line = ["manyways", "tune", sys.argv[1], "--no-track", "--trials", "12", "--json", "--set"]
+def tune(storage):
+    sys.argv = [*line, f"storage={storage}"]
+    runpy.run_module("manyways", run_name="__main__")
+with contextlib.suppress(SystemExit):
+    tune("sqlite:///:memory:")
 print("ready", file=sys.stderr, flush=True)
 input()
-sys.exit(invoke([*line, "storage=sqlite:///s.db"]))
+tune("sqlite:///s.db")
 """
 
 

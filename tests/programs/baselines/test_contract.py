@@ -85,11 +85,11 @@ def test_garbage_abstains(name, roles_on):
 @pytest.mark.parametrize(
     ("failure", "cause"), [(OVERFLOW, "context"), (Scripted("", "content_filter"), "filter")]
 )
-def test_a_failed_or_filtered_call_is_not_a_wrong_answer(name, roles_on, failure, cause):
+def test_a_question_that_is_too_long_or_filtered_counts_against_the_method(name, roles_on, failure, cause):
     _, roles = roles_on(lambda body: failure if "5 plus 6" in json.dumps(body) else always_right(body))
     reasoner, doomed = build(name, roles), Question({"context": TABLE, "question": "What is 5 plus 6?"})
     result = score(reasoner, [EXAMPLES[0], Example("c", doomed, "11")])
-    assert (result.accuracy.value, result.accuracy.n, result.failed) == (1.0, 1, 1)
+    assert (result.accuracy.value, result.accuracy.n, result.failed) == (0.5, 2, 1)
     with pytest.raises(ManywaysError, match=cause):  # a second try may also stop the job
         reasoner(**doomed.inputs)
 
