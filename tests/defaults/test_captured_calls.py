@@ -203,3 +203,22 @@ def test_a_module_that_fails_before_its_predictor_is_promised_no_target(server):
 
     with pytest.raises(manyways.ManywaysError, match="no target can be promised"):
         manyways.Optimizer(target_accuracy=0.5, **SEARCH).compile(Fragile(["solve"]), trainset=ROWS)
+
+
+@pytest.mark.parametrize(("cache", "samples"), [(False, 3), (True, 1)])
+@pytest.mark.parametrize("options", [{}, {"temperature": 0.7}], ids=["plain", "own sampling"])
+def test_a_vote_on_an_lm_with_no_cache_draws_new_samples_and_stores_them(server, lm, cache, samples, options):
+    judge = lm.copy(cache=cache)
+
+    def vote(example, prediction):
+        return all("True" in judge(f"Grade {example.question}", **options)[0] for _ in range(3))
+
+    for _ in range(2):
+        manyways.evaluate("cot", ROWS[:2], metric=vote, **QUIET)
+        assert gradings(server) == len(judge.history) == 2 * samples
+    assert server.requests[-1].get("temperature") == options.get("temperature")
+
+
+def test_each_sample_of_a_modules_own_vote_is_in_its_cost(server, lm):
+    module = calling(lambda question: max(lm(question, stop=["END"])[0][-1] for _ in range(3)))
+    assert manyways.evaluate(module, ROWS[:2], progress=False).calls_per_question == 3

@@ -10,12 +10,13 @@ from support.server import Scripted
 from support.world import write_sums
 
 NOTICE = "Service temporarily unavailable. Please try again later."
+PAGE = "<html><head><style>b {top: 0}</style></head><body><h1>Error 503</h1></body></html>"
 _ids = itertools.count()
 OUTAGES = {
     "notice": lambda _: NOTICE,
     "each different": lambda _: f"Upstream is down. Ticket {'x' * next(_ids)}",
     "long": lambda _: f"{NOTICE} " * 20,
-    "web page": lambda _: f"<html><body>{NOTICE}</body></html>",
+    "web page": lambda _: "<html><body>Back soon.</body></html>",
     "cut off": lambda _: Scripted("Let me", "length"),
 }
 
@@ -56,7 +57,7 @@ def test_a_loaded_program_keeps_none_of_the_replies_that_stopped_it(served):
 
 
 def test_a_web_page_is_never_kept_and_a_models_own_abstention_is(served, cli):
-    odd = {1000: f"<!DOCTYPE html>{NOTICE}", 1008: "I cannot tell."}
+    odd = {1000: "<!DOCTYPE html>Back soon.", 1008: "I cannot tell."}
     server = served(lambda body: odd.get(total_in(body)) or right(body))
     command = f"run {write_adder()} {write_sums('sums.jsonl', 10)} --out answered.csv --json"
     assert cli(command).json["abstained"] == 2
@@ -65,3 +66,14 @@ def test_a_web_page_is_never_kept_and_a_models_own_abstention_is(served, cli):
     rerun = cli(command).json
 
     assert (rerun["abstained"], rerun["spent"]["calls"]) == (1, 1)
+
+
+def test_a_page_that_reports_an_outage_is_no_answer_and_is_tried_again(served):
+    server = served(lambda body: PAGE if len(server.requests) == 1 else right(body))
+    assert manyways.load(write_adder())("What is 2 plus 3?").answer == "5"
+
+
+def test_a_gate_gives_no_verdict_on_such_a_page(served, cli):
+    served(lambda body: PAGE if total_in(body) == 1008 else right(body), num_retries=1)
+    command = f"eval {write_adder()} {write_sums('sums.jsonl', 10)} --fail-under 0.5"
+    assert "outage page" in " ".join(cli(command, code=1).err.split())

@@ -11,6 +11,7 @@ import httpx
 import pytest
 import yaml
 
+from support.adder import right, write_adder
 from support.program_files import write_program
 from support.server import Scripted
 
@@ -21,8 +22,8 @@ def serve(monkeypatch):
     monkeypatch.delenv("MANYWAYS_API_KEY", raising=False)
     with ExitStack() as stack:
 
-        def start(program):
-            line = [sys.executable, "-m", "manyways", "serve", program, "--port=0"]
+        def start(program, *flags):
+            line = [sys.executable, "-m", "manyways", "serve", program, "--port=0", *flags]
             running = stack.enter_context(subprocess.Popen(line, stdout=subprocess.PIPE, text=True))
             stack.callback(running.kill)
             url = re.search(r"http://127\.0\.0\.1:\d+/v1", running.stdout.readline())[0]
@@ -85,3 +86,18 @@ def test_a_reply_says_how_many_votes_came_from_a_fallback(served, serve):
     )
     details = serve(write_program())[1](asking("What is 2 plus 3?")).json()["manyways"]
     assert (details["answer"], details["fallbacks"]) == ("5", 3)
+
+
+def test_a_server_with_a_store_keeps_no_reply_of_a_long_outage(served, serve):
+    model = served(lambda _: "Service temporarily unavailable.")
+    post = serve(write_adder(), "--store")[1]
+
+    def answers(count):
+        return [post(asking(f"What is {n} plus 1?")).json()["manyways"]["answer"] for n in range(count)]
+
+    assert answers(20) == [None] * 20
+    model.script = lambda body: "I cannot tell." if "is 20 " in str(body) else right(body)
+    model.requests.clear()
+    for _ in range(2):
+        assert answers(21) == [*(str(n + 1) for n in range(20)), None]
+        assert len(model.requests) == 21

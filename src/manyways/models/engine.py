@@ -176,10 +176,13 @@ class Engine:
         suspects.note_read(reading.text, readable=not reading.defect)
         if reading.defect and reading.free:
             return
-        if self._monitor.note_answer(model, reading, next(self._turns)):
-            self._discard(suspects.take())
+        stops = self._monitor.note_answer(model, reading, next(self._turns))
         if reading.defect:
+            if stops or suspects.ongoing:  # a server goes on through an outage
+                self._discard(suspects.take())
             self._check_replies(model)
+        elif not reading.free:
+            suspects.ongoing = False
 
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
         """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""

@@ -4,10 +4,11 @@ A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an 
 tells where it keeps them, so the calls are met as they are made, through DSPy's context.
 """
 
+import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dspy
@@ -25,6 +26,8 @@ from manyways.models.model import LARGEST_CAP, Deployment, Model
 from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed
 from manyways.programs.asking.roles import Roles
+
+_SAMPLING = {"temperature", "top_p", "max_tokens"}
 
 
 def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
@@ -62,6 +65,7 @@ class _Capture:
     roles: Roles
     meter: Meter
     error: ManywaysError | None = None
+    _repeats: dict[str, Iterator[int]] = field(default_factory=dict)
 
     async def complete(self, engine: Engine, model: Model, request: ChatRequest) -> Reply:
         """Get a reply from `engine`. Another engine keeps its store and caps, and the job's hold too."""
@@ -83,13 +87,16 @@ class _Capture:
         """Answer a call to a user's LM: through the engine if it can carry it whole, else as DSPy would."""
         with self._calling():
             deployment = self.roles.engine.model(lm).deployments[0]
+        sent = repr((prompt, options))
+        # With DSPy's cache off, a call that is made again is a new sample, as in a vote.
+        counter = self._repeats.setdefault(f"{deployment.identity} {sent}", itertools.count())
+        repeat = 0 if _is_cached(lm, options) else next(counter)
         if solver := _as_solver(lm, prompt, options):
             rollout_id = options.get("rollout_id", lm.kwargs.get("rollout_id"))
             through = EngineLM(Roles(self.roles.engine, solver, on_reply=self.roles.on_reply))
-            return await through.acall(prompt, rollout_id=rollout_id)
+            return await through.acall(prompt, rollout_id=(rollout_id, repeat) if repeat else rollout_id)
         sampling = {**lm.kwargs, **options}
         cap = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
-        sent = repr((prompt, options))
         most = _most(deployment, sent, cap or deployment.info.longest_reply or LARGEST_CAP)
         with self._calling(), dspy.track_usage() as tracker:
             async with _charging(
@@ -102,7 +109,7 @@ class _Capture:
                 )
         if counts := getattr(response, "usage", None):
             usage = deployment.usage(counts.input_tokens or 0, counts.output_tokens or 0)
-        self.meter.add(f"{lm.model} {sent}", usage)
+        self.meter.add(f"{lm.model} {sent} {repeat}", usage)
         return response
 
     @contextmanager
@@ -117,22 +124,35 @@ class _Capture:
             raise
 
 
+def _is_cached(lm: Any, options: Mapping[str, Any]) -> bool:
+    """Return whether DSPy would answer this call, made a second time, with its first reply."""
+    wanted = lm.cache if options.get("cache") is None else options["cache"]
+    return bool(wanted and (dspy.cache.enable_memory_cache or dspy.cache.enable_disk_cache))
+
+
 def _as_solver(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
     """Return the LM with this call's sampling, or None if the call has more than the engine carries."""
-    if type(lm) is not dspy.LM or options.keys() - {"cache", "rollout_id"}:
+    given = {name: options[name] for name in options.keys() - {"cache", "rollout_id"}}
+    if type(lm) is not dspy.LM or given.keys() - (_SAMPLING if isinstance(prompt, str) else set()):
         return None
     own = build_request(lm, "?", {}).config
     if own.reasoning or own.logprobs is not None:  # the engine's replies leave these out
         return None
     if isinstance(prompt, str):
-        return None if lm.kwargs.get("n") else lm
+        return None if lm.kwargs.get("n") else _changed(lm, given)
     if not (isinstance(prompt, lm15.Request) and is_text(prompt)):
         return None
     sampling = {"temperature": prompt.config.temperature, "top_p": prompt.config.top_p}
     if prompt.config != replace(own, max_tokens=prompt.config.max_tokens, **sampling):
         return None
-    changed = {name: value for name, value in sampling.items() if value != getattr(own, name)}
-    return lm.copy(**changed) if changed else lm
+    return _changed(lm, {name: value for name, value in sampling.items() if value != getattr(own, name)})
+
+
+def _changed(lm: Any, sampling: Mapping[str, Any]) -> Any:
+    """Return the LM with other sampling, and still writing to its own history."""
+    copy = lm.copy(**sampling)
+    copy.history = lm.history
+    return copy
 
 
 def _charged_to(payer: Engine, model: Model) -> Model:

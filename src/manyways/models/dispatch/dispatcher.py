@@ -19,6 +19,7 @@ from manyways.models.dispatch.admission import Admission, RateLimits, Settlement
 from manyways.models.dispatch.background import PendingCall, now
 from manyways.models.dispatch.reply_cap import ReplyCap, stated_prompt
 from manyways.models.dispatch.routing import DeploymentState, Route
+from manyways.models.dispatch.suspects import reports_outage
 from manyways.models.embedded.transport import EmbeddedTransport
 from manyways.models.model import LARGEST_CAP, Deployment, Fallback, Model
 from manyways.models.store import ReplyStore, StoredReply
@@ -185,6 +186,9 @@ class Dispatcher:
             settlement = Settlement(deployment.usage(0, 0), in_doubt=True)  # in case the wait is cancelled
             try:
                 raw = await deployment.transport.send(body)
+                if reports_outage(raw.text, request):
+                    billed = raw.prompt_tokens or 0, raw.completion_tokens or 0
+                    raise AttemptFailed(FailureKind.BROKEN, "It sent an outage page.", tokens=billed)
             except AttemptFailed as failure:
                 settlement = self._recover(attempt, failure)
                 return None
