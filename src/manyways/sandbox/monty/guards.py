@@ -157,6 +157,8 @@ class _StandIns(ast.NodeTransformer):
                 return ast.Call(_gaps("fractional_timedelta").func, arguments, keywords)
             case ast.Call(ast.Attribute(owner, "strptime"), arguments, []):
                 return _gaps("strptime", owner, *arguments)
+            case ast.Call(ast.Attribute(attr="elements"), []):  # a Counter's, which monty gives as a list
+                return _gaps("iterator", node)
             case ast.Call(ast.Name("eval"), [source, *_]):
                 node.args[0] = _gaps("arithmetic", source)
             case ast.Call(ast.Attribute(ast.Name("sys"), "setrecursionlimit")):

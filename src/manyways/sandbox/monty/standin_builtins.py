@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 _SHARED_ERRORS = (AssertionError, IndexError, KeyError, StopIteration, ValueError, ZeroDivisionError)
 _GAP_MESSAGE = r"[^\x00-\x7f]|pow\(|[Ff]ormat|support|implement|[Uu]nknown"
 _MICROSECONDS = (1, 1000, 1_000_000, 60_000_000, 3_600_000_000, 86_400_000_000, 604_800_000_000)
+_ENDED = ["ended"]
 
 tests_truth = [False]
 """Whether the program asks if a value is true, other than the result of a comparison."""
@@ -88,11 +89,23 @@ def generate(step: Any, items: Any) -> Any:
     return itertools.chain.from_iterable(map(checked, items))
 
 
+def iterator(items: Any) -> Any:
+    """Call `iter`, which the program may have given another meaning."""
+    return iter(items)
+
+
 def lazy_enumerate(iterable: Any, start: int = 0) -> Any:
     return map(lambda item, place: (place, item), iterable, itertools.count(start))
 
 
-def lazy_zip(*iterables: Any) -> Any:
+def lazy_zip(*iterables: Any, strict: bool = False) -> Any:
+    def whole(items: Any) -> Any:
+        if [item for item in items if item is _ENDED]:
+            unsupported("A strict zip() of unequal lengths")
+        return items
+
+    if strict:
+        return map(whole, itertools.zip_longest(*iterables, fillvalue=_ENDED))
     return map(lambda *items: items, *iterables) if iterables else iter(())
 
 
