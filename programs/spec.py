@@ -167,16 +167,18 @@ class ProgramSpec(FrozenModel):
         if point.policy == self.policy:
             return self
         threshold = max(self.own_min_confidence, point.min_confidence or 0.0)
-        changes = {"policy": point.policy, "params": point.params, "min_confidence": threshold}
-        return self.model_copy(
-            update={**changes, "evidence": None, "unmet": (), "notes": tuple(self.notes_on_ways)}
-        )
+        return self._unmeasured(policy=point.policy, params=point.params, min_confidence=threshold)
 
     def abstaining_below(self, min_confidence: float) -> "ProgramSpec":
         """Return the program at another threshold, of which the evidence says nothing."""
         if min_confidence == self.min_confidence:
             return self
-        return self.model_copy(update={"min_confidence": min_confidence, "evidence": None})
+        return self._unmeasured(min_confidence=min_confidence)
+
+    def _unmeasured(self, *notes: str, **changes: object) -> "ProgramSpec":
+        """Return a changed program, without the evidence and the notes that spoke of it as it was."""
+        dropped = {"evidence": None, "unmet": (), "notes": (*self.notes_on_ways, *notes)}
+        return self.model_copy(update=changes | dropped)
 
     @property
     def front_is_current(self) -> bool:
@@ -197,8 +199,7 @@ class ProgramSpec(FrozenModel):
         if not self.evidence or self.evidence.fingerprint in (None, self._own_fingerprint()):
             return self
         logger.warning("%s was edited after it was compiled, so its evidence is dropped. %s", path, _REFIT)
-        notes = (*self.notes_on_ways, "It was edited after it was compiled, so its evidence was dropped.")
-        return self.model_copy(update={"evidence": None, "unmet": (), "notes": notes})
+        return self._unmeasured("It was edited after it was compiled, so its evidence was dropped.")
 
     @property
     def notes_on_ways(self) -> list[str]:

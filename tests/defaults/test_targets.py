@@ -74,6 +74,13 @@ def test_each_point_keeps_the_precision_or_says_that_it_promises_none(cli, absta
     assert set(promises) == {True, False}
 
 
+def test_a_program_saved_at_another_threshold_no_longer_claims_the_precision(cli, abstaining):
+    assert "abstains below" in Path("program.html").read_text()
+    manyways.load("program.json", min_confidence=0).save("bold.json")
+    cli("report bold.json")
+    assert "abstains below" not in Path("bold.html").read_text()
+
+
 def test_a_refit_fits_the_threshold_anew(cli, served, abstaining):
     served(World(usual=1.0), "better")
     cli(f"{REFIT} --model better --out refit.json")
