@@ -194,3 +194,13 @@ def test_a_writers_placeholder_is_no_value_and_a_calculated_zero_is(cli):
 
     assert "the cell B2" in cli("data", saved_with(book(), 0, calculated=False), code=2).err
     assert cli("data --json", saved_with(book(), 0, calculated=True)).json["rows"][0]["answer"] == "0"
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet", "xlsx"])
+def test_an_output_with_a_blank_row_can_be_read_again(cli, served, kind):
+    served(lambda _: "Answer: 4")
+    compile_sums(cli)
+    write_csv("new.csv", [["question", "source"], [ONE, "web"], ["", ""], [TWO, "mail"]])
+    cli(f"run p.json new.csv --out first.{kind}")
+    cli(f"run p.json first.{kind} --out second.csv")
+    assert [row["question"] for row in read_csv("second.csv")] == [ONE, "", TWO]

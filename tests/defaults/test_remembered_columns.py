@@ -148,3 +148,17 @@ def test_answer_columns_that_differ_in_a_sign_stay_two_fields(cli, served):
     flags = "--answer-column 'price ($)' --answer-column 'price (€)'"
     cli(f"compile {write_csv('d.csv', rows)} {flags} {QUICK} --out p.json")
     assert cli("eval p.json d.csv --json").json["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("compiled_on", "is_shown"), [("ABC", True), ("ABCD", False)])
+def test_a_later_file_may_have_more_options_unless_they_were_left_out(cli, served, compiled_on, is_shown):
+    def quiz(path, letters):
+        rows = ([f"Which is {n}?", *(f"Option {x}" for x in letters), "ABC"[n % 3]] for n in range(9))
+        return write_csv(path, [["question", *letters, "answer"], *rows])
+
+    server = served(lambda _: "Answer: A")
+    cli(f"compile {quiz('d.csv', compiled_on)} {QUICK}", *(f"--choices-column={x}" for x in "ABC"))
+    for command in ("run", "eval"):
+        sent(server)
+        cli(f"{command} program.json {quiz('new.csv', 'ABCD')} --out o.csv --no-store")
+        assert ("(D) Option D" in sent(server)) == is_shown

@@ -61,3 +61,15 @@ def test_a_higher_limit_compiles_with_every_label_of_the_file(cli, server):
     cli(f"compile {sorted_file()} --limit 10 {QUICK}", code=2)
     cli(f"compile {sorted_file()} --limit 25 {QUICK}")
     assert "shipping" in sent(server)
+
+
+@pytest.mark.parametrize(("options", "answers"), [("", "1234"), ("ABCD", "ABCD")])
+def test_ratings_and_option_letters_count_as_classes(cli, served, options, answers):
+    served(lambda _: f"Answer: {answers[0]}")
+
+    def quiz(order):
+        rows = ([f"Rate case {n}.", *(f"Option {x}" for x in options), x] for n, x in enumerate(order))
+        return write_csv("quiz.csv", [["question", *options, "answer"], *rows])
+
+    assert "1 of the 4 classes" in cli(f"compile {quiz(sorted(answers * 20))} --limit 20 {QUICK}", code=2).err
+    cli(f"compile {quiz(answers * 20)} --limit 20 {QUICK}")

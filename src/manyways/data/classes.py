@@ -10,6 +10,8 @@ from manyways.data.loading import Dataset
 from manyways.data.readers.rows import listed
 
 ClassOf = Callable[[str], str | None]
+_ROWS_PER_CLASS = 5
+"""Answers of any type that recur this often are classes, such as a rating or an option's letter."""
 
 
 def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None:
@@ -23,6 +25,10 @@ def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None
         if test and test.answers_cut:
             _check(test, field, class_of, others, set())
         _check(dev, field, class_of, held, others | set(task.labels))
+    for dataset in filter(None, () if task.answer_type in ("label", "yes_no") else (dev, test)):
+        held = {example.answer for example in dataset.examples if example.answer}
+        if dataset.answers_cut and len(dataset.examples) >= _ROWS_PER_CLASS * len(held | dataset.answers_cut):
+            _check(dataset, "", str.casefold, held, set())
 
 
 def _class_outputs(task: Task) -> Iterator[tuple[str, ClassOf]]:

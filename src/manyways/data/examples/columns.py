@@ -103,6 +103,7 @@ def find_roles(
     answers = {} if is_bare else _named_answers(finder, given.answer, output_fields or (), options)
     if question and question.path in _paths(answers.values()):
         raise InputError("--question-column and --answer-column name the same column. Change one.")
+    choices += _further_options(finder, choices, flags)
     verbatim = [*answers.values()]
     verbatim += [question] if question and flags.question else []
     verbatim += context if context and flags.context else []
@@ -251,11 +252,8 @@ def _choices(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
     beside = [child for c in finder.top if plain(c.name) in names.GROUPS for child in c.children]
     if column := finder.usual([*free, *beside], names.CHOICES, "choices"):
         return [finder.take(column)]
-    by_name = {plain(column.name): column for column in free}
-    for prefix, marks in product(_OPTION_PREFIXES, _OPTION_MARKS):
-        count = next((n for n, mark in enumerate(marks) if prefix + mark not in by_name), len(marks))
-        if count >= 2:
-            return [finder.take(by_name[prefix + mark]) for mark in marks[:count]]
+    if run := _run_of_options(free):
+        return list(map(finder.take, run))
     # An object of scores has other keys in each row. One of flags, such as {"seen": 1, "hard": 0}, does not.
     marked = (
         column
@@ -265,6 +263,26 @@ def _choices(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
         or len(column.children) > len(column.values[0])
     )
     return [finder.take(column) for column in [*marked][:1] or _lettered_list(finder, question)]
+
+
+def _run_of_options(columns: Sequence[SampledColumn]) -> list[SampledColumn]:
+    by_name = {plain(column.name): column for column in columns}
+    for prefix, marks in product(_OPTION_PREFIXES, _OPTION_MARKS):
+        count = next((n for n, mark in enumerate(marks) if prefix + mark not in by_name), len(marks))
+        if count >= 2:
+            return [by_name[prefix + mark] for mark in marks[:count]]
+    return []
+
+
+def _further_options(
+    finder: ColumnFinder, own: Sequence[SampledColumn], flags: Columns
+) -> list[SampledColumn]:
+    """Take the columns that continue a program's run of options, as E does after A to D."""
+    if flags.choices or not (own and flags.kept):
+        return []
+    free = [column for column in finder.free(finder.top) if not column.is_among(flags.kept.unused)]
+    run = _run_of_options([*own, *free])
+    return list(map(finder.take, run[len(own) :])) if _paths(run[: len(own)]) == _paths(own) else []
 
 
 def _lettered_list(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:

@@ -18,6 +18,7 @@ from manyways.data.readers.rows import (
     SourceRow,
     check_file_size,
     check_width,
+    is_blank,
 )
 from manyways.data.readers.text import TextFile, text_file
 from manyways.data.readers.wikitq import is_wikitq, open_wikitq
@@ -100,7 +101,7 @@ def _open_parquet(path: Path) -> RowSource:
         with _parquet(path) as file:
             batches = file.iter_batches(batch_size=512, use_threads=False)
             for number, values in enumerate((row for batch in batches for row in _python_rows(batch)), 1):
-                yield SourceRow(number, values, all(value is None for value in values.values()))
+                yield SourceRow(number, values, is_blank(values))
 
     return RowSource(
         str(path), FileHeader(tuple(schema.names), layout=FileLayout("Parquet"), schema=schema), read

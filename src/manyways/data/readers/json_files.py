@@ -16,6 +16,7 @@ from manyways.data.readers.rows import (
     FileLayout,
     RowSource,
     SourceRow,
+    is_blank,
     keyed_rows,
     listed,
     too_long,
@@ -171,7 +172,7 @@ def open_json(file: TextFile, options: DataOptions) -> RowSource:
         )
         for number, values in items:
             for row in _one_for_each_question(values, options.columns):
-                yield SourceRow(number, row)
+                yield SourceRow(number, row, len(row) > 1 and is_blank(row))
 
     return keyed_rows(name, read, FileLayout("JSON Lines" if unit == "line" else "JSON", file.encoding), unit)
 

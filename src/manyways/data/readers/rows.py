@@ -124,6 +124,11 @@ class RowTally:
         return replace(header, row_count=self.count, fillers=self._fillers, longest_text=self._longest)
 
 
+def is_blank(values: Mapping[str, Any]) -> bool:
+    """Tell whether a row holds nothing, as one of a sheet does when it is written in another format."""
+    return all(value is None or (isinstance(value, str) and not value.strip()) for value in values.values())
+
+
 def keyed_rows(
     name: str, read: Callable[[], Iterator[SourceRow]], layout: FileLayout, unit: str
 ) -> RowSource:
