@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import dspy
@@ -222,3 +223,40 @@ def test_a_vote_on_an_lm_with_no_cache_draws_new_samples_and_stores_them(server,
 def test_each_sample_of_a_modules_own_vote_is_in_its_cost(server, lm):
     module = calling(lambda question: max(lm(question, stop=["END"])[0][-1] for _ in range(3)))
     assert manyways.evaluate(module, ROWS[:2], progress=False).calls_per_question == 3
+
+
+def test_calls_in_a_thread_pool_are_counted_and_capped_during_the_job_alone(server, program, lm):
+    loaded = manyways.load(program)
+    with ThreadPoolExecutor(2) as pool:
+        module = calling(lambda question: pool.submit(loaded, question=question).result())
+        with pytest.raises(manyways.CapReached):
+            manyways.evaluate(module, ROWS, max_calls=10, progress=False)
+        assert len(server.requests) == 10
+
+        def metric(example, prediction):
+            return all(pool.map(lm, [f"Grade {example.question} {n}" for n in range(2)]))
+
+        result = manyways.evaluate(module, ROWS, metric=metric, progress=False)
+        assert (result.calls_per_question, result.spent["calls"]) == (1, len(server.requests) - 10)
+        assert pool.submit(loaded, question="99 plus 0?").result().answer == "99"
+
+
+def test_a_call_that_a_jobs_cap_refused_takes_nothing_from_the_programs_own(server, program):
+    loaded = manyways.load(program, max_calls=2)
+    with pytest.raises(manyways.CapReached):
+        manyways.evaluate(calling(loaded), ROWS, max_calls=1, progress=False)
+    assert loaded(question="99 plus 0?").answer == "99"
+
+
+@pytest.mark.parametrize("reply", [Scripted(""), Scripted("Over the maximum context length.", status=400)])
+def test_a_metric_meets_dspys_own_error_or_empty_reply(server, lm, reply):
+    server.script = lambda body: reply if "Grade 1 " in json.dumps(body["messages"]) else script(body)
+
+    def metric(example, prediction):
+        try:
+            return bool(lm(f"Grade {example.question}")[0])
+        except dspy.LMError:
+            return False
+
+    result = manyways.evaluate("cot", ROWS[:4], metric=metric, **QUIET)
+    assert (result.score, result.spent["calls"]) == (0.75, len(server.requests))

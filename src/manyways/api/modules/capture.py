@@ -4,9 +4,11 @@ A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an 
 tells where it keeps them, so the calls are met as they are made, through DSPy's context.
 """
 
+import functools
 import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,7 +19,7 @@ from dspy import lm15
 from manyways.api.modules.lm import EngineLM, is_text
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.dspy_internals import build_request, intercept_lm_calls
-from manyways.core.errors import CallFailed, InputError, ManywaysError
+from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
 from manyways.core.usage import Meter, Usage, total
 from manyways.models.budget import estimate_tokens
 from manyways.models.dispatch.background import in_thread
@@ -47,6 +49,7 @@ def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
     A cap or an outage is raised when the block ends, even if the user's code caught it.
     """
     intercept_lm_calls()
+    _follow_into_pools()
     capture = _Capture(roles, meter)
     try:
         with dspy.context(manyways_capture=capture):
@@ -56,6 +59,25 @@ def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
             raise
     if capture.error:
         raise capture.error
+
+
+@functools.cache
+def _follow_into_pools() -> None:
+    """Have work that captured code gives to a thread pool captured too. A pool passes on no context."""
+    plain: Callable[..., Future[Any]] = ThreadPoolExecutor.submit
+
+    @functools.wraps(plain)
+    def submit(pool: Any, work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        if capture := dspy.settings.get("manyways_capture"):
+            work = functools.partial(_run_captured, capture, work)
+        return plain(pool, work, *arguments, **options)
+
+    ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
+
+
+def _run_captured(capture: "_Capture", work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    with dspy.context(manyways_capture=capture):
+        return work(*arguments, **options)
 
 
 @dataclass(slots=True)
@@ -94,7 +116,12 @@ class _Capture:
         if solver := _as_solver(lm, prompt, options):
             rollout_id = options.get("rollout_id", lm.kwargs.get("rollout_id"))
             through = EngineLM(Roles(self.roles.engine, solver, on_reply=self.roles.on_reply))
-            return await through.acall(prompt, rollout_id=(rollout_id, repeat) if repeat else rollout_id)
+            try:
+                return await through.acall(prompt, rollout_id=(rollout_id, repeat) if repeat else rollout_id)
+            except CallFailed as error:
+                # Else DSPy makes the call, since the user's code expects its error or its empty reply.
+                if error.reason == OUTAGE:
+                    raise
         sampling = {**lm.kwargs, **options}
         cap = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
         most = _most(deployment, sent, cap or deployment.info.longest_reply or LARGEST_CAP)

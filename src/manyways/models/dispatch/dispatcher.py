@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.errors import ModelError
+from manyways.core.errors import ManywaysError, ModelError
 from manyways.core.usage import Usage
 from manyways.models.budget import estimate_tokens, most_prompt_tokens
 from manyways.models.dispatch import adaptation, routing
@@ -192,6 +192,9 @@ class Dispatcher:
             except AttemptFailed as failure:
                 settlement = self._recover(attempt, failure)
                 return None
+            except ManywaysError:  # the cap of a job that pays for this engine's calls: nothing was sent
+                settlement = Settlement(Usage())
+                raise
             if (tier := raw.billing.tier) and (
                 tier == deployment.tier or {tier, deployment.tier} <= _STANDARD
             ):
