@@ -78,6 +78,7 @@ class PaperMethod(dspy.Module):
         self.examples: list[Question] = []
         self.program: Program | None = None
         self.notes: list[str] = []
+        self._descriptions: dict[str, str | None] = {}
 
     async def build(self, questions: Sequence[Question]) -> Program:
         """Run the method's once-per-task steps, and return its program."""
@@ -123,13 +124,14 @@ class PaperMethod(dspy.Module):
         if not self.prompts.describe_task:
             return task_text(self.task)
         shown = examples[:EXAMPLES_SHOWN]
-        description = await self.write(
-            Step.of(self.prompts.describe_task, self.roles, "teacher"),
-            lambda written: vetting.sound_description(written.description, self.task, shown),
-            task=task_text(self.task),
-            example_questions=example_text(self.task, shown),
-        )
-        return described_task_text(self.task, description)
+        if (text := example_text(self.task, shown)) not in self._descriptions:
+            self._descriptions[text] = await self.write(
+                Step.of(self.prompts.describe_task, self.roles, "teacher"),
+                lambda written: vetting.sound_description(written.description, self.task, shown),
+                task=task_text(self.task),
+                example_questions=text,
+            )
+        return described_task_text(self.task, self._descriptions[text])
 
     async def write(
         self, step: Step, read: Callable[[StepPrediction], T], config: Config = None, **inputs: Any

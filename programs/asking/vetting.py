@@ -58,7 +58,7 @@ def sound_rewrite(sentence: str, definition: str, format_: ReasoningFormat) -> s
     sentence = sentence.strip('"').removeprefix(definition).strip()
     if len(sentence) > 2 * len(str(format_)) + 200 or _NO_INSTRUCTION.search(sentence):
         raise Rejected("It must be one short instruction, with no example.")
-    named = _stems(sentence) & (_stems(str(format_)) - _stems(definition))
+    named = _stems(sentence) & (_stems(str(format_)) - _stems(f"{definition} Reason") - _COMMON)
     if not (named or format_.key in sentence.casefold()):
         raise Rejected(f"It must name the format, {format_.name}.")
     return f"{definition} {sentence}"

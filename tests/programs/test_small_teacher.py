@@ -18,7 +18,7 @@ BAD_REPLIES = {
     "modules": json.dumps({"modules": [ABOUT_ONE]}),
     "implement": json.dumps({"plan": {"steps": [ABOUT_ONE]}}),
     "refine": json.dumps({"Skill 0": "Do it."}),
-    "rewrite": "Think hard.",
+    "rewrite": "Reason with a timeline.",
 }
 SMALL = {"prompts": "compact", "formats": 3, "max_depth": 2}
 COMPILE = "compile dev.jsonl --model mock --no-track --set prompts=compact --set formats=3"
