@@ -62,6 +62,8 @@ class CompileConfig:
     """The user's own, which every way is given."""
     labelled: bool = True
     """False for bare questions, from which a method is built with no search."""
+    shortcuts: bool = True
+    """Whether `auto` also tries a direct answer and terse notes. The demo's task asks for brevity itself."""
     notes: list[str] = field(default_factory=list)
     on_stage: Callable[[str], None] = field(default=lambda stage: None)
     on_forecast: Callable[[Forecast], None] | None = None
@@ -209,7 +211,7 @@ class CompileConfig:
         if self.unfitted or self.start_from:
             return []
         kinds = (kind for kind in proposer_classes() if self.settings.method in kind.methods)
-        return [kind(self.task, self.roles, self.settings, self.demos) for kind in kinds]
+        return [kind(self.task, self.roles, self.settings, self.demos, self.shortcuts) for kind in kinds]
 
     @property
     def expected_ways(self) -> Sequence[Way]:

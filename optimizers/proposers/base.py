@@ -87,6 +87,7 @@ class Proposer(ABC):
     settings: CompileSettings
     demos: tuple[dict[str, JsonValue], ...] = ()
     """The user's own, which every way is given."""
+    shortcuts: bool = True
 
     methods: ClassVar[tuple[str, ...]] = ("auto",)
     """The methods that it proposes for."""

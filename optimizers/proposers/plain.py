@@ -19,7 +19,8 @@ class PlainWays(Proposer):
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
         cot, *repeats = baseline_ways(self.task, self.settings)
         count = _SEARCHED_SAMPLES if self.settings.samples is None else self.settings.samples
-        return [cot, *repeats[:count], direct(self.task, constrained=True), terse(self.task)]
+        shortcuts = [direct(self.task, constrained=True), terse(self.task)] if self.shortcuts else []
+        return [cot, *repeats[:count], *shortcuts]
 
 
 class StatedConfidence(Proposer):

@@ -18,7 +18,7 @@ def test_the_demo_shows_both_papers_then_the_search_then_the_test(cli, served):
     program = json.loads(Path("manyways-demo/program.json").read_text())
     formats = [way["instruction"] for way in program["ways"] if way["kind"] == "format"]
     written, searched, tested = re.split(r"by size and depth|On 6 unseen questions *\n", out)
-    assert len(formats) >= 2
+    assert [way["kind"] for way in program["ways"]][:5] == ["cot", "format", "format", "plan", "plan"]
     assert all(instruction in written for instruction in formats)
     before, after = written.split("before REFINE")[1].split("after REFINE")
     assert ("Skill 1" in before, "Skill 1" in after) == (False, True)
@@ -27,7 +27,7 @@ def test_the_demo_shows_both_papers_then_the_search_then_the_test(cli, served):
     (chosen,) = (line for line in searched.splitlines() if "(chosen)" in line)
     assert program["policy"]["ways"][0] in chosen
     assert all(words in tested for words in ("Answer: 69", "too few to prove anything"))
-    assert re.search(r"To open the run in MLflow: \S+ ui\n", tested)
+    assert re.search(r"To open the run in MLflow: .+ ui\n", tested)
     assert Path("manyways-demo/program.html").exists()
 
 

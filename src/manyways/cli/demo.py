@@ -43,7 +43,9 @@ def demo(
     from manyways.programs.spec import read_spec
 
     with models.roles() as roles:
-        job = CompileJob.prepare(_QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS)
+        job = CompileJob.prepare(
+            _QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS, shortcuts=False
+        )
         dev, unseen = len(job.split.dev), len(job.split.unseen)
         err.print(f"Compiling on {dev} dev questions, with {unseen} more kept unseen.")
         if not as_json:
@@ -59,7 +61,9 @@ def demo(
     out.print(f"\nA new question: {_NEW_QUESTION}")
     print_prediction(prediction)
     if finished.tracked:
-        command = "manyways" if shutil.which("manyways") else sys.argv[0]
+        # The README runs it from a virtual environment that is not on the PATH.
+        as_typed = f"{sys.executable} -m manyways" if sys.argv[0].endswith(".py") else sys.argv[0]
+        command = "manyways" if shutil.which("manyways") else as_typed
         out.print(f"\nTo open the run in MLflow: {command} ui", soft_wrap=True)
     out.print(
         f"\nThese {dev + unseen} questions show the steps, and are too few to prove anything. "
