@@ -184,3 +184,35 @@ print(json.dumps([counts[1], counts[-1]]))
 
     assert last[0] == first[0]
     assert last[1] <= first[1]
+
+
+def test_a_process_forks_while_another_of_its_threads_is_answering(served):
+    server = served(right)
+    write_adder()
+
+    answers = run(
+        server,
+        """
+import faulthandler
+faulthandler.dump_traceback_later(100, exit=True)
+program = manyways.load("adder.json")
+ask(0)
+done, answers = threading.Event(), set()
+
+def keep_asking():
+    while not done.is_set():
+        answers.add(ask(0))
+
+asking = threading.Thread(target=keep_asking)
+asking.start()
+for _ in range(60):
+    if not os.fork():
+        os._exit(0)
+    os.wait()
+done.set()
+asking.join()
+print(json.dumps(list(answers)))
+""",
+    )
+
+    assert answers == ["1"]

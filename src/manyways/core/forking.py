@@ -1,5 +1,7 @@
 """Lets objects that hold threads, locks or connections go on working in the child of a fork."""
 
+import functools
+import importlib
 import os
 import threading
 import weakref
@@ -31,6 +33,7 @@ def on_fork(
 ) -> None:
     """Call these with `owner` around each fork, as `os.register_at_fork` would, but only while it lives."""
     with _lock:
+        _register()
         _hooks[owner] = _Hooks(before, in_parent, in_child)
 
 
@@ -58,7 +61,14 @@ def _after(*, child: bool) -> None:
             hook(owner)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before, after_in_parent=lambda: _after(child=False), after_in_child=lambda: _after(child=True)
-    )
+@functools.cache
+def _register() -> None:
+    # Hooks run before a fork in reverse order, and ours must precede filelock's: it stalls any thread that
+    # uses a file lock, and that thread may hold a lock for which one of ours waits.
+    importlib.import_module("filelock")
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=_before,
+            after_in_parent=lambda: _after(child=False),
+            after_in_child=lambda: _after(child=True),
+        )
