@@ -18,7 +18,6 @@ from manyways.data.options import data_options
 from manyways.models.engine import Engine
 from manyways.programs.asking.roles import Roles
 
-# The prompts were developed on GSM8K's training split, and on none of the other ten.
 BENCHMARKS = (
     "gsm8k",
     "math500",
@@ -28,7 +27,7 @@ BENCHMARKS = (
     "bbh/word_sorting",
     "bbh/causal_judgement",
 )
-LABELLED = ("trec6", "banking77", "snips_restaurant", "sroie")
+LABELLED = ("trec6", "banking77", "hwu64", "snips_restaurant", "sroie")
 
 
 async def teach(name: str, data: Path, roles: Roles) -> dict[str, Any]:

@@ -5,6 +5,7 @@ how to hand in the answer, and stands apart, so that an optimizer which rewrites
 """
 
 import json
+import math
 from collections.abc import Sequence
 
 import dspy
@@ -100,10 +101,17 @@ def task_text(task: Task) -> str:
     return f"{task.definition}\n{_label_listing(task.labels)}" if task.labels else task.definition
 
 
-def described_task_text(task: Task, description: str | None) -> str:
-    """Describe a task to a small teacher, which would take a long list of labels for the steps of a plan."""
-    text = task.definition if len(task.labels) > _MOST_LABELS_IN_A_LINE else task_text(task)
-    return f"{text}\n{description}" if description else text
+def brief_task_text(task: Task) -> str:
+    """Describe a task to a small teacher: its definition, and its fields' names or a dozen of its labels.
+
+    Shown the fields' JSON types, it plans to look for quotation marks.
+    """
+    if task.fields:
+        return f"{task.definition}\nThe fields: {', '.join(field.name for field in task.fields)}"
+    if len(task.labels) > _MOST_LABELS_IN_A_LINE:
+        some = task.labels[:: math.ceil(len(task.labels) / _MOST_LABELS_IN_A_LINE)]
+        return f"{task.definition}\nSome of the {len(task.labels)} labels: {', '.join(some)}"
+    return task_text(task)
 
 
 def _wanted(task: Task) -> tuple[str, str]:

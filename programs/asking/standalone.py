@@ -23,7 +23,7 @@ from manyways.programs.policies.base import Decision
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.way import STAND_IN, Way, WayOptions
-from manyways.signatures.answer import described_task_text, task_text
+from manyways.signatures.answer import brief_task_text, task_text
 
 logger = logging.getLogger(__name__)
 
@@ -128,10 +128,10 @@ class PaperMethod(dspy.Module):
             self._descriptions[text] = await self.write(
                 Step.of(self.prompts.describe_task, self.roles, "teacher"),
                 lambda written: vetting.sound_description(written.description, self.task, shown),
-                task=task_text(self.task),
+                task=brief_task_text(self.task),
                 example_questions=text,
             )
-        return described_task_text(self.task, self._descriptions[text])
+        return "\n".join(filter(None, [brief_task_text(self.task), self._descriptions[text]]))
 
     async def write(
         self, step: Step, read: Callable[[StepPrediction], T], config: Config = None, **inputs: Any

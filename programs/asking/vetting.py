@@ -29,8 +29,8 @@ class Rejected(Exception):
 
 def sound_description(written: TaskDescription | None, task: Task, examples: Sequence[Question]) -> str:
     """Return a teacher's description of the task, unless it is copied or is about one example."""
-    if written in (None, DEMO_DESCRIPTION):
-        raise Rejected("It must describe these examples.")
+    if not written or written.task_type == DEMO_DESCRIPTION.task_type:
+        raise Rejected("It must name this task's own type, not that of the reviews.")
     if _about_one_of(task, examples)(str(written)):
         raise Rejected("It was about one example. Use words that are true of every question.")
     return str(written)
