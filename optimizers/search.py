@@ -133,6 +133,7 @@ async def _search(
         notes=tuple(notes),
         grid=await _grid(validation, space, entrants),
         best_way=table.best_way.name,
+        partial_credit=bool((table.grades % 1).any()),
         min_confidence=selection.min_confidence,
         unmet=selection.unmet,
     )

@@ -79,6 +79,8 @@ class Fit:
     """None when there is only one size and one depth to compare."""
     best_way: str | None = None
     """The way that scored most by itself: a rival on the unseen questions."""
+    partial_credit: bool = False
+    """Whether any grade lay between 0 and 1, so that the scores are no accuracy."""
     min_confidence: float | None = None
     """The threshold that keeps `target_precision`. None if that was not asked for, or cannot be promised."""
     unmet: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ def compile_record(
     """Describe a compile of the data set `data`, with its report and a row for each unseen question."""
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.unseen, *split.training))
-    searched_by = _search_metric(spec, settings)
+    searched_by = _search_metric(compiled, settings)
     return RunRecord(
         name=_name(spec, data_set, roles),
         params={
@@ -67,8 +67,11 @@ def _models(spec: ProgramSpec, roles: Roles) -> dict[str, str]:
     return names | {f"{role}_resolved": ", ".join(model.resolved) for role, model in models.items()}
 
 
-def _search_metric(spec: ProgramSpec, settings: CompileSettings) -> str:
+def _search_metric(compiled: Compiled, settings: CompileSettings) -> str:
     """Name what the search scored by. Against a reference model's answers, no score is an accuracy."""
+    spec = compiled.spec
+    if spec.metric == "accuracy" and compiled.fit and compiled.fit.partial_credit:
+        return "grade"
     if not spec.reference:
         return spec.metric
     return "agreement" if settings.metric == "accuracy" else f"agreement-{settings.metric}"

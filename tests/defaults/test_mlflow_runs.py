@@ -86,6 +86,18 @@ def test_a_compile_logs_macro_f1_under_that_name(cli, served):
 
 
 @pytest.mark.usefixtures("tracked")
+def test_an_unchecked_compile_logs_partial_credit_as_a_grade(served):
+    served(lambda _: "Answer: 7")
+    rows = [{"question": f"What is {n}?", "answer": str(n)} for n in range(6)]
+    settings = {"check_share": 0, "formats": 0, "chains": 0, "samples": 0, "trials": 2}
+    manyways.compile(rows, model="mock", metric=lambda gold, got: 0.25, settings=settings)
+    client = mlflow.MlflowClient()
+    experiments = [each.experiment_id for each in client.search_experiments()]
+    (run,) = client.search_runs(experiments, "metrics.dev_grade = 0.25 AND metrics.fallbacks = 0")
+    assert [name for name in run.data.metrics if "accuracy" in name] == []
+
+
+@pytest.mark.usefixtures("tracked")
 def test_a_comparison_logs_f1_under_that_name(cli, served):
     served(lambda _: "Answer: red fox")
     write_rows([f"red hen{n}" for n in range(6)])
