@@ -16,6 +16,7 @@ from manyways.data.loading import load
 from manyways.data.options import DataOptions
 from manyways.data.readers import rows as limits
 from manyways.data.readers.text import read_text
+from support.table_files import write_xlsx
 
 PAIRS = [("Café, or tea?", "007"), ("Code?", "NA"), ("Version?", "1.10")]
 CSV = 'question,answer\n"Café, or tea?",007\nCode?,NA\nVersion?,1.10\n'
@@ -30,17 +31,6 @@ def pairs(path, **options):
 
 def saved(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
     return path
 
 
@@ -138,7 +128,7 @@ def test_one_json_line_is_a_row_even_with_a_list_of_objects(tmp_path):
 
 def test_xlsx_finds_the_sheet_and_the_header(tmp_path):
     rows = [["Quiz"], [], [None, "Question", "Answer"], *([None, *pair] for pair in PAIRS)]
-    assert pairs(workbook(tmp_path / "q.xlsx", Notes=[["Questions"], ["by us"]], Data=rows)) == PAIRS
+    assert pairs(write_xlsx(tmp_path / "q.xlsx", Notes=[["Questions"], ["by us"]], Data=rows)) == PAIRS
 
 
 def test_xlsx_numbers_read_as_shown_without_losing_digits(tmp_path):
@@ -181,7 +171,7 @@ def test_xlsx_codes_and_times(tmp_path, value, pattern, shown):
 
 def with_sheet(path, rows, texts=""):
     """A workbook whose sheet is this XML, as programs other than openpyxl write it."""
-    source = workbook(path.with_name("source.xlsx"), Data=[["question", "answer"]])
+    source = write_xlsx(path.with_name("source.xlsx"), Data=[["question", "answer"]])
     namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
     sheet = f'<worksheet xmlns="{namespace}"><dimension ref="A1"/><sheetData>{rows}</sheetData></worksheet>'
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
@@ -250,7 +240,7 @@ def test_a_gold_that_loses_something_as_a_number_is_pointed_out(tmp_path, caplog
 
 def test_two_sheets_of_questions_need_a_choice(tmp_path):
     header = ["question", "answer"]
-    path = workbook(tmp_path / "q.xlsx", Dev=[header, ["a?", 1]], Test=[header, ["b?", 2]])
+    path = write_xlsx(tmp_path / "q.xlsx", Dev=[header, ["a?", 1]], Test=[header, ["b?", 2]])
     with pytest.raises(InputError, match=r"'Dev', 'Test'.*--sheet"):
         load(path)
     assert pairs(path, sheet="test") == [("b?", "2")]
