@@ -21,9 +21,9 @@ from pathlib import Path
 from aiohttp import web
 
 from manyways.core.task import Task
+from manyways.programs.file import ProgramSpec, write_spec
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import ProgramSpec, write_spec
-from manyways.programs.way import CodeLanguage, Sampling, chain_of_thought, samples
+from manyways.programs.ways.prompt import CodeLanguage, Sampling, chain_of_thought, samples
 
 VOTES = 3
 DELAY = 0.2

@@ -27,10 +27,10 @@ from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow
 from manyways.optimizers.search import fit
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
-from manyways.programs.asking.roles import Roles
+from manyways.programs.file import ProgramSpec
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import Way, chain_of_thought
+from manyways.programs.ways.prompt import Way, chain_of_thought
 
 MODEL = "openai/gpt-5.4-mini"
 SIZES = (40, 100, 240)
@@ -108,7 +108,7 @@ async def ratios(records: Sequence[RecordedQuestion], roles: Roles, seed: int) -
     assumed = assumed_forecast(compiler, split)
     revised = await pilot_forecast(compiler, split, ways, rows[:cut])
     pilot = bill()
-    found = await fit([way.traits for way in ways], rows[:cut], settings, width=64)
+    found = await fit([way.tags for way in ways], rows[:cut], settings, width=64)
     cot, *samples = (way.name for way in compiler.baselines)
     await check(found.chosen.policy, rows[cut:], cot=cot, samples=samples, width=64)
     assert assumed.cost is not None

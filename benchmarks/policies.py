@@ -25,7 +25,7 @@ from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
 from manyways.optimizers.recorded.recording import Recording, read_records
 from manyways.optimizers.search import fit
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
-from manyways.programs.policies.base import Policy, Seen, replay
+from manyways.programs.policies.base import Policy, Responses, replay
 from manyways.programs.policies.vote import Vote
 
 FIRST_SEED = 200
@@ -99,15 +99,15 @@ class Partition:
 
     def search(self, **settings: object) -> Fit:
         """Run the search as `manyways tune` does."""
-        judge = any(r.score is not None for row in self.dev.rows for r in row.seen.ratings.values())
+        judge = any(r.score is not None for row in self.dev.rows for r in row.responses.ratings.values())
         chosen = SearchSettings.parse(settings, race=False, judge=judge, unit=self.unit)
         return asyncio.run(fit(self.dev.ways, [row.source for row in self.dev.rows], chosen, width=64))
 
     def score(self, policy: Policy) -> Score:
-        decisions = [(row, replay(policy, row.seen)) for row in self.test.rows]
+        decisions = [(row, replay(policy, row.responses)) for row in self.test.rows]
         return Score(
             100 * fmean(row.grade(decision) for row, decision in decisions),
-            fmean(spending(decision.seen.usage, self.unit) for _, decision in decisions),
+            fmean(spending(decision.responses.usage, self.unit) for _, decision in decisions),
         )
 
 
@@ -124,7 +124,7 @@ def best_cascade(split: Partition) -> Score:
     """Score the two models and the log-probability threshold between them that net most on dev."""
 
     def arrays(table: Table) -> tuple[Floats, Floats, Floats]:
-        cells = [[row.seen.cells[way] for way in table.names] for row in table.rows]
+        cells = [[row.responses.cells[way] for way in table.names] for row in table.rows]
         logprobs = [[-99.0 if cell.logprob is None else cell.logprob for cell in row] for row in cells]
         return (
             table.grades,
@@ -169,7 +169,7 @@ def filled(recording: Recording) -> Table:
             cells = {way.name: await source.row.cell(way.name) for way in ways}
             ratings = {way: await source.row.rating(way) for way in cells}
             grades = {way: float(cell.key is not None and source.grade(cell)) for way, cell in cells.items()}
-            rows.append(FilledRow(Seen(cells, ratings), grades, source))
+            rows.append(FilledRow(Responses(cells, ratings), grades, source))
         return rows
 
     return Table(ways, tuple(asyncio.run(read_all())))
@@ -234,7 +234,7 @@ def promises(tables: dict[str, Table], seeds: range) -> None:
             split = Partition.of(table, _PRECISION_LABELS, seed)
             found = split.search(target_precision=_PRECISION, trials=_PRECISION_TRIALS)
             if (least := found.min_confidence) is not None:
-                decisions = [(row, replay(found.chosen.policy, row.seen)) for row in split.test.rows]
+                decisions = [(row, replay(found.chosen.policy, row.responses)) for row in split.test.rows]
                 grades = [row.grade(d) for row, d in decisions if d.abstain_below(least).cell]
                 outcomes.append((fmean(grades or [1]), len(grades) / len(decisions)))
         kept = sum(precision >= _PRECISION for precision, _ in outcomes)

@@ -58,9 +58,9 @@ def scripted_model() -> Iterator[str]:
 def write_files(folder: Path, model_url: str) -> tuple[Path, Path]:
     """A program that votes over samples in one wave, and the config of its model."""
     from manyways.core.task import Task
+    from manyways.programs.file import ProgramSpec, write_spec
     from manyways.programs.policies.vote import Vote
-    from manyways.programs.spec import ProgramSpec, write_spec
-    from manyways.programs.way import Sampling, chain_of_thought, samples
+    from manyways.programs.ways.prompt import Sampling, chain_of_thought, samples
 
     program, config = folder / "program.json", folder / "models.yaml"
     task = Task("Repeat the number.", "number")
@@ -131,9 +131,9 @@ def tracing_cost(program: Path, config: Path, count: int) -> None:
     import mlflow
 
     from manyways.models.engine import Engine
-    from manyways.programs.asking.roles import Roles
+    from manyways.programs.file import read_spec
+    from manyways.programs.lm.roles import Roles
     from manyways.programs.program import Program
-    from manyways.programs.spec import read_spec
 
     mlflow.set_tracking_uri(f"sqlite:///{program.with_name('mlflow.db')}")
     with Engine(config=config, store=False) as engine:

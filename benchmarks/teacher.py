@@ -16,7 +16,7 @@ from manyways.api.tasks import ExampleReader
 from manyways.core.concurrency import gather, map_in_order
 from manyways.data.options import data_options
 from manyways.models.engine import Engine
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 
 BENCHMARKS = (
     "gsm8k",

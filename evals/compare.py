@@ -23,12 +23,12 @@ from manyways.optimizers.forecast.methods import method_workloads
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS, method_named
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
+from manyways.programs.file import ProgramSpec, read_spec
+from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec, read_spec
+from manyways.programs.reasoner import Reasoner
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled, Compiler

@@ -12,7 +12,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import SCORE_NAMES, price_ratio
 from manyways.optimizers.verdict import FEW_QUESTIONS
 from manyways.programs.failures import check_side_by_side
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.file import ProgramSpec
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled

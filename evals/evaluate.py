@@ -17,10 +17,10 @@ from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gai
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
 from manyways.evals.metrics import QuestionScore
-from manyways.programs.asking.outputs import gold_grader
-from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.failures import Failures, is_lost
 from manyways.programs.policies.base import Decision
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.task.outputs import gold_grader
 
 Graders = Callable[[Task, Example], Grader]
 MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence", "call failed"]
@@ -42,7 +42,7 @@ class QuestionOutcome:
         cls, example: Example, decision: Decision, grader: Callable[[Cell], float | None]
     ) -> "QuestionOutcome":
         """Grade a decision and the replies behind it. A grader returns None where it does not know."""
-        grades = {way: grader(cell) for way, cell in decision.seen.cells.items()}
+        grades = {way: grader(cell) for way, cell in decision.responses.cells.items()}
         known = {way: float(grade) for way, grade in grades.items() if grade is not None}
         own = grader(decision.cell) if decision.cell else None
         return cls(example, decision, float(own or 0), known)
@@ -54,7 +54,7 @@ class QuestionOutcome:
     @property
     def cause(self) -> MissCause | None:
         """Why the grade is short of 1. A question that an outage took is no miss, and so has no cause."""
-        decision, cells = self.decision, self.decision.seen.cells
+        decision, cells = self.decision, self.decision.responses.cells
         if is_lost(decision) or self.grade >= 1:
             return None
         if decision.failed:
@@ -110,7 +110,7 @@ class Evaluation:
     def replies(self) -> Counter[str]:
         """How many replies answered, abstained, were truncated or failed."""
         return Counter(
-            cell.status for outcome in self.outcomes for cell in outcome.decision.seen.cells.values()
+            cell.status for outcome in self.outcomes for cell in outcome.decision.responses.cells.values()
         )
 
     @property
@@ -181,7 +181,7 @@ class Evaluation:
 
     @cached_property
     def usage(self) -> Usage:
-        return total(outcome.decision.seen.usage for outcome in self.scored)
+        return total(outcome.decision.responses.usage for outcome in self.scored)
 
     @property
     def calls_per_question(self) -> float:

@@ -37,8 +37,8 @@ class QuestionScore:
         cls, id: str, decision: Decision, grade: float, way_grades: Mapping[str, float]
     ) -> "QuestionScore":
         """Score a decision, given its own grade and that of each way's answer."""
-        usage = decision.seen.usage
-        oracle = max([grade, *(way_grades.get(way, 0) for way in decision.seen.cells)])
+        usage = decision.responses.usage
+        oracle = max([grade, *(way_grades.get(way, 0) for way in decision.responses.cells)])
         return cls(id, None if is_lost(decision) else grade, usage.calls, usage.tokens, oracle, usage.cost)
 
 

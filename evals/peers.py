@@ -18,12 +18,12 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter, Usage
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.asking.outputs import gold_grader
-from manyways.programs.asking.questions import prompt_inputs
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
-from manyways.programs.way import chain_of_thought
+from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.task.outputs import gold_grader
+from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)
 

@@ -24,9 +24,9 @@ from manyways.optimizers.targets import refuted_targets
 from manyways.optimizers.verdict import no_verdict, verdict
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
 from manyways.programs.failures import Failures, is_lost
+from manyways.programs.file import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
 from manyways.programs.policies.base import Decision, Policy, decide
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
 
 
 async def check(
@@ -204,7 +204,7 @@ class _Runner:
     ) -> _PolicyRun:
         async def answer(row: GradedRow) -> Decision:
             decision = await decide(policy, row.row)
-            on_usage(decision.seen.usage)
+            on_usage(decision.responses.usage)
             return decision.abstain_below(min_confidence)
 
         decisions = [decision async for decision in map_in_order(answer, self.rows, width=self.width)]
@@ -217,8 +217,10 @@ class _Runner:
                     grade = float(await asyncio.to_thread(row.grade, cell)) if cell else 0.0
                 withheld = cell is None and decision.best_guess is not None
                 answers[row.id] = _Answer(cell.key if cell else None, grade, _sureness(decision), withheld)
-        own = total(decision.seen.usage for decision in decisions)
-        usages = [row.usage(d.seen.usage, d.best_guess) for row, d in zip(self.rows, decisions, strict=True)]
+        own = total(decision.responses.usage for decision in decisions)
+        usages = [
+            row.usage(d.responses.usage, d.best_guess) for row, d in zip(self.rows, decisions, strict=True)
+        ]
         return _PolicyRun(answers, own, usages, Failures.of(decisions), min_confidence > 0)
 
     async def run_beside_samples(
@@ -247,8 +249,8 @@ class _Runner:
 
 def _sureness(decision: Decision) -> float:
     """Return a vote's agreeing share or, for a lone reply, the chance that the model itself gives it."""
-    if (cell := decision.cell) is None or len(decision.seen.cells) > 1:
-        return decision.verdict.confidence
+    if (cell := decision.cell) is None or len(decision.responses.cells) > 1:
+        return decision.pick.confidence
     return (cell.confidence or 0.0) if cell.logprob is None else math.exp(min(cell.logprob, 0.0))
 
 

@@ -20,14 +20,15 @@ from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.racing.prefetch import prefetch
 from manyways.optimizers.search import first_rows, fit
 from manyways.optimizers.split import Split
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.outputs import gold_grader, graded_row
-from manyways.programs.asking.roles import recorded_models
 from manyways.programs.baselines.methods import method_named
+from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
+from manyways.programs.lm.roles import recorded_models
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import Way
+from manyways.programs.task.outputs import gold_grader, graded_row
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.row import LiveRow
 
 LABELLING, PROPOSING = "Asking the reference", "Proposing ways"
 SEARCHING, CHECKING = "Filling the table", "Checking on unseen questions"
@@ -60,7 +61,7 @@ class Compiler(CompileConfig):
         try:
             with dspy.context(trace=None):
                 split = await self._label(split)
-                table = LiveTable(self.task, self.baselines, self.judge, self.roles)
+                table = Panel(self.task, self.baselines, self.judge, self.roles)
                 dev, unseen = self._rows(table, split.dev), self._rows(table, split.unseen)
                 async with prefetch(self.roles.engine, self._certain_cells(dev, unseen)):
                     if self.unfitted:
@@ -84,7 +85,7 @@ class Compiler(CompileConfig):
         return split
 
     async def _propose(
-        self, split: Split, table: LiveTable, dev: Sequence[GradedRow]
+        self, split: Split, table: Panel, dev: Sequence[GradedRow]
     ) -> tuple[Sequence[Way], CapReached | None]:
         """Return the ways, and any cap that came before the last round of them."""
         if self.start_from:
@@ -123,7 +124,7 @@ class Compiler(CompileConfig):
         self, ways: Sequence[Way], split: Split, dev: Sequence[GradedRow], cap: CapReached | None
     ) -> Compiled:
         self.on_stage(SEARCHING)
-        found = await fit([w.traits for w in ways], dev, self.settings, width=self.roles.engine.concurrency)
+        found = await fit([w.tags for w in ways], dev, self.settings, width=self.roles.engine.concurrency)
         self.on_fit(found)
         spec = ProgramSpec(
             method=self.settings.method,
@@ -159,7 +160,7 @@ class Compiler(CompileConfig):
         checked = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
         return replace(compiled, spec=checked, unseen_rows=rows)
 
-    async def _build(self, method: str, split: Split, table: LiveTable) -> Compiled:
+    async def _build(self, method: str, split: Split, table: Panel) -> Compiled:
         """Take the place of proposing and searching, where there is nothing to fit or no label to fit on."""
         if self.start_from:
             spec = self.start_from.model_copy(update={"task": self.task, "notes": tuple(self.notes)})
@@ -178,12 +179,12 @@ class Compiler(CompileConfig):
         table.add(spec.ways)
         return Compiled(self._stamped(spec, split), split)
 
-    def _rows(self, table: LiveTable, examples: Sequence[Example]) -> list[GradedRow]:
+    def _rows(self, table: Panel, examples: Sequence[Example]) -> list[GradedRow]:
         task, metric = self.task, self.settings.metric
         graders = (self.grader(task, e) if self.grader else gold_grader(task, e, metric) for e in examples)
         return [
             replace(
-                graded_row(task, example, table.row(example.question), grade, metric),
+                graded_row(task, example, LiveRow(table, example.question), grade, metric),
                 twin_key=twin_key(example.question),
                 spending=self.spending(task, example) if self.spending else None,
             )

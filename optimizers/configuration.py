@@ -23,11 +23,11 @@ from manyways.optimizers.proposers.plain import baseline_ways
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import method_named
-from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import Way
+from manyways.programs.file import ProgramSpec
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.prompt import Way
 from manyways.sandbox import runner
 
 logger = logging.getLogger(__name__)
@@ -126,7 +126,7 @@ class CompileConfig:
         if not self.labelled:
             self._drop_search()
         if not self.unfitted:
-            allowed_ways([way.traits for way in self.expected_ways], self.settings)
+            allowed_ways([way.tags for way in self.expected_ways], self.settings)
         elif not method_named(self.unfitted).has_file:
             raise InputError(
                 f"The method {self.unfitted} has nothing to fit or to save. Run it with eval or compare."

@@ -10,10 +10,10 @@ from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Task
 from manyways.core.usage import total
 from manyways.optimizers.split import Split
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.roles import ModelChoice, Roles
-from manyways.programs.way import chain_of_thought
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import ModelChoice, Roles
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +29,9 @@ class Reference:
     async def label(self, task: Task, split: Split, roles: Roles) -> tuple[Task, Split, str]:
         """Return the task, the questions with this model's answers as their gold, and a note of its price."""
         way = chain_of_thought(task)
-        table = LiveTable(task, [way], JudgeSpec(), replace(roles, solver=self.model))
+        table = Panel(task, [way], JudgeSpec(), replace(roles, solver=self.model))
         examples = [*split.dev, *split.unseen, *split.training]
-        asked = map_in_order(
-            lambda each: table.row(each.question).cell(way.name), examples, width=roles.width
-        )
+        asked = map_in_order(lambda each: table.answer(way.name, each.question), examples, width=roles.width)
         cells = [cell async for cell in asked]
         answered = [
             (e, cell.answer) for e, cell in zip(examples, cells, strict=True) if cell.answer is not None

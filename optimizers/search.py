@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optuna.storages import BaseStorage
 
-from manyways.core.cells import GradedRow, WayTraits
+from manyways.core.cells import GradedRow, Tags
 from manyways.core.errors import InputError, ManywaysError
 from manyways.optimizers.fitting.choice import choose, shown_front, threshold_for
 from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
@@ -27,7 +27,7 @@ __all__ = ["Calls", "SearchSettings", "first_rows", "fit", "most_calls"]
 
 
 async def fit(
-    ways: Sequence[WayTraits], rows: Sequence[GradedRow], settings: SearchSettings, *, width: int
+    ways: Sequence[Tags], rows: Sequence[GradedRow], settings: SearchSettings, *, width: int
 ) -> Fit:
     """Fill the cells that are needed, `width` at a time, and search. At a cap, use what was paid for."""
     if not rows:
@@ -73,7 +73,7 @@ class Calls(NamedTuple):
     ratings: int
 
 
-def most_calls(ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> tuple[Calls, Calls]:
+def most_calls(ways: Sequence[Tags], questions: int, settings: SearchSettings) -> tuple[Calls, Calls]:
     """Return the least and the most that `fit` can call for, if no call fails and no cap is reached."""
     least, most = RaceSchedule.plan(allowed_ways(ways, settings), questions, settings).cells()
     if _rates_all(settings):
@@ -83,7 +83,7 @@ def most_calls(ways: Sequence[WayTraits], questions: int, settings: SearchSettin
 
 async def _search(
     table: Table,
-    entrants: Sequence[WayTraits],
+    entrants: Sequence[Tags],
     settings: SearchSettings,
     storage: BaseStorage | None,
     *,
@@ -114,7 +114,7 @@ async def _search(
     by_value = not (settings.target_accuracy or settings.target_precision)
     if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
         first = (
-            "plain chain of thought" if table.ways[0].kind == "cot" else f"the first way ({table.names[0]})"
+            "plain chain of thought" if table.ways[0].family == "cot" else f"the first way ({table.names[0]})"
         )
         notes.append(
             f"Nothing clearly beat {first} on the dev questions at this price, so it is the program."
@@ -140,7 +140,7 @@ async def _search(
 
 
 async def _grid(
-    validation: CrossValidation, space: SearchSpace, entrants: Sequence[WayTraits]
+    validation: CrossValidation, space: SearchSpace, entrants: Sequence[Tags]
 ) -> SizeDepthGrid | None:
     """Measure each size at each depth. The trials cannot show either's effect, since they vary much else."""
     if len(trials := space.grid()) < 2:
@@ -167,11 +167,11 @@ async def _grid(
     return SizeDepthGrid(tuple(points), note)
 
 
-def _first_way(table: Table) -> WayTraits:
+def _first_way(table: Table) -> Tags:
     return table.ways[0]
 
 
-def _best_way(table: Table) -> WayTraits:
+def _best_way(table: Table) -> Tags:
     return table.best_way
 
 
@@ -184,8 +184,8 @@ def _tries_judge(settings: SearchSettings) -> bool:
 
 
 def _largest_block(
-    paid: PartialTable, ways: list[WayTraits], settings: SearchSettings
-) -> tuple[list[int], list[WayTraits], list[str]]:
+    paid: PartialTable, ways: list[Tags], settings: SearchSettings
+) -> tuple[list[int], list[Tags], list[str]]:
     """Return the largest paid block of questions by ways that meets the pins, and notes on what it lacks."""
     blocks = [
         (paid.complete(range(len(paid.rows)), ways[:count]), ways[:count])
@@ -217,7 +217,7 @@ def _largest_block(
     return questions, ways, notes
 
 
-def _meets_pins(ways: Sequence[WayTraits], settings: SearchSettings) -> bool:
+def _meets_pins(ways: Sequence[Tags], settings: SearchSettings) -> bool:
     try:
         allowed_ways(ways, settings)
     except InputError:
@@ -225,9 +225,9 @@ def _meets_pins(ways: Sequence[WayTraits], settings: SearchSettings) -> bool:
     return True
 
 
-def _unmeasured(way: WayTraits) -> Fit:
+def _unmeasured(way: Tags) -> Fit:
     point = Point(
-        params={"selector": "vote", "format_set_size": int(way.kind == "format"), "refine_depth": way.depth},
+        params={"selector": "vote", "format_set_size": int(bool(way.format)), "refine_depth": way.depth},
         policy=Vote(ways=(way.name,)),
         accuracy=0.0,
         tokens=0.0,

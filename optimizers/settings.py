@@ -9,8 +9,8 @@ from pydantic import Field, field_validator
 from manyways.core.errors import InputError
 from manyways.core.settings import comma_separated
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.programs.asking.roles import Roles
-from manyways.programs.way import Way, WayOptions
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.prompt import Way, WayOptions
 
 logger = logging.getLogger(__name__)
 

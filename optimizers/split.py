@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import bare_texts, twin_key
-from manyways.programs.asking.questions import prompt_inputs
-from manyways.programs.asking.standalone import EXAMPLES_SHOWN
+from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import Demos
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.teaching.method import EXAMPLES_SHOWN
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from manyways.core.text import counted
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.targets import target_outcomes
 from manyways.programs.failures import Failures
-from manyways.programs.spec import SELF_CONSISTENCY, Evidence, Measured
+from manyways.programs.file import SELF_CONSISTENCY, Evidence, Measured
 
 FEW_QUESTIONS = 30
 """Below this many, an interval is wider than any gain that one could hope for."""

@@ -12,15 +12,15 @@ from manyways.core.concurrency import gather
 from manyways.core.task import Question
 from manyways.core.text import clip, counted
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.asking import vetting
-from manyways.programs.asking.questions import example_text
-from manyways.programs.asking.standalone import EXAMPLES_SHOWN, Config, PaperMethod
-from manyways.programs.asking.step import Step, StepPrediction
+from manyways.programs.lm.step import Step, StepPrediction
 from manyways.programs.program import Program
-from manyways.programs.way import Way, planned
+from manyways.programs.task.inputs import example_text
+from manyways.programs.teaching import vetting
+from manyways.programs.teaching.method import EXAMPLES_SHOWN, Config, PaperMethod
+from manyways.programs.ways.prompt import Way, planned
+from manyways.signatures import compact, library
 from manyways.signatures.answer import task_text
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompts import compact, library
 from manyways.signatures.refine import mistake
 
 _LATER_CHAINS_TEMPERATURE = 0.7

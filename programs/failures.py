@@ -90,4 +90,4 @@ def check_side_by_side(entries: Mapping[str, Failures]) -> None:
 
 
 def _failed_cells(decision: Decision) -> list[Cell]:
-    return [cell for cell in decision.seen.cells.values() if cell.status == "failed"]
+    return [cell for cell in decision.responses.cells.values() if cell.status == "failed"]

@@ -14,19 +14,19 @@ from manyways.core.errors import InputError
 from manyways.core.task import Question
 from manyways.core.text import counted
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.asking import vetting
-from manyways.programs.asking.formats import ReasoningFormat, library_formats, runnable, suits
-from manyways.programs.asking.live import LiveRow
-from manyways.programs.asking.questions import example_text
-from manyways.programs.asking.standalone import PaperMethod
-from manyways.programs.asking.step import Step, StepPrediction
+from manyways.programs.lm.step import Step, StepPrediction
 from manyways.programs.policies import equation5
-from manyways.programs.policies.base import Decision, Seen, replay
+from manyways.programs.policies.base import Decision, Responses, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
-from manyways.programs.way import Way
+from manyways.programs.task.inputs import example_text
+from manyways.programs.teaching import vetting
+from manyways.programs.teaching.formats import ReasoningFormat, library_formats, runnable, suits
+from manyways.programs.teaching.method import PaperMethod
+from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.row import LiveRow
+from manyways.signatures.compact import FormatOfEachCategory
 from manyways.signatures.generate_formats import FormatCategory
-from manyways.signatures.prompts.compact import FormatOfEachCategory
 from manyways.signatures.rewrite_instruction import unrewritten
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class FormatAdapter(PaperMethod):
         if self.program is None:  # once per task
             formats = run(self.generate(self.examples, self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
-        row = self.program.table.row(question)
+        row = LiveRow(self.program.panel, question)
         run(answer(row))  # 3.2 answer generation
         scored = run(score(row))  # 3.3 answer scoring
         selected = select(row.ways, [scored])  # 3.4 answer selection
@@ -70,7 +70,7 @@ class FormatAdapter(PaperMethod):
         The program keeps the unselected formats too, for a later refit on labels.
         """
         every_format = self.voting(await self.propose(questions, self.options.formats or 1)).table
-        rows = map(every_format.row, questions)
+        rows = (LiveRow(every_format, question) for question in questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
         return self.voting(list(every_format.ways.values()), selected)
@@ -171,36 +171,36 @@ async def answer(row: LiveRow) -> None:
     await gather(map(row.cell, row.ways))
 
 
-async def score(row: LiveRow) -> Seen:
+async def score(row: LiveRow) -> Responses:
     """Have the judge score the answer in every format, asking first for any that the row lacks."""
     await gather(map(row.rating, row.ways))
-    return Seen({way: row.cells[way] for way in row.ways}, row.ratings)
+    return Responses({way: row.cells[way] for way in row.ways}, row.ratings)
 
 
-def select(ways: Sequence[str], questions: Sequence[Seen], size: int | None = None) -> list[str]:
+def select(ways: Sequence[str], questions: Sequence[Responses], size: int | None = None) -> list[str]:
     """Return the formats that minimise Equation 5 over the questions, the best scored first.
 
     Among formats with equal scores, the one that more others agree with comes first.
     """
-    table = [scored_answers(seen) for seen in questions]
+    table = [scored_answers(responses) for responses in questions]
     agreement: Counter[str] = Counter()
-    for seen in questions:
-        agreement.update({way: len(alike) for alike in seen.ways_by_answer().values() for way in alike})
+    for responses in questions:
+        agreement.update({way: len(alike) for alike in responses.ways_by_answer().values() for way in alike})
     ways = sorted(ways, key=agreement.__getitem__, reverse=True)
     selected = equation5.select(ways, table)
     return list(dict.fromkeys([*selected, *equation5.by_mean_score(ways, table)]))[: size or len(selected)]
 
 
-def scored_answers(seen: Seen) -> dict[str, equation5.Scored]:
+def scored_answers(responses: Responses) -> dict[str, equation5.Scored]:
     """Return each format's answer with its score, as Equation 5 takes them. Failed calls are left out."""
-    scores = seen.scores()
-    replied = {way: cell for way, cell in seen.cells.items() if cell.status != "failed"}
+    scores = responses.scores()
+    replied = {way: cell for way, cell in responses.cells.items() if cell.status != "failed"}
     return {way: equation5.Scored.of(cell.key, scores[way]) for way, cell in replied.items()}
 
 
-def vote(selected: Sequence[str], seen: Seen) -> Decision:
+def vote(selected: Sequence[str], responses: Responses) -> Decision:
     """Give the selected formats' most frequent answer, with all that was asked to reach it."""
-    return dataclasses.replace(replay(Vote(ways=tuple(selected)), seen), seen=seen)
+    return dataclasses.replace(replay(Vote(ways=tuple(selected)), responses), responses=responses)
 
 
 def _one_of_each_category(

@@ -8,16 +8,16 @@ from typing import Any, Self
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.core.text import counted
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles, recorded_models
+from manyways.programs.file import Evidence, ProgramSpec, read_spec, spec_from, write_spec
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles, recorded_models
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, decide
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Evidence, ProgramSpec, read_spec, spec_from, write_spec
-from manyways.programs.way import Way, WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.panel import Panel, PanelRow
+from manyways.programs.ways.prompt import Way, WayOptions
 from manyways.sandbox import runner
 
 
@@ -47,7 +47,7 @@ class Program(Reasoner):
         policy = policy or Vote(ways=tuple(way.name for way in ways))
         asked = [way for way in ways if way.name in policy.ways]
         params: dict[str, ParamValue] = {
-            "format_set_size": len({way.family for way in asked if way.kind == "format"}),
+            "format_set_size": len({way.family for way in asked if way.format}),
             "refine_depth": max((way.depth for way in asked if way.depth is not None), default=None),
         }
         model = roles.model()
@@ -65,11 +65,11 @@ class Program(Reasoner):
         return cls(spec, roles)
 
     async def solve(self, question: Question) -> Decision:
-        decision = await decide(self._spec.policy, self.table.row(question))
+        decision = await decide(self._spec.policy, PanelRow(self.panel, question))
         return decision.abstain_below(self._spec.min_confidence)
 
     @property
-    def table(self) -> LiveTable:
+    def table(self) -> Panel:
         """The ways in use and their judge, which give a row for any question."""
         return self.panel
 
@@ -162,6 +162,6 @@ class Program(Reasoner):
                 )
         self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
         # Read it as `table`. Users' saved modules hold this name, in the paths of their predictors.
-        self.panel = LiveTable(spec.task, spec.ways_in_use, spec.judge, roles)
+        self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, roles)
         if roles.resolved:
             self.table.check_models(judged=spec.policy.uses_judge)

@@ -3,7 +3,7 @@
 import dspy
 from pydantic import AliasChoices, BaseModel, Field
 
-from manyways.signatures.prompts.named import Named
+from manyways.signatures.named import Named
 
 
 class Format(Named):

@@ -2,7 +2,7 @@
 
 import dspy
 
-from manyways.signatures.prompts.named import Named
+from manyways.signatures.named import Named
 
 
 class ReasoningModule(Named):

@@ -9,7 +9,7 @@ from manyways.cli.app import invoke
 from manyways.evals.studies.outcomes import recompute
 from manyways.evals.studies.tables import section_blocks
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.spec import read_spec
+from manyways.programs.file import read_spec
 from support import reference
 
 ROOT = Path(__file__).parents[1]

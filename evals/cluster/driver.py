@@ -15,11 +15,11 @@ from manyways.core.task import Question
 from manyways.evals.cluster.leases import refuse_embedded
 from manyways.evals.cluster.messages import BaselineSpec, ClusterJob
 from manyways.models.dispatch.background import GRACE
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.way import WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.prompt import WayOptions
 
 if TYPE_CHECKING:
     from manyways.evals.cluster.pool import WorkerPool

@@ -15,10 +15,10 @@ from manyways.models.dispatch.admission import Settlement
 from manyways.models.dispatch.monitor import Reading
 from manyways.models.model import Deployment, Model, fingerprint
 from manyways.models.store import ReplyKeys, StoredReply
-from manyways.programs.baselines.calls import SeenWithOverhead
+from manyways.programs.baselines.calls import ResponsesWithOverhead
+from manyways.programs.file import ProgramSpec
 from manyways.programs.policies.base import Decision
-from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import WayOptions
+from manyways.programs.ways.prompt import WayOptions
 
 _LINGER = 0.01  # a Ray call costs about as much CPU as a model call, so messages are sent in batches
 _ERRORS = {kind.__name__: kind for kind in (CallFailed, CapReached, InputError, ModelError)}
@@ -56,20 +56,23 @@ class SolveResult:
     id: int
     decision: Decision
     overhead: Usage | None
-    """The cost of a baseline's calls that give no answer, which a plain `Seen` has no place for."""
+    """The cost of a baseline's calls that give no answer, which a plain `Responses` has no place for."""
 
     @classmethod
     def of(cls, id: int, decision: Decision) -> "SolveResult":
-        seen = decision.seen
-        return cls(id, decision, seen.overhead if isinstance(seen, SeenWithOverhead) else None)
+        responses = decision.responses
+        return cls(id, decision, responses.overhead if isinstance(responses, ResponsesWithOverhead) else None)
 
     @property
     def with_overhead(self) -> Decision:
         """The decision as the worker made it."""
         if self.overhead is None:
             return self.decision
-        seen = self.decision.seen
-        return replace(self.decision, seen=SeenWithOverhead(seen.cells, seen.ratings, overhead=self.overhead))
+        responses = self.decision.responses
+        return replace(
+            self.decision,
+            responses=ResponsesWithOverhead(responses.cells, responses.ratings, overhead=self.overhead),
+        )
 
 
 @dataclass(frozen=True, slots=True)

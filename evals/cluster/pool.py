@@ -27,7 +27,7 @@ from manyways.evals.cluster.messages import (
     decode,
 )
 from manyways.evals.cluster.worker import ClusterWorker
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 
 logger = logging.getLogger(__name__)

@@ -37,10 +37,10 @@ from manyways.models.dispatch.background import now
 from manyways.models.dispatch.monitor import Reading
 from manyways.models.engine import Claim, Engine, Model, NewReply
 from manyways.models.store import ReplyKeys, StoredReply
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS
+from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
+from manyways.programs.reasoner import Reasoner
 
 
 class DriverLink:

@@ -13,11 +13,11 @@ from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, auto_tables, b
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
-from manyways.programs.asking.questions import whole_text
 from manyways.programs.failures import is_lost
-from manyways.programs.policies.base import Seen, replay
+from manyways.programs.policies.base import Responses, replay
 from manyways.programs.policies.vote import Vote
-from manyways.programs.way import Way
+from manyways.programs.task.inputs import whole_text
+from manyways.programs.ways.prompt import Way
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ def comparison_page(comparison: Comparison) -> str:
         programs=[
             (entry.label, entry.spec, revisions(entry.spec.ways))
             for entry in entries
-            if entry.spec and any(way.kind in ("format", "plan") for way in entry.spec.ways)
+            if entry.spec and any(way.format or way.depth is not None for way in entry.spec.ways)
         ],
     )
 
@@ -59,7 +59,7 @@ def _line(comparison: Comparison, place: int) -> ShownQuestion:
     replies: dict[str, ShownAnswer] = {}
     for entry in comparison.entries:
         outcome = entry.evaluation.outcomes[place]
-        cells = outcome.decision.seen.cells
+        cells = outcome.decision.responses.cells
         own = {way: ShownAnswer.of_cell(cell, outcome.way_grades[way]) for way, cell in cells.items()}
         finals[entry.label] = ShownAnswer.of_decision(outcome.decision, outcome.grade)
         replies |= {way if way == entry.label else f"{way} ({entry.label})": own[way] for way in own}
@@ -85,7 +85,7 @@ def _front_chart(best_first: Sequence[MethodResult]) -> Chart:
 
 
 def _by_size(entry: MethodResult) -> _Curve | None:
-    formats = [way.name for way in _always_asked(entry) if way.kind == "format" and not way.repeats]
+    formats = [way.name for way in _always_asked(entry) if way.format and not way.repeats]
     accuracies = {str(size): _vote(entry, formats[:size]) for size in range(1, len(formats) + 1)}
     return _curve(f"{entry.label}: a vote of its first formats", "Formats", accuracies)
 
@@ -101,15 +101,15 @@ def _always_asked(entry: MethodResult) -> list[Way]:
     # The curves are of accuracy, and a record's answer is assembled from several ways.
     plain = entry.evaluation.metric == "accuracy"
     ways, outcomes = entry.spec.ways_in_use if entry.spec and plain else [], entry.evaluation.outcomes
-    return [way for way in ways if all(way.name in outcome.decision.seen.cells for outcome in outcomes)]
+    return [way for way in ways if all(way.name in outcome.decision.responses.cells for outcome in outcomes)]
 
 
 def _vote(entry: MethodResult, ways: Sequence[str]) -> Estimate:
     policy, grades = Vote(ways=tuple(ways)), []
     for outcome in entry.evaluation.outcomes:
-        decision = replay(policy, Seen(outcome.decision.seen.cells))
+        decision = replay(policy, Responses(outcome.decision.responses.cells))
         if not is_lost(decision):
-            grades.append(outcome.way_grades.get(decision.verdict.way or "", 0))
+            grades.append(outcome.way_grades.get(decision.pick.way or "", 0))
     return mean_grade(grades)
 
 

@@ -24,9 +24,9 @@ from manyways.evals.report.search_charts import (
 from manyways.evals.report.wording import name_of
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.fitting.results import Trial
-from manyways.programs.asking.questions import whole_text
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES
-from manyways.programs.spec import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
+from manyways.programs.file import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
+from manyways.programs.task.inputs import whole_text
 
 
 def compile_page(compiled: Compiled) -> str:

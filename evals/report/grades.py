@@ -5,9 +5,9 @@ from functools import partial
 from manyways.core.cells import Cell, GradedRow, Grader
 from manyways.evals.evaluate import Evaluation, Graders, QuestionOutcome
 from manyways.optimizers.compiler import Compiled
-from manyways.programs.asking.live import LiveRow
-from manyways.programs.policies.base import Decision, Seen, replay
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.file import ProgramSpec
+from manyways.programs.policies.base import Decision, Responses, replay
+from manyways.programs.ways.row import LiveRow
 
 
 class _Remembering:
@@ -30,16 +30,16 @@ def recall(grade: Grader, cell: Cell) -> float | None:
     return grade.given.get((cell.answer, cell.text)) if isinstance(grade, _Remembering) else grade(cell)
 
 
-def seen_in(graded: GradedRow) -> Seen:
+def seen_in(graded: GradedRow) -> Responses:
     """Return a row's cells, with each answer's one rating shared by its replies, as in the search."""
     if not isinstance(row := graded.row, LiveRow):
-        return Seen()
+        return Responses()
     rated = {row.cells[way].key: row.ratings[way] for way in sorted(row.ratings)}
     shared = {way: rated[cell.key] for way, cell in row.cells.items() if cell.key in rated}
-    return Seen(row.cells, shared | row.ratings)
+    return Responses(row.cells, shared | row.ratings)
 
 
-def decision_on(spec: ProgramSpec, seen: Seen) -> Decision | None:
+def decision_on(spec: ProgramSpec, seen: Responses) -> Decision | None:
     """Replay the program, or return None if it wants a reply or a rating that was never paid for."""
     try:
         return replay(spec.policy, seen).abstain_below(spec.min_confidence)

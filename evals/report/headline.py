@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from manyways.core.intervals import PairedGain, wilson
 from manyways.evals.metrics import price_ratio
 from manyways.optimizers.targets import scored_targets
-from manyways.programs.spec import BEST_MODEL, COT, SELF_CONSISTENCY, Evidence, ProgramSpec
+from manyways.programs.file import BEST_MODEL, COT, SELF_CONSISTENCY, Evidence, ProgramSpec
 
 RIVALS = {BEST_MODEL: "the best single model", COT: "chain of thought", SELF_CONSISTENCY: "Self-Consistency"}
 _CHEAPER, _DEARER = 0.9, 1.25

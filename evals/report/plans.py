@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from manyways.programs.way import Way
+from manyways.programs.ways.prompt import Way
 
 Change = Literal["kept", "added", "reworded", "removed"]
 

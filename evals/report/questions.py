@@ -49,7 +49,7 @@ class ShownAnswer:
             return cls.graded(grade, decision.cell.answer)
         if decision.failed:
             return cls("failed", lost=is_lost(decision))
-        statuses = {cell.status for cell in decision.seen.cells.values()}
+        statuses = {cell.status for cell in decision.responses.cells.values()}
         return cls("truncated" if statuses == {"truncated"} else "abstained")
 
 

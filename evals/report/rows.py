@@ -14,18 +14,18 @@ from manyways.core.concurrency import map_in_order
 from manyways.core.task import Task
 from manyways.data.answering import QuestionFile, QuestionRow, write_answers
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
-from manyways.programs.asking.outputs import TRUNCATION_ADVICE
-from manyways.programs.asking.questions import whole_text
-from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.failures import is_lost
-from manyways.programs.policies.base import ABSTAIN, Decision, Seen
+from manyways.programs.policies.base import ABSTAIN, Decision, Responses
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.task.inputs import whole_text
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 logger = logging.getLogger(__name__)
 
 NamedValues = list[tuple[str, Any]]
 """Columns in order. Names that are taken are changed when the file is written."""
 
-_UNASKED = Decision(ABSTAIN, Seen(), 0)
+_UNASKED = Decision(ABSTAIN, Responses(), 0)
 
 
 def status_of(decision: Decision) -> str:
@@ -43,9 +43,9 @@ def answer_columns(
     cell, guess = decision.cell, decision.best_guess
     columns: NamedValues = [
         ("answer", cell.answer if cell else None),
-        ("confidence", shown(decision.verdict.confidence)),
+        ("confidence", shown(decision.pick.confidence)),
         ("status", status_of(decision)),
-        ("tokens", decision.seen.usage.tokens),
+        ("tokens", decision.responses.usage.tokens),
     ]
     if reasoning:
         columns.append(("reasoning", cell.text if cell else ""))
@@ -72,7 +72,7 @@ def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iter
         decision = outcome.decision
         grades = {} if is_lost(decision) else evaluation.field_grades(outcome)
         graded: NamedValues = [
-            ("cost", decision.seen.usage.cost),
+            ("cost", decision.responses.usage.cost),
             ("grade", outcome.score.grade),
             ("cause", outcome.cause),
         ]
@@ -127,11 +127,11 @@ async def answer_file(
         async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
             async for row, decision in solved:
                 writer.write(row.values, [value for _, value in columns(decision)])
-                usage = decision.seen.usage
+                usage = decision.responses.usage
                 statuses.update(
                     {status_of(decision): 1, "replies": usage.calls, "fallbacks": usage.fallbacks}
                 )
-                truncated += sum(cell.status == "truncated" for cell in decision.seen.cells.values())
+                truncated += sum(cell.status == "truncated" for cell in decision.responses.cells.values())
                 on_row()
     if truncated:
         logger.warning("%d replies %s", truncated, TRUNCATION_ADVICE)

@@ -7,8 +7,8 @@ from manyways.evals.report.search_charts import NAMES, front_chart, heat_tiles
 from manyways.evals.report.wording import name_of
 from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow
 from manyways.optimizers.recorded.tuning import Tuned
+from manyways.programs.file import PROGRAM
 from manyways.programs.policies.base import decide
-from manyways.programs.spec import PROGRAM
 
 
 async def tuning_page(tuned: Tuned, name: str, findings: str) -> str:

@@ -28,13 +28,14 @@ from manyways.optimizers.proposers.formats import FormatWays
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import split
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.outputs import gold_grader
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import method_named
 from manyways.programs.failures import Failures
-from manyways.programs.way import Way, chain_of_thought, samples
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles
+from manyways.programs.task.outputs import gold_grader
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import Way, chain_of_thought, samples
+from manyways.programs.ways.row import LiveRow
 
 logger = logging.getLogger(__name__)
 
@@ -157,9 +158,9 @@ class Experiment:
     ) -> FilledTable:
         """Ask every way on every example."""
         settings = self.settings[FORMAT_ADAPTER]
-        live = LiveTable(self.task, ways, JudgeSpec(prompts=settings.prompts), self.roles)
+        live = Panel(self.task, ways, JudgeSpec(prompts=settings.prompts), self.roles)
         rows = [
-            GradedRow(e.id, live.row(e.question), gold_grader(self.task, e, settings.metric))
+            GradedRow(e.id, LiveRow(live, e.question), gold_grader(self.task, e, settings.metric))
             for e in examples
         ]
         return await fill(list(live.ways), rows, rated=rated, width=self.roles.width)

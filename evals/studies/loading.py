@@ -17,7 +17,7 @@ from manyways.evals.studies.analyses.registry import ANALYSES
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.file import DataEntry, Study
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 
 logger = logging.getLogger(__name__)
 

@@ -29,7 +29,7 @@ from manyways.evals.studies.tables import (
     section_blocks,
 )
 from manyways.optimizers.recorded.export import recorded_table
-from manyways.programs.spec import write_spec
+from manyways.programs.file import write_spec
 
 VERSION = 1
 JSON, MARKDOWN, OUTCOMES = "results.json", "results.md", "outcomes.csv"
@@ -199,6 +199,6 @@ def write_artifacts(data: Experiment, folder: Path) -> None:
         return
     write_spec(compiled.spec, path_of(data, PROGRAM, folder))
     if compiled.fit and metric_of(compiled.spec) == "accuracy":  # a recording holds no partial credit
-        ways = [way.traits for way in compiled.spec.ways]
+        ways = [way.tags for way in compiled.spec.ways]
         table = recorded_table(compiled.fit, ways, compiled.dev_rows, data.task.answer_type)
         write_atomically(path_of(data, DEV_TABLE, folder), table)

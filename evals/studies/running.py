@@ -26,8 +26,8 @@ from manyways.evals.studies.results import (
 )
 from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.forecast.workload import Workload
-from manyways.programs.asking.outputs import TRUNCATION_ADVICE
 from manyways.programs.failures import check_side_by_side
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 _PICKING = "picking hard questions"
 _UNDER_WAY = "The study had not ended when this was written."

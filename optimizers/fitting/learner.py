@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from manyways.core.cells import WayTraits
+from manyways.core.cells import Tags
 from manyways.core.errors import OUTAGE
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import TrialParams, is_plain
@@ -69,7 +69,7 @@ class Learner:
 
     @cached_property
     def _by_scores(self) -> list[str]:
-        return self._by_equation5([_scored(row, row.seen.scores()) for row in self.table.rows])
+        return self._by_equation5([_scored(row, row.responses.scores()) for row in self.table.rows])
 
     def _by_equation5(self, questions: list[dict[str, Scored]]) -> list[str]:
         """Return the ways that the greedy pass keeps and then, for a larger set, those it passed over."""
@@ -81,26 +81,26 @@ def _scored(row: FilledRow, scores: Mapping[str, float]) -> dict[str, Scored]:
     """Pair each answer with its score. One that was not rated, because nothing disputed it, scores 1."""
     return {
         way: Scored.of(cell.key, scores.get(way, 1.0))
-        for way, cell in row.seen.cells.items()
+        for way, cell in row.responses.cells.items()
         if cell.status != "failed" or cell.reason != OUTAGE
     }
 
 
-def _is_wanted(way: WayTraits, params: TrialParams) -> bool:
+def _is_wanted(way: Tags, params: TrialParams) -> bool:
     if is_plain(way):
         return params.plain_ways > 0
-    return params.format_set_size > 0 if way.kind == "format" else way.depth == params.refine_depth
+    return params.format_set_size > 0 if way.format else way.depth == params.refine_depth
 
 
-def _best_of_each_kind(ranking: Sequence[WayTraits], params: TrialParams) -> tuple[str, ...]:
+def _best_of_each_kind(ranking: Sequence[Tags], params: TrialParams) -> tuple[str, ...]:
     """Return the best ranked formats and plain ways, as many as the trial allows, and its plans."""
-    formats = list(dict.fromkeys(way.family for way in ranking if way.kind == "format"))
+    formats = list(dict.fromkeys(way.format for way in ranking if way.format))
     places: Counter[str | None] = Counter(dict.fromkeys(formats[: params.format_set_size], params.samples))
     places[None] = params.plain_ways
     chosen = []
     for way in ranking:
-        group = None if is_plain(way) else way.family
-        if way.kind == "plan" or places[group] > 0:
+        group = way.format
+        if way.depth is not None or places[group] > 0:
             chosen.append(way.name)
             places[group] -= 1
     return tuple(chosen)
@@ -118,9 +118,9 @@ class _ForwardSelection:
         self._prior = np.zeros(self._smoothed.shape)
         for question, row in enumerate(table.rows):
             for column, (way, family) in enumerate(zip(table.ways, families, strict=True)):
-                if (cell := row.seen.cells[way.name]).key is not None:
+                if (cell := row.responses.cells[way.name]).key is not None:
                     self._weight[question, column] = votes.weight(family, cell)
-                    self._prior[question, column] = votes.prior(cell.key, row.seen.field_name)
+                    self._prior[question, column] = votes.prior(cell.key, row.responses.field_name)
 
     def order(self, ways: Collection[str], prices: Floats | None) -> list[str]:
         table, smoothed = self._table, self._smoothed

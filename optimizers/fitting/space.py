@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from manyways.core.cells import WayTraits
+from manyways.core.cells import Tags
 from manyways.core.errors import InputError
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings, Selector
 
@@ -53,20 +53,20 @@ class TrialParams:
         )
 
 
-def is_plain(way: WayTraits) -> bool:
-    return way.kind in ("cot", "direct")
+def is_plain(way: Tags) -> bool:
+    return way.format is None and way.depth is None
 
 
-def format_families(ways: Sequence[WayTraits]) -> Counter[str]:
+def format_families(ways: Sequence[Tags]) -> Counter[str]:
     """Count the samples of each format."""
-    return Counter(way.family for way in ways if way.kind == "format")
+    return Counter(way.format for way in ways if way.format)
 
 
-def plan_depths(ways: Sequence[WayTraits]) -> list[int]:
+def plan_depths(ways: Sequence[Tags]) -> list[int]:
     return sorted({way.depth for way in ways if way.depth is not None})
 
 
-def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+def allowed_ways(ways: Sequence[Tags], settings: SearchSettings) -> list[Tags]:
     """Return the ways that the pins leave, so that no other is paid for, or refuse an impossible pin."""
     sizes, depths, selector = settings.sizes, settings.depths, settings.pinned_selector
     if sizes and sizes[-1] > len(format_families(ways)):
@@ -91,7 +91,7 @@ def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[Wa
     allowed = [
         way
         for way in ways
-        if not (sizes == (0,) and way.kind == "format") and (not depths or way.depth in (None, *depths))
+        if not (sizes == (0,) and way.format) and (not depths or way.depth in (None, *depths))
     ]
     if not allowed:
         raise InputError(
@@ -103,9 +103,7 @@ def allowed_ways(ways: Sequence[WayTraits], settings: SearchSettings) -> list[Wa
 class SearchSpace:
     """The values that each parameter of a trial may take."""
 
-    def __init__(
-        self, ways: Sequence[WayTraits], settings: SearchSettings, *, judge: bool, priced: bool
-    ) -> None:
+    def __init__(self, ways: Sequence[Tags], settings: SearchSettings, *, judge: bool, priced: bool) -> None:
         """List the choices. `judge` says that ratings are at hand, and `priced` that prices differ."""
         self._settings = settings
         formats, depths, plain = format_families(ways), plan_depths(ways), sum(map(is_plain, ways))
@@ -127,9 +125,9 @@ class SearchSpace:
         if settings.sizes:
             self.choices["format_set_size"] = tuple(size for size in settings.sizes if size >= least)
 
-    def alone(self, way: WayTraits) -> TrialParams | None:
+    def alone(self, way: Tags) -> TrialParams | None:
         """Return the parameters that describe one way by itself, or None if the pins rule that out."""
-        params = TrialParams("vote", int(way.kind == "format"), way.depth, int(is_plain(way)))
+        params = TrialParams("vote", int(bool(way.format)), way.depth, int(is_plain(way)))
         pinnable = ("selector", "format_set_size", "refine_depth")
         allowed = all(getattr(params, name) in self.choices[name] for name in pinnable)
         return params if allowed and self._settings.method == "auto" else None

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.core.cells import Cell, GradedRow, Grader, WayTraits
+from manyways.core.cells import Cell, GradedRow, Grader, Tags
 from manyways.core.errors import OUTAGE, CapReached
 from manyways.core.usage import Usage
 from manyways.optimizers.fitting.settings import Unit
-from manyways.programs.policies.base import Decision, Seen
+from manyways.programs.policies.base import Decision, Responses
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -27,7 +27,7 @@ def spending(usage: Usage, unit: Unit) -> float:
 class FilledRow:
     """One dev question: a cell for every way, the ratings that there are, and each way's grade."""
 
-    seen: Seen
+    responses: Responses
     grades: Mapping[str, float]
     source: GradedRow = field(repr=False, compare=False)
     _graded: dict[tuple[str | None, str | None], float] = field(
@@ -37,11 +37,11 @@ class FilledRow:
 
     def answers(self) -> dict[str, float]:
         """Return the grade of each distinct answer, by the first way that gave it."""
-        return {ways[0]: self.grades[ways[0]] for ways in self.seen.ways_by_answer().values()}
+        return {ways[0]: self.grades[ways[0]] for ways in self.responses.ways_by_answer().values()}
 
     def grade(self, decision: Decision) -> float:
         """Return a decision's grade. Only a record assembled from several replies is new to the grader."""
-        if (way := decision.verdict.way) is None:
+        if (way := decision.pick.way) is None:
             return 0.0
         if decision.guess is not None:
             # Past a cap, a metric that calls a model cannot grade it, and the closest reply stands in.
@@ -62,7 +62,7 @@ class FilledRow:
             FilledRow(
                 part, {way: self.grade_field(name, c, way) for way, c in part.cells.items()}, self.source
             )
-            for name, part in self.seen.by_field().items()
+            for name, part in self.responses.by_field().items()
         ]
 
     def _grade_once(self, grader: Grader, cell: Cell, name: str | None = None) -> float:
@@ -75,7 +75,7 @@ class FilledRow:
 class Table:
     """A block of questions by ways in which every cell is filled. Its arrays are questions by ways."""
 
-    ways: tuple[WayTraits, ...]
+    ways: tuple[Tags, ...]
     rows: tuple[FilledRow, ...]
     by_class: bool = False
     """Whether the score is macro-F1, in which every class counts alike."""
@@ -107,7 +107,9 @@ class Table:
         rows = []
         for row in self.rows:
             numbers: dict[str | None, int] = {None: -1}
-            rows.append([numbers.setdefault(row.seen.cells[way].key, len(numbers)) for way in self.names])
+            rows.append(
+                [numbers.setdefault(row.responses.cells[way].key, len(numbers)) for way in self.names]
+            )
         return np.array(rows, dtype=np.int64)
 
     @cached_property
@@ -116,12 +118,14 @@ class Table:
 
     @cached_property
     def failed(self) -> Flags:
-        return np.array([[row.seen.cells[way].status == "failed" for way in self.names] for row in self.rows])
+        return np.array(
+            [[row.responses.cells[way].status == "failed" for way in self.names] for row in self.rows]
+        )
 
     @cached_property
     def lost(self) -> Flags:
         """The failed cells that say nothing of their way, since an outage took them. The others score 0."""
-        reasons = [[row.seen.cells[way].reason == OUTAGE for way in self.names] for row in self.rows]
+        reasons = [[row.responses.cells[way].reason == OUTAGE for way in self.names] for row in self.rows]
         lost: Flags = self.failed & np.array(reasons)
         return lost
 
@@ -133,15 +137,15 @@ class Table:
         return np.array([len(classes) / (len(sizes) * sizes[name]) for name in classes])
 
     @property
-    def best_way(self) -> WayTraits:
+    def best_way(self) -> Tags:
         """The way that scores most by itself, on the questions that it did not lose to an outage."""
         scores = self.importance @ self.grades / np.maximum(self.importance @ ~self.lost, 1e-9)
         return self.ways[int(scores.argmax())]
 
     def unit(self, wanted: Unit) -> Unit:
         """Return the unit asked for or, where the cells do not tell it, the next best."""
-        usages = [cell.usage for row in self.rows for cell in row.seen.cells.values()]
-        usages += [rating.usage for row in self.rows for rating in row.seen.ratings.values()]
+        usages = [cell.usage for row in self.rows for cell in row.responses.cells.values()]
+        usages += [rating.usage for row in self.rows for rating in row.responses.ratings.values()]
         if wanted == "money" and all(u.cost is not None for u in usages) and any(u.cost for u in usages):
             return "money"
         return "tokens" if wanted != "calls" and any(usage.tokens for usage in usages) else "calls"
@@ -149,6 +153,8 @@ class Table:
     def prices(self, wanted: Unit) -> Floats:
         """Return what each way spends on a question. A free way counts as very cheap, so ratios exist."""
         unit = self.unit(wanted)
-        spent = np.array([[spending(row.seen.cells[w].usage, unit) for w in self.names] for row in self.rows])
+        spent = np.array(
+            [[spending(row.responses.cells[w].usage, unit) for w in self.names] for row in self.rows]
+        )
         means: Floats = spent.sum(axis=0) / np.maximum((~self.failed).sum(axis=0), 1)
         return np.maximum(means, (means.max() or 1.0) / 1000)

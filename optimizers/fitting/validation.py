@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from manyways.core.cells import WayTraits
+from manyways.core.cells import Tags
 from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
@@ -134,7 +134,7 @@ class CrossValidation:
             self._measured[params] = self._replay(params, self._whole.policy(params), by_fold)
         return self._measured[params]
 
-    def measure_alone(self, params: TrialParams, pick: Callable[[Table], WayTraits]) -> TrialResult:
+    def measure_alone(self, params: TrialParams, pick: Callable[[Table], Tags]) -> TrialResult:
         """Measure the single way that `pick` takes from each fold, and report it under `params`."""
         final, *by_fold = (Vote(ways=(pick(each.table).name,)) for each in (self._whole, *self._learners))
         return self._replay(params, final, by_fold)
@@ -142,7 +142,7 @@ class CrossValidation:
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
         table, n = self.table, len(self.table.rows)
         decisions = [
-            replay(by_fold[fold], row.seen) for fold, row in zip(self._folds, table.rows, strict=True)
+            replay(by_fold[fold], row.responses) for fold, row in zip(self._folds, table.rows, strict=True)
         ]
         grades = np.array([row.grade(decision) for row, decision in zip(table.rows, decisions, strict=True)])
         counted = np.array([not is_lost(decision) for decision in decisions])
@@ -153,7 +153,7 @@ class CrossValidation:
             smoothed[counted] = _parts_of_macro_f1(*classes)
             accuracy = float(smoothed[counted].mean())
         elif table.by_field is table:
-            ways = [decision.verdict.way for decision in decisions]
+            ways = [decision.pick.way for decision in decisions]
             smoothed = np.array(
                 [self._smoothed[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
             )
@@ -186,8 +186,8 @@ def _folds(table: Table) -> list[int]:
 
 def _stated(row: FilledRow, decision: Decision, grade: float) -> tuple[_Stated, ...]:
     # Plain tuples of numbers, which the garbage collector soon ignores: a search keeps very many.
-    if not decision.field_confidence or not (record := decision.cell) or not (way := decision.verdict.way):
-        return ((None, decision.verdict.confidence, grade),)
+    if not decision.field_confidence or not (record := decision.cell) or not (way := decision.pick.way):
+        return ((None, decision.pick.confidence, grade),)
     return tuple(
         (name, confidence, row.grade_field(name, record.fields.get(name), way))
         for name, confidence in decision.field_confidence.items()
@@ -210,7 +210,7 @@ def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list
 
 def _usage(row: FilledRow, decision: Decision) -> tuple[int, int, float]:
     """Return a question's tokens, calls and cost (NaN if unknown), faster than adding Usage objects would."""
-    tokens, calls, cost, seen = 0, 0, 0.0, decision.seen
+    tokens, calls, cost, seen = 0, 0, 0.0, decision.responses
     if row.source.spending:
         usages = [row.source.usage(seen.usage, decision.best_guess)]
     else:

@@ -24,7 +24,7 @@ from manyways.optimizers.search import first_rows, most_calls
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES
-from manyways.programs.way import Way, chain_of_thought
+from manyways.programs.ways.prompt import Way, chain_of_thought
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled, Compiler
@@ -136,8 +136,8 @@ def _searching(
     settings = config.settings
     # A refinement that changes nothing is not asked.
     sure = [way for way in ways if not way.depth or way.depth in settings.depths] or ways
-    least, _ = most_calls([way.traits for way in sure], len(dev), settings)
-    _, most = most_calls([way.traits for way in ways], len(dev), settings)
+    least, _ = most_calls([way.tags for way in sure], len(dev), settings)
+    _, most = most_calls([way.tags for way in ways], len(dev), settings)
     share = most.cells / len(ways)
     loads = [
         # A way that may be the costliest is bounded by every question, not by its share of the budget.
@@ -171,7 +171,7 @@ def _checking(
         )
         for way in ways
     ]
-    _, searched = most_calls([way.traits for way in ways], 1, config.settings)
+    _, searched = most_calls([way.tags for way in ways], 1, config.settings)
     ratings = of_judge(config.judge, 0, count * most * bool(searched.ratings), stage=UNSEEN)
     return [*loads, replace(ratings, expected=0)]
 
@@ -199,7 +199,7 @@ def _baselines(
 
 
 def _ways_to_race(ways: Sequence[Way], settings: CompileSettings) -> list[Way]:
-    allowed = {traits.name for traits in allowed_ways([way.traits for way in ways], settings)}
+    allowed = {traits.name for traits in allowed_ways([way.tags for way in ways], settings)}
     return [way for way in ways if way.name in allowed]
 
 

@@ -20,8 +20,8 @@ from manyways.optimizers.forecast.lengths import (
     with_stored,
 )
 from manyways.optimizers.forecast.workload import Workload
-from manyways.programs.asking.questions import whole_text
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
+from manyways.programs.task.inputs import whole_text
 
 _TEMPLATE_TOKENS = 64
 """What a chat template adds to a prompt, at most."""

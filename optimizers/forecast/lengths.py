@@ -10,8 +10,8 @@ from typing import Self
 from manyways.core.task import Question, Task
 from manyways.models.engine import Model
 from manyways.optimizers.forecast.workload import DIRECT_LENGTH, Workload
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.solver import Solver
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.solver import Solver
 
 BYTES_PER_TOKEN = 4
 CHAIN_OF_THOUGHT_TOKENS = 250.0

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from manyways.core.task import Task
 from manyways.optimizers.forecast.workload import ANSWERING, SETTING_UP, Workload, of_judge, of_plans, of_way
-from manyways.programs.asking.formats import ReasoningFormat
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.standalone import EXAMPLES_SHOWN
 from manyways.programs.baselines import dtv, flextaf, multipot, sampling, self_discover, tree_of_thought
 from manyways.programs.baselines.methods import method_named
-from manyways.programs.way import Way, WayOptions, chain_of_thought, direct, samples
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.programs.teaching.method import EXAMPLES_SHOWN
+from manyways.programs.ways.prompt import Way, WayOptions, chain_of_thought, direct, samples
 from manyways.signatures.baselines.clsp import LANGUAGES
 
 _ANY_TASK = Task("", "text")

@@ -11,7 +11,7 @@ from manyways.core.cells import Cell, GradedRow, Rating
 from manyways.core.concurrency import gather
 from manyways.core.usage import Usage
 from manyways.optimizers.forecast.workload import Workload
-from manyways.programs.way import Way
+from manyways.programs.ways.prompt import Way
 
 USUAL_DISSENT = 0.2
 """The chance that two ways answer a question differently, until replies show it."""

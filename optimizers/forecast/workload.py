@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from manyways.core.task import Question
 from manyways.core.usage import Usage
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.roles import Role
-from manyways.programs.policies.base import Seen, Wave
-from manyways.programs.spec import ProgramSpec
-from manyways.programs.way import Way
+from manyways.programs.file import ProgramSpec
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Role
+from manyways.programs.policies.base import Batch, Responses
+from manyways.programs.ways.prompt import Way
 
 SETTING_UP, ANSWERING, JUDGING = "set-up", "answers", "scores"
 
@@ -100,8 +100,8 @@ def of_judge(judge: JudgeSpec, least: float, most: float, *, stage: str = JUDGIN
 
 def of_program(spec: ProgramSpec, questions: int) -> list[Workload]:
     """List a program's calls. Its first wave is certain, and at most every way is asked and rated."""
-    opening = spec.policy.step(Seen())
-    certain = opening.ask if isinstance(opening, Wave) else ()
+    opening = spec.policy.step(Responses())
+    certain = opening.ask if isinstance(opening, Batch) else ()
     loads = [of_way(way, questions * (way.name in certain), questions) for way in spec.ways_in_use]
     if spec.policy.uses_judge:
         loads.append(of_judge(spec.judge, 0, questions * len(loads)))

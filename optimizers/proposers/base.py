@@ -14,8 +14,8 @@ from manyways.core.concurrency import gather
 from manyways.core.task import Example, Question, Task
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.asking.roles import Roles
-from manyways.programs.way import Way
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.prompt import Way
 
 
 class GradedReply(NamedTuple):

@@ -6,9 +6,9 @@ from manyways.core.task import Question
 from manyways.optimizers.forecast.methods import writing_formats
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
-from manyways.programs.asking.formats import ReasoningFormat, library_formats
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.way import STAND_IN, Way
+from manyways.programs.teaching.formats import ReasoningFormat, library_formats
+from manyways.programs.ways.prompt import STAND_IN, Way
 
 _FIRST_GENERATED = 3
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
-from manyways.programs.way import Way
+from manyways.programs.ways.prompt import Way
 
 _PROMOTED = 3
 

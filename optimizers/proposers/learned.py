@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from manyways.core.thoughts import without_thoughts
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import GradedReply, Proposer, TeachingSet, variant
-from manyways.programs.asking.questions import prompt_inputs
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
-from manyways.programs.way import Way
+from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.ways.prompt import Way
 
 MOST_TRAINING_QUESTIONS = 24
 _LEARNING = "learning"

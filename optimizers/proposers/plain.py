@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from manyways.core.task import Task
 from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.way import Way, chain_of_thought, direct, samples, stating_confidence, terse
+from manyways.programs.ways.prompt import Way, chain_of_thought, direct, samples, stating_confidence, terse
 
 MOST_BASELINE_SAMPLES = 40
 _SEARCHED_SAMPLES = 4

@@ -6,7 +6,7 @@ from manyways.optimizers.forecast.methods import writing_plans
 from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.programs.auto_evolve import AutoEvolve
-from manyways.programs.way import Way, planned
+from manyways.programs.ways.prompt import Way, planned
 
 
 class PlanWays(Proposer):

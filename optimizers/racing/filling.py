@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import Self
 
-from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
+from manyways.core.cells import Cell, GradedRow, Rating, Tags
 from manyways.core.concurrency import cancel
 from manyways.core.errors import CapReached
 from manyways.optimizers.fitting.table import FilledRow, Table
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Responses
 
 CellId = tuple[int, str]
 """A question's number and a way's name."""
@@ -40,7 +40,7 @@ class PartialTable:
     async def __aexit__(self, *_: object) -> None:
         await cancel(self._running)
 
-    async def start(self, questions: range, ways: Sequence[WayTraits]) -> None:
+    async def start(self, questions: range, ways: Sequence[Tags]) -> None:
         """Start these cells. Returns when the last has been started, not when it is filled."""
         for first in range(0, len(questions), _BLOCK):
             for way in ways:
@@ -63,11 +63,11 @@ class PartialTable:
         if self._error:
             raise self._error
 
-    def complete(self, questions: Iterable[int], ways: Sequence[WayTraits]) -> list[int]:
+    def complete(self, questions: Iterable[int], ways: Sequence[Tags]) -> list[int]:
         """Return the questions on which all these ways have been paid for."""
         return [question for question in questions if all(self._is_filled((question, w.name)) for w in ways)]
 
-    async def table(self, questions: Sequence[int], ways: Sequence[WayTraits]) -> Table:
+    async def table(self, questions: Sequence[int], ways: Sequence[Tags]) -> Table:
         """Grade a block, in a thread and row by row: a user's metric may be slow, and not thread-safe.
 
         A metric may call a model too. The questions that a cap keeps it from grading are left out.
@@ -81,7 +81,7 @@ class PartialTable:
                     self.stopped = self.stopped or cap
         return Table(tuple(ways), tuple(rows), self._by_class)
 
-    def _row(self, question: int, ways: Sequence[WayTraits]) -> FilledRow:
+    def _row(self, question: int, ways: Sequence[Tags]) -> FilledRow:
         cells = {way.name: self.cells[question, way.name] for way in ways}
         for way, cell in cells.items():
             if (question, way) not in self._grades:
@@ -90,7 +90,9 @@ class PartialTable:
                 )
         ratings = {way: self.ratings[question, way] for way in cells if (question, way) in self.ratings}
         return FilledRow(
-            Seen(cells, ratings), {way: self._grades[question, way] for way in cells}, self.rows[question]
+            Responses(cells, ratings),
+            {way: self._grades[question, way] for way in cells},
+            self.rows[question],
         )
 
     def _is_filled(self, cell_id: CellId) -> bool:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from manyways.optimizers.fitting.table import FilledRow, Table
 from manyways.optimizers.racing.filling import CellId, PartialTable
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Responses
 
 # Only a question with both a right and a wrong answer tests the judge.
 _FEWEST_TESTS = 4
@@ -48,7 +48,7 @@ async def try_judge(
 
     await paid.rate(cell_ids(disputes))
     if every_reply:
-        groups = ((n, ways) for n in disputes for ways in table.rows[n].seen.ways_by_answer().values())
+        groups = ((n, ways) for n in disputes for ways in table.rows[n].responses.ways_by_answer().values())
         await paid.rate((questions[n], way) for n, ways in groups for way in ways)
     if paid.stopped:
         return None, None
@@ -65,11 +65,11 @@ def _concordance(paid: PartialTable, question: int, answers: dict[str, float]) -
 
 def _share_ratings(row: FilledRow) -> FilledRow:
     """Let an answer's one rating stand in for its other replies, which a policy may meet first."""
-    own = row.seen.ratings
+    own = row.responses.ratings
     shared = {
         way: own.get(way, own[ways[0]])
-        for ways in row.seen.ways_by_answer().values()
+        for ways in row.responses.ways_by_answer().values()
         if ways[0] in own
         for way in ways
     }
-    return replace(row, seen=Seen(row.seen.cells, shared))
+    return replace(row, responses=Responses(row.responses.cells, shared))

@@ -11,7 +11,7 @@ from itertools import chain
 
 import numpy as np
 
-from manyways.core.cells import WayTraits
+from manyways.core.cells import Tags
 from manyways.core.concurrency import cancel
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.settings import SearchSettings
@@ -52,7 +52,7 @@ class RaceSchedule:
     """The budget leaves no fewer questions."""
 
     @classmethod
-    def plan(cls, ways: Sequence[WayTraits], questions: int, settings: SearchSettings) -> "RaceSchedule":
+    def plan(cls, ways: Sequence[Tags], questions: int, settings: SearchSettings) -> "RaceSchedule":
         formats = min(len(format_families(ways)), max((_FEWEST_FORMATS, *settings.sizes)))
         fewest = min(len(ways), max(_FEWEST_WAYS, 1 + formats + len(plan_depths(ways))))
         races = settings.race and settings.method == "auto"
@@ -88,7 +88,7 @@ class RaceSchedule:
         return self.questions * max(self.ways // 2, self.fewest)
 
 
-async def race(paid: PartialTable, ways: list[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+async def race(paid: PartialTable, ways: list[Tags], settings: SearchSettings) -> list[Tags]:
     """Fill the table, and return the ways that stayed to the end."""
     schedule = RaceSchedule.plan(ways, len(paid.rows), settings)
     done = filled = 0
@@ -114,10 +114,10 @@ async def _survivors(
     paid: PartialTable,
     calls: set[asyncio.Task[None]],
     evidence: int,
-    ways: list[WayTraits],
+    ways: list[Tags],
     schedule: RaceSchedule,
     settings: SearchSettings,
-) -> list[WayTraits]:
+) -> list[Tags]:
     await paid.wait(calls)
     table = await paid.table(paid.complete(range(evidence), ways), ways)
     if len(table.rows) < evidence:
@@ -138,7 +138,7 @@ def _weak_families(table: Table) -> set[str]:
     }
 
 
-def _by_usefulness(table: Table, settings: SearchSettings) -> list[WayTraits]:
+def _by_usefulness(table: Table, settings: SearchSettings) -> list[Tags]:
     """Rank the ways: the first, those that the grid needs, then by what they add and add per price."""
     learner = Learner(table, settings)
     orders = [learner.order(table.names, per_price=per_price) for per_price in (False, True)]
@@ -147,13 +147,13 @@ def _by_usefulness(table: Table, settings: SearchSettings) -> list[WayTraits]:
     return list(dict.fromkeys([table.ways[0], *_for_the_grid(ranking, settings), *ranking]))
 
 
-def _for_the_grid(ranking: Sequence[WayTraits], settings: SearchSettings) -> list[WayTraits]:
+def _for_the_grid(ranking: Sequence[Tags], settings: SearchSettings) -> list[Tags]:
     """Return the best way of each of the best formats, and of each depth."""
-    formats: dict[str, WayTraits] = {}
-    depths: dict[int, WayTraits] = {}
+    formats: dict[str, Tags] = {}
+    depths: dict[int, Tags] = {}
     for way in ranking:
-        if way.kind == "format":
-            formats.setdefault(way.family, way)
+        if way.format:
+            formats.setdefault(way.format, way)
         elif way.depth is not None:
             depths.setdefault(way.depth, way)
     return [*list(formats.values())[: max((_FEWEST_FORMATS, *settings.sizes))], *depths.values()]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from manyways.core.cells import GradedRow, WayTraits
+from manyways.core.cells import GradedRow, Tags
 from manyways.core.task import AnswerType
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.recorded.recording import Candidate, RecordedQuestion
 
 
-def recorded_table(fit: Fit, ways: Sequence[WayTraits], rows: Sequence[GradedRow], kind: AnswerType) -> str:
+def recorded_table(fit: Fit, ways: Sequence[Tags], rows: Sequence[GradedRow], kind: AnswerType) -> str:
     """Write the table as JSON Lines, with each question's id but neither its text nor its gold answer.
 
     A recording reads a missing reply as a free abstention, so the ways that the race dropped are left out,
@@ -24,11 +24,11 @@ def recorded_table(fit: Fit, ways: Sequence[WayTraits], rows: Sequence[GradedRow
     return "".join(record.model_dump_json(exclude_defaults=True) + "\n" for record in records)
 
 
-def _candidate(fit: Fit, row: GradedRow, way: WayTraits) -> Candidate:
+def _candidate(fit: Fit, row: GradedRow, way: Tags) -> Candidate:
     cell, rating = fit.cells[row.id, way.name], fit.ratings.get((row.id, way.name))
     return Candidate(
         format=way.family,
-        way_kind=way.kind,
+        way_kind="format" if way.format else "cot" if way.depth is None else "plan",
         refine_depth=way.depth,
         text=cell.text,
         answer=cell.answer or "",

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean, pstdev
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from manyways.answers import canonical, extract, infer_type, options_in
-from manyways.core.cells import Cell, GradedRow, Rating, WayKind, WayTraits
+from manyways.core.cells import Cell, GradedRow, Rating, Tags
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType
 from manyways.core.twins import bare_texts
@@ -40,7 +40,7 @@ class Candidate(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Text = Field(min_length=1)
-    way_kind: WayKind = "format"
+    way_kind: Literal["direct", "cot", "format", "plan"] = "format"
     refine_depth: Annotated[int | None, Field(ge=0), _Blankable] = None
     text: Text = ""
     answer: Text = ""
@@ -60,9 +60,10 @@ class Candidate(BaseModel):
     def _only_finite(cls, score: float | None) -> float | None:
         return score if score is not None and math.isfinite(score) else None
 
-    def traits(self, sample: int) -> WayTraits:
+    def tags(self, sample: int) -> Tags:
         depth = (self.refine_depth or 0) if self.way_kind == "plan" else None
-        return WayTraits(way_name(self.format, sample), self.way_kind, self.format, depth)
+        format_ = self.format if self.way_kind == "format" else None
+        return Tags(way_name(self.format, sample), self.format, format_, depth)
 
 
 class RecordedQuestion(BaseModel):
@@ -137,7 +138,7 @@ class Recording:
             samples |= Counter(candidate.format for candidate in record.candidates)
         by_format = {candidate.format: candidate for candidate in candidates}
         self.ways = tuple(
-            by_format[format_].traits(sample)
+            by_format[format_].tags(sample)
             for sample in range(1, max(samples.values(), default=0) + 1)
             for format_, count in samples.items()
             if sample <= count

@@ -140,16 +140,20 @@ async def predict(
         # A question that has none of the policy's ways is still answered, by its first candidate.
         stranded = row.positions and row.positions.keys().isdisjoint(policy.ways)
         decision = await decide(Vote(ways=tuple(row.positions)[:1]) if stranded else policy, row)
-        cell, usage, graded = decision.abstain_below(min_confidence).cell, decision.seen.usage, row.graded()
+        cell, usage, graded = (
+            decision.abstain_below(min_confidence).cell,
+            decision.responses.usage,
+            row.graded(),
+        )
         predictions.append(
             RecordedAnswer(
                 id=record.id,
                 answer=None if cell is None else cell.answer,
-                used=tuple(row.positions[way] for way in decision.seen.cells if way in row.positions),
+                used=tuple(row.positions[way] for way in decision.responses.cells if way in row.positions),
                 calls=usage.calls,
                 tokens=usage.tokens,
-                waves=decision.waves,
-                confidence=decision.verdict.confidence,
+                waves=decision.batches,
+                confidence=decision.pick.confidence,
                 right=(cell is not None and graded.grade(cell) == 1) if record.is_graded else None,
                 cost=usage.cost if recording.has_costs else None,
                 key=None if cell is None else cell.key,
@@ -196,7 +200,7 @@ def _settings(recording: Recording, pairs: Mapping[str, object]) -> SearchSettin
             unit,
             ", ".join(recording.unpriced),
         )
-    if settings.method == "auto-evolve" and not any(way.kind == "plan" for way in recording.ways):
+    if settings.method == "auto-evolve" and not any(way.depth is not None for way in recording.ways):
         raise InputError(
             "This table has formats and no refine depths. Use the method auto or format-adapter."
         )

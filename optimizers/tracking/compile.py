@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from manyways.optimizers.compiler import Compiled
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, score, spending
-from manyways.programs.asking.roles import Roles
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.file import ProgramSpec
+from manyways.programs.lm.roles import Roles
 
 
 def compile_record(
@@ -101,8 +101,8 @@ def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
 
 
 def _files(spec: ProgramSpec) -> dict[str, str]:
-    formats = {way.name: way.instruction for way in spec.ways if way.kind == "format"}
-    plans = {way.name: way.plan for way in spec.ways if way.kind == "plan"}
+    formats = {way.name: way.instruction for way in spec.ways if way.format}
+    plans = {way.name: way.plan for way in spec.ways if way.depth is not None}
     return {
         "program.json": spec.to_json(),
         "formats.json": json.dumps(formats, indent=2, ensure_ascii=False),

@@ -10,18 +10,18 @@ from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
-from manyways.programs.asking.questions import whole_text
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.solver import failed, read
-from manyways.programs.asking.step import Step
-from manyways.programs.policies.base import ABSTAIN, Decision, Seen
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
+from manyways.programs.policies.base import ABSTAIN, Decision, Responses
 from manyways.programs.policies.vote import Vote, plurality
-from manyways.programs.way import CodeLanguage
+from manyways.programs.task.inputs import whole_text
+from manyways.programs.ways.prompt import CodeLanguage
+from manyways.programs.ways.solver import failed, read
 from manyways.signatures.answer import ending
 
 
 @dataclass(frozen=True)
-class SeenWithOverhead(Seen):
+class ResponsesWithOverhead(Responses):
     """Candidate answers, and the cost of the calls around them that give none, such as plans and votes."""
 
     overhead: Usage = field(default_factory=Usage)
@@ -65,19 +65,19 @@ class QuestionCalls:
         step.report(reply, cell, language or "prose", self._question)
         return cell
 
-    def vote(self, cells: Mapping[str, Cell], *, waves: int) -> Decision:
-        """Give the most frequent answer. `waves` counts the rounds of calls that waited on one another."""
-        return self.decide(cells, plurality(Seen(cells).ways_by_answer().values()), waves=waves)
+    def vote(self, cells: Mapping[str, Cell], *, batches: int) -> Decision:
+        """Give the most frequent answer. `batches` counts the rounds of calls that waited on one another."""
+        return self.decide(cells, plurality(Responses(cells).ways_by_answer().values()), batches=batches)
 
-    def decide(self, cells: Mapping[str, Cell], backers: list[str], *, waves: int) -> Decision:
+    def decide(self, cells: Mapping[str, Cell], backers: list[str], *, batches: int) -> Decision:
         """Give the answer of the first of `backers`, the candidates that agree on it."""
-        seen = SeenWithOverhead(cells, overhead=self._overhead)
-        return Decision(Vote(ways=tuple(cells)).verdict(backers, seen), seen, waves)
+        responses = ResponsesWithOverhead(cells, overhead=self._overhead)
+        return Decision(Vote(ways=tuple(cells)).pick(backers, responses), responses, batches)
 
-    def give_up(self, stage: str, cells: Mapping[str, Cell], *, waves: int) -> Decision:
+    def give_up(self, stage: str, cells: Mapping[str, Cell], *, batches: int) -> Decision:
         """Abstain because failed calls kept the method from choosing, which is neither right nor wrong."""
-        seen = SeenWithOverhead({stage: self.failure, **cells}, overhead=self._overhead)
-        return Decision(ABSTAIN, seen, waves)
+        responses = ResponsesWithOverhead({stage: self.failure, **cells}, overhead=self._overhead)
+        return Decision(ABSTAIN, responses, batches)
 
     async def _send(self, step: Step, sample: int, inputs: Mapping[str, str]) -> Reply | None:
         given = {"question": whole_text(self._task, self._question), **inputs}

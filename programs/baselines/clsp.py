@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import QuestionCalls, answering
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.policies.base import Decision
-from manyways.programs.way import WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.prompt import WayOptions
 from manyways.signatures.baselines.clsp import LANGUAGES, Restate, SolveRestated, write_in
 
 RESTATING_TEMPERATURE = 1.0
@@ -53,7 +53,7 @@ class CLSP(Reasoner):
             )
 
         cells = await gather(map(in_one_language, self.restaters, self.solvers))
-        return calls.vote(dict(zip(LANGUAGES, cells, strict=True)), waves=2)
+        return calls.vote(dict(zip(LANGUAGES, cells, strict=True)), batches=2)
 
 
 async def build(task: Task, roles: Roles, options: WayOptions, _: Sequence[Question]) -> CLSP:

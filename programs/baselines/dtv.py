@@ -9,13 +9,13 @@ from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import QuestionCalls, answering
-from manyways.programs.policies.base import Decision, Seen
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
+from manyways.programs.policies.base import Decision, Responses
 from manyways.programs.policies.vote import plurality
-from manyways.programs.way import WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.prompt import WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.answer import AnswerInFormat
 from manyways.signatures.baselines.dtv import WORKED_SUM, Formalise, constraints_ending
@@ -54,9 +54,9 @@ class DTV(Reasoner):
         calls = QuestionCalls(self.task, question)
         solved = await gather(calls.answer(self.sample, sample=n) for n in range(1, self.solutions + 1))
         cells = {f"solution {number}": cell for number, cell in enumerate(solved, 1)}
-        backers = Seen(cells).ways_by_answer()
+        backers = Responses(cells).ways_by_answer()
         if len(backers) < 2:  # no proof could change the answer
-            return calls.vote(cells, waves=1)
+            return calls.vote(cells, batches=1)
 
         async def prove(sample: int) -> set[str] | None:
             reply = await calls.text(self.formalise, sample=sample)
@@ -68,9 +68,9 @@ class DTV(Reasoner):
 
         proofs = await gather(map(prove, range(1, FORMALISATIONS + 1)))
         if all(keys is None for keys in proofs):
-            return calls.give_up("formalisations", cells, waves=2)
+            return calls.give_up("formalisations", cells, batches=2)
         verified = [ways for key, ways in backers.items() if any(key in keys for keys in proofs if keys)]
-        return calls.decide(cells, plurality(verified or backers.values()), waves=2)
+        return calls.decide(cells, plurality(verified or backers.values()), batches=2)
 
 
 async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> DTV:

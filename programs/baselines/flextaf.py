@@ -10,13 +10,13 @@ from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.task import Grid, Question, Task
-from manyways.programs.asking.questions import whole_text
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import QuestionCalls, answering
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.policies.base import Decision
-from manyways.programs.way import CodeLanguage, WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.task.inputs import whole_text
+from manyways.programs.ways.prompt import CodeLanguage, WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.baselines.one_call import ComputeOnTable, QueryTable, ReadTable
 
@@ -131,7 +131,9 @@ class FlexTaF(Reasoner):
             )
 
         cells = await gather(map(in_one_format, self.formats, self.solvers))
-        return calls.vote({each.name: cell for each, cell in zip(self.formats, cells, strict=True)}, waves=1)
+        return calls.vote(
+            {each.name: cell for each, cell in zip(self.formats, cells, strict=True)}, batches=1
+        )
 
 
 async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> FlexTaF:

@@ -6,8 +6,6 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
 from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.baselines import (
     clsp,
@@ -19,7 +17,9 @@ from manyways.programs.baselines import (
     tree_of_thought,
 )
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.way import WayOptions
+from manyways.programs.lm.roles import Roles
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.prompt import WayOptions
 
 
 @dataclass(frozen=True, slots=True)

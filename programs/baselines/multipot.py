@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.programs.asking.formats import ReasoningFormat, runnable
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.calls import instruction
+from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.way import WayOptions
+from manyways.programs.teaching.formats import ReasoningFormat, runnable
+from manyways.programs.ways.prompt import WayOptions
 from manyways.signatures.baselines.one_call import MULTIPOT_LANGUAGES, WriteProgram
 
 

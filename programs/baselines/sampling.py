@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 
 from manyways.core.task import Question, Task
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.calls import instruction
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.program import Program
-from manyways.programs.way import WayOptions, chain_of_thought, direct, samples
+from manyways.programs.ways.prompt import WayOptions, chain_of_thought, direct, samples
 from manyways.signatures.baselines.one_call import PlanAndSolve
 
 logger = logging.getLogger(__name__)

@@ -8,13 +8,13 @@ import dspy
 
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.asking.questions import example_text
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.standalone import EXAMPLES_SHOWN
-from manyways.programs.asking.step import Step
 from manyways.programs.auto_evolve import AutoEvolve
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
-from manyways.programs.way import WayOptions, planned
+from manyways.programs.task.inputs import example_text
+from manyways.programs.teaching.method import EXAMPLES_SHOWN
+from manyways.programs.ways.prompt import WayOptions, planned
 from manyways.signatures.answer import task_text
 from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
 from manyways.signatures.implement import ReasoningPlan

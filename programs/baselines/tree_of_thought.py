@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from manyways.core.concurrency import gather
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.asking.reasoner import Reasoner
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
 from manyways.programs.baselines.calls import QuestionCalls, answering
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.policies.base import Decision
-from manyways.programs.way import WayOptions
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.ways.prompt import WayOptions
 from manyways.signatures.baselines.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
 
 CANDIDATES = 5
@@ -45,22 +45,22 @@ class TreeOfThought(Reasoner):
         calls, numbers = QuestionCalls(self.task, question), range(1, CANDIDATES + 1)
         proposed = await gather(calls.text(self.propose, sample=number) for number in numbers)
         if all(plan is None for plan in proposed):
-            return calls.give_up("plans", {}, waves=1)
+            return calls.give_up("plans", {}, batches=1)
         plans = [plan for plan in proposed if plan] or [""]
         if (best := await self._elect(calls, plans)) is None:
-            return calls.give_up("votes", {}, waves=2)
+            return calls.give_up("votes", {}, batches=2)
 
         solved = await gather(calls.answer(self.carry_out, sample=n, plan=plans[best]) for n in numbers)
         cells = {f"solution {number}": cell for number, cell in zip(numbers, solved, strict=True)}
         running = [name for name, cell in cells.items() if cell.key is not None]
         if not running:
-            return calls.decide(cells, [], waves=3)
+            return calls.decide(cells, [], batches=3)
         solutions = [without_thoughts(cells[name].text).strip() for name in running]
         if (best := await self._elect(calls, solutions)) is None:
-            return calls.give_up("votes", cells, waves=4)
+            return calls.give_up("votes", cells, batches=4)
         winner = running.pop(best)
         agreeing = [name for name in running if cells[name].key == cells[winner].key]
-        return calls.decide(cells, [winner, *agreeing], waves=4)
+        return calls.decide(cells, [winner, *agreeing], batches=4)
 
     async def _elect(self, calls: QuestionCalls, candidates: Sequence[str]) -> int | None:
         """Return the place of the most voted candidate, the earliest of equals. None if all calls fail."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from manyways.programs.policies.base import Seen, Verdict, Wave
+from manyways.programs.policies.base import Batch, Pick, Responses
 from manyways.programs.policies.vote import CountingPolicy, plurality
 
 
@@ -16,19 +16,19 @@ def lead_probability(top: int, second: int) -> float:
 
 
 class AdaptiveConsistency(CountingPolicy):
-    """Stops by the published rule. A wave holds the fewest calls that could meet it, so none is wasted."""
+    """Stops by the published rule. A batch holds the fewest calls that could meet it, so none is wasted."""
 
     kind: Literal["adaptive-consistency"] = "adaptive-consistency"
     threshold: float = Field(default=0.95, ge=0, le=1)
 
-    def step(self, seen: Seen) -> Wave | Verdict:
-        groups = seen.ways_by_answer().values()
+    def step(self, responses: Responses) -> Batch | Pick:
+        groups = responses.ways_by_answer().values()
         top, second, *_ = [*sorted(map(len, groups), reverse=True), 0, 0]
-        unasked = self.ways[len(seen.cells) :]
+        unasked = self.ways[len(responses.cells) :]
         more = 0
         while more < len(unasked) and not self._settled(top + more, second):
             more += 1
-        return Wave(ask=unasked[:more]) if more else self.verdict(plurality(groups), seen)
+        return Batch(ask=unasked[:more]) if more else self.pick(plurality(groups), responses)
 
     def _settled(self, top: int, second: int) -> bool:
         return top > 0 and lead_probability(top, second) >= self.threshold

@@ -18,7 +18,7 @@ _FIELDS = attrgetter("fields")
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class Responses:
     """What has been read of one question so far, by way, in the order asked."""
 
     cells: Mapping[str, Cell] = field(default_factory=dict)
@@ -46,13 +46,13 @@ class Seen:
             way: neutral if rating.score is None else rating.score for way, rating in self.ratings.items()
         }
 
-    def by_field(self) -> dict[str, "Seen"]:
+    def by_field(self) -> dict[str, "Responses"]:
         """Split replies that are records into one question for each field. Others have no fields."""
         if not any(map(_FIELDS, self.cells.values())):  # every step of every replay passes here
             return {}
         names = dict.fromkeys(name for cell in self.cells.values() for name in cell.fields)
         return {
-            name: Seen({way: _field(cell, name) for way, cell in self.cells.items()}, self.ratings, name)
+            name: Responses({way: _field(cell, name) for way, cell in self.cells.items()}, self.ratings, name)
             for name in names
         }
 
@@ -62,7 +62,7 @@ def _field(record: Cell, name: str) -> Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Wave:
+class Batch:
     """Calls to send together: ways to ask, and ways whose replies the judge is to rate."""
 
     ask: tuple[str, ...] = ()
@@ -70,49 +70,51 @@ class Wave:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Pick:
     """The way whose answer stands (None to abstain), and the chance that it is right."""
 
     way: str | None
     confidence: float
 
 
-ABSTAIN = Verdict(None, 0.0)
+ABSTAIN = Pick(None, 0.0)
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """A verdict, with all that was read to reach it."""
+    """A pick, with all that was read to reach it."""
 
-    verdict: Verdict
-    seen: Seen
-    waves: int
+    pick: Pick
+    responses: Responses
+    batches: int
     field_confidence: Mapping[str, float] = field(default_factory=dict)
-    """For a record, the chance that each field is right. The verdict's confidence is the least of them."""
+    """For a record, the chance that each field is right. The pick's confidence is the least of them."""
     guess: Cell | None = None
-    """The answer, where the verdict's way does not give it: an assembled record, or one that is withheld."""
+    """The answer, where the pick's way does not give it: an assembled record, or one that is withheld."""
 
     @property
     def best_guess(self) -> Cell | None:
         """The likeliest answer, even if it is withheld."""
-        way = self.verdict.way
-        return self.guess or (None if way is None else self.seen.cells[way])
+        way = self.pick.way
+        return self.guess or (None if way is None else self.responses.cells[way])
 
     @property
     def cell(self) -> Cell | None:
         """The answer to give, or None on abstaining."""
-        return None if self.verdict.way is None else self.best_guess
+        return None if self.pick.way is None else self.best_guess
 
     @property
     def failed(self) -> bool:
         """Whether there is no answer and a failed call may be why."""
-        return self.best_guess is None and any(cell.status == "failed" for cell in self.seen.cells.values())
+        return self.best_guess is None and any(
+            cell.status == "failed" for cell in self.responses.cells.values()
+        )
 
     def abstain_below(self, min_confidence: float) -> "Decision":
         """Withhold the answer if its confidence is lower than this. `best_guess` keeps it."""
-        if self.verdict.confidence >= min_confidence:
+        if self.pick.confidence >= min_confidence:
             return self
-        return replace(self, verdict=Verdict(None, self.verdict.confidence), guess=self.best_guess)
+        return replace(self, pick=Pick(None, self.pick.confidence), guess=self.best_guess)
 
 
 class PolicyData(FrozenModel, allow_inf_nan=False, serialize_by_alias=True):
@@ -120,7 +122,7 @@ class PolicyData(FrozenModel, allow_inf_nan=False, serialize_by_alias=True):
 
 
 class Policy(PolicyData):
-    """A pure function from what has been seen to what happens next.
+    """A pure function from the responses so far to what happens next.
 
     It deals with a single answer. `decide` and `replay` run it on each field of a record.
     """
@@ -133,67 +135,69 @@ class Policy(PolicyData):
         return False
 
     @abstractmethod
-    def step(self, seen: Seen) -> Wave | Verdict:
-        """Return the calls to make next, none of which has been made, or else the verdict."""
+    def step(self, responses: Responses) -> Batch | Pick:
+        """Return the calls to make next, none of which has been made, or else the pick."""
 
 
 async def decide(policy: Policy, row: Row) -> Decision:
-    """Send the policy's waves until it gives a verdict."""
-    seen, waves = Seen(), 0
-    while isinstance(step := _advance(policy, seen, waves), Wave):
+    """Send the policy's batches until it gives a pick."""
+    responses, batches = Responses(), 0
+    while isinstance(step := _advance(policy, responses, batches), Batch):
         cells = await gather(row.cell(way) for way in step.ask)
         ratings = await gather(row.rating(way) for way in step.rate)
-        seen = Seen(
-            {**seen.cells, **dict(zip(step.ask, cells, strict=True))},
-            {**seen.ratings, **dict(zip(step.rate, ratings, strict=True))},
+        responses = Responses(
+            {**responses.cells, **dict(zip(step.ask, cells, strict=True))},
+            {**responses.ratings, **dict(zip(step.rate, ratings, strict=True))},
         )
-        waves += 1
+        batches += 1
     return step
 
 
-def replay(policy: Policy, recorded: Seen) -> Decision:
+def replay(policy: Policy, recorded: Responses) -> Decision:
     """Decide a question whose cells and ratings are all at hand, as `decide` would, with no event loop."""
     cells: dict[str, Cell] = {}
     ratings: dict[str, Rating] = {}
-    seen, waves = Seen(cells, ratings), 0
-    while isinstance(step := _advance(policy, seen, waves), Wave):
+    responses, batches = Responses(cells, ratings), 0
+    while isinstance(step := _advance(policy, responses, batches), Batch):
         for way in step.ask:
             cells[way] = recorded.cells[way]
         for way in step.rate:
             ratings[way] = recorded.ratings[way]
-        waves += 1
+        batches += 1
     return step
 
 
-def _advance(policy: Policy, seen: Seen, waves: int) -> Wave | Decision:
-    """Take one step. For a record, make the calls that any field wants, until every field has a verdict."""
-    if not (fields := seen.by_field()):
-        step = policy.step(seen)
-        return step if isinstance(step, Wave) else Decision(step, seen, waves)
+def _advance(policy: Policy, responses: Responses, batches: int) -> Batch | Decision:
+    """Take one step. For a record, make the calls that any field wants, until every field has a pick."""
+    if not (fields := responses.by_field()):
+        step = policy.step(responses)
+        return step if isinstance(step, Batch) else Decision(step, responses, batches)
     steps = {name: policy.step(part) for name, part in fields.items()}
-    if wanted := [step for step in steps.values() if isinstance(step, Wave)]:
-        return Wave(
-            ask=tuple(dict.fromkeys(way for wave in wanted for way in wave.ask)),
-            rate=tuple(dict.fromkeys(way for wave in wanted for way in wave.rate)),
+    if wanted := [step for step in steps.values() if isinstance(step, Batch)]:
+        return Batch(
+            ask=tuple(dict.fromkeys(way for batch in wanted for way in batch.ask)),
+            rate=tuple(dict.fromkeys(way for batch in wanted for way in batch.rate)),
         )
-    return _assemble({name: step for name, step in steps.items() if isinstance(step, Verdict)}, seen, waves)
+    return _assemble(
+        {name: step for name, step in steps.items() if isinstance(step, Pick)}, responses, batches
+    )
 
 
-def _assemble(verdicts: Mapping[str, Verdict], seen: Seen, waves: int) -> Decision:
+def _assemble(picks: Mapping[str, Pick], responses: Responses, batches: int) -> Decision:
     """Build the record of each field's winning answer, on the reply that agrees with most of them."""
-    confidence = {name: verdict.confidence for name, verdict in verdicts.items()}
-    winners = {name: seen.cells[v.way] for name, v in verdicts.items() if v.way is not None}
+    confidence = {name: pick.confidence for name, pick in picks.items()}
+    winners = {name: responses.cells[v.way] for name, v in picks.items() if v.way is not None}
     if not winners:
-        return Decision(ABSTAIN, seen, waves, confidence)
+        return Decision(ABSTAIN, responses, batches, confidence)
     fields = {name: winner.fields[name] for name, winner in winners.items()}
 
     def agreement(way: str) -> int:
-        return sum(_field(seen.cells[way], name).key == cell.key for name, cell in fields.items())
+        return sum(_field(responses.cells[way], name).key == cell.key for name, cell in fields.items())
 
-    closest = max(seen.cells, key=agreement)
+    closest = max(responses.cells, key=agreement)
     record = None
     if agreement(closest) < len(fields):
-        base = seen.cells[closest]
+        base = responses.cells[closest]
         values = {name: json.loads(winner.answer or "{}").get(name) for name, winner in winners.items()}
         record = replace(
             base,
@@ -201,4 +205,4 @@ def _assemble(verdicts: Mapping[str, Verdict], seen: Seen, waves: int) -> Decisi
             key=json.dumps({name: cell.key for name, cell in fields.items()}),
             fields={**base.fields, **fields},
         )
-    return Decision(Verdict(closest, min(confidence.values())), seen, waves, confidence, record)
+    return Decision(Pick(closest, min(confidence.values())), responses, batches, confidence, record)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from manyways.programs.policies.base import Seen, Verdict, Wave
+from manyways.programs.policies.base import Batch, Pick, Responses
 from manyways.programs.policies.equation5 import Scored, select
 from manyways.programs.policies.vote import CountingPolicy, plurality
 
@@ -20,16 +20,16 @@ class Judged(CountingPolicy):
     def uses_judge(self) -> bool:
         return True
 
-    def step(self, seen: Seen) -> Wave | Verdict:
-        if not seen.cells:
-            return Wave(ask=self.ways)
-        groups = seen.ways_by_answer()
+    def step(self, responses: Responses) -> Batch | Pick:
+        if not responses.cells:
+            return Batch(ask=self.ways)
+        groups = responses.ways_by_answer()
         if len(groups) < 2:
-            return self.verdict(plurality(groups.values()), seen)
-        answered = [way for way, cell in seen.cells.items() if cell.key is not None]
-        if unrated := tuple(way for way in answered if way not in seen.ratings):
-            return Wave(rate=unrated)
-        return self.verdict(self._winner(groups, seen.scores()), seen)
+            return self.pick(plurality(groups.values()), responses)
+        answered = [way for way, cell in responses.cells.items() if cell.key is not None]
+        if unrated := tuple(way for way in answered if way not in responses.ratings):
+            return Batch(rate=unrated)
+        return self.pick(self._winner(groups, responses.scores()), responses)
 
     def _winner(self, groups: Mapping[str, list[str]], scores: Mapping[str, float]) -> list[str]:
         if self.rule == "top-score":

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import AliasChoices, Field, PositiveFloat, model_validator
 
-from manyways.programs.policies.base import ABSTAIN, Policy, Seen, Verdict, Wave
+from manyways.programs.policies.base import ABSTAIN, Batch, Pick, Policy, Responses
 from manyways.programs.policies.vote_model import VoteModel
 
 
@@ -46,28 +46,28 @@ class Sequential(Policy):
     def uses_judge(self) -> bool:
         return self.votes.judge > 0
 
-    def step(self, seen: Seen) -> Wave | Verdict:
-        asked = len(seen.cells)
+    def step(self, responses: Responses) -> Batch | Pick:
+        asked = len(responses.cells)
         if not asked:
-            return self._first_wave
-        support = self.votes.support(seen)
+            return self._first_batch
+        support = self.votes.support(responses)
         if not support:
-            return self._wave(asked, self._soonest_end(asked)) if asked < len(self.ways) else ABSTAIN
+            return self._batch(asked, self._soonest_end(asked)) if asked < len(self.ways) else ABSTAIN
 
-        groups = seen.ways_by_answer()
+        groups = responses.ways_by_answer()
         leader, *rivals = sorted(support, key=support.__getitem__, reverse=True)
         top, second = support[leader], support[rivals[0]] if rivals else -math.inf
         if not self._settled(top, second, asked):
-            if unrated := self._unrated(seen, support):
-                return Wave(rate=unrated)
+            if unrated := self._unrated(responses, support):
+                return Batch(rate=unrated)
             if not self._out_of_reach(top, second, asked):
                 end = self._soonest_end(asked, top, second, groups[leader])
                 if end > asked + 1:
                     # A weak leader may be overtaken by a new answer sooner than it could be confirmed.
                     end = min(end, self._soonest_end(asked, second=top))
-                return self._wave(asked, end)
+                return self._batch(asked, end)
         cast = sum(map(len, groups.values()))
-        return Verdict(groups[leader][0], self.votes.chance(support.values(), cast))
+        return Pick(groups[leader][0], self.votes.chance(support.values(), cast))
 
     def _settled(self, top: float, second: float, asked: int) -> bool:
         """Return whether the leader is far enough ahead of both the runner-up and "none of these"."""
@@ -77,17 +77,17 @@ class Sequential(Policy):
         """Return whether the ways left can lift neither the runner-up nor a new answer above the leader."""
         return asked == len(self.ways) or top - max(second, self.votes.best_class) > self._weight_left[asked]
 
-    def _unrated(self, seen: Seen, support: dict[str, float]) -> tuple[str, ...]:
+    def _unrated(self, responses: Responses, support: dict[str, float]) -> tuple[str, ...]:
         """Return a reply for each answer that the judge could still put in the lead, if there are several."""
         if not self.uses_judge:
             return ()
         reach = max(support.values()) - self.votes.judge
-        close = [ways[0] for key, ways in seen.ways_by_answer().items() if support[key] >= reach]
-        return tuple(way for way in close if way not in seen.ratings) if len(close) > 1 else ()
+        close = [ways[0] for key, ways in responses.ways_by_answer().items() if support[key] >= reach]
+        return tuple(way for way in close if way not in responses.ratings) if len(close) > 1 else ()
 
-    def _wave(self, asked: int, end: int) -> Wave:
-        # A wave takes in whatever adds up to half the effort so far, so that a long dispute takes few.
-        return Wave(ask=self.ways[asked : max(end, bisect(self._effort, 1.5 * self._effort[asked]) - 1)])
+    def _batch(self, asked: int, end: int) -> Batch:
+        # A batch takes in whatever adds up to half the effort so far, so that a long dispute takes few.
+        return Batch(ask=self.ways[asked : max(end, bisect(self._effort, 1.5 * self._effort[asked]) - 1)])
 
     def _soonest_end(
         self, asked: int, top: float | None = None, second: float = -math.inf, voters: Sequence[str] = ()
@@ -104,8 +104,8 @@ class Sequential(Policy):
         return len(self.ways)
 
     @cached_property
-    def _first_wave(self) -> Wave:
-        return self._wave(0, self._soonest_end(0))
+    def _first_batch(self) -> Batch:
+        return self._batch(0, self._soonest_end(0))
 
     @cached_property
     def _effort(self) -> list[float]:

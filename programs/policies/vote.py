@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from manyways.programs.policies.base import ABSTAIN, Policy, PolicyData, Seen, Verdict, Wave
+from manyways.programs.policies.base import ABSTAIN, Batch, Pick, Policy, PolicyData, Responses
 
 
 class Calibration(PolicyData):
@@ -30,13 +30,13 @@ class CountingPolicy(Policy):
     calibration: Calibration | None = None
     """With none, the confidence is the agreeing share itself."""
 
-    def verdict(self, voters: list[str], seen: Seen) -> Verdict:
+    def pick(self, voters: list[str], responses: Responses) -> Pick:
         """Give the answer of `voters`, the ways that agree on it."""
         if not voters:
             return ABSTAIN
-        share = len(voters) / sum(cell.status != "failed" for cell in seen.cells.values())
-        return Verdict(
-            voters[0], self.calibration.chance(share, seen.field_name) if self.calibration else share
+        share = len(voters) / sum(cell.status != "failed" for cell in responses.cells.values())
+        return Pick(
+            voters[0], self.calibration.chance(share, responses.field_name) if self.calibration else share
         )
 
 
@@ -46,11 +46,11 @@ def plurality(groups: Iterable[list[str]]) -> list[str]:
 
 
 class Vote(CountingPolicy):
-    """Asks every way in one wave and gives the most frequent answer, with ties to the earliest way."""
+    """Asks every way in one batch and gives the most frequent answer, with ties to the earliest way."""
 
     kind: Literal["vote"] = "vote"
 
-    def step(self, seen: Seen) -> Wave | Verdict:
-        if not seen.cells:
-            return Wave(ask=self.ways)
-        return self.verdict(plurality(seen.ways_by_answer().values()), seen)
+    def step(self, responses: Responses) -> Batch | Pick:
+        if not responses.cells:
+            return Batch(ask=self.ways)
+        return self.pick(plurality(responses.ways_by_answer().values()), responses)

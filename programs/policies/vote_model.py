@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from manyways.core.cells import Cell
-from manyways.programs.policies.base import PolicyData, Seen
+from manyways.programs.policies.base import PolicyData, Responses
 from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape
 
 LEAST_WEIGHT = 0.05
@@ -131,12 +131,12 @@ class VoteModel(PolicyData):
         """The most that its class can add to an answer."""
         return max([0.0, *self.classes.values()])
 
-    def support(self, seen: Seen) -> dict[str, float]:
+    def support(self, responses: Responses) -> dict[str, float]:
         """Return the log-odds of each distinct answer, by its key, in the order first given."""
         support: dict[str, float] = {}
         voters: dict[str, list[str]] = {}
         by_way, family_of = self.by_way, self.family_of
-        for way, cell in seen.cells.items():
+        for way, cell in responses.cells.items():
             if (key := cell.key) is None:
                 continue
             family = by_way[way]
@@ -145,10 +145,10 @@ class VoteModel(PolicyData):
                 support[key] += weight * family.independence(voters[key])
                 voters[key].append(family_of[way])
             else:
-                support[key] = weight + self.prior(key, seen.field_name)
+                support[key] = weight + self.prior(key, responses.field_name)
                 voters[key] = [family_of[way]]
-        for way, rating in seen.ratings.items():
-            if (rated := seen.cells[way].key) is not None:
+        for way, rating in responses.ratings.items():
+            if (rated := responses.cells[way].key) is not None:
                 support[rated] += self.judge * judge_score(rating, self.mean_score)
         return support
 

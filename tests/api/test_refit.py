@@ -7,7 +7,7 @@ import dspy
 import pytest
 
 import manyways
-from manyways.programs.spec import read_spec
+from manyways.programs.file import read_spec
 from support.world import World, kind_of, sums, write_sums
 
 QUIET = {"track": False, "progress": False, "trials": 4}

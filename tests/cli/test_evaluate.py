@@ -9,9 +9,9 @@ import pytest
 
 import manyways
 from manyways.core.task import AnswerField, Task
+from manyways.programs.file import ProgramSpec, write_spec
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import ProgramSpec, write_spec
-from manyways.programs.way import chain_of_thought
+from manyways.programs.ways.prompt import chain_of_thought
 from support.methods import OVERFLOW
 from support.server import Scripted
 

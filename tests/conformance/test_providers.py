@@ -10,7 +10,7 @@ from conformance.providers.claude import Anthropic, Bedrock
 from conformance.providers.gemini import Gemini
 
 from manyways.core.errors import CallFailed, ModelError
-from manyways.programs.spec import read_spec
+from manyways.programs.file import read_spec
 from support.calls import ask
 from support.server import Scripted
 from support.world import write_sums

@@ -5,7 +5,7 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
-from manyways.programs.policies.base import ABSTAIN, Decision, Seen, Verdict
+from manyways.programs.policies.base import ABSTAIN, Decision, Pick, Responses
 
 TASK = Task("Solve.", "number")
 
@@ -19,7 +19,7 @@ def entry(name, signs, tokens=10):
             if sign == "?"
             else Cell("answered", "1", "1", Usage(1, tokens))
         )
-        decision = Decision(ABSTAIN if sign == "?" else Verdict("way", 1.0), Seen({"way": cell}), 1)
+        decision = Decision(ABSTAIN if sign == "?" else Pick("way", 1.0), Responses({"way": cell}), 1)
         return QuestionOutcome(
             Example(str(number), Question({"question": "?"})), decision, float(sign == "+"), {"way": 0}
         )

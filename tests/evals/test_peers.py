@@ -9,7 +9,7 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.peers import PeerRun
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from support.server import Scripted
 from support.steps import user_of
 from support.world import World, kind_of, sums, write_sums

@@ -7,8 +7,8 @@ import pytest
 
 from manyways.optimizers.check import check
 from manyways.optimizers.search import SearchSettings
+from manyways.programs.file import Evidence
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Evidence
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
 
 SAMPLES = ("cot#2", "cot#3", "cot#4")

@@ -125,7 +125,7 @@ def test_a_pin_that_the_formats_cannot_meet_costs_no_call(served):
 def test_auto_narrows_to_suit_a_cap_and_finishes_within_it(served):
     served(World(usage=(100, 200)), **PRICED)
     narrow = manyways.compile(sums(24), max_calls=330, **QUIET)
-    assert 0 < sum(way.kind == "format" for way in narrow.spec.ways) < 15
+    assert 0 < sum(bool(way.format) for way in narrow.spec.ways) < 15
     assert narrow.evidence
     assert any("cap" in note for note in narrow.spec.notes)
 

@@ -9,8 +9,8 @@ import pytest
 from manyways.core.errors import CapReached, InputError, ManywaysError, ModelError
 from manyways.optimizers.fitting.settings import Selector
 from manyways.optimizers.search import SearchSettings, most_calls
-from manyways.programs.policies.base import Seen, decide, replay
-from manyways.programs.spec import choose
+from manyways.programs.file import choose
+from manyways.programs.policies.base import Responses, decide, replay
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell, record
 
 SKILLS = {"cot": 0.5, "a": 0.7, "b": 0.6, "c": 0.6, "d": 0.1, "plan0": 0.3, "plan1": 0.7, "plan2": 0.4}
@@ -40,8 +40,8 @@ def test_auto_searches_every_parameter_and_beats_any_single_way():
     decisions = unseen(scripted, found.chosen.policy)
     accuracy = fmean(decision.cell.key == RIGHT for decision in decisions)
     assert accuracy > 0.85
-    assert fmean(decision.verdict.confidence for decision in decisions) == pytest.approx(accuracy, abs=0.08)
-    assert fmean(decision.seen.usage.calls for decision in decisions) < len(found.chosen.policy.ways)
+    assert fmean(decision.pick.confidence for decision in decisions) == pytest.approx(accuracy, abs=0.08)
+    assert fmean(decision.responses.usage.calls for decision in decisions) < len(found.chosen.policy.ways)
 
 
 def test_the_front_rises_in_both_objectives_and_serves_a_token_limit():
@@ -84,7 +84,7 @@ def test_chain_of_thought_stands_when_nothing_beats_it(questions):
 def test_a_single_way_is_as_confident_as_it_is_accurate():
     scripted = ScriptedTable(["cot"], lambda way, q, draw: RIGHT if q % 4 else "2", 100)
     [decision, *_] = unseen(scripted, scripted.fit(trials=1).chosen.policy)
-    assert decision.verdict.confidence == pytest.approx(0.75, abs=0.02)
+    assert decision.pick.confidence == pytest.approx(0.75, abs=0.02)
 
 
 def test_a_cheaper_way_wins_at_equal_accuracy():
@@ -120,7 +120,7 @@ def test_every_selector_gives_the_same_answers_and_calls_live_and_in_replay(sele
     async def compare(row):
         live = await decide(point.policy, row)
         cells = {way: await row.cell(way) for way in scripted.names}
-        assert replay(point.policy, Seen(cells, {way: await row.rating(way) for way in cells})) == live
+        assert replay(point.policy, Responses(cells, {way: await row.rating(way) for way in cells})) == live
 
     for row in scripted.rows(first=1000):
         asyncio.run(compare(row.row))
@@ -270,7 +270,7 @@ def test_partial_grades_choose_the_way_and_stay_partial():
     )
     chosen = scripted.fit().chosen
     assert (chosen.policy.ways, chosen.accuracy) == (("a",), pytest.approx(0.84))
-    assert unseen(scripted, chosen.policy)[0].verdict.confidence == pytest.approx(0.84, abs=0.03)
+    assert unseen(scripted, chosen.policy)[0].pick.confidence == pytest.approx(0.84, abs=0.03)
 
 
 def test_macro_f1_prefers_the_way_that_finds_the_rare_classes():
@@ -352,7 +352,9 @@ def test_a_class_that_is_given_too_readily_loses_a_dispute():
     policy = scripted.fit(trials=12).chosen.policy
     decisions = unseen(scripted, policy)
     assert fmean(d.cell.key == gold(1000 + q) for q, d in enumerate(decisions)) > 0.75
-    assert {d.seen.usage.calls for d in decisions if d.seen.cells[policy.ways[0]].key == "no"} == {1}
+    assert {d.responses.usage.calls for d in decisions if d.responses.cells[policy.ways[0]].key == "no"} == {
+        1
+    }
 
 
 def test_classes_are_not_weighed_under_macro_f1_or_where_one_answer_is_always_right():

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.api.loading import open_engine
 from manyways.core.usage import Caps
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import pytest
 import manyways
 from manyways.answers import extract
 from manyways.core.task import Question, Task
-from manyways.programs.asking import adapter
+from manyways.programs import adapter
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
-from manyways.programs.way import WayOptions, chain_of_thought, planned
+from manyways.programs.ways.prompt import WayOptions, chain_of_thought, planned
+from manyways.signatures import compact, library
 from manyways.signatures.answer import FillInPlan
-from manyways.signatures.prompts import compact, library
 from manyways.signatures.refine import Refine, mistake
 from support.server import Scripted
 from support.steps import inputs_of, is_from, user_of

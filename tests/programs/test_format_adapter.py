@@ -5,10 +5,10 @@ import pytest
 from manyways.core.cells import Cell, Rating
 from manyways.core.task import ANSWER_TYPES, AnswerField, Grid, Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.asking.formats import ReasoningFormat
 from manyways.programs.format_adapter import FormatAdapter, select
-from manyways.programs.policies.base import Seen
-from manyways.programs.way import WayOptions
+from manyways.programs.policies.base import Responses
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.programs.ways.prompt import WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.rewrite_instruction import RewriteInstruction
@@ -153,7 +153,7 @@ def test_code_is_proposed_only_where_an_answer_can_be_computed(roles_on, task, g
 
 def test_an_unreadable_score_is_the_mean_of_the_others_and_a_size_extends_the_selection():
     cells = dict.fromkeys("abc", Cell("answered", "1", "1", Usage()))
-    seen = Seen(
+    seen = Responses(
         cells, {way: Rating(score, Usage()) for way, score in zip("abc", (0.2, None, 0.8), strict=True)}
     )
     assert select("abc", [seen]) == ["c"]

@@ -9,13 +9,13 @@ import manyways
 from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.intervals import wilson
 from manyways.core.task import AnswerField, Task
-from manyways.programs.asking.formats import ReasoningFormat
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.roles import Roles
 from manyways.programs.baselines.methods import METHODS
+from manyways.programs.file import Evidence, Measured, read_spec
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.spec import Evidence, Measured, read_spec
-from manyways.programs.way import WayOptions
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.programs.ways.prompt import WayOptions
 from support.server import Scripted
 
 TASK = Task("Solve it.", "number")

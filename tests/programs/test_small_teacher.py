@@ -94,5 +94,5 @@ def test_auto_names_the_built_in_formats_that_it_adds_to_the_teachers_three(serv
     served()
     settings = {"prompts": "compact", "formats": 5, "chains": 0, "trials": 2}
     spec = manyways.compile(sums(8), model="mock", settings=settings, track=False, progress=False).spec
-    assert [way.name for way in spec.ways if way.kind == "format"][:3] == ["Ledger", "Outline", "Algebra"]
+    assert [way.name for way in spec.ways if way.format][:3] == ["Ledger", "Outline", "Algebra"]
     assert any(note.endswith("built-in: Python, Facts first.") for note in spec.notes)

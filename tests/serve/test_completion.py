@@ -5,7 +5,7 @@ import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from manyways.core.task import AnswerField, Task
-from manyways.programs.asking import solver
+from manyways.programs.ways import solver
 from support.world import World
 
 QUESTION = [{"role": "user", "content": "What is 2 plus 3?"}]

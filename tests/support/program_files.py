@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from manyways.core.task import Task
+from manyways.programs.file import ProgramSpec, write_spec
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import ProgramSpec, write_spec
-from manyways.programs.way import Sampling, chain_of_thought, samples
+from manyways.programs.ways.prompt import Sampling, chain_of_thought, samples
 
 SUMS = Task("Add the numbers.", "number")
 

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from manyways.signatures.prompts.sets import PROMPT_SETS
+from manyways.signatures.prompt_sets import PROMPT_SETS
 
 _KINDS = {
     "describe_task": "describe",

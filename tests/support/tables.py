@@ -5,11 +5,11 @@ import json
 import random
 from dataclasses import dataclass, field, replace
 
-from manyways.core.cells import Cell, GradedRow, Rating, WayTraits
+from manyways.core.cells import Cell, GradedRow, Rating, Tags
 from manyways.core.errors import CapReached
 from manyways.core.usage import Usage
 from manyways.optimizers.search import SearchSettings, fit
-from manyways.programs.policies.base import Seen, replay
+from manyways.programs.policies.base import Responses, replay
 
 RIGHT, FAILED = "1", "failed"
 
@@ -31,15 +31,15 @@ def run(policy, answers, scores=()):
     """Replay a policy on one question, given an answer and perhaps a score for each of its ways."""
     cells = {way: cell(answer) for way, answer in zip(policy.ways, answers, strict=True)}
     ratings = {way: Rating(score, Usage(1)) for way, score in zip(policy.ways, scores, strict=False)}
-    return replay(policy, Seen(cells, ratings))
+    return replay(policy, Responses(cells, ratings))
 
 
 def traits(name):
     """`cot`, `direct`, `plan2` (at depth 2), `plan2b` (another chain), or a format. `x#2` repeats x."""
     family = name.partition("#")[0]
     if family.startswith("plan"):
-        return WayTraits(name, "plan", family, int(family[4]))
-    return WayTraits(name, family if family in ("cot", "direct") else "format", family)
+        return Tags(name, family, depth=int(family[4]))
+    return Tags(name, family, None if family in ("cot", "direct") else family)
 
 
 @dataclass

@@ -22,7 +22,7 @@ _MOST_SUBSETS = 63  # all that six formats have
 
 def selected(table: FilledTable, among: Sequence[str] | None = None) -> list[str]:
     """Return the formats that Equation 5 keeps, as the method itself does."""
-    return format_adapter.select(among or table.ways, [row.seen for row in table.rows])
+    return format_adapter.select(among or table.ways, [row.responses for row in table.rows])
 
 
 def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[QuestionScore]:
@@ -131,7 +131,7 @@ def gain_by_format_count(table: FilledTable, cot: Scores) -> ResultTable:
 def distinct_answers(tables: Mapping[str, FilledTable]) -> ResultTable:
     """Count the distinct answers that a question gets (Table 8)."""
     rows = tuple(
-        (label, len(table.ways), mean(len(row.seen.ways_by_answer()) for row in table.rows))
+        (label, len(table.ways), mean(len(row.responses.ways_by_answer()) for row in table.rows))
         for label, table in tables.items()
     )
     return ResultTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)
@@ -157,10 +157,10 @@ def repeated_sampling(
 
 def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
     rated = [
-        (row.seen.ratings[way].score, row.grades[way] == 1)
+        (row.responses.ratings[way].score, row.grades[way] == 1)
         for row in table.rows
         for way in ways
-        if row.seen.cells[way].status != "failed"
+        if row.responses.cells[way].status != "failed"
     ]
     right = [score for score, correct in rated if score is not None and correct]
     wrong = [score for score, correct in rated if score is not None and not correct]
@@ -173,7 +173,7 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
 def _vote_of_top_scores(ways: Sequence[str], row: GradedCells) -> QuestionScore:
     scores = {way: each.score for way, each in row.scored.items() if each.key is not None}
     top = [way for way, score in scores.items() if score == max(scores.values())]
-    return row.score(format_adapter.vote(top or ways, row.seen))
+    return row.score(format_adapter.vote(top or ways, row.responses))
 
 
 def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:

@@ -13,7 +13,7 @@ def tokens(runs: Sequence[MethodResult]) -> ResultTable:
     """Tabulate prompt, output and set-up tokens (Table 6 of Format-Adapter)."""
     rows = []
     for run in runs:
-        usages = [outcome.decision.seen.usage for outcome in run.evaluation.scored]
+        usages = [outcome.decision.responses.usage for outcome in run.evaluation.scored]
         prompt, output = mean(u.prompt_tokens for u in usages), mean(u.completion_tokens for u in usages)
         rows.append((run.label, prompt, output, run.set_up.tokens))
     columns = ("Method", "Prompt per question", "Output per question", "Set-up, once")

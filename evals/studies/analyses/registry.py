@@ -10,7 +10,7 @@ from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.tables import ResultTable, ScoresBySet, pooled
 from manyways.optimizers.forecast.methods import method_workloads
 from manyways.optimizers.forecast.workload import ANSWERING, Workload
-from manyways.programs.way import chain_of_thought, samples
+from manyways.programs.ways.prompt import chain_of_thought, samples
 
 Tables = list[ResultTable]
 SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")

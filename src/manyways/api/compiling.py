@@ -11,9 +11,7 @@ from dspy.teleprompt import Teleprompter
 from manyways.api.job import CompileJob, check_output, given_settings, signature_of
 from manyways.api.loading import open_engine, open_program
 from manyways.api.metric import Metric
-from manyways.api.modules.capture import captured
 from manyways.api.modules.compiling import ModuleCompile
-from manyways.api.modules.lm import EngineLM
 from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
 from manyways.core.keywords import naming_keywords
@@ -21,9 +19,11 @@ from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps
 from manyways.data.options import data_options
 from manyways.optimizers.compiler import Compiler
-from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.file import ProgramSpec, read_spec
+from manyways.programs.lm.capture import captured
+from manyways.programs.lm.engine_lm import EngineLM
+from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec, read_spec
 
 
 @naming_keywords()

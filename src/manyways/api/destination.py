@@ -8,7 +8,7 @@ from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysErr
 from manyways.core.files import check_outputs
 from manyways.core.usage import fallback_note
 from manyways.optimizers.compiler import Compiled
-from manyways.programs.spec import check_replaceable
+from manyways.programs.file import check_replaceable
 
 
 def destination(

@@ -13,7 +13,6 @@ from rich.console import Console
 from manyways.answers import answer_type_for
 from manyways.api.loading import open_engine
 from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
-from manyways.api.modules.capture import captured
 from manyways.api.modules.evaluating import ModuleEvaluation
 from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
@@ -37,9 +36,10 @@ from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
 from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.split import among_demos
-from manyways.programs.asking.outputs import TRUNCATION_ADVICE
-from manyways.programs.asking.roles import ModelChoice, Roles
+from manyways.programs.lm.capture import captured
+from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 logger = logging.getLogger(__name__)
 

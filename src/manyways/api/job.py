@@ -39,9 +39,9 @@ from manyways.optimizers.forecast.printing import forecast_line
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.split import Split
 from manyways.optimizers.tracking.compile import compile_record
-from manyways.programs.asking.outputs import TRUNCATION_ADVICE
-from manyways.programs.asking.roles import ModelChoice, Roles
-from manyways.programs.spec import ProgramSpec, check_replaceable, write_spec
+from manyways.programs.file import ProgramSpec, check_replaceable, write_spec
+from manyways.programs.lm.roles import ModelChoice, Roles
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 logger = logging.getLogger(__name__)
 

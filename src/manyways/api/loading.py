@@ -11,10 +11,10 @@ from manyways.core.errors import InputError
 from manyways.core.keywords import naming_keywords
 from manyways.core.usage import Caps
 from manyways.models.engine import Engine
-from manyways.programs.asking.roles import ModelChoice, Roles
-from manyways.programs.asking.tasks import as_declared
+from manyways.programs.file import ProgramSpec, choose, read_spec
+from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec, choose, read_spec
+from manyways.programs.task.signature import as_declared
 
 _default_engines: weakref.WeakKeyDictionary[Engine, dict[str, str]] = weakref.WeakKeyDictionary()
 

@@ -14,10 +14,10 @@ from manyways.answers import answer_type_for, infer_type
 from manyways.core.cells import Cell, Grader
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
-from manyways.programs.asking.adapter import as_text
-from manyways.programs.asking.outputs import typed, typed_outputs
-from manyways.programs.asking.tasks import as_declared
-from manyways.programs.spec import ProgramSpec
+from manyways.programs.adapter import as_text
+from manyways.programs.file import ProgramSpec
+from manyways.programs.task.outputs import typed, typed_outputs
+from manyways.programs.task.signature import as_declared
 
 logger = logging.getLogger(__name__)
 

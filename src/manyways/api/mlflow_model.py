@@ -14,8 +14,8 @@ from manyways.models.config.redaction import public_address
 from manyways.optimizers.tracking import RunRecord
 from manyways.optimizers.tracking.store import environment_defaults, find_store
 from manyways.optimizers.tracking.writer import log_run
+from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.program import Program
-from manyways.programs.spec import ProgramSpec, read_spec, write_spec
 
 if TYPE_CHECKING:
     from mlflow.models.model import ModelInfo

@@ -19,7 +19,7 @@ from manyways.api.loading import load
 from manyways.core.concurrency import map_in_order
 from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.task import Task
-from manyways.programs.asking.questions import from_call, required_fields
+from manyways.programs.task.inputs import from_call, required_fields
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from manyways.programs.policies.point import Point
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled
-    from manyways.programs.spec import Measured, ProgramSpec
+    from manyways.programs.file import Measured, ProgramSpec
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from manyways.core.task import Task, TaskColumns
 from manyways.data.examples.kept import check_same_columns
 from manyways.data.loading import Dataset, from_python, load
 from manyways.data.options import DataOptions
-from manyways.programs.asking.tasks import RESERVED_FIELDS, task_from
+from manyways.programs.task.signature import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
 _KEEPS_TASK = (

@@ -44,8 +44,8 @@ def ask(
     """
     from manyways.api.loading import open_program
     from manyways.cli.programs import read_program, spent_json
-    from manyways.programs.asking import outputs
-    from manyways.programs.asking.questions import from_arguments
+    from manyways.programs.task import outputs
+    from manyways.programs.task.inputs import from_arguments
 
     spec = read_program(program, point)
     with models.roles() as roles:
@@ -59,7 +59,7 @@ def ask(
     if show_reasoning:
         out.print(prediction.reasoning, end="\n\n")
     print_prediction(prediction)
-    if note := fallback_note(decision.seen.usage):
+    if note := fallback_note(decision.responses.usage):
         out.print(note, soft_wrap=True)
 
 

@@ -77,7 +77,7 @@ def compile_program(
     from manyways.api.job import CompileJob, check_output, given_settings
     from manyways.cli.programs import print_expected
     from manyways.optimizers.forecast.compile import forecast_compile
-    from manyways.programs.spec import read_spec
+    from manyways.programs.file import read_spec
 
     inputs = [source, test, formats, models.config]
     check_output(None if dry_run else path, inputs)

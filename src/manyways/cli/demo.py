@@ -16,7 +16,7 @@ from manyways.cli.model_options import ModelFlags
 
 if TYPE_CHECKING:
     from manyways.optimizers.fitting.results import Fit
-    from manyways.programs.way import Way
+    from manyways.programs.ways.prompt import Way
 
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
 _DEFINITION = "Solve the word problem. Write out the sums, in under 40 words."  # two cores write slowly
@@ -40,7 +40,7 @@ def demo(
     from manyways.api.job import CompileJob
     from manyways.api.loading import open_program
     from manyways.data.options import DataOptions
-    from manyways.programs.spec import read_spec
+    from manyways.programs.file import read_spec
 
     with models.roles() as roles:
         job = CompileJob.prepare(
@@ -74,7 +74,7 @@ def demo(
 
 def _print_written(ways: Sequence["Way"]) -> None:
     """Print the formats or the plans among a proposer's ways."""
-    if formats := [way for way in ways if way.kind == "format"]:
+    if formats := [way for way in ways if way.format]:
         out.print("\nFormat-Adapter's formats, and the instruction for each")
         for way in formats:
             out.print(f"  {way.name} ({way.category}): {way.instruction}", soft_wrap=True)

@@ -18,7 +18,7 @@ from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelErr
 if TYPE_CHECKING:
     from manyways.evals.compare import MethodConfig
     from manyways.evals.report.results import EvalResults
-    from manyways.programs.asking.roles import Roles
+    from manyways.programs.lm.roles import Roles
 
 MetricFlag = Annotated[
     str | None,
@@ -117,7 +117,7 @@ def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str
     from manyways.cli.programs import read_program
     from manyways.evals.compare import MethodConfig
     from manyways.optimizers.settings import CompileSettings
-    from manyways.programs.way import WayOptions
+    from manyways.programs.ways.prompt import WayOptions
 
     config = MethodConfig.named(name, roles)
     if config.spec:

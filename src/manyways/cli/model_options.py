@@ -12,7 +12,7 @@ from manyways.core.errors import InputError
 from manyways.core.usage import Caps
 
 if TYPE_CHECKING:
-    from manyways.programs.asking.roles import Roles
+    from manyways.programs.lm.roles import Roles
 
 Definition = Annotated[
     str | None, typer.Option("--task", metavar="TEXT", help="What is asked, in a sentence.")
@@ -60,7 +60,7 @@ class ModelFlags:
     def roles(self) -> Iterator["Roles"]:
         """Yield the chosen models, on an engine that lives as long as the block."""
         from manyways.api.loading import open_engine
-        from manyways.programs.asking.roles import Roles
+        from manyways.programs.lm.roles import Roles
 
         caps = Caps(self.max_calls, self.max_total_tokens, self.max_cost)
         with open_engine(self.config, self.concurrency, caps, not self.no_store, self.seed) as engine:

@@ -10,7 +10,7 @@ from manyways.cli.model_options import PointFlags
 from manyways.core.usage import Usage
 from manyways.optimizers.forecast.estimate import Forecast
 from manyways.optimizers.forecast.printing import print_forecast
-from manyways.programs.spec import ProgramSpec, read_spec
+from manyways.programs.file import ProgramSpec, read_spec
 
 
 def read_program(path: Path, flags: PointFlags) -> ProgramSpec:

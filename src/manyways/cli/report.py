@@ -27,7 +27,7 @@ def report(
     """
     from manyways.evals.report.compile_page import program_page
     from manyways.evals.report.file import beside, is_full_report, place_for_brief, write_page
-    from manyways.programs.spec import read_spec
+    from manyways.programs.file import read_spec
 
     spec = read_spec(program)
     full = next((page for page in (path, beside(program)) if page and is_full_report(page, program)), None)

@@ -53,8 +53,8 @@ def run(
     from manyways.evals.report.rows import answer_file
     from manyways.optimizers.forecast import workload
     from manyways.optimizers.forecast.estimate import Forecast, forecast
-    from manyways.programs.asking.reasoner import Reasoner
     from manyways.programs.failures import Failures
+    from manyways.programs.reasoner import Reasoner
 
     spec = read_program(program, point)
     options = data.options(models.seed)

@@ -6,20 +6,20 @@ from typing import Literal, Protocol
 
 from manyways.core.usage import Usage
 
-WayKind = Literal["direct", "cot", "format", "plan"]
 CellStatus = Literal["answered", "abstained", "truncated", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
-class WayTraits:
-    """What the search knows of a way before it has seen a reply."""
+class Tags:
+    """What the search knows of a way before it has seen a reply. Its limits count these tags."""
 
     name: str
-    kind: WayKind
     family: str
     """Shared by the repeat samples of one prompt on one model. They are listed in sample order."""
+    format: str | None = None
+    """The reasoning format that it answers in. `format_set_size` counts the distinct ones."""
     depth: int | None = None
-    """How often a plan was refined. None for other kinds."""
+    """How often its plan was refined, or None if it has no plan. `refine_depth` picks one depth."""
     model: str | None = None
     """None for the program's main model."""
     effort: str | None = None

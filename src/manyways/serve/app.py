@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
-from manyways.programs.asking.outputs import prediction
-from manyways.programs.asking.questions import from_call
-from manyways.programs.asking.reasoner import Reasoner
 from manyways.programs.policies.base import Decision
+from manyways.programs.reasoner import Reasoner
+from manyways.programs.task.inputs import from_call
+from manyways.programs.task.outputs import prediction
 from manyways.serve.admission import Access, RequestLimits
 from manyways.serve.chat import CompletionRequest, CompletionResponse
 from manyways.serve.errors import ApiError, explain

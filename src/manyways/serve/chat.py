@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_jsonable_python
 
 from manyways.core.errors import InputError
 from manyways.core.task import Task
-from manyways.programs.asking.questions import from_call, required_fields
+from manyways.programs.task.inputs import from_call, required_fields
 from manyways.serve.errors import ApiError, bad_request
 
 _DETAILS = ("answer", "best_guess", "confidence", "field_confidence", "agreement", "votes", "reasoning")

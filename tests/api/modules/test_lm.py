@@ -1,8 +1,8 @@
 import os
 
-from manyways.api.modules.lm import EngineLM
 from manyways.models.engine import Engine
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.engine_lm import EngineLM
+from manyways.programs.lm.roles import Roles
 
 
 def test_a_copy_with_another_rollout_is_another_sample(served):

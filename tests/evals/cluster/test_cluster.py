@@ -23,7 +23,7 @@ from manyways.evals.cluster.leases import WorkerLeases
 from manyways.evals.cluster.worker import ClusterWorker
 from manyways.models.engine import Engine
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
-from manyways.programs.spec import read_spec
+from manyways.programs.file import read_spec
 from support.program_files import write_program
 from support.ray_cluster import LOOPBACK, two_nodes
 from support.server import Scripted

@@ -3,9 +3,9 @@ import pytest
 from manyways.core.intervals import paired_gain, wilson
 from manyways.core.task import Task
 from manyways.evals.report.headline import headline
+from manyways.programs.file import Evidence, Measured, ProgramSpec
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import Evidence, Measured, ProgramSpec
-from manyways.programs.way import direct
+from manyways.programs.ways.prompt import direct
 
 
 def gain(lead):

@@ -1,6 +1,6 @@
 from manyways.core.task import Task
 from manyways.evals.report.plans import revisions
-from manyways.programs.way import planned
+from manyways.programs.ways.prompt import planned
 
 
 def ways(*plans):

@@ -4,13 +4,13 @@ from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.report.comparison_page import comparison_page
-from manyways.programs.policies.base import Decision, Seen, Verdict
+from manyways.programs.policies.base import Decision, Pick, Responses
 
 
 def page_of(questions, ways, reply):
     """One question in four is missed."""
     cells = {f"way {n}": Cell("answered", "1", "1", Usage(1, 5, 5), reply) for n in range(ways)}
-    decision = Decision(Verdict("way 0", 1.0), Seen(cells), 1)
+    decision = Decision(Pick("way 0", 1.0), Responses(cells), 1)
     outcomes = tuple(
         QuestionOutcome(
             Example(str(n), Question({"question": f"Question {n}?"}), "1"),

@@ -4,7 +4,7 @@ from manyways.core.cells import Cell, Rating
 from manyways.core.usage import Usage
 from manyways.evals.metrics import QuestionScore
 from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Responses
 
 
 def _cell(answer):
@@ -32,8 +32,8 @@ def filled():
                 for way, text in written.items()
                 if text[1:]
             }
-            rows.append(GradedCells(f"q{number}", Seen(cells, ratings), lambda cell: cell.key == "R"))
-        return FilledTable(tuple(rows[0].seen.cells), tuple(rows))
+            rows.append(GradedCells(f"q{number}", Responses(cells, ratings), lambda cell: cell.key == "R"))
+        return FilledTable(tuple(rows[0].responses.cells), tuple(rows))
 
     return build
 

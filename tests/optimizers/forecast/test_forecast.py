@@ -11,7 +11,7 @@ from manyways.models.engine import Engine
 from manyways.optimizers.compiler import Compiler
 from manyways.optimizers.forecast.compile import assumed_forecast
 from manyways.optimizers.forecast.estimate import Forecast, Span
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from support.world import World, write_sums
 
 PRICES = {"input_cost_per_token": 1e-6, "output_cost_per_token": 4e-6}

@@ -16,11 +16,12 @@ from manyways.core.usage import Caps
 from manyways.optimizers import proposers
 from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.asking.judge import JudgeSpec
-from manyways.programs.asking.live import LiveTable
-from manyways.programs.asking.outputs import gold_grader
-from manyways.programs.asking.roles import Roles
-from manyways.programs.way import Way, chain_of_thought, direct
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles
+from manyways.programs.task.outputs import gold_grader
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import Way, chain_of_thought, direct
+from manyways.programs.ways.row import LiveRow
 from support.world import World, sums
 
 TASK = Task("Add.", "number")
@@ -40,8 +41,8 @@ def proposing(request, served):
         roles = Roles(engine, "mock")
         proposer = request.param(TASK, roles, settings.resolved(roles))
         earlier = [chain_of_thought(TASK), direct(TASK)] * bool(proposer.round)
-        table = LiveTable(TASK, earlier, JudgeSpec(), roles)
-        rows = {e.id: GradedRow(e.id, table.row(e.question), gold_grader(TASK, e)) for e in EXAMPLES}
+        table = Panel(TASK, earlier, JudgeSpec(), roles)
+        rows = {e.id: GradedRow(e.id, LiveRow(table, e.question), gold_grader(TASK, e)) for e in EXAMPLES}
         teaching = TeachingSet(
             [e.question for e in SCREENING],
             table.add,
@@ -87,7 +88,7 @@ def test_a_new_file_is_all_that_a_new_kind_of_way_takes(served, tmp_path, monkey
     (tmp_path / "backwards.py").write_text(
         textwrap.dedent("""
             from manyways.optimizers.proposers.base import Proposer
-            from manyways.programs.way import chain_of_thought
+            from manyways.programs.ways.prompt import chain_of_thought
 
             class Backwards(Proposer):
                 def outline(self, earlier):

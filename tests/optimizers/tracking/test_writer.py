@@ -23,9 +23,9 @@ from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid, T
 from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
 from manyways.optimizers.tracking.record import MOST_CELLS, MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
+from manyways.programs.file import read_spec
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.spec import read_spec
 from support.mlflow_store import new_store
 from support.world import World, sums, write_sums
 

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from manyways.programs.asking import adapter
+from manyways.programs import adapter
+from manyways.signatures.compact import CompactGenerateFormats, CompactRefine, FollowPlan
 from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.generate_modules import GenerateModules
-from manyways.signatures.prompts.compact import CompactGenerateFormats, CompactRefine, FollowPlan
 from manyways.signatures.refine import Refine
 
 

@@ -3,7 +3,7 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.asking.judge import Judge, JudgeSpec, chance_of_yes, read_rating, read_score
+from manyways.programs.judge import Judge, JudgeSpec, chance_of_yes, read_rating, read_score
 from manyways.signatures.score_answer import ScoreAnswer
 from support.server import Scripted
 from support.steps import inputs_of, is_from

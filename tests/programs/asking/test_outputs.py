@@ -5,7 +5,7 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.task import AnswerField, Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.asking.outputs import gold_grader, graded_row, typed, typed_outputs
+from manyways.programs.task.outputs import gold_grader, graded_row, typed, typed_outputs
 
 QUESTION = Question({"question": "Who?"})
 

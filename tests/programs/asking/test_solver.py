@@ -5,8 +5,8 @@ import pytest
 from manyways.core.chat import Reply
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.asking.solver import Solver, read
-from manyways.programs.way import chain_of_thought, direct, stating_confidence, terse
+from manyways.programs.ways.prompt import chain_of_thought, direct, stating_confidence, terse
+from manyways.programs.ways.solver import Solver, read
 from manyways.signatures.answer import STATE_CONFIDENCE
 
 

@@ -5,7 +5,7 @@ import dspy
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.programs.asking.step import Step
+from manyways.programs.lm.step import Step
 from support.steps import system_of, user_of
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.task import Question, Task
 from manyways.programs.baselines.methods import METHODS
-from manyways.programs.way import WayOptions
+from manyways.programs.ways.prompt import WayOptions
 
 
 @pytest.fixture

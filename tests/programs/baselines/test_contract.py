@@ -11,9 +11,9 @@ from manyways.evals.evaluate import evaluate
 from manyways.optimizers.forecast.estimate import forecast
 from manyways.optimizers.forecast.methods import method_workloads
 from manyways.programs.baselines.methods import METHODS
+from manyways.programs.file import read_spec
 from manyways.programs.program import Program
-from manyways.programs.spec import read_spec
-from manyways.programs.way import WayOptions
+from manyways.programs.ways.prompt import WayOptions
 from manyways.sandbox import runner
 from support.methods import OVERFLOW, always_right, install_only
 from support.server import Scripted

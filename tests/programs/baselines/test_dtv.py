@@ -26,8 +26,8 @@ def smt(code):
 def test_a_proved_answer_beats_the_majority_which_stands_otherwise(solved, formalisations, answer):
     server, decision = solved("dtv", by_instruction({Formalise: formalisations, AnswerInFormat: SOLUTIONS}))
     assert decision.cell.answer == answer
-    assert (len(decision.seen.cells), len(server.requests)) == (5, 8)
-    assert decision.seen.usage.calls == 8 - formalisations.count(OVERFLOW)
+    assert (len(decision.responses.cells), len(server.requests)) == (5, 8)
+    assert decision.responses.usage.calls == 8 - formalisations.count(OVERFLOW)
     assert {(body["temperature"], body["top_p"]) for body in server.requests} == {(0.6, 0.95)}
 
 

@@ -28,7 +28,7 @@ def script(body):
 def test_the_code_runs_on_the_table_and_outvotes_the_prose(solved):
     server, decision = solved("flextaf", script, QUESTION)
     frame = {"DataFrame": "42"} if runner.full_python() else {}
-    answers = {way: cell.answer for way, cell in decision.seen.cells.items()}
+    answers = {way: cell.answer for way, cell in decision.responses.cells.items()}
     assert answers == {"Markdown": "41", "dicts": "42", "lists": "42", "database": "42", **frame}
     assert decision.cell.answer == "42"
     assert sum(MARKDOWN in user_of(body) for body in server.requests) == 1

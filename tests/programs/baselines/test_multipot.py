@@ -9,7 +9,7 @@ LANGUAGES = {"Python": "python", "R": "r", "C++": "cpp", "Java": "java", "JavaSc
 
 def test_every_installed_language_really_runs(solved):
     _, decision = solved("multipot", always_right, "What is 1000 plus 234?")
-    answers = {way: cell.answer for way, cell in decision.seen.cells.items()}
+    answers = {way: cell.answer for way, cell in decision.responses.cells.items()}
     assert answers == {way: "1234" for way, language in LANGUAGES.items() if runner.available(language)}
 
 

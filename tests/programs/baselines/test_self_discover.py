@@ -24,7 +24,7 @@ def test_each_step_feeds_the_next(solved):
     assert [module for module in MODULES if module in user_of(adapt)] == [MODULES[3], MODULES[8]]
     assert "Split the sum: Tens first." in user_of(implement)
     assert "Add the tens" in system_of(answer)
-    assert (decision.cell.answer, decision.seen.usage.calls) == ("7", 1)
+    assert (decision.cell.answer, decision.responses.usage.calls) == ("7", 1)
 
 
 @pytest.mark.parametrize(("prompts", "count"), [("paper", 39), ("compact", 8)])

@@ -24,8 +24,12 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
     server, decision = solved("tree-of-thought", script)
     assert all("Add with care." in user_of(body) for body in asking(server, CarryOutPlan))
     assert "No idea" not in user_of(server.requests[-1])
-    assert (decision.cell.answer, decision.verdict.confidence) == ("7", 0.2)
-    assert (len(decision.seen.cells), decision.seen.usage.calls, len(server.requests)) == (5, 20, 20)
+    assert (decision.cell.answer, decision.pick.confidence) == ("7", 0.2)
+    assert (len(decision.responses.cells), decision.responses.usage.calls, len(server.requests)) == (
+        5,
+        20,
+        20,
+    )
     assert {body["temperature"] for body in server.requests} == {0.7}
 
 
@@ -35,14 +39,14 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
 )
 def test_unreadable_votes_are_ignored_and_ties_go_to_the_earliest(solved, ballots, winner):
     script = by_instruction({**STEPS, CarryOutPlan: "Answer: 7", PickCandidate: ballots})
-    assert solved("tree-of-thought", script)[1].verdict.way == winner
+    assert solved("tree-of-thought", script)[1].pick.way == winner
 
 
 @pytest.mark.parametrize(("overflowing", "calls"), [("Guess.\n\nCandidate", 5), ("Answer: 8", 15)])
 def test_when_every_vote_fails_the_question_is_neither_right_nor_wrong(solved, overflowing, calls):
     steps = by_instruction({**STEPS, PickCandidate: "Best: 1"})
     _, decision = solved("tree-of-thought", lambda b: OVERFLOW if overflowing in user_of(b) else steps(b))
-    assert (decision.failed, decision.seen.usage.calls) == (True, calls)
+    assert (decision.failed, decision.responses.usage.calls) == (True, calls)
 
 
 @pytest.mark.parametrize(

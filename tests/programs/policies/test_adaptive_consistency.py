@@ -19,7 +19,7 @@ def test_the_published_stopping_points(top, second):
 
 def test_agreement_takes_one_wave_of_four():
     decision = run(POLICY, ["1"] * 20)
-    assert (decision.seen.usage.calls, decision.waves) == (4, 1)
+    assert (decision.responses.usage.calls, decision.batches) == (4, 1)
 
 
 @given(st.lists(st.sampled_from(["1", "1", "2", "3", None]), min_size=20, max_size=20))
@@ -28,4 +28,4 @@ def test_waves_make_the_same_calls_as_asking_one_at_a_time(answers):
         counts = sorted(Counter(filter(None, answers[:calls])).values(), reverse=True)
         return lead_probability(*[*counts, 0, 0][:2]) >= 0.95
 
-    assert run(POLICY, answers).seen.usage.calls == next(filter(settled, range(20)), 20)
+    assert run(POLICY, answers).responses.usage.calls == next(filter(settled, range(20)), 20)

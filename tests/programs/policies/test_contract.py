@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from manyways.core.cells import Rating
 from manyways.core.usage import Usage
 from manyways.programs.policies import AdaptiveConsistency, AnyPolicy, Judged, Sequential, Vote
-from manyways.programs.policies.base import Seen, decide, replay
+from manyways.programs.policies.base import Responses, decide, replay
 from manyways.programs.policies.judged import Rule
 from manyways.programs.policies.vote_model import Family, VoteModel
 from support.tables import FAILED, cell, record, run
@@ -42,17 +42,17 @@ def by_way(values):
 
 
 class LoggedRow:
-    def __init__(self, seen):
-        self.seen, self.log = seen, []
+    def __init__(self, responses):
+        self.responses, self.log = responses, []
 
     async def cell(self, way):
         self.log.append(("cell", way))
-        return self.seen.cells[way]
+        return self.responses.cells[way]
 
     async def rating(self, way):
         assert ("cell", way) in self.log
         self.log.append(("rating", way))
-        return self.seen.ratings[way]
+        return self.responses.ratings[way]
 
 
 def test_every_kind_of_policy_is_here():
@@ -61,15 +61,15 @@ def test_every_kind_of_policy_is_here():
 
 @every_policy
 @settings(max_examples=40)
-@given(seen=st.builds(Seen, by_way(SINGLE) | by_way(RECORDS), by_way(RATINGS)))
-def test_it_decides_alike_live_and_in_replay_from_what_it_asked_once(policy, seen):
-    row = LoggedRow(seen)
+@given(responses=st.builds(Responses, by_way(SINGLE) | by_way(RECORDS), by_way(RATINGS)))
+def test_it_decides_alike_live_and_in_replay_from_what_it_asked_once(policy, responses):
+    row = LoggedRow(responses)
     decision = asyncio.run(decide(policy, row))
-    assert decision == replay(policy, seen)
+    assert decision == replay(policy, responses)
     assert len(row.log) == len(set(row.log))
-    assert policy.uses_judge or not decision.seen.ratings
-    assert 0 <= decision.verdict.confidence <= 1
-    assert (decision.cell is None) == all(reply.key is None for reply in seen.cells.values())
+    assert policy.uses_judge or not decision.responses.ratings
+    assert 0 <= decision.pick.confidence <= 1
+    assert (decision.cell is None) == all(reply.key is None for reply in responses.cells.values())
 
 
 @every_policy
@@ -88,9 +88,9 @@ def test_a_record_is_voted_on_field_by_field(policy):
     # No reply has every field right, and each field is right in four of the six.
     replies = [record(**dict.fromkeys("xyz", "1") | {"xyz"[n % 3]: str(n + 2)}) for n in range(6)]
     ratings = dict.fromkeys(WAYS, Rating(0.5, Usage(1)))
-    decision = replay(policy, Seen(dict(zip(WAYS, replies, strict=True)), ratings))
+    decision = replay(policy, Responses(dict(zip(WAYS, replies, strict=True)), ratings))
     assert set(decision.field_confidence) == set("xyz")
-    assert decision.verdict.confidence == min(decision.field_confidence.values())
+    assert decision.pick.confidence == min(decision.field_confidence.values())
     answer = json.loads(decision.cell.answer)
     assert answer == {name: int(field.answer) for name, field in decision.cell.fields.items()}
     # Equation 5 rewards dissent, and so does not follow the majority.
@@ -100,6 +100,8 @@ def test_a_record_is_voted_on_field_by_field(policy):
 def test_it_asks_again_only_while_some_field_is_in_doubt():
     def asked(second):
         replies = dict.fromkeys(WAYS, record(x="1", y="1")) | {"b": second}
-        return replay(SEQUENTIAL, Seen(replies, dict.fromkeys(WAYS, Rating(0.5, Usage(1))))).seen.cells
+        return replay(
+            SEQUENTIAL, Responses(replies, dict.fromkeys(WAYS, Rating(0.5, Usage(1))))
+        ).responses.cells
 
     assert (len(asked(record(x="1", y="1"))), len(asked(record(x="1", y="2")))) == (2, 4)

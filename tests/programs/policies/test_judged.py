@@ -11,12 +11,12 @@ WAYS = tuple("abcdef")
 )
 def test_each_rule_settles_a_dispute(rule, answer):
     decision = run(Judged(ways=WAYS, rule=rule), list("111223"), [0.1, 0.1, 0.1, 0.6, 0.6, 0.9])
-    assert (decision.cell.answer, decision.waves, decision.seen.usage.calls) == (answer, 2, 12)
+    assert (decision.cell.answer, decision.batches, decision.responses.usage.calls) == (answer, 2, 12)
 
 
 def test_nothing_is_rated_without_a_dispute():
     decision = run(Judged(ways=WAYS, rule="top-score"), [None, *"11111"])
-    assert (decision.verdict.way, decision.seen.ratings) == ("b", {})
+    assert (decision.pick.way, decision.responses.ratings) == ("b", {})
 
 
 @pytest.mark.parametrize("rule", ["top-score", "weighted-vote"])

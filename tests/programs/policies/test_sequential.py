@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
 from manyways.programs.policies import AnyPolicy
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Responses
 from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote_model import Family, VoteModel
 from support.tables import FAILED, cell, run
@@ -21,18 +21,18 @@ def policy(weights, threshold=0.95, overlap=0.0, **coefficients):
 
 def test_agreement_stops_after_one_wave():
     decision = run(policy([2] * 8), ["1"] * 8)
-    assert (decision.seen.usage.calls, decision.waves) == (2, 1)
-    assert decision.verdict.confidence == pytest.approx(0.982, abs=1e-3)  # e^4 / (e^4 + 1)
+    assert (decision.responses.usage.calls, decision.batches) == (2, 1)
+    assert decision.pick.confidence == pytest.approx(0.982, abs=1e-3)  # e^4 / (e^4 + 1)
 
 
 def test_a_dispute_goes_on_until_one_answer_is_clear():
     decision = run(policy([2] * 8), list("12222111"))
-    assert (decision.cell.answer, decision.seen.usage.calls) == ("2", 4)
+    assert (decision.cell.answer, decision.responses.usage.calls) == ("2", 4)
 
 
 def test_a_lone_vote_does_not_settle_while_none_of_these_is_as_likely():
-    assert run(policy([5] * 4), ["1"] * 4).seen.usage.calls == 1
-    assert run(policy([5] * 4, none=4), ["1"] * 4).seen.usage.calls == 2
+    assert run(policy([5] * 4), ["1"] * 4).responses.usage.calls == 1
+    assert run(policy([5] * 4, none=4), ["1"] * 4).responses.usage.calls == 2
 
 
 def test_one_reliable_way_outweighs_two_weak_ones():
@@ -45,46 +45,46 @@ def test_ways_that_err_together_count_for_less():
 
 
 def test_it_stops_when_the_rest_could_not_overturn_the_lead():
-    assert run(policy([3, 1, 1], threshold=1), list("122")).seen.usage.calls == 1
+    assert run(policy([3, 1, 1], threshold=1), list("122")).responses.usage.calls == 1
 
 
 def test_an_odd_looking_answer_gets_a_second_opinion():
     wary = policy([3] * 4, shapes=("9",), odd_shape=-4)
-    assert run(wary, ["12", "5", "5", "5"]).seen.usage.calls == 1
+    assert run(wary, ["12", "5", "5", "5"]).responses.usage.calls == 1
     assert run(wary, ["1.5", "5", "6", "6"]).cell.answer == "5"
 
 
 def test_a_long_reply_counts_for_less():
     votes = policy([2, 2], long_reply=-0.5).votes
-    support = votes.support(Seen({"w0": cell("1", text="x" * 272), "w1": cell("2", text="x" * 100)}))
+    support = votes.support(Responses({"w0": cell("1", text="x" * 272), "w1": cell("2", text="x" * 100)}))
     assert support == pytest.approx({"1": 1.5, "2": 2}, abs=0.01)
 
 
 def test_the_judge_rates_one_reply_for_each_answer_in_dispute():
     judged = policy([1, 1, 1], threshold=0.99, judge=5)
     decision = run(judged, list("211"), [0.0, 1.0, 1.0])
-    assert (decision.cell.answer, list(decision.seen.ratings)) == ("1", ["w0", "w1"])
-    assert not run(judged, list("111")).seen.ratings
+    assert (decision.cell.answer, list(decision.responses.ratings)) == ("1", ["w0", "w1"])
+    assert not run(judged, list("111")).responses.ratings
 
 
 def test_a_dear_way_is_not_swept_into_a_wave_and_settles_more_than_a_cheap_one():
     alike = policy([1] * 6, threshold=0.9)
     priced = Sequential(ways=alike.ways, threshold=0.9, votes=alike.votes, prices=(1, 1, 1, 1, 1, 50))
-    assert [run(each, list("123111")).seen.usage.calls for each in (alike, priced)] == [6, 5]
+    assert [run(each, list("123111")).responses.usage.calls for each in (alike, priced)] == [6, 5]
     dear_second = Sequential(ways=alike.ways, threshold=0.9, votes=alike.votes, prices=(1, 50, 1, 1, 1, 1))
-    assert run(dear_second, list("123111")).seen.usage.calls == 2
+    assert run(dear_second, list("123111")).responses.usage.calls == 2
 
 
 def test_failed_and_empty_replies_are_passed_over():
-    assert run(policy([4] * 3), [FAILED, None, "1"]).verdict.way == "w2"
+    assert run(policy([4] * 3), [FAILED, None, "1"]).pick.way == "w2"
     assert run(policy([4] * 3), [FAILED, None, None]).failed
 
 
 @given(st.lists(st.sampled_from(["1", "2", "3.5", None]), min_size=40, max_size=40), st.floats(0, 1))
 def test_any_question_ends_in_few_waves_with_a_probability(answers, threshold):
     decision = run(policy([1.5] * 40, threshold, overlap=0.5, shapes=("9",), odd_shape=-2), answers)
-    assert decision.waves <= 10
-    assert 0 <= decision.verdict.confidence <= 1
+    assert decision.batches <= 10
+    assert 0 <= decision.pick.confidence <= 1
     assert (decision.cell is None) == (not any(answers))
 
 

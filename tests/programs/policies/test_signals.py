@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from manyways.programs.policies.base import Seen
+from manyways.programs.policies.base import Responses
 from manyways.programs.policies.signals import SIGNALS, Signal, shape
 from support.tables import FAILED, RIGHT, ScriptedTable, cell
 
@@ -35,7 +35,7 @@ def supports(good, bad):
         return replace(cell(RIGHT if right else str(draw.randrange(2, 9))), **look)
 
     votes = ScriptedTable(["cot", "a"], answer, 80).fit(threshold=0.9, format_set_size=1).chosen.policy.votes
-    return [votes.support(Seen({"a": replace(cell(RIGHT), **look)}))[RIGHT] for look in (good, bad)]
+    return [votes.support(Responses({"a": replace(cell(RIGHT), **look)}))[RIGHT] for look in (good, bad)]
 
 
 @every_signal

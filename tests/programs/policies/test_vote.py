@@ -18,7 +18,7 @@ VOTE = Vote(ways=("a", "b", "c", "d"))
 )
 def test_the_plurality_wins_in_one_wave_and_ties_go_to_the_earliest(answers, way, confidence):
     decision = run(VOTE, answers)
-    assert (decision.verdict.way, decision.verdict.confidence, decision.waves) == (way, confidence, 1)
+    assert (decision.pick.way, decision.pick.confidence, decision.batches) == (way, confidence, 1)
 
 
 def test_no_answer_is_a_failure_only_if_a_call_failed():
@@ -28,5 +28,5 @@ def test_no_answer_is_a_failure_only_if_a_call_failed():
 
 def test_a_calibration_takes_the_place_of_the_share():
     vote = Vote(ways=("a", "b"), calibration=Calibration(unanimous=2, slope=4))
-    assert run(vote, ["1", "1"]).verdict.confidence == pytest.approx(0.8808, abs=1e-4)
-    assert run(vote, ["1", "2"]).verdict.confidence == pytest.approx(0.5)
+    assert run(vote, ["1", "1"]).pick.confidence == pytest.approx(0.8808, abs=1e-4)
+    assert run(vote, ["1", "2"]).pick.confidence == pytest.approx(0.5)

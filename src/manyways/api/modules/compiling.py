@@ -11,17 +11,17 @@ from typing import Any
 import dspy
 
 from manyways.api.metric import Metric, as_prediction, module_metric
-from manyways.api.modules.lm import EngineLM
 from manyways.api.modules.predictor import CompiledPredict, install, with_reasoning
 from manyways.api.modules.student import ForwardPass, Student, describe_error
 from manyways.core.cells import Cell, Spending
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError, ModelError
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
-from manyways.programs.asking.outputs import typed
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
+from manyways.programs.lm.engine_lm import EngineLM
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
+from manyways.programs.task.outputs import typed
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,6 @@ from manyways.api.metric import (
     module_metric,
     warn_of_unsaved_metric,
 )
-from manyways.api.modules.capture import captured
 from manyways.api.modules.predictor import with_reasoning
 from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
 from manyways.core.cells import Cell
@@ -29,9 +28,10 @@ from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
 from manyways.evals.compare import check_fitted_models, metric_for
 from manyways.evals.evaluate import Evaluation, QuestionOutcome
-from manyways.programs.asking.adapter import as_text
-from manyways.programs.asking.roles import Roles
-from manyways.programs.policies.base import ABSTAIN, Decision, Seen, Verdict
+from manyways.programs.adapter import as_text
+from manyways.programs.lm.capture import captured
+from manyways.programs.lm.roles import Roles
+from manyways.programs.policies.base import ABSTAIN, Decision, Pick, Responses
 
 logger = logging.getLogger(__name__)
 
@@ -100,17 +100,17 @@ class ModuleEvaluation:
         if run.result is None and isinstance(run.error, CallFailed):
             final = Cell("failed", None, None, Usage(), str(run.error), reason=run.error.reason)
         decided = [call.decision for call in run.calls if call.decision and final.status != "failed"]
-        decision = decided[-1] if decided else Decision(ABSTAIN, Seen({"module": final}), 1)
-        first = next(iter(decision.seen.cells))
+        decision = decided[-1] if decided else Decision(ABSTAIN, Responses({"module": final}), 1)
+        first = next(iter(decision.responses.cells))
         cells = {
             way: replace(cell, usage=run.usage() if way == first else Usage())
-            for way, cell in decision.seen.cells.items()
+            for way, cell in decision.responses.cells.items()
         }
         withheld = None if decision.cell else decision.best_guess
         decision = replace(
             decision,
-            verdict=Verdict(None if text is None else first, decision.verdict.confidence),
-            seen=Seen(cells),
+            pick=Pick(None if text is None else first, decision.pick.confidence),
+            responses=Responses(cells),
             guess=withheld if text is None else final,
         )
         grade = 0.0 if run.result is None else as_grade(self._metric(run.example, run.result))
@@ -132,9 +132,10 @@ class ModuleEvaluation:
         grader = MetricGraders(ending, {id(example): run.example}, predictor.signature)
         grade = grader(predictor.program.task, example)
         by_key = {
-            key: grade(decision.seen.cells[ways[0]]) for key, ways in decision.seen.ways_by_answer().items()
+            key: grade(decision.responses.cells[ways[0]])
+            for key, ways in decision.responses.ways_by_answer().items()
         }
-        return {way: by_key.get(cell.key or "", 0.0) for way, cell in decision.seen.cells.items()}
+        return {way: by_key.get(cell.key or "", 0.0) for way, cell in decision.responses.cells.items()}
 
     def _answer(self, example: dspy.Example, final: Any) -> str | None:
         """Return an output, or the example's own labels, as the text of an answer. None if it has none."""

@@ -8,18 +8,18 @@ import dspy
 from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import default_engine, open_program
-from manyways.api.modules.lm import EngineLM
 from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
 from manyways.core.task import Task
-from manyways.programs.asking.adapter import as_text
-from manyways.programs.asking.outputs import prediction
-from manyways.programs.asking.questions import check_is_text, from_call
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.tasks import as_declared
+from manyways.programs.adapter import as_text
+from manyways.programs.file import spec_from
+from manyways.programs.lm.engine_lm import EngineLM
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.spec import spec_from
+from manyways.programs.task.inputs import check_is_text, from_call
+from manyways.programs.task.outputs import prediction
+from manyways.programs.task.signature import as_declared
 
 logger = logging.getLogger(__name__)
 

@@ -13,19 +13,19 @@ from typing import Any
 import dspy
 from dspy.utils.exceptions import AdapterParseError
 
-from manyways.api.modules.capture import capturing
-from manyways.api.modules.lm import CurrentLM, EngineLM
 from manyways.api.modules.predictor import CompiledPredict, text_inputs
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.usage import Meter, Usage, total
 from manyways.data.options import DataOptions
 from manyways.data.readers.sources import open_source
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.standalone import PaperMethod
-from manyways.programs.asking.step import Step
-from manyways.programs.asking.tasks import task_from
+from manyways.programs.lm.capture import capturing
+from manyways.programs.lm.engine_lm import CurrentLM, EngineLM
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
+from manyways.programs.task.signature import task_from
+from manyways.programs.teaching.method import PaperMethod
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from manyways.programs.policies.vote import Vote
 def run(label, table, *set_up):
     vote = Vote(ways=table.ways)
     outcomes = tuple(
-        QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.seen), row.grader)
+        QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.responses), row.grader)
         for row in table.rows
     )
     return MethodResult(

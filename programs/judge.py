@@ -13,11 +13,11 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
-from manyways.programs.asking.questions import whole_text
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
+from manyways.programs.task.inputs import whole_text
 from manyways.signatures.answer import task_text
-from manyways.signatures.prompts.sets import PROMPT_SETS, PromptSetName
+from manyways.signatures.prompt_sets import PROMPT_SETS, PromptSetName
 from manyways.signatures.score_answer import ScoreAnswer
 
 logger = logging.getLogger(__name__)

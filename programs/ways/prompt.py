@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
-from manyways.core.cells import WayKind, WayTraits
+from manyways.core.cells import Tags
 from manyways.core.settings import FrozenModel, Settings, comma_separated
 from manyways.core.task import Task
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from manyways.signatures.answer import DIRECT, STATE_CONFIDENCE, TERSE, AnswerInFormat, ending
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompts.sets import PAPER, PROMPT_SETS, PromptSet, PromptSetName
+from manyways.signatures.prompt_sets import PAPER, PROMPT_SETS, PromptSet, PromptSetName
 
 CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
 
@@ -30,7 +30,7 @@ class Way(FrozenModel):
     """One way to ask. It holds its whole prompt, so that a later release sends the same request."""
 
     name: str
-    kind: WayKind
+    kind: Literal["direct", "cot", "format", "plan"]
     instruction: str
     ending: str
     """How to hand in the answer."""
@@ -58,8 +58,12 @@ class Way(FrozenModel):
         return self.repeats or self.name
 
     @property
-    def traits(self) -> WayTraits:
-        return WayTraits(self.name, self.kind, self.family, self.depth, self.model, effort=self.effort)
+    def format(self) -> str | None:
+        return self.family if self.kind == "format" else None
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort)
 
 
 def direct(task: Task, *, constrained: bool = False) -> Way:

@@ -5,10 +5,10 @@ from typing import Any
 import dspy
 
 from manyways.core.task import Question, Task
-from manyways.programs.asking.outputs import prediction
-from manyways.programs.asking.questions import from_arguments
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
+from manyways.programs.task.inputs import from_arguments
+from manyways.programs.task.outputs import prediction
 
 
 class Reasoner(dspy.Module):

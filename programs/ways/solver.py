@@ -20,10 +20,10 @@ from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.text import clip
 from manyways.core.usage import Usage
-from manyways.programs.asking.questions import main_field, options_of, prompt_inputs
-from manyways.programs.asking.roles import Roles
-from manyways.programs.asking.step import Step
-from manyways.programs.way import CodeLanguage, Way
+from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.step import Step
+from manyways.programs.task.inputs import main_field, options_of, prompt_inputs
+from manyways.programs.ways.prompt import CodeLanguage, Way
 from manyways.sandbox import runner
 from manyways.signatures.answer import AnswerInFormat, FillInPlan
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from manyways.core.task import Question, Task
-from manyways.programs.way import CodeLanguage, Way
+from manyways.programs.ways.prompt import CodeLanguage, Way
 from manyways.sandbox import runner
+from manyways.signatures import library
 from manyways.signatures.answer import ending
-from manyways.signatures.prompts import library
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,6 @@ from typing import Any
 import dspy
 from dspy import lm15
 
-from manyways.api.modules.lm import EngineLM, is_text
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.dspy_internals import build_request, intercept_lm_calls
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
@@ -27,7 +26,8 @@ from manyways.models.engine import Engine
 from manyways.models.model import LARGEST_CAP, Deployment, Model
 from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed
-from manyways.programs.asking.roles import Roles
+from manyways.programs.lm.engine_lm import EngineLM, is_text
+from manyways.programs.lm.roles import Roles
 
 _SAMPLING = {"temperature", "top_p", "max_tokens"}
 

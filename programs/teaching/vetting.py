@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from manyways.core.task import Question, Task
-from manyways.programs.asking.formats import ReasoningFormat
-from manyways.programs.asking.questions import example_text
-from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompts.compact import (
+from manyways.programs.task.inputs import example_text
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.signatures.compact import (
     DEMO_DESCRIPTION,
     DEMO_MODULES,
     DEMO_PLAN,
     DEMO_REFINED,
     TaskDescription,
 )
+from manyways.signatures.implement import ReasoningPlan
 
 _COMMON = {"each", "from", "many", "numbe", "that", "then", "there", "this", "total", "what", "which", "with"}
 _ECHOES = {"name", "description", "category", "format", "formats", "string", "task", "example", "question"}

@@ -12,8 +12,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from manyways.core.errors import InputError
 from manyways.core.task import ANSWER_TYPES, AnswerField, AnswerType, OutputType, Task
-from manyways.programs.asking.adapter import description_of
-from manyways.programs.asking.questions import media_types
+from manyways.programs.adapter import description_of
+from manyways.programs.task.inputs import media_types
 
 RESERVED_FIELDS = {"config", "reasoning_plan", "self", "worked_answer"}
 """Names that a task's own fields cannot have."""

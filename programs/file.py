@@ -14,11 +14,11 @@ from manyways.core.files import check_writable, write_atomically
 from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
-from manyways.programs.asking.judge import JudgeSpec
+from manyways.programs.judge import JudgeSpec
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.targets import Targets
-from manyways.programs.way import STAND_IN, Way
+from manyways.programs.ways.prompt import STAND_IN, Way
 
 logger = logging.getLogger(__name__)
 

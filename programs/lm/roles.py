@@ -15,10 +15,10 @@ from manyways.models.config.model_info import with_provider
 from manyways.models.embedded.catalog import DEFAULT_MODEL
 from manyways.models.engine import Engine, Model
 from manyways.models.transports.http import OPENAI
-from manyways.signatures.prompts.sets import PromptSetName
+from manyways.signatures.prompt_sets import PromptSetName
 
 if TYPE_CHECKING:
-    from manyways.programs.spec import ProgramSpec
+    from manyways.programs.file import ProgramSpec
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import dspy
 from manyways.answers import options_in
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
-from manyways.programs.asking.adapter import as_text
+from manyways.programs.adapter import as_text
 
 
 def media_types() -> tuple[type, ...]:

@@ -13,16 +13,16 @@ import dspy
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
 from manyways.models.engine import Engine
-from manyways.programs.asking import vetting
-from manyways.programs.asking.outputs import prediction
-from manyways.programs.asking.questions import example_text, from_arguments
-from manyways.programs.asking.roles import ModelChoice, Roles
-from manyways.programs.asking.step import Step, StepPrediction
-from manyways.programs.asking.tasks import as_declared, signature_in, task_from
+from manyways.programs.lm.roles import ModelChoice, Roles
+from manyways.programs.lm.step import Step, StepPrediction
 from manyways.programs.policies.base import Decision
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
-from manyways.programs.way import STAND_IN, Way, WayOptions
+from manyways.programs.task.inputs import example_text, from_arguments
+from manyways.programs.task.outputs import prediction
+from manyways.programs.task.signature import as_declared, signature_in, task_from
+from manyways.programs.teaching import vetting
+from manyways.programs.ways.prompt import STAND_IN, Way, WayOptions
 from manyways.signatures.answer import brief_task_text, task_text
 
 logger = logging.getLogger(__name__)

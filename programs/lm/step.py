@@ -14,10 +14,10 @@ from manyways.core.errors import CallFailed, InputError
 from manyways.core.task import Question
 from manyways.core.usage import Usage
 from manyways.models.engine import Model
-from manyways.programs.asking import adapter
-from manyways.programs.asking.questions import check_is_text
-from manyways.programs.asking.roles import Role, Roles
-from manyways.signatures.prompts.sets import Prompt
+from manyways.programs import adapter
+from manyways.programs.lm.roles import Role, Roles
+from manyways.programs.task.inputs import check_is_text
+from manyways.signatures.prompt_sets import Prompt
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import dspy
 
+from manyways.signatures import compact
 from manyways.signatures.answer import FillInPlan
 from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.generate_modules import GenerateModules
 from manyways.signatures.implement import IMPLEMENTED_FOR_ANOTHER_TASK, Implement
-from manyways.signatures.prompts import compact
 from manyways.signatures.refine import Refine, RefineInstructionFromMistakes, RefinePlanFromMistakes
 from manyways.signatures.rewrite_instruction import RewriteInstruction
 from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, model_validator
 from manyways.signatures.generate_formats import Format, FormatCategory
 from manyways.signatures.generate_modules import ReasoningModule
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompts.named import Named
+from manyways.signatures.named import Named
 
 LEAST_MODULES = 4
 

@@ -12,7 +12,7 @@ from manyways.api.loading import default_engine
 from manyways.core.chat import ChatRequest, Message
 from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
-from manyways.programs.asking.roles import ModelChoice, Roles, is_redirected
+from manyways.programs.lm.roles import ModelChoice, Roles, is_redirected
 
 
 class EngineLM(dspy.BaseLM):

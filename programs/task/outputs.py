@@ -30,7 +30,7 @@ def prediction(
 
     An output named like one of those fields takes its place, so whoever reports them leaves outputs out.
     """
-    cells = decision.seen.cells.values()
+    cells = decision.responses.cells.values()
     if decision.failed:
         failure = next(cell for cell in cells if cell.status == "failed")
         raise CallFailed(failure.text, failure.reason)
@@ -44,14 +44,19 @@ def prediction(
 
 def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
     """Return a decision in plain JSON values. A program built without labels claims no confidence."""
-    chosen, guess, cells, usage = decision.cell, decision.best_guess, decision.seen.cells, decision.seen.usage
+    chosen, guess, cells, usage = (
+        decision.cell,
+        decision.best_guess,
+        decision.responses.cells,
+        decision.responses.usage,
+    )
     agreeing = sum(cell.key == chosen.key for cell in cells.values()) if chosen else 0
     by_field = {name: chance if labelled else None for name, chance in decision.field_confidence.items()}
     return {
         "answer": chosen.answer if chosen else None,
         "best_guess": guess.answer if guess else None,
         "reasoning": chosen.text if chosen else "",
-        "confidence": decision.verdict.confidence if labelled else None,
+        "confidence": decision.pick.confidence if labelled else None,
         **({"field_confidence": by_field} if by_field else {}),
         "agreement": agreeing / max(len(cells), 1),
         "votes": {way: cell.answer for way, cell in cells.items()},

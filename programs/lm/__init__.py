@@ -1,0 +1,1 @@
+"""The bridge from DSPy's calls to the engine, which stores, paces and budgets them."""

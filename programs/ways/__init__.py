@@ -1,0 +1,1 @@
+"""Ways: the modules that answer a task, one kind to a file."""
