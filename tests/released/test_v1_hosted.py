@@ -1,15 +1,14 @@
 """Version 1 programs on hosted models send the same requests, and give the same answers, as they did then."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import manyways
-from support.released import narrowed
+from support.released import V1, assert_opens_whole, load_mlflow_model, narrowed, read_json
 
-ASKED = json.loads((Path(__file__).with_name("v1") / "hosted" / "answers.json").read_text())
+ASKED = read_json(V1 / "hosted" / "answers.json")
 
 
 @pytest.mark.parametrize("name", ASKED)
@@ -22,13 +21,11 @@ def test_a_program_answers_from_the_old_store_as_it_did(cli, hosted, name):
 
 @pytest.mark.parametrize("name", ASKED)
 def test_a_program_saved_again_loses_nothing_and_sends_the_same_requests(cli, hosted, name):
+    assert_opens_whole(hosted / name)
     manyways.load(hosted / name).save("again.json")
-    old, new = (json.loads(path.read_text()) for path in (hosted / name, Path("again.json")))
-    del old["version"]
-    assert narrowed(new, old) == old
-    for case in ASKED[name][:2]:
+    for case in ASKED[name]:
         result = cli("ask again.json --max-calls 0 --json", *case["arguments"]).json
-        assert result["votes"] == case["result"]["votes"]
+        assert narrowed(result, case["result"]) == case["result"], case["arguments"]
 
 
 def test_a_program_answers_in_python_under_its_own_field_names(hosted):
@@ -47,11 +44,7 @@ def test_the_full_report_beside_a_program_is_still_found(cli, hosted):
 
 
 def test_a_logged_mlflow_model_loads_and_predicts(hosted, monkeypatch):
-    import mlflow
-
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///:memory:")
-    folder = shutil.copytree(hosted / "mlflow-model", "model")
-    model = mlflow.pyfunc.load_model(folder, model_config={"store": True, "max_calls": 0})
+    model = load_mlflow_model(hosted / "mlflow-model", monkeypatch)
     cases = ASKED["top-score.json"]
     table = model.predict([{"question": case["arguments"][0]} for case in cases])
     assert list(table) == model.metadata.get_output_schema().input_names()

@@ -6,21 +6,12 @@ from pathlib import Path
 
 import optuna
 
-
-def cells(sections):
-    """Flatten a study's tables, so that a later release may add rows and columns."""
-    return {
-        (section["name"], table["title"], row[0], column): value
-        for section in sections
-        for table in section["tables"]
-        for row in table["rows"]
-        for column, value in zip(table["columns"], row, strict=True)
-    }
+from support.released import study_cells
 
 
 def test_a_studys_tables_are_recomputed_from_its_outcomes(cli, v1):
-    old = cells(json.loads((v1 / "study" / "recomputed.json").read_text())["sections"])
-    new = cells(cli("study --json", v1 / "study" / "results" / "outcomes.csv").json["sections"])
+    old = study_cells(json.loads((v1 / "study" / "recomputed.json").read_text())["sections"])
+    new = study_cells(cli("study --json", v1 / "study" / "results" / "outcomes.csv").json["sections"])
     assert {place: new.get(place) for place in old} == old
 
 

@@ -1,0 +1,82 @@
+"""Users' modules that were compiled and saved with DSPy's `save`, and a program logged to MLflow."""
+
+import pytest
+
+from support.released import (
+    V2,
+    Bills,
+    Helpdesk,
+    Triage,
+    assert_predicts,
+    assert_sent,
+    load_mlflow_model,
+    read_json,
+    replaying,
+)
+
+every_module = pytest.mark.parametrize(
+    ("module", "folder"),
+    [(Bills, V2), (Triage, V2), (Helpdesk, V2), (Bills, V2 / "fingerprinted")],
+    ids=lambda value: getattr(value, "name", None),
+)
+
+
+def loaded(module, path):
+    fresh = module()
+    fresh.load(str(path))
+    return fresh
+
+
+def released(module, folder):
+    """Return the path of a module's saved state, and its recorded cases."""
+    name = f"{module.__name__.lower()}.json"
+    return folder / "modules" / name, read_json(folder / "calls" / name)["cases"]
+
+
+@every_module
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_module_sends_the_same_requests(online, caplog, module, folder, saved_again):
+    path, cases = released(module, folder)
+    server = online(replaying(cases))
+    if saved_again:
+        loaded(module, path).save(path := "again.json")
+    restored = loaded(module, path)
+    for case in cases:
+        prediction = restored(**case["inputs"])
+        assert_sent(server, case)
+        assert_predicts(prediction, case["prediction"])
+    assert "edited" not in caplog.text
+
+
+@every_module
+def test_a_module_finds_its_stored_replies(stored, module, folder):
+    stored(folder)
+    path, cases = released(module, folder)
+    loaded(module, path).save("again.json")
+    for restored in (loaded(module, path), loaded(module, "again.json")):
+        for case in cases:
+            assert_predicts(restored(**case["inputs"]), case["prediction"])
+
+
+def test_an_edit_to_a_saved_module_is_noticed(offline, caplog, tmp_path):
+    path, _ = released(Bills, V2 / "fingerprinted")
+    loaded(Bills, path).save("again.json")
+    for file in (path, tmp_path / "again.json"):
+        text = file.read_text(encoding="utf-8")
+        edited = text.replace("Reason step by step", "Guess").replace("Do not explain", "Guess")
+        (tmp_path / "edited.json").write_text(edited, encoding="utf-8")
+        caplog.clear()
+        loaded(Bills, "edited.json")
+        assert "edited" in caplog.text
+
+
+def test_a_logged_mlflow_model_predicts_each_field_of_a_record(stored, monkeypatch):
+    stored()
+    model = load_mlflow_model(V2 / "mlflow-model", monkeypatch)
+    cases = read_json(V2 / "calls" / "record.json")["cases"]
+    table = model.predict([case["inputs"] for case in cases])
+    assert list(table) == model.metadata.get_output_schema().input_names()
+    for row, case in zip(table.to_dict("records"), cases, strict=True):
+        old = case["prediction"]
+        assert {field: row[f"answer.{field}"] for field in old["answer"]} == old["answer"]
+        assert (row["confidence"], row["calls"]) == (pytest.approx(old["confidence"]), old["usage"]["calls"])
