@@ -8,10 +8,10 @@ from typing import Any, Self
 import dspy
 from dspy import lm15
 
-from manyways.api.loading import default_engine
 from manyways.core.chat import ChatRequest, Message
 from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
+from manyways.models.opening import default_engine
 from manyways.programs.lm.roles import ModelChoice, Roles, is_redirected
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from manyways.api.loading import open_engine
 from manyways.core.usage import Caps
+from manyways.models.opening import open_engine
 from manyways.programs.lm.roles import Roles
 
 

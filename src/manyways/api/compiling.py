@@ -9,7 +9,7 @@ import dspy
 from dspy.teleprompt import Teleprompter
 
 from manyways.api.job import CompileJob, check_output, given_settings, signature_of
-from manyways.api.loading import open_engine, open_program
+from manyways.api.loading import open_program
 from manyways.api.metric import Metric
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.core.display import PlainConsole
@@ -18,6 +18,7 @@ from manyways.core.keywords import naming_keywords
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps
 from manyways.data.options import data_options
+from manyways.models.opening import open_engine
 from manyways.optimizers.compiler import Compiler
 from manyways.programs.file import ProgramSpec, read_spec
 from manyways.programs.lm.capture import captured

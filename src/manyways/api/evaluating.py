@@ -11,7 +11,6 @@ import dspy
 from rich.console import Console
 
 from manyways.answers import answer_type_for
-from manyways.api.loading import open_engine
 from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
 from manyways.api.modules.evaluating import ModuleEvaluation
 from manyways.api.modules.student import programs_in
@@ -34,6 +33,7 @@ from manyways.evals.evaluate import evaluate as run_evaluation
 from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
+from manyways.models.opening import open_engine
 from manyways.optimizers.forecast.estimate import Forecast, forecast
 from manyways.optimizers.split import among_demos
 from manyways.programs.lm.capture import captured

@@ -1,7 +1,5 @@
 """`manyways.load`, and the opening of engines and programs."""
 
-import os
-import weakref
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +8,11 @@ import dspy
 from manyways.core.errors import InputError
 from manyways.core.keywords import naming_keywords
 from manyways.core.usage import Caps
-from manyways.models.engine import Engine
+from manyways.models.opening import open_engine
 from manyways.programs.file import ProgramSpec, choose, read_spec
 from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
 from manyways.programs.task.signature import as_declared
-
-_default_engines: weakref.WeakKeyDictionary[Engine, dict[str, str]] = weakref.WeakKeyDictionary()
 
 
 @naming_keywords()
@@ -64,29 +60,6 @@ class TypedProgram(Program):
     async def aforward(self, *question: str, **inputs: Any) -> dspy.Prediction:
         answered = await super().aforward(*question, **inputs)
         return answered.copy(**as_declared(self.declared, answered))
-
-
-def default_engine() -> Engine:
-    """Return an engine with the config of $MANYWAYS_CONFIG, the reply store and no cap.
-
-    Saved modules share one while its settings hold, since DSPy's trace keeps their predictors alive.
-    """
-    engine, variables = open_engine(None, None, Caps(), store=True, seed=0), dict(os.environ)
-    for other, its_variables in list(_default_engines.items()):
-        if not other.closed and (other.settings, its_variables) == (engine.settings, variables):
-            engine.close()
-            return other
-    _default_engines[engine] = variables
-    return engine
-
-
-def open_engine(
-    config: str | Path | None, concurrency: int | None, caps: Caps, store: bool, seed: int
-) -> Engine:
-    """Open an engine. With no `config`, it reads the one that $MANYWAYS_CONFIG names."""
-    config = config or os.environ.get("MANYWAYS_CONFIG")
-    path = Path(config) if config else None
-    return Engine(config=path, concurrency=concurrency, caps=caps, store=store, seed=seed)
 
 
 def open_program(spec: ProgramSpec, roles: Roles, signature: Any = None) -> Program:

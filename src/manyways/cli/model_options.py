@@ -59,7 +59,7 @@ class ModelFlags:
     @contextmanager
     def roles(self) -> Iterator["Roles"]:
         """Yield the chosen models, on an engine that lives as long as the block."""
-        from manyways.api.loading import open_engine
+        from manyways.models.opening import open_engine
         from manyways.programs.lm.roles import Roles
 
         caps = Caps(self.max_calls, self.max_total_tokens, self.max_cost)

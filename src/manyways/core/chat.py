@@ -1,7 +1,7 @@
 """One request to a model, and its reply."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from manyways.core.usage import Usage
@@ -36,6 +36,11 @@ class ChatRequest:
     """Such as "none", "low" or "high". `Model.takes_effort` says whether a model has that level."""
     logprobs: bool = False
     """Ask for `Reply.token_logprobs`. A provider that has none answers without them."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Further provider options under their OpenAI or LiteLLM names, such as `stop` or `extra_body`.
+
+    They override the config's. The engine refuses a credential, an address, `n`, `stream` and `tools`.
+    """
 
 
 @dataclass(frozen=True, slots=True)

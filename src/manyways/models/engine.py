@@ -26,6 +26,7 @@ from manyways.models.dispatch.dispatcher import Dispatcher
 from manyways.models.dispatch.monitor import Reading, ReplyMonitor
 from manyways.models.dispatch.suspects import Suspects, digest, is_error_page
 from manyways.models.model import Deployment, Model
+from manyways.models.options import check_options
 from manyways.models.resources import EngineResources
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 from manyways.models.transports.base import default_timeout
@@ -137,6 +138,7 @@ class Engine:
         """Get a reply, from any event loop. Raises `CapReached`, `ModelError` or `CallFailed`."""
         if not self._loop.is_current:
             return await asyncio.wrap_future(self._loop.submit(self.complete(model, request)))
+        check_options(request.options)
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
         sources = sources_of(routing.first_choices(model))

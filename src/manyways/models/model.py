@@ -117,6 +117,7 @@ class Deployment:
         """Return the request in chat-completions form. Store keys hash it, so its form must not change."""
         body = {
             **self.options,
+            **request.options,
             "messages": [{"role": message.role, "content": message.content} for message in request.messages],
             "max_tokens": max_tokens,
         }

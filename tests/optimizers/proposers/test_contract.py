@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 import manyways
-from manyways.api.loading import open_engine
 from manyways.core.cells import GradedRow
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Caps
+from manyways.models.opening import open_engine
 from manyways.optimizers import proposers
 from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.settings import CompileSettings

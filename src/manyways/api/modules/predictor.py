@@ -7,10 +7,11 @@ from typing import Any
 import dspy
 from pydantic_core import to_jsonable_python
 
-from manyways.api.loading import default_engine, open_program
+from manyways.api.loading import open_program
 from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
 from manyways.core.task import Task
+from manyways.models.opening import default_engine
 from manyways.programs.adapter import as_text
 from manyways.programs.file import spec_from
 from manyways.programs.lm.engine_lm import EngineLM

@@ -68,6 +68,7 @@ class HttpTransport:
 
         assert self._session is not None
         payload = {"model": self._model, **self._connection.extra_body, **body}
+        payload |= payload.pop("extra_body", None) or {}
         if self._is_openai and "max_tokens" in payload:
             payload["max_completion_tokens"] = payload.pop("max_tokens")
         for name in self._connection.never_sent:

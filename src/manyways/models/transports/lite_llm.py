@@ -75,7 +75,10 @@ class LiteLLMTransport:
         await self._client.open()
 
     async def send(self, body: Mapping[str, Any]) -> RawReply:
-        return read_completion(await self._client.complete({**self._params, **body}))
+        arguments = {**self._params, **body}
+        if body.get("extra_body"):
+            arguments["extra_body"] = {**self._params.get("extra_body", {}), **body["extra_body"]}
+        return read_completion(await self._client.complete(arguments))
 
     async def close(self) -> None:
         await self._client.close()
