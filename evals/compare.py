@@ -11,6 +11,7 @@ import dspy
 from manyways.answers import label_key
 from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter
 from manyways.data.loading import Dataset
@@ -156,10 +157,11 @@ def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -
     """Return the metric that was asked for, or else the one that the first program was compiled for."""
     known: tuple[MetricName, ...] = get_args(MetricName)
     if asked not in (None, *known):
-        raise InputError(f"--metric takes {', '.join(known)}, not {asked!r}.")
+        raise InputError(f"{option('metric')} takes {', '.join(known)}, not {asked!r}.")
     if asked == "macro-f1" and not task.has_classes:
         raise InputError(
-            f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop --metric."
+            f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop "
+            f"{option('metric')}."
         )
     compiled_for = [config.spec.metric for config in configs if config.spec]
     wanted = [asked] if asked else compiled_for[:1]
@@ -217,7 +219,8 @@ def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
             raise InputError(
                 f"{name} was fitted for {', '.join(then)} and would run on {', '.join(model.resolved)}, so "
                 "the comparison would hide what that change did. Give the earlier model its name back, "
-                f"{alias}, and the new one another. Or, to compare both on one model, name it with --model."
+                f"{alias}, and the new one another. Or, to compare both on one model, name it with "
+                f"{option('model')}."
             )
 
 

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from manyways.core.cells import Grader, Spending
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.results import Fit
@@ -246,15 +247,18 @@ class CompileConfig:
     def _check_metric(self) -> None:
         metric = self.settings.metric
         if metric != "accuracy" and (self.grader or self.reference):
-            raise InputError(f"--metric {metric} cannot be joined with a metric of your own or --reference.")
+            raise InputError(
+                f"{option('metric', metric)} cannot be joined with a metric of your own or "
+                f"{option('reference')}."
+            )
         if self.grader and self.reference:
             raise InputError(
                 "A reference model is matched by its answers. Drop the metric, or the reference."
             )
         if metric == "macro-f1" and self.task.answer_type not in ("label", "yes_no", "choice"):
             raise InputError(
-                f"macro-f1 is a mean over classes, and the answer type is {self.task.answer_type}. "
-                "Give --answer-type label, or another --metric."
+                f"macro-f1 is a mean over classes, and the answer type is {self.task.answer_type}. Give "
+                f"{option('answer_type', 'label')}, or another {option('metric')}."
             )
 
     def _drop_search(self) -> None:
@@ -263,8 +267,8 @@ class CompileConfig:
         if self.start_from or (settings.method == "auto" and not self.unfitted):
             raise InputError(
                 "The examples have no answer column, and this compile fits on answers. Name it with "
-                "--answer-column. With no answers, use --method format-adapter, --method auto-evolve or "
-                "--reference MODEL."
+                f"{option('answer_column')}. With no answers, use {option('method', 'format-adapter')}, "
+                f"{option('method', 'auto-evolve')} or {option('reference')}."
             )
         searched = [name for name in _NEED_LABELS if getattr(settings, name)]
         searched += ["a range of sizes or depths"] * (len(settings.sizes) > 1 or len(settings.depths) > 1)

@@ -7,6 +7,7 @@ from manyways.answers import read_golds
 from manyways.core.concurrency import map_in_order
 from manyways.core.display import money
 from manyways.core.errors import ManywaysError
+from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.core.usage import total
 from manyways.optimizers.split import Split
@@ -39,7 +40,9 @@ class Reference:
         if missing := len(examples) - len(answered):
             message = f"The reference gave no answer to {missing} of {len(examples)} questions"
             if missing > len(answered):
-                raise ManywaysError(f"{message}. Check --answer-type and --task, or choose another model.")
+                raise ManywaysError(
+                    f"{message}. Check {option('answer_type')} and {option('task')}, or choose another model."
+                )
             logger.warning("%s, which are left out.", message)
         answers = [answer for _, answer in answered]
         if self.infers_type:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from manyways.core.errors import InputError
 from manyways.core.settings import comma_separated
+from manyways.core.spelling import option, setting
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.prompt import Way, WayOptions
@@ -67,15 +68,17 @@ class CompileSettings(SearchSettings, WayOptions):
         unpriced = [name for name, price in prices.items() if price is None]
         if self.max_cost_per_question and unpriced:
             raise InputError(
-                f"--max-cost-per-question needs the price of {unpriced[0]}. Give it input_cost_per_token and "
-                "output_cost_per_token in the config, or --set max_tokens_per_question=N."
+                f"{option('max_cost_per_question')} needs the price of {unpriced[0]}. Give it "
+                "input_cost_per_token and output_cost_per_token in the config, or "
+                f"{setting('max_tokens_per_question', 'N')}."
             )
         if "unit" in self.model_fields_set:
             return settings
         if others and unpriced:
             raise InputError(
                 f"Ways on several models are compared by money, and {unpriced[0]} has no price. Give it "
-                "input_cost_per_token and output_cost_per_token in the config, or --set unit=tokens."
+                "input_cost_per_token and output_cost_per_token in the config, or "
+                f"{setting('unit', 'tokens')}."
             )
         return settings.model_copy(update={"unit": "money"}) if any(prices.values()) else settings
 

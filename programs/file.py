@@ -80,7 +80,7 @@ def choose(front: Sequence[Point], max_tokens: float) -> Point:
 
 VERSION: Final = 2
 _MOST_BYTES = 100_000_000
-_REFIT = "To measure it again, compile with --from."
+_REFIT = "To measure it again, compile with --from (start_from= in Python)."
 
 
 class ProgramSpec(FrozenModel):

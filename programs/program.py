@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Question, Task
 from manyways.core.text import counted
 from manyways.programs.file import Evidence, ProgramSpec, read_spec, spec_from, write_spec
@@ -157,8 +158,8 @@ class Program(Reasoner):
         for way in spec.ways_in_use:
             if way.language and (reason := runner.why_unavailable(way.language)):
                 raise InputError(
-                    f"This program asks the way {way.name!r}, which cannot run here. {reason} "
-                    "Or refit the program without it: compile with --from."
+                    f"This program asks the way {way.name!r}, which cannot run here. {reason} Or refit the "
+                    f"program without it: compile with {option('start_from')}."
                 )
         self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
         # Read it as `table`. Users' saved modules hold this name, in the paths of their predictors.

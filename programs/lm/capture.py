@@ -19,6 +19,7 @@ from dspy import lm15
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.dspy_internals import build_request, intercept_lm_calls
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
+from manyways.core.spelling import option
 from manyways.core.usage import Meter, Usage, total
 from manyways.models.budget import estimate_tokens
 from manyways.models.dispatch.background import in_thread
@@ -229,8 +230,9 @@ async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> Async
     """Hold `most` of the payer's budget for a call that it does not make itself, from any event loop."""
     if payer.caps.cost is not None and deployment.price is None:
         raise InputError(
-            f"--max-cost cannot be held, because the price of {deployment.name} is unknown. Add "
-            "input_cost_per_token and output_cost_per_token to its model_info, or use --max-total-tokens."
+            f"{option('max_cost')} cannot be held, because the price of {deployment.name} is unknown. Add "
+            "input_cost_per_token and output_cost_per_token to its model_info, or use "
+            f"{option('max_total_tokens')}."
         )
     budget, bill = payer.admission.budget, _Bill()
 

@@ -10,6 +10,7 @@ import dspy
 
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.usage import Meter
 from manyways.models.config.model_info import with_provider
 from manyways.models.embedded.catalog import DEFAULT_MODEL
@@ -63,12 +64,14 @@ class Roles:
         model = self._resolve(chosen, recorded or DEFAULT_MODEL)
         if self.engine.config and model.embedded and not (chosen or recorded):
             self._notice(
-                "No model was named, so the embedded one runs. For one of the config's, give --model."
+                "No model was named, so the embedded one runs. For one of the config's, give "
+                f"{option('model')}."
             )
         if self.fitted_for not in (None, model.name):
             self._notice(
                 f"This program was fitted for {self.fitted_for} and is running on {model.name}, so its "
-                "order, weights and confidence may be off. To refit it, compile with --from."
+                "order, weights and confidence may be off. To refit it, compile with "
+                f"{option('start_from')}."
             )
         return model
 
@@ -104,14 +107,14 @@ class Roles:
         if not chosen and recorded in self.redirected and not is_redirected(model):
             raise InputError(
                 f"This program was compiled with {recorded} as a config or a dspy.LM defined it, and here "
-                "that name means another model or host. Give the same --config (in Python, config= or the "
-                "same LM), or choose the model yourself with --model or --judge."
+                f"that name means another model or host. Give the same {option('config')} or the same LM, "
+                f"or choose the model yourself with {option('model')} or {option('judge')}."
             )
         if (then := self.resolved.get(model.name, model.resolved)) != model.resolved:
             self._notice(
                 f"{model.name} was {', '.join(then)} when this program was compiled, and is now "
-                f"{', '.join(model.resolved)}, so the program's confidence and evidence may not hold. "
-                "To refit it, compile with --from."
+                f"{', '.join(model.resolved)}, so the program's confidence and evidence may not hold. To "
+                f"refit it, compile with {option('start_from')}."
             )
         return model
 

@@ -18,9 +18,7 @@ from manyways.programs.policies.base import Decision
 
 logger = logging.getLogger(__name__)
 
-TRUNCATION_ADVICE = (
-    "were cut off and did not vote. Raise max_tokens in the config, or with --set max_tokens=N."
-)
+TRUNCATION_ADVICE = "were cut off and did not vote. Raise max_tokens in the config or in the settings."
 
 
 def prediction(

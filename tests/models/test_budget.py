@@ -29,7 +29,7 @@ def test_a_cap_on_calls_is_met_exactly_and_a_rerun_goes_on(mock, start, tmp_path
 
 @pytest.mark.parametrize("concurrency", [1, 64])
 @pytest.mark.parametrize(
-    ("caps", "flag"), [(Caps(tokens=1000), "--max-total-tokens"), (Caps(cost=1.9), "--max-cost")]
+    ("caps", "flag"), [(Caps(tokens=1000), "max_total_tokens="), (Caps(cost=1.9), "max_cost=")]
 )
 def test_caps_hold_when_every_reply_is_as_long_as_it_may_be(mock, caps, flag, concurrency):
     server, engine = mock(

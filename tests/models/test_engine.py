@@ -191,7 +191,7 @@ def test_a_closed_engine_says_so(mock):
 
 
 def test_concurrency_must_be_positive():
-    with pytest.raises(InputError, match="--concurrency"):
+    with pytest.raises(InputError, match="concurrency="):
         Engine(concurrency=0)
 
 

@@ -192,7 +192,7 @@ def test_an_alias_that_now_means_another_model_gets_one_notice_at_load(roles_on,
     assert not caplog.text
     served(model="openai/cheaper")
     program = manyways.load("p.json")
-    assert all(words in caplog.text for words in ("was openai/scripted", "now openai/cheaper", "--from"))
+    assert all(words in caplog.text for words in ("was openai/scripted", "now openai/cheaper", "start_from="))
     program("What is 1 plus 3?")
     assert len(caplog.records) == 1
 

@@ -14,7 +14,6 @@ from manyways.api.metric import Metric
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
-from manyways.core.keywords import naming_keywords
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps
 from manyways.data.options import data_options
@@ -27,7 +26,6 @@ from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
 
 
-@naming_keywords()
 def compile(
     examples: Any,
     *,

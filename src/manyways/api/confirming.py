@@ -6,6 +6,7 @@ from dataclasses import astuple
 
 from manyways.core.display import PlainConsole, money
 from manyways.core.errors import ManywaysError
+from manyways.core.spelling import option
 from manyways.core.usage import Caps
 from manyways.optimizers.forecast.estimate import Forecast
 
@@ -40,4 +41,7 @@ def confirm_spending(forecast: Callable[[], Forecast], caps: Caps, *, yes: bool)
     except EOFError:
         agreed = False
     if not agreed:
-        raise ManywaysError("Not started. Set a limit with --max-cost or --max-calls, or agree with --yes.")
+        raise ManywaysError(
+            f"Not started. Set a limit with {option('max_cost')} or {option('max_calls')}, or agree with "
+            f"{option('yes')}."
+        )

@@ -18,7 +18,7 @@ from manyways.api.progress import Stages
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
 from manyways.core.errors import InputError, ModelError
-from manyways.core.keywords import naming_keywords
+from manyways.core.spelling import option
 from manyways.core.task import Task
 from manyways.core.text import counted
 from manyways.core.usage import Caps, Usage, fallback_note
@@ -53,7 +53,6 @@ class EvalResult(dspy.Prediction):
     __str__ = __repr__
 
 
-@naming_keywords()
 def evaluate(
     program: dspy.Module | str | Path,
     examples: Any,
@@ -286,9 +285,11 @@ def reader_for(
         raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them apart.")
     name, task = next(iter(tasks.items()), ("", None))
     if task and options.answer_type not in (None, task.answer_type):
-        raise InputError(f"{name} was compiled for the answer type {task.answer_type}. Drop --answer-type.")
+        raise InputError(
+            f"{name} was compiled for the answer type {task.answer_type}. Drop {option('answer_type')}."
+        )
     if task and definition:
-        raise InputError("A program file keeps the task that it was compiled for. Drop --task.")
+        raise InputError(f"A program file keeps the task that it was compiled for. Drop {option('task')}.")
     return ExampleReader(
         options, kept=task, require_answers=require_answers, any_answers=True, rivals=tasks.values()
     )

@@ -23,6 +23,7 @@ from manyways.api.tasks import ExampleReader
 from manyways.core.cells import Spending
 from manyways.core.errors import GateFailed, InputError, ManywaysError
 from manyways.core.files import check_outputs
+from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
 from manyways.data.classes import check_classes
@@ -118,7 +119,9 @@ class CompileJob:
         typed = dev.has_answers or bool(options.answer_type or kept or dev.answer_type != "text")
         unseen = None if test is None else reader.read(test, like=dev if typed else None)
         if unseen and not (unseen.has_answers or metric or reference):
-            raise InputError(f"{unseen.name} has no answer column to check on. Add one, or drop --test.")
+            raise InputError(
+                f"{unseen.name} has no answer column to check on. Add one, or drop {option('test')}."
+            )
         if reference and dev.has_answers:
             logger.warning("The reference model's answers take the place of those in %s.", dev.name)
         task = reader.task(dev if typed else unseen or dev, definition)

@@ -6,7 +6,6 @@ from typing import Any
 import dspy
 
 from manyways.core.errors import InputError
-from manyways.core.keywords import naming_keywords
 from manyways.core.usage import Caps
 from manyways.models.opening import open_engine
 from manyways.programs.file import ProgramSpec, choose, read_spec
@@ -15,7 +14,6 @@ from manyways.programs.program import Program
 from manyways.programs.task.signature import as_declared
 
 
-@naming_keywords()
 def load(
     path: str | Path,
     *,

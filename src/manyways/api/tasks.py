@@ -7,6 +7,7 @@ from typing import Any
 
 from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
 from manyways.data.examples.kept import check_same_columns
 from manyways.data.loading import Dataset, from_python, load
@@ -15,7 +16,7 @@ from manyways.programs.task.signature import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
 _KEEPS_TASK = (
-    "A refit keeps the program's task. Drop --task, --answer-type and any signature, or compile anew."
+    "A refit keeps the program's task. Drop the task, the answer type and any signature, or compile anew."
 )
 
 
@@ -110,7 +111,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
         parts = "labels" if dataset.answer_type == "label" else "fields"
         raise InputError(
             f"{dataset.name} has no answers to take the {parts} from. Add an answer column, drop "
-            f"--answer-type, or in Python give a signature that lists the {parts}."
+            f"{option('answer_type')}, or in Python give a signature that lists the {parts}."
         )
     return Task(
         (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type],

@@ -25,6 +25,7 @@ from manyways.cli import (
 )
 from manyways.cli.console import err
 from manyways.core.errors import ManywaysError
+from manyways.core.spelling import spelling_flags
 
 _INTERRUPTED = 130
 _HELP = ["-h", "--help"]
@@ -97,7 +98,8 @@ def invoke(arguments: list[str]) -> int:
     logger, notices = logging.getLogger("manyways"), _NoticePrinter()
     logger.addHandler(notices)
     try:
-        _without_flag_types(typer.main.get_command(app))(arguments, prog_name="manyways")
+        with spelling_flags():
+            _without_flag_types(typer.main.get_command(app))(arguments, prog_name="manyways")
     except SystemExit as done:
         if done.code == _INTERRUPTED:
             err.print("Interrupted. The same command goes on from the stored replies.")

@@ -5,6 +5,7 @@ from functools import partial
 
 from manyways.answers import RecordType, answer_type_for
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Task
 from manyways.data.loading import Dataset
 from manyways.data.readers.rows import listed
@@ -58,7 +59,7 @@ def _check(dataset: Dataset, field: str, class_of: ClassOf, held: set[str], know
     if not (present and is_one_sided):
         return
     rows = f"The {'first ' * bool(cut)}{len(dataset.examples):,} rows"
-    fix = "Raise or drop --limit, or shuffle the rows." if cut else "Add examples of the others."
+    fix = f"Raise or drop {option('limit')}, or shuffle the rows." if cut else "Add examples of the others."
     raise InputError(
         f"{rows} of {dataset.name} have only {len(present):,} of the {len(present) + len(absent):,} classes"
         f"{f' of {field}' * bool(field)}, and lack {listed(sorted(absent.values()))}. {fix}"

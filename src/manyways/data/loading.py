@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import AnswerField, AnswerType, Example
 from manyways.data.benchmarks import BBH_DEFINITION
 from manyways.data.examples.choices import LETTERS
@@ -125,8 +126,8 @@ def from_python(
     roles = find_roles(rows, options, inputs, _output_names(output_field, fields), declared=declared)
     if require_answers and not roles.answers:
         raise InputError(
-            f"The examples have no answer field: they have {listed(rows.header.names)}. "
-            "Call one 'answer', name it with --answer-column, or give a metric of your own."
+            f"The examples have no answer field: they have {listed(rows.header.names)}. Call one 'answer', "
+            f"name it with {option('answer_column')}, or give a metric of your own."
         )
     if not declared:  # beside declared inputs, other fields are usual, for the user's metric
         _warn_of_unread("the examples", roles)
@@ -188,7 +189,7 @@ def _read_dataset(
     dataset = Dataset(rows.name, (), "record", tally.noted(rows.header), roles)
     if is_record:
         if options.answer_type not in (None, "record"):
-            raise InputError("Several answer columns make a record. Leave --answer-type out.")
+            raise InputError(f"Several answer columns make a record. Leave {option('answer_type')} out.")
         found, accepted = reader.records(fields)
         dataset = replace(dataset, fields=found)
     else:
@@ -216,7 +217,8 @@ def _warn_of_unread(name: str, roles: ColumnRoles) -> None:
     if roles.unread:
         logger.warning(
             "No answers were found in %s, which leaves %s unread. Name the column that has them with "
-            "--answer-column, or confirm that there are none with --answer-column none.",
+            f"{option('answer_column')}, or confirm that there are none with "
+            f"{option('answer_column', 'none')}.",
             *(name, listed(roles.unread)),
         )
 

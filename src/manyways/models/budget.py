@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from manyways.core.chat import ChatRequest
 from manyways.core.errors import CapReached, InputError
 from manyways.core.forking import on_fork
+from manyways.core.spelling import option
 from manyways.core.usage import Caps, Usage, total
 
 INPUT, OUTPUT = "input_cost_per_token", "output_cost_per_token"
@@ -130,9 +131,9 @@ class Budget:
     """Holds the caps, by reserving the most that a call could cost before it is sent. Forks share them."""
 
     def __init__(self, caps: Caps) -> None:
-        for flag, cap in (("calls", caps.calls), ("total-tokens", caps.tokens), ("cost", caps.cost)):
+        for name, cap in (("calls", caps.calls), ("total_tokens", caps.tokens), ("cost", caps.cost)):
             if cap is not None and (cap < 0 or math.isnan(cap)):
-                raise InputError(f"--max-{flag} must be 0 or more, not {cap}.")
+                raise InputError(f"{option(f'max_{name}')} must be 0 or more, not {cap}.")
         self.caps = caps
         self._shared: _SharedTotal | None = None
         self._start()
@@ -150,12 +151,12 @@ class Budget:
         if self._fits(used + most):
             return
         if caps.calls is not None and used.calls + most.calls > caps.calls:
-            flag, state = "--max-calls", f"{used.calls:,} of {caps.calls:,} calls are made"
+            flag, state = option("max_calls"), f"{used.calls:,} of {caps.calls:,} calls are made"
         elif caps.tokens is not None and used.tokens + most.tokens > caps.tokens:
-            flag, state = "--max-total-tokens", f"{used.tokens:,} of {caps.tokens:,} tokens are used"
+            flag, state = option("max_total_tokens"), f"{used.tokens:,} of {caps.tokens:,} tokens are used"
             state += f", and with its max_tokens the next call could take {most.tokens:,}"
         else:
-            flag, state = "--max-cost", f"${used.cost or 0:.4g} of ${caps.cost:g} is spent"
+            flag, state = option("max_cost"), f"${used.cost or 0:.4g} of ${caps.cost:g} is spent"
             state += f", and with its max_tokens the next call could cost ${most.cost or 0:.2g}"
         raise CapReached(
             f"Stopped at {flag}: {state}. To go on, run the same command again, with a higher {flag} "

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.forking import abandon, on_fork
+from manyways.core.spelling import option
 from manyways.core.usage import Caps, Usage
 from manyways.models.claims import Claims
 from manyways.models.config.file import ModelConfig, read_config
@@ -75,7 +76,7 @@ class Engine:
         admission: Admission | None = None,
     ) -> None:
         if concurrency is not None and concurrency < 1:
-            raise InputError(f"--concurrency must be 1 or more, not {concurrency}.")
+            raise InputError(f"{option('concurrency')} must be 1 or more, not {concurrency}.")
         self.concurrency = concurrency or DEFAULT_CONCURRENCY
         self.caps = caps
         self.seed = seed
@@ -119,8 +120,9 @@ class Engine:
         if self.caps.cost is not None and unpriced:
             place = "its model_info in the config" if isinstance(name_or_lm, str) else "the LM's arguments"
             raise InputError(
-                f"--max-cost cannot be held, because the price of {unpriced[0]} is unknown. Add "
-                f"input_cost_per_token and output_cost_per_token to {place}, or use --max-total-tokens."
+                f"{option('max_cost')} cannot be held, because the price of {unpriced[0]} is unknown. Add "
+                f"input_cost_per_token and output_cost_per_token to {place}, or use "
+                f"{option('max_total_tokens')}."
             )
         return model
 

@@ -111,10 +111,10 @@ def test_a_flag_takes_any_jmespath():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ({"question": "Who?", "output": {"x": "a", "y": "b"}}, r"'output\.x', 'output\.y'.*--answer-column"),
-        ({"input": {"x": 1, "y": 2}, "answer": "3"}, r"'input\.x', 'input\.y'.*--question-column"),
-        ({"question": ["One?", "Two?"], "answer": "3"}, "JSON and not text.*--question-column"),
-        ({"question": "Who?", "__expected": "llm-rubric: is polite"}, "gives no answer.*--answer-column"),
+        ({"question": "Who?", "output": {"x": "a", "y": "b"}}, r"'output\.x', 'output\.y'.*answer_column="),
+        ({"input": {"x": 1, "y": 2}, "answer": "3"}, r"'input\.x', 'input\.y'.*question_column="),
+        ({"question": ["One?", "Two?"], "answer": "3"}, "JSON and not text.*question_column="),
+        ({"question": "Who?", "__expected": "llm-rubric: is polite"}, "gives no answer.*answer_column="),
         ({"messages": chat([{"type": "image_url"}], "a cat")}, "'image_url', and only text is read"),
     ],
 )
@@ -203,7 +203,7 @@ def test_the_working_never_reaches_the_prompt(caplog, header, warned):
     rows = [{"question": q, "answer": a} for q, a in FACTS]
     cells = [[row.get(name, f"It is known to be {row['answer']}.") for name in header] for row in rows]
     assert from_cells([header, *cells]).input_fields == ("question",)
-    assert ("--context-column" in caplog.text) == warned
+    assert ("context_column=" in caplog.text) == warned
 
 
 def test_a_title_that_may_belong_to_the_question_gets_a_notice(caplog):
@@ -272,7 +272,7 @@ def test_a_file_with_no_header_is_read_by_position(caplog):
     assert pairs(from_cells(FACTS)) == FACTS
     assert "no header row" in caplog.text
     wide = [[n, a, q] for n, (q, a) in enumerate(FACTS)]
-    with pytest.raises(InputError, match=r"no header row.*from 1 to 3, with --question-column"):
+    with pytest.raises(InputError, match=r"no header row.*from 1 to 3, with question_column="):
         from_cells(wide)
     assert pairs(from_cells(wide, question_column="3", answer_column="2")) == FACTS
 

@@ -70,7 +70,7 @@ def test_delimited_files_keep_values_as_typed(tmp_path, content):
 def test_an_old_encoding_is_guessed_with_a_warning(tmp_path, caplog, encoding, question):
     path = saved(tmp_path / "q.csv", f"question,answer\n{question},3\n".encode(encoding))
     assert pairs(path) == [(question, "3")]
-    assert "--encoding" in caplog.text
+    assert "encoding=" in caplog.text
 
 
 def test_an_accent_far_into_the_file_still_settles_the_encoding(tmp_path):
@@ -241,7 +241,7 @@ def test_a_gold_that_loses_something_as_a_number_is_pointed_out(tmp_path, caplog
 def test_two_sheets_of_questions_need_a_choice(tmp_path):
     header = ["question", "answer"]
     path = write_xlsx(tmp_path / "q.xlsx", Dev=[header, ["a?", 1]], Test=[header, ["b?", 2]])
-    with pytest.raises(InputError, match=r"'Dev', 'Test'.*--sheet"):
+    with pytest.raises(InputError, match=r"'Dev', 'Test'.*sheet="):
         load(path)
     assert pairs(path, sheet="test") == [("b?", "2")]
 
@@ -258,11 +258,11 @@ REFUSED = {
     "row 2: a quoted value": ("csv", 'question,answer\n"a?,1\nb?,2\n'),
     "row 3: the answer is empty": ("csv", "question,answer\na?,1\nb?\n"),
     "row 2: .*#REF!": ("csv", "question,answer\na?,#REF!\n"),
-    "no question column.*--question-column": ("csv", "a?,1\nb?,2\n"),
+    "no question column.*question_column=": ("csv", "a?,1\nb?,2\n"),
     "several columns that could be the answer": ("csv", "question,answer,answer\na?,1,2\n"),
     "no rows": ("csv", "question,answer\n"),
     "is empty": ("csv", ""),
-    "not text in the encoding.*--encoding": ("csv", CSV.encode() * 12_000 + b"\xff,1\n" + CSV.encode()),
+    "not text in the encoding.*encoding=": ("csv", CSV.encode() * 12_000 + b"\xff,1\n" + CSV.encode()),
     "line 2: this is not text in the encoding utf-8": (
         "csv",
         "question,answer,é\n".encode() + b"Th\xc3 end?,1\n",
@@ -275,7 +275,7 @@ REFUSED = {
     "line 4: this is not valid JSON": ("jsonl", LINES + '{"question": "cut'),
     "line 4: '7' is not an object": ("jsonl", LINES + "7\n"),
     "ends before its closing": ("json", json.dumps(ITEMS)[:-1]),
-    "--split": ("json", json.dumps({"train": ITEMS, "test": ITEMS})),
+    "split=": ("json", json.dumps({"train": ITEMS, "test": ITEMS})),
     "line 1 is nested deeper": ("json", "[" * 100_000),
     "line 4 is nested deeper": ("jsonl", LINES + '{"question": ' + "[" * 40 + "]" * 40 + "}"),
     "cannot be read as an xlsx": ("xlsx", b"PK\x03\x04 cut short"),

@@ -111,7 +111,7 @@ def test_gpqa_is_shuffled_by_the_seed(hub, tmp_path):
     ("error", "message"),
     [
         (datasets.exceptions.DatasetNotFoundError("It is a gated dataset on the Hub."), "Accept its terms"),
-        (ConnectionError("Couldn't reach it"), "--data-dir"),
+        (ConnectionError("Couldn't reach it"), "data_dir="),
     ],
 )
 def test_hub_failures_say_what_to_do(hub, error, message):

@@ -70,7 +70,7 @@ def note(engine, way, readable, model="mock", **fields):
         engine.note_answer(engine.model(model), reply, readable=readable, way=way, question=str(number))
 
 
-@pytest.mark.parametrize(("truncated", "cause"), [(False, "--answer-type"), (True, "max_tokens")])
+@pytest.mark.parametrize(("truncated", "cause"), [(False, "answer type"), (True, "max_tokens")])
 def test_unreadable_answers_stop_the_job(mock, truncated, cause):
     server, engine = mock()
     with pytest.raises(ModelError, match=f"12 of the last 12 questions.*{cause}"):

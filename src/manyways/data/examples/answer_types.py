@@ -13,6 +13,7 @@ from dataclasses import replace
 from manyways import answers
 from manyways.answers import GoldColumn
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Question
 from manyways.data.readers.values import excerpt
 
@@ -129,7 +130,7 @@ def _unless_facts(name: str, column: GoldColumn, questions: Sequence[str]) -> Go
         return column
     is_quiz = 2 * max(openings.values()) <= len(sample) and not any("_" in label for label in column.labels)
     logger.warning(
-        "The answers in %r recur, and are read as %s. If that is wrong, pass --answer-type %s.",
+        f"The answers in %r recur, and are read as %s. If that is wrong, pass {option('answer_type', '%s')}.",
         *(name, *(("free text", "label") if is_quiz else ("labels, which the prompt lists", "text"))),
     )
     return GoldColumn("text", column.answers) if is_quiz else column
@@ -139,19 +140,20 @@ def _warn_of_odd_answers(column: GoldColumn, place: Place) -> None:
     kind, golds = column.answer_type, column.answers
     if len(golds) > 2 and len(set(golds)) == 1:
         logger.warning(
-            "Every answer is %s. If the answers are elsewhere, pass --answer-column.", excerpt(golds[0])
+            f"Every answer is %s. If the answers are elsewhere, pass {option('answer_column')}.",
+            excerpt(golds[0]),
         )
     odd = [n for n, gold in enumerate(golds) if kind == "text" and gold and not _NUMBER.fullmatch(gold)]
     if 0 < len(odd) <= sum(map(bool, golds)) / 4:
         logger.warning(
-            "%s: %s is not a number, though most answers are, so all are compared as text. "
-            "Correct it, or confirm with --answer-type text.",
+            "%s: %s is not a number, though most answers are, so all are compared as text. Correct it, or "
+            f"confirm with {option('answer_type', 'text')}.",
             *(place(odd[0]), excerpt(golds[odd[0]])),
         )
     if kind == "number" and (odd := [n for n, gold in enumerate(golds) if _MORE_THAN_A_NUMBER.search(gold)]):
         logger.warning(
-            "%s: %s is compared as a single number, as the other answers are numbers. "
-            "Correct it, or pass --answer-type text.",
+            "%s: %s is compared as a single number, as the other answers are numbers. Correct it, or pass "
+            f"{option('answer_type', 'text')}.",
             *(place(odd[0]), excerpt(golds[odd[0]])),
         )
 
@@ -167,7 +169,7 @@ def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> N
             continue
         choices = question.choices or answers.options_in(question.text) if kind == "choice" else None
         if not answers.is_readable(gold, kind, choices or None):
-            fix = "Correct it, or choose another type with --answer-type."
+            fix = f"Correct it, or choose another type with {option('answer_type')}."
             if kind == "text":
                 fix = "Give a short answer that has a word or a number in it, and is no refusal."
             raise InputError(
@@ -199,7 +201,9 @@ def _warn_of_date_serials(
     among_dates = answers.infer_type(others) == "date" if others else asked
     if kind == "date" or among_dates or _DATE_COLUMN.search(column):
         first = golds[serials[0]]
-        advice = "It is read as that date." if kind == "date" else "If so, pass --answer-type date."
+        advice = (
+            "It is read as that date." if kind == "date" else f"If so, pass {option('answer_type', 'date')}."
+        )
         logger.warning(
             "%s: %s looks like Excel's serial number for the date %s. %s",
             *(place(serials[0]), first, _from_serial(first), advice),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list
 
 LETTERS = string.ascii_uppercase
@@ -28,8 +29,8 @@ def read_choices(cells: Sequence[Any]) -> ChoiceList:
     options = _unpack(cells[0]) if len(cells) == 1 else ChoiceList(_texts(cells))
     if len(options.texts) == 1:
         raise ValueError(
-            f"only one option was found, {excerpt(options.texts[0])}. "
-            "Give the options as a JSON list, one a line, or separated by |, or repeat --choices-column."
+            f"only one option was found, {excerpt(options.texts[0])}. Give the options as a JSON list, one "
+            f"a line, or separated by |, or repeat {option('choices_column')}."
         )
     if len(options.texts) > len(LETTERS):
         raise ValueError(
@@ -183,8 +184,8 @@ def _read_mixed(gold: str, options: ChoiceList, place: str) -> int:
     readings = {name: n for name, read in _READINGS.items() if (n := read(gold, options)) is not None}
     if not readings:
         raise InputError(
-            f"{place}: the answer {excerpt(gold)} is none of the {len(options.texts)} options. "
-            "Give the option's letter or its exact text, or pass --answer-type if these are not options."
+            f"{place}: the answer {excerpt(gold)} is none of the {len(options.texts)} options. Give the "
+            f"option's letter or its exact text, or pass {option('answer_type')} if these are not options."
         )
     if len(set(readings.values())) > 1:
         raise _ambiguous(place, gold, readings)

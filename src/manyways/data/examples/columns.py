@@ -9,6 +9,7 @@ from itertools import product
 
 from manyways.answers import options_in
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import TaskColumns
 from manyways.data import names
 from manyways.data.examples.chats import conversation, turns
@@ -102,7 +103,9 @@ def find_roles(
     is_bare = given.answer == ("none",)
     answers = {} if is_bare else _named_answers(finder, given.answer, output_fields or (), options)
     if question and question.path in _paths(answers.values()):
-        raise InputError("--question-column and --answer-column name the same column. Change one.")
+        raise InputError(
+            f"{option('question_column')} and {option('answer_column')} name the same column. Change one."
+        )
     choices += _further_options(finder, choices, flags)
     verbatim = [*answers.values()]
     verbatim += [question] if question and flags.question else []
@@ -178,7 +181,7 @@ def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
     if rest:
         logger.warning(
             "%s has no header row, so each row is read as a question%s and its answer. If that is wrong, "
-            "give the columns' numbers with --question-column and --answer-column.",
+            f"give the columns' numbers with {option('question_column')} and {option('answer_column')}.",
             *(finder.rows.name, ", its options" if has_options else ""),
         )
     answer, choices = given.answer or _paths(rest[-1:]), given.choices or _paths(rest[:-1])
@@ -201,7 +204,7 @@ def _inputs(
     if question and not main:
         raise InputError(
             f"The inputs {listed(fields)} are each read from the column of that name. Rename the column, "
-            "and drop --question-column."
+            f"and drop {option('question_column')}."
         )
     found = {main: question} if main and question else {}
     apart = {*found, *(() if declared else ("question", "context")), *(("context",) if context else ())}
@@ -382,8 +385,8 @@ def _usual_answers(
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
     if is_guess or (column is not found and _is_one_of_several(column)):
         logger.warning(
-            "The column %r is read as the answer. Name another with --answer-column, repeat that flag "
-            "for several, or pass --answer-column none.",
+            f"The column %r is read as the answer. Name another with {option('answer_column')}, repeat that "
+            f"flag for several, or pass {option('answer_column', 'none')}.",
             column.path,
         )
     return {found.name: column}

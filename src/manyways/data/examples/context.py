@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from manyways.core.spelling import option
 from manyways.data import names
 from manyways.data.examples.finder import ColumnFinder, SampledColumn, cell, leaves
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
@@ -28,14 +29,16 @@ def find_context(
         found = _by_place(finder, question, answers, needed=needed)
         for column in found:
             logger.warning(
-                "The column %r is shown with each question. To leave it out, pass --context-column none.",
+                "The column %r is shown with each question. To leave it out, pass "
+                f"{option('context_column', 'none')}.",
                 column.path,
             )
     for column in found:
         finder.take(column)
     if unused := [column.path for column in _unused_prose(finder, question)]:
         logger.warning(
-            "The model will not see %s. To show a column, name it with --context-column.", listed(unused)
+            f"The model will not see %s. To show a column, name it with {option('context_column')}.",
+            listed(unused),
         )
     return found
 

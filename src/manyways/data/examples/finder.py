@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data.examples.chats import turns
 from manyways.data.examples.choices import marked_options
 from manyways.data.names import ALIASES, plain
@@ -196,18 +197,18 @@ class ColumnFinder:
         repeat = " Repeat the flag to ask for several as a record." if role == "answer" else ""
         return InputError(
             f"{self.rows.name} has several columns that could be the {role}: {_paths(columns)}. "
-            f"Choose one with --{role}-column.{repeat}"
+            f"Choose one with {option(f'{role}_column')}.{repeat}"
         )
 
     def missing(self, role: str) -> InputError:
         if self.rows.header.layout.header_row == 0:
             return InputError(
                 f"{self.rows.name} has no header row, so its {role} column is unknown. Add one, or give the "
-                f"column's number, from 1 to {len(self.top)}, with --{role}-column."
+                f"column's number, from 1 to {len(self.top)}, with {option(f'{role}_column')}."
             )
         return InputError(
             f"{self.rows.name} has no {role} column: its columns are {_paths(self.top)}. "
-            f"Name the right one with --{role}-column, or add a header row if there is none."
+            f"Name the right one with {option(f'{role}_column')}, or add a header row if it has none."
         )
 
 

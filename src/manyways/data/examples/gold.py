@@ -11,6 +11,7 @@ from typing import Any
 
 from manyways.answers import GoldColumn, extract, infer_field
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import AnswerField, AnswerType, Question
 from manyways.data import names
 from manyways.data.examples.answer_types import Place, read_column
@@ -146,8 +147,8 @@ def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple
     items = flattened(value)
     if column not in roles.verbatim and any(isinstance(item, Mapping) for item in items):
         raise ValueError(
-            f"the answer is {excerpt(as_text(value))}, which is JSON and not text. "
-            "Give the path to its text with --answer-column."
+            f"the answer is {excerpt(as_text(value))}, which is JSON and not text. Give the path to its "
+            f"text with {option('answer_column')}."
         )
     found = filter(None, map(_result, items))
     return tuple(dict.fromkeys(found) if "[]" in column else found)  # several annotators may agree
@@ -177,7 +178,7 @@ def _are_alternatives(
 
     found = 2 * sum(wants_one(*pair) for pair in several) > len(several)
     logger.warning(
-        "The lists in %r, such as %s, are read as %s. If that is wrong, pass --answer-type %s.",
+        f"The lists in %r, such as %s, are read as %s. If that is wrong, pass {option('answer_type', '%s')}.",
         *(column, excerpt(as_text(several[0][0]))),
         *(
             ("answers of which any one is right", "list")
@@ -229,8 +230,8 @@ def _asserted(value: Any) -> tuple[str, ...]:
     if match[1] in _SAME_TEXT and match[2]:
         return (match[2],)
     raise ValueError(
-        f"the assertion {excerpt(text)} gives no answer to compare with. "
-        "Write the answer itself, or name its column with --answer-column."
+        f"the assertion {excerpt(text)} gives no answer to compare with. Write the answer itself, or name "
+        f"its column with {option('answer_column')}."
     )
 
 

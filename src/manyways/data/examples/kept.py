@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import TaskColumns
 from manyways.data import names
 from manyways.data.examples.finder import ColumnFinder, SampledColumn, has_known_shape, leaves
@@ -110,7 +111,8 @@ def check_same_columns(
         if set(own) <= set(header.names) or not set(paths).isdisjoint(rival.unused):
             raise InputError(
                 f"The programs were compiled on different columns of {name}: {listed(paths) or 'none'}, and "
-                f"{listed(own) or 'none'}. Name one for all with --{role}-column, or evaluate them apart."
+                f"{listed(own) or 'none'}. Name one for all with {option(f'{role}_column')}, "
+                "or evaluate them apart."
             )
 
 
@@ -139,7 +141,8 @@ def _check_not_unused(
 def _refusal(finder: ColumnFinder, role: str, own: Sequence[str], cause: str) -> InputError:
     lacks = f"the program's {role} column{f' {listed(own)}' * bool(own)}"
     return InputError(
-        f"{finder.rows.name} lacks {lacks}, and {cause}. Name the column to use with --{role}-column."
+        f"{finder.rows.name} lacks {lacks}, and {cause}. "
+        f"Name the column to use with {option(f'{role}_column')}."
     )
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import Grid, Question
 from manyways.data.examples.chats import conversation, turns
 from manyways.data.examples.choices import ChoiceList, read_choices
@@ -96,7 +97,7 @@ def _only_text(value: Any) -> str:
         return value[0]
     raise ValueError(
         f"the question is {excerpt(as_text(value))}, which is JSON and not text. Give the path to its text "
-        "with --question-column, or that column's own name to send the JSON."
+        f"with {option('question_column')}, or that column's own name to send the JSON."
     )
 
 

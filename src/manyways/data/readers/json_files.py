@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data import names
 from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.rows import (
@@ -263,7 +264,7 @@ def _pick(name: str, lists: dict[str, list[dict[str, Any]]], split: str | None) 
         return lists[split]
     if len(lists) > 1:
         raise InputError(
-            f"{name} holds several lists of rows: {listed(list(lists))}. Choose one with --split."
+            f"{name} holds several lists of rows: {listed(list(lists))}. Choose one with {option('split')}."
         )
     return next(iter(lists.values()))
 

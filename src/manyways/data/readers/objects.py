@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any
 
 from manyways.core.errors import InputError, ManywaysError
+from manyways.core.spelling import option
 from manyways.core.task import Grid
 from manyways.data.readers.rows import (
     MAX_LOADED_ROWS,
@@ -94,7 +95,9 @@ def open_hub(hub_id: str, config: str | None, split: str | None) -> RowSource:
     if split is None:
         split = next((name for name in ("test", "validation", "train") if name in loaded), None)
         if split is None:
-            raise InputError(f"{hub_id} has the splits {listed(list(loaded))}. Choose one with --split.")
+            raise InputError(
+                f"{hub_id} has the splits {listed(list(loaded))}. Choose one with {option('split')}."
+            )
         loaded = loaded[split]
     return _dataset_rows(f"hf:{hub_id}{f'/{config}' if config else ''}:{split}", loaded)
 
@@ -134,16 +137,18 @@ def _explain(hub_id: str, error: Exception) -> ManywaysError:
     if "gated" in cause.lower():
         return InputError(
             f"{hub_id} is gated. Accept its terms at https://huggingface.co/datasets/{hub_id}, then log in "
-            "with `hf auth login` or set HF_TOKEN. Or read a downloaded copy with --data-dir."
+            f"with `hf auth login` or set HF_TOKEN. Or read a downloaded copy with {option('data_dir')}."
         )
     if isinstance(error, FileNotFoundError):
         return InputError(
-            f"{hub_id} was not found on the hub. Check its id and the connection, and log in with "
-            "`hf auth login` if it is private. Or read a downloaded copy by its path, or with --data-dir."
+            f"{hub_id} was not found on the hub. Check its id and the connection, and log in with `hf auth "
+            f"login` if it is private. Or read a downloaded copy by its path, or with {option('data_dir')}."
         )
     if isinstance(error, ValueError):
-        return InputError(f"Cannot load {hub_id}: {cause} Choose with --hub-config and --split.")
+        return InputError(
+            f"Cannot load {hub_id}: {cause} Choose with {option('hub_config')} and {option('split')}."
+        )
     return ManywaysError(
         f"Could not download {hub_id}: {cause} Check the connection, or read a downloaded copy by its path "
-        "or with --data-dir."
+        f"or with {option('data_dir')}."
     )

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data.benchmarks import BBH, BENCHMARKS, GSM8K, MATH500, WIKITQ, Benchmark
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
@@ -101,15 +102,15 @@ def _open_benchmark(benchmark: Benchmark, wanted: str | None, options: DataOptio
         return SourcePart(open_hub(benchmark.hub_id, benchmark.hub_config, split), benchmark, split)
     folder = Path(options.data_dir).expanduser()
     if not folder.is_dir():
-        raise InputError(f"--data-dir {folder} is not a folder. Check the path.")
+        raise InputError(f"{option('data_dir', str(folder))} is not a folder. Check the path.")
     # The benchmark's own folder, or one that holds several benchmarks.
     roots = [child for child in sorted(folder.iterdir()) if _is_folder_of(benchmark, child)]
     for root in (*roots, folder):
         if part := _find(benchmark, split, root, options):
             return part
     raise InputError(
-        f"{folder} has no {split} split of {benchmark.name}: no file named {benchmark.files[split]} "
-        "with its columns was found. Point --data-dir at its folder, or leave that out to use the hub."
+        f"{folder} has no {split} split of {benchmark.name}: no file named {benchmark.files[split]} with "
+        f"its columns was found. Point {option('data_dir')} at its folder, or leave that out to use the hub."
     )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data.readers.rows import MAX_ROW_CHARS, check_file_size, too_long
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class TextFile:
                 raise InputError(
                     f"{self.path}, line {self._damaged_line()}: this is not text in the encoding "
                     f"{self.encoding.removesuffix('-sig')}. Save the file as UTF-8, or name its encoding "
-                    "with --encoding."
+                    f"with {option('encoding')}."
                 ) from error
 
     def _damaged_line(self) -> int:
@@ -79,7 +80,8 @@ def text_file(path: Path, encoding: str | None = None) -> TextFile:
     if encoding not in _UNICODE:
         words = (word for word in sample.decode(encoding, "replace").split() if not word.isascii())
         logger.warning(
-            "%s is not UTF-8, so it was read as %s, as in %r. If that looks wrong, pass --encoding.",
+            "%s is not UTF-8, so it was read as %s, as in %r. If that looks wrong, pass "
+            f"{option('encoding')}.",
             *(path, encoding, next(words, "")[:40]),
         )
     return TextFile(path, encoding)

@@ -16,6 +16,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.data.options import DataOptions
 from manyways.data.readers.headers import HEADER_SEARCH_ROWS, Cells, HeaderRow, find_header, rows_below
 from manyways.data.readers.rows import (
@@ -156,6 +157,7 @@ def _choose(path: Path, headers: dict[str, HeaderRow]) -> tuple[str, HeaderRow]:
     candidates = full or asked
     if len(candidates) > 1:
         raise InputError(
-            f"{path} has questions on several sheets: {listed(list(candidates))}. Choose one with --sheet."
+            f"{path} has questions on several sheets: {listed(list(candidates))}. Choose one with "
+            f"{option('sheet')}."
         )
     return max((candidates or headers).items(), key=lambda item: len(item[1].titles))

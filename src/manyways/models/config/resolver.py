@@ -159,7 +159,7 @@ class ModelResolver:
         guess = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, aliases, n=1))
         if fallback_of:
             return f"Unknown model {name!r}, a fallback of {fallback_of!r}.{guess} Add it to model_list."
-        known = f"the config ({', '.join(aliases)})" if aliases else "a --config file"
+        known = f"the config ({', '.join(aliases)})" if aliases else "a config file"
         return (
             f"Unknown model {name!r}.{guess} Name an alias from {known}, "
             "a LiteLLM model string such as openai/gpt-5.4-mini, or local."

@@ -19,7 +19,7 @@ _CAUSES = {
     ),
     "cut_off": (
         "were cut off before their answer",
-        "Raise max_tokens, in the model's config or with --set, or lower its reasoning_effort.",
+        "Raise max_tokens, in the model's config or in the settings, or lower its reasoning_effort.",
     ),
     "filtered": (
         "were refused or blocked by a content filter",
@@ -27,7 +27,7 @@ _CAUSES = {
     ),
     "unreadable": (
         "held no answer that could be read",
-        "See one with `manyways ask`, then check the server, --answer-type and --task, or change the model.",
+        "Read one with `manyways ask`. Check the server, the answer type and the task, or change the model.",
     ),
 }
 

@@ -123,5 +123,5 @@ def _explained(repository: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ModelError(
             f"Could not download {repository} from Hugging Face: {cause.rstrip('.')}. Check the network "
-            "and run the same command again, or name a file that you have with --model local:PATH.gguf."
+            "and run the same command again, or name a file that you have as the model local:PATH.gguf."
         ) from error

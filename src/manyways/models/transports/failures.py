@@ -45,7 +45,7 @@ class FailureKind(enum.Enum):
 _ADVICE = {
     FailureKind.UNREACHABLE: "Check that the server is running, and its api_base.",
     FailureKind.LOST: "If replies are merely slow, raise the model's timeout.",
-    FailureKind.THROTTLED: "Wait, or set the model's rpm and tpm, or lower --concurrency.",
+    FailureKind.THROTTLED: "Wait, or set the model's rpm and tpm, or lower the concurrency.",
     FailureKind.OVERLOADED: "Wait, or give the model a fallback.",
     FailureKind.REJECTED: "Check the model's litellm_params.",
     FailureKind.TOO_LONG: "Shorten the question, or lower the model's max_tokens.",
