@@ -17,7 +17,7 @@ def test_a_studys_tables_are_recomputed_from_its_outcomes(cli, v1):
 
 def test_a_study_goes_on_in_its_old_folder(cli, served, v1):
     """The folder's page is cut down to its stamp, which is what marks it as ours."""
-    served()
+    served(lambda _: "Answer: 1000")
     shutil.copytree(v1 / "study", "study")
     result = cli("study study/study.yaml --out study/results --model mock --json").json
     assert json.loads(Path("study/results/results.json").read_text())["sections"] == result["sections"]
