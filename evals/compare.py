@@ -18,10 +18,8 @@ from manyways.data.loading import Dataset
 from manyways.evals import peers
 from manyways.evals.comparison import AUTO, SELF_CONSISTENCY, Comparison, MethodResult
 from manyways.evals.evaluate import evaluate
+from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
-from manyways.optimizers.forecast import workload
-from manyways.optimizers.forecast.methods import method_workloads
-from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.programs.baselines.methods import METHODS, method_named
@@ -224,41 +222,41 @@ def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
             )
 
 
-def workloads(
+def estimate(
     configs: Sequence[MethodConfig],
     task: Task,
     examples: Sequence[Example],
     *,
     dev: Sequence[Example] = (),
     equal_tokens: bool = False,
-) -> list[Workload]:
-    """List the calls that `compare` may make, each with its model named."""
+) -> Estimate:
+    """Estimate the new spending of `compare`, with no call. A call that methods share counts for each."""
     check_configs(configs, task, examples, dev)
-    by_config = [_own_workloads(config, task, examples, dev) for config in configs]
-    answers = [sum(w.calls.expected for w in own if w.stage == workload.ANSWERING) for own in by_config]
-    loads = []
-    for config, own, calls in zip(configs, by_config, answers, strict=True):
-        if equal_tokens and _is_sampling(config):
-            most, cap = MOST_SAMPLES * len(examples), config.settings.max_tokens
-            own.append(Workload(workload.ANSWERING, 0, most, expected=max(answers) - calls, max_tokens=cap))
-        roles = config.own_roles()
-        loads += [replace(load, named=roles.model(load.role, named=load.named).name) for load in own]
-    return loads
+    if fitted := next((config for config in configs if config.is_auto), None):
+        dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
+    each = [_estimate_method(config, task, examples, dev) for config in configs]
+    most = max(own.stages.get(ANSWERS, 0) for own in each)
+    matched = [
+        own * (most / own.calls - 1)
+        for config, own in zip(configs, each, strict=True)
+        if equal_tokens and _is_sampling(config) and own.calls
+    ]
+    return sum([*each, *matched], Estimate())
 
 
-def _own_workloads(
+def _estimate_method(
     config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
-) -> list[Workload]:
-    roles, settings, asked = config.own_roles(), config.settings, len(examples)
+) -> Estimate:
+    roles, settings, asked = config.own_roles(), config.settings, _questions(examples)
     if config.spec:
-        return workload.of_program(config.spec, asked)
+        return Estimator(config.spec.task, roles).program(config.spec, asked)
     if config.name in METHODS:
-        return method_workloads(config.name, settings.resolved(roles), len(dev or examples), asked, task)
-    from manyways.optimizers.forecast import compile as compile_forecast
-
-    # A peer spends what `auto` does.
+        seen = _questions(dev or examples)
+        return Estimator(task, roles).method(config.name, settings.resolved(roles), seen, asked)
     compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
-    return compile_forecast.workloads(compiler, Split(tuple(dev), tuple(examples)))
+    expected = compiler.estimate(Split(tuple(dev), tuple(examples)))
+    # A peer spends what `auto` does, on requests of its own.
+    return expected.with_new_share(1) if config.is_peer else expected
 
 
 async def build(

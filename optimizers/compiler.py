@@ -1,7 +1,6 @@
 """The compile pipeline, which the command line, the Python API, comparisons and studies all call."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import dspy
@@ -14,7 +13,6 @@ from manyways.core.usage import Meter, Usage, fallback_note
 from manyways.optimizers.check import check
 from manyways.optimizers.configuration import CompileConfig
 from manyways.optimizers.fitting.results import Fit
-from manyways.optimizers.forecast.compile import pilot_forecast
 from manyways.optimizers.proposers import propose_in_rounds
 from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.racing.prefetch import prefetch
@@ -90,8 +88,6 @@ class Compiler(CompileConfig):
         """Return the ways, and any cap that came before the last round of them."""
         if self.start_from:
             table.add(self.start_from.ways)
-            with suppress(CapReached):  # the search meets the cap itself, and keeps what was paid for
-                await self._pilot(split, self.start_from.ways, dev)
             return self.start_from.ways, None
         self.on_stage(PROPOSING)
         training = list(zip(split.training, self._rows(table, split.training), strict=True))
@@ -107,18 +103,12 @@ class Compiler(CompileConfig):
         try:
             async for so_far in propose_in_rounds(self.proposers, teaching):
                 table.add(so_far)
-                first_round, ways = not ways, so_far
-                if first_round:
-                    await self._pilot(split, ways, dev)
+                ways = so_far
         except CapReached as cap:
             if not ways:
                 raise
             return ways, cap
         return ways, None
-
-    async def _pilot(self, split: Split, ways: Sequence[Way], dev: Sequence[GradedRow]) -> None:
-        if self.on_forecast:
-            self.on_forecast(await pilot_forecast(self, split, ways, dev))
 
     async def _search(
         self, ways: Sequence[Way], split: Split, dev: Sequence[GradedRow], cap: CapReached | None

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, get_args
 
 from pydantic import JsonValue
@@ -11,24 +12,24 @@ from manyways.core.cells import Grader, Spending
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Example, Task
+from manyways.optimizers.estimate import TEST, Estimate, Estimator
 from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
-from manyways.optimizers.forecast.compile import assumed_forecast
-from manyways.optimizers.forecast.estimate import Forecast
-from manyways.optimizers.proposers import outline, proposer_classes
-from manyways.optimizers.proposers.base import Proposer
+from manyways.optimizers.proposers import outline, propose, proposer_classes
+from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.optimizers.proposers.learned import MOST_TRAINING_QUESTIONS
 from manyways.optimizers.proposers.plain import baseline_ways
 from manyways.optimizers.reference import Reference
+from manyways.optimizers.search import most_calls
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.programs.baselines.methods import method_named
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.prompt import Way, chain_of_thought
 from manyways.sandbox import runner
 
 logger = logging.getLogger(__name__)
@@ -36,9 +37,8 @@ logger = logging.getLogger(__name__)
 _TRAINING_SHARE = 0.2
 _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 """Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
-_NARROWER = ((10, 3), (6, 2), (4, 1), (2, 0))
-"""The formats and depths that `auto` falls back on under a cap."""
-_SHARE_OF_CAP = 0.8
+_RATED_SHARE = 0.06
+"""The share of the cells that are rated when the judge scores only disputed answers."""
 _NEED_LABELS = ("selector", "threshold", "min_confidence")
 _NEED_SEARCH = ("models", "efforts", "learn", "target_accuracy", "target_precision", "max_cost_per_question")
 
@@ -67,8 +67,6 @@ class CompileConfig:
     """Whether `auto` also tries a direct answer and terse notes. The demo's task asks for brevity itself."""
     notes: list[str] = field(default_factory=list)
     on_stage: Callable[[str], None] = field(default=lambda stage: None)
-    on_forecast: Callable[[Forecast], None] | None = None
-    """Is given the forecast that follows from the first real replies."""
     on_proposed: Callable[[Sequence[Way]], None] = field(default=lambda ways: None)
     """Is given each proposer's ways as soon as they are written."""
     on_fit: Callable[[Fit], None] = field(default=lambda found: None)
@@ -159,7 +157,6 @@ class CompileConfig:
             return parts
         if self._prepared is None:
             self._prepared = self._with_training(parts)
-            self._suit_caps(self._prepared)
         return self._prepared
 
     def _with_training(self, parts: Split) -> Split:
@@ -176,35 +173,41 @@ class CompileConfig:
         training = min(MOST_TRAINING_QUESTIONS, round(_TRAINING_SHARE * count))
         return parts.with_training(training) if learn else parts
 
-    def _suit_caps(self, parts: Split) -> None:
-        """Propose fewer formats and refinements, until the compile is expected to end within the caps.
+    def estimate(self, parts: Split) -> Estimate:
+        """Estimate the compile's new spending, with no call."""
+        parts, settings = self.prepare(parts), self.settings
+        dev, test, training = (
+            [e.question for e in part] for part in (parts.dev, parts.unseen, parts.training)
+        )
+        estimator, total = Estimator(self.task, self.roles), Estimate()
+        baselines = self.baselines[: int(settings.baselines)]
+        if self.reference:
+            labeller = chain_of_thought(self.task).model_copy(update={"model": self.reference.model})
+            total += estimator.ask([labeller], [*dev, *test, *training]).named("reference")
+        if self.unfitted:
+            total += estimator.method(self.unfitted, settings, parts.for_teacher, test)
+            return total + estimator.ask(baselines * (self.unfitted != "cot"), test).named(TEST)
 
-        The forecast ignores the store, so that a rerun makes the same choice and reuses its replies.
-        Another cap may make another choice, so the user is told before any call how to keep this one.
-        """
-        caps, widest = self.roles.engine.caps, self.settings
-        limits = {name: cap for name, cap in asdict(caps).items() if cap is not None}
-        if not limits or not all(limits.values()):  # a cap of 0 asks for a replay
-            return
-        fixed = self._given.model_fields_set | ({"formats"} if widest.sizes else set())
-        for formats, depth in ((widest.formats, widest.max_depth), *_NARROWER):
-            sizes = {"formats": min(formats, widest.formats), "max_depth": min(depth, widest.max_depth)}
-            self.settings = widest.model_copy(update={k: v for k, v in sizes.items() if k not in fixed})
-            expected = assumed_forecast(self, parts)
-            if all(getattr(expected, name).expected <= _SHARE_OF_CAP * cap for name, cap in limits.items()):
-                break
-        if self.settings == widest:
-            return
-        taken = (self.settings.formats, self.settings.max_depth)
-        logger.warning(
-            "To suit the cap, this compile takes formats=%d and max_depth=%d, not %d and %d. Another cap may "
-            "begin another search. To resume one under any cap, give its two values as settings.",
-            *(*taken, widest.formats, widest.max_depth),
-        )
-        self.notes.append(
-            f"To suit the cap, it proposed {taken[0]} formats and refined to depth {taken[1]}, "
-            f"not {widest.formats} and {widest.max_depth}."
-        )
+        async def proposed(proposer: Proposer, roles: Roles) -> list[Way]:
+            return await propose([replace(proposer, roles=roles)], TeachingSet(parts.for_teacher))
+
+        ways = list(self.start_from.ways) if self.start_from else []
+        first_round = [each for each in self.proposers if each.round == 0]
+        for proposer in first_round:
+            if (written := estimator.from_store(partial(proposed, proposer))) is None:
+                written = outline([proposer])
+                total += estimator.write(len(written))
+            ways += written
+        # Later rounds vary the best ways, for which the first stands in.
+        for way in outline(self.proposers)[len(outline(first_round)) :]:
+            ways.append(
+                ways[0].model_copy(update={"name": way.name, "model": way.model, "effort": way.effort})
+            )
+        allowed = allowed_ways([way.tags for way in ways], settings)
+        least, most = most_calls(allowed, len(dev), settings)
+        ratings = estimator.rate(self.judge, dev, most.ratings * (1 if least.ratings else _RATED_SHARE))
+        ways, share = [way for way in ways if way.tags in allowed], most.cells / (len(allowed) * len(dev))
+        return total + estimator.search(ways, dev, test, share=share, ratings=ratings, baselines=baselines)
 
     @property
     def proposers(self) -> list[Proposer]:

@@ -1,6 +1,7 @@
-"""Run a study one step at a time, so that a stop keeps the steps before it; or forecast its calls."""
+"""Run a study one step at a time, so that a stop keeps the steps before it; or estimate its cost."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections import Counter
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -11,9 +12,10 @@ import dspy
 
 from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.files import write_atomically
+from manyways.core.task import Example
 from manyways.evals import compare
-from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
-from manyways.evals.studies.analyses.registry import ANALYSES
+from manyways.evals.comparison import AUTO, AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.studies.analyses.registry import ANALYSES, SEEDED
 from manyways.evals.studies.experiment import HARD_TRIES, Experiment, as_json_lines
 from manyways.evals.studies.loading import LoadedStudy
 from manyways.evals.studies.results import (
@@ -24,8 +26,7 @@ from manyways.evals.studies.results import (
     write_artifacts,
     write_results,
 )
-from manyways.optimizers.forecast.estimate import Forecast, forecast
-from manyways.optimizers.forecast.workload import Workload
+from manyways.optimizers.estimate import Estimate
 from manyways.programs.failures import check_side_by_side
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
@@ -140,33 +141,29 @@ async def _analyse(data: Experiment, name: str) -> None:
     data.tables += [replace(table, title=table.title + where) for table in tables]
 
 
-def forecast_study(loaded: LoadedStudy) -> Forecast:
-    """Forecast the whole study, with no model call."""
-    return sum(map(_forecast, loaded.experiments), Forecast())
+def estimate_study(loaded: LoadedStudy) -> Estimate:
+    """Estimate the whole study's new spending, with no model call."""
+    return sum(map(_estimate, loaded.experiments), Estimate())
 
 
-def _workloads(data: Experiment) -> list[Workload]:
-    """List the calls of each method and analysis. A call that methods share counts for each."""
-    loads = []
+def _estimate(data: Experiment) -> Estimate:
+    def once(method: str, examples: Sequence[Example] = data.examples[: data.hard]) -> Estimate:
+        return compare.estimate([data.config(method)], data.task, examples, dev=data.seen())
+
+    total = sum((once(method).named(method) for method in data.methods), Estimate())
     if data.hard:
-        tries = HARD_TRIES * len(data.examples)
-        cap = data.settings[SELF_CONSISTENCY].max_tokens
-        loads.append(Workload(_PICKING, tries, tries, max_tokens=cap))
-        data = replace(data, examples=data.examples[: data.hard])
-    for method in data.methods:
-        own = compare.workloads(
-            [data.config(method)], data.task, data.examples, dev=data.dev, equal_tokens=data.equal_tokens
-        )
-        loads += [replace(load, stage=method) for load in own]
-    counted = set()
+        total += (once(COT, data.examples) * HARD_TRIES).named(_PICKING)
+    if FORMAT_ADAPTER not in data.methods and any(ANALYSES[name].reads_formats for name in data.analyses):
+        total += once(FORMAT_ADAPTER).named(FORMAT_ADAPTER)
+    # These analyses cost about as much as running some methods again. The others read what is paid for.
+    reruns = {
+        "no-rewrite": [FORMAT_ADAPTER],
+        "repeated-sampling": [COT] * 4 * data.repeats,
+        "seeds": [method for method in data.methods if method in SEEDED] * (data.seeds - 1),
+        "refine-depth": [AUTO_EVOLVE] * data.settings[AUTO_EVOLVE].max_depth,
+        "teacher-on-student": [AUTO_EVOLVE],
+    }
     for name in data.analyses:
-        for calls in ANALYSES[name].workloads:
-            if calls not in counted:
-                counted.add(calls)
-                loads += [replace(load, stage=name) for load in calls(data)]
-    return loads
-
-
-def _forecast(data: Experiment) -> Forecast:
-    questions = (example.question for example in (*data.dev, *data.examples))
-    return forecast(_workloads(data), data.task, questions, data.roles)
+        for method, times in Counter(reruns.get(name, ())).items():
+            total += (once(method) * times).named(name)
+    return total

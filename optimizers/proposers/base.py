@@ -12,7 +12,6 @@ from pydantic import JsonValue
 from manyways.core.cells import Cell, GradedRow
 from manyways.core.concurrency import gather
 from manyways.core.task import Example, Question, Task
-from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.prompt import Way
@@ -100,16 +99,12 @@ class Proposer(ABC):
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
         """Return the ways with no call, or stand-ins for the most that `propose` can return.
 
-        Pins are checked against these, and the forecast counts them.
+        Pins are checked against these, and the estimate counts them.
         """
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         """Return the new ways."""
         return self.outline(earlier)
-
-    def workloads(self) -> list[Workload]:
-        """Return the calls that `propose` may make, besides the cells that the race would fill anyway."""
-        return []
 
     def applied(self, way: Way) -> Way:
         """Return a proposed way with the compile's settings and the user's demos."""

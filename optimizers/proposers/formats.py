@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from manyways.core.task import Question
-from manyways.optimizers.forecast.methods import writing_formats
-from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.teaching.formats import ReasoningFormat, library_formats
@@ -32,9 +30,6 @@ class FormatWays(Proposer):
             names = ", ".join(way.name for way in ways[self._generated :])
             teaching.notes.append(f"{STAND_IN} the first formats only. These are built-in: {names}.")
         return ways
-
-    def workloads(self) -> list[Workload]:
-        return writing_formats(self.settings, self._generated)
 
     @property
     def _generated(self) -> int:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 from manyways.core.thoughts import without_thoughts
-from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import GradedReply, Proposer, TeachingSet, variant
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.ways.prompt import Way
 
 MOST_TRAINING_QUESTIONS = 24
-_LEARNING = "learning"
 _REFINEMENTS = 3
 _MISTAKES_SHOWN = 4
 _DEMOS = 3
@@ -42,24 +40,6 @@ class RefinedFromMistakes(Proposer):
             ways.append(variant(way, f"{ways[0].name} learned {number}"))
         return ways[1:]
 
-    def workloads(self) -> list[Workload]:
-        most = _REFINEMENTS * bool(self.settings.learn)
-        return [
-            Workload(
-                _LEARNING, 0, most * MOST_TRAINING_QUESTIONS, carried=1, max_tokens=self.settings.max_tokens
-            ),
-            Workload(
-                _LEARNING,
-                0,
-                most,
-                "teacher",
-                questions=_MISTAKES_SHOWN,
-                carried=1 + _MISTAKES_SHOWN,
-                length=2,
-                expected=most,
-            ),
-        ]
-
 
 class BootstrappedDemos(Proposer):
     """Turns the best way's right replies to training questions into its demos."""
@@ -86,8 +66,3 @@ class BootstrappedDemos(Proposer):
             for each in list(shortest.values())[:_DEMOS]
         ]
         return [variant(best, f"{best.name} with demos", demos=(*best.demos, *demos))] if demos else []
-
-    def workloads(self) -> list[Workload]:
-        """Count the best way's replies, which are paid for already unless it runs code."""
-        most = MOST_TRAINING_QUESTIONS * bool(self.settings.learn)
-        return [Workload(_LEARNING, 0, most, carried=1, max_tokens=self.settings.max_tokens, likely=1)]

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from manyways.optimizers.forecast.methods import writing_plans
-from manyways.optimizers.forecast.workload import Workload
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.programs.auto_evolve import AutoEvolve
 from manyways.programs.ways.prompt import Way, planned
@@ -28,6 +26,3 @@ class PlanWays(Proposer):
             return ways
         # A refinement that changed nothing would only vote twice.
         return [way for n, way in enumerate(ways) if all(way.plan != other.plan for other in ways[:n])]
-
-    def workloads(self) -> list[Workload]:
-        return writing_plans(self.settings)

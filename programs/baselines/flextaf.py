@@ -92,14 +92,12 @@ class TableFormat:
     write: Callable[[QuestionTable], str]
     signature: Any
     language: CodeLanguage | None = None
-    size: int = 2
-    """Room for the table in this format, as a multiple of the question's size, for the forecast."""
     needs_pandas: bool = False
 
 
 FORMATS = (
-    TableFormat("Markdown", QuestionTable.as_markdown, ReadTable, size=1),
-    TableFormat("dicts", QuestionTable.as_dicts, ComputeOnTable, "python", size=4),
+    TableFormat("Markdown", QuestionTable.as_markdown, ReadTable),
+    TableFormat("dicts", QuestionTable.as_dicts, ComputeOnTable, "python"),
     TableFormat("lists", QuestionTable.as_lists, ComputeOnTable, "python"),
     TableFormat("DataFrame", QuestionTable.as_frame, ComputeOnTable, "python", needs_pandas=True),
     TableFormat("database", QuestionTable.as_database, QueryTable, "sql"),

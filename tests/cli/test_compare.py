@@ -126,14 +126,13 @@ def test_self_consistency_at_equal_tokens(cli, served, tokens, added):
     assert ("at most 40" in result.err) == (added == [40])
 
 
-def test_a_dry_run_calls_nothing_and_bounds_the_run(cli, served):
+def test_a_dry_run_calls_nothing_and_counts_the_calls(cli, served):
     servers = served(), served(alias="other")
     line = f"--methods auto,auto-evolve,self-consistency --models mock,other {SMALL} --json"
     expected = compare(cli, f"{line} --dry-run").json["forecast"]
     assert not any(server.requests for server in servers)
     spent = compare(cli, line).json["spent"]
-    assert 0 < spent["calls"] <= expected["calls"]["bound"]
-    assert spent["tokens"] <= expected["tokens"]["bound"]
+    assert expected["calls"]["expected"] == pytest.approx(spent["calls"], rel=0.6)
 
 
 @pytest.mark.parametrize("method", ["self-consistency", "auto"])
@@ -194,7 +193,7 @@ def test_auto_and_auto_evolve_pay_once_for_their_plans(cli, served):
     assert [kind_of(body) for body in server.requests].count("modules") == 1
 
 
-@pytest.mark.parametrize(("rival", "samples"), [("direct", 5), ("format-adapter --set formats=12", 12)])
+@pytest.mark.parametrize(("rival", "samples"), [("direct", 5), ("clsp", 14)])
 def test_equal_tokens_are_expected_to_add_only_the_samples_that_a_rival_calls_for(
     cli, served, rival, samples
 ):

@@ -101,16 +101,15 @@ def test_size_one_and_depth_zero_are_honoured(cli, served, pinned):
     assert cli("eval program.json test.jsonl --json").json["calls_per_question"] == 1
 
 
-def test_a_forecast_calls_nothing_and_holds_the_run(cli, served):
+def test_a_dry_run_calls_nothing_and_counts_the_calls(cli, served):
     server = served(input_cost_per_token=1e-6, output_cost_per_token=2e-6)
     line = f"{COMPILE} --method format-adapter --formats formats.txt --test test.jsonl"
     forecast = cli(f"{line} --dry-run").json["forecast"]
-    assert forecast["stages"]["dev questions"] == {"low": 100, "high": 160, "bound": 160, "expected": 160}
-    assert forecast["stages"]["set-up"]["bound"] == 4
+    assert forecast["stages"]["dev questions"] == {"expected": 160}
+    assert forecast["stages"]["set-up"]["expected"] == 5
     assert not server.requests
     assert not Path("program.json").exists()
-    for name, spent in cli(line).json["spent"].items():
-        assert forecast[name]["low"] <= spent <= forecast[name]["high"] <= forecast[name]["bound"]
+    assert forecast["calls"]["expected"] == pytest.approx(cli(line).json["spent"]["calls"], rel=0.3)
 
 
 @pytest.mark.parametrize("flag", ["", "--dry-run"])
@@ -119,16 +118,6 @@ def test_a_method_with_no_program_file_is_refused_at_once(cli, served, method, f
     server = served()
     assert "eval or compare" in " ".join(cli(f"{COMPILE} --method {method} {flag}", code=2).err.split())
     assert not server.requests
-
-
-@pytest.mark.parametrize("method", ["auto", "auto-evolve", "self-consistency"])
-def test_every_kind_of_compile_stays_within_its_forecast(cli, served, method):
-    served()
-    forecast = cli(f"{COMPILE} --method {method} --dry-run").json["forecast"]
-    spent = cli(f"{COMPILE} --method {method}").json["spent"]
-    assert forecast["cost"] is None
-    for name in ("calls", "tokens"):
-        assert forecast[name]["low"] <= spent[name] <= forecast[name]["high"]
 
 
 @pytest.mark.parametrize("cap", [0, 2, 25, 150])

@@ -120,20 +120,3 @@ def test_a_pin_that_the_formats_cannot_meet_costs_no_call(served):
     with pytest.raises(manyways.InputError, match="format_set_size"):
         manyways.compile(sums(8), settings={"format_set_size": 90, "prompts": "compact"}, **QUIET)
     assert not server.requests
-
-
-def test_auto_narrows_to_suit_a_cap_and_finishes_within_it(served):
-    served(World(usage=(100, 200)), **PRICED)
-    narrow = manyways.compile(sums(24), max_calls=330, **QUIET)
-    assert 0 < sum(bool(way.format) for way in narrow.spec.ways) < 15
-    assert narrow.evidence
-    assert any("cap" in note for note in narrow.spec.notes)
-
-
-@pytest.mark.parametrize("cap", [0, 100, 100_000, None])
-def test_the_settings_that_a_narrowed_compile_names_resume_it_under_any_cap(served, caplog, cap):
-    server = served(World(usage=(100, 200)), **PRICED)
-    first = manyways.compile(sums(24), max_calls=330, **QUIET)
-    paid, settings = len(server.requests), dict(re.findall(r"(formats|max_depth)=(\d+)", caplog.text))
-    again = manyways.compile(sums(24), max_calls=cap, settings=settings, **QUIET)
-    assert (len(server.requests), again.spec.ways) == (paid, first.spec.ways)

@@ -1,4 +1,4 @@
-"""Every analysis by name: what it reads from an experiment, and the calls that this may take."""
+"""Every analysis by name: what it reads from an experiment."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +8,6 @@ from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CON
 from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.tables import ResultTable, ScoresBySet, pooled
-from manyways.optimizers.forecast.methods import method_workloads
-from manyways.optimizers.forecast.workload import ANSWERING, Workload
 from manyways.programs.ways.prompt import chain_of_thought, samples
 
 Tables = list[ResultTable]
@@ -22,17 +20,12 @@ class Analysis:
     """The tables that one name in a study file stands for."""
 
     of_set: Callable[[Experiment], Awaitable[Tables]] | None = None
-    workloads: tuple[Callable[[Experiment], list[Workload]], ...] = ()
-    """Analyses that name the same function share its calls."""
+    reads_formats: bool = False
+    """Whether it is on the questions that the formats are selected on: the dev set, if there is one."""
     of_study: Callable[[Sequence[Experiment]], Tables] = lambda sets: []
     """Tables across the data sets. It makes no call."""
     why_not: Callable[[Experiment], str | None] = lambda data: None
     """The reason that it does not apply to a data set, if there is one."""
-
-    @property
-    def reads_formats(self) -> bool:
-        """Whether it is on the questions that the formats are selected on: the dev set, if there is one."""
-        return _formats_calls in self.workloads
 
 
 async def _ablations(data: Experiment) -> Tables:
@@ -144,86 +137,21 @@ def _scores(sets: Sequence[Experiment]) -> ScoresBySet:
     return {data.name: data.scores for data in sets}
 
 
-# The calls that an analysis may add to those of the study's methods.
-
-
-def _formats_calls(data: Experiment) -> list[Workload]:
-    return [] if FORMAT_ADAPTER in data.methods else _selecting(data)
-
-
-def _unrewritten_formats_calls(data: Experiment) -> list[Workload]:
-    return [load for load in _selecting(data) if load.role != "teacher"]
-
-
-def _cot_calls(data: Experiment) -> list[Workload]:
-    return _baseline(data, COT)
-
-
-def _self_consistency_calls(data: Experiment) -> list[Workload]:
-    return _baseline(data, SELF_CONSISTENCY)
-
-
-def _repeats_calls(data: Experiment) -> list[Workload]:
-    options = data.settings[FORMAT_ADAPTER]
-    ways = 1 + (len(options.fixed_formats) or max(options.formats, 1))
-    each = data.repeats * len(data.seen())
-    return [Workload(ANSWERING, each, ways * each, own_bytes=1200, max_tokens=options.max_tokens)]
-
-
-def _seeds_calls(data: Experiment) -> list[Workload]:
-    seeded = [method for method in data.methods if method in SEEDED]
-    return [load for method in seeded for load in _whole(data, method)] * (data.seeds - 1)
-
-
-def _last_plan_calls(data: Experiment) -> list[Workload]:
-    return [] if AUTO_EVOLVE in data.methods else _whole(data, AUTO_EVOLVE)
-
-
-def _earlier_plans_calls(data: Experiment) -> list[Workload]:
-    options = data.settings[AUTO_EVOLVE]
-    answers = [
-        load
-        for load in method_workloads(AUTO_EVOLVE, options, 0, len(data.examples))
-        if load.role == "solver"
-    ]
-    return answers * (0 if options.one_step else options.max_depth)
-
-
-def _students_plan_calls(data: Experiment) -> list[Workload]:
-    return [replace(load, role="solver") for load in _whole(data, AUTO_EVOLVE)]
-
-
-def _selecting(data: Experiment) -> list[Workload]:
-    return method_workloads(FORMAT_ADAPTER, data.settings[FORMAT_ADAPTER], len(data.seen()), 0)
-
-
-def _baseline(data: Experiment, method: str) -> list[Workload]:
-    if method in data.methods and not data.dev:
-        return []
-    return method_workloads(method, data.settings[method], 0, len(data.seen()))
-
-
-def _whole(data: Experiment, method: str) -> list[Workload]:
-    return method_workloads(method, data.settings[method], len(data.seen()), len(data.examples))
-
-
 ANALYSES = {
-    "ablations": Analysis(_ablations, (_formats_calls,)),
-    "no-rewrite": Analysis(_no_rewrite, (_formats_calls, _unrewritten_formats_calls)),
-    "equation-5": Analysis(_equation5, (_formats_calls,)),
-    "gain-by-category": Analysis(_categories, (_formats_calls, _self_consistency_calls)),
-    "gain-by-format-count": Analysis(_format_count, (_formats_calls, _cot_calls)),
-    "selection-ratio": Analysis(_selection_ratio, (_formats_calls,)),
-    "distinct-answers": Analysis(_distinct_answers, (_formats_calls, _self_consistency_calls)),
-    "score-quality": Analysis(_score_quality, (_formats_calls,)),
-    "repeated-sampling": Analysis(_repeated_sampling, (_formats_calls, _repeats_calls)),
+    "ablations": Analysis(_ablations, reads_formats=True),
+    "no-rewrite": Analysis(_no_rewrite, reads_formats=True),
+    "equation-5": Analysis(_equation5, reads_formats=True),
+    "gain-by-category": Analysis(_categories, reads_formats=True),
+    "gain-by-format-count": Analysis(_format_count, reads_formats=True),
+    "selection-ratio": Analysis(_selection_ratio, reads_formats=True),
+    "distinct-answers": Analysis(_distinct_answers, reads_formats=True),
+    "score-quality": Analysis(_score_quality, reads_formats=True),
+    "repeated-sampling": Analysis(_repeated_sampling, reads_formats=True),
     "tokens": Analysis(_tokens),
     "calls-against-accuracy": Analysis(_calls),
-    "seeds": Analysis(_seeds, (_seeds_calls,), why_not=_nothing_seeded),
-    "refine-depth": Analysis(_depth, (_last_plan_calls, _earlier_plans_calls), of_study=_depth_overall),
-    "teacher-on-student": Analysis(
-        _teacher_on_student, (_last_plan_calls, _students_plan_calls), why_not=_no_teacher
-    ),
+    "seeds": Analysis(_seeds, why_not=_nothing_seeded),
+    "refine-depth": Analysis(_depth, of_study=_depth_overall),
+    "teacher-on-student": Analysis(_teacher_on_student, why_not=_no_teacher),
     "bbh-tasks": Analysis(of_study=lambda sets: auto_evolve.per_task(_scores(sets)), why_not=_not_bbh),
     "bbh-categories": Analysis(
         of_study=lambda sets: auto_evolve.per_category(_scores(sets)), why_not=_not_bbh

@@ -34,7 +34,7 @@ from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
 from manyways.models.opening import open_engine
-from manyways.optimizers.forecast.estimate import Forecast, forecast
+from manyways.optimizers.estimate import Estimate
 from manyways.optimizers.split import among_demos
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import ModelChoice, Roles
@@ -233,12 +233,9 @@ class EvalJob:
         inputs = [examples, *(each.name for each in configs if each.spec), config.roles.engine.config]
         return cls(configs, task, EvalQuestions.prepare(dataset, by, out, inputs), name, graders)
 
-    def forecast(self) -> Forecast:
-        """Forecast the calls, with no model call."""
-        examples = self.questions.dataset.examples
-        loads = compare.workloads(self.configs, self.task, examples)
-        checked = replace(self.configs[0].own_roles(), redirected=())  # the loads name what was resolved
-        return forecast(loads, self.task, (example.question for example in examples), checked)
+    def estimate(self) -> Estimate:
+        """Estimate the new spending, with no model call."""
+        return compare.estimate(self.configs, self.task, self.questions.dataset.examples)
 
     def run(self, *, progress: bool = True, ray: str | None = None) -> EvalResults:
         """Answer and grade every question, and write the table of questions if one was asked for."""

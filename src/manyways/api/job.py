@@ -12,7 +12,7 @@ import dspy
 from rich.console import Console
 
 from manyways.api import summary
-from manyways.api.confirming import confirm_spending, is_expensive
+from manyways.api.confirming import confirm_spending
 from manyways.api.destination import destination
 from manyways.api.evaluating import print_breakdown
 from manyways.api.metric import Metric, MetricGraders
@@ -34,9 +34,6 @@ from manyways.evals.report.grades import remembering, unseen_evaluation
 from manyways.evals.report.rows import question_table
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
-from manyways.optimizers.forecast.compile import forecast_compile, quick_forecast
-from manyways.optimizers.forecast.estimate import Forecast
-from manyways.optimizers.forecast.printing import forecast_line
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.split import Split
 from manyways.optimizers.tracking.compile import compile_record
@@ -158,16 +155,13 @@ class CompileJob:
         check_output(out)
         if reason := compiler.too_few_for_target(self.split):
             raise GateFailed(reason)
-        confirm_spending(self._forecast, roles.engine.caps, yes=yes)
+        confirm_spending(lambda: compiler.estimate(self.split), roles.engine.caps, yes=yes)
         track = track and tracking.prepare()
         with Stages(roles.engine, shown=progress) as stages:
             compiler.on_stage, roles.on_reply = stages.start, stages.advance
             compiler.on_proposed, compiler.on_fit = (
                 stages.above(compiler.on_proposed),
                 stages.above(compiler.on_fit),
-            )
-            compiler.on_forecast = (
-                (lambda expected: stages.say(forecast_line(expected))) if progress else None
             )
             try:
                 compiled = roles.engine.run(compiler.compile(self.split))
@@ -191,11 +185,6 @@ class CompileJob:
             )
             tracked = tracking.track(record)
         return CompileResult(compiled, roles.engine.spent, out, report.path, tracked, error)
-
-    def _forecast(self) -> Forecast:
-        """Replay the search only where it could spare the user a question, since that takes a while."""
-        quick = quick_forecast(self.compiler, self.split)
-        return forecast_compile(self.compiler, self.split) if is_expensive(quick) else quick
 
 
 def given_settings(settings: Mapping[str, object] | None, **options: object) -> dict[str, object]:

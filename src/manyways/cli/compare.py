@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -82,8 +83,7 @@ def compare(
     from manyways.api.comparing import comparison_json, print_comparison, run_comparison
     from manyways.api.confirming import confirm_spending
     from manyways.cli.programs import print_expected, spent_json
-    from manyways.evals.compare import MethodConfig, check_comparable, metric_for, workloads
-    from manyways.optimizers.forecast.estimate import Forecast, forecast
+    from manyways.evals.compare import MethodConfig, check_comparable, estimate, metric_for
     from manyways.optimizers.settings import CompileSettings
 
     if flags.model and models:
@@ -106,11 +106,7 @@ def compare(
         if not dev and any(config.is_auto for config in configs):
             fitting, examples = _set_aside(examples, flags.seed)
 
-        def expected() -> Forecast:
-            loads = workloads(configs, task, examples, dev=fitting, equal_tokens=equal_tokens)
-            questions = (example.question for example in (*fitting, *examples))
-            return forecast(loads, task, questions, configs[0].own_roles())
-
+        expected = partial(estimate, configs, task, examples, dev=fitting, equal_tokens=equal_tokens)
         if dry_run:
             return print_expected(expected(), as_json=as_json)
         confirm_spending(expected, roles.engine.caps, yes=yes)

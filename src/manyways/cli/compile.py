@@ -76,7 +76,6 @@ def compile_program(
     """
     from manyways.api.job import CompileJob, check_output, given_settings
     from manyways.cli.programs import print_expected
-    from manyways.optimizers.forecast.compile import forecast_compile
     from manyways.programs.file import read_spec
 
     inputs = [source, test, formats, models.config]
@@ -111,7 +110,7 @@ def compile_program(
         if dry_run:
             if reason := job.compiler.too_few_for_target(parts):
                 logger.warning("%s", reason)
-            return print_expected(forecast_compile(job.compiler, parts), as_json=as_json)
+            return print_expected(job.compiler.estimate(parts), as_json=as_json)
         finished = job.run(out=path, track=not no_track, progress=True, yes=yes, inputs=[*inputs, start_from])
     if as_json:
         print_json(compile_json(finished))

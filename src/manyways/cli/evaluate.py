@@ -91,8 +91,8 @@ def evaluate(
             out=path,
         )
         if dry_run:
-            return print_expected(job.forecast(), as_json=as_json)
-        confirm_spending(job.forecast, roles.engine.caps, yes=yes)
+            return print_expected(job.estimate(), as_json=as_json)
+        confirm_spending(job.estimate, roles.engine.caps, yes=yes)
         results = job.run(ray=ray)
     if (failures := results.evaluation.failures).failed == failures.questions:
         failures.check(program)

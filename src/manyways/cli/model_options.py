@@ -21,9 +21,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as refine_depth=2. Repeat it for more."),
 ]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Forecast calls, tokens, money and time. Call nothing.")
-]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate calls, tokens and cost. Call nothing.")]
 
 
 def _option(name: str, metavar: str | None, help: str, panel: str = "Models", **more: Any) -> Any:

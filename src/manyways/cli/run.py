@@ -51,8 +51,7 @@ def run(
     from manyways.data.answering import check_table, open_questions
     from manyways.evals.cluster.driver import connected, spread
     from manyways.evals.report.rows import answer_file
-    from manyways.optimizers.forecast import workload
-    from manyways.optimizers.forecast.estimate import Forecast, forecast
+    from manyways.optimizers.estimate import Estimate, Estimator
     from manyways.programs.failures import Failures
     from manyways.programs.reasoner import Reasoner
 
@@ -66,9 +65,8 @@ def run(
         opened: Reasoner = open_program(spec, chosen)
         roles = opened.roles
 
-        def expected() -> Forecast:
-            questions = (row.question for row in rows)
-            return forecast(workload.of_program(spec, rows.count), spec.task, questions, roles)
+        def expected() -> Estimate:
+            return Estimator(spec.task, roles).program(spec, (row.question for row in rows))
 
         if dry_run:
             return print_expected(expected(), as_json=as_json)

@@ -56,11 +56,12 @@ def study(
 
     from manyways.api.confirming import confirm_spending
     from manyways.api.tasks import task_of
+    from manyways.cli.programs import print_expected
     from manyways.data.options import DataOptions
     from manyways.evals.studies.file import read_study
     from manyways.evals.studies.loading import LoadedStudy
     from manyways.evals.studies.results import check_folder, earlier_prompts
-    from manyways.evals.studies.running import forecast_study
+    from manyways.evals.studies.running import estimate_study
 
     chosen = read_study(name)
     if not (folder or dry_run):
@@ -77,9 +78,10 @@ def study(
         if folder:
             check_folder(folder, loaded, name)
         if folder and not dry_run:
-            confirm_spending(lambda: forecast_study(loaded), roles.engine.caps, yes=yes)
+            confirm_spending(lambda: estimate_study(loaded), roles.engine.caps, yes=yes)
             return _run(loaded, folder, as_json=as_json)
-        return _forecast(loaded, as_json=as_json)
+        skipped = list(map(asdict, loaded.skipped))
+        return print_expected(estimate_study(loaded), as_json=as_json, skipped=skipped)
 
 
 def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
@@ -104,20 +106,6 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     if results.stopped:
         raise CapReached(f"{results.stopped} The finished parts are in {folder}.")
     check_failures(loaded)
-
-
-def _forecast(loaded: "LoadedStudy", *, as_json: bool) -> None:
-    from manyways.cli.programs import spent_json
-    from manyways.evals.studies.running import forecast_study
-    from manyways.optimizers.forecast.printing import print_forecast
-
-    expected, spent = forecast_study(loaded), spent_json(loaded.roles.engine.spent)
-    if as_json:
-        print_json(
-            {"forecast": asdict(expected), "skipped": list(map(asdict, loaded.skipped)), "spent": spent}
-        )
-    else:
-        print_forecast(out, expected)
 
 
 def _recompute(path: Path, *, as_json: bool) -> None:

@@ -65,12 +65,6 @@ def test_an_outline_costs_nothing_and_bounds_the_ways(proposing):
     assert 0 < len(proposing.propose()) <= len(outlined)
 
 
-def test_its_calls_are_those_that_it_forecast(proposing):
-    proposing.propose()
-    loads = proposing.proposer.workloads()
-    assert sum(load.least for load in loads) <= len(proposing.requests) <= sum(load.most for load in loads)
-
-
 def test_its_ways_are_repeatable_distinct_and_storable(proposing):
     ways = proposing.propose()
     assert ways == proposing.propose()

@@ -8,8 +8,7 @@ import pytest
 from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import evaluate
-from manyways.optimizers.forecast.estimate import forecast
-from manyways.optimizers.forecast.methods import method_workloads
+from manyways.optimizers.estimate import Estimator
 from manyways.programs.baselines.methods import METHODS
 from manyways.programs.file import read_spec
 from manyways.programs.program import Program
@@ -43,14 +42,14 @@ def score(reasoner, examples=EXAMPLES):
     return reasoner.roles.engine.run(evaluate(reasoner, examples))
 
 
-def test_it_answers_within_its_forecast_and_a_rerun_is_free(name, roles_on):
+def test_it_answers_near_its_estimate_and_a_rerun_is_free(name, roles_on):
     server, roles = roles_on(always_right)
-    expected = forecast(method_workloads(name, WayOptions(), 2, 2), TASK, QUESTIONS, roles)
+    expected = Estimator(TASK, roles).method(name, WayOptions(), QUESTIONS, QUESTIONS)
+    assert not server.requests
     first = score(build(name, roles))
     assert (first.accuracy.value, first.oracle.value, first.failed) == (1.0, 1.0, 0)
     paid = len(server.requests)
-    assert expected.calls.low <= paid <= expected.calls.bound
-    assert expected.tokens.low <= roles.engine.spent.tokens <= expected.tokens.bound
+    assert paid / 2.5 <= expected.calls <= paid * 2.5
     again = score(build(name, roles))
     assert (len(server.requests), again.usage, again.accuracy) == (paid, first.usage, first.accuracy)
 

@@ -1,1 +1,0 @@
-"""What a job will cost, worked out with no model call."""
