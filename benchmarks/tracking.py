@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from manyways.optimizers.fitting.results import Fit, Trial
+from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.tracking import RunRecord, prepare, track
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
@@ -28,11 +28,11 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=500)
     count = parser.parse_args().trials
     params: dict[str, ParamValue] = {"format_set_size": 4, "refine_depth": 2, "selector": "vote"}
-    trials = tuple(Trial(n, params, ("cot",), 0.5, n, 2, 0.01) for n in range(count))
-    front = tuple(
+    trials = tuple(
         Point(params=params, policy=Vote(ways=("cot",)), accuracy=0.5, tokens=n, calls=2, cost=0.01)
-        for n in range(20)
+        for n in range(count)
     )
+    front = trials[:20]
     fit = Fit(trials, front, front[0], None, 100, (), {})
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder}/mlflow.db"

@@ -6,28 +6,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
 
 from manyways.core.cells import GradedRow, Tags
 from manyways.core.errors import InputError, ManywaysError
-from manyways.optimizers.fitting.choice import choose, shown_front, threshold_for
-from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
+from manyways.optimizers.fitting.results import Fit, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.fitting.space import SearchSpace, TrialParams, allowed_ways, format_families
-from manyways.optimizers.fitting.study import open_storage, run_study
+from manyways.optimizers.fitting.space import TrialParams, allowed_ways, format_counts, group_of
+from manyways.optimizers.fitting.storage import open_storage, store_study
 from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.fitting.validation import CrossValidation
+from manyways.optimizers.fitting.validation import CrossValidation, TrialResult
+from manyways.optimizers.objective import Objective, optimize
 from manyways.optimizers.racing.filling import PartialTable
 from manyways.optimizers.racing.judging import try_judge
 from manyways.optimizers.racing.race import RaceSchedule, questions_before_cut, race
+from manyways.optimizers.select import pareto_front, select, threshold_for
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
 
 __all__ = ["Calls", "SearchSettings", "first_rows", "fit", "most_calls"]
 
+# Unless the user lists sizes, the grid has these and the largest.
+_GRID_SIZES = (*range(9), 10, 12, 16, 20, 24, 32)
+
 
 async def fit(
-    ways: Sequence[Tags], rows: Sequence[GradedRow], settings: SearchSettings, *, width: int
+    ways: Sequence[Tags],
+    rows: Sequence[GradedRow],
+    settings: SearchSettings,
+    *,
+    width: int,
+    sampler: BaseSampler | None = None,
 ) -> Fit:
     """Fill the cells that are needed, `width` at a time, and search. At a cap, use what was paid for."""
     if not rows:
@@ -48,7 +58,7 @@ async def fit(
 
     if table.rows:
         judge = rated is not None or _rates_all(settings)
-        found = await _search(rated or table, entrants, settings, storage, judge=judge)
+        found = await _search(rated or table, entrants, settings, storage, sampler, judge=judge)
     else:
         found = _unmeasured(entrants[0])
     cells = {(rows[question].id, way): cell for (question, way), cell in sorted(paid.cells.items())}
@@ -86,30 +96,23 @@ async def _search(
     entrants: Sequence[Tags],
     settings: SearchSettings,
     storage: BaseStorage | None,
+    sampler: BaseSampler | None,
     *,
     judge: bool,
 ) -> Fit:
-    prices = table.prices(settings.unit)
-    space = SearchSpace(table.ways, settings, judge=judge, priced=bool(prices.min() < prices.max()))
     validation = await asyncio.to_thread(CrossValidation, table, settings)
-    # These two are what a user would take without a search.
-    singles = [
-        validation.measure_alone(params, pick)
-        for pick in (_first_way, _best_way)
-        if (params := space.alone(pick(table)))
-    ]
-    trials = await run_study(validation, space, singles, settings, storage)
-    # Trials order the ways by merit, so none asks a cheap and weak one alone. A budget may call for that.
-    cheapest = table.ways[int(prices.argmin())]
-    params = None if cheapest in (_first_way(table), _best_way(table)) else space.alone(cheapest)
-    results = [*trials, validation.measure_alone(params, lambda _: cheapest)] if params else trials
+    objective = Objective(validation, settings, judge=judge)
+    study = await optimize(objective, settings, sampler)
+    if storage is not None:
+        store_study(study, storage, table, settings)
+    results, singles = objective.results, objective.shortlist
     notes = []
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 
-    selection = await asyncio.to_thread(choose, results, singles, settings)
+    selection = await asyncio.to_thread(select, results, singles, settings)
     chosen = selection.result
-    front = shown_front(results, chosen)
+    front = pareto_front(study, results, chosen)
     notes += [*selection.unmet, *selection.notes]
     by_value = not (settings.target_accuracy or settings.target_precision)
     if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
@@ -124,14 +127,16 @@ async def _search(
     if judge and _tries_judge(settings) and not chosen.params.judge:
         notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
 
-    points = {result: result.point(threshold_for(result, settings.target_precision)) for result in front}
+    points = {
+        result: result.calibrated_point(threshold_for(result, settings.target_precision)) for result in front
+    }
     return Fit(
-        trials=tuple(result.trial(number) for number, result in enumerate(trials)),
+        trials=tuple(result.point() for result in results),
         front=tuple(points.values()),
         chosen=points[chosen],
         questions=len(table.rows),
         notes=tuple(notes),
-        grid=await _grid(validation, space, entrants),
+        grid=await _grid(validation, objective, entrants, settings),
         best_way=table.best_way.name,
         partial_credit=bool((table.grades % 1).any()),
         min_confidence=selection.min_confidence,
@@ -140,39 +145,36 @@ async def _search(
 
 
 async def _grid(
-    validation: CrossValidation, space: SearchSpace, entrants: Sequence[Tags]
+    validation: CrossValidation, objective: Objective, entrants: Sequence[Tags], settings: SearchSettings
 ) -> SizeDepthGrid | None:
     """Measure each size at each depth. The trials cannot show either's effect, since they vary much else."""
-    if len(trials := space.grid()) < 2:
+    table, selector = validation.table, settings.pinned_selector or "vote"
+    threshold = objective.thresholds[len(objective.thresholds) // 2] if selector == "sequential" else None
+    judge = selector in SCORE_SELECTORS
+    cells = [
+        TrialParams(selector, size, depth, int(not size and depth is None), threshold=threshold, judge=judge)
+        for size in objective.sizes
+        if settings.sizes or size in (*_GRID_SIZES, objective.sizes[-1])
+        for depth in objective.depths
+    ]
+    if len(cells) < 2:
         return None
-    table = validation.table
-
-    def measure(params: TrialParams) -> GridPoint:
-        # The best plain way may be on a costlier model, or have learned from labels.
-        if params.plain_ways:
-            return validation.measure_alone(params, _first_way).grid_point()
-        return validation.measure(params).grid_point()
-
-    points = [await asyncio.to_thread(measure, params) for params in trials]
+    # A later way of the same group may be on a more expensive model, or have learned from labels.
+    firsts: dict[object, Tags] = {}
+    for way in table.ways:
+        firsts.setdefault(group_of(way), way)
+    results = [await asyncio.to_thread(validation.measure, cell, tuple(firsts.values())) for cell in cells]
     note = (
         f"Each figure is cross-validated on the same {len(table.rows)} dev questions, with the selector "
-        f"{trials[0].selector} over one reply in each of the best formats, and any plan."
+        f"{selector} over one reply in each of the best formats, and any plan."
     )
-    if trials[0].selector == "vote":
+    if selector == "vote":
         note += " A tie goes to the best way, so two ways score as one."
-    if trials[0].plain_ways:
-        note += f" No format and no plan is {table.names[0]} alone."
-    if (kept := len(format_families(table.ways))) < (entered := len(format_families(entrants))):
+    if cells[0].plain_ways:
+        note += f" No format and no plan is {firsts[None].name} alone."
+    if (kept := len(format_counts(table.ways))) < (entered := len(format_counts(entrants))):
         note += f" The formats are the {kept} of {entered} that were asked all of these questions."
-    return SizeDepthGrid(tuple(points), note)
-
-
-def _first_way(table: Table) -> Tags:
-    return table.ways[0]
-
-
-def _best_way(table: Table) -> Tags:
-    return table.best_way
+    return SizeDepthGrid(tuple(map(TrialResult.grid_point, results, cells)), note)
 
 
 def _rates_all(settings: SearchSettings) -> bool:

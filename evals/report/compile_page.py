@@ -23,9 +23,9 @@ from manyways.evals.report.search_charts import (
 )
 from manyways.evals.report.wording import name_of
 from manyways.optimizers.compiler import Compiled
-from manyways.optimizers.fitting.results import Trial
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES
 from manyways.programs.file import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
+from manyways.programs.policies.point import Point
 from manyways.programs.task.inputs import whole_text
 
 
@@ -67,7 +67,7 @@ def _without_false_vote(evidence: Evidence) -> Evidence:
     return evidence.model_copy(update=renamed)
 
 
-def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Trial] = (), **values: object) -> str:
+def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Point] = (), **values: object) -> str:
     front, unseen = measured_front(spec), spec.evidence.methods if spec.evidence else ()
     return render(
         "compile.html",

@@ -7,7 +7,7 @@ from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis, price_axis_of
 from manyways.evals.report.wording import name_of
-from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid, Trial
+from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.programs.file import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, ProgramSpec
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
@@ -41,12 +41,13 @@ def front_chart(
     chosen: Policy,
     metric: str,
     *,
-    trials: Sequence[Trial] = (),
+    trials: Sequence[Point] = (),
     unseen: Sequence[Measured] = (),
 ) -> Chart | None:
     """Plot the trials and the front on dev, under the program and its rivals on unseen questions."""
     scored = [method for method in reversed(unseen) if method.accuracy.n]
-    everything: list[Trial | Point | Measured] = [*_thinned(trials), *front, *scored]
+    thinned = _thinned(trials)
+    everything: list[Point | Measured] = [*thinned, *front, *scored]
     if not everything:
         return None
     prices, axis = price_axis_of([(each.cost, each.tokens) for each in everything])
@@ -54,18 +55,18 @@ def front_chart(
         prices = [each.calls for each in everything]
         axis = price_axis(prices, "Calls per question", "{:g}".format)
     data = [
-        _plotted(each, price, front, chosen, checked=bool(scored))
-        for each, price in zip(everything, prices, strict=True)
+        ChartPoint(price, thinned[place].accuracy, "trial")
+        if place < len(thinned)
+        else _plotted(each, price, front, chosen, checked=bool(scored))
+        for place, (each, price) in enumerate(zip(everything, prices, strict=True))
     ]
     line = [point for point in data if point.kind in ("dev", "chosen")]
     return plot(data, axis, line=line, measure=score_heading(metric))
 
 
 def _plotted(
-    each: Trial | Point | Measured, price: float, front: Sequence[Point], chosen: Policy, *, checked: bool
+    each: Point | Measured, price: float, front: Sequence[Point], chosen: Policy, *, checked: bool
 ) -> ChartPoint:
-    if isinstance(each, Trial):
-        return ChartPoint(price, each.accuracy, "trial")
     if isinstance(each, Point):
         tip = f"{name_of(each)}, on dev: {each.accuracy:.1%} for {_price(each)}"
         if each.policy == chosen:
@@ -80,7 +81,7 @@ def _plotted(
     return ChartPoint(price, score.value, kind, tip, name, score)
 
 
-def _thinned(trials: Sequence[Trial]) -> Sequence[Trial]:
+def _thinned(trials: Sequence[Point]) -> Sequence[Point]:
     distinct = list({(trial.accuracy, trial.tokens, trial.calls): trial for trial in trials}.values())
     return distinct[:: len(distinct) // _MOST_TRIALS + 1]
 

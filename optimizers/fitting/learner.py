@@ -9,7 +9,7 @@ import numpy as np
 from manyways.core.cells import Tags
 from manyways.core.errors import OUTAGE
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import TrialParams, is_plain
+from manyways.optimizers.fitting.space import TrialParams, group_of, is_plain
 from manyways.optimizers.fitting.table import FilledRow, Floats, Table
 from manyways.optimizers.fitting.votes import fit_votes, smoothed_grades
 from manyways.programs.policies import AnyPolicy
@@ -35,8 +35,9 @@ class Learner:
         self._prices = table.prices(settings.unit)
         self._orders: dict[tuple[tuple[str, ...], bool], list[str]] = {}
 
-    def policy(self, params: TrialParams) -> AnyPolicy:
-        ways = self._ways(params)
+    def policy(self, params: TrialParams, among: Sequence[Tags]) -> AnyPolicy:
+        """Return the policy that these parameters describe, over the best of the ways in `among`."""
+        ways = self._ways(params, among)
         if params.threshold is not None:
             votes = self.votes.only(ways, judge=params.judge)
             price = dict(zip(self.table.names, self._prices.tolist(), strict=True))
@@ -53,15 +54,15 @@ class Learner:
             self._orders[ways, per_price] = self._selection.order(ways, self._prices if per_price else None)
         return self._orders[ways, per_price]
 
-    def _ways(self, params: TrialParams) -> tuple[str, ...]:
-        pool = {way.name: way for way in self.table.ways if _is_wanted(way, params)}
+    def _ways(self, params: TrialParams, among: Sequence[Tags]) -> tuple[str, ...]:
+        pool = {way.name: way for way in among if _is_wanted(way, params)}
         if params.selector == "eq5-labels":
             ranking = self._by_labels
         elif params.selector == "eq5-scores":
             ranking = self._by_scores
         else:
             ranking = self.order(tuple(pool), per_price=params.per_price)
-        return _best_of_each_kind([pool[name] for name in ranking if name in pool], params)
+        return _best_of_each_group([pool[name] for name in ranking if name in pool], params)
 
     @cached_property
     def _by_labels(self) -> list[str]:
@@ -89,20 +90,19 @@ def _scored(row: FilledRow, scores: Mapping[str, float]) -> dict[str, Scored]:
 def _is_wanted(way: Tags, params: TrialParams) -> bool:
     if is_plain(way):
         return params.plain_ways > 0
-    return params.format_set_size > 0 if way.format else way.depth == params.refine_depth
+    return way.depth in (None, params.refine_depth) and (params.format_set_size > 0 or not way.format)
 
 
-def _best_of_each_kind(ranking: Sequence[Tags], params: TrialParams) -> tuple[str, ...]:
-    """Return the best ranked formats and plain ways, as many as the trial allows, and its plans."""
+def _best_of_each_group(ranking: Sequence[Tags], params: TrialParams) -> tuple[str, ...]:
+    """Return the best ranked ways of the best formats, of the plan and of the plain ways, within limits."""
     formats = list(dict.fromkeys(way.format for way in ranking if way.format))
-    places: Counter[str | None] = Counter(dict.fromkeys(formats[: params.format_set_size], params.samples))
+    places = Counter(dict.fromkeys([*formats[: params.format_set_size], params.refine_depth], params.samples))
     places[None] = params.plain_ways
     chosen = []
     for way in ranking:
-        group = way.format
-        if way.depth is not None or places[group] > 0:
+        if places[group_of(way)] > 0:
             chosen.append(way.name)
-            places[group] -= 1
+            places[group_of(way)] -= 1
     return tuple(chosen)
 
 

@@ -6,23 +6,7 @@ from dataclasses import dataclass, field
 from manyways.core.cells import Cell, Rating
 from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate
-from manyways.programs.policies.point import ParamValue, Point
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """One point that the search tried, measured by replay on the dev questions."""
-
-    number: int
-    params: Mapping[str, ParamValue]
-    """Always holds `format_set_size`, `refine_depth` and `selector`."""
-    ways: tuple[str, ...]
-    accuracy: float
-    """The score by the search's metric."""
-    tokens: float
-    """This and the next two are means per question."""
-    calls: float
-    cost: float | None
+from manyways.programs.policies.point import Point
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +47,8 @@ class SizeDepthGrid:
 class Fit:
     """All that a search found."""
 
-    trials: tuple[Trial, ...]
+    trials: tuple[Point, ...]
+    """Every trial, in the order of their numbers."""
     front: tuple[Point, ...]
     """The points that no other beats on both accuracy and price, and the chosen one. Cheapest first."""
     chosen: Point

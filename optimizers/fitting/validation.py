@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from manyways.core.cells import Tags
 from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
-from manyways.optimizers.fitting.results import GridPoint, Trial
+from manyways.optimizers.fitting.results import GridPoint
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import TrialParams, format_families
+from manyways.optimizers.fitting.space import TrialParams
 from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.failures import is_lost
@@ -24,6 +25,9 @@ from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
 
 _FOLDS = 5
+
+SingleWay = Literal["first", "best", "cheapest"]
+"""A rule that picks one way of a table, to be asked alone."""
 
 _Classes = tuple[list[str], list[str | None]]
 """The gold classes of some questions, and the classes given."""
@@ -38,6 +42,7 @@ class TrialResult:
     """How one set of parameters did. The arrays run over the dev questions."""
 
     params: TrialParams
+    """These describe `policy`: its counts and depth are those of the ways that it asks."""
     policy: AnyPolicy
     """Fitted on all the questions."""
     accuracy: float
@@ -59,30 +64,29 @@ class TrialResult:
     spend: float
     """In the search's unit."""
 
-    def trial(self, number: int) -> Trial:
-        params = self.params.to_dict()
-        return Trial(number, params, self.policy.ways, self.accuracy, self.tokens, self.calls, self.cost)
-
     def estimate(self) -> Estimate:
         return macro_f1(*self.classes) if self.classes else mean_grade(self.grades[self.counted].tolist())
 
-    def grid_point(self) -> GridPoint:
-        size, depth = self.params.format_set_size, self.params.refine_depth
+    def grid_point(self, cell: TrialParams) -> GridPoint:
+        size, depth = cell.format_set_size, cell.refine_depth
         return GridPoint(size, depth, self.estimate(), self.tokens, self.calls, self.cost)
 
-    def point(self, min_confidence: float | None = None) -> Point:
-        policy = self.policy
-        if isinstance(policy, CountingPolicy):
-            policy = policy.model_copy(update={"calibration": self._calibration})
+    def point(self) -> Point:
         return Point(
-            params=self.params.to_dict(),
-            policy=policy,
+            params=asdict(self.params),
+            policy=self.policy,
             accuracy=self.accuracy,
             tokens=self.tokens,
             calls=self.calls,
             cost=self.cost,
-            min_confidence=min_confidence,
         )
+
+    def calibrated_point(self, min_confidence: float | None) -> Point:
+        """Return the point as a program holds it, with a confidence that is fitted to the dev grades."""
+        policy = self.policy
+        if isinstance(policy, CountingPolicy):
+            policy = policy.model_copy(update={"calibration": self._calibration})
+        return self.point().model_copy(update={"policy": policy, "min_confidence": min_confidence})
 
     def chances(self) -> Floats:
         """Return the confidence that the saved program would state on each counted question."""
@@ -126,18 +130,27 @@ class CrossValidation:
             )
             self._learners.append(learner)
             self._smoothed[held_out] = smoothed_grades(table.take(np.flatnonzero(held_out)), learner.votes)
-        self._measured: dict[TrialParams, TrialResult] = {}
+        self._measured: dict[tuple[TrialParams, tuple[Tags, ...]], TrialResult] = {}
 
-    def measure(self, params: TrialParams) -> TrialResult:
-        if params not in self._measured:
-            by_fold = [learner.policy(params) for learner in self._learners]
-            self._measured[params] = self._replay(params, self._whole.policy(params), by_fold)
-        return self._measured[params]
+    def measure(self, params: TrialParams, among: tuple[Tags, ...] = ()) -> TrialResult:
+        """Measure the policy that each fold builds from these parameters, from all ways or from `among`."""
+        if (params, among) not in self._measured:
+            learners = (self._whole, *self._learners)
+            final, *by_fold = (learner.policy(params, among or self.table.ways) for learner in learners)
+            self._measured[params, among] = self._replay(params, final, by_fold)
+        return self._measured[params, among]
 
-    def measure_alone(self, params: TrialParams, pick: Callable[[Table], Tags]) -> TrialResult:
-        """Measure the single way that `pick` takes from each fold, and report it under `params`."""
-        final, *by_fold = (Vote(ways=(pick(each.table).name,)) for each in (self._whole, *self._learners))
+    def measure_alone(self, params: TrialParams, rule: SingleWay) -> TrialResult:
+        """Measure the single way that the rule picks in each fold."""
+        learners = (self._whole, *self._learners)
+        final, *by_fold = (Vote(ways=(self.single_way(rule, each.table).name,)) for each in learners)
         return self._replay(params, final, by_fold)
+
+    def single_way(self, rule: SingleWay, fold: Table | None = None) -> Tags:
+        """Return the way that the rule picks. Only the best depends on the grades, and so on the fold."""
+        if rule == "best":
+            return (fold or self.table).best_way
+        return self.table.ways[int(self.table.prices(self._unit).argmin()) if rule == "cheapest" else 0]
 
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
         table, n = self.table, len(self.table.rows)
@@ -159,9 +172,10 @@ class CrossValidation:
             )
         usages = np.array(list(map(_usage, table.rows, decisions)))
         tokens, calls, cost = (math.fsum(column) / n for column in usages.T)
-        samples = format_families([way for way in table.ways if way.name in final.ways]).values()
+        if params.selector == "sequential":
+            params = replace(params, judge=final.uses_judge)
         return TrialResult(
-            params=replace(params, samples=max(samples, default=1)),
+            params=params.describing([way for way in table.ways if way.name in final.ways]),
             policy=final,
             accuracy=accuracy,
             grades=grades,

@@ -15,7 +15,7 @@ from manyways.core.cells import Tags
 from manyways.core.concurrency import cancel
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.space import format_families, plan_depths
+from manyways.optimizers.fitting.space import format_counts, plan_depths
 from manyways.optimizers.fitting.table import Table
 from manyways.optimizers.racing.filling import PartialTable
 
@@ -53,7 +53,7 @@ class RaceSchedule:
 
     @classmethod
     def plan(cls, ways: Sequence[Tags], questions: int, settings: SearchSettings) -> "RaceSchedule":
-        formats = min(len(format_families(ways)), max((_FEWEST_FORMATS, *settings.sizes)))
+        formats = min(len(format_counts(ways)), max((_FEWEST_FORMATS, *settings.sizes)))
         fewest = min(len(ways), max(_FEWEST_WAYS, 1 + formats + len(plan_depths(ways))))
         races = settings.race and settings.method == "auto"
         # A bound on precision needs every question that there is.

@@ -10,7 +10,7 @@ from typing import TypeVar
 from manyways.core.intervals import Estimate
 from manyways.core.task import Example
 from manyways.core.usage import Usage
-from manyways.optimizers.fitting.results import Fit, GridPoint, Trial
+from manyways.optimizers.fitting.results import Fit, GridPoint
 from manyways.programs.policies.point import ParamValue, Point
 
 # A child run takes three calls of MLflow's client, so a long front or a large grid is thinned.
@@ -75,8 +75,8 @@ def spending(spent: Usage) -> dict[str, float | None]:
 def search_tables(fit: Fit, metric: str) -> dict[str, TableRows]:
     """Return every trial, and every cell of the grid of sizes and depths, as rows."""
     trials = [
-        {"trial": trial.number, **trial.params, "ways": ", ".join(trial.ways), **_means(trial, metric)}
-        for trial in fit.trials
+        {"trial": number, **trial.params, "ways": ", ".join(trial.policy.ways), **_means(trial, metric)}
+        for number, trial in enumerate(fit.trials)
     ]
     cells = [_grid_run(cell, metric) for cell in fit.grid.points] if fit.grid else []
     return {"trials": trials, "grid": [{**cell.params, **cell.metrics} for cell in cells]}
@@ -111,7 +111,7 @@ def _grid_run(cell: GridPoint, metric: str) -> RunRecord:
     )
 
 
-def _means(measured: Trial | Point | GridPoint, metric: str) -> dict[str, float | None]:
+def _means(measured: Point | GridPoint, metric: str) -> dict[str, float | None]:
     spent = {"tokens": measured.tokens, "calls": measured.calls, "cost": measured.cost}
     return score(metric, measured.accuracy) | spent
 

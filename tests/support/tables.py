@@ -72,9 +72,9 @@ class ScriptedTable:
         by_field = dict.fromkeys(self.fields, lambda found: found.key == RIGHT)
         return [GradedRow(str(r.question), r, r.grade, self.gold_class(r.question), by_field) for r in rows]
 
-    def fit(self, width=8, **settings):
+    def fit(self, width=8, sampler=None, **settings):
         settings = SearchSettings(**{"trials": 30, "judge": self.score is not None} | settings)
-        return asyncio.run(fit(self.ways, self.rows(), settings, width=width))
+        return asyncio.run(fit(self.ways, self.rows(), settings, width=width, sampler=sampler))
 
 
 def by_skill(skills, **costs):

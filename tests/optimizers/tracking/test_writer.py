@@ -19,7 +19,7 @@ import manyways
 from manyways.core.errors import InputError
 from manyways.core.intervals import wilson
 from manyways.core.task import Example, Question
-from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid, Trial
+from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
 from manyways.optimizers.tracking.record import MOST_CELLS, MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
@@ -37,17 +37,11 @@ EXAMPLES = [Example(str(n), Question({"question": f"What is {n}?"}), str(n)) for
 def search(points=3, chosen=1):
     ways, costs = ("cot", "table"), [None, *(n / 8 for n in range(1, points))]
     params = [{"format_set_size": n, "refine_depth": None} for n in range(points)]
-    trials = tuple(Trial(n, params[n], ways, n / 4, 100.0 + n, 2.0, costs[n]) for n in range(points))
-    front = tuple(
+    front = trials = tuple(
         Point(
-            params=t.params,
-            policy=Vote(ways=ways),
-            accuracy=t.accuracy,
-            tokens=t.tokens,
-            calls=2,
-            cost=t.cost,
+            params=params[n], policy=Vote(ways=ways), accuracy=n / 4, tokens=100 + n, calls=2, cost=costs[n]
         )
-        for t in trials
+        for n in range(points)
     )
     return Fit(trials, front, front[chosen], None, 10, (), {})
 

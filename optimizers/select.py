@@ -1,10 +1,11 @@
-"""Choosing the program among the trials: the best value for its price, or the one that meets a target."""
+"""Selecting the program among the trials: the best value for its price, or the one that meets a target."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import optuna
 
 from manyways.core.display import money
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
@@ -30,29 +31,26 @@ class Selection:
     min_confidence: float | None = None
 
 
-def pareto_front(results: Sequence[TrialResult]) -> list[TrialResult]:
-    """Return the results that none beats on both accuracy and spending, cheapest first."""
-    front: list[TrialResult] = []
-    for result in sorted(results, key=lambda r: (r.spend, -r.accuracy, len(r.policy.ways))):
-        if not front or result.accuracy > front[-1].accuracy:
-            front.append(result)
-    return front
+def pareto_front(
+    study: optuna.Study, results: Sequence[TrialResult], chosen: TrialResult
+) -> list[TrialResult]:
+    """Return the study's best trials and the chosen one, cheapest first.
 
-
-def shown_front(results: Sequence[TrialResult], chosen: TrialResult) -> list[TrialResult]:
-    """Return the Pareto front with the chosen result, cheapest first, and each lone way only once.
-
-    A trial that picks its one way anew in each fold scores otherwise than that way, but runs the same. Of
-    such twins the chosen one stays, or else the one with the higher score.
+    Of trials with equal values, the one with the fewest ways stays. Two trials can also end in the same
+    single-way policy with different cross-validation scores: the chosen one stays, else the higher score.
     """
+    by_values: dict[tuple[float, float], TrialResult] = {}
+    for result in sorted((results[t.number] for t in study.best_trials), key=lambda r: len(r.policy.ways)):
+        by_values.setdefault((result.spend, result.accuracy), result)
+    by_values[chosen.spend, chosen.accuracy] = chosen
     distinct = {
         (result.policy.ways, result.params.judge) if len(result.policy.ways) == 1 else result: result
-        for result in (*pareto_front(results), chosen)
+        for result in (*(by_values[values] for values in sorted(by_values)), chosen)
     }
-    return sorted(distinct.values(), key=lambda result: (result.spend, result.accuracy, result is not chosen))
+    return sorted(distinct.values(), key=lambda result: (result.spend, result.accuracy))
 
 
-def choose(
+def select(
     results: Sequence[TrialResult], singles: Sequence[TrialResult], settings: SearchSettings
 ) -> Selection:
     """Keep the results within the limits, then those that reach the target, and take the best value."""
@@ -79,7 +77,7 @@ def threshold_for(result: TrialResult, precision: float | None) -> float | None:
 
 def _cost_penalty(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
     """Return the function that charges a result `price` points for each doubling of its spending."""
-    # A free model counts as very cheap, so that doublings exist.
+    # A free way counts as very cheap, so that doublings exist.
     least = min((result.spend for result in results if result.spend), default=1.0) / 10
     return lambda result: price / 100 * math.log2(max(result.spend, least))
 
@@ -93,10 +91,10 @@ def _best_value(
     be lucky in, and their weights already discount a poor way.
     """
 
-    def beats(result: TrialResult, rival: TrialResult, gains: Floats, standard_errors: float) -> bool:
-        gains = gains[result.counted & rival.counted]
+    def beats(result: TrialResult, other: TrialResult, gains: Floats, standard_errors: float) -> bool:
+        gains = gains[result.counted & other.counted]
         margin = standard_errors * _standard_error(gains)
-        return len(gains) > 1 and bool(gains.mean() - penalty(result) + penalty(rival) > margin)
+        return len(gains) > 1 and bool(gains.mean() - penalty(result) + penalty(other) > margin)
 
     def value(result: TrialResult) -> float:
         return _mean_smoothed(result) - penalty(result)

@@ -1,0 +1,154 @@
+"""The Optuna study: one objective over set size, depth, selector and threshold, scored by replay.
+
+A trial makes no model call. It is scored on two values, accuracy and spending per question.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+import optuna
+from optuna.samplers import BaseSampler, NSGAIISampler
+
+from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings, Selector
+from manyways.optimizers.fitting.space import THRESHOLDS, TrialParams, format_counts, is_plain
+from manyways.optimizers.fitting.storage import DIRECTIONS, quiet
+from manyways.optimizers.fitting.validation import CrossValidation, SingleWay, TrialResult
+
+_POPULATION = 20
+_SINGLE_WAY = "single_way"
+"""The user attribute of a trial that asks one way alone."""
+
+
+class Objective:
+    """Builds a policy from a trial's parameters, and returns its cross-validated accuracy and spending."""
+
+    def __init__(self, validation: CrossValidation, settings: SearchSettings, *, judge: bool) -> None:
+        """List the values that the table's ways and the user's pins allow. `judge` says it has ratings."""
+        self.results: list[TrialResult] = []
+        """The result of each trial, by its number."""
+        self.shortlist: list[TrialResult] = []
+        """The single ways that a user would take without a search: the first, the best and a free one."""
+        self._validation, self._settings, self._judge = validation, settings, judge
+
+        ways, prices = validation.table.ways, validation.table.prices(settings.unit)
+        self._formats = format_counts(ways)
+        self._plans = Counter(way.depth for way in ways if way.depth is not None)
+        self._plain = sum(map(is_plain, ways))
+        self._prices_differ = bool(prices.min() < prices.max())
+        self._most_samples = max([1, *self._formats.values(), *self._plans.values()])
+
+        # With no plain way, a trial with no format and no plan would have nothing to ask.
+        least = int(bool(self._formats) and not self._plain and not settings.depths)
+        sizes = settings.sizes or range(len(self._formats) + 1)
+        no_plan = (None,) if self._formats or self._plain else ()
+        pinned = settings.pinned_selector
+        self.sizes = [size for size in sizes if size >= least]
+        self.depths: Sequence[int | None] = settings.depths or (*no_plan, *sorted(self._plans))
+        self.selectors: Sequence[Selector] = (pinned,) if pinned else ("sequential", "vote", "eq5-labels")
+        self.thresholds = THRESHOLDS if settings.threshold is None else (settings.threshold,)
+
+    def __call__(self, trial: optuna.Trial) -> tuple[float, float]:
+        params = self.suggest(trial)
+        if single := trial.user_attrs.get(_SINGLE_WAY):
+            result = self._validation.measure_alone(params, single)
+            if single != "cheapest" or not result.spend:
+                self.shortlist.append(result)
+        else:
+            result = self._validation.measure(params)
+        self.results.append(result)
+        return result.accuracy, result.spend
+
+    def suggest(self, trial: optuna.Trial) -> TrialParams:
+        """Ask the trial for each parameter that can have an effect, given those before it."""
+        if self._settings.sizes:
+            size = trial.suggest_categorical("format_set_size", self.sizes)
+        else:
+            size = trial.suggest_int("format_set_size", self.sizes[0], self.sizes[-1])
+        depth = trial.suggest_categorical("refine_depth", self.depths)
+        groups = size + (depth is not None)
+
+        plain_ways, samples = 0, 1
+        if self._plain:
+            plain_ways = trial.suggest_int("plain_ways", 0 if groups else 1, self._plain)
+        has_samples = (size and max(self._formats.values()) > 1) or self._plans.get(depth, 0) > 1
+        if has_samples and self._settings.method != "auto-evolve":
+            samples = trial.suggest_int("samples", 1, self._most_samples)
+
+        selector = trial.suggest_categorical("selector", self.selectors)
+        per_price, threshold, judge = False, None, selector in SCORE_SELECTORS
+        is_ordered = selector not in ("eq5-labels", "eq5-scores") and _SINGLE_WAY not in trial.user_attrs
+        if self._prices_differ and is_ordered:
+            per_price = trial.suggest_categorical("per_price", (False, True))
+        if selector == "sequential":
+            threshold = _middle(self.thresholds)
+            if groups * samples + plain_ways > 1:
+                threshold = trial.suggest_categorical("threshold", self.thresholds)
+                judge = self._judge and trial.suggest_categorical("judge", (False, True))
+        return TrialParams(selector, size, depth, plain_ways, samples, per_price, threshold, judge)
+
+    def known_points(self) -> Iterator[tuple[TrialParams, SingleWay | None]]:
+        """Yield the trials that are worth running whatever the sampler thinks.
+
+        These are single ways, and the policy over all ways with one parameter swept. The depth is swept
+        first, and the other sweeps keep to the best depth, so run each trial before taking the next.
+        """
+        yield from self._single_ways("first", "best")
+        middle = _middle(self.thresholds)
+        widest = TrialParams(
+            selector=self.selectors[0],
+            format_set_size=self.sizes[-1],
+            refine_depth=None,
+            plain_ways=self._plain,
+            samples=self._most_samples,
+            per_price=self._prices_differ,
+            threshold=middle,
+            judge=self._judge,
+        )
+        yield from ((replace(widest, refine_depth=depth), None) for depth in self.depths)
+        best = max(self.results, key=lambda result: result.accuracy)
+        widest = replace(widest, refine_depth=best.params.refine_depth)
+        # The sweeps order ways by merit, so none asks a cheap and weak way alone. A limit may call for it.
+        if self._prices_differ:
+            yield from self._single_ways("cheapest")
+
+        place = self.thresholds.index
+        outward = sorted(self.thresholds, key=lambda threshold: abs(place(threshold) - place(middle)))
+        sweeps = [
+            replace(widest, per_price=per_price, threshold=threshold)
+            for per_price in ((False, True) if self._prices_differ else (False,))
+            for threshold in (outward if widest.selector == "sequential" else [middle])
+        ]
+        sweeps += [replace(widest, format_set_size=size) for size in self.sizes]
+        yield from ((params, None) for params in sweeps if params != widest)
+
+    def _single_ways(self, *singles: SingleWay) -> Iterator[tuple[TrialParams, SingleWay]]:
+        """Yield the parameters that describe each of these ways alone, unless a pin rules it out."""
+        for single in singles if self._settings.method == "auto" and "vote" in self.selectors else ():
+            params = TrialParams("vote", 0, None).describing([self._validation.single_way(single)])
+            if params.format_set_size in self.sizes and params.refine_depth in self.depths:
+                yield params, single
+
+
+async def optimize(
+    objective: Objective, settings: SearchSettings, sampler: BaseSampler | None = None
+) -> optuna.Study:
+    """Run `settings.trials` trials in memory: the known good points first, and then the sampler's."""
+    # TPE takes longer to suggest a trial than a replay takes to score it.
+    sampler = sampler or NSGAIISampler(population_size=_POPULATION, seed=settings.seed % 2**32)
+    known = objective.known_points()
+    with quiet():
+        study = optuna.create_study(directions=DIRECTIONS, sampler=sampler)
+        for _ in range(settings.trials):
+            if point := next(known, None):
+                params, single = point
+                study.enqueue_trial(asdict(params), user_attrs={_SINGLE_WAY: single} if single else None)
+            trial = study.ask()
+            # One trial at a time in a thread, so that the event loop stays free and Ctrl-C is heard.
+            study.tell(trial, await asyncio.to_thread(objective, trial))
+    return study
+
+
+def _middle(values: Sequence[float]) -> float:
+    return values[len(values) // 2]
