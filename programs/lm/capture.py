@@ -10,14 +10,14 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import dspy
 from dspy import lm15
 
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.dspy_internals import build_request, intercept_lm_calls
+from manyways.core.dspy_internals import CLIENT_KEYS, build_request, intercept_lm_calls
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
 from manyways.core.spelling import option
 from manyways.core.usage import Meter, Usage, total
@@ -27,10 +27,8 @@ from manyways.models.engine import Engine
 from manyways.models.model import LARGEST_CAP, Deployment, Model
 from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed
-from manyways.programs.lm.engine_lm import EngineLM, is_text
+from manyways.programs.lm.engine_lm import EngineLM, chat_request
 from manyways.programs.lm.roles import Roles
-
-_SAMPLING = {"temperature", "top_p", "max_tokens"}
 
 
 def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
@@ -112,13 +110,15 @@ class _Capture:
             deployment = self.roles.engine.model(lm).deployments[0]
         sent = repr((prompt, options))
         # With DSPy's cache off, a call that is made again is a new sample, as in a vote.
-        counter = self._repeats.setdefault(f"{deployment.identity} {sent}", itertools.count())
-        repeat = 0 if _is_cached(lm, options) else next(counter)
-        if solver := _as_solver(lm, prompt, options):
+        repeat = 0 if _is_cached(lm, options) else self.count_repeat(f"{deployment.identity} {sent}")
+        if request := _for_engine(lm, prompt, options):
             rollout_id = options.get("rollout_id", lm.kwargs.get("rollout_id"))
-            through = EngineLM(Roles(self.roles.engine, solver, on_reply=self.roles.on_reply))
+            through = EngineLM(Roles(self.roles.engine, lm, on_reply=self.roles.on_reply))
             try:
-                return await through.acall(prompt, rollout_id=(rollout_id, repeat) if repeat else rollout_id)
+                answer = await through.acall(
+                    request, rollout_id=(rollout_id, repeat) if repeat else rollout_id
+                )
+                return [answer.text] if isinstance(prompt, str) else answer
             except CallFailed as error:
                 # Else DSPy makes the call, since the user's code expects its error or its empty reply.
                 if error.reason == OUTAGE:
@@ -140,6 +140,10 @@ class _Capture:
         self.meter.add(f"{lm.model} {sent} {repeat}", usage)
         return response
 
+    def count_repeat(self, call: str) -> int:
+        """Return how often this call has been made before within the block."""
+        return next(self._repeats.setdefault(call, itertools.count()))
+
     @contextmanager
     def _calling(self) -> Iterator[None]:
         """Let the block's own calls through, and keep any error that must end the job."""
@@ -158,29 +162,27 @@ def _is_cached(lm: Any, options: Mapping[str, Any]) -> bool:
     return bool(wanted and (dspy.cache.enable_memory_cache or dspy.cache.enable_disk_cache))
 
 
-def _as_solver(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
-    """Return the LM with this call's sampling, or None if the call has more than the engine carries."""
-    given = {name: options[name] for name in options.keys() - {"cache", "rollout_id"}}
-    if type(lm) is not dspy.LM or given.keys() - (_SAMPLING if isinstance(prompt, str) else set()):
+def _for_engine(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
+    """Return the request without the LM's own options, or None if the engine cannot carry the call whole."""
+    if type(lm) is not dspy.LM or options.keys() & CLIENT_KEYS:
         return None
-    own = build_request(lm, "?", {}).config
-    if own.reasoning or own.logprobs is not None:  # the engine's replies leave these out
+    if isinstance(prompt, str) and not (options.get("n") or lm.kwargs.get("n")):
+        prompt = build_request(lm, prompt, options)
+    elif options.keys() - {"cache", "rollout_id"} or not isinstance(prompt, lm15.Request):
         return None
-    if isinstance(prompt, str):
-        return None if lm.kwargs.get("n") else _changed(lm, given)
-    if not (isinstance(prompt, lm15.Request) and is_text(prompt)):
+    config, own, unset = prompt.config, build_request(lm, "?", {}).config, lm15.Config()
+    if config.reasoning or config.logprobs is not None:  # the engine's replies leave these out
         return None
-    sampling = {"temperature": prompt.config.temperature, "top_p": prompt.config.top_p}
-    if prompt.config != replace(own, max_tokens=prompt.config.max_tokens, **sampling):
+    names = [each.name for each in fields(config)]
+    changed = {name: getattr(config, name) for name in names if getattr(config, name) != getattr(own, name)}
+    if any(value == getattr(unset, name) for name, value in changed.items()):
+        return None  # the call removes one of the LM's options
+    request = replace(prompt, config=lm15.Config(**changed))
+    try:
+        chat_request(request)
+    except InputError:
         return None
-    return _changed(lm, {name: value for name, value in sampling.items() if value != getattr(own, name)})
-
-
-def _changed(lm: Any, sampling: Mapping[str, Any]) -> Any:
-    """Return the LM with other sampling, and still writing to its own history."""
-    copy = lm.copy(**sampling)
-    copy.history = lm.history
-    return copy
+    return request
 
 
 def _charged_to(payer: Engine, model: Model) -> Model:

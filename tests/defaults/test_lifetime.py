@@ -139,7 +139,7 @@ gc.disable()  # a loop must not have to wait for a collection
 dropped(), on_an_lm()
 counts = {{"before": settled()}}
 for use in (closed, in_a_block, dropped, on_an_lm):
-    for _ in range(3):
+    for _ in range(20):
         use()
     counts[use.__name__] = held() if use in (closed, in_a_block) else settled()
 try:

@@ -90,6 +90,9 @@ def most_prompt_tokens(request: ChatRequest) -> int:
     """Return a bound on the prompt that holds for any tokenizer, since no token is shorter than a byte."""
     text = sum(len(message.content.encode(errors="replace")) + _PER_MESSAGE for message in request.messages)
     schema = 0 if request.json_schema is None else len(json.dumps(dict(request.json_schema))) + _PER_SCHEMA
+    if request.options:  # a response format may stand in the prompt, under any provider's name for it
+        schema += len(json.dumps(dict(request.options), default=str))
+        schema += _PER_SCHEMA * ("response_format" in request.options)
     return text + schema + _PER_REQUEST
 
 

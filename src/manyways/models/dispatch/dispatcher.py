@@ -305,6 +305,8 @@ class Dispatcher:
         return usage
 
     def _check_temperature(self, model: Model, request: ChatRequest) -> None:
+        if "temperature" in request.options:  # a user's own predictor has the last word
+            return
         configured = model.deployments[0].options.get("temperature")
         if configured and request.temperature not in (None, 0, configured):
             self._notice(f"{model.name} is set to temperature {configured:g}, so its samples use that too.")

@@ -98,14 +98,14 @@ class DspyTransport:
     """Calls a copy of the LM that has no retries or cache of its own, and shares its history."""
 
     def __init__(self, lm: Any) -> None:
-        self._lm = lm.copy(num_retries=0, cache=False)
-        self._lm.history = lm.history
-        self._lm.callbacks = _without_tracer(self._lm.callbacks)
+        self.lm = lm.copy(num_retries=0, cache=False)
+        self.lm.history = lm.history
+        self.lm.callbacks = _without_tracer(self.lm.callbacks)
         for name in lm.kwargs:
             if name in (*_IN_BODY, *_CAPS, *_LIMITS) or name.startswith(RATE_NAMES):
-                del self._lm.kwargs[name]
+                del self.lm.kwargs[name]
         if lm.kwargs.get("service_tier") == "flex" and isinstance(lm.engine, str):
-            self._lm.kwargs.setdefault("timeout", default_timeout("flex"))
+            self.lm.kwargs.setdefault("timeout", default_timeout("flex"))
 
     async def open(self) -> None:
         """Do nothing: the LM opens its own connections."""
@@ -114,10 +114,10 @@ class DspyTransport:
         try:
             request = self._request(body)
             with dspy.context(send_stream=None, callbacks=_without_tracer(dspy.settings.callbacks)):
-                if self._lm.engine is None:
-                    response = await self._lm.acall(request)
+                if self.lm.engine is None:
+                    response = await self.lm.acall(request)
                 else:
-                    response = await in_thread(lambda: self._lm(request))
+                    response = await in_thread(lambda: self.lm(request))
         except dspy.LMError as error:
             raise _failure(error) from None
         except RecursionError:
@@ -138,7 +138,7 @@ class DspyTransport:
             for each in messages
             if each["role"] != "system"
         ]
-        return build_request(self._lm, Prompt(system=system or None, messages=turns), options)
+        return build_request(self.lm, Prompt(system=system or None, messages=turns), options)
 
 
 def _raw_reply(response: Any) -> RawReply:
