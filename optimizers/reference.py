@@ -46,7 +46,7 @@ class Reference:
             logger.warning("%s, which are left out.", message)
         answers = [answer for _, answer in answered]
         if self.infers_type:
-            column = read_golds(answers, questions=[each.question.text for each, _ in answered])
+            column = read_golds(answers)
             task = replace(task, answer_type=column.answer_type, labels=column.labels, units=column.units)
             answers = list(column.answers)
         gold = {id(each): answer for (each, _), answer in zip(answered, answers, strict=True)}

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from manyways.answers import canonical, infer_field, infer_type, read_golds
+from manyways.answers import canonical, final_answers, infer_field, infer_type, read_golds
 from manyways.core.task import AnswerField
 
 
@@ -67,16 +67,8 @@ def test_questions_with_options_are_choices_whatever_the_golds():
     ],
 )
 def test_a_gold_answer_is_read_out_of_its_cell(golds, kind, answers):
-    column = read_golds(golds)
+    column = read_golds(final_answers(golds))
     assert (column.answer_type, column.answers) == (kind, answers)
-
-
-@pytest.mark.parametrize(
-    ("question", "kind"),
-    [("Find 1064 mod 1000.", "number"), ("What is the area code?", "text"), ("Who is 064?", "text")],
-)
-def test_the_questions_tell_a_padded_number_from_a_code(question, kind):
-    assert read_golds(["064", "25"], questions=[question] * 2).answer_type == kind
 
 
 def test_each_label_is_listed_once_in_its_commonest_spelling():

@@ -54,8 +54,10 @@ def test_a_limit_keeps_the_first_rows_and_the_whole_file_s_type():
 
 def test_only_a_closing_mark_sets_off_the_result():
     heading = "#### Title\n" + "#### x " * 20_000 + "\ntext"
-    dataset = from_python([("a?", "2 * 9\n#### 18"), ("b?", heading)], require_answers=False)
-    assert golds(dataset) == ["18", heading]
+    dataset = from_python(
+        [("a?", "2 * 9\n#### 18"), ("b?", heading), ("c?", "1 + 1\n#### 2")], require_answers=False
+    )
+    assert golds(dataset) == ["18", heading, "2"]
 
 
 def test_an_answer_of_the_wrong_type_names_its_row():

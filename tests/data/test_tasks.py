@@ -79,15 +79,6 @@ def test_classes_are_told_from_lists_options_and_text(column, golds, kind):
     assert from_python(rows).answer_type == kind
 
 
-def test_a_quiz_whose_answers_recur_does_not_list_them():
-    facts = [
-        ("Who wrote book", "Twain"),
-        ("Which city has tower", "Paris"),
-        ("What metal is coin", "iron"),
-    ] * 3
-    assert from_python([(f"{q} {n}?", a) for n, (q, a) in enumerate(facts)]).answer_type == "text"
-
-
 def test_a_gap_among_answers_is_refused_even_where_they_are_optional():
     with pytest.raises(InputError, match="row 3: the answer is empty"):
         load(saved("question,answer\nWhy?,1\nHow?,\n"), require_answers=False)

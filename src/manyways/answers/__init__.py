@@ -6,6 +6,7 @@ the `BaseAnswerType` that extracts, keys and grades a task's answers, and from `
 
 from manyways.answers.base import BaseAnswerType as BaseAnswerType
 from manyways.answers.golds import GoldColumn as GoldColumn
+from manyways.answers.golds import final_answers as final_answers
 from manyways.answers.golds import infer_field as infer_field
 from manyways.answers.golds import infer_type as infer_type
 from manyways.answers.golds import read_golds as read_golds

@@ -12,6 +12,7 @@ from manyways.answers.spelling import label_key
 from manyways.answers.types.date import whole_date
 from manyways.answers.types.number import marked_number
 from manyways.answers.types.quantity import split_unit
+from manyways.answers.types.text import TextType
 from manyways.answers.types.yes_no import is_verdict
 from manyways.core.task import AnswerField, AnswerType, OutputType
 
@@ -26,10 +27,8 @@ _MOST_UNLISTED = 0.15
 
 _NOTED_NUMBER = re.compile(r"(?P<number>[^()]{1,40}?) ?\([^\W\d][^()]{0,40}\)")
 _PADDED = re.compile(r"0\d+")
-_ASKS_FOR_CODE = re.compile(
-    r"\b(?:codes?|ids?|identifier|zip|postal|postcode|pin|sku|extension|agent|serial|prefix|binary|digits of"
-    r"|(?:room|flight|order|ticket|account|badge|part|model|route|phone|invoice) number)\b",
-    re.I,
+_STATED_ANSWER = re.compile(
+    r"(?:^|[.!\n])\s?(?:so,? |therefore,? )?(?:the )?(?:final )?answer(?: is|:)[^\n]+$", re.I
 )
 _LETTER = re.compile(r"\([A-Za-z]\)|[A-J][.)]?|[a-e][.)]?")
 _MINUS_SIGNS = str.maketrans("−–", "--")
@@ -57,28 +56,37 @@ class GoldColumn:
     """Whether the answers name units of measure."""
 
 
+def final_answers(golds: Sequence[str]) -> Sequence[str]:
+    r"""Reduce worked solutions to the answer that they mark with `####`, `\boxed{}` or "The answer is".
+
+    An ordinary text can hold such a mark too. So the marks count only if most of the column has one, or if
+    the column then holds numbers, formulas, letters, dates or yes and no.
+    """
+    reduced = [_final_answer(gold) for gold in golds]
+    marked = sum(answer != gold for answer, gold in zip(reduced, golds, strict=True))
+    if marked and (marked > len(golds) / 2 or infer_type(reduced) not in ("text", "list", "label")):
+        return reduced
+    return golds
+
+
 def read_golds(
     golds: Sequence[str],
     kind: AnswerType | None = None,
     *,
-    questions: Sequence[str] = (),
     has_choices: bool = False,
+    zero_padded: bool | None = None,
 ) -> GoldColumn:
-    """Return the answer within each cell, and the column's type unless `kind` gives it.
+    """Return a column's answers, its labels, and its type unless `kind` gives it.
 
-    A worked solution is reduced to the result that it boxes, and `9 (apples)` among numbers to `9`.
-    The `questions` help to tell a padded number from a code.
+    Among numbers, `9 (apples)` is read as `9`. The keywords are those of `infer_type`.
     """
-    answers = list(golds) if kind in ("record", "label") else [_result_of(gold) for gold in golds]
-    bare = [_without_note(answer) for answer in answers]
+    bare = [_without_note(gold) for gold in golds]
     if kind is None:
-        kind = infer_type(bare, has_choices=has_choices, questions=questions)
-        if kind not in ("number", "math") and bare != answers:
-            kind = infer_type(answers, has_choices=has_choices)
-    if kind == "label":
-        return GoldColumn(kind, tuple(answers), _labels(answers))
+        kind = infer_type(bare, has_choices=has_choices, zero_padded=zero_padded)
+        if kind not in ("number", "math") and bare != list(golds):
+            kind = infer_type(golds, has_choices=has_choices, zero_padded=zero_padded)
     if kind not in ("number", "math"):
-        return GoldColumn(kind, tuple(answers))
+        return GoldColumn(kind, tuple(golds), _labels(golds) if kind == "label" else ())
     measured = sum(split_unit(answer, algebra=kind == "math")[1] is not None for answer in set(bare))
     # A formula keeps its unit in any case, so a few among many need not split every vote by unit.
     return GoldColumn(kind, tuple(bare), units=measured > (len(set(bare)) / 2 if kind == "math" else 0))
@@ -104,9 +112,16 @@ def infer_field(name: str, values: Sequence[Any]) -> AnswerField:
 
 
 def infer_type(
-    golds: Sequence[str], *, has_choices: bool = False, questions: Sequence[str] = ()
+    golds: Sequence[str], *, has_choices: bool = False, zero_padded: bool | None = None
 ) -> AnswerType:
-    """Return the narrowest type that reads the gold answers and keeps different ones apart."""
+    """Return the narrowest type that reads the gold answers and keeps different ones apart.
+
+    Args:
+        golds: The gold answers. Blank ones are ignored.
+        has_choices: Whether every question has options.
+        zero_padded: Whether `064` may be the number 64, and not a code. By default it may be if all the
+            answers have the same width.
+    """
     if has_choices:
         return "choice"
     column = [text for gold in golds if (text := str(gold).strip())]
@@ -125,19 +140,23 @@ def infer_type(
     if _is_mathematical(answers):
         return "math"
     if _share(answers, _is_number) >= _NEARLY_ALL:
-        if not _are_identifiers(answers, questions[::step]):
+        if not _are_identifiers(answers, zero_padded):
             return "number"
     elif _are_lists(answers):
         return "list"
     return "label" if _are_labels(column) else "text"
 
 
-def _result_of(gold: str) -> str:
-    """Return the result that a worked solution boxes, or else the text as it is."""
+def _final_answer(gold: str) -> str:
+    _, mark, final = gold.rpartition("####")  # as in GSM8K
+    if mark and final and "\n" not in final:
+        gold = final.strip()
+    elif "answer" in gold[-200:].lower() and "\\boxed" not in gold and _STATED_ANSWER.search(gold[-200:]):
+        gold = TextType().extract(gold) or gold
     if "\\boxed" not in gold and "\\fbox" not in gold:
         return gold
-    gold = re.sub(r"\\boxed (\w+)", r"\\boxed{\1}", gold)
-    return next((found.passage for found in statements(gold) if found.boxed and found.passage), gold)
+    braced = re.sub(r"\\boxed (\w+)", r"\\boxed{\1}", gold)
+    return next((found.passage for found in statements(braced) if found.boxed and found.passage), gold)
 
 
 def _without_note(answer: str) -> str:
@@ -192,9 +211,9 @@ def _is_mathematical(answers: list[str]) -> bool:
     return formulas > 0 and formulas >= len(others) / 2
 
 
-def _are_identifiers(answers: list[str], questions: Sequence[str]) -> bool:
+def _are_identifiers(answers: list[str], zero_padded: bool | None) -> bool:
     """Return whether numbers would lose something of these: a code's first zero, a version's last, a unit."""
-    if any(map(_PADDED.fullmatch, answers)) and not _are_padded_numbers(answers, questions):
+    if any(map(_PADDED.fullmatch, answers)) and not _are_padded_numbers(answers, zero_padded):
         return True
     decimals = {answer for answer in answers if re.fullmatch(r"\d+\.\d+", answer)}
     if any(answer.endswith("0") and answer.rstrip("0") in decimals for answer in decimals):
@@ -209,16 +228,12 @@ def _are_identifiers(answers: list[str], questions: Sequence[str]) -> bool:
     return len({marked_number(answer) for answer in with_units}) < len({a.rstrip("s") for a in with_units})
 
 
-def _are_padded_numbers(answers: list[str], questions: Sequence[str]) -> bool:
+def _are_padded_numbers(answers: list[str], zero_padded: bool | None) -> bool:
     """Return whether leading zeros only pad small results to one width, as in a competition's `064`."""
     padded = set(filter(_PADDED.fullmatch, answers))
     if max(map(len, padded)) > 3 or len({answer.lstrip("0") for answer in answers}) < len(set(answers)):
         return False
-    if not questions:
-        return len(set(map(len, answers))) == 1
-    copied = any(padded.intersection(re.findall(r"\d+(?:[.,]\d+)*", question)) for question in questions)
-    are_sums = _share(list(questions), re.compile(r"[\d$]|(?i:how many|find|compute)").search) >= 0.5
-    return are_sums and not copied and _share(list(questions), _ASKS_FOR_CODE.search) < 0.25
+    return len(set(map(len, answers))) == 1 if zero_padded is None else zero_padded
 
 
 def _are_lists(answers: list[str]) -> bool:

@@ -22,6 +22,8 @@ QUESTION = _ranks(
     "body message review reviewtext comment commenttext tweet sentence content tickettext ticketdescription",
     "description ticket email feedback complaint document",
 )
+DOCUMENT = frozenset({"text"}).union(*QUESTION[-2:])
+"""The names in `QUESTION` under which a text is to be classified, and asks nothing itself."""
 ANSWER = _ranks(
     "answer answerkey correctanswer rightanswer finalanswer gold goldanswer groundtruth expectedanswer "
     "referenceanswer antwort réponse reponse respuesta resposta risposta antwoord ответ 答案 回答",

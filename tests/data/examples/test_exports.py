@@ -140,11 +140,10 @@ def test_a_chat_keeps_its_history_and_never_shows_its_answer():
 @pytest.mark.parametrize(
     "answer",
     [
-        {"answers": ["Clemens", "Twain"]},
-        {"answer": ["Clemens", "Twain"]},
+        {"ideal": ["Clemens", "Twain"]},
         {"answer": "Clemens", "answer_aliases": ["Twain", "Clemens"]},
         {"gold": {"text": "Clemens", "alternatives": ["Twain"]}},
-        {"answer": '["Clemens", "Twain"]'},
+        {"references": '["Clemens", "Twain"]'},
         {"answer": "Clemens", "aliases": "Twain|Clemens"},
         {"Correct Answers": "Clemens; Twain"},
         {"answers": "{'text': array(['Clemens', 'Twain'], dtype=object), 'answer_start': array([1, 2])}"},
@@ -155,15 +154,6 @@ def test_a_chat_keeps_its_history_and_never_shows_its_answer():
 def test_several_answers_may_be_right(answer):
     dataset = from_rows([{"question": "Who wrote Tom Sawyer?", **answer}] * 2)
     assert (dataset.examples[0].accepted, dataset.answer_type) == (("Clemens", "Twain"), "text")
-
-
-@pytest.mark.parametrize(
-    ("question", "options"),
-    [("Which colours has the flag?", {}), ("What is on it?", {"answer_type": "list"})],
-)
-def test_a_list_may_be_one_answer(question, options):
-    dataset = from_rows([{"question": question, "answer": ["red", "white"]}] * 2, **options)
-    assert (dataset.examples[0].accepted, dataset.answer_type) == (("red | white",), "list")
 
 
 @pytest.mark.parametrize(

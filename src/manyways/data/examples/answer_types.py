@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_LABELS = 1_000
 _NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
+_PADDED = re.compile(r"0\d\d?")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"^\(([\d,.]+)\)$|^([\d,.]+)-$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
@@ -30,9 +31,6 @@ _CLASS_COLUMN = re.compile(
     "label|class|categor|queue|intent|sentiment|topic|department|team|priority|rout(?:e|ing)|group|severity|"
     "emotion|type$",
     re.I,
-)
-_ASKS_FOR_A_FACT = re.compile(
-    r"(?:\w+ )?(?:who|what|which|where|when)\b(?!.*\b(?:I|my|me|we|our|you|your)\b)", re.I
 )
 
 
@@ -61,25 +59,29 @@ def read_column(
     place: Place,
     *,
     check: bool,
+    are_math_problems: bool = False,
 ) -> GoldColumn:
-    """Infer the type unless it is given. With `check`, refuse an answer that the type cannot read.
+    """Read one column of gold answers, and infer their type unless `kind` gives it.
 
-    `golds` are blank where a row has no answer.
+    Args:
+        golds: One answer for each question, blank where a row has none.
+        place: Names the file and the row at an index, for messages.
+        check: Refuse an answer that the type cannot read, and warn of doubtful ones.
+        are_math_problems: Read `064` as the number 64. Otherwise it is a code, and stays as typed.
     """
     if not any(golds):
         lettered = all(q.choices or answers.options_in(q.text) for q in questions[:200])
         return GoldColumn(kind or ("choice" if lettered else "text"), tuple(golds))
     golds = _plain_numbers(golds, place) if kind in (None, "number") else golds
-    texts, has_choices = [q.text for q in questions], all(q.choices for q in questions)
-    column = answers.read_golds(golds, kind, questions=texts, has_choices=has_choices)
+    has_choices = all(q.choices for q in questions)
+    column = answers.read_golds(golds, kind, has_choices=has_choices, zero_padded=are_math_problems)
     if kind is None and _are_classes(name, golds, column.answer_type, questions):
         return answers.read_golds(golds, "label")
-    if kind is None and column.answer_type == "label" and not _CLASS_COLUMN.search(name):
-        column = _unless_facts(name, column, texts)
     if not check:
         return replace(column, answers=tuple(golds))
     if kind is None:
         _warn_of_odd_answers(column, place)
+        _warn_of_other_type(name, column, questions, place)
     _warn_of_date_serials(column.answers, column.answer_type, name, questions, place)
     column = replace(column, answers=tuple(_disambiguate(column.answers, column.answer_type, place)))
     _check(column, questions, place)
@@ -119,21 +121,35 @@ def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: S
     return 1 < len(counts) <= _MOST_LABELS and once <= counts.total() / 2
 
 
-def _unless_facts(name: str, column: GoldColumn, questions: Sequence[str]) -> GoldColumn:
-    """Read recurring answers as text if the questions ask for facts of several kinds.
+def _warn_of_other_type(name: str, column: GoldColumn, questions: Sequence[Question], place: Place) -> None:
+    """Say which type was inferred where the answers fit another as well, and how to choose that one."""
+    kind, golds = column.answer_type, column.answers
+    if _CLASS_COLUMN.search(name):
+        return
+    padded = next((n for n, gold in enumerate(golds) if _PADDED.fullmatch(gold)), None)
+    if kind != "number" and padded is not None and answers.infer_type(golds, zero_padded=True) == "number":
+        logger.warning(
+            "%s: %s is read as a code, so its leading zeros count. If it is a number, pass %s.",
+            *(place(padded), golds[padded], option("answer_type", "number")),
+        )
+    elif kind == "label" and 2 * sum(q.text.endswith(("?", "？")) for q in questions) > len(questions):
+        logger.warning(
+            "The answers in %r recur, so they are read as labels, and the prompt lists them all. If that "
+            "gives the answers away, pass %s.",
+            *(name, option("answer_type", "text")),
+        )
+    elif kind == "list" and (barred := _few_with_bars(golds)) and not name.lower().endswith("s"):
+        logger.warning(
+            "%s: %s is read as a list of items in any order, and so are the other answers. If it is one "
+            "text, pass %s.",
+            *(place(barred[0]), excerpt(golds[barred[0]]), option("answer_type", "text")),
+        )
 
-    Labels are listed in the prompt, which would give such answers away.
-    """
-    sample = questions[:2_000]
-    openings = Counter(tuple(text.lower().split()[:3]) for text in sample if _ASKS_FOR_A_FACT.match(text))
-    if 2 * openings.total() <= len(sample):
-        return column
-    is_quiz = 2 * max(openings.values()) <= len(sample) and not any("_" in label for label in column.labels)
-    logger.warning(
-        f"The answers in %r recur, and are read as %s. If that is wrong, pass {option('answer_type', '%s')}.",
-        *(name, *(("free text", "label") if is_quiz else ("labels, which the prompt lists", "text"))),
-    )
-    return GoldColumn("text", column.answers) if is_quiz else column
+
+def _few_with_bars(golds: Sequence[str]) -> list[int]:
+    """Return the indices of the answers that hold a `|`, unless most do."""
+    barred = [n for n, gold in enumerate(golds) if "|" in gold]
+    return barred if 2 * len(barred) < len(golds) else []
 
 
 def _warn_of_odd_answers(column: GoldColumn, place: Place) -> None:

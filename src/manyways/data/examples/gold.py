@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
-from manyways.answers import GoldColumn, extract, infer_field
+from manyways.answers import GoldColumn, final_answers, infer_field
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerField, AnswerType, Question
@@ -38,21 +38,12 @@ Accepted = tuple[str, ...]
 _GUARDED_TEXT = re.compile(r'="([^"]+)"')
 """How exports keep a spreadsheet from turning 007 into 7."""
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
-_STATED_RESULT = re.compile(
-    r"(?:^|[.!\n])\s?(?:so,? |therefore,? )?(?:the )?(?:final )?answer(?: is|:)[^\n]+$", re.I
-)
 _ASSERTION = re.compile(
     r"((?:not-)?(?:i?contains(?:-\w+)?|equals|starts-with|similar|levenshtein|regex|is-\w+|llm-rubric|"
     r"factuality|model-graded-\w+|grade|javascript|python|fn|eval|file))(?:\([\d.]+\))?(?::\s*(.*))?",
     re.DOTALL,
 )
 _SAME_TEXT = ("equals", "contains", "icontains", "starts-with", "similar", "levenshtein")
-_ASKS_FOR_ONE = re.compile(r"\b(?:who|whom|what|which|when|where|how|name)\b|\?", re.IGNORECASE)
-_ASKS_FOR_SEVERAL = re.compile(
-    r"\b(?:list|enumerate|sort|extract|all|every|two|three|four|five|(?:who|what|which) (?:are|were)"
-    r"|(?:what|which|name the) (?!is|was|has|does)\w+[^\Wsu]s)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,13 +65,16 @@ class GoldReader:
         if required and () in golds:
             place = self.place(golds.index(()))
             raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.")
-        if not _are_alternatives(golds, self.questions, path or "", kind):
+        if not self._are_alternatives(golds, path or "", kind):
             golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
         for column in self.roles.aliases:
             golds = [own and own + more for own, more in zip(golds, self._cells(column), strict=True)]
         golds = self._as_letters(asked, golds)
         firsts = [accepted[0] if accepted else "" for accepted in golds]
-        found = read_column(name, firsts, kind, self.questions, self.place, check=self.check)
+        is_math = self._question_name in ("problem", "problemstatement")
+        found = read_column(
+            name, firsts, kind, self.questions, self.place, check=self.check, are_math_problems=is_math
+        )
         pairs = zip(found.answers, golds, strict=True)
         return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
 
@@ -106,13 +100,50 @@ class GoldReader:
         golds = ((json.dumps(record, ensure_ascii=False),) for record in records)
         return (tuple(fields), golds) if fields else (tuple(known), iter([()] * len(self.rows)))
 
+    @property
+    def _question_name(self) -> str:
+        """The last key of the question's column, without case or punctuation."""
+        paths = self.roles.inputs.get("question") or self.roles.shown
+        return names.plain(paths[-1].rpartition(".")[2]) if paths else ""
+
     def _cells(self, path: str) -> list[Accepted]:
+        """Return each row's answers in one column, without any working that leads to them."""
         found: list[Accepted] = []
         try:
             found.extend(_read_cell(row, path, self.roles) for row in self.rows)
         except ValueError as error:
             raise InputError(f"{self.place(len(found))}: {error}") from error
-        return found
+        finals = iter(final_answers([gold for golds in found for gold in golds]))
+        return [tuple(islice(finals, len(golds))) for golds in found]
+
+    def _are_alternatives(self, golds: Sequence[Accepted], column: str, kind: AnswerType | None) -> bool:
+        """Tell whether any one answer in a row's list is right, or the whole list is the answer.
+
+        Files write both alike. The answer type or the file's layout has to settle it, or it is refused.
+        """
+        several = [n for n, gold in enumerate(golds) if len(gold) > 1]
+        if kind is not None or not several:
+            return kind != "list"
+        questions = [self.questions[n] for n in several]
+        if all(question.choices for question in questions) and re.search("target|score", column):
+            return True
+        if re.search("labels|tags|choices|entities", column.lower()) and "[]" not in column:
+            return False
+        if _is_assertion(column) or (_names_alternatives(column) and names.plain(column) != "answers"):
+            return True
+        example = f"{self.place(several[0])}: the answer {excerpt(as_text(golds[several[0]]))} is a list"
+        as_one, as_any = option("answer_type", "list"), option("answer_type", "text")
+        # The classes of a document, several options, or several cells of a table.
+        if self._question_name in names.DOCUMENT or all(q.choices or q.grid for q in questions):
+            logger.warning(
+                "%s, and all of its items are required. If any one will do, pass %s.", example, as_any
+            )
+            return False
+        if self.check:
+            raise InputError(
+                f"{example}. Pass {as_one} if all of its items are required, or {as_any} if any one will do."
+            )
+        return True  # as in DSPy, where the user's own metric grades the answers
 
     def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
         """Replace each answer that picks one of its row's options by that option's letter."""
@@ -131,13 +162,11 @@ class GoldReader:
 def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[str, ...]:
     """Return each answer in a row's cell. Raises ValueError with the cause if the cell holds none."""
     value = cell(row, column)
-    if column.startswith("__expected") or column == "assert":
+    if _is_assertion(column):
         return _asserted(value)
     if isinstance(value, str) and not value.startswith(("[", "{")):
-        if value.startswith(("equals:", "contains:", "icontains:")):
-            return _asserted(value)
         is_several = not roles.choices and _names_spellings(column)
-        return tuple(filter(None, map(_result, re.split("[|;]", value) if is_several else [value])))
+        return tuple(filter(None, map(_cell_text, re.split("[|;]", value) if is_several else [value])))
     if chat := turns(value):
         value = conversation(chat).answer
     elif column in roles.choices and (marked := marked_options(decoded(value))):
@@ -150,43 +179,13 @@ def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple
             f"the answer is {excerpt(as_text(value))}, which is JSON and not text. Give the path to its "
             f"text with {option('answer_column')}."
         )
-    found = filter(None, map(_result, items))
+    found = filter(None, map(_cell_text, items))
     return tuple(dict.fromkeys(found) if "[]" in column else found)  # several annotators may agree
 
 
-def _are_alternatives(
-    golds: Sequence[Sequence[str]], questions: Sequence[Question], column: str, kind: AnswerType | None
-) -> bool:
-    """Tell whether any one of a row's answers is right, or they are the items of one answer.
-
-    Files write both as a list. Unless the type or the column's name settles it, the questions' wording does.
-    """
-    several = [(gold, question) for gold, question in zip(golds, questions, strict=True) if len(gold) > 1]
-    if kind is not None or not several:
-        return kind != "list"
-    if all(question.choices for _, question in several) and re.search("target|score", column):
-        return True
-    if re.search("labels|tags|choices|entities", column.lower()) and "[]" not in column:
-        return False
-    if column.startswith("__expected") or (_names_alternatives(column) and names.plain(column) != "answers"):
-        return True
-
-    def wants_one(gold: Sequence[str], question: Question) -> bool:
-        differing_numbers = len(set(gold)) > 1 and all(text.isdecimal() for text in gold)
-        asks_for_one = _ASKS_FOR_ONE.search(question.text) and not _ASKS_FOR_SEVERAL.search(question.text)
-        return bool(asks_for_one) and not (differing_numbers or question.grid or question.choices)
-
-    found = 2 * sum(wants_one(*pair) for pair in several) > len(several)
-    logger.warning(
-        f"The lists in %r, such as %s, are read as %s. If that is wrong, pass {option('answer_type', '%s')}.",
-        *(column, excerpt(as_text(several[0][0]))),
-        *(
-            ("answers of which any one is right", "list")
-            if found
-            else ("one answer of several items", "text")
-        ),
-    )
-    return found
+def _is_assertion(column: str) -> bool:
+    """Tell whether a column has one of the names under which promptfoo keeps its assertions."""
+    return column.startswith("__expected") or column == "assert"
 
 
 @cache
@@ -200,19 +199,12 @@ def _names_alternatives(column: str) -> bool:
     return _names_spellings(column) or bool(re.search(pattern, column, re.I))
 
 
-def _result(value: Any) -> str:
-    """Return the answer alone, where the cell has a guard around it or working that ends in a statement."""
+def _cell_text(value: Any) -> str:
     gold = clean_text(value)
     if gold in _SPREADSHEET_ERRORS:
         raise ValueError(f"the answer is the spreadsheet error {gold}. Correct it.")
-    if guarded := _GUARDED_TEXT.fullmatch(gold):
-        return guarded[1]
-    _, mark, final = gold.rpartition("####")  # how GSM8K sets the result off from the working
-    if mark and final and "\n" not in final:
-        return final.strip()
-    if "answer" in gold[-200:].lower() and "\\boxed" not in gold and _STATED_RESULT.search(gold[-200:]):
-        return extract(gold, "text") or gold
-    return gold
+    guarded = _GUARDED_TEXT.fullmatch(gold)
+    return guarded[1] if guarded else gold
 
 
 def _asserted(value: Any) -> tuple[str, ...]:
