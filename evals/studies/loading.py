@@ -78,7 +78,7 @@ class LoadedStudy:
             return load(source, replace(options, limit=min(filter(None, (limit, given.limit)), default=None)))
 
         dataset = read(entry.source, entry.limit, replace(given, answer_type=entry.answer_type))
-        alike = replace(given, answer_type=dataset.answer_type).keeping(dataset.roles.to_keep())
+        alike = replace(given, answer_type=dataset.answer_type).with_saved_columns(dataset.roles.to_save())
         dev = read(entry.dev, entry.dev_limit, alike) if entry.dev else None
         task = task_of(compare.with_dev_labels(dataset, dev), entry.task)
         fitting = dev.examples if dev else ()

@@ -30,7 +30,7 @@ def answer(source, target, reply="4"):
 def write_replies(name, replies):
     with write_answers(Path(name), ["question"], ["answer"]) as out:
         for reply in replies:
-            out.write({"question": "q?"}, {"answer": reply})
+            out.write({"question": "q?"}, [reply])
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])

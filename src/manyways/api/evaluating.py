@@ -288,7 +288,7 @@ def reader_for(
     if task and definition:
         raise InputError(f"A program file keeps the task that it was compiled for. Drop {option('task')}.")
     return ExampleReader(
-        options, kept=task, require_answers=require_answers, any_answers=True, rivals=tasks.values()
+        options, saved=task, require_answers=require_answers, any_answers=True, compared=tasks.values()
     )
 
 

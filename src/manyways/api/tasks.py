@@ -9,7 +9,7 @@ from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
-from manyways.data.examples.kept import check_same_columns
+from manyways.data.columns.saved import check_same_columns
 from manyways.data.loading import Dataset, from_python, load
 from manyways.data.options import DataOptions
 from manyways.programs.task.signature import RESERVED_FIELDS, task_from
@@ -24,48 +24,48 @@ class ExampleReader:
     """Reads examples in any form, under the names of a user's signature or of a program's task.
 
     Args:
-        kept: The task of a program that is being refitted or evaluated.
+        saved: The task of a program that is being refitted or evaluated.
         any_answers: Take Python examples whose answers have any form, for a metric of the user's own.
-        rivals: The tasks of other programs that will be asked the same questions.
+        compared: The tasks of other programs that will be asked the same questions.
     """
 
     def __init__(
         self,
         options: DataOptions,
         signature: Any = None,
-        kept: Task | None = None,
+        saved: Task | None = None,
         require_answers: bool = True,
         *,
         any_answers: bool = False,
-        rivals: Iterable[Task] = (),
+        compared: Iterable[Task] = (),
     ) -> None:
-        if kept and (signature is not None or options.answer_type not in (None, kept.answer_type)):
+        if saved and (signature is not None or options.answer_type not in (None, saved.answer_type)):
             raise InputError(_KEEPS_TASK)
         self.originals: dict[int, Any] = {}
         """The user's own object behind each example, by the `id()` of ours."""
-        self._signature, self._kept, self._require_answers = signature, kept, require_answers
-        self._declared = kept if signature is None else task_from(signature, options.answer_type)
+        self._signature, self._saved, self._require_answers = signature, saved, require_answers
+        self._declared = saved if signature is None else task_from(signature, options.answer_type)
         self._any_answers = any_answers
         # A `str` output says nothing of its answers, so their type is inferred.
-        if self._declared and (kept or self._declared.answer_type != "text"):
+        if self._declared and (saved or self._declared.answer_type != "text"):
             options = replace(options, answer_type=self._declared.answer_type)
-        self._options = options.keeping(kept.columns if kept else None)
-        self._rivals = [task.columns for task in rivals if task.columns and task is not kept]
+        self._options = options.with_saved_columns(saved.columns if saved else None)
+        self._compared = [task.columns for task in compared if task.columns and task is not saved]
         self._columns: TaskColumns | None = None
 
     def read(self, source: Any, like: Dataset | None = None) -> Dataset:
         """Read a file, a benchmark or Python objects, with the fields and the answer type of `like`.
 
-        The first source is read by the kept task's columns, and any later one by those of the first.
+        The first source is read by the saved task's columns, and any later one by those of the first.
         """
         dataset = self._read(source, like)
-        for rival in self._rivals:
+        for other in self._compared:
             check_same_columns(
-                dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, rival
+                dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, other
             )
         if self._columns is None:
-            self._columns = dataset.roles.to_keep(self._options.columns.kept)
-            self._options = self._options.keeping(self._columns)
+            self._columns = dataset.roles.to_save(self._options.columns.saved)
+            self._options = self._options.with_saved_columns(self._columns)
         return dataset
 
     def _read(self, source: Any, like: Dataset | None) -> Dataset:
@@ -86,12 +86,12 @@ class ExampleReader:
         return dataset
 
     def task(self, dataset: Dataset, definition: str | None) -> Task:
-        """Return the kept task, or the one that the examples and the signature describe."""
-        if self._kept and definition:
+        """Return the saved task, or the one that the examples and the signature describe."""
+        if self._saved and definition:
             raise InputError(_KEEPS_TASK)
         if not (task := self._declared):
             return replace(task_of(dataset, definition), columns=self._columns)
-        if not self._kept:
+        if not self._saved:
             own = task.definition.removeprefix(self._signature.instructions)
             task = replace(task, definition=definition + own if definition else task.definition)
             if not task.labels and not task.fields:
@@ -121,7 +121,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
         labels=dataset.labels,
         fields=dataset.fields,
         units=dataset.units,
-        columns=dataset.roles.to_keep(),
+        columns=dataset.roles.to_save(),
     )
 
 

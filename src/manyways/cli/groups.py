@@ -20,9 +20,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def call(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(
-                **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}
-            )
+            values[name] = group(**{key: values.pop(key) for key in inspect.signature(group).parameters})
         command(**values)
 
     keywords = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in flat]

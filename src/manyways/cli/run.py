@@ -58,7 +58,7 @@ def run(
     spec = read_program(program, point)
     options = data.options(models.seed)
     if spec.task.columns:  # so that options are looked for only if the program picks one
-        options = replace(options, answer_type=spec.task.answer_type).keeping(spec.task.columns)
+        options = replace(options, answer_type=spec.task.answer_type).with_saved_columns(spec.task.columns)
     rows = open_questions(source, options, input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config])
     with models.roles() as chosen:

@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import typer
@@ -11,7 +11,6 @@ from manyways.cli.ask import ProgramFile
 from manyways.cli.console import err, out
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags, PointFlags
-from manyways.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +22,13 @@ class ServedModelFlags(ModelFlags):
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", help="Calls in flight.", rich_help_panel="Models")
     ] = 64
-    no_store: Annotated[bool, typer.Option("--no-store", hidden=True)] = False
+    no_store: bool = field(init=False)  # a server has --store in the place of --no-store
+    store: Annotated[bool, typer.Option("--store", help="Keep replies, and answer repeats from them.")] = (
+        False
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "no_store", not self.store)
 
 
 @with_groups
@@ -38,11 +43,9 @@ def serve(
     api_key: Annotated[
         str | None, typer.Option(metavar="KEY", envvar="MANYWAYS_API_KEY", help="Clients must send this.")
     ] = None,
-    store: Annotated[
-        bool, typer.Option("--store", help="Keep replies, and answer repeats from them.")
-    ] = False,
     max_queue: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Requests in hand at once. More get a 429.")
+        int,
+        typer.Option(metavar="N", min=1, help="The most requests that may be open at once. More get a 429."),
     ] = 512,
     max_request_bytes: Annotated[
         int, typer.Option(metavar="N", min=1, help="A larger body gets a 413.")
@@ -55,8 +58,6 @@ def serve(
     from manyways.serve.admission import Access, RequestLimits, is_loopback
 
     access = Access(host, api_key)
-    if store and models.no_store:
-        raise InputError("Give --store or --no-store, not both.")
 
     from manyways.api.loading import open_program
     from manyways.api.summary import spending
@@ -68,8 +69,8 @@ def serve(
     spec = read_program(program, point)
     with (
         server.listen(host, port) as listener,
-        nullcontext() if store else without_quotations(),
-        replace(models, no_store=not store).roles() as roles,
+        nullcontext() if models.store else without_quotations(),
+        models.roles() as roles,
     ):
         roles.engine.stop_early = False  # else one client's bad questions would end the service for all
         opened = open_program(spec, roles)

@@ -13,7 +13,7 @@ from typing import Any
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, replacing
 from manyways.core.task import Question, Task
-from manyways.data.examples.columns import ColumnRoles, find_roles
+from manyways.data.columns.roles import ColumnRoles, find_roles
 from manyways.data.examples.questions import read_question
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
@@ -88,16 +88,13 @@ class AnswerWriter:
     """Writes each of the user's rows with its new values, and the rows between that hold no question."""
 
     added: tuple[str, ...]
-    """The new columns, under the names that they got."""
-    _wanted: tuple[str, ...]
+    """The names of the new columns."""
     _write: Write
     _fillers: Mapping[int, Sequence[SourceRow]]
     _written: int = 0
 
-    def write(self, values: Mapping[str, Any], added_values: Sequence[Any] | Mapping[str, Any]) -> None:
-        """Write one row. `added_values` are in the order of `added`, or keyed by the names asked for."""
-        if isinstance(added_values, Mapping):
-            added_values = [added_values.get(name) for name in self._wanted]
+    def write(self, values: Mapping[str, Any], added_values: Sequence[Any]) -> None:
+        """Write one of the user's rows, followed by a value for each column in `added`."""
         self._write(values, dict(zip(self.added, added_values, strict=True)))
         self._written += 1
         self.write_fillers()
@@ -141,7 +138,7 @@ def write_answers(
     names = unused_names(header.names, added)
     types = {name: _type_of(wanted, task) for name, wanted in zip(names, added, strict=True)}
     with replacing(path) as draft, writer_for(path)(draft, header, types) as write:
-        writer = AnswerWriter(names, tuple(added), write, header.fillers)
+        writer = AnswerWriter(names, write, header.fillers)
         writer.write_fillers()
         yield writer
 

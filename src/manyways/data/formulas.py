@@ -13,7 +13,7 @@ _EXPRESSION = re.compile(
 )
 
 
-def defused(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run, such as `=1+1`, `-A1` or `@SUM(A1)`."""
     if not (opening := _OPENING.match(text)):
         return text

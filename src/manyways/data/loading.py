@@ -15,12 +15,12 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerField, AnswerType, Example
 from manyways.data.benchmarks import BBH_DEFINITION
-from manyways.data.examples.choices import LETTERS
-from manyways.data.examples.columns import ColumnRoles, find_roles
-from manyways.data.examples.finder import ColumnFinder, cell
+from manyways.data.columns.finder import ColumnFinder, cell
+from manyways.data.columns.roles import ColumnRoles, find_roles
 from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
 from manyways.data.options import DataOptions
+from manyways.data.readers.choices import LETTERS
 from manyways.data.readers.objects import object_rows
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, RowTally, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
@@ -119,7 +119,7 @@ def from_python(
     rows, with_inputs = object_rows(examples)
     inputs = input_fields or with_inputs or ()
     if with_inputs and set(with_inputs) == set(inputs):
-        options = options.keeping(None)
+        options = options.with_saved_columns(None)
     elif with_inputs and len(inputs) == len(with_inputs) == 1 and not options.columns.question:
         options = replace(options, columns=replace(options.columns, question=with_inputs[0]))
     declared = bool(with_inputs) or not {"question", "context"}.issuperset(inputs)
@@ -142,7 +142,7 @@ def from_python(
     return _finish(replace(dataset, name="examples"), options, output_field or found)
 
 
-class _KeptRow(Mapping[str, Any]):
+class _CompactRow(Mapping[str, Any]):
     """A row that shares its keys with the others, in a third of a dict's memory."""
 
     __slots__ = ("_positions", "_values")
@@ -173,19 +173,21 @@ def _read_dataset(
     is_record = len(roles.answers) > 1 or options.answer_type == "record" or bool(fields)
     positions = {name: n for n, name in enumerate(rows.header.names)}
     numbers: list[int] = []
-    kept, asked = [], []
+    cells, asked = [], []
     tally = RowTally()
     for row in tally.read(rows):
         if len(numbers) == MAX_LOADED_ROWS:
             raise InputError(f"{rows.name} has more than {MAX_LOADED_ROWS:,} rows. Use a sample of it.")
         numbers.append(row.number)
-        kept.append(_KeptRow(positions, row.values))
+        cells.append(_CompactRow(positions, row.values))
         asked.append(read_question(rows, row, roles, options.seed))
 
     def place(index: int) -> str:
         return rows.place(numbers[index])
 
-    reader = GoldReader(kept, [item.question for item in asked], roles, place, require_answers and check_type)
+    reader = GoldReader(
+        cells, [item.question for item in asked], roles, place, require_answers and check_type
+    )
     dataset = Dataset(rows.name, (), "record", tally.noted(rows.header), roles)
     if is_record:
         if options.answer_type not in (None, "record"):
@@ -197,10 +199,10 @@ def _read_dataset(
         dataset = replace(dataset, answer_type=column.answer_type, labels=column.labels, units=column.units)
     if asked[-1].question.text.casefold().rstrip(":") in ("total", "grand total", "sum"):
         logger.warning("%s looks like a row of totals. Remove it if it is not a question.", place(-1))
-    ids = _unique([clean_text(cell(row, roles.id)) if roles.id else "" for row in kept])
+    ids = _unique([clean_text(cell(row, roles.id)) if roles.id else "" for row in cells])
     examples = (
         Example(id, item.question, golds[0] if golds else None, also_right=golds[1:], columns=row)
-        for id, item, golds, row in zip(ids, asked, accepted, kept, strict=True)
+        for id, item, golds, row in zip(ids, asked, accepted, cells, strict=True)
     )
     return replace(dataset, examples=tuple(examples))
 

@@ -113,9 +113,9 @@ def may_be_input(name: str) -> bool:
     return not (name.startswith("__") or WORKING.search(plain(name)) or METADATA.search(plain(name)))
 
 
-def kept_question(columns: Columns) -> frozenset[str]:
+def saved_question(columns: Columns) -> frozenset[str]:
     """Return the name of the column that a program was asked from, which is as sure as any usual name."""
-    inputs = columns.kept.inputs if columns.kept else {}
+    inputs = columns.saved.inputs if columns.saved else {}
     return frozenset(plain(path) for name, paths in inputs.items() if name != "context" for path in paths)
 
 
@@ -128,6 +128,6 @@ def header_score(cells: Iterable[str], columns: Columns) -> int:
             ranks = [given]
         return max((10 - n for n, usual in enumerate(ranks) if names & usual), default=0)
 
-    question = score([columns.question], (QUESTION[0] | kept_question(columns), *QUESTION[1:]))
+    question = score([columns.question], (QUESTION[0] | saved_question(columns), *QUESTION[1:]))
     others = score(columns.answer, ANSWER) + score(columns.context, [ALWAYS_CONTEXT])
     return question and question + others + score((), CHOICES) + score([columns.id], ID)

@@ -20,7 +20,7 @@ class Columns:
     choices: Sequence[str] = ()
     """One column that holds all the options, or one column for each."""
     id: str | None = None
-    kept: TaskColumns | None = None
+    saved: TaskColumns | None = None
     """A program's own columns, which stand in for those that the user does not name."""
 
     def __post_init__(self) -> None:
@@ -55,9 +55,9 @@ class DataOptions:
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f"The separator must be one character, such as ';', not {self.separator!r}.")
 
-    def keeping(self, kept: TaskColumns | None) -> "DataOptions":
+    def with_saved_columns(self, saved: TaskColumns | None) -> "DataOptions":
         """Return the options that read a source by a program's own columns."""
-        return replace(self, columns=replace(self.columns, kept=kept))
+        return replace(self, columns=replace(self.columns, saved=saved))
 
 
 def data_options(

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from manyways.core.errors import InputError
 from manyways.core.task import OutputType
-from manyways.data.formulas import defused
+from manyways.data.formulas import escape_formula
 from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
 from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
@@ -64,11 +64,11 @@ def _delimited(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     encoding = "utf-8" if source.encoding in (None, "utf-8") else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(defused, (*(header.titles or header.names), *added)))
+        writer.writerow(map(escape_formula, (*(header.titles or header.names), *added)))
 
         def write(values: Values, new: Values) -> None:
             cells = (*map(values.get, header.names), *new.values())
-            writer.writerow([defused(as_text(value)) for value in cells])
+            writer.writerow([escape_formula(as_text(value)) for value in cells])
 
         yield write
 

@@ -39,7 +39,7 @@ def hub(monkeypatch):
         ("gsm8k:train", "gsm8k/train.jsonl.gz", 7473, "number", "gsm8k-train-0"),
         ("MATH-500", "math500/test.jsonl", 500, "math", "test/precalculus/807.json"),
         ("arc-challenge", "arc_challenge", 1172, "choice", "Mercury_7175875"),
-        ("arc-challenge:dev", "arc_challenge/hf_validation.jsonl", 299, "choice", "Mercury_SC_407695"),
+        ("arc-challenge:validation", "arc_challenge/hf_validation.jsonl", 299, "choice", "Mercury_SC_407695"),
         ("bbh/ruin_names", "bbh/ruin_names.json", 250, "choice", "bbh-ruin_names-0"),
         ("bbh", "bbh", 6511, "text", "bbh-boolean_expressions-0"),
         ("wikitq", "wikitablequestions/data/pristine-unseen-tables.tsv", 4344, "list", "nu-0"),

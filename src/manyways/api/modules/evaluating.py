@@ -23,7 +23,7 @@ from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.text import counted
 from manyways.core.usage import Usage
-from manyways.data.examples.columns import ColumnRoles
+from manyways.data.columns.roles import ColumnRoles
 from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
 from manyways.evals.compare import check_fitted_models, metric_for

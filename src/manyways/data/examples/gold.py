@@ -14,12 +14,12 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerField, AnswerType, Question
 from manyways.data import names
+from manyways.data.columns.finder import cell
+from manyways.data.columns.roles import ColumnRoles
 from manyways.data.examples.answer_types import Place, read_column
-from manyways.data.examples.chats import conversation, turns
-from manyways.data.examples.choices import LETTERS, gold_letters, marked_options
-from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.finder import cell
 from manyways.data.examples.questions import ReadQuestion
+from manyways.data.readers.chats import conversation, turns
+from manyways.data.readers.choices import LETTERS, gold_letters, marked_options
 from manyways.data.readers.values import (
     LIST_SEPARATOR,
     as_text,

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Grid, Question
-from manyways.data.examples.chats import conversation, turns
-from manyways.data.examples.choices import ChoiceList, read_choices
-from manyways.data.examples.columns import ColumnRoles
-from manyways.data.examples.finder import cell
+from manyways.data.columns.finder import cell
+from manyways.data.columns.roles import ColumnRoles
+from manyways.data.readers.chats import conversation, turns
+from manyways.data.readers.choices import ChoiceList, read_choices
 from manyways.data.readers.objects import native
 from manyways.data.readers.rows import MAX_ROW_CHARS, RowSource, SourceRow, too_long
 from manyways.data.readers.values import UnreadCell, as_text, clean_text, excerpt, flattened, unreadable_kind

@@ -208,9 +208,9 @@ def _one_for_each_question(row: dict[str, Any], columns: Columns) -> list[dict[s
 def _asks(row: Mapping[str, Any], columns: Columns) -> bool:
     if columns.question:
         return names.plain(columns.question) in map(names.plain, row)
-    kept = names.kept_question(columns)
+    saved = names.saved_question(columns)
     return any(
-        (names.is_question_name(key) or names.plain(key) in kept) and not _is_objects(value)
+        (names.is_question_name(key) or names.plain(key) in saved) and not _is_objects(value)
         for key, value in row.items()
     )
 

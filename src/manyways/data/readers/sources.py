@@ -20,10 +20,17 @@ from manyways.data.readers.values import as_text
 _BY_NAME: dict[str, tuple[Benchmark, ...]] = {
     **{plain(name): (benchmark,) for name, benchmark in BENCHMARKS.items()},
     "bbh": tuple(BBH.values()),
-    "arc": (BENCHMARKS["arc-challenge"],),
-    "gpqamain": (BENCHMARKS["gpqa"],),
-    "wikitablequestions": (WIKITQ,),
 }
+_UPSTREAM_FOLDERS = {
+    "gradeschoolmath": "gsm8k",
+    "prm800k": "math500",
+    "bigbenchhard": "bbh",
+    "arc": "arcchallenge",
+    "ai2arc": "arcchallenge",
+    "gpqamain": "gpqa",
+    "wikitablequestions": "wikitq",
+}
+"""The benchmark in a folder that keeps the name of its download."""
 _SUFFIXES = (".jsonl", ".json", ".tsv", ".csv", ".jsonl.gz", ".json.gz", ".tsv.gz", ".csv.gz")
 _NAMES = "gsm8k, math500, arc-challenge, gpqa, bbh, bbh/TASK, wikitq"
 
@@ -41,7 +48,7 @@ class SourcePart:
         if self.benchmark is None or given.columns.answer:
             return given
         own = asdict(self.benchmark.columns) | {
-            role: name for role, name in asdict(given.columns).items() if name and role != "kept"
+            role: name for role, name in asdict(given.columns).items() if name and role != "saved"
         }
         if self.benchmark is not WIKITQ:  # their other columns are notes on the question
             own["context"] = own["context"] or "none"
@@ -115,9 +122,8 @@ def _open_benchmark(benchmark: Benchmark, wanted: str | None, options: DataOptio
 
 
 def _is_folder_of(benchmark: Benchmark, folder: Path) -> bool:
-    upstream = {"gradeschoolmath": "gsm8k", "prm800k": "math500", "bigbenchhard": "bbh", "ai2arc": "arc"}
-    name = plain(folder.name)
-    return benchmark in _BY_NAME.get(upstream.get(name, name), ()) or name == benchmark.name.partition("/")[0]
+    name = _UPSTREAM_FOLDERS.get(plain(folder.name), plain(folder.name))
+    return name in (plain(benchmark.name), benchmark.name.partition("/")[0])
 
 
 def _open_folder(folder: Path, options: DataOptions) -> list[SourcePart]:
@@ -135,8 +141,7 @@ def _open_folder(folder: Path, options: DataOptions) -> list[SourcePart]:
 def _split(benchmark: Benchmark, wanted: str | None) -> str | None:
     if wanted is None:
         return next(iter(benchmark.files))
-    split = "validation" if wanted in ("dev", "val") else wanted
-    return split if split in benchmark.files else None
+    return wanted if wanted in benchmark.files else None
 
 
 def _find(benchmark: Benchmark, split: str, root: Path, options: DataOptions) -> SourcePart | None:

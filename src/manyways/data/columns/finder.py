@@ -9,9 +9,9 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.data.examples.chats import turns
-from manyways.data.examples.choices import marked_options
 from manyways.data.names import ALIASES, plain
+from manyways.data.readers.chats import turns
+from manyways.data.readers.choices import marked_options
 from manyways.data.readers.rows import MAX_COLUMNS, RowSource, listed
 from manyways.data.readers.values import as_text, decoded, flattened, is_prose
 
@@ -66,6 +66,11 @@ class SampledColumn:
         step = "[]." if isinstance(self.values[0], list) else "."
         return [self.at(step + _quoted(key), key) for key in keys]
 
+    @property
+    def siblings(self) -> list["SampledColumn"]:
+        """The keys of the object that this column is in, itself included. A top-level column has none."""
+        return self.parent.children if self.parent else []
+
     def at(self, steps: str, name: str) -> "SampledColumn":
         """Return the column that these further steps of a JMESPath lead to."""
         start = _quoted(self.path) if self.path in self.sample[0] else self.path
@@ -97,6 +102,14 @@ class SampledColumn:
         paths = set(paths)
         is_named = plain(self.path) in map(plain, paths) if plain(self.path) else self.path in paths
         return is_named or (self.parent is not None and self.parent.is_among(paths))
+
+
+Named = dict[str, SampledColumn]
+"""Columns by the name of the input or output field that each one fills."""
+
+
+def paths_of(columns: Iterable[SampledColumn]) -> tuple[str, ...]:
+    return tuple(column.path for column in columns)
 
 
 def levels(columns: Sequence[SampledColumn]) -> Iterator[Sequence[SampledColumn]]:
@@ -153,7 +166,7 @@ class ColumnFinder:
     def require(self, name: str) -> SampledColumn:
         if column := self.named(name):
             return column
-        raise InputError(f"{self.rows.name} has no column {name!r}. Use one of {_paths(self.top)}.")
+        raise InputError(f"{self.rows.name} has no column {name!r}. Use one of {_listed_leaves(self.top)}.")
 
     def usual(self, among: Iterable[SampledColumn], ranks: Ranks, role: str) -> SampledColumn | None:
         """Return the free column with the most usual name for a role. An empty one yields to a filled one."""
@@ -196,7 +209,7 @@ class ColumnFinder:
     def ambiguous(self, columns: Sequence[SampledColumn], role: str) -> InputError:
         repeat = " Repeat the flag to ask for several as a record." if role == "answer" else ""
         return InputError(
-            f"{self.rows.name} has several columns that could be the {role}: {_paths(columns)}. "
+            f"{self.rows.name} has several columns that could be the {role}: {_listed_leaves(columns)}. "
             f"Choose one with {option(f'{role}_column')}.{repeat}"
         )
 
@@ -207,13 +220,17 @@ class ColumnFinder:
                 f"column's number, from 1 to {len(self.top)}, with {option(f'{role}_column')}."
             )
         return InputError(
-            f"{self.rows.name} has no {role} column: its columns are {_paths(self.top)}. "
+            f"{self.rows.name} has no {role} column: its columns are {_listed_leaves(self.top)}. "
             f"Name the right one with {option(f'{role}_column')}, or add a header row if it has none."
         )
 
 
 def is_chat(column: SampledColumn) -> bool:
     return bool(column.values) and turns(column.values[0]) is not None
+
+
+def has_turn_of(chat: SampledColumn, role: str, among: slice = slice(None)) -> bool:
+    return any(turn.role == role for turn in (turns(chat.values[0]) or [])[among])
 
 
 def has_marked_options(column: SampledColumn) -> bool:
@@ -226,5 +243,5 @@ def has_known_shape(column: SampledColumn) -> bool:
     return is_chat(column) or keys >= {"stem", "choices"} or (column.name == "assert" and "type" in keys)
 
 
-def _paths(columns: Sequence[SampledColumn]) -> str:
+def _listed_leaves(columns: Sequence[SampledColumn]) -> str:
     return listed([leaf.path for leaf in leaves(columns)])

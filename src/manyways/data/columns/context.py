@@ -7,7 +7,7 @@ from typing import Any
 
 from manyways.core.spelling import option
 from manyways.data import names
-from manyways.data.examples.finder import ColumnFinder, SampledColumn, cell, leaves
+from manyways.data.columns.finder import ColumnFinder, SampledColumn, cell, leaves
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text
 
@@ -56,12 +56,13 @@ def warn_of_unused_context(
 def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
     """Return the columns with a usual name, and all that stand with the question in an object of inputs."""
     usual = names.CONTEXT if names.is_question_name(question.name) else names.CONTEXT | names.HEADING
-    beside = question.parent.children if question.parent else []
-    inputs = beside if question.parent and names.plain(question.parent.name) in names.GROUPS else []
+    inputs = (
+        question.siblings if question.parent and names.plain(question.parent.name) in names.GROUPS else []
+    )
     if any(column.name.startswith("__expected") for column in finder.top):  # promptfoo's variables
         inputs = [column for column in finder.top if not column.name.startswith("__")]
     found = []
-    for column in finder.free([*finder.top, *beside]):
+    for column in finder.free([*finder.top, *question.siblings]):
         name, parts = names.plain(column.name), leaves([column])
         if finder.free(parts) != parts:
             continue

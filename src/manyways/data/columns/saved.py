@@ -9,7 +9,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import TaskColumns
 from manyways.data import names
-from manyways.data.examples.finder import ColumnFinder, SampledColumn, has_known_shape, leaves
+from manyways.data.columns.finder import ColumnFinder, SampledColumn, has_known_shape, leaves
 from manyways.data.options import Columns
 from manyways.data.readers.rows import FileHeader, RowSource, listed
 
@@ -35,17 +35,17 @@ def unused_paths(columns: Sequence[SampledColumn], used: Sequence[str]) -> Itera
             yield column.path
 
 
-def with_kept(rows: RowSource, given: Columns) -> Columns:
+def name_saved_columns(rows: RowSource, given: Columns) -> Columns:
     """Name, for each role that the user leaves open, the program's own columns if the source has them."""
-    if (kept := given.kept) is None:
+    if (saved := given.saved) is None:
         return given
     finder = ColumnFinder(rows)  # not the caller's, since looking a column up takes it
     flagged = {column.path for name in _names(given) if (column := finder.named(name))}
     known = {
-        *kept.answers,
-        *kept.choices,
-        *kept.unused,
-        *(p for paths in kept.inputs.values() for p in paths),
+        *saved.answers,
+        *saved.choices,
+        *saved.unused,
+        *(p for paths in saved.inputs.values() for p in paths),
     }
 
     def present(paths: Sequence[str], *, whole: bool = False) -> list[SampledColumn]:
@@ -55,30 +55,30 @@ def with_kept(rows: RowSource, given: Columns) -> Columns:
             column
             for path in usable
             if (column := finder.named(path)) and column.path not in flagged
-            if whole or path in kept.verbatim or not column.children or has_known_shape(column)
-            if column.path == path or not column.is_among(kept.unused)
+            if whole or path in saved.verbatim or not column.children or has_known_shape(column)
+            if column.path == path or not column.is_among(saved.unused)
         ]
 
-    question = present(kept.inputs.get(_question_field(kept), ()))
-    own_context = kept.inputs.get("context") if len(kept.inputs) > 1 else None
+    question = present(saved.inputs.get(_question_field(saved), ()))
+    own_context = saved.inputs.get("context") if len(saved.inputs) > 1 else None
     context = [column.path for column in present(own_context or (), whole=True)]
     if own_context and 0 < len(context) < len(own_context) and not given.context:
-        raise _refusal(finder, "context", own_context, f"has only {listed(context)}")
+        raise _missing_column(finder, "context", own_context, f"has only {listed(context)}")
     if own_context == () and question:  # a chat, whose earlier turns are all the context
         context = ["none"]
-    choices = [column.path for column in present(kept.choices, whole=True)]
-    answers = present(kept.answers)
-    has_answers = len(answers) == len(kept.answers) and any(column.values for column in answers)
+    choices = [column.path for column in present(saved.choices, whole=True)]
+    answers = present(saved.answers)
+    has_answers = len(answers) == len(saved.answers) and any(column.values for column in answers)
     return replace(
         given,
         question=given.question or next((column.path for column in question), None),
         context=given.context or context,
-        choices=given.choices or (choices if len(choices) == len(kept.choices) else ()),
+        choices=given.choices or (choices if len(choices) == len(saved.choices) else ()),
         answer=given.answer or [column.path for column in answers if has_answers],
     )
 
 
-def check_stand_ins(
+def check_substitutes(
     finder: ColumnFinder,
     named: Columns,
     inputs: Mapping[str, Sequence[SampledColumn]],
@@ -86,29 +86,29 @@ def check_stand_ins(
     answers: Sequence[SampledColumn],
 ) -> None:
     """Refuse a column that was found unaided, if the program left it out or another could be meant."""
-    if (kept := named.kept) is None:
+    if (saved := named.saved) is None:
         return
-    main = _question_field(kept)
-    if kept.answers and not named.answer:
-        _check_not_unused(finder, kept, "answer", kept.answers, answers)
+    main = _question_field(saved)
+    if saved.answers and not named.answer:
+        _check_not_unused(finder, saved, "answer", saved.answers, answers)
     if not named.choices:
-        _check_not_unused(finder, kept, "choices", kept.choices, choices)
+        _check_not_unused(finder, saved, "choices", saved.choices, choices)
     if main and not named.question:
-        _check_input(finder, kept, "question", kept.inputs[main], inputs.get(main, ()))
-    if main != "context" and "context" in kept.inputs and not named.context:
-        _check_input(finder, kept, "context", kept.inputs["context"], inputs.get("context", ()))
+        _check_input(finder, saved, "question", saved.inputs[main], inputs.get(main, ()))
+    if main != "context" and "context" in saved.inputs and not named.context:
+        _check_input(finder, saved, "context", saved.inputs["context"], inputs.get("context", ()))
 
 
 def check_same_columns(
-    name: str, header: FileHeader, inputs: Mapping[str, Sequence[str]], given: Columns, rival: TaskColumns
+    name: str, header: FileHeader, inputs: Mapping[str, Sequence[str]], given: Columns, other: TaskColumns
 ) -> None:
     """Refuse to ask a second program from other columns than its own, unless the user named them."""
     for field, paths in inputs.items():
-        role = "question" if field == _question_field(rival) else "context"
-        own = rival.inputs.get(field, ())
+        role = "question" if field == _question_field(other) else "context"
+        own = other.inputs.get(field, ())
         if getattr(given, role) or list(map(names.plain, own)) == list(map(names.plain, paths)):
             continue
-        if set(own) <= set(header.names) or not set(paths).isdisjoint(rival.unused):
+        if set(own) <= set(header.names) or not set(paths).isdisjoint(other.unused):
             raise InputError(
                 f"The programs were compiled on different columns of {name}: {listed(paths) or 'none'}, and "
                 f"{listed(own) or 'none'}. Name one for all with {option(f'{role}_column')}, "
@@ -117,13 +117,13 @@ def check_same_columns(
 
 
 def _check_input(
-    finder: ColumnFinder, kept: TaskColumns, role: str, own: Sequence[str], found: Sequence[SampledColumn]
+    finder: ColumnFinder, saved: TaskColumns, role: str, own: Sequence[str], found: Sequence[SampledColumn]
 ) -> None:
-    _check_not_unused(finder, kept, role, own, found)
+    _check_not_unused(finder, saved, role, own, found)
     paths = [column.path for column in found]
-    rivals = [column.path for column in finder.free(leaves(finder.top)) if _may_be_asked(column)]
-    if paths and (rivals or len(paths) > max(len(own), 1)):
-        raise _refusal(finder, role, own, f"any of {listed([*paths, *rivals])} could be meant")
+    others = [column.path for column in finder.free(leaves(finder.top)) if _may_be_asked(column)]
+    if paths and (others or len(paths) > max(len(own), 1)):
+        raise _missing_column(finder, role, own, f"any of {listed([*paths, *others])} could be meant")
     if own and paths not in ([], list(own), [role]):
         logger.warning(
             "%s has no column %s, which the program was compiled on, so %s is read as the %s.",
@@ -132,13 +132,13 @@ def _check_input(
 
 
 def _check_not_unused(
-    finder: ColumnFinder, kept: TaskColumns, role: str, own: Sequence[str], found: Sequence[SampledColumn]
+    finder: ColumnFinder, saved: TaskColumns, role: str, own: Sequence[str], found: Sequence[SampledColumn]
 ) -> None:
-    if unused := [column.path for column in found if column.is_among(kept.unused)]:
-        raise _refusal(finder, role, own, f"it was compiled without {listed(unused)}")
+    if unused := [column.path for column in found if column.is_among(saved.unused)]:
+        raise _missing_column(finder, role, own, f"it was compiled without {listed(unused)}")
 
 
-def _refusal(finder: ColumnFinder, role: str, own: Sequence[str], cause: str) -> InputError:
+def _missing_column(finder: ColumnFinder, role: str, own: Sequence[str], cause: str) -> InputError:
     lacks = f"the program's {role} column{f' {listed(own)}' * bool(own)}"
     return InputError(
         f"{finder.rows.name} lacks {lacks}, and {cause}. "
@@ -152,8 +152,8 @@ def _may_be_asked(column: SampledColumn) -> bool:
     return bool(column.values) and names.rank(column.name, names.QUESTION[:4]) is not None
 
 
-def _question_field(kept: TaskColumns) -> str:
-    return question_field(list(kept.inputs)) or ""
+def _question_field(saved: TaskColumns) -> str:
+    return question_field(list(saved.inputs)) or ""
 
 
 def _names(given: Columns) -> list[str]:
