@@ -19,7 +19,7 @@ def compile_record(
     artifacts: Mapping[str, str],
     questions: TableRows = (),
 ) -> RunRecord:
-    """Describe a compile of the data set `data`, with its report and a row for each unseen question."""
+    """Describe a compile of the data set `data`, with its report and a row for each test question."""
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.unseen, *split.training))
     searched_by = _search_metric(compiled, settings)
@@ -35,7 +35,7 @@ def compile_record(
             "seed": settings.seed,
             "dev_questions": len(split.dev),
             "training_questions": len(split.training),
-            "unseen_questions": len(split.unseen),
+            "test_questions": len(split.unseen),
         },
         metrics={**_metrics(compiled, searched_by), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
@@ -78,7 +78,7 @@ def _search_metric(compiled: Compiled, settings: CompileSettings) -> str:
 
 
 def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
-    """Give the unseen questions' figures under plain names, and the search's own after `dev_`."""
+    """Give the test set's figures under plain names, and the search's own after `dev_`."""
     metrics: dict[str, float | None] = {"fallbacks": compiled.replies.fallbacks}
     if compiled.fit:
         chosen = compiled.fit.chosen

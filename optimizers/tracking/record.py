@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TypeVar
 
 from manyways.core.intervals import Estimate
 from manyways.core.task import Example
@@ -13,10 +12,9 @@ from manyways.core.usage import Usage
 from manyways.optimizers.fitting.results import Fit, GridPoint
 from manyways.programs.policies.point import ParamValue, Point
 
-# A child run takes three calls of MLflow's client, so a long front or a large grid is thinned.
-MOST_POINTS, MOST_CELLS, _MOST_DEPTHS = 12, 36, 6
+MOST_POINTS = 12
+"""A child run takes three calls of MLflow's client, so a longer Pareto front is thinned."""
 
-Item = TypeVar("Item")
 TableRows = Sequence[Mapping[str, ParamValue]]
 
 
@@ -54,7 +52,7 @@ class RunRecord:
     """Each is logged as `NAME.json`, which MLflow shows as a table."""
     data: DataSetInfo | None = None
     fit: Fit | None = None
-    """A search, which is logged as tables and child runs."""
+    """A search. Its trials and its grid are logged as tables, and its Pareto front as child runs."""
     metric: str = "accuracy"
     """What the search scored by, which names the scores in its tables and child runs."""
 
@@ -78,45 +76,29 @@ def search_tables(fit: Fit, metric: str) -> dict[str, TableRows]:
         {"trial": number, **trial.params, "ways": ", ".join(trial.policy.ways), **_means(trial, metric)}
         for number, trial in enumerate(fit.trials)
     ]
-    cells = [_grid_run(cell, metric) for cell in fit.grid.points] if fit.grid else []
-    return {"trials": trials, "grid": [{**cell.params, **cell.metrics} for cell in cells]}
+    grid = [
+        {"format_set_size": cell.format_set_size, "refine_depth": cell.refine_depth, **_means(cell, metric)}
+        for cell in (fit.grid.points if fit.grid else ())
+    ]
+    return {"trials": trials, "grid": grid}
 
 
-def search_runs(fit: Fit, metric: str) -> list[RunRecord]:
-    """Return child runs for the front, numbered as `--point` numbers it, and for the grid."""
+def front_runs(fit: Fit, metric: str) -> list[RunRecord]:
+    """Return runs for the chosen point and evenly spaced others, numbered as `--point` numbers them."""
     chosen = fit.front.index(fit.chosen)
-    runs = [
+    spaced = {round(step * (len(fit.front) - 1) / (MOST_POINTS - 1)) for step in range(MOST_POINTS)}
+    return [
         RunRecord(
             f"point {number}" + " (chosen)" * (number == chosen),
-            params={**fit.front[number].params, "ways": ", ".join(fit.front[number].policy.ways)},
-            metrics=_means(fit.front[number], metric),
+            params={**point.params, "ways": ", ".join(point.policy.ways)},
+            metrics=_means(point, metric),
             tags={"kind": "front"},
         )
-        for number in sorted({chosen, *_spread(range(len(fit.front)), MOST_POINTS)})
+        for number, point in enumerate(fit.front)
+        if number == chosen or number in spaced
     ]
-    if grid := fit.grid:
-        depths = _spread(grid.depths, _MOST_DEPTHS)
-        sizes = _spread(grid.sizes, MOST_CELLS // len(depths))
-        runs += [_grid_run(grid.at(size, depth), metric) for size in sizes for depth in depths]
-    return runs
-
-
-def _grid_run(cell: GridPoint, metric: str) -> RunRecord:
-    size, depth = cell.format_set_size, cell.refine_depth
-    return RunRecord(
-        f"size {size}, {'no plan' if depth is None else f'depth {depth}'}",
-        params={"format_set_size": size, "refine_depth": depth},
-        metrics=_means(cell, metric),
-        tags={"kind": "grid"},
-    )
 
 
 def _means(measured: Point | GridPoint, metric: str) -> dict[str, float | None]:
     spent = {"tokens": measured.tokens, "calls": measured.calls, "cost": measured.cost}
     return score(metric, measured.accuracy) | spent
-
-
-def _spread(items: Sequence[Item], most: int) -> list[Item]:
-    """Pick at most so many items, evenly spaced and with both ends."""
-    places = {round(step * (len(items) - 1) / (most - 1)) for step in range(most)}
-    return [items[place] for place in sorted(places)]

@@ -183,7 +183,7 @@ def environment_defaults(**values: str) -> Iterator[None]:
 
 
 def _create_if_new(database: Path) -> None:
-    """Build a new store aside and move it in: MLflow's migrations survive no rival and no interruption."""
+    """Build a new store aside and move it in: MLflow's migrations break if they race or are cut short."""
     import mlflow
 
     def is_new() -> bool:

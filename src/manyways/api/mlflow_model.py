@@ -39,10 +39,15 @@ def log_model(
 
     Args:
         program: What `compile` or `load` returned, or a program file.
+        name: The logged model's name.
         registered_model_name: Also register it, as the next version of this name.
         config: Where the loader will find its model config. Only the path is logged, never the file.
         model: An alias or a LiteLLM model string to run on, in place of the model that the program names.
         pip_requirements: In place of manyways from where this copy was installed.
+
+    Example:
+        info = manyways.log_model("program.json", registered_model_name="sums")
+        mlflow.pyfunc.load_model(info.model_uri).predict([{"question": "What is 17 plus 25?"}])
     """
     spec = _spec_of(program)
     if not isinstance(model, str | None) or not isinstance(config, str | Path | None):

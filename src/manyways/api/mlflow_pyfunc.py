@@ -140,11 +140,15 @@ class ProgramModel(PythonModel):
 
 
 def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:
-    answer = to_jsonable_python(prediction.answer)  # a date becomes its ISO text
-    row = {name: prediction[name] for name in ("confidence", "agreement", "reasoning")}
-    row |= {**prediction.usage, "answer": answer, "votes": json.dumps(prediction.votes, ensure_ascii=False)}
+    def own(name: str) -> Any:
+        """Return a field of ours, which has a prefix where the task has an output of the same name."""
+        return prediction.get(f"manyways_{name}", prediction.get(name))
+
+    answer = to_jsonable_python(own("answer"))  # a date becomes its ISO text
+    row = {name: own(name) for name in ("confidence", "agreement", "reasoning")}
+    row |= {**own("usage"), "answer": answer, "votes": json.dumps(own("votes"), ensure_ascii=False)}
     if isinstance(answer, dict):
-        row |= dict(_flattened({"answer": answer, "confidence": prediction.get("field_confidence", {})}))
+        row |= dict(_flattened({"answer": answer, "confidence": own("field_confidence") or {}}))
         row["answer"] = json.dumps(answer, ensure_ascii=False)
     return row
 

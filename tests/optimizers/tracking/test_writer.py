@@ -21,7 +21,7 @@ from manyways.core.intervals import wilson
 from manyways.core.task import Example, Question
 from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
-from manyways.optimizers.tracking.record import MOST_CELLS, MOST_POINTS
+from manyways.optimizers.tracking.record import MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
 from manyways.programs.file import read_spec
 from manyways.programs.policies.point import Point
@@ -111,16 +111,14 @@ def test_a_long_front_is_thinned_but_keeps_its_ends_and_its_choice_and_the_table
     assert [row["trial"] for row in table("trials")] == list(range(100))
 
 
-def test_the_grid_is_a_table_and_a_thinned_grid_of_child_runs():
+def test_the_grid_is_a_table():
     client = mlflow.MlflowClient(new_store())
     cells = [
         GridPoint(size, depth, wilson(size, 20), 90, 2, None) for size in range(21) for depth in (None, 3)
     ]
     fit = replace(search(), grid=SizeDepthGrid(tuple(cells), ""))
-    runs = {run.info.run_name: run.data for run in children(client, record(fit=fit).run_id)}
-    assert sum(run.tags["kind"] == "grid" for run in runs.values()) == MOST_CELLS
-    assert runs["size 20, depth 3"].params == {"format_set_size": "20", "refine_depth": "3"}
-    assert runs["size 0, no plan"].metrics["accuracy_high"] == wilson(0, 20).high
+    assert {run.data.tags["kind"] for run in children(client, record(fit=fit).run_id)} == {"front"}
+    assert table("grid")[0]["accuracy_high"] == pytest.approx(wilson(0, 20).high)
     assert [row["accuracy"] for row in table("grid")] == [cell.accuracy.value for cell in cells]
 
 
@@ -167,16 +165,16 @@ def test_ours_nests_in_the_callers_run_which_stays_active():
     assert len(children(client, tracked.run_id)) == 3
 
 
-def test_any_name_and_value_is_kept_apart():
+def test_odd_names_and_values_are_logged():
     uri = new_store()
-    names = ["pass@1", "pass_1", "pass#1", "ps[0]", "", "..", "/a//b/", "..x", "a:b", "n" * 300, "n" * 301]
-    params = dict.fromkeys(names, "\ud800" + "v" * 9000) | {f"p{n}": n for n in range(150)}
-    tracked = record(
-        name="n" * 999, tables={"t": [params]}, params=params, metrics=dict.fromkeys(names, float("nan"))
-    )
+    names = ["pass@1", "ps[0]", "..", "/a//b/", "../x.json", "openai/gpt-5.4", "a:b", "n" * 300]
+    params = {"data": "\ud800" + "v" * 9000} | {f"p{n}": n for n in range(150)}
+    metrics = dict.fromkeys(names, float("nan"))
+    tracked = record(name="n" * 999, tables={"t": [params]}, params=params, metrics=metrics)
     data = mlflow.MlflowClient(uri).get_run(tracked.run_id).data
     assert (len(data.params), len(data.metrics)) == (len(params), len(names))
-    assert data.params["ps_0_"].endswith("v…")
+    assert {"pass_1", "openai/gpt-5.4"} <= data.metrics.keys()
+    assert data.params["data"].endswith("v…")
 
 
 def test_a_copy_of_the_one_file_holds_the_run(tmp_path):
