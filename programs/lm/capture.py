@@ -1,4 +1,4 @@
-"""The model calls that a user's own code makes during a job, brought under that job's caps and counts.
+"""The model calls that a user's own code makes during a job, counted and kept within that job's budget.
 
 A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an engine of its own. Nothing
 tells where it keeps them, so the calls are met as they are made, through DSPy's context.
@@ -24,7 +24,7 @@ from manyways.core.usage import Meter, Usage, total
 from manyways.models.budget import estimate_tokens
 from manyways.models.dispatch.background import in_thread
 from manyways.models.engine import Engine
-from manyways.models.model import LARGEST_CAP, Deployment, Model
+from manyways.models.model import LARGEST_MAX_TOKENS, Deployment, Model
 from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed
 from manyways.programs.lm.engine_lm import EngineLM, chat_request
@@ -32,7 +32,7 @@ from manyways.programs.lm.roles import Roles
 
 
 def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
-    """Return the metric, with its model calls stored, counted and capped as the job's own are."""
+    """Return the metric, with its model calls stored, counted and limited as the job's own are."""
 
     def run(*arguments: Any) -> Any:
         with capturing(roles, Meter()):
@@ -45,7 +45,7 @@ def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
 def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
     """Charge every call within the block to the engine of `roles`, and add its reply to `meter`.
 
-    A cap or an outage is raised when the block ends, even if the user's code caught it.
+    A spent budget or an outage is raised when the block ends, even if the user's code caught it.
     """
     intercept_lm_calls()
     _follow_into_pools()
@@ -89,7 +89,7 @@ class _Capture:
     _repeats: dict[str, Iterator[int]] = field(default_factory=dict)
 
     async def complete(self, engine: Engine, model: Model, request: ChatRequest) -> Reply:
-        """Get a reply from `engine`. Another engine keeps its store and caps, and the job's hold too."""
+        """Get a reply from `engine`. Another engine keeps its store and budget, and the job's holds too."""
         with self._calling():
             if engine is not self.roles.engine:
                 model = _charged_to(self.roles.engine, model)
@@ -124,8 +124,8 @@ class _Capture:
                 if error.reason == OUTAGE:
                     raise
         sampling = {**lm.kwargs, **options}
-        cap = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
-        most = _most(deployment, sent, cap or deployment.info.longest_reply or LARGEST_CAP)
+        limit = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
+        most = _most(deployment, sent, limit or deployment.info.longest_reply or LARGEST_MAX_TOKENS)
         with self._calling(), dspy.track_usage() as tracker:
             async with _charging(
                 self.roles.engine, deployment, total([most] * (sampling.get("n") or 1))
@@ -204,8 +204,8 @@ class _ChargedTransport:
         await self.deployment.transport.open()
 
     async def send(self, body: Mapping[str, Any]) -> RawReply:
-        deployment, cap = self.deployment, body["max_tokens"]
-        most = _most(deployment, json.dumps(body, ensure_ascii=False, default=str), cap)
+        deployment, limit = self.deployment, body["max_tokens"]
+        most = _most(deployment, json.dumps(body, ensure_ascii=False, default=str), limit)
         async with _charging(self.payer, deployment, most) as bill:
             try:
                 raw = await deployment.transport.send(body)
@@ -224,7 +224,7 @@ class _ChargedTransport:
 @dataclass(slots=True)
 class _Bill:
     used: Usage | None = None
-    """None while it is not known, as after an error. The call then counts against a cap at its most."""
+    """None while it is not known, as after an error. The call then counts at its whole reservation."""
 
 
 @asynccontextmanager
@@ -249,7 +249,7 @@ async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> Async
             await in_thread(lambda: payer.run(settle()))
 
 
-def _most(deployment: Deployment, sent: str, reply_cap: int) -> Usage:
+def _most(deployment: Deployment, sent: str, max_tokens: int) -> Usage:
     """Return the most that a call could use, since no token is shorter than a byte."""
     prompt, price = len(sent.encode(errors="replace")), deployment.price
-    return Usage(1, prompt, reply_cap, price.at_most(prompt, reply_cap, deployment.tier) if price else None)
+    return Usage(1, prompt, max_tokens, price.at_most(prompt, max_tokens, deployment.tier) if price else None)

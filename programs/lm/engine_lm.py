@@ -14,7 +14,6 @@ from manyways.core.dspy_internals import CLIENT_KEYS, build_request, lm_state
 from manyways.core.errors import InputError
 from manyways.models.opening import default_engine
 from manyways.models.options import check_options
-from manyways.models.transports.dspy_lm import DspyTransport
 from manyways.programs.lm.roles import ModelChoice, Roles, is_redirected
 
 _ROLES: dict[str, Any] = {"user": "user", "assistant": "assistant"}
@@ -86,8 +85,7 @@ class EngineLM(dspy.BaseLM):
 
     def _users_lm(self) -> Any:
         """Return the `dspy.LM` that answers, or None for a model that was given by name."""
-        transport = self.roles.model().deployments[0].transport
-        return transport.lm if isinstance(transport, DspyTransport) else None
+        return self.roles.model().deployments[0].lm
 
 
 class CurrentLM(EngineLM):

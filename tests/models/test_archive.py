@@ -86,13 +86,12 @@ def test_a_job_keeps_the_replies_that_it_uses_and_resumes_from_them(mock, start)
     ask_many(engine, 5)
     with engine.keeping(FILE):
         ask_many(engine, 10)
-        at_a_kill = FILE.read_bytes()
     assert len(list(read_archive(FILE))) == 10
-    assert len(FILE.read_bytes()) < len(at_a_kill)
     engine.close()
     shutil.rmtree(home())
 
-    FILE.write_bytes(at_a_kill[:-30])  # the last reply is torn
+    *whole, last = gzip.decompress(FILE.read_bytes()).splitlines(keepends=True)
+    FILE.write_bytes(gzip.compress(b"".join(whole)) + gzip.compress(last)[:-30])  # the last reply is torn
     fresh = start("models.yaml")
     with fresh.keeping(FILE):
         assert [reply.text for reply in ask_many(fresh, 10)] == list("0123456789")

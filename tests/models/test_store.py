@@ -1,5 +1,8 @@
 import json
+import os
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -12,8 +15,9 @@ from manyways.core.errors import InputError, ModelError
 from manyways.core.files import home
 from manyways.core.usage import Usage
 from manyways.models.model import fingerprint
-from manyways.models.store import ReplyStore, StoredReply
+from manyways.models.store import VERSION, ReplyStore, StoredReply
 from support.calls import ask, ask_many
+from support.released import V1, V2
 from support.server import Scripted
 
 
@@ -31,7 +35,7 @@ def run(*arguments):
 
 def make_newer(path):
     with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute(f"PRAGMA user_version = {VERSION + 1}")
 
 
 def make_foreign(path):
@@ -84,6 +88,58 @@ def test_an_unusable_folder_is_found_before_paying(mock):
     with pytest.raises(ModelError, match="MANYWAYS_HOME"):
         ask(engine)
     assert not server.requests
+
+
+@pytest.fixture(params=[V1, V2], ids=["first release", "second release"])
+def old_replies(request):
+    """Put an earlier release's store in place, and return what it holds by key."""
+    home().mkdir()
+    with closing(sqlite3.connect(ReplyStore().path)) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.executescript((request.param / "replies.sql").read_text(encoding="utf-8"))
+        details = db.execute("SELECT * FROM details").fetchall() if request.param == V2 else []
+        tokens = {key: json.loads(tokens) for key, tokens, _ in details}
+        assert request.param == V1 or any(tokens.values())
+        return {key: [text, tokens.get(key)] for key, text in db.execute("SELECT key, text FROM replies")}
+
+
+READ_ALL = """
+import json, sys
+from manyways.models.store import ReplyStore
+print(flush=True)
+sys.stdin.read()
+held = ReplyStore().get(json.loads(sys.argv[1]))
+print(json.dumps({key: [each.reply.text, each.reply.token_logprobs] for key, each in held.items()}))
+"""
+
+
+def test_processes_that_open_an_old_store_at_once_all_find_it_whole(old_replies):
+    line = [sys.executable, "-c", READ_ALL, json.dumps(list(old_replies))]
+    readers = [subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(4)]
+    for reader in readers:
+        reader.stdout.readline()
+    for reader in readers:
+        reader.stdin.close()
+    for reader in readers:
+        with reader:
+            assert json.loads(reader.stdout.read()) == old_replies
+    with closing(sqlite3.connect(ReplyStore().path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (VERSION,)
+        assert not db.execute("SELECT * FROM sqlite_master WHERE name IN ('details', 'replaced')").fetchall()
+
+
+def test_an_old_store_that_is_read_only_is_read_whole_and_nothing_is_paid(old_replies, mock, monkeypatch):
+    path = ReplyStore().path
+    before, may = path.read_bytes(), os.access
+    monkeypatch.setattr(os, "access", lambda it, mode: it not in (path, home()) and may(it, mode))  # for root
+    server, engine = mock()
+    held = engine.store.get(old_replies)
+    found = {key: [each.reply.text, each.reply.token_logprobs] for key, each in held.items()}
+    assert json.loads(json.dumps(found)) == old_replies
+    with pytest.raises(ModelError, match=r"read-only.*MANYWAYS_HOME"):
+        ask(engine)
+    engine.close()
+    assert (path.read_bytes(), server.requests) == (before, [])
 
 
 def test_a_reply_comes_back_whole_and_at_todays_price(mock, start, tmp_path):

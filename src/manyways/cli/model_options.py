@@ -43,11 +43,11 @@ class ModelFlags:
     ] = None
     concurrency: Annotated[int | None, _option("--concurrency", "N", "Calls in flight. Default: 8.")] = None
     seed: Annotated[int, _option("--seed", "N", "Of the split, the samples and the search.")] = 0
-    max_calls: Annotated[int | None, _option("--max-calls", "N", "A cap on new calls.", "Spending")] = None
+    max_calls: Annotated[int | None, _option("--max-calls", "N", "Limit on new calls.", "Spending")] = None
     max_total_tokens: Annotated[
-        int | None, _option("--max-total-tokens", "N", "A cap on new tokens.", "Spending")
+        int | None, _option("--max-total-tokens", "N", "Limit on new tokens.", "Spending")
     ] = None
-    max_cost: Annotated[float | None, _option("--max-cost", "DOLLARS", "A cap on new cost.", "Spending")] = (
+    max_cost: Annotated[float | None, _option("--max-cost", "DOLLARS", "Limit on new cost.", "Spending")] = (
         None
     )
     no_store: Annotated[bool, _option("--no-store", None, "Neither keep nor reuse replies.", "Spending")] = (

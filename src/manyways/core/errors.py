@@ -23,7 +23,7 @@ class InputError(ManywaysError, ValueError):
 
 
 class CapReached(ManywaysError):
-    """The next call could pass a cap on calls, tokens or money, so it was not sent."""
+    """The next call could exceed the budget of calls, tokens or money, so it was not sent."""
 
     exit_code = 3
 

@@ -1,4 +1,7 @@
-"""Twins: questions that differ only in how they were typed. A model that has met one has met them all."""
+"""Twins are near-duplicates: questions that differ only in case, spacing or punctuation.
+
+They must stay in one split, since learning from one twin would leak into the score of another.
+"""
 
 import re
 import unicodedata

@@ -70,7 +70,7 @@ class Meter:
 
 @dataclass(frozen=True, slots=True)
 class Caps:
-    """Limits on one command's new spending. Stored replies do not count."""
+    """The budget: limits on one command's new spending. Stored replies do not count."""
 
     calls: int | None = None
     tokens: int | None = None

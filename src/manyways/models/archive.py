@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from manyways.core.chat import Reply
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import InputError
 from manyways.core.files import replacing
 from manyways.core.usage import Usage
 from manyways.models.budget import Billing
@@ -123,49 +123,29 @@ def read_archive(path: Path) -> Iterator[tuple[str, StoredReply]]:
 
 
 class ReplyJournal:
-    """An archive that is read at the start of a job, and grows by each reply that the job uses.
-
-    A reply is appended as a gzip member of its own, so the file is whole whenever the job is killed.
-    """
+    """The replies of an archive, and those that a job uses. `close` writes them back."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self._path = path
         self._replies: dict[str, StoredReply] = {}
-        self._appending = False
         if path.exists():
-            with suppress(CutShort):  # a power cut tears only the last reply
+            with suppress(CutShort):  # earlier releases appended, and a power cut tore only the last reply
                 self._replies.update(read_archive(path))
+        self._as_read = dict(self._replies)
 
     def get(self, keys: Collection[str]) -> dict[str, StoredReply]:
         return {key: self._replies[key] for key in keys if key in self._replies}
 
-    def add(self, key: str, stored: StoredReply) -> None:
-        if (held := self._replies.get(key)) and held.created == stored.created:
-            return
-        if not self._appending:
-            self._rewrite()
-            self._appending = True
+    def put(self, key: str, stored: StoredReply) -> None:
         self._replies[key] = replace(stored, reply=replace(stored.reply, stored=True))
-        try:
-            with self.path.open("ab") as file:
-                file.write(gzip.compress(_line(ArchivedReply.of(key, stored)), 1, mtime=0))
-        except OSError as error:
-            raise ManywaysError(
-                f"Could not write {self.path}: {error.strerror}. Fix that and run the same command again."
-            ) from None
 
     def discard(self, keys: Collection[str]) -> None:
         for key in keys:
             del self._replies[key]
-        self._rewrite()
 
     def close(self) -> None:
-        """Compress the file as a whole, if it has grown."""
-        if self._appending:
-            self._rewrite()
-
-    def _rewrite(self) -> None:
-        write_archive(self.path, sorted(self._replies.items()))
+        if (replies := self._replies.copy()) != self._as_read:  # a copy, since late replies may still arrive
+            write_archive(self._path, sorted(replies.items()))
 
 
 def _line(entry: BaseModel) -> bytes:

@@ -1,4 +1,4 @@
-"""What calls cost, and the caps on spending."""
+"""What calls cost, and the budget that limits spending."""
 
 import asyncio
 import functools
@@ -77,13 +77,14 @@ class Price:
         """The sizes of prompt, in thousands of tokens, above which other rates apply."""
         return [int(found[1]) for name in self.rates if (found := _LONG_PROMPT.fullmatch(name))]
 
-    def has_tier(self, tier: str) -> bool:
-        return f"{OUTPUT}_{tier}" in self.rates
-
 
 def estimate_tokens(text: str) -> int:
     """Return about how many tokens a text has, for any tokenizer."""
     return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
+
+
+def estimate_prompt_tokens(request: ChatRequest) -> int:
+    return sum(estimate_tokens(message.content) for message in request.messages)
 
 
 def most_prompt_tokens(request: ChatRequest) -> int:
@@ -131,12 +132,12 @@ class _SharedTotal:
 
 
 class Budget:
-    """Holds the caps, by reserving the most that a call could cost before it is sent. Forks share them."""
+    """Keeps spending within limits, by reserving the most that a call could cost. Forks share it."""
 
     def __init__(self, caps: Caps) -> None:
-        for name, cap in (("calls", caps.calls), ("total_tokens", caps.tokens), ("cost", caps.cost)):
-            if cap is not None and (cap < 0 or math.isnan(cap)):
-                raise InputError(f"{option(f'max_{name}')} must be 0 or more, not {cap}.")
+        for name, limit in (("calls", caps.calls), ("total_tokens", caps.tokens), ("cost", caps.cost)):
+            if limit is not None and (limit < 0 or math.isnan(limit)):
+                raise InputError(f"{option(f'max_{name}')} must be 0 or more, not {limit}.")
         self.caps = caps
         self._shared: _SharedTotal | None = None
         self._start()
@@ -145,7 +146,7 @@ class Budget:
 
     @property
     def limits_size(self) -> bool:
-        """Whether a cap depends on the size of calls, and not just on their number."""
+        """Whether a limit depends on the size of calls, and not just on their number."""
         return self.caps.tokens is not None or self.caps.cost is not None
 
     def check(self, most: Usage) -> None:

@@ -1,4 +1,4 @@
-"""The one way to a model: every call passes the store, the caps, the rate limits and the retries here."""
+"""The one way to a model: every call passes the store, the budget, the rate limits and the retries here."""
 
 import asyncio
 import atexit
@@ -26,6 +26,7 @@ from manyways.models.dispatch.background import CLOSED, PendingCall
 from manyways.models.dispatch.dispatcher import Dispatcher
 from manyways.models.dispatch.monitor import Reading, ReplyMonitor
 from manyways.models.dispatch.suspects import Suspects, digest, is_error_page
+from manyways.models.former import former_keys
 from manyways.models.model import Deployment, Model
 from manyways.models.options import check_options
 from manyways.models.resources import EngineResources
@@ -59,7 +60,7 @@ class Engine:
     """Answers requests from the store, or else by calling a model. Any thread may use an engine.
 
     Nothing is opened, started or downloaded until a call needs it. All of it is freed by `close`, or once the
-    engine is dropped. In the child of a fork it starts afresh, under the same caps.
+    engine is dropped. In the child of a fork it starts afresh, under the same budget.
 
     Args:
         admission: Takes the place of the engine's own, for an engine whose limits are kept elsewhere.
@@ -111,10 +112,9 @@ class Engine:
         if isinstance(name_or_lm, str):
             model = self._models.named(name_or_lm)
         else:
-            from manyways.models.transports.dspy_lm import deployment_of
+            from manyways.models.config.dspy_lm import deployment_of
 
             deployment = deployment_of(name_or_lm)
-            _disconnect_in_forks(name_or_lm)
             model = Model(deployment.name, (deployment,))
         unpriced = [each.name for each in model.every_deployment if each.price is None]
         if self.caps.cost is not None and unpriced:
@@ -144,8 +144,8 @@ class Engine:
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
         sources = sources_of(routing.first_choices(model))
-        if not (stored := self.find(model, keys, sources)):
-            keys = replace(keys, former=model.former_keys(request, self.seed))
+        if not (stored := self.find(model, keys, sources)) and (former := self._former_keys(model, request)):
+            keys = replace(keys, former=former)
             stored = self.find(model, keys, sources)
         if stored:
             reply = self._reuse(model, request, stored)
@@ -155,7 +155,11 @@ class Engine:
             # Another name for the same deployment may have other fallbacks, or none.
             shared = f"{keys.exact} {model.name}" if model.fallbacks else keys.exact
             try:
-                reply = await self._pending.join(shared, lambda it: self._fetch(model, request, keys, it))
+                reply = await self._pending.join(
+                    shared,
+                    lambda call: self._fetch(model, request, keys, call),
+                    in_context=model.deployments[0].lm is not None,
+                )
             except CallFailed as error:
                 self._monitor.note_reply(model, question, turn, error.reason)
                 self._check_replies(model)
@@ -199,7 +203,7 @@ class Engine:
 
     @contextmanager
     def keeping(self, path: Path) -> Iterator[None]:
-        """Within the block, answer first from the replies in `path`, and add to it each one that is used."""
+        """Within the block, answer first from the replies in `path`. At its end, add those that were used."""
         from manyways.models.archive import ReplyJournal
 
         with closing(ReplyJournal(path)) as self._journal:
@@ -213,7 +217,7 @@ class Engine:
         if not (held := self._held(keys, sources)):
             return None
         if self._journal:
-            self._journal.add(*held)
+            self._journal.put(*held)
         self._suspects[model.name].note_used(keys, held[1])
         return held[1]
 
@@ -279,7 +283,14 @@ class Engine:
             self._start()
 
     def _every_key(self, model: Model, request: ChatRequest) -> ReplyKeys:
-        return replace(model.keys(request, self.seed), former=model.former_keys(request, self.seed))
+        return replace(model.keys(request, self.seed), former=self._former_keys(model, request))
+
+    def _former_keys(self, model: Model, request: ChatRequest) -> tuple[str, ...]:
+        """Return the keys of earlier releases, which are slow to make, unless none can lead to a reply."""
+        earlier = [identity for each in model.every_deployment for identity in each.identities[1:]]
+        if self.store and not (self._journal or self.store.holds_any(earlier)):
+            return ()
+        return former_keys(model, request, self.seed)
 
     def _held(self, keys: ReplyKeys, sources: Collection[str]) -> tuple[str, StoredReply] | None:
         for place in (self._journal, self.store):
@@ -327,22 +338,13 @@ class Engine:
         return self.find(model, keys, sources)
 
     def _save(self, keys: ReplyKeys, stored: StoredReply) -> None:
-        if self.store:
-            self.store.put(keys.place(stored.reply, self.store.get([keys.uncapped])), stored)
-        if self._journal:
-            self._journal.add(keys.place(stored.reply, self._journal.get([keys.uncapped])), stored)
+        for place in filter(None, (self.store, self._journal)):
+            place.put(keys.place(stored.reply, place.get([keys.any_length])), stored)
 
     def _discard(self, replies: Collection[tuple[ReplyKeys, int]]) -> None:
-        for place in (self._journal, self.store):
-            if place:
-                place.discard(
-                    {
-                        key
-                        for keys, text in replies
-                        for key, held in place.get(keys.all).items()
-                        if digest(held.reply.text) == text
-                    }
-                )
+        for place in filter(None, (self._journal, self.store)):
+            held = ((key, each, text) for keys, text in replies for key, each in place.get(keys.all).items())
+            place.discard({key for key, each, text in held if digest(each.reply.text) == text})
 
     def _check_replies(self, model: Model) -> None:
         if self.stop_early:
@@ -352,14 +354,6 @@ class Engine:
 def sources_of(deployments: Collection[Deployment]) -> frozenset[str]:
     """Return the identities under which these deployments' replies are stored."""
     return frozenset(identity for each in deployments for identity in each.identities)
-
-
-def _disconnect_in_forks(lm: Any) -> None:
-    """Have the child of a fork drop an LM's pooled sockets, on which it could read the parent's replies."""
-    import dspy
-
-    if isinstance(lm, dspy.LM):
-        on_fork(lm, in_child=dspy.LM.close)
 
 
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()

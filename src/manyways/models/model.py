@@ -1,9 +1,8 @@
 """A model as the user names it, the deployments behind it, and the store keys of its requests."""
 
 import hashlib
-import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,11 +16,11 @@ from manyways.models.store import ReplyKeys
 from manyways.models.transports.base import Transport
 from manyways.models.transports.failures import FailureKind
 
-PLAIN_CAP, THINKING_CAP, LARGEST_CAP = 2_048, 16_000, 32_000
-"""Where a default reply cap starts, without and with thinking, and how far it may rise."""
+PLAIN_MAX_TOKENS, THINKING_MAX_TOKENS, LARGEST_MAX_TOKENS = 2_048, 16_000, 32_000
+"""Where a default `max_tokens` starts, without and with thinking, and how far it may rise."""
 
-# Claude turns an effort into a budget of thought, and refuses a cap that leaves no room beyond it.
-_ROOM_FOR_EFFORT = {"medium": 4_096, "high": 8_192, "xhigh": THINKING_CAP, "max": LARGEST_CAP}
+# Claude turns an effort into a budget of thought, and refuses a max_tokens that leaves no room beyond it.
+_ROOM_FOR_EFFORT = {"medium": 4_096, "high": 8_192, "xhigh": THINKING_MAX_TOKENS, "max": LARGEST_MAX_TOKENS}
 
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
@@ -30,6 +29,15 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 def fingerprint(*parts: object) -> str:
     """Return a hash of JSON-like values that is the same in every process."""
     return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class FormerIdentity:
+    """A deployment's identities in earlier releases, from which `former.py` makes their keys."""
+
+    without_route: str
+    with_tier: str
+    tier_in_body: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +54,20 @@ class Deployment:
     """What is known of the model, with its settings applied."""
     transport: Transport = field(repr=False, compare=False)
     max_tokens: int | None = None
-    """A fixed reply cap. Without one, the cap follows the replies."""
+    """A fixed limit on replies. Without one, the limit follows their lengths."""
     options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     """Sent with every request."""
     tier: str | None = None
     """The service tier. It sets the price and not the reply, so tiers share their stored replies."""
-    former: "Deployment | None" = field(default=None, repr=False)
-    """Itself as it was known before routing headers counted, or None if another model was known so too.
-
-    Its own `former` is itself as version 0.1 knew it, which counted the tier in its store keys.
-    """
+    former: FormerIdentity | None = field(default=None, repr=False)
+    """None if earlier releases gave another model the same identity, so that their replies serve neither."""
     embedded: bool = False
     retries: int | None = None
     weight: float = 1.0
     order: int | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    lm: Any = field(default=None, repr=False, compare=False)
+    """The user's `dspy.LM`, if the model was given as one."""
 
     @property
     def label(self) -> str:
@@ -69,7 +76,11 @@ class Deployment:
     @property
     def identities(self) -> tuple[str, ...]:
         """Its identity, and then the earlier ones whose stored replies are its own."""
-        return (self.identity, *(self.former.identities if self.former else ()))
+        return (
+            (self.identity, self.former.without_route, self.former.with_tier)
+            if self.former
+            else (self.identity,)
+        )
 
     @property
     def price(self) -> Price | None:
@@ -88,30 +99,33 @@ class Deployment:
         return None if effort is None else str(effort)
 
     def thinks(self, effort: str | None = None) -> bool:
-        """Tell whether thoughts are expected to count against the reply cap."""
+        """Tell whether thoughts are expected to count against `max_tokens`."""
         return self.info.thinks if effort is None else effort != "none" and self.info.takes_effort(effort)
 
-    def least_cap(self, effort: str | None) -> int:
-        """Return the smallest default cap that leaves room for a reply after the thinking asked for."""
-        return max(self.info.thinking_budget + PLAIN_CAP, _ROOM_FOR_EFFORT.get(self.effort(effort) or "", 0))
+    def least_max_tokens(self, effort: str | None) -> int:
+        """Return the smallest default that leaves room for a reply after the thinking that is asked for."""
+        for_effort = _ROOM_FOR_EFFORT.get(self.effort(effort) or "", 0)
+        return max(self.info.thinking_budget + PLAIN_MAX_TOKENS, for_effort)
 
-    def first_cap(self, effort: str | None = None) -> int:
-        """Return the reply cap of a request that has none, before any reply has been seen."""
+    def default_max_tokens(self, effort: str | None = None) -> int:
+        """Return the `max_tokens` of a request that has none, before any reply has been seen."""
         if self.max_tokens:
             return self.max_tokens
-        wanted = max(THINKING_CAP if self.thinks(effort) else PLAIN_CAP, self.least_cap(effort))
+        wanted = max(
+            THINKING_MAX_TOKENS if self.thinks(effort) else PLAIN_MAX_TOKENS, self.least_max_tokens(effort)
+        )
         return min(wanted, self.info.longest_reply or wanted)
 
-    def fixed_cap(self, request: ChatRequest) -> int | None:
-        """Return the cap that the request or the config sets. An embedded model's thoughts come on top."""
-        cap = request.max_tokens or self.max_tokens
-        if cap and self.embedded:
-            return cap + thinking_tokens(self.effort(request.reasoning_effort))
-        return cap
+    def fixed_max_tokens(self, request: ChatRequest) -> int | None:
+        """Return what the request or the config sets. An embedded model's thoughts come on top."""
+        limit = request.max_tokens or self.max_tokens
+        if limit and self.embedded:
+            return limit + thinking_tokens(self.effort(request.reasoning_effort))
+        return limit
 
-    def reply_cap(self, request: ChatRequest) -> int:
-        """Return the cap that a request starts with."""
-        return self.fixed_cap(request) or self.first_cap(request.reasoning_effort)
+    def first_max_tokens(self, request: ChatRequest) -> int:
+        """Return the `max_tokens` that a request starts with."""
+        return self.fixed_max_tokens(request) or self.default_max_tokens(request.reasoning_effort)
 
     def body(self, request: ChatRequest, seed: int, max_tokens: int | None) -> dict[str, Any]:
         """Return the request in chat-completions form. Store keys hash it, so its form must not change."""
@@ -178,14 +192,9 @@ class Model:
         return any(each.embedded and is_small(each.name) for each in self.deployments)
 
     @property
-    def reasons(self) -> bool:
-        """Whether it thinks when a request sets no effort."""
-        return self.thinks()
-
-    @property
     def max_tokens(self) -> int:
-        """The reply cap that a request without one starts with."""
-        return max(deployment.first_cap() for deployment in self.deployments)
+        """The `max_tokens` that a request without one starts with."""
+        return max(deployment.default_max_tokens() for deployment in self.deployments)
 
     @property
     def rpm(self) -> int | None:
@@ -204,18 +213,9 @@ class Model:
         return all(deployment.info.takes_effort(effort) for deployment in self.deployments)
 
     def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Return the dollars for one call on the dearest deployment, or None if one has no price."""
+        """Return the dollars for one call on the most expensive deployment, or None if any is unpriced."""
         costs = [each.usage(prompt_tokens, completion_tokens).cost for each in self.deployments]
         return None if None in costs else max(cost or 0.0 for cost in costs)
-
-    def flex_price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Return `price` on the flex tier, or None if the model has no such tier or is on it already."""
-        if not all(
-            each.tier != "flex" and each.price and each.price.has_tier("flex") for each in self.deployments
-        ):
-            return None
-        on_flex = tuple(replace(each, tier="flex") for each in self.deployments)
-        return Model(self.name, on_flex).price(prompt_tokens, completion_tokens)
 
     def deployment(self, identity: str) -> Deployment | None:
         """Return the deployment or fallback that has, or once had, this identity."""
@@ -225,40 +225,18 @@ class Model:
         """Return the request's names in the store. The alias, keys, limits and fallbacks play no part."""
         own, plain = self.deployments, replace(request, logprobs=False) if request.logprobs else request
         return ReplyKeys(
-            exact=_key(own, request, seed, [each.reply_cap(request) for each in own]),
-            uncapped=_key(own, plain, seed, [None] * len(own)),
-            cap=max(each.fixed_cap(request) or 0 for each in own) or None,
+            exact=request_key(own, request, seed, [each.first_max_tokens(request) for each in own]),
+            any_length=request_key(own, plain, seed, [None] * len(own)),
+            max_tokens=max(each.fixed_max_tokens(request) or 0 for each in own) or None,
             logprobs=request.logprobs and any(each.info.logprobs for each in own),
         )
 
-    def former_keys(self, request: ChatRequest, seed: int) -> tuple[str, ...]:
-        """Return the names that earlier releases may have given the request. The first is the exact one."""
-        earlier = Model(self.name, tuple(each.former or each for each in self.deployments))
-        keys = earlier.keys(request, seed)
-        return keys.exact, keys.uncapped, *earlier._first_release_keys(request, seed)
 
-    def _first_release_keys(self, request: ChatRequest, seed: int) -> tuple[str, ...]:
-        """Return the names that version 0.1 may have given the request: it put the cap in every key."""
-        if request.logprobs and any(each.info.logprobs for each in self.deployments):
-            return ()  # it kept no log-probabilities
-        caps: dict[str, set[int]] = {}
-        for each in self.deployments:
-            defaults = () if each.embedded else (PLAIN_CAP, THINKING_CAP)
-            within = (min(default, each.info.longest_reply or default) for default in defaults)
-            caps.setdefault(each.name, set()).update((each.reply_cap(request), *defaults, *within))
-        if len(self.deployments) == 1 and not each.former:
-            caps[each.name].remove(each.reply_cap(request))  # that one is the exact key
-        former = tuple(each.former or each for each in self.deployments)
-        plain = replace(request, logprobs=False) if request.logprobs else request
-        choices = itertools.islice(itertools.product(*map(sorted, caps.values())), 16)
-        by_name = (dict(zip(caps, choice, strict=True)) for choice in choices)
-        return tuple(_key(former, plain, seed, [cap[each.name] for each in former]) for cap in by_name)
-
-
-def _key(deployments: tuple[Deployment, ...], request: ChatRequest, seed: int, caps: list[Any]) -> str:
+def request_key(deployments: Sequence[Deployment], request: ChatRequest, seed: int, limits: list[Any]) -> str:
+    """Return the hash of what each deployment would be sent, with its own `max_tokens` from `limits`."""
     asked = set()
-    for deployment, cap in zip(deployments, caps, strict=True):
-        body = deployment.body(request, seed, cap)
+    for deployment, max_tokens in zip(deployments, limits, strict=True):
+        body = deployment.body(request, seed, max_tokens)
         asked.add(fingerprint(deployment.identity, body, seed if body.get("temperature") else None))
     return fingerprint(sorted(asked), request.sample)
 

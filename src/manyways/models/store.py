@@ -1,11 +1,12 @@
 """Every paid reply, in one SQLite file that several processes can share. Prompts are kept only as hashes."""
 
 import json
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,27 +18,38 @@ from manyways.core.forking import on_fork
 from manyways.core.usage import Usage
 from manyways.models.budget import Billing
 
-VERSION = 1
+VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"mway")
+_NO_BILLING = Billing()
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE replies (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, endpoint TEXT NOT NULL, model TEXT NOT NULL,
     text TEXT NOT NULL, truncated INTEGER NOT NULL, logprobs TEXT,
-    prompt_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, cost REAL, created REAL NOT NULL
+    prompt_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, cost REAL, created REAL NOT NULL,
+    token_logprobs TEXT, billing TEXT
 );
+CREATE INDEX by_source ON replies (source);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
-# A table of its own, so that version 0.1 can go on sharing the file.
-_DETAILS = """
+# Format 1 lacked the last two columns. Some of its stores kept them in a table of their own.
+_MIGRATION = f"""
+BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, token_logprobs TEXT, billing TEXT);
-CREATE TRIGGER IF NOT EXISTS replaced AFTER INSERT ON replies
-    BEGIN DELETE FROM details WHERE key = new.key; END;
+ALTER TABLE replies ADD COLUMN token_logprobs TEXT;
+ALTER TABLE replies ADD COLUMN billing TEXT;
+UPDATE replies SET (token_logprobs, billing) = (
+    SELECT token_logprobs, billing FROM details WHERE details.key = replies.key
+) WHERE key IN (SELECT key FROM details);
+DROP TRIGGER IF EXISTS replaced;
+DROP TABLE details;
+CREATE INDEX by_source ON replies (source);
+PRAGMA user_version = {VERSION};
+COMMIT;
 """
-_SELECT = "SELECT * FROM replies LEFT JOIN details USING (key)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +64,8 @@ class StoredReply:
     created: float = field(default_factory=lambda: time.time())
 
     @property
-    def has_details(self) -> bool:
-        return self.reply.token_logprobs is not None or self.billing != Billing()
-
-    @property
     def usable(self) -> bool:
-        """Whether it says anything. Version 0.1 stored empty replies too."""
+        """Whether it says anything. The first release stored empty replies too."""
         return bool(self.reply.text.strip() or self.reply.logprobs)
 
 
@@ -65,21 +73,21 @@ class StoredReply:
 class ReplyKeys:
     """The keys under which a request's reply may be stored.
 
-    A reply that ended by itself does not depend on its cap, so it is stored under `uncapped` and serves
-    any cap that it fits. Any other is stored under `exact`.
+    A reply that ended by itself does not depend on `max_tokens`, so it is stored under `any_length` and
+    serves any limit that it fits. Any other is stored under `exact`.
     """
 
     exact: str
-    uncapped: str
+    any_length: str
     former: tuple[str, ...] = ()
     """Where earlier releases would have put it, beginning with their exact key."""
-    cap: int | None = None
-    """None for a default cap, which any reply fits."""
+    max_tokens: int | None = None
+    """None for the default, which any reply fits."""
     logprobs: bool = False
 
     @property
     def all(self) -> tuple[str, ...]:
-        return self.exact, self.uncapped, *self.former
+        return self.exact, self.any_length, *self.former
 
     def choose(self, held: Mapping[str, StoredReply], is_source: Callable[[str], object]) -> str | None:
         """Return the key of the reply in `held` that answers the request, if one does."""
@@ -96,13 +104,14 @@ class ReplyKeys:
 
     def place(self, reply: Reply, taken: Collection[str]) -> str:
         """Return the key for a new reply, without displacing one that serves other requests."""
-        shareable = not reply.truncated and self._fits(reply) and self.uncapped not in taken
-        return self.uncapped if shareable else self.exact
+        shareable = not reply.truncated and self._fits(reply) and self.any_length not in taken
+        return self.any_length if shareable else self.exact
 
     def _fits(self, reply: Reply) -> bool:
         if self.logprobs and reply.token_logprobs is None:
             return False
-        return self.cap is None or (not reply.truncated and reply.usage.completion_tokens <= self.cap)
+        limit = self.max_tokens
+        return limit is None or (not reply.truncated and reply.usage.completion_tokens <= limit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +129,7 @@ class ReplyStore:
     def __init__(self, path: Path | None = None) -> None:
         self.path = (path or home() / "replies.db").absolute()
         self._db: sqlite3.Connection | None = None
+        self._read_only = False
         self._unwritten: dict[str, StoredReply] = {}
         self._lock = threading.RLock()
         on_fork(self, before=ReplyStore._pause, in_parent=ReplyStore._resume, in_child=ReplyStore._resume)
@@ -127,7 +137,7 @@ class ReplyStore:
     def get(self, keys: Collection[str]) -> dict[str, StoredReply]:
         """Return the replies that are held under any of these keys."""
         with self._using() as db:
-            query = f"{_SELECT} WHERE key IN ({','.join('?' * len(keys))})"
+            query = f"SELECT * FROM replies WHERE key IN ({_marks(keys)})"
             held = dict(map(self._read, db.execute(query, tuple(keys)))) if db else {}
             return held | {key: self._unwritten[key] for key in keys if key in self._unwritten}
 
@@ -142,23 +152,21 @@ class ReplyStore:
         with self._using() as db:
             for key in keys:
                 self._unwritten.pop(key, None)
-            if db:
+            if db and not self._read_only:
                 with db:
                     db.execute("BEGIN IMMEDIATE")
                     db.executemany("DELETE FROM replies WHERE key = ?", zip(keys))
-                    db.executemany("DELETE FROM details WHERE key = ?", zip(keys))
 
     def make_ready(self) -> None:
         """Raise now if the next reply is likely to be lost, rather than after paying for it."""
-        if self._db is not None and not self._unwritten:
+        if self._db is not None and not (self._unwritten or self._read_only):
             return
         with self._using(create=True) as db:
             assert db is not None
+            if self._read_only:
+                raise PermissionError("it is read-only")
             for key, stored in list(self._unwritten.items()):
-                with db:
-                    if stored.has_details:
-                        db.execute("BEGIN IMMEDIATE")
-                    _write(db, key, stored)
+                _write(db, key, stored)
                 del self._unwritten[key]
 
     def merge(self, replies: Iterable[tuple[str, StoredReply]]) -> tuple[int, int]:
@@ -178,21 +186,26 @@ class ReplyStore:
 
     def items(self, model: str | None = None) -> Iterator[tuple[str, StoredReply]]:
         """Yield the usable replies, or those of one model, in the order of their keys."""
-        query = f"{_SELECT} WHERE model = coalesce(?, model) ORDER BY key"
+        query = "SELECT * FROM replies WHERE model = coalesce(?, model) ORDER BY key"
         with self._using() as db:
             rows = db.execute(query, (model,)) if db else ()
             yield from (item for item in map(self._read, rows) if item[1].usable)
 
+    def holds_any(self, sources: Collection[str]) -> bool:
+        """Tell whether any reply came from one of these deployments."""
+        query = f"SELECT 1 FROM replies WHERE source IN ({_marks(sources)}) LIMIT 1"
+        with self._using() as db:
+            return bool(db and db.execute(query, tuple(sources)).fetchone())
+
     def reply_lengths(self, sources: Collection[str], most: int) -> list[int]:
-        """Return the tokens of these deployments' latest replies. Only the newest rows are searched."""
-        query = f"""
-            SELECT completion_tokens FROM replies
-            WHERE rowid > (SELECT max(rowid) FROM replies) - 20000
-                AND source IN ({",".join("?" * len(sources))}) AND text != ''
+        """Return the tokens of these deployments' latest replies, newest first."""
+        query = """
+            SELECT rowid, completion_tokens FROM replies WHERE source = ? AND text != ''
             ORDER BY rowid DESC LIMIT ?
         """
         with self._using() as db:
-            return [length for (length,) in db.execute(query, (*sources, most))] if db else []
+            rows = [row for source in {*sources} for row in db.execute(query, (source, most))] if db else []
+        return [length for _, length in sorted(rows, reverse=True)[:most]]
 
     def totals(self) -> list[ModelTotals]:
         query = """
@@ -211,7 +224,6 @@ class ReplyStore:
             if db is None:
                 return 0
             if removed := db.execute(query, (model, before)).rowcount:
-                db.execute("DELETE FROM details WHERE key NOT IN (SELECT key FROM replies)")
                 db.execute("VACUUM")
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return removed
@@ -260,22 +272,37 @@ class ReplyStore:
         from filelock import FileLock
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._read_only = self.path.exists() and not all(
+            os.access(each, os.W_OK) for each in (self.path, self.path.parent)
+        )
+        if self._read_only:
+            return self._up_to_date(_connect_read_only(self.path))
         # SQLite does not wait for another process that is switching the file to WAL.
-        with FileLock(self.path.with_suffix(".lock"), timeout=60):
+        with FileLock(self.path.with_suffix(".lock"), timeout=600):  # that one may be migrating a large store
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
-            try:
-                self._check_or_create(db)
-                db.executescript(_DETAILS)
-            except BaseException:
-                db.close()
-                raise
+            db = self._up_to_date(_connect(self.path))
         # Each reply then survives kill -9 without a wait for the disk. A power cut may lose the last few.
         db.execute("PRAGMA synchronous = NORMAL")
         return db
 
-    def _check_or_create(self, db: sqlite3.Connection) -> None:
+    def _up_to_date(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        """Create or migrate the store, in one transaction. One that is read-only is migrated in a copy."""
+        try:
+            version = self._version(db)
+            if version < VERSION and self._read_only:
+                with closing(db) as original:
+                    original.backup(db := _connect(""))  # SQLite deletes this file when it is closed
+            if version < VERSION:
+                db.executescript(_MIGRATION if version else _SCHEMA)
+            db.execute(f"PRAGMA query_only = {self._read_only}")
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        """Return the file's format, or 0 if it is empty."""
         (version,) = db.execute("PRAGMA user_version").fetchone()
         (application,) = db.execute("PRAGMA application_id").fetchone()
         tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
@@ -286,9 +313,10 @@ class ReplyStore:
             )
         # SQLite takes a file of one byte for an empty one.
         if not (version or application or tables or self.path.stat().st_size == 1):
-            db.executescript(_SCHEMA)
-        elif application != _APPLICATION_ID or "replies" not in tables:
+            return 0
+        if application != _APPLICATION_ID or "replies" not in tables:
             raise self._damaged("it is not a reply store")
+        return max(int(version), 1)
 
     def _read(self, row: tuple[Any, ...]) -> tuple[str, StoredReply]:
         key, source, endpoint, model, text, cut, top, prompt, completion, cost, created, tokens, billing = row
@@ -297,7 +325,7 @@ class ReplyStore:
             tokens = json.loads(tokens or "null")
             tokens = None if tokens is None else tuple(map(tuple, tokens))
             reply = Reply(text, usage, model, bool(cut), True, top and json.loads(top), tokens)
-            billed = Billing(**json.loads(billing)) if billing else Billing()
+            billed = Billing(**json.loads(billing)) if billing else _NO_BILLING
             return key, StoredReply(reply, source, endpoint, billed, created)
         except (TypeError, ValueError):
             raise self._damaged("a reply cannot be read") from None
@@ -309,15 +337,29 @@ class ReplyStore:
         )
 
 
+def _connect(name: Path | str, *, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(name, timeout=60, isolation_level=None, check_same_thread=False, uri=uri)
+
+
+def _connect_read_only(path: Path) -> sqlite3.Connection:
+    # SQLite must find or create its log beside the file, unless it is told that nothing writes to it.
+    has_log = path.with_name(f"{path.name}-wal").exists() or os.access(path.parent, os.W_OK)
+    mode = "mode=ro" if has_log else "immutable=1"
+    return _connect(f"{path.as_uri()}?{mode}", uri=True)
+
+
+def _marks(values: Collection[str]) -> str:
+    return ",".join("?" * len(values))
+
+
 def _write(db: sqlite3.Connection, key: str, stored: StoredReply) -> None:
     reply, usage = stored.reply, stored.reply.usage
     top = None if reply.logprobs is None else json.dumps(dict(reply.logprobs))
+    tokens = None if reply.token_logprobs is None else json.dumps(reply.token_logprobs, separators=(",", ":"))
+    billing = None if stored.billing == _NO_BILLING else json.dumps(asdict(stored.billing))
     said = (reply.model, reply.text, reply.truncated, top)
     paid = (usage.prompt_tokens, usage.completion_tokens, usage.cost, stored.created)
     db.execute(
-        "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?,?)",
-        (key, stored.source, stored.endpoint, *said, *paid),
+        "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+        (key, stored.source, stored.endpoint, *said, *paid, tokens, billing),
     )
-    if stored.has_details:
-        tokens = json.dumps(reply.token_logprobs, separators=(",", ":"))
-        db.execute("INSERT INTO details VALUES (?,?,?)", (key, tokens, json.dumps(asdict(stored.billing))))

@@ -27,7 +27,7 @@ def described(mock):
 )
 def test_a_thinking_model_is_known_and_priced_behind_any_prefix(described, name):
     model = described(name)
-    assert (model.reasons, model.max_tokens) == (True, 16_000)
+    assert (model.thinks(), model.max_tokens) == (True, 16_000)
     assert model.price(1, 1) > 0
 
 
@@ -51,7 +51,7 @@ def test_a_thinking_model_is_known_and_priced_behind_any_prefix(described, name)
 )
 def test_settings_decide_whether_a_model_thinks(described, name, params, cap):
     model = described(name, **params)
-    assert (model.reasons, model.max_tokens) == (cap > 2048, cap)
+    assert (model.thinks(), model.max_tokens) == (cap > 2048, cap)
     assert model.price(1, 1) > 0
 
 
@@ -124,11 +124,9 @@ def test_flex_is_waited_for_and_shares_its_replies(mock, start, tmp_path, monkey
     shed = Scripted("Resource Unavailable", status=429)
     server, engine = mock(in_turn(*[shed] * 30, "7"), MINI | {"service_tier": "flex"})
     assert (ask(engine).text, server.requests[-1]["service_tier"]) == ("7", "flex")
-    assert engine.model("mock").flex_price(1, 1) is None
 
     standard = start(server.config(tmp_path, **MINI))
     assert ask(standard).stored
-    assert standard.model("mock").flex_price(1, 1) == pytest.approx(standard.model("mock").price(1, 1) / 2)
 
 
 def test_a_schema_is_strict_where_it_can_be(mock):

@@ -110,7 +110,7 @@ def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers():
     ("limits", "calls"),
     [
         ({"tpm": 1000}, 27),
-        ({"tpm": 1000, "counts_cap": True}, 4),
+        ({"tpm": 1000, "counts_max_tokens": True}, 4),
         ({"input_tpm": 100}, 5),
         ({"output_tpm": 300}, 11),
     ],

@@ -88,5 +88,5 @@ def test_small_models_are_told_by_the_size_in_their_names(name, small):
 
 
 @pytest.mark.parametrize(("name", "cap"), [("local", 400), ("unlabelled.gguf", 400), ("smollm3", 1024)])
-def test_the_reply_cap_follows_the_size_in_the_name(name, cap):
-    assert catalog.reply_cap(name) == cap
+def test_max_tokens_follows_the_size_in_the_name(name, cap):
+    assert catalog.max_tokens(name) == cap

@@ -1,1 +1,1 @@
-"""How a call gets answered: admission, routing, retries, reply caps and the watch on replies."""
+"""How a call gets answered: admission, routing, retries, `max_tokens` and the monitoring of replies."""

@@ -80,7 +80,7 @@ def diagnose(sent: Mapping[str, Any], complaint: str, accepted: Set[str]) -> str
     """
     complaint = complaint.lower()
     possible = [name for name in _MENTIONS if adapt(sent, {name}) != sent]
-    if is_about_cap_size(complaint):  # the name is fine, and under the other one the cap might be ignored
+    if says_max_tokens_is_too_large(complaint):  # the name is fine, and the other one might be ignored
         possible = [name for name in possible if name != "max_tokens"]
     if named := [name for name in possible if re.search(_MENTIONS[name], complaint)]:
         return named[0]
@@ -97,7 +97,7 @@ def notice(refused: str) -> str:
     return _NOTICES.get(refused, f"does not take {refused}, so its own default applies")
 
 
-def is_about_cap_size(complaint: str) -> bool:
+def says_max_tokens_is_too_large(complaint: str) -> bool:
     complaint = complaint.lower()
     return bool(re.search(r"max_?(completion_|output_?)?tokens", complaint) and _ABOUT_SIZE.search(complaint))
 

@@ -1,4 +1,4 @@
-"""Decides when each attempt may be sent: within its rate limits, the concurrency and the caps.
+"""Decides when each attempt may be sent: within its rate limits, the concurrency and the budget.
 
 It sees sizes and limits, never a prompt or a connection, so a cluster's driver can run it for every node.
 """
@@ -31,20 +31,20 @@ class RateLimits:
     parallel: int | None = None
     input_tpm: int | None = None
     output_tpm: int | None = None
-    counts_cap: bool = False
-    """Whether the provider counts a call's whole reply cap, however short the reply is, as Azure does."""
+    counts_max_tokens: bool = False
+    """Whether the provider counts a call's whole `max_tokens`, however short the reply is, as Azure does."""
 
 
 @dataclass(slots=True, eq=False)
 class Permit:
-    """Leave to send one attempt. It must be settled, whatever happens."""
+    """Permission to send one attempt. It must be settled, whatever happens."""
 
     limits: RateLimits
     most: Usage
     """The most that the attempt could use."""
     time: float
     counted: Usage
-    """What it counts as against the rate limits: `most`, until its reply says better."""
+    """What it counts as against the rate limits: `most`, until its reply gives the real figures."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +94,8 @@ class RateLimiter:
         self._in_flight -= 1
         self._changed.set()
         if self._recent and permit.time > self._forgotten_before and not settlement.in_doubt:
-            whole_cap = self._limits.counts_cap and used.tokens
-            self._count(permit, Usage(1, used.prompt_tokens, most.completion_tokens) if whole_cap else used)
+            whole = self._limits.counts_max_tokens and used.tokens
+            self._count(permit, Usage(1, used.prompt_tokens, most.completion_tokens) if whole else used)
         if not used.calls:
             return
         if wait is None:
@@ -140,7 +140,7 @@ class Admission:
         self._limiters: dict[RateLimits, RateLimiter] = {}
 
     async def admit(self, limits: RateLimits, most: Usage) -> Permit:
-        """Wait for the rate limits, a free place and room under the caps, or raise `CapReached`."""
+        """Wait for the rate limits, a free place and room in the budget, or raise `CapReached`."""
         if limits not in self._limiters:
             self._limiters[limits] = RateLimiter(limits, self.concurrency)
         limiter = self._limiters[limits]

@@ -13,6 +13,7 @@ from manyways.core.chat import Reply
 from manyways.core.errors import ManywaysError
 
 T = TypeVar("T")
+Fetch = Callable[["PendingCall"], Coroutine[Any, Any, Reply]]
 
 GRACE = 2.0
 """How long anything is waited for after Ctrl-C, in seconds."""
@@ -109,11 +110,12 @@ class BackgroundLoop:
 class PendingCall:
     """A call that is under way, and how many callers wait for it."""
 
-    def __init__(self, fetch: Callable[["PendingCall"], Coroutine[Any, Any, Reply]]) -> None:
+    def __init__(self, fetch: Fetch, *, in_context: bool) -> None:
         self.waiters = 0
         self.sending = False
         """Whether an attempt is with the provider right now."""
-        self.task = asyncio.create_task(fetch(self))
+        # A connection keeps the context that it is opened in, and DSPy's would keep a dropped program alive.
+        self.task = asyncio.create_task(fetch(self), context=None if in_context else contextvars.Context())
 
 
 class PendingCalls:
@@ -125,12 +127,15 @@ class PendingCalls:
     def __len__(self) -> int:
         return len(self._by_key)
 
-    async def join(self, key: str, fetch: Callable[[PendingCall], Coroutine[Any, Any, Reply]]) -> Reply:
-        """Share the call of `key`, or start it. Only the caller who starts it sees the reply as new."""
+    async def join(self, key: str, fetch: Fetch, *, in_context: bool) -> Reply:
+        """Share the call of `key`, or start it. Only the caller who starts it sees the reply as new.
+
+        With `in_context` the call sees that caller's context variables, as a user's `dspy.LM` needs.
+        """
         call = self._by_key.get(key)
         shared = call is not None and not call.task.done()
         if call is None or not shared:
-            call = self._by_key[key] = PendingCall(fetch)
+            call = self._by_key[key] = PendingCall(fetch, in_context=in_context)
             call.task.add_done_callback(lambda _: self._forget(key, call))
         call.waiters += 1
         try:

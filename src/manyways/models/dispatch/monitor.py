@@ -1,4 +1,4 @@
-"""Watches a model's replies, and stops the spending when most of them are of no use."""
+"""Monitors a model's replies, and stops the job when most of them are unusable."""
 
 import time
 from collections import Counter, defaultdict

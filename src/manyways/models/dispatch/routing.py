@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from manyways.core.chat import ChatRequest
 from manyways.core.errors import OUTAGE, CallFailed, ManywaysError, ModelError
 from manyways.models.config.redaction import redact
 from manyways.models.dispatch.adaptation import blames_a_setting
 from manyways.models.dispatch.background import now
-from manyways.models.dispatch.reply_cap import ReplyCap, stated_context
-from manyways.models.model import Deployment, Model
+from manyways.models.dispatch.max_tokens import MaxTokens, ReplyLengths, stated_context
+from manyways.models.dispatch.reservation import Overcharges
+from manyways.models.model import LARGEST_MAX_TOKENS, Deployment, Fallback, Model
 from manyways.models.transports.failures import AttemptFailed, FailureKind
 
 RETRIES = 10
@@ -48,15 +50,8 @@ class DeploymentState:
     refused: defaultdict[str | None, set[str]] = field(default_factory=lambda: defaultdict(set))
     """What it does not take, by reasoning effort, since models take less while they think."""
     accepted: defaultdict[str | None, set[str]] = field(default_factory=lambda: defaultdict(set))
-    caps: dict[tuple[int, str | None], ReplyCap] = field(default_factory=dict)
-    hidden_prompt: int = 0
-    """The most prompt tokens that the server may be adding, once a prompt has passed its bound."""
-    overrun: int = 0
-    """Reply tokens that it has written past max_tokens."""
-    markup: float = 1.0
-    """The most that it has charged, as a multiple of its listed price."""
-    dearest: float = 0.0
-    """The most that it has reported charging for a call."""
+    lengths: dict[tuple[int, str | None], ReplyLengths] = field(default_factory=dict)
+    overcharges: Overcharges = field(default_factory=Overcharges)
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     trying: int = 0
     """The attempts that have passed `queue` and not yet ended. Each sets `tried` when it does."""
@@ -79,6 +74,16 @@ class DeploymentState:
     @property
     def has_answered(self) -> bool:
         return self.answered_at > -math.inf
+
+    def max_tokens(self, deployment: Deployment, request: ChatRequest) -> MaxTokens:
+        """Return the `max_tokens` of a new call, which follows the replies of all calls at its effort."""
+        effort, limits = request.reasoning_effort, deployment.limits
+        first = deployment.default_max_tokens(effort)
+        if (key := (first, deployment.effort(effort))) not in self.lengths:
+            least = deployment.least_max_tokens(effort)
+            most = deployment.info.longest_reply or max(first, LARGEST_MAX_TOKENS)
+            self.lengths[key] = ReplyLengths(first, least, most, bool(limits.tpm or limits.output_tpm))
+        return MaxTokens(request, deployment.fixed_max_tokens(request), self.lengths[key])
 
     def pilot_width(self, *, alone: bool) -> float:
         """Return how many attempts may be under way, given whether the first must go `alone`."""
@@ -104,6 +109,7 @@ class Route:
     """The failure elsewhere that opens it, if it is a fallback for one kind only."""
     retries: int
     began: float
+    max_tokens: MaxTokens
     fallback: Model | None = None
     """The model that its replies belong to, if that is not the one that was asked."""
     failures: int = 0
@@ -111,10 +117,6 @@ class Route:
     """Spent on failed attempts and the waits after them, but not in queues."""
     failed_at: float = math.inf
     not_before: float = -math.inf
-    prompt_tokens: int | None = None
-    """The size of the prompt, once the server has told it."""
-    least_cap: int = 0
-    most_cap: float = math.inf
     closed_by: FailureKind | None = None
     own_error: CallFailed | None = None
 
@@ -196,7 +198,7 @@ class Route:
         return f"{subject} {failure.kind.value}{tries} ({detail}).{asked} {failure.kind.advice}"
 
 
-def standing(deployment: Deployment) -> tuple[float, bool]:
+def priority(deployment: Deployment) -> tuple[float, bool]:
     """Return a deployment's place among those of its name. Lower ones are tried first."""
     return math.inf if deployment.order is None else deployment.order, deployment.weight == 0
 
@@ -205,9 +207,31 @@ def first_choices(model: Model) -> tuple[Deployment, ...]:
     """Return the deployments whose replies are the model's. Another model at a later order is a fallback."""
     if len(model.deployments) == 1:
         return model.deployments
-    first = min(map(standing, model.deployments))
-    names = {each.name for each in model.deployments if standing(each) == first}
+    first = min(map(priority, model.deployments))
+    names = {each.name for each in model.deployments if priority(each) == first}
     return tuple(each for each in model.deployments if each.name in names)
+
+
+def routes_of(model: Model, request: ChatRequest, states: Mapping[str, DeploymentState]) -> list[Route]:
+    """Return a call's routes: the model's own deployments, then its fallbacks. `states` are by lane."""
+    routes, own = [], first_choices(model)
+    for place, group in enumerate((Fallback(model.deployments), *model.fallbacks)):
+        for each in group.deployments:
+            rank, state = (place, *priority(each)), states[each.limits.lane]
+            route = Route(each, state, rank, group.after, 0, now(), state.max_tokens(each, request))
+            if not any(_replies_alike(each, other) for other in own):
+                route.fallback = Model(model.name, group.deployments if place else (each,))
+            routes.append(route)
+    last = max(route.rank for route in routes if route.after is None)
+    for route in routes:
+        usual = RETRIES if route.rank == last else RETRIES_BEFORE_FALLBACK
+        route.retries = usual if route.deployment.retries is None else route.deployment.retries
+    return routes
+
+
+def _replies_alike(one: Deployment, other: Deployment) -> bool:
+    """Tell whether they are one model with one set of options, as under two API keys."""
+    return (one.identity, one.options, one.max_tokens) == (other.identity, other.options, other.max_tokens)
 
 
 def is_outage(routes: Sequence[Route]) -> bool:

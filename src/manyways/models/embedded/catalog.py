@@ -94,8 +94,8 @@ def is_small(name: str) -> bool:
     return _billions(name) < 4
 
 
-def reply_cap(name: str) -> int:
-    """Return the cap of a request that sets none. A tiny model's long reply is usually a loop."""
+def max_tokens(name: str) -> int:
+    """Return the `max_tokens` of a request that sets none. A tiny model's long reply is usually a loop."""
     return 400 if _billions(name) < 3 else 1024
 
 
@@ -105,7 +105,7 @@ def default_effort(name: str) -> str | None:
 
 
 def thinking_tokens(effort: str | None) -> int:
-    """Return how many tokens an embedded model may think for, which come on top of its reply's cap."""
+    """Return how many tokens an embedded model may think for, which come on top of `max_tokens`."""
     if effort is not None and effort not in _THINKING_TOKENS:
         levels = ", ".join(_THINKING_TOKENS)
         raise InputError(f"The reasoning_effort of an embedded model is one of {levels}, not {effort!r}.")

@@ -118,7 +118,7 @@ def _explained(repository: str) -> Iterator[None]:
         ):
             raise ManywaysError(
                 f"Could not save {repository} in {constants.HF_HUB_CACHE}: {error.strerror}. "
-                "Mend that, or set HF_HOME to another folder."
+                "Fix that, or set HF_HOME to another folder."
             ) from error
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ModelError(

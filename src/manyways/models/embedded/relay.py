@@ -85,11 +85,11 @@ class Relay:
             return counted
         prompt = json.loads(counted.text or "")["input_tokens"]
         options = await request.json()
-        cap = options.get("max_completion_tokens") or options.get("max_tokens")
-        cap = cap if isinstance(cap, int) and cap > 0 else self._context.size
+        limit = options.get("max_completion_tokens") or options.get("max_tokens")
+        limit = limit if isinstance(limit, int) and limit > 0 else self._context.size
         usual = _USUAL_REPLY + options.get("thinking_budget_tokens", 0)
-        # Most replies end far below their cap, and room kept for all of it would leave slots idle.
-        for tokens in (prompt + min(cap, usual), prompt + cap, self._context.size):
+        # Most replies end far below their limit, and room kept for all of it would leave slots idle.
+        for tokens in (prompt + min(limit, usual), prompt + limit, self._context.size):
             async with self._context.taking(tokens):
                 response = await self._forward(request, request.path)
             if response.status != 500 or _CONTEXT_FULL not in (response.text or ""):

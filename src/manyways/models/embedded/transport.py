@@ -78,7 +78,7 @@ class EmbeddedTransport:
 def _with_thinking(body: Mapping[str, Any], default: str | None) -> Mapping[str, Any]:
     """Turn `reasoning_effort` into llama.cpp's switch and budget for thinking.
 
-    At the budget llama.cpp closes the thoughts, so that the model still answers within the reply's cap.
+    At the budget llama.cpp closes the thoughts, so that the model still answers within `max_tokens`.
     """
     sent = dict(body)
     effort = sent.pop("reasoning_effort", default)

@@ -93,7 +93,7 @@ class RawReply:
 
 
 class Transport(Protocol):
-    """Makes single attempts. Retries, rate limits, caps and the store are the engine's business."""
+    """Makes single attempts. Retries, rate limits, the budget and the store are the engine's business."""
 
     async def open(self) -> None:
         """Do any slow set-up. It is called before every attempt."""

@@ -21,7 +21,7 @@ class FailureKind(enum.Enum):
     TOO_LONG = "has too short a context for the request"
     FILTERED = "blocked the request's content"
     EMPTY = "sent an empty reply"
-    CUT_OFF = "used up its reply cap before it answered"
+    CUT_OFF = "used up its max_tokens before it answered"
     DENIED = "refused authentication"
     UNPAID = "refused for billing or quota reasons"
     MISSING = "was not found"

@@ -1,0 +1,127 @@
+"""The `litellm_params` of a config's entry: gathered from where LiteLLM reads them, and checked."""
+
+import difflib
+import functools
+import logging
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AliasChoices, Field, ValidationError
+
+from manyways.core.errors import InputError
+from manyways.models.config.file import ConfigSection, ModelConfig, ModelEntry, explain
+from manyways.models.config.model_info import RATE_NAMES
+
+log = logging.getLogger(__name__)
+
+# What an OpenAI-compatible server reads from the body as it stands. Anything else needs LiteLLM.
+BODY_OPTIONS = frozenset(
+    {
+        *("stop", "presence_penalty", "frequency_penalty", "repetition_penalty", "logit_bias"),
+        *("top_k", "min_p", "reasoning_effort", "verbosity", "chat_template_kwargs", "response_format"),
+        *("user", "store"),
+    }
+)
+# These would multiply the calls, take over a job of the engine's, or repeat a setting under another name.
+_WITHOUT_EFFECT = frozenset(
+    {
+        *("n", "stream", "stream_options", "stream_timeout", "caching", "cache", "fallbacks"),
+        *("tags", "max_budget", "budget_duration", "cooldown_time", "region_name"),
+        *("max_retries", "max_completion_tokens", "request_timeout", "api_base", "headers"),
+    }
+)
+_NOT_TYPOS = frozenset({"speed"})
+
+
+def _either(*names: str, **rules: Any) -> Any:
+    return Field(None, validation_alias=AliasChoices(*names), **rules)
+
+
+class LiteLLMParams(ConfigSection):
+    """The `litellm_params` that the engine acts on itself."""
+
+    model: str
+    custom_llm_provider: str | None = None
+    litellm_credential_name: str | None = None
+    api_base: str | None = _either("base_url", "api_base")
+    use_litellm_proxy: bool = False
+    api_key: Annotated[str, AfterValidator(str.strip)] | None = None
+    organization: str | None = None
+    extra_headers: dict[str, str] | None = _either("extra_headers", "headers", "default_headers")
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    ssl_verify: bool | str = Field(True, union_mode="left_to_right")
+    timeout: float | None = _either("timeout", "request_timeout", gt=0)
+    num_retries: int | None = _either("num_retries", "max_retries", ge=0)
+    rpm: int | None = Field(None, gt=0)
+    tpm: int | None = Field(None, gt=0)
+    itpm: int | None = Field(None, gt=0)
+    otpm: int | None = Field(None, gt=0)
+    max_parallel_requests: int | None = Field(None, gt=0)
+    weight: float = Field(1.0, ge=0)
+    order: int | None = None
+    max_tokens: int | None = _either("max_tokens", "max_completion_tokens", gt=0)
+    max_output_tokens: int | None = Field(None, gt=0)
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, ge=0, le=1)
+    seed: int | None = None
+    service_tier: str | None = None
+    input_cost_per_token: float | None = Field(None, ge=0)
+    output_cost_per_token: float | None = Field(None, ge=0)
+    base_model: str | None = None
+    drop_params: bool | None = None
+    additional_drop_params: list[str] = Field(default_factory=list)
+
+
+def gather_params(config: ModelConfig, entry: ModelEntry, *, strict: bool = True) -> LiteLLMParams:
+    """Gather an entry's parameters from every place where LiteLLM reads them."""
+    alias = entry.model_name
+    expand = functools.partial(config.expand, alias=alias, strict=strict)
+    own, beside = dict(entry.litellm_params), dict(entry.model_extra or {})
+    limits = ("rpm", "tpm", "itpm", "otpm")
+    described = (*RATE_NAMES, *limits, "base_model", "max_output_tokens", "order")
+    inherited = {name: value for name, value in entry.model_info.items() if name.startswith(described)}
+    inherited |= {name: beside.pop(name) for name in limits if name in beside}
+    if beside:
+        raise InputError(f"In the model {alias!r}, move {', '.join(beside)} under litellm_params.")
+    named = own.get("litellm_credential_name") or config.shared_params().get("litellm_credential_name")
+    if credential := expand(named):
+        inherited |= config.credential(credential, alias)
+    # A max_tokens or a sample count hidden in the body would slip past the reservations.
+    if isinstance(extra := own.get("extra_body"), dict):
+        lifted = {"max_tokens", "max_completion_tokens", "n", "stream", "temperature", "top_p", "seed"}
+        inherited |= {name: value for name, value in extra.items() if name in lifted}
+        own["extra_body"] = {name: value for name, value in extra.items() if name not in lifted}
+    given = inherited | {name: value for name, value in own.items() if value is not None}
+    try:
+        params = LiteLLMParams.model_validate(expand(given))
+        shared = LiteLLMParams.model_validate(expand(config.shared_params()) | {"model": ""})
+    except ValidationError as error:
+        raise InputError(f"The litellm_params of the model {alias!r} are wrong. {explain(error)}") from None
+    unset = shared.model_fields_set - params.model_fields_set
+    return params.model_copy(update=shared.model_dump(include=unset))
+
+
+def provider_params(params: LiteLLMParams) -> dict[str, Any]:
+    """Return the parameters that are passed on to the provider."""
+    return {
+        name: value
+        for name, value in (params.model_extra or {}).items()
+        if not (name.startswith(RATE_NAMES) or name in _WITHOUT_EFFECT or "_cost" in name)
+    }
+
+
+def check_provider_params(params: LiteLLMParams, alias: str) -> None:
+    others = provider_params(params)
+    if "guardrails" in others:
+        raise InputError(
+            f"The model {alias!r} has guardrails, which only LiteLLM's proxy can apply. Run that proxy, and "
+            "name the model as litellm_proxy/NAME."
+        )
+    unused = [
+        name for name in params.model_extra or {} if not (name in others or name.startswith(RATE_NAMES))
+    ]
+    if unused:
+        log.warning("These settings of the model %r have no effect here: %s.", alias, ", ".join(unused))
+    for name in others.keys() - BODY_OPTIONS - _NOT_TYPOS:
+        # Passed on, a mistyped api_base would send the questions to the provider's public host.
+        if meant := difflib.get_close_matches(name.lower(), LiteLLMParams.model_fields, n=1, cutoff=0.85):
+            raise InputError(f"The model {alias!r} has an unknown setting, {name}. Did you mean {meant[0]}?")
