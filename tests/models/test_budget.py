@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.chat import Reply
 from manyways.core.errors import CapReached, InputError
-from manyways.core.usage import Caps
+from manyways.core.usage import Caps, Usage
 from manyways.models.budget import most_prompt_tokens
 from manyways.models.dispatch import routing
 from support.calls import ask, ask_many, in_turn, request
@@ -20,7 +20,7 @@ def test_a_cap_on_calls_is_met_exactly_and_a_rerun_goes_on(mock, start, tmp_path
     server, engine = mock(caps=Caps(calls=25), concurrency=concurrency)
     results = ask_many(engine, 160)
     assert (len(server.requests), count(results[:25], Reply), count(results, CapReached)) == (25, 25, 135)
-    assert "run the same command again" in str(results[-1])
+    assert "Run it again with a higher limit" in str(results[-1])
     assert ask(engine, "3").stored
 
     ask_many(start(server.config(tmp_path)), 160)
@@ -115,3 +115,13 @@ def test_the_prompt_bound_counts_bytes_and_the_schema():
     empty = most_prompt_tokens(request(""))
     assert most_prompt_tokens(request("数学")) == empty + 6
     assert most_prompt_tokens(request("", json_schema={"title": "x" * 1000})) > empty + 1000
+
+
+def test_what_is_kept_back_can_be_spent_after_the_block(mock):
+    server, engine = mock(caps=Caps(calls=10))
+    budget = engine.admission.budget
+    with budget.keeping_back(Usage(calls=4, cost=None)):
+        refused = ask_many(engine, 10)[-1]
+        assert (len(server.requests), budget.left, refused.limit) == (6, Caps(calls=4), "max_calls=10")
+    assert not any(isinstance(each, CapReached) for each in ask_many(engine, 10))
+    assert budget.left == Caps(calls=0)

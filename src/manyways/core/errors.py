@@ -1,5 +1,7 @@
 """The errors that users see. Each message names the cause and the fix."""
 
+from typing import Any
+
 from manyways.core.text import visible
 
 OUTAGE = "failed"
@@ -26,6 +28,10 @@ class CapReached(ManywaysError):
     """The next call could exceed the budget of calls, tokens or money, so it was not sent."""
 
     exit_code = 3
+    limit: str = ""
+    """The option that was reached, with its value, such as "--max-cost 5" or "max_calls=200"."""
+    program: Any = None
+    """From a compile: the best program that the budget bought, with its test results."""
 
 
 class GateFailed(ManywaysError):

@@ -20,7 +20,7 @@ def spelling_flags() -> Iterator[None]:
         _in_command = before
 
 
-def option(keyword: str, value: str | None = None) -> str:
+def option(keyword: str, value: str | float | None = None) -> str:
     """Return `--max-cost` or `max_cost=`, and with a value `--method cot` or `method='cot'`."""
     if not _in_command:
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"

@@ -9,7 +9,7 @@ import re
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from manyways.core.chat import ChatRequest
 from manyways.core.errors import CapReached, InputError
@@ -139,9 +139,11 @@ class Budget:
             if limit is not None and (limit < 0 or math.isnan(limit)):
                 raise InputError(f"{option(f'max_{name}')} must be 0 or more, not {limit}.")
         self.caps = caps
+        self._is_unlimited = caps == Caps()
+        self._kept_back = Usage()
         self._shared: _SharedTotal | None = None
         self._start()
-        if caps != Caps():
+        if not self._is_unlimited:
             on_fork(self, before=Budget._share, in_child=Budget._start)
 
     @property
@@ -149,23 +151,50 @@ class Budget:
         """Whether a limit depends on the size of calls, and not just on their number."""
         return self.caps.tokens is not None or self.caps.cost is not None
 
+    @property
+    def left(self) -> Caps:
+        """Each limit less what has been charged against it."""
+        caps, used = self.caps, self._used()
+        return Caps(
+            None if caps.calls is None else caps.calls - used.calls,
+            None if caps.tokens is None else caps.tokens - used.tokens,
+            None if caps.cost is None else caps.cost - (used.cost or 0),
+        )
+
+    @contextmanager
+    def keeping_back(self, usage: Usage) -> Iterator[None]:
+        """Within the block, count `usage` as already charged, so that it is still there afterwards."""
+        self._kept_back = replace(usage, cost=usage.cost or 0.0)
+        try:
+            yield
+        finally:
+            self._kept_back = Usage()
+
     def check(self, most: Usage) -> None:
         """Raise `CapReached` if the call cannot fit, however little the calls in flight turn out to cost."""
-        caps, used = self.caps, self._used()
-        if self._fits(used + most):
+        if self._is_unlimited:
             return
-        if caps.calls is not None and used.calls + most.calls > caps.calls:
-            flag, state = option("max_calls"), f"{used.calls:,} of {caps.calls:,} calls are made"
-        elif caps.tokens is not None and used.tokens + most.tokens > caps.tokens:
-            flag, state = option("max_total_tokens"), f"{used.tokens:,} of {caps.tokens:,} tokens are used"
+        caps, used = self.caps, self._used()
+        if self._fits(needed := used + self._kept_back + most):
+            return
+        limit: float
+        if caps.calls is not None and needed.calls > caps.calls:
+            name, limit, state = "max_calls", caps.calls, f"{used.calls:,} of {caps.calls:,} calls are made"
+        elif caps.tokens is not None and needed.tokens > caps.tokens:
+            name, limit = "max_total_tokens", caps.tokens
+            state = f"{used.tokens:,} of {limit:,} tokens are used"
             state += f", and with its max_tokens the next call could take {most.tokens:,}"
         else:
-            flag, state = option("max_cost"), f"${used.cost or 0:.4g} of ${caps.cost:g} is spent"
+            name, limit = "max_cost", caps.cost or 0
+            state = f"${used.cost or 0:.4g} of ${limit:g} is spent"
             state += f", and with its max_tokens the next call could cost ${most.cost or 0:.2g}"
-        raise CapReached(
-            f"Stopped at {flag}: {state}. To go on, run the same command again, with a higher {flag} "
-            "if need be. Stored replies are not paid for twice."
+        given = option(name, int(limit) if float(limit).is_integer() else limit)
+        error = CapReached(
+            f"Stopped at {given}: {state}. Run it again with a higher limit to continue. "
+            "Stored replies are not paid for twice."
         )
+        error.limit = given
+        raise error
 
     async def reserve(self, most: Usage) -> None:
         """Wait, first come first served, while only other reservations are in the way."""
@@ -215,10 +244,12 @@ class Budget:
     def _take(self, most: Usage) -> bool:
         with self._changing():
             self.check(most)
-            waits = self.caps != Caps() and not self._fits(self._used() + total(self._reserved) + most)
-            if not waits:
+            fits = self._is_unlimited or self._fits(
+                total((self._used(), self._kept_back, *self._reserved, most))
+            )
+            if fits:
                 self._reserved.append(most)
-        return not waits
+        return fits
 
     def _fits(self, usage: Usage) -> bool:
         caps = self.caps

@@ -282,6 +282,12 @@ class Engine:
             abandon(self._resources)
             self._start()
 
+    @property
+    def _places(self) -> "list[ReplyJournal | ReplyStore]":
+        """Where replies are kept, in the order in which they are looked for."""
+        places: list[ReplyJournal | ReplyStore | None] = [self._journal, self.store]
+        return [place for place in places if place]
+
     def _every_key(self, model: Model, request: ChatRequest) -> ReplyKeys:
         return replace(model.keys(request, self.seed), former=self._former_keys(model, request))
 
@@ -293,8 +299,8 @@ class Engine:
         return former_keys(model, request, self.seed)
 
     def _held(self, keys: ReplyKeys, sources: Collection[str]) -> tuple[str, StoredReply] | None:
-        for place in (self._journal, self.store):
-            held = place.get(keys.all) if place else {}
+        for place in self._places:
+            held = place.get(keys.all)
             if key := keys.choose(held, sources.__contains__):
                 return key, held[key]
         return None
@@ -338,11 +344,11 @@ class Engine:
         return self.find(model, keys, sources)
 
     def _save(self, keys: ReplyKeys, stored: StoredReply) -> None:
-        for place in filter(None, (self.store, self._journal)):
+        for place in self._places:
             place.put(keys.place(stored.reply, place.get([keys.any_length])), stored)
 
     def _discard(self, replies: Collection[tuple[ReplyKeys, int]]) -> None:
-        for place in filter(None, (self._journal, self.store)):
+        for place in self._places:
             held = ((key, each, text) for keys, text in replies for key, each in place.get(keys.all).items())
             place.discard({key for key, each, text in held if digest(each.reply.text) == text})
 

@@ -196,14 +196,6 @@ class Model:
         """The `max_tokens` that a request without one starts with."""
         return max(deployment.default_max_tokens() for deployment in self.deployments)
 
-    @property
-    def rpm(self) -> int | None:
-        return _together([limits.rpm for limits in {each.limits for each in self.deployments}])
-
-    @property
-    def tpm(self) -> int | None:
-        return _together([limits.tpm for limits in {each.limits for each in self.deployments}])
-
     def thinks(self, effort: str | None = None) -> bool:
         """Tell whether it is known to think at that effort, or else by its config or by default."""
         return any(deployment.thinks(effort) for deployment in self.deployments)
@@ -239,7 +231,3 @@ def request_key(deployments: Sequence[Deployment], request: ChatRequest, seed: i
         body = deployment.body(request, seed, max_tokens)
         asked.add(fingerprint(deployment.identity, body, seed if body.get("temperature") else None))
     return fingerprint(sorted(asked), request.sample)
-
-
-def _together(limits: list[int | None]) -> int | None:
-    return None if None in limits else sum(limit or 0 for limit in limits)

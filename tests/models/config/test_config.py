@@ -106,7 +106,8 @@ def test_limits_and_prices_may_stand_wherever_litellm_reads_them(serve, start):
     second = server.deployment(model="openai/other", rpm=5, input_cost_per_token=0, output_cost_per_token=0)
     settings = {"router_settings": {"num_retries": 4}, "litellm_settings": {"request_timeout": 9}}
     model = start(write_config(first, second, **settings)).model("mock")
-    assert (model.rpm, model.tpm, model.price(1000, 1000)) == (15, None, pytest.approx(0.003))
+    assert sum(each.limits.rpm for each in model.deployments) == 15
+    assert model.price(1000, 1000) == pytest.approx(0.003)
     assert [deployment.retries for deployment in model.deployments] == [4, 4]
 
 

@@ -117,7 +117,7 @@ def test_dummies_do_not_share_replies(start):
 def test_an_lm_may_carry_limits_and_prices(serve, start):
     server, engine = serve(lambda _: Scripted("7", usage=(1, 1))), start(caps=Caps(cost=100))
     lm = lm_at(server.url, rpm=60, input_cost_per_token=0.001, output_cost_per_token=0.002)
-    assert (ask(engine, model=lm).usage.cost, engine.model(lm).rpm) == (0.003, 60)
+    assert (ask(engine, model=lm).usage.cost, engine.model(lm).deployments[0].limits.rpm) == (0.003, 60)
     assert "rpm" not in server.requests[0]
 
 
