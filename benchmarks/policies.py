@@ -10,7 +10,7 @@ import asyncio
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import permutations
 from pathlib import Path
@@ -18,14 +18,19 @@ from statistics import fmean, geometric_mean, stdev
 
 import numpy as np
 
+from manyways.core.cells import Cell, Rating
 from manyways.core.intervals import wilson
+from manyways.core.task import Question
+from manyways.core.usage import Unit
+from manyways.evals.evaluate import replayed
+from manyways.evals.recorded import RecordedPanel, RecordedQuestion, read_records
+from manyways.evals.table import Table, amount
+from manyways.optimizers.fitting.logit import Floats
 from manyways.optimizers.fitting.results import Fit
-from manyways.optimizers.fitting.settings import SearchSettings, Unit
-from manyways.optimizers.fitting.table import FilledRow, Floats, Table, spending
-from manyways.optimizers.recorded.recording import Recording, read_records
+from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.search import fit
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
-from manyways.programs.policies.base import Policy, Responses, replay
+from manyways.programs.policies.base import Policy, replay
 from manyways.programs.policies.vote import Vote
 
 FIRST_SEED = 200
@@ -80,6 +85,25 @@ class Score:
         return self.accuracy - _PRICE * math.log2(self.spend)
 
 
+class Replies:
+    """Serves the cells of a filled table again, so that each search starts with none."""
+
+    def __init__(self, block: Table) -> None:
+        self._block, self._rows = block, {id(row.example.question): row for row in block.rows}
+        self.served = 0
+
+    def empty_table(self, width: int = 64) -> Table:
+        rows = tuple(replace(row, source=self, cells={}, ratings={}, grades={}) for row in self._block.rows)
+        return replace(Table.of(self._block.task, (), width=width), ways=self._block.ways, rows=rows)
+
+    async def answer(self, way: str, question: Question) -> Cell:
+        self.served += 1
+        return self._rows[id(question)].cells[way]
+
+    async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
+        return self._rows[id(question)].ratings[way]
+
+
 @dataclass(frozen=True, slots=True)
 class Partition:
     """One split of a table into questions to fit on and questions to test on."""
@@ -97,18 +121,15 @@ class Partition:
             table.take(order[:size]), table.take(order[size:][:_MOST_TEST_QUESTIONS]), table.unit("money")
         )
 
-    def search(self, **settings: object) -> Fit:
+    def search(self, source: Replies | None = None, **settings: object) -> Fit:
         """Run the search as `manyways tune` does."""
-        judge = any(r.score is not None for row in self.dev.rows for r in row.responses.ratings.values())
+        judge = any(r.score is not None for row in self.dev.rows for r in row.ratings.values())
         chosen = SearchSettings.parse(settings, race=False, judge=judge, unit=self.unit)
-        return asyncio.run(fit(self.dev.ways, [row.source for row in self.dev.rows], chosen, width=64))
+        return asyncio.run(fit((source or Replies(self.dev)).empty_table(), chosen))
 
     def score(self, policy: Policy) -> Score:
-        decisions = [(row, replay(policy, row.responses)) for row in self.test.rows]
-        return Score(
-            100 * fmean(row.grade(decision) for row, decision in decisions),
-            fmean(spending(decision.responses.usage, self.unit) for _, decision in decisions),
-        )
+        result = replayed(policy, self.test)
+        return Score(100 * result.accuracy.value, amount(result.usage, self.unit) / len(result.scored))
 
 
 def best_single_way(split: Partition) -> Score:
@@ -124,7 +145,7 @@ def best_cascade(split: Partition) -> Score:
     """Score the two models and the log-probability threshold between them that net most on dev."""
 
     def arrays(table: Table) -> tuple[Floats, Floats, Floats]:
-        cells = [[row.responses.cells[way] for way in table.names] for row in table.rows]
+        cells = [[row.cells[way] for way in table.names] for row in table.rows]
         logprobs = [[-99.0 if cell.logprob is None else cell.logprob for cell in row] for row in cells]
         return (
             table.grades,
@@ -159,26 +180,16 @@ SUITES: dict[str, tuple[Sequence[str], int, Peer]] = {
 BBH_LABELS = {"bbh-40": 40, "bbh-half": 200}
 
 
-def filled(recording: Recording) -> Table:
+def filled(records: Sequence[RecordedQuestion]) -> Table:
     """Read and grade every reply once, for all the splits."""
-    ways = recording.ways[:_MOST_WAYS]
-
-    async def read_all() -> list[FilledRow]:
-        rows = []
-        for source in recording.rows():
-            cells = {way.name: await source.row.cell(way.name) for way in ways}
-            ratings = {way: await source.row.rating(way) for way in cells}
-            grades = {way: float(cell.key is not None and source.grade(cell)) for way, cell in cells.items()}
-            rows.append(FilledRow(Responses(cells, ratings), grades, source))
-        return rows
-
-    return Table(ways, tuple(asyncio.run(read_all())))
+    table = Table.recorded(RecordedPanel(records), records)
+    return asyncio.run(table.with_ways(table.ways[:_MOST_WAYS]).filled(rated=True))
 
 
 def unseen_tasks(path: Path) -> dict[str, Table]:
     records = read_records(path)
     tasks = sorted({record.task for record in records})[::2]
-    return {task: filled(Recording([record for record in records if record.task == task])) for task in tasks}
+    return {task: filled([record for record in records if record.task == task]) for task in tasks}
 
 
 def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range, price: float) -> None:
@@ -235,7 +246,7 @@ def promises(tables: dict[str, Table], seeds: range) -> None:
             found = split.search(target_precision=_PRECISION, trials=_PRECISION_TRIALS)
             if (least := found.min_confidence) is not None:
                 decisions = [(row, replay(found.chosen.policy, row.responses)) for row in split.test.rows]
-                grades = [row.grade(d) for row, d in decisions if d.abstain_below(least).cell]
+                grades = [row.grade_decision(d) for row, d in decisions if d.abstain_below(least).cell]
                 outcomes.append((fmean(grades or [1]), len(grades) / len(decisions)))
         kept = sum(precision >= _PRECISION for precision, _ in outcomes)
         means = " | ".join(f"{fmean(each):.1%}" for each in zip(*outcomes, strict=True)) or "- | -"
@@ -255,7 +266,7 @@ def main() -> None:
     parser.add_argument("--token-price", type=float, default=_PRICE, help="the search's setting")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
-    read = cache(lambda name: filled(Recording.read(options.folder / f"{name}.jsonl.gz")))
+    read = cache(lambda name: filled(read_records(options.folder / f"{name}.jsonl.gz")))
     for suite in options.suites:
         print(f"\n{suite}\n")
         if suite == "precision":

@@ -10,15 +10,16 @@ import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.policies import FIRST_SEED, Partition, filled
+from benchmarks.policies import FIRST_SEED, Partition, Replies, filled
 from benchmarks.search import simulate
-from manyways.core.cells import Cell, Rating, Row
-from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
+from manyways.core.cells import Cell
+from manyways.core.task import Question
+from manyways.evals.recorded import RecordedQuestion, read_records
+from manyways.evals.table import Table
 from manyways.optimizers.search import SearchSettings, fit
 
 WAYS, QUESTIONS, WIDTH = 20, 200, 64
@@ -44,24 +45,16 @@ class _Provider:
         return float((sum(ends) - sum(starts)) / (WIDTH * (max(ends) - min(starts))))
 
 
-@dataclass(frozen=True, slots=True)
-class _SlowRow:
-    row: Row
-    provider: _Provider
+def busy_share() -> float:
+    provider = _Provider()
 
-    async def cell(self, way: str) -> Cell:
-        await self.provider.serve()
-        return await self.row.cell(way)
+    class SlowReplies(Replies):
+        async def answer(self, way: str, question: Question) -> Cell:
+            await provider.serve()
+            return await super().answer(way, question)
 
-    async def rating(self, way: str) -> Rating:
-        await self.provider.serve()
-        return await self.row.rating(way)
-
-
-async def busy_share() -> float:
-    recording, provider = Recording(simulate(QUESTIONS, WAYS, seed=0)), _Provider()
-    rows = [replace(row, row=_SlowRow(row.row, provider)) for row in recording.rows()]
-    await fit(recording.ways, rows, SearchSettings(trials=1, judge=False), width=WIDTH)
+    table = SlowReplies(filled(simulate(QUESTIONS, WAYS, seed=0))).empty_table(width=2 * WIDTH)
+    asyncio.run(fit(table, SearchSettings(trials=1, judge=False)))
     return provider.busy_share()
 
 
@@ -70,9 +63,9 @@ def compare(name: str, splits: Sequence[Partition]) -> None:
     full, raced, shares = [], [], []
     for split in splits:
         full.append(split.score(split.search(race=False).chosen.policy))
-        found = split.search(race=True)
+        found = split.search(replies := Replies(split.dev), race=True)
         raced.append(split.score(found.chosen.policy))
-        shares.append(len(found.cells) / split.dev.grades.size)
+        shares.append(replies.served / split.dev.grades.size)
     changes = [ours.accuracy - theirs.accuracy for ours, theirs in zip(raced, full, strict=True)]
     means = " | ".join(
         f"{fmean(s.accuracy for s in scores):.1f} at {fmean(s.spend for s in scores):,.2f}"
@@ -107,11 +100,11 @@ def main() -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
     print("| Table | Cells filled | Full search | Race | Change ± standard error |\n|---|---|---|---|---|")
     for name in ("date_cot_python_gpt35", "last_letters_samples_gpt35"):
-        table = filled(Recording(list(map(_narrowed, read_records(options.folder / f"{name}.jsonl.gz")))))
+        table = filled(list(map(_narrowed, read_records(options.folder / f"{name}.jsonl.gz"))))
         compare(name, [_partition(table, seed) for seed in seeds])
-    tables = (filled(Recording(simulate(QUESTIONS + 1000, WAYS, seed))) for seed in seeds)
+    tables = (filled(simulate(QUESTIONS + 1000, WAYS, seed)) for seed in seeds)
     compare("simulated", [_partition(table, 0) for table in tables])
-    print(f"\nA provider that takes {WIDTH} calls at a time was {asyncio.run(busy_share()):.1%} busy.")
+    print(f"\nA provider that takes {WIDTH} calls at a time was {busy_share():.1%} busy.")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from manyways.optimizers.recorded.recording import Candidate, RecordedQuestion
+from manyways.evals.recorded import Candidate, RecordedQuestion
 
 _GROUPS = 4
 _WRONG_ANSWERS = 6

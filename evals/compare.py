@@ -16,14 +16,21 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter
 from manyways.data.loading import Dataset
 from manyways.evals import peers
-from manyways.evals.comparison import AUTO, SELF_CONSISTENCY, Comparison, MethodResult
+from manyways.evals.comparison import (
+    AUTO,
+    SELF_CONSISTENCY,
+    Comparison,
+    MethodResult,
+    samples_at_equal_spending,
+)
 from manyways.evals.evaluate import evaluate
+from manyways.evals.table import Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.programs.baselines.methods import METHODS, method_named
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES
 from manyways.programs.file import ProgramSpec, read_spec
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
@@ -69,6 +76,13 @@ class MethodConfig:
     def own_roles(self) -> Roles:
         """Return a copy of the roles, so that one program's model does not become another's default."""
         return self.roles.running(self.spec)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CompiledResult(MethodResult):
+    """The result of `auto`, with the compile behind it."""
+
+    compiled: "Compiled"
 
 
 async def compare(
@@ -132,9 +146,11 @@ async def run_method(
         _build_peer(config, task, dev, earlier) if config.is_peer else build(config, task, examples, dev)
     )
     set_up, spec = meter.total, reasoner.spec if isinstance(reasoner, Program) else None
-    evaluation = await evaluate(reasoner, examples, task=task, metric=config.settings.metric)
+    table = Table.of(task, examples, metric=config.settings.metric, width=reasoner.roles.width)
+    evaluation = await evaluate(reasoner, table)
     model = reasoner.roles.model().name
-    return MethodResult(config.label, config.name, model, spec, evaluation, set_up, compiled=compiled)
+    result = (config.label, config.name, model, spec, evaluation, set_up)
+    return CompiledResult(*result, compiled=compiled) if compiled else MethodResult(*result)
 
 
 def without_twins(dev: Sequence[Example], scored: Sequence[Example]) -> tuple[Example, ...]:
@@ -303,8 +319,7 @@ def _at_equal_tokens(
     if not rivals or not own.evaluation.usage.tokens:
         return None
     dearest = max(rivals, key=lambda entry: entry.evaluation.tokens_per_question)
-    per_sample = own.evaluation.usage.tokens / own.evaluation.usage.calls
-    if not (wanted := samples_bought(dearest.evaluation.tokens_per_question / per_sample)):
+    if not (wanted := samples_at_equal_spending(dearest.evaluation, own.evaluation)):
         logger.warning(
             "The tokens of %s buy fewer than the %d samples of a vote, so its rival at that price is cot.",
             dearest.label,

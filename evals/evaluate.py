@@ -1,69 +1,106 @@
-"""Run a program or a method on questions with answers, and grade it."""
+"""The one scorer: run a program or a policy on the examples of a table, and grade its answers."""
 
-import asyncio
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal, Self
-
-import dspy
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, aclosing, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any, Literal, Protocol, Self
 
 from manyways.answers import RecordType, answer_type_for
-from manyways.core.cells import Cell, Grader
 from manyways.core.concurrency import map_in_order
+from manyways.core.errors import OUTAGE, CallFailed
 from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
-from manyways.core.task import Example, Task
+from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage, total
-from manyways.evals.metrics import QuestionScore
-from manyways.programs.failures import Failures, is_lost
-from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.task.outputs import gold_grader
+from manyways.evals.metrics import class_of, given_class, gold_class
+from manyways.evals.table import Row, Table
+from manyways.programs.failures import Failures, failure_of
+from manyways.programs.policies.base import ABSTAIN, Decision, Policy, Responses, decide, replay
 
-Graders = Callable[[Task, Example], Grader]
 MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence", "call failed"]
+
+NO_DECISION = Decision(ABSTAIN, Responses(), 0)
 
 
 @dataclass(frozen=True, slots=True)
-class QuestionOutcome:
-    """One question, the decision on it, and the grades."""
+class Outcome:
+    """One example, the answer that it got, and that answer's grade and cost."""
 
     example: Example
-    decision: Decision
-    grade: float
-    """Of the answer given, from 0 to 1. A question with no answer gets 0."""
-    way_grades: Mapping[str, float]
+    answer: str | None
+    grade: float = 0.0
+    """From 0 to 1. A question with no answer gets 0."""
+    usage: Usage = field(default_factory=Usage)
+    error: CallFailed | None = None
+    """The failed call that left it without an answer."""
+    decision: Decision = NO_DECISION
+    """The replies behind the answer, if a policy chose it."""
+    way_grades: Mapping[str, float] = field(default_factory=dict)
     """Of each way that was asked and graded, whether or not its answer was chosen."""
+    gold_class: str | None = None
+    key: str | None = None
+    """The class of the answer, where the gold answer has one."""
 
     @classmethod
-    def of(
-        cls, example: Example, decision: Decision, grader: Callable[[Cell], float | None]
-    ) -> "QuestionOutcome":
-        """Grade a decision and the replies behind it. A grader returns None where it does not know."""
-        grades = {way: grader(cell) for way, cell in decision.responses.cells.items()}
-        known = {way: float(grade) for way, grade in grades.items() if grade is not None}
-        own = grader(decision.cell) if decision.cell else None
-        return cls(example, decision, float(own or 0), known)
+    def ungraded(cls, example: Example, decision: Decision) -> "Outcome":
+        """Describe a decision on a question whose gold answer is not known."""
+        answer = decision.cell.answer if decision.cell else None
+        return cls(example, answer, 0.0, decision.responses.usage, failure_of(decision), decision)
+
+    @classmethod
+    def of(cls, row: Row, decision: Decision) -> "Outcome":
+        """Grade a decision. A user's metric is run on the answer alone, not on the other ways' replies."""
+        cell, grade = decision.cell, row.grade_decision(decision)
+        grades = {way: row.known_grade(reply) for way, reply in decision.responses.cells.items()}
+        return cls(
+            row.example,
+            cell.answer if cell else None,
+            grade,
+            row.usage(decision),
+            failure_of(decision),
+            decision,
+            {way: known for way, known in grades.items() if known is not None},
+            row.gold_class,
+            cell.key if cell else None,
+        )
+
+    @classmethod
+    def of_output(cls, task: Task, example: Example, answer: str | None, grade: float, **more: Any) -> Self:
+        """Describe any module's output, which the caller has graded. `more` are the other fields."""
+        key = class_of(task, example, answer)
+        return cls(example, answer, grade, gold_class=gold_class(task, example), key=key, **more)
 
     @property
-    def score(self) -> QuestionScore:
-        return QuestionScore.of(self.example.id, self.decision, self.grade, self.way_grades)
+    def lost(self) -> bool:
+        """Whether an outage took the question, which leaves it out of every score."""
+        return self.error is not None and self.error.reason == OUTAGE
+
+    @property
+    def withheld(self) -> bool:
+        """Whether there was an answer, but too little confidence to give it."""
+        return self.answer is None and self.decision.cell is None and self.decision.best_guess is not None
+
+    @property
+    def oracle(self) -> float:
+        """The best grade of any way that was asked."""
+        return max([self.grade, *self.way_grades.values()])
 
     @property
     def cause(self) -> MissCause | None:
         """Why the grade is short of 1. A question that an outage took is no miss, and so has no cause."""
-        decision, cells = self.decision, self.decision.responses.cells
-        if is_lost(decision) or self.grade >= 1:
+        cells = self.decision.responses.cells
+        if self.lost or self.grade >= 1:
             return None
-        if decision.failed:
+        if self.error:
             return "call failed"
-        if decision.best_guess is None:
-            return "cut off" if any(cell.status == "truncated" for cell in cells.values()) else "unreadable"
-        if decision.cell is None:
+        if self.withheld:
             return "low confidence"
-        if any(grade > self.grade for grade in self.way_grades.values()):
+        if self.answer is None:
+            return "cut off" if any(cell.status == "truncated" for cell in cells.values()) else "unreadable"
+        if self.oracle > self.grade:
             return "outvoted"
         ungraded = any(
             cell.status == "answered" and way not in self.way_grades for way, cell in cells.items()
@@ -76,31 +113,26 @@ class Evaluation:
     """The outcome of every question. Those that an outage took count against coverage alone."""
 
     task: Task
-    outcomes: tuple[QuestionOutcome, ...]
+    outcomes: tuple[Outcome, ...]
     metric: str = "accuracy"
     """One of `metrics.SCORE_NAMES`."""
     labelled: bool = True
     """False for a program that was built without labels, and so claims no confidence."""
 
     @classmethod
-    def of(cls, task: Task, outcomes: Sequence[QuestionOutcome], metric: str, *, labelled: bool) -> Self:
+    def of(cls, task: Task, outcomes: Iterable[Outcome], metric: str, *, labelled: bool = True) -> Self:
         """Gather the outcomes. Where they have partial credit, an accuracy is called a mean grade."""
+        outcomes = tuple(outcomes)
         partial_credit = bool(task.fields) or any(0 < outcome.grade < 1 for outcome in outcomes)
-        return cls(
-            task, tuple(outcomes), "grade" if metric == "accuracy" and partial_credit else metric, labelled
-        )
+        return cls(task, outcomes, "grade" if metric == "accuracy" and partial_credit else metric, labelled)
 
     @cached_property
-    def scores(self) -> list[QuestionScore]:
-        return [outcome.score for outcome in self.outcomes]
-
-    @cached_property
-    def scored(self) -> list[QuestionOutcome]:
-        return [outcome for outcome in self.outcomes if not is_lost(outcome.decision)]
+    def scored(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.lost]
 
     @cached_property
     def failures(self) -> Failures:
-        return Failures.of(outcome.decision for outcome in self.outcomes)
+        return Failures.of([outcome.error for outcome in self.outcomes])
 
     @property
     def failed(self) -> int:
@@ -126,12 +158,12 @@ class Evaluation:
     @property
     def oracle(self) -> Estimate:
         """The mean of each question's best grade among the ways that were asked."""
-        return mean_grade([outcome.score.oracle for outcome in self.scored])
+        return mean_grade([outcome.oracle for outcome in self.scored])
 
     @cached_property
     def precision(self) -> Estimate:
         """The mean grade of the answers that were given."""
-        return mean_grade([outcome.grade for outcome in self.scored if outcome.decision.cell])
+        return mean_grade([outcome.grade for outcome in self.scored if outcome.answer is not None])
 
     @property
     def abstained(self) -> int:
@@ -152,13 +184,9 @@ class Evaluation:
 
         An answer that is accepted counts as the gold class, even where a question has several.
         """
-        gold, given = list[str](), list[str | None]()
-        for outcome in self.scored:
-            example, cell = outcome.example, outcome.decision.cell
-            key = answer_type_for(self.task, example.question).key
-            gold.append(key(example.answer or "") or example.answer or "")
-            given.append(gold[-1] if outcome.grade >= 1 else key(cell.answer or "") if cell else None)
-        return gold, given
+        labelled = [outcome for outcome in self.scored if outcome.gold_class is not None]
+        given = [given_class(outcome.gold_class, outcome.key, outcome.grade) for outcome in labelled]
+        return [str(outcome.gold_class) for outcome in labelled], given
 
     @property
     def has_classes(self) -> bool:
@@ -166,12 +194,12 @@ class Evaluation:
         has_gold = all(outcome.example.accepted for outcome in self.outcomes)
         return has_gold and (self.task.answer_type == "label" or self.metric == "macro-f1")
 
-    def field_grades(self, outcome: QuestionOutcome) -> Mapping[str, float]:
+    def field_grades(self, outcome: Outcome) -> Mapping[str, float]:
         """Grade each field of a record. Any other answer has none."""
-        kind, cell = answer_type_for(self.task), outcome.decision.cell
+        kind = answer_type_for(self.task)
         if not (isinstance(kind, RecordType) and outcome.example.accepted):
             return {}
-        return kind.grades(cell.answer if cell else None, outcome.example.accepted, self.metric)
+        return kind.grades(outcome.answer, outcome.example.accepted, self.metric)
 
     @cached_property
     def fields(self) -> dict[str, Estimate]:
@@ -181,7 +209,7 @@ class Evaluation:
 
     @cached_property
     def usage(self) -> Usage:
-        return total(outcome.decision.responses.usage for outcome in self.scored)
+        return total(outcome.usage for outcome in self.scored)
 
     @property
     def calls_per_question(self) -> float:
@@ -196,49 +224,96 @@ class Evaluation:
         """In dollars, stored replies included. None if a model has no price."""
         return None if self.usage.cost is None or not self.scored else self.usage.cost / len(self.scored)
 
-    def subset(self, places: Sequence[int]) -> "Evaluation":
+    def subset(self, places: Iterable[int]) -> "Evaluation":
         """Return the evaluation of the questions at these places."""
         return replace(self, outcomes=tuple(self.outcomes[place] for place in places))
 
     def gain_over(self, other: "Evaluation") -> PairedGain | None:
-        """Test the difference in score, on the questions that an outage took from neither."""
-        pairs = enumerate(zip(self.outcomes, other.outcomes, strict=True))
-        both = [place for place, (a, b) in pairs if not (is_lost(a.decision) or is_lost(b.decision))]
-        if self is other or not both:
+        """Test the difference in score, on the questions that both have and an outage took from neither."""
+        ids, other_ids = ([outcome.example.id for outcome in each.outcomes] for each in (self, other))
+        # A user's ids may repeat, so the same questions are paired by their place.
+        by_id = dict(zip(other_ids, other.outcomes, strict=True))
+        partners = other.outcomes if ids == other_ids else map(by_id.get, ids)
+        pairs = [(a, b) for a, b in zip(self.outcomes, partners, strict=True) if b and not (a.lost or b.lost)]
+        if self is other or not pairs:
             return None
-        ours, theirs = self.subset(both), other.subset(both)
+        ours, theirs = (replace(self, outcomes=side) for side in zip(*pairs, strict=True))
         if self.metric == "macro-f1":
             return macro_f1_gain(*ours.classes, theirs.classes[1])
         return paired_gain(*([outcome.grade for outcome in each.outcomes] for each in (ours, theirs)))
 
+    def at_precision(self, level: float) -> "Evaluation":
+        """Withhold the least confident answers, as few as it takes for the rest to reach a precision."""
+        given = sorted((each for each in self.scored if each.answer is not None), key=_sureness, reverse=True)
+        threshold, count, right = math.inf, 0, 0.0
+        for sureness, equals in groupby(given, key=_sureness):
+            grades = [outcome.grade for outcome in equals]
+            count, right = count + len(grades), right + sum(grades)
+            if round(right / count - level, 9) >= 0:
+                threshold = sureness
 
-async def evaluate(
-    reasoner: Reasoner,
-    examples: Sequence[Example],
-    *,
-    task: Task | None = None,
-    metric: str = "accuracy",
-    graders: Graders | None = None,
-) -> Evaluation:
-    """Answer the examples concurrently. The reasoner sees each question alone, never its answer.
+        def held(outcome: Outcome) -> Outcome:
+            if _sureness(outcome) >= threshold:
+                return outcome
+            decision = outcome.decision.abstain_below(math.inf)
+            return replace(outcome, answer=None, key=None, grade=0.0, decision=decision)
+
+        return replace(self, outcomes=tuple(map(held, self.outcomes)))
+
+
+def _sureness(outcome: Outcome) -> float:
+    """Return a vote's agreeing share or, for a lone reply, the chance that the model itself gives it."""
+    decision = outcome.decision
+    if (cell := decision.cell) is None or len(decision.responses.cells) > 1:
+        return decision.pick.confidence
+    return (cell.confidence or 0.0) if cell.logprob is None else math.exp(min(cell.logprob, 0.0))
+
+
+class Answerer(Protocol):
+    """What answers a question with calls of its own, as a `Program` does."""
+
+    @property
+    def labelled(self) -> bool: ...
+
+    async def solve(self, question: Question) -> Decision: ...
+
+
+async def evaluate(program: Answerer | Policy, table: Table, *, min_confidence: float = 0.0) -> Evaluation:
+    """Answer the table's questions concurrently, and grade the answers. No gold answer reaches `program`.
 
     Args:
-        task: The task whose answer type grades, if not the reasoner's own. Rivals are graded by one.
-        graders: A user's own metric, in place of comparing with the gold answers.
+        program: A policy, which reads the table's cells and fills those that it needs. Or a whole program,
+            whose every reply is then graded, so that a miss has a cause.
+        min_confidence: Below this, an answer is withheld.
     """
-    grading, outcomes = task or reasoner.task, list[QuestionOutcome]()
 
-    async def answer(example: Example) -> tuple[Example, Decision]:
-        return example, await reasoner.solve(example.question)
+    async def answer(row: Row) -> tuple[Row, Decision]:
+        asking = decide(program, row) if isinstance(program, Policy) else program.solve(row.example.question)
+        return row, (await asking).abstain_below(min_confidence)
 
-    async def grade(example: Example, decision: Decision) -> QuestionOutcome:
-        if graders is None:
-            return QuestionOutcome.of(example, decision, gold_grader(grading, example, metric))
-        # A user's metric may be slow, or call a model through this very event loop.
-        return await asyncio.to_thread(QuestionOutcome.of, example, decision, graders(grading, example))
+    def grade(row: Row, decision: Decision) -> Outcome:
+        for cell in () if isinstance(program, Policy) else decision.responses.cells.values():
+            row.grade(cell)
+        return Outcome.of(row, decision)
 
-    with dspy.context(trace=None):
-        async with aclosing(map_in_order(answer, examples, width=reasoner.roles.width)) as answered:
-            async for example, decision in answered:
-                outcomes.append(await grade(example, decision))
-    return Evaluation.of(grading, outcomes, metric, labelled=reasoner.labelled)
+    outcomes = []
+    with nullcontext() if isinstance(program, Policy) else _untraced():
+        async with aclosing(map_in_order(answer, table.rows, width=table.width)) as answered:
+            async for row, decision in answered:
+                outcomes.append(await table.grading(row, partial(grade, row, decision)))
+    labelled = isinstance(program, Policy) or program.labelled
+    return Evaluation.of(table.task, outcomes, table.metric, labelled=labelled)
+
+
+def replayed(policy: Policy, block: Table) -> Evaluation:
+    """Evaluate a policy on a `Table.block`, which takes no call and no event loop."""
+    outcomes = (Outcome.of(row, replay(policy, row.responses)) for row in block.rows)
+    return Evaluation.of(block.task, outcomes, block.metric)
+
+
+def _untraced() -> AbstractContextManager[object]:
+    """Keep DSPy from holding on to every call. It is imported here, since `tune` does without it."""
+    import dspy
+
+    context: AbstractContextManager[object] = dspy.context(trace=None)
+    return context

@@ -1,13 +1,14 @@
-"""Figures over graded questions: the mean grade, the paired gain, and each class's precision and recall."""
+"""The built-in metrics: how an answer is graded, what each score is called, and the figures by class."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from functools import partial
 
-from manyways.core.intervals import Estimate, PairedGain, f1_by_class, mean_grade, paired_gain
-from manyways.programs.failures import is_lost
-from manyways.programs.policies.base import Decision
+from manyways.answers import RecordType, answer_type_for
+from manyways.core.cells import Cell, Grader
+from manyways.core.intervals import f1_by_class
+from manyways.core.task import Example, Task
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
@@ -19,70 +20,46 @@ SCORE_NAMES = {
 """What each metric's score is called. `grade` is any other metric that gives partial credit."""
 
 
-@dataclass(frozen=True, slots=True)
-class QuestionScore:
-    """One question's grade and spending. It holds no text, so a study can publish it."""
+def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grader:
+    """Return the grader of cells against the accepted answers. The metric "f1" gives partial credit."""
+    grades: dict[str, float] = {}
 
-    id: str
-    grade: float | None
-    """From 0 to 1. None when an outage took the question, which leaves it out of every figure."""
-    calls: int
-    tokens: int
-    oracle: float
-    """The best grade of any way that was asked."""
-    cost: float | None = None
+    def grade(cell: Cell) -> float:
+        if cell.key is None or cell.answer is None:
+            return 0.0
+        if cell.answer not in grades:
+            answer_type = answer_type_for(task, example.question)
+            grades[cell.answer] = answer_type.grade(cell.answer, example.accepted, metric)
+        return grades[cell.answer]
 
-    @classmethod
-    def of(
-        cls, id: str, decision: Decision, grade: float, way_grades: Mapping[str, float]
-    ) -> "QuestionScore":
-        """Score a decision, given its own grade and that of each way's answer."""
-        usage = decision.responses.usage
-        oracle = max([grade, *(way_grades.get(way, 0) for way in decision.responses.cells)])
-        return cls(id, None if is_lost(decision) else grade, usage.calls, usage.tokens, oracle, usage.cost)
+    return grade
 
 
-Scores = Sequence[QuestionScore]
+def field_graders(task: Task, example: Example, metric: str = "accuracy") -> dict[str, Grader]:
+    """Return a grader for each field of a record, which takes that field's cell. Other answers have none."""
+    if not (task.fields and isinstance(record := answer_type_for(task), RecordType)):
+        return {}
+
+    def grade(name: str, cell: Cell) -> float:
+        accepted = [gold for text in example.accepted if (gold := record.split(text)[name]) is not None]
+        return record.fields[name].grade(cell.answer, accepted, metric)
+
+    return {field.name: partial(grade, field.name) for field in task.fields}
 
 
-def scored(scores: Scores) -> list[QuestionScore]:
-    """Drop the questions that an outage took."""
-    return [score for score in scores if score.grade is not None]
+def class_of(task: Task, example: Example, answer: str | None) -> str | None:
+    """Return the class that an answer names, or None if it names none or the task has no classes."""
+    return answer_type_for(task, example.question).key(answer) if answer and task.has_classes else None
 
 
-def mean(values: Iterable[float]) -> float | None:
-    """Return the mean, or None of no values."""
-    counted = list(values)
-    return fmean(counted) if counted else None
+def gold_class(task: Task, example: Example) -> str | None:
+    """Return the class of the gold answer. One that is not among the task's labels is a class of its own."""
+    return (class_of(task, example, example.answer) or example.answer) if task.has_classes else None
 
 
-def accuracy(scores: Scores) -> Estimate | None:
-    """Return the mean grade, or None if no question was scored."""
-    grades = [score.grade for score in scores if score.grade is not None]
-    return mean_grade(grades) if grades else None
-
-
-def oracle(scores: Scores) -> Estimate | None:
-    """Return the mean grade that a perfect choice among the ways asked would have reached."""
-    grades = [score.oracle for score in scored(scores)]
-    return mean_grade(grades) if grades else None
-
-
-def cost_per_question(scores: Scores) -> float | None:
-    """Return the mean cost in dollars, or None if a model has no price."""
-    costs = [score.cost for score in scored(scores)]
-    return None if None in costs else mean(cost or 0.0 for cost in costs)
-
-
-def gain(ours: Scores, theirs: Scores) -> PairedGain | None:
-    """Test the difference on the questions that both have scored, paired by id."""
-    other = {score.id: score.grade for score in theirs if score.grade is not None}
-    pairs = [
-        (score.grade, other[score.id]) for score in ours if score.grade is not None and score.id in other
-    ]
-    if ours is theirs or not pairs:
-        return None
-    return paired_gain([grade for grade, _ in pairs], [grade for _, grade in pairs])
+def given_class(gold: str | None, key: str | None, grade: float) -> str | None:
+    """Return the class that an answer counts as: the gold one if it is accepted, and else its own `key`."""
+    return gold if grade >= 1 else key
 
 
 def price_ratio(costs: Sequence[float | None], tokens: Sequence[float]) -> tuple[float, str]:

@@ -16,13 +16,13 @@ import dspy
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter, Usage
+from manyways.evals.metrics import gold_grader
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import prompt_inputs
-from manyways.programs.task.outputs import gold_grader
 from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)

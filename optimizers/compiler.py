@@ -2,34 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain, pairwise
 
 import dspy
 
-from manyways.core.cells import GradedRow, Row
 from manyways.core.errors import CapReached
 from manyways.core.task import Example
-from manyways.core.twins import twin_key
 from manyways.core.usage import Meter, Usage, fallback_note
-from manyways.optimizers.check import check
+from manyways.evals.comparison import Comparison
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.table import Table
 from manyways.optimizers.configuration import CompileConfig
+from manyways.optimizers.evidence import run_test
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.proposers import propose_in_rounds
 from manyways.optimizers.proposers.base import TeachingSet
-from manyways.optimizers.racing.prefetch import prefetch
-from manyways.optimizers.search import first_rows, fit
+from manyways.optimizers.search import first_questions, fit
 from manyways.optimizers.split import Split
 from manyways.programs.baselines.methods import method_named
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.lm.roles import recorded_models
 from manyways.programs.program import Program
-from manyways.programs.task.outputs import gold_grader, graded_row
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Way
-from manyways.programs.ways.row import LiveRow
 
 LABELLING, PROPOSING = "Asking the reference", "Proposing ways"
-SEARCHING, CHECKING = "Filling the table", "Checking on unseen questions"
+SEARCHING, TESTING = "Filling the table", "Testing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,19 +38,28 @@ class Compiled:
     spec: ProgramSpec
     split: Split
     fit: Fit | None = None
-    dev_rows: Sequence[GradedRow] = ()
-    unseen_rows: Sequence[GradedRow] = ()
+    dev: Table | None = None
+    test: Table | None = None
+    comparison: Comparison | None = None
+    """The program and then its baselines, on the test set."""
     stopped: CapReached | None = None
     """The cap that ended the compile early. The program is then the best that the paid cells support."""
     replies: Usage = field(default_factory=Usage)
     """All that the compile rests on, stored or new."""
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """The program's outcome on each test question. There are none if it was not tested."""
+        entries = self.comparison.entries if self.comparison else ()
+        tested = entries[0].evaluation if entries else Evaluation(self.spec.task, ())
+        return replace(tested, labelled=self.spec.labelled)
 
 
 class Compiler(CompileConfig):
     """Compiles examples into a program."""
 
     async def compile(self, split: Split) -> Compiled:
-        """Propose ways, fill the table and search it, then check the choice on unseen questions."""
+        """Propose ways, fill the table and search it, then test the choice."""
         split = self.prepare(split)
         meter = self.roles.meter = self.roles.meter or Meter()
         self.notes += self.start_from.notes_on_ways if self.start_from else []
@@ -59,16 +67,15 @@ class Compiler(CompileConfig):
         try:
             with dspy.context(trace=None):
                 split = await self._label(split)
-                table = Panel(self.task, self.baselines, self.judge, self.roles)
-                dev, unseen = self._rows(table, split.dev), self._rows(table, split.unseen)
-                async with prefetch(self.roles.engine, self._certain_cells(dev, unseen)):
-                    if self.unfitted:
-                        compiled = await self._build(self.unfitted, split, table)
-                    else:
-                        ways, cap = await self._propose(split, table, dev)
-                        compiled = await self._search(ways, split, dev, cap)
-                    if unseen and not compiled.stopped:
-                        compiled = await self._check(compiled, unseen)
+                panel = Panel(self.task, self.baselines, self.judge, self.roles)
+                dev, training, test = self._tables(panel, split.dev, split.training, split.unseen)
+                if self.unfitted:
+                    compiled = await self._build(self.unfitted, split, panel)
+                else:
+                    ways, cap = await self._propose(split, panel, dev, training)
+                    compiled = await self._search(ways, split, dev, cap)
+                if test.rows and not compiled.stopped:
+                    compiled = await self._test(compiled, test)
         except CapReached as cap:
             compiled = replace(compiled, stopped=cap)
         return replace(
@@ -83,18 +90,17 @@ class Compiler(CompileConfig):
         return split
 
     async def _propose(
-        self, split: Split, table: Panel, dev: Sequence[GradedRow]
+        self, split: Split, panel: Panel, dev: Table, training: Table
     ) -> tuple[Sequence[Way], CapReached | None]:
         """Return the ways, and any cap that came before the last round of them."""
         if self.start_from:
-            table.add(self.start_from.ways)
+            panel.add(self.start_from.ways)
             return self.start_from.ways, None
         self.on_stage(PROPOSING)
-        training = list(zip(split.training, self._rows(table, split.training), strict=True))
         teaching = TeachingSet(
             split.for_teacher,
-            table.add,
-            first_rows(dev, self.settings),
+            panel.add,
+            first_questions(dev, self.settings),
             training,
             notes=self.notes,
             on_proposed=self.on_proposed,
@@ -102,7 +108,7 @@ class Compiler(CompileConfig):
         ways: list[Way] = []
         try:
             async for so_far in propose_in_rounds(self.proposers, teaching):
-                table.add(so_far)
+                panel.add(so_far)
                 ways = so_far
         except CapReached as cap:
             if not ways:
@@ -111,10 +117,11 @@ class Compiler(CompileConfig):
         return ways, None
 
     async def _search(
-        self, ways: Sequence[Way], split: Split, dev: Sequence[GradedRow], cap: CapReached | None
+        self, ways: Sequence[Way], split: Split, dev: Table, cap: CapReached | None
     ) -> Compiled:
         self.on_stage(SEARCHING)
-        found = await fit([w.tags for w in ways], dev, self.settings, width=self.roles.engine.concurrency)
+        dev = dev.with_ways(way.tags for way in ways)
+        found = await fit(dev, self.settings)
         self.on_fit(found)
         spec = ProgramSpec(
             method=self.settings.method,
@@ -129,28 +136,27 @@ class Compiler(CompileConfig):
         )
         return Compiled(self._stamped(spec, split, found), split, found, dev, stopped=cap or found.stopped)
 
-    async def _check(self, compiled: Compiled, rows: Sequence[GradedRow]) -> Compiled:
-        self.on_stage(CHECKING)
+    async def _test(self, compiled: Compiled, test: Table) -> Compiled:
+        self.on_stage(TESTING)
         spec, (cot, *samples) = compiled.spec, (way.name for way in self.baselines)
         has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
-        evidence = await check(
+        comparison, evidence = await run_test(
             spec.policy,
-            rows,
+            test,
+            self.settings,
             cot=cot,
             samples=samples,
-            width=self.roles.width,
             baselines=self.settings.baselines,
             best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
-            unit=self.settings.unit,
             metric=spec.metric,
             min_confidence=spec.min_confidence,
-            targets=self.settings,
+            model=spec.model or "",
         )
         unmet = (*spec.unmet, *evidence.refuted)
-        checked = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
-        return replace(compiled, spec=checked, unseen_rows=rows)
+        tested = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
+        return replace(compiled, spec=tested, test=test, comparison=comparison)
 
-    async def _build(self, method: str, split: Split, table: Panel) -> Compiled:
+    async def _build(self, method: str, split: Split, panel: Panel) -> Compiled:
         """Take the place of proposing and searching, where there is nothing to fit or no label to fit on."""
         if self.start_from:
             spec = self.start_from.model_copy(update={"task": self.task, "notes": tuple(self.notes)})
@@ -166,31 +172,21 @@ class Compiler(CompileConfig):
             assert isinstance(built, Program)
             ways = tuple(way.model_copy(update={"demos": way.demos or self.demos}) for way in built.spec.ways)
             spec = built.spec.model_copy(update={"ways": ways, "notes": (*self.notes, *built.spec.notes)})
-        table.add(spec.ways)
+        panel.add(spec.ways)
         return Compiled(self._stamped(spec, split), split)
 
-    def _rows(self, table: Panel, examples: Sequence[Example]) -> list[GradedRow]:
-        task, metric = self.task, self.settings.metric
-        graders = (self.grader(task, e) if self.grader else gold_grader(task, e, metric) for e in examples)
-        return [
-            replace(
-                graded_row(task, example, LiveRow(table, example.question), grade, metric),
-                twin_key=twin_key(example.question),
-                spending=self.spending(task, example) if self.spending else None,
-            )
-            for example, grade in zip(examples, graders, strict=True)
-        ]
-
-    def _certain_cells(self, dev: Sequence[GradedRow], unseen: Sequence[GradedRow]) -> list[tuple[Row, str]]:
-        """List the cells that are sure to be needed: chain of thought, on dev and as the check's rival."""
-        if self.unfitted:  # it may yet be refused, and nothing should have been paid for by then
-            return []
-        racing = self.settings.method == "auto" and not self.start_from
-        cot = self.baselines[0].name
-        return [
-            *((row.row, "cot") for row in dev if racing),
-            *((row.row, cot) for row in unseen if self.settings.baselines),
-        ]
+    def _tables(self, panel: Panel, *parts: Sequence[Example]) -> list[Table]:
+        """Return a view of one table for each part, so that a user's metric never runs twice at once."""
+        table = Table.of(
+            self.task,
+            chain(*parts),
+            panel,
+            metric=self.settings.metric,
+            graders=self.grader,
+            spending=self.spending,
+            width=self.roles.width,
+        )
+        return [table.take(range(*ends)) for ends in pairwise(accumulate(map(len, parts), initial=0))]
 
     def _stamped(self, spec: ProgramSpec, split: Split, found: Fit | None = None) -> ProgramSpec:
         """Record this compile's models, metric and targets in the program, and drop any older evidence."""
@@ -227,6 +223,6 @@ def _with_fallbacks(spec: ProgramSpec, replies: Usage) -> ProgramSpec:
         return spec
     changes: dict[str, object] = {"notes": (*spec.notes, note)}
     if replies.outages and spec.targets.is_gate:
-        void = {"sound": False, "refuted": (), "verdict": "The check gave no result: a model was down."}
+        void = {"sound": False, "refuted": (), "verdict": "No verdict: a model was down."}
         changes |= {"unmet": (), "evidence": spec.evidence and spec.evidence.model_copy(update=void)}
     return spec.model_copy(update=changes)

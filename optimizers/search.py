@@ -9,71 +9,65 @@ from typing import NamedTuple
 from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
 
-from manyways.core.cells import GradedRow, Tags
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.cells import Tags
+from manyways.core.errors import CapReached, InputError, ManywaysError
+from manyways.evals.table import Table
 from manyways.optimizers.fitting.results import Fit, SizeDepthGrid
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.fitting.space import TrialParams, allowed_ways, format_counts, group_of
 from manyways.optimizers.fitting.storage import open_storage, store_study
-from manyways.optimizers.fitting.table import Table
 from manyways.optimizers.fitting.validation import CrossValidation, TrialResult
 from manyways.optimizers.objective import Objective, optimize
-from manyways.optimizers.racing.filling import PartialTable
 from manyways.optimizers.racing.judging import try_judge
 from manyways.optimizers.racing.race import RaceSchedule, questions_before_cut, race
 from manyways.optimizers.select import pareto_front, select, threshold_for
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
 
-__all__ = ["Calls", "SearchSettings", "first_rows", "fit", "most_calls"]
+__all__ = ["Calls", "SearchSettings", "first_questions", "fit", "most_calls"]
 
 # Unless the user lists sizes, the grid has these and the largest.
 _GRID_SIZES = (*range(9), 10, 12, 16, 20, 24, 32)
 
 
-async def fit(
-    ways: Sequence[Tags],
-    rows: Sequence[GradedRow],
-    settings: SearchSettings,
-    *,
-    width: int,
-    sampler: BaseSampler | None = None,
-) -> Fit:
-    """Fill the cells that are needed, `width` at a time, and search. At a cap, use what was paid for."""
-    if not rows:
+async def fit(table: Table, settings: SearchSettings, *, sampler: BaseSampler | None = None) -> Fit:
+    """Fill the cells that are needed, and search. If the budget runs out, use what was paid for."""
+    if not table.rows:
         raise InputError("There is no question to fit on. Give at least one with its answer.")
-    if (by_class := settings.metric == "macro-f1") and any(row.gold_class is None for row in rows):
+    if settings.metric == "macro-f1" and any(row.gold_class is None for row in table.rows):
         raise InputError("The metric macro-f1 needs a class as each answer. Use the answer type label.")
-    entrants = allowed_ways(ways, settings)
+    entrants = allowed_ways(table.ways, settings)
     storage = open_storage(settings.storage)
-    rows = _shuffled(rows, settings)
+    table = replace(_shuffled(table, settings), ways=tuple(entrants), metric=settings.metric)
 
-    async with PartialTable(rows, width=width, rate_all=_rates_all(settings), by_class=by_class) as paid:
-        finishers = await race(paid, entrants, settings)
-        questions, usable, notes = _largest_block(paid, finishers, settings)
-        table, rated = await paid.table(questions, usable), None
-        if questions and _tries_judge(settings) and not paid.stopped:
-            rated, note = await try_judge(paid, questions, table, every_reply=not settings.race)
+    finishers, stopped = await race(table, settings, rated=_rates_all(settings))
+    table, notes = _largest_block(table.with_ways(finishers), settings, stopped=stopped is not None)
+    rated = None
+    try:
+        await table.grade()
+        if table.rows and _tries_judge(settings) and not stopped:
+            rated, note = await try_judge(table, every_reply=not settings.race)
             notes += [note] if note else []
+    except CapReached as error:
+        stopped = stopped or error
 
-    if table.rows:
-        judge = rated is not None or _rates_all(settings)
-        found = await _search(rated or table, entrants, settings, storage, sampler, judge=judge)
+    judge = rated is not None or _rates_all(settings)
+    if (block := rated or table.block(rated=judge)).rows:
+        found = await _search(block, entrants, settings, storage, sampler, judge=judge)
     else:
         found = _unmeasured(entrants[0])
-    cells = {(rows[question].id, way): cell for (question, way), cell in sorted(paid.cells.items())}
-    ratings = {(rows[question].id, way): rating for (question, way), rating in paid.ratings.items()}
-    return replace(found, stopped=paid.stopped, notes=(*notes, *found.notes), cells=cells, ratings=ratings)
+    return replace(found, stopped=stopped, notes=(*notes, *found.notes))
 
 
-def first_rows(rows: Sequence[GradedRow], settings: SearchSettings) -> list[GradedRow]:
-    """Return the rows that `fit` asks of every way, so that asking them beforehand costs nothing more."""
-    return _shuffled(rows, settings)[: max(1, questions_before_cut(0, len(rows)))]
+def first_questions(table: Table, settings: SearchSettings) -> Table:
+    """Return the questions that `fit` asks of every way, so that asking them early costs nothing more."""
+    count = max(1, questions_before_cut(0, len(table.rows)))
+    return _shuffled(table, settings).take(range(min(count, len(table.rows))))
 
 
-def _shuffled(rows: Sequence[GradedRow], settings: SearchSettings) -> list[GradedRow]:
+def _shuffled(table: Table, settings: SearchSettings) -> Table:
     """Shuffle, since files are often sorted by topic or difficulty and the race goes by the first rows."""
-    return random.Random(settings.seed).sample(rows, len(rows))
+    return table.take(random.Random(settings.seed).sample(range(len(table.rows)), len(table.rows)))
 
 
 class Calls(NamedTuple):
@@ -185,38 +179,37 @@ def _tries_judge(settings: SearchSettings) -> bool:
     return settings.judge and settings.pinned_selector in (None, "sequential")
 
 
-def _largest_block(
-    paid: PartialTable, ways: list[Tags], settings: SearchSettings
-) -> tuple[list[int], list[Tags], list[str]]:
-    """Return the largest paid block of questions by ways that meets the pins, and notes on what it lacks."""
+def _largest_block(table: Table, settings: SearchSettings, *, stopped: bool) -> tuple[Table, list[str]]:
+    """Return the largest paid view of questions by ways that meets the pins, and notes on what it lacks."""
+    ways = table.ways
     blocks = [
-        (paid.complete(range(len(paid.rows)), ways[:count]), ways[:count])
-        for count in (range(1, len(ways) + 1) if paid.stopped else [len(ways)])
+        (table.with_ways(ways[:count]).complete(rated=_rates_all(settings)), ways[:count])
+        for count in (range(1, len(ways) + 1) if stopped else [len(ways)])
         if _meets_pins(ways[:count], settings)
     ]
     questions, ways = max(blocks, key=lambda block: len(block[0]) * len(block[1]))
     notes = []
-    if paid.stopped and questions:
+    if stopped and questions:
         notes.append(
             f"A cap was reached, so the search had only {len(questions)} questions by {len(ways)} ways."
         )
-    elif 0 < len(questions) < len(paid.rows):
+    elif 0 < len(questions) < len(table.rows):
         notes.append(
-            f"The race spent its budget on {len(questions)} of the {len(paid.rows)} dev questions. "
+            f"The race spent its budget on {len(questions)} of the {len(table.rows)} dev questions. "
             "To fill the whole table, set race=false."
         )
 
-    failures = {way: sum(paid.cells[q, way.name].status == "failed" for q in questions) for way in ways}
-    if questions and min(failures.values()) == len(questions) and not paid.stopped:
+    failures = {way: sum(table.rows[q].cells[way.name].status == "failed" for q in questions) for way in ways}
+    if questions and min(failures.values()) == len(questions) and not stopped:
         raise ManywaysError(
             "Every call failed, so there is nothing to search. Check the model's context length."
         )
-    sound = [way for way in ways if failures[way] <= len(questions) / 2]
+    sound = tuple(way for way in ways if failures[way] <= len(questions) / 2)
     if len(sound) < len(ways) and _meets_pins(sound, settings):
         names = ", ".join(way.name for way in ways if way not in sound)
         notes.append(f"Left out of the search, because most of their calls failed: {names}.")
         ways = sound
-    return questions, ways, notes
+    return table.take(questions).with_ways(ways), notes
 
 
 def _meets_pins(ways: Sequence[Tags], settings: SearchSettings) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 import optuna
 
 from manyways.core.display import money
+from manyways.optimizers.fitting.logit import Floats
 from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.table import Floats
 from manyways.optimizers.fitting.validation import TrialResult
 
 # The best of many trials looks better than it is, so it must beat the shortlist, and keep within a budget,

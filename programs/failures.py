@@ -5,21 +5,29 @@ or gets an empty reply), the program cannot answer it, and it scores 0. If the s
 out, it is lost to an outage: that says nothing of the program, so it is left out of the score.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from manyways.core.cells import Cell
-from manyways.core.errors import OUTAGE, ModelError
+from manyways.core.errors import OUTAGE, CallFailed, ModelError
 from manyways.programs.policies.base import Decision
 
 _MOST_LOST = 0.05
 """The share of the questions that an outage may take before the rest are no fair sample."""
 
 
+def failure_of(decision: Decision) -> CallFailed | None:
+    """Return the failed call that left a question without an answer, an outage's if there was one."""
+    if not decision.failed:
+        return None
+    failed = (cell for cell in decision.responses.cells.values() if cell.status == "failed")
+    cell = min(failed, key=lambda cell: cell.reason != OUTAGE)
+    return CallFailed(cell.text, cell.reason)
+
+
 def is_lost(decision: Decision) -> bool:
     """Return whether an outage left the question without an answer."""
-    return decision.failed and any(cell.reason == OUTAGE for cell in _failed_cells(decision))
+    return (error := failure_of(decision)) is not None and error.reason == OUTAGE
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +42,11 @@ class Failures:
     """The error of one failed call, an outage's if there was one."""
 
     @classmethod
-    def of(cls, decisions: Iterable[Decision]) -> Self:
-        """Count the failures among these decisions."""
-        decisions = list(decisions)
-        failed = [decision for decision in decisions if decision.failed]
-        cells = [cell for decision in failed for cell in _failed_cells(decision)]
-        shown = min(cells, key=lambda cell: cell.reason != OUTAGE).text if cells else ""
-        return cls(len(decisions), len(failed), sum(map(is_lost, failed)), shown)
+    def of(cls, errors: Sequence[CallFailed | None]) -> Self:
+        """Count the failures, given the error of each question or None."""
+        failed = [error for error in errors if error]
+        lost = [error for error in failed if error.reason == OUTAGE]
+        return cls(len(errors), len(failed), len(lost), str((lost or failed)[0]) if failed else "")
 
     def __str__(self) -> str:
         if self.failed == self.questions:
@@ -87,7 +93,3 @@ def check_side_by_side(entries: Mapping[str, Failures]) -> None:
     for label, failures in entries.items():
         if mostly or failures.is_outage():
             failures.check(label)
-
-
-def _failed_cells(decision: Decision) -> list[Cell]:
-    return [cell for cell in decision.responses.cells.values() if cell.status == "failed"]

@@ -22,9 +22,6 @@ from manyways.programs.ways.prompt import STAND_IN, Way
 
 logger = logging.getLogger(__name__)
 
-PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
-BEST_MODEL = "best-model"
-
 
 class Measured(FrozenModel):
     """One method's figures. Tokens, calls and cost are means per question."""
@@ -40,8 +37,6 @@ class Measured(FrozenModel):
     """The share of the questions that it answered."""
     precision: Estimate | None = None
     """The accuracy on those alone."""
-    outcomes: dict[str, float] = Field(default_factory=dict, exclude=True, repr=False)
-    """The grade on each question that no outage took, by id. A rival's is that with no abstaining."""
 
 
 class Evidence(FrozenModel):

@@ -23,8 +23,8 @@ from manyways.programs.task.inputs import example_text
 from manyways.programs.teaching import vetting
 from manyways.programs.teaching.formats import ReasoningFormat, library_formats, runnable, suits
 from manyways.programs.teaching.method import PaperMethod
+from manyways.programs.ways.panel import PanelRow
 from manyways.programs.ways.prompt import Way
-from manyways.programs.ways.row import LiveRow
 from manyways.signatures.compact import FormatOfEachCategory
 from manyways.signatures.generate_formats import FormatCategory
 from manyways.signatures.rewrite_instruction import unrewritten
@@ -57,7 +57,7 @@ class FormatAdapter(PaperMethod):
         if self.program is None:  # once per task
             formats = run(self.generate(self.examples, self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
-        row = LiveRow(self.program.panel, question)
+        row = PanelRow(self.program.panel, question)
         run(answer(row))  # 3.2 answer generation
         scored = run(score(row))  # 3.3 answer scoring
         selected = select(row.ways, [scored])  # 3.4 answer selection
@@ -70,7 +70,7 @@ class FormatAdapter(PaperMethod):
         The program keeps the unselected formats too, for a later refit on labels.
         """
         every_format = self.voting(await self.propose(questions, self.options.formats or 1)).table
-        rows = (LiveRow(every_format, question) for question in questions)
+        rows = (PanelRow(every_format, question) for question in questions)
         scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
         selected = select(list(every_format.ways), scored, size)
         return self.voting(list(every_format.ways.values()), selected)
@@ -166,15 +166,16 @@ class FormatAdapter(PaperMethod):
         return format_.as_way(self.task, unrewritten(definition, str(format_)), demos)
 
 
-async def answer(row: LiveRow) -> None:
+async def answer(row: PanelRow) -> None:
     """Answer the row's question in every format."""
-    await gather(map(row.cell, row.ways))
+    await gather(row.cell(way) for way in row.ways if way not in row.cells)
 
 
-async def score(row: LiveRow) -> Responses:
+async def score(row: PanelRow) -> Responses:
     """Have the judge score the answer in every format, asking first for any that the row lacks."""
-    await gather(map(row.rating, row.ways))
-    return Responses({way: row.cells[way] for way in row.ways}, row.ratings)
+    await answer(row)
+    ratings = dict(zip(row.ways, await gather(map(row.rating, row.ways)), strict=True))
+    return Responses({way: row.cells[way] for way in row.ways}, ratings)
 
 
 def select(ways: Sequence[str], questions: Sequence[Responses], size: int | None = None) -> list[str]:

@@ -1,16 +1,14 @@
 """The page of a compile, and the shorter one that its program file alone supports."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from manyways.core.cells import GradedRow
-from manyways.core.task import Example
 from manyways.core.text import counted
+from manyways.evals.evaluate import Evaluation, Outcome
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
 from manyways.evals.report.file import BRIEF, subject_of
-from manyways.evals.report.grades import decision_on, recall, seen_in, unseen_evaluation
-from manyways.evals.report.headline import RIVALS, headline
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
@@ -22,9 +20,12 @@ from manyways.evals.report.search_charts import (
     metric_of,
 )
 from manyways.evals.report.wording import name_of
+from manyways.evals.table import Row, Table
+from manyways.evals.verdict import BASELINES, COT, PROGRAM, SELF_CONSISTENCY, headline
 from manyways.optimizers.compiler import Compiled
 from manyways.programs.baselines.sampling import FEWEST_SAMPLES
-from manyways.programs.file import COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured, ProgramSpec
+from manyways.programs.file import Evidence, ProgramSpec
+from manyways.programs.policies.base import replay
 from manyways.programs.policies.point import Point
 from manyways.programs.task.inputs import whole_text
 
@@ -32,16 +33,16 @@ from manyways.programs.task.inputs import whole_text
 def compile_page(compiled: Compiled) -> str:
     """Build the page from the replies that the compile already holds."""
     spec, fit = compiled.spec, compiled.fit
-    rivals = spec.evidence.methods[1:] if spec.evidence else ()
-    unseen = _question_set("Unseen questions", spec, compiled.split.unseen, compiled.unseen_rows, rivals)
-    dev = _question_set("Dev questions", spec, compiled.split.dev, compiled.dev_rows, ())
+    results = compiled.comparison.evaluations if compiled.comparison else {}
+    unseen = _question_set("Unseen questions", spec, compiled.test, results)
+    dev = _question_set("Dev questions", spec, compiled.dev, {})
     return _page(
         spec,
         subject=subject_of(spec.to_json().encode(errors="backslashreplace")),
         compiled=compiled,
         trials=fit.trials if fit else (),
         tiles=heat_tiles(fit.grid) if fit and fit.grid else [],
-        breakdown=breakdown_tables(unseen_evaluation(compiled), MOST_CLASSES_ON_A_PAGE),
+        breakdown=breakdown_tables(compiled.evaluation, MOST_CLASSES_ON_A_PAGE),
         question_sets=[questions for questions in (unseen, dev) if questions.lines],
         dev=dev,
     )
@@ -80,43 +81,39 @@ def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Point] = (), **va
         points=[(name_of(point), point) for point in front],
         plans=revisions(spec.ways),
         names=NAMES,
-        rivals=RIVALS,
+        rivals=BASELINES,
         **values,
     )
 
 
 def _question_set(
-    title: str,
-    spec: ProgramSpec,
-    examples: Sequence[Example],
-    rows: Sequence[GradedRow],
-    rivals: Sequence[Measured],
+    title: str, spec: ProgramSpec, table: Table | None, results: Mapping[str, Evaluation]
 ) -> QuestionSet:
-    lines = (_shown(spec, example, row, rivals) for example, row in zip(examples, rows, strict=False))
+    lines = (
+        _shown(spec, row, {name: result.outcomes[place] for name, result in results.items()})
+        for place, row in enumerate(table.rows if table else ())
+    )
     return QuestionSet(title, [line for line in lines if line.replies], (NAMES[PROGRAM],))
 
 
-def _shown(spec: ProgramSpec, example: Example, row: GradedRow, rivals: Sequence[Measured]) -> ShownQuestion:
-    seen = seen_in(row)
+def _shown(spec: ProgramSpec, row: Row, outcomes: Mapping[str, Outcome]) -> ShownQuestion:
     # Cells arrive in any order, and the same compile should give the same page. Sample 9 comes before 10.
-    others = sorted(seen.cells, key=lambda name: (len(name), name))
+    others = sorted(row.cells, key=lambda name: (len(name), name))
     order = dict.fromkeys([*spec.policy.ways, *(way.name for way in spec.ways), *others])
-    replies = {
-        way: ShownAnswer.of_cell(cell, recall(row.grade, cell))
-        for way in order
-        if (cell := seen.cells.get(way))
-    }
-    finals = {NAMES[PROGRAM]: ShownAnswer("unasked")}
-    if decision := decision_on(spec, seen):
-        finals[NAMES[PROGRAM]] = ShownAnswer.of_decision(
-            decision, recall(row.grade, decision.cell) if decision.cell else None
-        )
-    for rival in rivals:
-        grade = rival.outcomes.get(row.id)
-        finals[NAMES[rival.name]] = (
-            ShownAnswer("failed", lost=True) if grade is None else ShownAnswer.graded(grade)
-        )
-        # A refit whose own cot differs from the baseline calls the baseline plain.
-        if rival.name == COT and (reply := replies.get(f"plain {COT}") or replies.get(COT)):
-            finals[NAMES[COT]] = reply
+    cells = {way: row.cells[way] for way in order if way in row.cells}
+    replies = {way: ShownAnswer.of_cell(cell, row.known_grade(cell)) for way, cell in cells.items()}
+    finals = {NAMES[name]: ShownAnswer.of_decision(o.decision, o.grade) for name, o in outcomes.items()}
+    if COT in outcomes:
+        finals[NAMES[COT]] = replies[next(iter(outcomes[COT].decision.responses.cells))]
+    finals = finals or {NAMES[PROGRAM]: _replayed(spec, replace(row, cells=cells))}
+    example = row.example
     return ShownQuestion(example.id, whole_text(spec.task, example.question), example.answer, finals, replies)
+
+
+def _replayed(spec: ProgramSpec, row: Row) -> ShownAnswer:
+    """Show the program's answer to a dev question, unless it wants a reply that was never paid for."""
+    try:
+        decision = replay(spec.policy, row.with_shared_ratings().responses).abstain_below(spec.min_confidence)
+    except KeyError:
+        return ShownAnswer("unasked")
+    return ShownAnswer.of_decision(decision, row.known_grade(decision.cell) if decision.cell else None)

@@ -13,6 +13,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import figures, wording
 from manyways.evals.report.rows import graded_rows
+from manyways.evals.verdict import verdict
 
 if TYPE_CHECKING:
     import pandas
@@ -107,24 +108,9 @@ class EvalResults:
         return figures.TextTable(title, header, rows)
 
     def sentences(self) -> Iterator[str]:
-        """Word the fallbacks, the abstentions, the causes of the misses, and the paired test."""
-        result, paired = self.evaluation, self.gain
-        yield from filter(
-            None, (fallback_note(each.usage, label) for label, each in self.evaluations.items())
-        )
-        if result.coverage < 1:
-            given = result.precision
-            precision = f"{given.value:.1%} ({wording.interval(given)})" if given.n else "not known"
-            unanswered = result.abstained + result.failed
-            yield f"Coverage {result.coverage:.1%}: no answer to {unanswered:,}. Precision {precision}."
+        """Word the verdict, the causes of the misses, and the fallbacks."""
+        (label, result), *others = self.evaluations.items()
+        yield verdict(label, result, dict(others))
         if misses := figures.misses(result):
             yield f"Misses: {', '.join(f'{cause} {count:,}' for cause, count in misses)}."
-        if paired:
-            value, low, high = (
-                f"{100 * x:+.1f}" for x in (paired.gain.value, paired.gain.low, paired.gain.high)
-            )
-            p = "< 0.001" if paired.p_value < 0.001 else f"= {paired.p_value:.3f}"
-            yield (
-                f"Against {self.rival_label}: {value} points (95% interval {low} to {high}), "
-                f"better on {paired.wins:,} and worse on {paired.losses:,}, p {p}."
-            )
+        yield from filter(None, (fallback_note(each.usage, name) for name, each in self.evaluations.items()))

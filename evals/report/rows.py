@@ -11,11 +11,9 @@ from typing import Any
 import dspy
 
 from manyways.core.concurrency import map_in_order
-from manyways.core.task import Task
+from manyways.core.task import Example, Question, Task
 from manyways.data.answering import QuestionFile, QuestionRow, write_answers
-from manyways.evals.evaluate import Evaluation, QuestionOutcome
-from manyways.programs.failures import is_lost
-from manyways.programs.policies.base import ABSTAIN, Decision, Responses
+from manyways.evals.evaluate import Evaluation, Outcome
 from manyways.programs.reasoner import Reasoner
 from manyways.programs.task.inputs import whole_text
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
@@ -25,34 +23,33 @@ logger = logging.getLogger(__name__)
 NamedValues = list[tuple[str, Any]]
 """Columns in order. Names that are taken are changed when the file is written."""
 
-_UNASKED = Decision(ABSTAIN, Responses(), 0)
 
-
-def status_of(decision: Decision) -> str:
-    return "failed" if decision.failed else "answered" if decision.cell else "abstained"
+def status_of(outcome: Outcome) -> str:
+    return "failed" if outcome.error else "abstained" if outcome.answer is None else "answered"
 
 
 def answer_columns(
-    task: Task, decision: Decision, *, labelled: bool, best_guess: bool, reasoning: bool = False
+    task: Task, outcome: Outcome, *, labelled: bool, best_guess: bool, reasoning: bool = False
 ) -> NamedValues:
-    """Describe a decision. Each field of a record gets a column, and another for its confidence."""
+    """Describe an answer. Each field of a record gets a column, and another for its confidence."""
 
     def shown(confidence: float | None) -> float | None:
         return round(confidence, 3) if labelled and confidence is not None else None
 
-    cell, guess = decision.cell, decision.best_guess
+    decision = outcome.decision
+    cell, guess = decision.cell, decision.best_guess if outcome.withheld else None
     columns: NamedValues = [
-        ("answer", cell.answer if cell else None),
+        ("answer", outcome.answer),
         ("confidence", shown(decision.pick.confidence)),
-        ("status", status_of(decision)),
-        ("tokens", decision.responses.usage.tokens),
+        ("status", status_of(outcome)),
+        ("tokens", outcome.usage.tokens),
     ]
     if reasoning:
         columns.append(("reasoning", cell.text if cell else ""))
     if best_guess:
-        columns.append(("best_guess", guess.answer if guess else None))
+        columns.append(("best_guess", guess.answer if guess else outcome.answer))
     columns = _beside_fields(task, columns)
-    values = json.loads(cell.answer) if task.fields and cell and cell.answer else {}
+    values = json.loads(outcome.answer) if task.fields and outcome.answer else {}
     for name in (field.name for field in task.fields):
         confidence = decision.field_confidence.get(name)
         columns += [(name, values.get(name)), (f"{name}_confidence", shown(confidence))]
@@ -69,24 +66,22 @@ def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iter
     """Yield each question's answer, cost, grade and cause of a miss, then the rival's answer and grade."""
     withholds = any(outcome.cause == "low confidence" for outcome in evaluation.outcomes)
     for place, outcome in enumerate(evaluation.outcomes):
-        decision = outcome.decision
-        grades = {} if is_lost(decision) else evaluation.field_grades(outcome)
+        grades = {} if outcome.lost else evaluation.field_grades(outcome)
         graded: NamedValues = [
-            ("cost", decision.responses.usage.cost),
-            ("grade", outcome.score.grade),
+            ("cost", outcome.usage.cost),
+            ("grade", None if outcome.lost else outcome.grade),
             ("cause", outcome.cause),
         ]
         yield [
-            *answer_columns(evaluation.task, decision, labelled=evaluation.labelled, best_guess=withholds),
+            *answer_columns(evaluation.task, outcome, labelled=evaluation.labelled, best_guess=withholds),
             *_beside_fields(evaluation.task, graded),
             *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
             *(_rival_columns(rival.outcomes[place]) if rival else ()),
         ]
 
 
-def _rival_columns(outcome: QuestionOutcome) -> NamedValues:
-    cell = outcome.decision.cell
-    return [("against_answer", cell.answer if cell else None), ("against_grade", outcome.score.grade)]
+def _rival_columns(outcome: Outcome) -> NamedValues:
+    return [("against_answer", outcome.answer), ("against_grade", None if outcome.lost else outcome.grade)]
 
 
 def question_table(evaluation: Evaluation) -> list[dict[str, Any]]:
@@ -113,24 +108,22 @@ async def answer_file(
 ) -> Counter[str]:
     """Stream the rows to `path` with their answers, and count each status, the replies and the fallbacks."""
 
-    async def solve(row: QuestionRow) -> tuple[QuestionRow, Decision]:
-        return row, await reasoner.solve(row.question)
+    async def solve(row: QuestionRow) -> tuple[QuestionRow, Outcome]:
+        return row, Outcome.ungraded(Example("", row.question), await reasoner.solve(row.question))
 
-    def columns(decision: Decision) -> NamedValues:
+    def columns(outcome: Outcome) -> NamedValues:
         return answer_columns(
-            reasoner.task, decision, labelled=reasoner.labelled, best_guess=best_guess, reasoning=reasoning
+            reasoner.task, outcome, labelled=reasoner.labelled, best_guess=best_guess, reasoning=reasoning
         )
 
     statuses, truncated = Counter[str](), 0
-    names = [name for name, _ in columns(_UNASKED)]
+    names = [name for name, _ in columns(Outcome(Example("", Question({})), None))]
     with dspy.context(trace=None), write_answers(path, questions.header, names, reasoner.task) as writer:
         async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
-            async for row, decision in solved:
-                writer.write(row.values, [value for _, value in columns(decision)])
-                usage = decision.responses.usage
-                statuses.update(
-                    {status_of(decision): 1, "replies": usage.calls, "fallbacks": usage.fallbacks}
-                )
+            async for row, outcome in solved:
+                writer.write(row.values, [value for _, value in columns(outcome)])
+                usage, decision = outcome.usage, outcome.decision
+                statuses.update({status_of(outcome): 1, "replies": usage.calls, "fallbacks": usage.fallbacks})
                 truncated += sum(cell.status == "truncated" for cell in decision.responses.cells.values())
                 on_row()
     if truncated:

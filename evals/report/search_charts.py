@@ -7,8 +7,9 @@ from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axis, price_axis_of
 from manyways.evals.report.wording import name_of
+from manyways.evals.verdict import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.file import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Measured, ProgramSpec
+from manyways.programs.file import Measured, ProgramSpec
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 

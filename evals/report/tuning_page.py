@@ -1,27 +1,34 @@
 """The page of a search on recorded replies."""
 
+from collections.abc import Sequence
+
+from manyways.evals.evaluate import Outcome, evaluate
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
 from manyways.evals.report.search_charts import NAMES, front_chart, heat_tiles
 from manyways.evals.report.wording import name_of
-from manyways.optimizers.recorded.recording import RecordedQuestion, RecordedRow
-from manyways.optimizers.recorded.tuning import Tuned
-from manyways.programs.file import PROGRAM
-from manyways.programs.policies.base import decide
+from manyways.evals.table import Row
+from manyways.evals.verdict import PROGRAM
+from manyways.optimizers.tuning import CHOSEN, Tuned
 
 
-async def tuning_page(tuned: Tuned, name: str, findings: str) -> str:
-    """Build the page of the table called `name`. `findings` says what any test questions showed."""
+async def tuning_page(tuned: Tuned, name: str) -> str:
+    """Build the page of the table called `name`."""
     fit, metric = tuned.fit, tuned.settings.metric
-    lines = [await _shown(tuned, record) for record in tuned.recording.records]
+    await tuned.dev.fill()
+    result = await evaluate(fit.chosen.policy, tuned.dev, min_confidence=fit.min_confidence or 0.0)
+    lines = [
+        _shown(row, outcome, tuned.dev.names)
+        for row, outcome in zip(tuned.dev.rows, result.outcomes, strict=True)
+    ]
     return render(
         "tuning.html",
         subject="tuning",
         name=name,
-        findings=findings,
+        findings=tuned.verdict,
         fit=fit,
-        test=tuned.test.accuracy,
+        test=tuned.graded[CHOSEN].accuracy,
         measure=SCORE_NAMES[metric],
         heading=score_heading(metric),
         front=front_chart(fit.front, fit.chosen.policy, metric, trials=fit.trials),
@@ -31,15 +38,12 @@ async def tuning_page(tuned: Tuned, name: str, findings: str) -> str:
     )
 
 
-async def _shown(tuned: Tuned, record: RecordedQuestion) -> ShownQuestion:
-    row = RecordedRow(record, tuned.recording)
-    grade = row.graded().grade
-    cells = {way: await row.cell(way) for way in row.positions}
-    decision = (await decide(tuned.fit.chosen.policy, row)).abstain_below(tuned.fit.min_confidence or 0.0)
+def _shown(row: Row, outcome: Outcome, ways: Sequence[str]) -> ShownQuestion:
+    example, recorded = row.example, {way: row.cells[way] for way in ways if row.cells[way].usage.calls}
     return ShownQuestion(
-        str(record.id),
-        record.question,
-        record.gold or None,
-        {NAMES[PROGRAM]: ShownAnswer.of_decision(decision, grade(decision.cell) if decision.cell else None)},
-        {way: ShownAnswer.of_cell(cell, grade(cell)) for way, cell in cells.items()},
+        example.id,
+        example.question.text,
+        example.answer,
+        {NAMES[PROGRAM]: ShownAnswer.of_decision(outcome.decision, outcome.grade)},
+        {way: ShownAnswer.of_cell(cell, row.grade(cell)) for way, cell in recorded.items()},
     )

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from manyways.core.cells import GradedRow
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
 from manyways.evals.compare import MethodConfig, compare, run_method
@@ -19,9 +18,9 @@ from manyways.evals.comparison import (
     Comparison,
     MethodResult,
 )
-from manyways.evals.metrics import Scores
-from manyways.evals.studies.analyses.replay import FilledTable, fill
-from manyways.evals.studies.tables import ResultTable
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.studies.tables import ResultTable, by_mean_grade
+from manyways.evals.table import Table
 from manyways.optimizers.proposers import propose
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.optimizers.proposers.formats import FormatWays
@@ -32,10 +31,8 @@ from manyways.programs.baselines.methods import method_named
 from manyways.programs.failures import Failures
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
-from manyways.programs.task.outputs import gold_grader
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Way, chain_of_thought, samples
-from manyways.programs.ways.row import LiveRow
 
 logger = logging.getLogger(__name__)
 
@@ -66,11 +63,11 @@ class Experiment:
     """The finished methods, by label."""
     failures: dict[str, Failures] = field(default_factory=dict, init=False)
     """Of every method that ran, even if the set was then skipped."""
-    depths: list[Scores] = field(default_factory=list, init=False)
+    depths: list[Evaluation] = field(default_factory=list, init=False)
     """The scores of each plan, once the analysis of depth has run."""
     tables: list[ResultTable] = field(default_factory=list, init=False)
     notes: list[str] = field(default_factory=list, init=False)
-    _rated: dict[bool, FilledTable] = field(default_factory=dict, init=False)
+    _rated: dict[bool, Table] = field(default_factory=dict, init=False)
 
     @property
     def stem(self) -> str:
@@ -78,8 +75,8 @@ class Experiment:
         return re.sub(r"\W+", "-", self.name).strip("-").casefold()
 
     @property
-    def scores(self) -> dict[str, Scores]:
-        return {label: run.evaluation.scores for label, run in self.runs.items()}
+    def scores(self) -> dict[str, Evaluation]:
+        return {label: by_mean_grade(run.evaluation) for label, run in self.runs.items()}
 
     @property
     def metric(self) -> str:
@@ -130,14 +127,13 @@ class Experiment:
         """
         options = self.settings[SELF_CONSISTENCY]
         tries = samples(chain_of_thought(self.task), _MOST_SAMPLES + HARD_TRIES, options.sampling)
-        chosen = set((await self.fill(tries[-HARD_TRIES:], self.examples)).hardest(count))
-        self.examples = [example for example in self.examples if example.id in chosen]
+        self.examples = hardest(await self.fill(tries[-HARD_TRIES:], self.examples), count)
 
     async def formats(self, *, rewrite: bool = True) -> list[Way]:
         """Return all that Format-Adapter proposes, before it selects."""
         return await self._propose(FormatWays, FORMAT_ADAPTER, {} if rewrite else {"rewrite": False})
 
-    async def rated_formats(self, *, rewrite: bool = True) -> FilledTable:
+    async def rated_formats(self, *, rewrite: bool = True) -> Table:
         """Return every format's answers and scores. They are kept, so that no code is run twice."""
         if rewrite not in self._rated:
             ways = await self.formats(rewrite=rewrite)
@@ -148,27 +144,30 @@ class Experiment:
         """Return Auto-Evolve's plan at each depth."""
         return await self._propose(PlanWays, AUTO_EVOLVE, {"chains": 1})
 
-    async def baseline(self, method: str = COT) -> FilledTable:
+    async def baseline(self, method: str = COT) -> Table:
         """Run chain of thought or Self-Consistency on the questions that the formats are selected on."""
         program = await method_named(method).build(self.task, self.roles, self.settings[method], ())
         return await self.fill(program.spec.ways, self.seen())
 
-    async def fill(
-        self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False
-    ) -> FilledTable:
+    async def fill(self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False) -> Table:
         """Ask every way on every example."""
         settings = self.settings[FORMAT_ADAPTER]
-        live = Panel(self.task, ways, JudgeSpec(prompts=settings.prompts), self.roles)
-        rows = [
-            GradedRow(e.id, LiveRow(live, e.question), gold_grader(self.task, e, settings.metric))
-            for e in examples
-        ]
-        return await fill(list(live.ways), rows, rated=rated, width=self.roles.width)
+        panel = Panel(self.task, ways, JudgeSpec(prompts=settings.prompts), self.roles)
+        metric = "f1" if settings.metric == "f1" else "accuracy"  # a study's tables hold mean grades
+        table = Table.of(self.task, examples, panel, metric=metric, width=self.roles.width)
+        return await table.with_ways(way.tags for way in panel.ways.values()).filled(rated=rated)
 
     async def _propose(self, kind: type[Proposer], method: str, changes: Mapping[str, object]) -> list[Way]:
         settings = self.settings[method].model_copy(update={"method": method, **changes})
         teaching = TeachingSet([example.question for example in self.seen()])
         return await propose([kind(self.task, self.roles, settings)], teaching)
+
+
+def hardest(table: Table, count: int) -> list[Example]:
+    """Return at most `count` examples, those with the most wrong replies, in the table's order."""
+    wrong = ((1 - table.grades) * ~table.failed).sum(axis=1)
+    chosen = sorted(wrong.nonzero()[0], key=lambda question: -wrong[question])[:count]
+    return [table.rows[question].example for question in sorted(chosen)]
 
 
 def as_json_lines(examples: Sequence[Example]) -> str:

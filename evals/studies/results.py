@@ -9,6 +9,7 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
+from manyways.evals.compare import CompiledResult
 from manyways.evals.comparison import AUTO, COT
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
@@ -28,7 +29,6 @@ from manyways.evals.studies.tables import (
     pooled_tables,
     section_blocks,
 )
-from manyways.optimizers.recorded.export import recorded_table
 from manyways.programs.file import write_spec
 
 VERSION = 1
@@ -195,10 +195,11 @@ def write_artifacts(data: Experiment, folder: Path) -> None:
     """Write the set's report, and the program that `auto` fitted with the table that it was fitted on."""
     if data.runs:
         write_page(comparison_page(data.comparison), path_of(data, PAGE, folder))
-    if not ((auto := data.runs.get(AUTO)) and (compiled := auto.compiled)):
+    if not isinstance(auto := data.runs.get(AUTO), CompiledResult):
         return
+    compiled = auto.compiled
     write_spec(compiled.spec, path_of(data, PROGRAM, folder))
-    if compiled.fit and metric_of(compiled.spec) == "accuracy":  # a recording holds no partial credit
-        ways = [way.tags for way in compiled.spec.ways]
-        table = recorded_table(compiled.fit, ways, compiled.dev_rows, data.task.answer_type)
-        write_atomically(path_of(data, DEV_TABLE, folder), table)
+    # Recorded replies hold no partial credit, and no way that the race dropped.
+    if (found := compiled.fit) and (dev := compiled.dev) and metric_of(compiled.spec) == "accuracy":
+        kept = [way for way in dev.ways if len(dev.with_ways([way]).complete()) >= found.questions]
+        dev.with_ways(kept).write(path_of(data, DEV_TABLE, folder))

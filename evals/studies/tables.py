@@ -1,26 +1,22 @@
 """The tables of a study: their types, those that compare methods, and their Markdown."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.task import Task
 from manyways.core.text import counted
-from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
-from manyways.evals.metrics import (
-    Scores,
-    accuracy,
-    cost_per_question,
-    gain,
-    mean,
-    oracle,
-    score_heading,
-    scored,
-)
+from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY, samples_at_equal_spending
+from manyways.evals.evaluate import Evaluation, Outcome, replayed
+from manyways.evals.metrics import score_heading
 from manyways.evals.report.wording import dollars
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES, samples_bought
+from manyways.evals.table import Table
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES
+from manyways.programs.policies.vote import Vote
 
-ScoresBySet = Mapping[str, Mapping[str, Scores]]
+ScoresBySet = Mapping[str, Mapping[str, Evaluation]]
 """By data set, then by method."""
 
 ACROSS_SETS = "Across the data sets"
@@ -79,41 +75,65 @@ def headed(table: ResultTable, metric: str) -> ResultTable:
     return replace(table, columns=tuple(names.get(name, name) for name in table.columns))
 
 
-def figures(scores: Scores) -> tuple[Value, ...]:
+def by_mean_grade(result: Evaluation) -> Evaluation:
+    """Have a result's gains be in mean grade, which is all that outcomes.csv can give again."""
+    return replace(result, metric="grade")
+
+
+def voted(table: Table, ways: Sequence[str] = ()) -> Evaluation:
+    """Evaluate the plain vote of these ways, or else of all."""
+    return replayed(Vote(ways=tuple(ways) or table.names), table)
+
+
+def known(estimate: Estimate) -> Estimate | None:
+    """Return an estimate, or None if it is of no questions."""
+    return estimate if estimate.n else None
+
+
+def mean(values: Iterable[float]) -> float | None:
+    """Return the mean, or None of no values."""
+    listed = list(values)
+    return fmean(listed) if listed else None
+
+
+def figures(scores: Evaluation) -> tuple[Value, ...]:
     """Compute the columns that `FIGURES` names."""
-    known = scored(scores)
-    calls, tokens = mean(score.calls for score in known), mean(score.tokens for score in known)
-    return len(known), accuracy(scores), oracle(scores), calls, tokens
+    if not scores.scored:
+        return 0, None, None, None, None
+    calls, tokens = scores.calls_per_question, scores.tokens_per_question
+    return len(scores.scored), scores.accuracy, scores.oracle, calls, tokens
 
 
-def versus(title: str, heading: str, rows: Mapping[str, Scores], against: str, note: str = "") -> ResultTable:
+def versus(
+    title: str, heading: str, rows: Mapping[str, Evaluation], against: str, note: str = ""
+) -> ResultTable:
     """Tabulate each row's figures, and its paired gain over the row called `against`."""
     table = ResultTable(
         title,
         (heading, *FIGURES, f"Gain over {against}"),
-        tuple((label, *figures(scores), gain(scores, rows[against])) for label, scores in rows.items()),
+        tuple((label, *figures(scores), scores.gain_over(rows[against])) for label, scores in rows.items()),
         note,
     )
     return with_costs(table, list(rows.values()))
 
 
-def with_costs(table: ResultTable, scores: Sequence[Scores], heading: str = "Cost") -> ResultTable:
+def with_costs(table: ResultTable, scores: Sequence[Evaluation], heading: str = "Cost") -> ResultTable:
     """Add each row's cost per question as the last column, unless no model has a price."""
-    costs = [cost_per_question(each) for each in scores]
+    costs = [each.cost_per_question for each in scores]
     if not any(costs):
         return table
     rows = tuple((*row, None if c is None else Dollars(c)) for row, c in zip(table.rows, costs, strict=True))
     return replace(table, columns=(*table.columns, heading), rows=rows)
 
 
-def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
+def main_tables(methods: Mapping[str, Evaluation]) -> list[ResultTable]:
     """Tabulate every method against chain of thought, and `auto` against every method."""
     if not methods:
         return []
     tables = [versus("Methods", "Method", methods, COT if COT in methods else next(iter(methods)))]
     if AUTO in methods and len(methods) > 1:
         rows = tuple(
-            (label, gain(methods[AUTO], scores), _token_ratio(methods[AUTO], scores))
+            (label, methods[AUTO].gain_over(scores), _token_ratio(methods[AUTO], scores))
             for label, scores in methods.items()
             if label != AUTO
         )
@@ -123,9 +143,18 @@ def main_tables(methods: Mapping[str, Scores]) -> list[ResultTable]:
     return tables
 
 
-def pooled(sets: Mapping[str, Scores]) -> Scores:
-    """Join the scores of several data sets, which may use the same ids."""
-    return [replace(score, id=f"{data} {score.id}") for data, scores in sets.items() for score in scores]
+def pooled(sets: Mapping[str, Evaluation]) -> Evaluation:
+    """Join the outcomes of several data sets, which may use the same ids."""
+    return joined(
+        replace(outcome, example=replace(outcome.example, id=f"{data} {outcome.example.id}"))
+        for data, result in sets.items()
+        for outcome in result.outcomes
+    )
+
+
+def joined(outcomes: Iterable[Outcome]) -> Evaluation:
+    """Return the evaluation of outcomes that have no task in common."""
+    return Evaluation(Task("", "text"), tuple(outcomes), "grade")
 
 
 def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
@@ -142,22 +171,23 @@ def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
             if matched[data] not in (COT, SELF_CONSISTENCY):
                 del methods[matched[data]]
     shared = [name for name in next(iter(fitted.values())) if all(name in each for each in fitted.values())]
-    joined = {name: pooled({data: methods[name] for data, methods in fitted.items()}) for name in shared}
-    return [replace(table, title=f"{table.title}, over {len(fitted)} sets") for table in main_tables(joined)]
+    together = {name: pooled({data: methods[name] for data, methods in fitted.items()}) for name in shared}
+    return [
+        replace(table, title=f"{table.title}, over {len(fitted)} sets") for table in main_tables(together)
+    ]
 
 
-def _at_equal_tokens(methods: Mapping[str, Scores]) -> str:
+def _at_equal_tokens(methods: Mapping[str, Evaluation]) -> str:
     """Name the rival at `auto`'s tokens: a vote, or chain of thought where they buy none.
 
     A study that was stopped may lack it, and the name is then empty.
     """
     if matched := next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), ""):
         return matched
-    usual = methods.get(SELF_CONSISTENCY, [])
-    ratio, samples = _token_ratio(methods[AUTO], usual), mean(score.calls for score in scored(usual))
-    if not (ratio and samples):
+    if not ((usual := methods.get(SELF_CONSISTENCY)) and _token_ratio(methods[AUTO], usual)):
         return ""
-    rival = {round(samples): SELF_CONSISTENCY, 0: COT}.get(samples_bought(ratio * samples), "")
+    wanted = samples_at_equal_spending(methods[AUTO], usual)
+    rival = {round(usual.calls_per_question): SELF_CONSISTENCY, 0: COT}.get(wanted, "")
     return rival if rival in methods else ""
 
 
@@ -167,8 +197,8 @@ def renamed(label: str) -> str:
     return few.get(label, label)
 
 
-def _token_ratio(ours: Scores, theirs: Scores) -> float | None:
-    spent, other = (mean(score.tokens for score in scored(scores)) for scores in (ours, theirs))
+def _token_ratio(ours: Evaluation, theirs: Evaluation) -> float | None:
+    spent, other = ours.tokens_per_question, theirs.tokens_per_question
     return spent / other if spent and other else None
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from manyways.core.cells import Tags
 from manyways.core.errors import OUTAGE
+from manyways.evals.table import Row, Table
+from manyways.optimizers.fitting.logit import Floats
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import TrialParams, group_of, is_plain
-from manyways.optimizers.fitting.table import FilledRow, Floats, Table
 from manyways.optimizers.fitting.votes import fit_votes, smoothed_grades
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.equation5 import Scored, by_mean_score, select
@@ -78,11 +79,11 @@ class Learner:
         return list(dict.fromkeys([*select(names, questions), *by_mean_score(names, questions)]))
 
 
-def _scored(row: FilledRow, scores: Mapping[str, float]) -> dict[str, Scored]:
+def _scored(row: Row, scores: Mapping[str, float]) -> dict[str, Scored]:
     """Pair each answer with its score. One that was not rated, because nothing disputed it, scores 1."""
     return {
         way: Scored.of(cell.key, scores.get(way, 1.0))
-        for way, cell in row.responses.cells.items()
+        for way, cell in row.cells.items()
         if cell.status != "failed" or cell.reason != OUTAGE
     }
 
@@ -118,9 +119,9 @@ class _ForwardSelection:
         self._prior = np.zeros(self._smoothed.shape)
         for question, row in enumerate(table.rows):
             for column, (way, family) in enumerate(zip(table.ways, families, strict=True)):
-                if (cell := row.responses.cells[way.name]).key is not None:
+                if (cell := row.cells[way.name]).key is not None:
                     self._weight[question, column] = votes.weight(family, cell)
-                    self._prior[question, column] = votes.prior(cell.key, row.responses.field_name)
+                    self._prior[question, column] = votes.prior(cell.key, row.field_name)
 
     def order(self, ways: Collection[str], prices: Floats | None) -> list[str]:
         table, smoothed = self._table, self._smoothed

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from manyways.optimizers.fitting.table import Floats
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 _MOST_STEPS = 30
 _LONGEST_STEP = 2.0

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from manyways.optimizers.fitting.table import Floats
+from manyways.optimizers.fitting.logit import Floats
 
 # The bound is on the true precision. A risk under 5% leaves room for the luck of the questions that come.
 _RISK, _SEQUENCES = 0.02, 3

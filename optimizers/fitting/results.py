@@ -1,9 +1,7 @@
 """What a search returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from manyways.core.cells import Cell, Rating
 from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate
 from manyways.programs.policies.point import Point
@@ -57,13 +55,10 @@ class Fit:
     questions: int = 0
     """How many dev questions the figures rest on."""
     notes: tuple[str, ...] = ()
-    cells: Mapping[tuple[str, str], Cell] = field(default_factory=dict)
-    ratings: Mapping[tuple[str, str], Rating] = field(default_factory=dict)
-    """Every cell that was filled and every rating, by row id and way."""
     grid: SizeDepthGrid | None = None
     """None when there is only one size and one depth to compare."""
     best_way: str | None = None
-    """The way that scored most by itself: a rival on the unseen questions."""
+    """The way that scored most by itself: a baseline on the test set."""
     partial_credit: bool = False
     """Whether any grade lay between 0 and 1, so that the scores are no accuracy."""
     min_confidence: float | None = None

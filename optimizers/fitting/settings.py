@@ -7,13 +7,13 @@ from pydantic import BeforeValidator, Field, field_validator
 from pydantic_core import PydanticCustomError
 
 from manyways.core.settings import Settings
+from manyways.core.usage import Unit
 from manyways.programs.targets import Targets
 
 Method = Literal["auto", "format-adapter", "auto-evolve"]
 Selector = Literal[
     "sequential", "vote", "eq5-labels", "eq5-scores", "eq5-question", "weighted-vote", "top-score"
 ]
-Unit = Literal["tokens", "money", "calls"]
 MetricName = Literal["accuracy", "macro-f1", "f1"]
 
 SCORE_SELECTORS: tuple[Selector, ...] = ("eq5-scores", "eq5-question", "weighted-vote", "top-score")

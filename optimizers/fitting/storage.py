@@ -13,8 +13,8 @@ from optuna.study import StudyDirection
 
 from manyways.core.errors import InputError
 from manyways.core.files import home
+from manyways.evals.table import Table
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.fitting.table import Table
 
 STUDY_VERSION = 3
 """Part of a stored study's name. Raise it when the same table and settings would give other trials."""

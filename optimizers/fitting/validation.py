@@ -10,21 +10,21 @@ from typing import Literal
 import numpy as np
 
 from manyways.core.cells import Tags
+from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate, f1_by_class, macro_f1, mean_grade
+from manyways.evals.metrics import given_class
+from manyways.evals.table import Row, Table
 from manyways.optimizers.fitting.learner import Learner
-from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
+from manyways.optimizers.fitting.logit import ChoiceSets, Flags, Floats, fit_logit
 from manyways.optimizers.fitting.results import GridPoint
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import TrialParams
-from manyways.optimizers.fitting.table import FilledRow, Flags, Floats, Table
 from manyways.optimizers.fitting.votes import smoothed_grades
 from manyways.programs.failures import is_lost
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, replay
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Calibration, CountingPolicy, Vote
-
-_FOLDS = 5
 
 SingleWay = Literal["first", "best", "cheapest"]
 """A rule that picks one way of a table, to be asked alone."""
@@ -114,17 +114,16 @@ class TrialResult:
 
 
 class CrossValidation:
-    """The folds of one table, whose questions are already shuffled. Twins share a fold."""
+    """A learner for each fold of a table, whose questions are already shuffled."""
 
     def __init__(self, table: Table, settings: SearchSettings) -> None:
         self.table, self._unit = table, table.unit(settings.unit)
         self._columns = {name: column for column, name in enumerate(table.names)}
         self._whole = Learner(table, settings)
-        self._folds = _folds(table)
         self._learners = []
         self._smoothed = np.zeros(table.grades.shape)
-        for fold in range(max(self._folds) + 1):
-            held_out = np.equal(self._folds, fold)
+        for fold in range(max(table.folds) + 1):
+            held_out = np.equal(table.folds, fold)
             learner = (
                 self._whole if held_out.all() else Learner(table.take(np.flatnonzero(~held_out)), settings)
             )
@@ -153,16 +152,17 @@ class CrossValidation:
         return self.table.ways[int(self.table.prices(self._unit).argmin()) if rule == "cheapest" else 0]
 
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
-        table, n = self.table, len(self.table.rows)
+        table = self.table
         decisions = [
-            replay(by_fold[fold], row.responses) for fold, row in zip(self._folds, table.rows, strict=True)
+            replay(by_fold[fold], row.responses) for fold, row in zip(table.folds, table.rows, strict=True)
         ]
-        grades = np.array([row.grade(decision) for row, decision in zip(table.rows, decisions, strict=True)])
+        grades = np.array(list(map(_grade, table.rows, decisions)))
         counted = np.array([not is_lost(decision) for decision in decisions])
         accuracy, smoothed, classes = float(grades.sum() / max(counted.sum(), 1)), grades.copy(), None
         if table.by_class and counted.any():
-            answers = [(table.rows[q].source.gold_class, decisions[q].cell) for q in np.flatnonzero(counted)]
-            classes = [str(gold) for gold, _ in answers], [cell.key if cell else None for _, cell in answers]
+            kept = [(table.rows[q].gold_class, decisions[q].cell, grades[q]) for q in np.flatnonzero(counted)]
+            given = [given_class(gold, cell.key if cell else None, grade) for gold, cell, grade in kept]
+            classes = [str(gold) for gold, _, _ in kept], given
             smoothed[counted] = _parts_of_macro_f1(*classes)
             accuracy = float(smoothed[counted].mean())
         elif table.by_field is table:
@@ -171,7 +171,7 @@ class CrossValidation:
                 [self._smoothed[q, self._columns[way]] if way else 0.0 for q, way in enumerate(ways)]
             )
         usages = np.array(list(map(_usage, table.rows, decisions)))
-        tokens, calls, cost = (math.fsum(column) / n for column in usages.T)
+        tokens, calls, cost = (math.fsum(column) / max(int(counted.sum()), 1) for column in usages[counted].T)
         if params.selector == "sequential":
             params = replace(params, judge=final.uses_judge)
         return TrialResult(
@@ -191,14 +191,14 @@ class CrossValidation:
         )
 
 
-def _folds(table: Table) -> list[int]:
-    """Deal the questions to the folds in turn, and each twin to the fold of the first of its kind."""
-    groups: dict[object, int] = {}
-    keys = (row.source.twin_key or question for question, row in enumerate(table.rows))
-    return [groups.setdefault(key, len(groups)) % _FOLDS for key in keys]
+def _grade(row: Row, decision: Decision) -> float:
+    try:
+        return row.grade_decision(decision)
+    except CapReached:  # the metric cannot pay to grade a new record, so the closest reply stands in
+        return row.grades[str(decision.pick.way)]
 
 
-def _stated(row: FilledRow, decision: Decision, grade: float) -> tuple[_Stated, ...]:
+def _stated(row: Row, decision: Decision, grade: float) -> tuple[_Stated, ...]:
     # Plain tuples of numbers, which the garbage collector soon ignores: a search keeps very many.
     if not decision.field_confidence or not (record := decision.cell) or not (way := decision.pick.way):
         return ((None, decision.pick.confidence, grade),)
@@ -222,11 +222,11 @@ def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list
     ]
 
 
-def _usage(row: FilledRow, decision: Decision) -> tuple[int, int, float]:
+def _usage(row: Row, decision: Decision) -> tuple[int, int, float]:
     """Return a question's tokens, calls and cost (NaN if unknown), faster than adding Usage objects would."""
     tokens, calls, cost, seen = 0, 0, 0.0, decision.responses
-    if row.source.spending:
-        usages = [row.source.usage(seen.usage, decision.best_guess)]
+    if row.spending:
+        usages = [row.usage(decision)]
     else:
         usages = [cell.usage for cell in seen.cells.values()] + [r.usage for r in seen.ratings.values()]
     for usage in usages:

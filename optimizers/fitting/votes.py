@@ -8,8 +8,8 @@ from statistics import fmean
 
 import numpy as np
 
-from manyways.optimizers.fitting.logit import ChoiceSets, fit_logit
-from manyways.optimizers.fitting.table import FilledRow, Floats, Table
+from manyways.evals.table import Row, Table
+from manyways.optimizers.fitting.logit import ChoiceSets, Floats, fit_logit
 from manyways.programs.policies.base import Responses
 from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape, shape
 from manyways.programs.policies.vote_model import Family, Scale, VoteModel, class_name
@@ -40,7 +40,7 @@ _PRIOR_MISTAKES = 10
 
 def fit_votes(table: Table, seed: int) -> VoteModel:
     """Fit the vote model, with each family's weight shrunk toward what its agreement with others suggests."""
-    scores = [r.score for row in table.rows for r in row.responses.ratings.values() if r.score is not None]
+    scores = [r.score for row in table.rows for r in row.ratings.values() if r.score is not None]
     unfitted = VoteModel(
         families=_families(table), shapes=_usual_shapes(table), mean_score=round(fmean(scores or [0.5]), 3)
     )
@@ -87,12 +87,12 @@ def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
     chances = np.zeros(table.grades.shape)
     for question, row in enumerate(table.rows):
         answers = row.answers()
-        ratings = {way: rating for way, rating in row.responses.ratings.items() if way in answers}
-        support = votes.support(Responses(row.responses.cells, ratings))
+        ratings = {way: rating for way, rating in row.ratings.items() if way in answers}
+        support = votes.support(Responses(row.cells, ratings))
         top = max(support.values(), default=0.0)
         odds: dict[str | None, float] = {key: math.exp(value - top) for key, value in support.items()}
         scale = sum(answers.values()) / (sum(odds.values()) or 1.0)
-        chances[question] = [scale * odds.get(row.responses.cells[way].key, 0.0) for way in table.names]
+        chances[question] = [scale * odds.get(row.cells[way].key, 0.0) for way in table.names]
     # Sharing is for answers that are right or wrong. A partial grade already says how close its answer came.
     is_partial = (table.grades % 1 > 0).any(axis=1, keepdims=True)
     return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
@@ -113,7 +113,7 @@ class _Features:
             name: self._place((_AGREEMENT * agreement, _FAMILY_SPREAD))
             for name, agreement in zip(table.families, _agreements(table), strict=True)
         }
-        fields = dict.fromkeys(row.responses.field_name for row in table.rows)
+        fields = dict.fromkeys(row.field_name for row in table.rows)
         self.fields = {name: self._place(_FIELD_PRIOR) for name in fields if name}
         self.classes = {name: self._place(_CLASS_PRIOR) for name in _classes(table)}
 
@@ -124,7 +124,7 @@ class _Features:
     def add(
         self,
         choices: ChoiceSets,
-        row: FilledRow,
+        row: Row,
         order: Sequence[str],
         prefixes: Sequence[int],
         *,
@@ -138,19 +138,19 @@ class _Features:
         scores: list[float] = []
         cast = 0
         for asked, way in enumerate(order, 1):
-            cell, family, name = row.responses.cells[way], votes.by_way[way], votes.family_of[way]
+            cell, family, name = row.cells[way], votes.by_way[way], votes.family_of[way]
             if (key := cell.key) is not None:
                 share = family.independence(voters.setdefault(key, []))
                 voters[key].append(name)
                 if key not in answers:
                     answers[key] = blank.copy()
                     answers[key][_ODD_SHAPE] = odd_shape(key, votes.shapes)
-                    if place := self.classes.get(class_name(key, row.responses.field_name)):
+                    if place := self.classes.get(class_name(key, row.field_name)):
                         answers[key][place] = 1.0
-                    if row.responses.field_name:
-                        answers[key][self.fields[row.responses.field_name]] = 1.0
+                    if row.field_name:
+                        answers[key][self.fields[row.field_name]] = 1.0
                     grades.append(row.grades[way])
-                    scores.append(judge_score(row.responses.ratings.get(way), votes.mean_score))
+                    scores.append(judge_score(row.ratings.get(way), votes.mean_score))
                 answers[key][_VOTE] += share
                 answers[key][self.families[name]] += share
                 for signal, place in self.signals.items():
@@ -185,8 +185,8 @@ def _classes(table: Table) -> list[str]:
     right: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
     for row in () if table.by_class else table.rows:
         for key, ways in row.responses.ways_by_answer().items():
-            given[row.responses.field_name, key] += 1
-            right[row.responses.field_name].update([key] * (row.grades[ways[0]] >= 0.5))
+            given[row.field_name, key] += 1
+            right[row.field_name].update([key] * (row.grades[ways[0]] >= 0.5))
     recurring = {
         field
         for field, keys in right.items()
@@ -204,7 +204,7 @@ def _families(table: Table) -> dict[str, Family]:
     families = {}
     for (name, columns), overlaps in zip(table.families.items(), _overlaps(table), strict=True):
         ways = tuple(table.names[column] for column in columns)
-        cells = [row.responses.cells[way] for row in table.rows for way in ways]
+        cells = [row.cells[way] for row in table.rows for way in ways]
         scales = {
             signal: _scale(values)
             for signal, each in SIGNALS.items()

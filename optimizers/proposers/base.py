@@ -1,6 +1,5 @@
 """The interface of a proposer, and what one may look at."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +8,15 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import JsonValue
 
-from manyways.core.cells import Cell, GradedRow
+from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
 from manyways.core.task import Example, Question, Task
+from manyways.evals.table import Table
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.prompt import Way
+
+_NO_QUESTIONS = Table(Task("", "text"), (), ())
 
 
 class GradedReply(NamedTuple):
@@ -32,22 +34,21 @@ class TeachingSet:
     questions: Sequence[Question]
     """Dev questions, without their answers."""
     enter: Callable[[Sequence[Way]], None] = lambda ways: None
-    """Adds ways to the table behind the rows."""
-    screening: Sequence[GradedRow] = ()
+    """Adds ways to the panel that fills the tables."""
+    screening: Table = _NO_QUESTIONS
     """The dev rows that the race fills for every way, so that ranking on them costs nothing more."""
-    training: Sequence[tuple[Example, GradedRow]] = ()
+    training: Table = _NO_QUESTIONS
     notes: list[str] = field(default_factory=list)
     """The program's notes, to which a proposer may add."""
     on_proposed: Callable[[Sequence[Way]], None] = lambda ways: None
     """Is given each proposer's ways as soon as they are written."""
-    _grading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ranked(self, ways: Sequence[Way]) -> list[Way]:
         """Return the ways, less repeat samples, by their mean grade. Of equals, the cheapest comes first."""
 
         async def merit(way: Way) -> tuple[float, int]:
-            cells, grades = await self._fill(way, self.screening)
-            return -fmean(grades), sum(cell.usage.tokens for cell in cells)
+            replies = await self._asked(way, self.screening)
+            return -fmean(each.grade for each in replies), sum(each.cell.usage.tokens for each in replies)
 
         distinct = [way for way in ways if not way.repeats]
         merits = await gather(map(merit, distinct))
@@ -55,23 +56,17 @@ class TeachingSet:
 
     async def replies(self, way: Way) -> list[GradedReply]:
         """Ask the training questions in this way, and return the replies that arrived whole."""
-        cells, grades = await self._fill(way, [row for _, row in self.training])
-        replies = map(GradedReply, (example for example, _ in self.training), cells, grades)
+        replies = await self._asked(way, self.training)
         return [reply for reply in replies if reply.cell.status in ("answered", "abstained")]
 
     async def screened(self, way: Way) -> list[Cell]:
         """Return a way's cells on the screening rows."""
-        return (await self._fill(way, self.screening))[0]
+        return [reply.cell for reply in await self._asked(way, self.screening)]
 
-    async def _fill(self, way: Way, rows: Sequence[GradedRow]) -> tuple[list[Cell], list[float]]:
+    async def _asked(self, way: Way, table: Table) -> list[GradedReply]:
         self.enter([way])
-        cells = await gather(row.row.cell(way.name) for row in rows)
-
-        def grade() -> list[float]:
-            return [0.0 if c.key is None else row.grade(c) for row, c in zip(rows, cells, strict=True)]
-
-        async with self._grading:  # a user's metric may be slow, and not thread-safe
-            return cells, await asyncio.to_thread(grade)
+        block = await table.with_ways([way.tags]).filled()
+        return [GradedReply(row.example, row.cells[way.name], row.grades[way.name]) for row in block.rows]
 
 
 @dataclass(frozen=True)

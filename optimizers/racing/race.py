@@ -6,6 +6,7 @@ Every decision rests on a fixed prefix of the questions, never on timing or conc
 import asyncio
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
@@ -13,11 +14,11 @@ import numpy as np
 
 from manyways.core.cells import Tags
 from manyways.core.concurrency import cancel
+from manyways.core.errors import CapReached
+from manyways.evals.table import Table
 from manyways.optimizers.fitting.learner import Learner
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import format_counts, plan_depths
-from manyways.optimizers.fitting.table import Table
-from manyways.optimizers.racing.filling import PartialTable
 
 # For each cut: the share of the questions that it rests on, and the least and the most of them.
 _CUTS = ((0.1, 8, 50), (0.25, 20, 150))
@@ -88,43 +89,44 @@ class RaceSchedule:
         return self.questions * max(self.ways // 2, self.fewest)
 
 
-async def race(paid: PartialTable, ways: list[Tags], settings: SearchSettings) -> list[Tags]:
-    """Fill the table, and return the ways that stayed to the end."""
-    schedule = RaceSchedule.plan(ways, len(paid.rows), settings)
+async def race(
+    table: Table, settings: SearchSettings, *, rated: bool
+) -> tuple[list[Tags], CapReached | None]:
+    """Fill the table. Returns the ways that stayed to the end, and the error if the budget ran out first."""
+    ways, schedule = list(table.ways), RaceSchedule.plan(table.ways, len(table.rows), settings)
+    fills: list[asyncio.Future[None]] = []
+
+    def start(questions: range) -> None:
+        fills.append(asyncio.ensure_future(table.take(questions).with_ways(ways).fill(rated=rated)))
+
     done = filled = 0
-    for number in range(len(_CUTS)):
-        if (lag := schedule.cut(number, done, len(ways))) is None:
-            continue
-        await paid.start(range(done, lag.start), ways)
-        decision = asyncio.create_task(
-            _survivors(paid, paid.in_flight(), lag.start, ways, schedule, settings)
-        )
-        try:
-            await paid.start(lag, ways)
+    try:
+        for number in range(len(_CUTS)):
+            if (lag := schedule.cut(number, done, len(ways))) is None:
+                continue
+            start(range(done, lag.start))
+            start(lag)  # it keeps the provider busy while the cut is decided
             filled += (lag.stop - done) * len(ways)
-            ways, done = await decision, lag.stop
-        finally:
-            await cancel([decision])
-    await paid.start(range(done, schedule.end(done, filled, len(ways))), ways)
-    await paid.wait(paid.in_flight())
-    return ways
+            for fill in fills[:-1]:
+                await fill
+            evidence = await table.take(range(lag.start)).with_ways(ways).filled(rated=rated)
+            ways, done = await asyncio.to_thread(_survivors, evidence, schedule.fewest, settings), lag.stop
+        start(range(done, schedule.end(done, filled, len(ways))))
+        for fill in fills:
+            await fill
+    except CapReached as stopped:
+        for fill in fills:
+            with suppress(CapReached):
+                await fill
+        return ways, stopped
+    finally:
+        await cancel(fills)
+    return ways, None
 
 
-async def _survivors(
-    paid: PartialTable,
-    calls: set[asyncio.Task[None]],
-    evidence: int,
-    ways: list[Tags],
-    schedule: RaceSchedule,
-    settings: SearchSettings,
-) -> list[Tags]:
-    await paid.wait(calls)
-    table = await paid.table(paid.complete(range(evidence), ways), ways)
-    if len(table.rows) < evidence:
-        return ways
-    useful = (await asyncio.to_thread(_by_usefulness, table, settings))[: schedule.fewest]
-    weak = _weak_families(table)
-    return [way for way in ways if way in useful or way.family not in weak]
+def _survivors(table: Table, fewest: int, settings: SearchSettings) -> list[Tags]:
+    useful, weak = _by_usefulness(table, settings)[:fewest], _weak_families(table)
+    return [way for way in table.ways if way in useful or way.family not in weak]
 
 
 def _weak_families(table: Table) -> set[str]:

@@ -1,4 +1,4 @@
-"""What a caller gets back: answers in the task's own types, a decision as a prediction, and grades."""
+"""What a caller gets back: answers in the task's own types, and a decision as a prediction."""
 
 import contextlib
 import datetime
@@ -11,9 +11,8 @@ import dspy
 from manyways.answers import RecordType, answer_type_for, canonical, same
 from manyways.answers.types.list import items_of
 from manyways.answers.types.record import NULL
-from manyways.core.cells import Cell, GradedRow, Grader, Row
 from manyways.core.errors import CallFailed
-from manyways.core.task import AnswerField, Example, Task
+from manyways.core.task import AnswerField, Task
 from manyways.programs.policies.base import Decision
 
 logger = logging.getLogger(__name__)
@@ -100,38 +99,6 @@ def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
 def record_type(task: Task) -> RecordType:
     """Return the answer type of a task that has fields."""
     return cast(RecordType, answer_type_for(task))
-
-
-def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grader:
-    """Return the grader of cells against the accepted answers. The metric "f1" gives partial credit."""
-    grades: dict[str, float] = {}
-
-    def grade(cell: Cell) -> float:
-        if cell.key is None or cell.answer is None:
-            return 0.0
-        if cell.answer not in grades:
-            answer_type = answer_type_for(task, example.question)
-            grades[cell.answer] = answer_type.grade(cell.answer, example.accepted, metric)
-        return grades[cell.answer]
-
-    return grade
-
-
-def graded_row(task: Task, example: Example, row: Row, grade: Grader, metric: str = "accuracy") -> GradedRow:
-    """Put a row beside its grader, with the gold class of a label and a grader for each field of a record."""
-
-    def field_grader(name: str) -> Grader:
-        record = record_type(task)
-        accepted = [gold for text in example.accepted if (gold := record.split(text)[name]) is not None]
-        return lambda cell: record.fields[name].grade(cell.answer, accepted, metric)
-
-    return GradedRow(
-        example.id,
-        row,
-        grade,
-        gold_class=answer_type_for(task, example.question).key(example.answer) if task.has_classes else None,
-        field_graders={field.name: field_grader(field.name) for field in task.fields},
-    )
 
 
 def _value(field: AnswerField, answer: str) -> Any:

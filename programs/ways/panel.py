@@ -60,6 +60,7 @@ class PanelRow:
 
     def __init__(self, panel: Panel, question: Question) -> None:
         self._panel, self._question = panel, question
+        self.ways = list(panel.ways)
         self.cells: dict[str, Cell] = {}
 
     async def cell(self, way: str) -> Cell:

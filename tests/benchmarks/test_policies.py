@@ -2,16 +2,16 @@ import pytest
 
 from benchmarks import policies
 from benchmarks.search import simulate
-from manyways.optimizers.recorded.recording import RecordedQuestion, Recording
+from manyways.evals.recorded import RecordedQuestion
 
 
 def table(questions):
-    return policies.filled(Recording(questions))
+    return policies.filled(questions)
 
 
 def test_a_split_fits_on_at_most_half_of_the_questions_and_tests_on_the_others():
     split = policies.Partition.of(table(simulate(30, 2, seed=0)), labels=200, seed=1)
-    dev, test = ([int(row.source.id) for row in part.rows] for part in (split.dev, split.test))
+    dev, test = ([int(row.example.id) for row in part.rows] for part in (split.dev, split.test))
     assert (len(dev), sorted(dev + test)) == (15, list(range(30)))
 
 

@@ -46,7 +46,7 @@ def test_methods_are_paired_against_cot_which_is_added(cli, served):
     assert (direct["gain"]["against"], direct["gain"]["losses"]) == ("cot", right)
     assert planning["gain"]["p_value"] == pytest.approx(2 * 0.5 ** (40 - right))
     assert re.search(
-        r"plan-and-solve came first with 100% .* points above cot \(p = ", result.json["verdict"]
+        r"plan-and-solve came first and got 100% .* points above cot \(.*p = ", result.json["verdict"]
     )
     assert (planning["tokens_per_question"], result.json["spent"]["calls"]) == (150, len(server.requests))
 
@@ -55,7 +55,7 @@ def test_the_table_and_a_free_rerun(cli, served):
     served(World(usual=1.0, usage=(50, 100)))
     first, second = (compare(cli, "--methods adaptive-consistency --model mock").out for _ in range(2))
     assert re.search(r"adaptive-consistency +100.0% +72% to 100% +100.0% +4.0 +600 +- +\+0.0 +1.000", first)
-    assert "nothing did better than cot" in first
+    assert "cot came first" in first
     assert "prove little" in " ".join(first.split())
     assert ("New spending: 50 calls" in first, "New spending: 0 calls" in second) == (True, True)
 
@@ -216,7 +216,7 @@ def test_priced_models_are_compared_by_cost(cli, served):
     served(World(usual=1.0, usage=(50, 100)), "large", input_cost_per_token=1e-5, output_cost_per_token=1e-5)
     result = compare(cli, "--methods cot --models mock,large --json")
     assert [entry["cost_per_question"] for entry in result.json["entries"]] == pytest.approx([15e-5, 15e-4])
-    assert "for 10.0 times the cost" in result.json["verdict"]
+    assert "at 10.0 times the cost" in result.json["verdict"]
     assert "$0.00150" in compare(cli, "--methods cot --models mock,large").out
     assert "Cost per question" in Path("comparison.html").read_text()
 

@@ -95,7 +95,7 @@ def test_classes_have_their_own_figures(cli):
     ]
     assert result["confusions"][0] == {"expected": "login", "given": "billing", "questions": 1}
     out = cli("eval p.json t.csv").out
-    assert all(words in out for words in ("macro-F1 35.7%", "login -> billing", "Coverage 62.5%", "$0.000"))
+    assert all(words in out for words in ("macro-F1 35.7%", "login -> billing", "answered 62%", "$0.000"))
 
 
 def test_a_class_that_the_program_lacks_is_a_miss_with_a_notice(cli):

@@ -142,7 +142,7 @@ def test_the_test_questions_say_whether_each_target_was_met(capsys):
 
 def test_the_grid_the_cost_and_a_promised_precision_are_shown(capsys):
     shown = tuned_on_prices(capsys, "--set", "target_precision=0.9")
-    assert all(words in shown for words in ("No plan", "$0.02", "target_precision=0.9", "that it answered"))
+    assert all(words in shown for words in ("No plan", "$0.02", "target_precision=0.9", "precision of 90%"))
 
 
 def test_the_report_has_the_findings_the_front_and_the_replies(capsys):

@@ -1,11 +1,10 @@
 import pytest
 
-from manyways.core.cells import Cell
+from manyways.core.errors import CallFailed
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
-from manyways.evals.evaluate import Evaluation, QuestionOutcome
-from manyways.programs.policies.base import ABSTAIN, Decision, Pick, Responses
+from manyways.evals.evaluate import Evaluation, Outcome
 
 TASK = Task("Solve.", "number")
 
@@ -14,15 +13,10 @@ def entry(name, signs, tokens=10):
     """A sign for each question: + right, - wrong, ? failed."""
 
     def outcome(number, sign):
-        cell = (
-            Cell("failed", None, None, Usage())
-            if sign == "?"
-            else Cell("answered", "1", "1", Usage(1, tokens))
-        )
-        decision = Decision(ABSTAIN if sign == "?" else Pick("way", 1.0), Responses({"way": cell}), 1)
-        return QuestionOutcome(
-            Example(str(number), Question({"question": "?"})), decision, float(sign == "+"), {"way": 0}
-        )
+        example = Example(str(number), Question({"question": "?"}))
+        if sign == "?":
+            return Outcome(example, None, error=CallFailed("Down."))
+        return Outcome(example, "1", float(sign == "+"), Usage(1, tokens))
 
     return MethodResult(
         name, name, "mock", None, Evaluation(TASK, tuple(map(outcome, range(len(signs)), signs)))
@@ -40,13 +34,13 @@ def test_a_question_that_an_outage_took_from_either_is_left_out_of_the_pair():
     assert "leaving out 1 more" in comparison.verdict
 
 
-@pytest.mark.parametrize(("rivals", "claim"), [(0, "(p = 0.031)"), (2, "chance among 3 comparisons")])
+@pytest.mark.parametrize(("rivals", "claim"), [(0, ", p = 0.031)"), (2, "chance among 3 comparisons")])
 def test_the_best_of_many_needs_a_smaller_p(rivals, claim):
     plain = "-" * 6 + "+" * 34
     others = [entry(f"rival {number}", plain) for number in range(rivals)]
     verdict = compared(entry("cot", plain), entry("clsp", "+" * 40, tokens=140), *others).verdict
     assert claim in verdict
-    assert verdict.endswith("for 14.0 times the tokens.")
+    assert verdict.endswith("at 14.0 times the tokens.")
     assert "15.0 points above cot" in verdict
 
 

@@ -26,7 +26,7 @@ def good_judge(answer, draw):
 
 def unseen(scripted, policy):
     async def answer_all():
-        return [await decide(policy, row.row) for row in scripted.rows(first=1000)]
+        return [await decide(policy, row) for row in scripted.rows(first=1000)]
 
     return asyncio.run(answer_all())
 
@@ -123,7 +123,7 @@ def test_every_selector_gives_the_same_answers_and_calls_live_and_in_replay(sele
         assert replay(point.policy, Responses(cells, {way: await row.rating(way) for way in cells})) == live
 
     for row in scripted.rows(first=1000):
-        asyncio.run(compare(row.row))
+        asyncio.run(compare(row))
 
 
 @pytest.mark.parametrize(("size", "depth"), [(0, 0), (1, 2), (4, 1)])
@@ -183,9 +183,11 @@ def test_a_good_judge_is_used_on_distinct_disputed_answers_alone():
     found = scripted.fit()
     assert found.chosen.params["judge"]
     assert found.chosen.accuracy > 0.78
-    rated = [(question, found.cells[str(question), way].key) for question, way in scripted.rated]
+    rated = [(question, scripted.dev.rows[question].cells[way].key) for question, way in scripted.rated]
     assert len(rated) == len(set(rated))
-    assert all(len({found.cells[str(question), way].key for way in skills}) > 1 for question, _ in rated)
+    assert all(
+        len({scripted.dev.rows[question].cells[way].key for way in skills}) > 1 for question, _ in rated
+    )
 
 
 def test_a_useless_judge_costs_one_probe():
@@ -213,7 +215,7 @@ def test_a_cap_leaves_the_best_that_the_paid_cells_support(cap, pins):
     scripted = mixed(cap=cap, score=good_judge)
     found = scripted.fit(trials=6, **pins)
     assert found.stopped
-    assert len(found.cells) == len(scripted.asked)
+    assert len(scripted.dev.cells) == len(scripted.asked)
     assert set(found.chosen.policy.ways) <= {"cot", *(way for _, way in scripted.asked)}
     assert found.questions >= (16 if cap >= 200 else 0)
 

@@ -38,7 +38,7 @@ def test_a_target_precision_holds_on_new_questions_and_buys_coverage():
     found = table.fit(target_precision=0.95, trials=6)
 
     async def answer_all():
-        return [await decide(found.chosen.policy, row.row) for row in table.rows(first=1000)]
+        return [await decide(found.chosen.policy, row) for row in table.rows(first=1000)]
 
     cells = [decision.abstain_below(found.min_confidence).cell for decision in asyncio.run(answer_all())]
     assert fmean(cell.key == RIGHT for cell in cells if cell) >= 0.95

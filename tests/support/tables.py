@@ -4,10 +4,13 @@ import asyncio
 import json
 import random
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from manyways.core.cells import Cell, GradedRow, Rating, Tags
+from manyways.core.cells import Cell, Rating, Tags
 from manyways.core.errors import CapReached
+from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
+from manyways.evals.table import Row, Table
 from manyways.optimizers.search import SearchSettings, fit
 from manyways.programs.policies.base import Responses, replay
 
@@ -62,19 +65,35 @@ class ScriptedTable:
     asked: list = field(default_factory=list)
     rated: list = field(default_factory=list)
     graded: list = field(default_factory=list)
+    dev: Table | None = None
+    """The table of the last fit."""
 
     @property
     def ways(self):
         return [traits(name) for name in self.names]
 
-    def rows(self, first=0):
-        rows = [_Row(self, question) for question in range(first, first + self.questions)]
-        by_field = dict.fromkeys(self.fields, lambda found: found.key == RIGHT)
-        return [GradedRow(str(r.question), r, r.grade, self.gold_class(r.question), by_field) for r in rows]
+    def table(self, first=0, width=16):
+        source = _Source(self)
+        rows = tuple(
+            Row(
+                Example(str(n), Question({"question": str(n)})),
+                partial(source.grade, n),
+                source,
+                gold_class=self.gold_class(n),
+                field_graders=dict.fromkeys(self.fields, lambda found: found.key == RIGHT),
+                has_user_metric=True,
+            )
+            for n in range(first, first + self.questions)
+        )
+        return replace(Table.of(Task("Answer.", "number"), (), width=width), ways=tuple(self.ways), rows=rows)
 
-    def fit(self, width=8, sampler=None, **settings):
+    def rows(self, first=0):
+        return self.table(first).rows
+
+    def fit(self, width=16, sampler=None, **settings):
         settings = SearchSettings(**{"trials": 30, "judge": self.score is not None} | settings)
-        return asyncio.run(fit(self.ways, self.rows(), settings, width=width, sampler=sampler))
+        self.dev = self.table(width=width)
+        return asyncio.run(fit(self.dev, settings, sampler=sampler))
 
 
 def by_skill(skills, **costs):
@@ -89,35 +108,34 @@ def by_skill(skills, **costs):
 
 
 @dataclass
-class _Row:
+class _Source:
     scripted: ScriptedTable
-    question: int
-    cells: dict = field(default_factory=dict)
 
-    async def cell(self, way):
-        if way not in self.cells:
-            await self._call(self.scripted.asked, way)
-            found = self.scripted.answer(way, self.question, self._random("cell", way))
-            self.cells[way] = found if isinstance(found, Cell) else cell(found)
-        return self.cells[way]
+    async def answer(self, way, question):
+        number = int(question.text)
+        await self._call(self.scripted.asked, number, way)
+        found = self.scripted.answer(way, number, self._random(number, "cell", way))
+        return found if isinstance(found, Cell) else cell(found)
 
-    async def rating(self, way):
-        await self._call(self.scripted.rated, way)
+    async def rate(self, way, question, found):
+        number = int(question.text)
+        await self._call(self.scripted.rated, number, way)
         return Rating(
-            self.scripted.score(self.cells[way].key, self._random("score", way)), Usage(1, 0, 10, None)
+            self.scripted.score(found.key, self._random(number, "score", way)), Usage(1, 0, 10, None)
         )
 
-    def grade(self, found):
+    def grade(self, number, found):
         self.scripted.graded.append(found)
-        return self.scripted.grade(found, self.question)
+        return self.scripted.grade(found, number)
 
-    def _random(self, *purpose):
-        return random.Random(str((self.scripted.seed, self.question, *purpose)))
+    def _random(self, number, *purpose):
+        return random.Random(str((self.scripted.seed, number, *purpose)))
 
-    async def _call(self, log, way):
+    async def _call(self, log, number, way):
         scripted = self.scripted
         if scripted.cap is not None and len(scripted.asked) + len(scripted.rated) >= scripted.cap:
             raise CapReached("The cap.")
-        log.append((self.question, way))
-        for _ in range(0 if scripted.jitter is None else self._random(scripted.jitter, way).randrange(30)):
+        log.append((number, way))
+        jitter = scripted.jitter
+        for _ in range(0 if jitter is None else self._random(number, jitter, way).randrange(30)):
             await asyncio.sleep(0)

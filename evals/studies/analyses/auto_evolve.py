@@ -5,8 +5,17 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from manyways.evals.comparison import COT
-from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain
-from manyways.evals.studies.tables import ResultTable, ScoresBySet, Share, Value, versus, with_costs
+from manyways.evals.evaluate import Evaluation, Outcome
+from manyways.evals.studies.tables import (
+    ResultTable,
+    ScoresBySet,
+    Share,
+    Value,
+    joined,
+    known,
+    versus,
+    with_costs,
+)
 
 # The benchmark's paper (Suzgun et al., 2022) flags the 11 algorithmic tasks, names the 5 of world knowledge,
 # and puts the translation task in two categories. The other 7 match Auto-Evolve's count for language.
@@ -45,13 +54,13 @@ CATEGORIES = {
 TASKS = tuple(sorted({task for tasks in CATEGORIES.values() for task in tasks}))
 
 
-def by_depth(depths: Sequence[Scores], title: str = "Accuracy by refine depth") -> ResultTable:
+def by_depth(depths: Sequence[Evaluation], title: str = "Accuracy by refine depth") -> ResultTable:
     """Compare the plan at each depth with depth 0, which is IMPLEMENT alone (section 5.4)."""
     rows = {f"depth {depth}": scores for depth, scores in enumerate(depths)}
     return versus(title, "Plan", rows, "depth 0")
 
 
-def teacher_on_student(cot: Scores, own_plan: Scores, teachers_plan: Scores) -> ResultTable:
+def teacher_on_student(cot: Evaluation, own_plan: Evaluation, teachers_plan: Evaluation) -> ResultTable:
     """Compare a student that follows its own plan with one that follows the teacher's (section 5.6)."""
     rows = {COT: cot, "its own plan": own_plan, "the teacher's plan": teachers_plan}
     return versus("A teacher's plan on a student", "The student with", rows, "its own plan")
@@ -67,7 +76,10 @@ def per_task(sets: ScoresBySet) -> list[ResultTable]:
     """Tabulate each method on each of BIG-Bench Hard's 23 tasks (Table 3)."""
     tasks = _by_task(sets)
     methods = list(dict.fromkeys(method for scores in tasks.values() for method in scores))
-    rows = tuple((task, *(accuracy(scores.get(m, ())) for m in methods)) for task, scores in tasks.items())
+    rows = tuple(
+        (task, *(known(scores[m].accuracy) if m in scores else None for m in methods))
+        for task, scores in tasks.items()
+    )
     return [ResultTable("BBH by task", ("Task", *methods), rows)] if rows else []
 
 
@@ -75,26 +87,29 @@ def per_category(sets: ScoresBySet) -> list[ResultTable]:
     """Tabulate each method on each category of tasks (Figure 5 and Table 1)."""
     tasks = _by_task(sets)
     rows: list[tuple[Value, ...]] = []
-    behind: list[Scores] = []
+    behind: list[Evaluation] = []
     for category, names in {"All tasks": TASKS, **CATEGORIES}.items():
         members = [tasks[name] for name in names if name in tasks]
         for method in dict.fromkeys(method for scores in members for method in scores):
             own = [scores[method] for scores in members if method in scores]
-            values = [estimate.value for estimate in map(accuracy, own) if estimate]
-            ours, cot = ([score for scores in members for score in scores.get(m, ())] for m in (method, COT))
+            values = [each.accuracy.value for each in own if each.scored]
+            ours, cot = (
+                joined(o for scores in members if m in scores for o in scores[m].outcomes)
+                for m in (method, COT)
+            )
             over_tasks = Share(fmean(values)) if values else None
-            paired = None if method == COT else gain(ours, cot)
-            rows.append((category, method, len(values), over_tasks, accuracy(ours), paired))
+            paired = None if method == COT else ours.gain_over(cot)
+            rows.append((category, method, len(values), over_tasks, known(ours.accuracy), paired))
             behind.append(ours)
     columns = ("Category", "Method", "Tasks", "Mean over tasks", "Over questions", f"Gain over {COT}")
     note = "The mean over tasks is the paper's figure. The gain counts each question once."
     return [with_costs(ResultTable("BBH by category", columns, tuple(rows), note), behind)] if rows else []
 
 
-def _by_task(sets: ScoresBySet) -> dict[str, dict[str, list[QuestionScore]]]:
-    tasks: dict[str, dict[str, list[QuestionScore]]] = {}
+def _by_task(sets: ScoresBySet) -> ScoresBySet:
+    tasks: dict[str, dict[str, list[Outcome]]] = {}
     for data, methods in sets.items():
         if task := bbh_task(data):
             for method, scores in methods.items():
-                tasks.setdefault(task, {}).setdefault(method, []).extend(scores)
-    return dict(sorted(tasks.items()))
+                tasks.setdefault(task, {}).setdefault(method, []).extend(scores.outcomes)
+    return {task: {m: joined(each) for m, each in tasks[task].items()} for task in sorted(tasks)}

@@ -7,11 +7,23 @@ from statistics import StatisticsError, correlation
 
 from manyways.core.intervals import mean_grade
 from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
-from manyways.evals.metrics import QuestionScore, Scores, accuracy, gain, mean
-from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
-from manyways.evals.studies.tables import FIGURES, ResultTable, Share, Value, figures, versus, with_costs
+from manyways.evals.evaluate import Evaluation, Outcome, replayed
+from manyways.evals.studies.tables import (
+    FIGURES,
+    ResultTable,
+    Share,
+    Value,
+    figures,
+    joined,
+    known,
+    mean,
+    versus,
+    voted,
+    with_costs,
+)
+from manyways.evals.table import Row, Table
 from manyways.programs import format_adapter
-from manyways.programs.policies.equation5 import equation5, select
+from manyways.programs.policies.equation5 import Scored, equation5, select
 from manyways.programs.policies.judged import Judged
 
 Categories = Mapping[str, Sequence[str]]
@@ -20,44 +32,44 @@ Categories = Mapping[str, Sequence[str]]
 _MOST_SUBSETS = 63  # all that six formats have
 
 
-def selected(table: FilledTable, among: Sequence[str] | None = None) -> list[str]:
+def selected(table: Table, among: Sequence[str] | None = None) -> list[str]:
     """Return the formats that Equation 5 keeps, as the method itself does."""
-    return format_adapter.select(among or table.ways, [row.responses for row in table.rows])
+    return format_adapter.select(among or table.names, [row.responses for row in table.rows])
 
 
-def adapted(table: FilledTable, among: Sequence[str] | None = None) -> list[QuestionScore]:
+def adapted(table: Table, among: Sequence[str] | None = None) -> Evaluation:
     """Score Format-Adapter with these formats to choose from, or else all."""
-    return table.vote(selected(table, among))
+    return voted(table, selected(table, among))
 
 
-def ablations(table: FilledTable) -> ResultTable:
+def ablations(table: Table) -> ResultTable:
     """Score the method without Select, without Score, and with neither (Tables 3 and 7)."""
-    unscored = [{way: replace(each, score=1.0) for way, each in row.scored.items()} for row in table.rows]
+    unscored = [{way: replace(each, score=1.0) for way, each in _scored(row).items()} for row in table.rows]
     rows = {
         FORMAT_ADAPTER: adapted(table),
-        "no Select": [_vote_of_top_scores(table.ways, row) for row in table.rows],
-        "no Score": table.vote(select(table.ways, unscored)),
-        "all formats": table.vote(),
-        "Select for each question": table.replay(Judged(ways=table.ways, rule="eq5-question")),
+        "no Select": joined(_vote_of_top_scores(table.names, row) for row in table.rows),
+        "no Score": voted(table, select(table.names, unscored)),
+        "all formats": voted(table),
+        "Select for each question": replayed(Judged(ways=table.names, rule="eq5-question"), table),
     }
     note = "With no Select the answers with the top score vote. With no Score every score is 1."
     return versus("Ablations", "Variant", rows, FORMAT_ADAPTER, note)
 
 
-def no_rewrite(table: FilledTable, unrewritten: FilledTable) -> ResultTable:
+def no_rewrite(table: Table, unrewritten: Table) -> ResultTable:
     """Score the method with formats that are named but not rewritten (Table 3)."""
     rows = {FORMAT_ADAPTER: adapted(table), "no Rewrite": adapted(unrewritten)}
     note = "A built-in format, or one whose rewrite was unusable, is the same in both rows."
     return versus("Without Rewrite", "Variant", rows, FORMAT_ADAPTER, note)
 
 
-def error_against_accuracy(table: FilledTable, seed: int = 0) -> list[ResultTable]:
+def error_against_accuracy(table: Table, seed: int = 0) -> list[ResultTable]:
     """Correlate Equation 5's value with the vote's accuracy, over sets of formats (Figure 4)."""
-    answers = [row.scored for row in table.rows]
+    answers = [_scored(row) for row in table.rows]
     points = []
-    for ways in _subsets(table.ways, seed):
+    for ways in _subsets(table.names, seed):
         present = ([each[way] for way in ways if way in each] for each in answers)
-        error, right = mean(equation5(each) for each in present if each), accuracy(table.vote(ways))
+        error, right = mean(equation5(each) for each in present if each), known(voted(table, ways).accuracy)
         if error is not None and right:
             points.append((", ".join(ways), error, right))
     points.sort(key=lambda point: point[1])
@@ -74,11 +86,11 @@ def error_against_accuracy(table: FilledTable, seed: int = 0) -> list[ResultTabl
     ]
 
 
-def selection_ratio(table: FilledTable, categories: Categories) -> ResultTable:
+def selection_ratio(table: Table, categories: Categories) -> ResultTable:
     """Count how often each category is selected, and how often it is right (Figure 7)."""
     kept = set(selected(table))
-    answered = [row for row in table.rows if row.scored]
-    kept_for_each = [set(select(list(row.scored), [row.scored])) for row in answered]
+    answered = [row for row in table.rows if _scored(row)]
+    kept_for_each = [set(select(list(_scored(row)), [_scored(row)])) for row in answered]
     rows = tuple(
         (
             category,
@@ -98,9 +110,9 @@ def selection_ratio(table: FilledTable, categories: Categories) -> ResultTable:
     return ResultTable("Selection ratio", columns, rows, note)
 
 
-def score_quality(table: FilledTable) -> ResultTable:
+def score_quality(table: Table) -> ResultTable:
     """Measure how well the judge's scores tell right from wrong (Table 10)."""
-    groups = {"all formats": table.ways, **{way: (way,) for way in table.ways}}
+    groups = {"all formats": table.names, **{way: (way,) for way in table.names}}
     columns = ("Format", "Scores", "Unreadable", "Quality", "Blind", "Mean if right", "Mean if wrong")
     note = (
         "Quality is the mean of the score for a right answer and of 1 - score for a wrong one. "
@@ -110,57 +122,59 @@ def score_quality(table: FilledTable) -> ResultTable:
     return ResultTable("Score quality", columns, rows, note)
 
 
-def gain_by_category(table: FilledTable, categories: Categories, self_consistency: Scores) -> ResultTable:
+def gain_by_category(table: Table, categories: Categories, self_consistency: Evaluation) -> ResultTable:
     """Score the method with one category's formats to choose from (Figure 5)."""
     rows = {
         SELF_CONSISTENCY: self_consistency,
         **{f"{category} ({len(ways)})": adapted(table, ways) for category, ways in categories.items()},
-        f"all categories ({len(table.ways)})": adapted(table),
+        f"all categories ({len(table.names)})": adapted(table),
     }
     return versus("Gain by category", "Category (formats)", rows, SELF_CONSISTENCY)
 
 
-def gain_by_format_count(table: FilledTable, cot: Scores) -> ResultTable:
+def gain_by_format_count(table: Table, cot: Evaluation) -> ResultTable:
     """Score the method with its first 1, 2, ... formats to choose from (Figure 6)."""
-    counts = range(1, len(table.ways) + 1)
-    rows = {COT: cot, **{str(count): adapted(table, table.ways[:count]) for count in counts}}
+    counts = range(1, len(table.names) + 1)
+    rows = {COT: cot, **{str(count): adapted(table, table.names[:count]) for count in counts}}
     note = "Format-Adapter chooses among so many formats, taken in the order in which they were proposed."
     return versus("Gain by number of formats", "Formats", rows, COT, note)
 
 
-def distinct_answers(tables: Mapping[str, FilledTable]) -> ResultTable:
+def distinct_answers(tables: Mapping[str, Table]) -> ResultTable:
     """Count the distinct answers that a question gets (Table 8)."""
     rows = tuple(
-        (label, len(table.ways), mean(len(row.responses.ways_by_answer()) for row in table.rows))
+        (label, len(table.names), mean(len(row.responses.ways_by_answer()) for row in table.rows))
         for label, table in tables.items()
     )
     return ResultTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)
 
 
-def repeated_sampling(
-    table: FilledTable, cot: Sequence[str], formats: Sequence[Sequence[str]]
-) -> ResultTable:
+def repeated_sampling(table: Table, cot: Sequence[str], formats: Sequence[Sequence[str]]) -> ResultTable:
     """Compare samples of chain of thought with as many of each selected format (Figure 8)."""
     rows: list[tuple[Value, ...]] = []
-    behind: list[Scores] = []
+    behind: list[Evaluation] = []
     for count in range(1, len(cot) + 1):
-        single = table.vote(cot[:count])
-        several = table.vote([samples[place] for place in range(count) for samples in formats])
+        single = voted(table, cot[:count])
+        several = voted(table, [samples[place] for place in range(count) for samples in formats])
         rows += [
             (COT, count, *figures(single), None),
-            ("selected formats", count, *figures(several), gain(several, single)),
+            ("selected formats", count, *figures(several), several.gain_over(single)),
         ]
         behind += [single, several]
     columns = ("Ways", "Samples of each", *FIGURES, f"Gain over {COT}")
     return with_costs(ResultTable("Repeated sampling", columns, tuple(rows)), behind)
 
 
-def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
+def _scored(row: Row) -> dict[str, Scored]:
+    return format_adapter.scored_answers(row.responses)
+
+
+def _quality(table: Table, ways: Sequence[str]) -> tuple[Value, ...]:
     rated = [
-        (row.responses.ratings[way].score, row.grades[way] == 1)
+        (row.ratings[way].score, row.grades[way] == 1)
         for row in table.rows
         for way in ways
-        if row.responses.cells[way].status != "failed"
+        if row.cells[way].status != "failed"
     ]
     right = [score for score, correct in rated if score is not None and correct]
     wrong = [score for score, correct in rated if score is not None and not correct]
@@ -170,10 +184,10 @@ def _quality(table: FilledTable, ways: Sequence[str]) -> tuple[Value, ...]:
     return count, len(rated) - count, quality, blind, mean(right), mean(wrong)
 
 
-def _vote_of_top_scores(ways: Sequence[str], row: GradedCells) -> QuestionScore:
-    scores = {way: each.score for way, each in row.scored.items() if each.key is not None}
+def _vote_of_top_scores(ways: Sequence[str], row: Row) -> Outcome:
+    scores = {way: each.score for way, each in _scored(row).items() if each.key is not None}
     top = [way for way, score in scores.items() if score == max(scores.values())]
-    return row.score(format_adapter.vote(top or ways, row.responses))
+    return Outcome.of(row, format_adapter.vote(top or ways, row.responses))
 
 
 def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:

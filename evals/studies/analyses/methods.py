@@ -5,15 +5,15 @@ from statistics import fmean, stdev
 
 from manyways.core.intervals import Estimate
 from manyways.evals.comparison import MethodResult
-from manyways.evals.metrics import Scores, accuracy, mean, oracle, scored
-from manyways.evals.studies.tables import ResultTable, Share, Value
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.studies.tables import ResultTable, Share, Value, known, mean
 
 
 def tokens(runs: Sequence[MethodResult]) -> ResultTable:
     """Tabulate prompt, output and set-up tokens (Table 6 of Format-Adapter)."""
     rows = []
     for run in runs:
-        usages = [outcome.decision.responses.usage for outcome in run.evaluation.scored]
+        usages = [outcome.usage for outcome in run.evaluation.scored]
         prompt, output = mean(u.prompt_tokens for u in usages), mean(u.completion_tokens for u in usages)
         rows.append((run.label, prompt, output, run.set_up.tokens))
     columns = ("Method", "Prompt per question", "Output per question", "Set-up, once")
@@ -25,21 +25,22 @@ def calls_against_accuracy(runs: Sequence[MethodResult]) -> ResultTable:
     """Tabulate calls and accuracy, fewest calls first (Figure 14 of Auto-Evolve)."""
     rows = []
     for run in runs:
-        scores = run.evaluation.scores
-        each, in_all = mean(score.calls for score in scored(scores)), sum(score.calls for score in scores)
-        rows.append((run.label, each, run.set_up.calls, run.set_up.calls + in_all, accuracy(scores)))
+        scores = run.evaluation
+        each = mean(outcome.usage.calls for outcome in scores.scored)
+        in_all = sum(outcome.usage.calls for outcome in scores.outcomes)
+        rows.append((run.label, each, run.set_up.calls, run.set_up.calls + in_all, known(scores.accuracy)))
     columns = ("Method", "Calls per question", "Set-up calls", "Calls in all", "Accuracy")
     return ResultTable("Calls against accuracy", columns, tuple(sorted(rows, key=lambda row: row[3])))
 
 
-def spread_over_seeds(methods: Mapping[str, Sequence[Scores]]) -> ResultTable:
+def spread_over_seeds(methods: Mapping[str, Sequence[Evaluation]]) -> ResultTable:
     """Tabulate each method's mean and deviation over seeds (Table 9 of Format-Adapter)."""
     rows = tuple(
         (
             label,
             len(seeds),
-            *_spread([accuracy(scores) for scores in seeds]),
-            *_spread([oracle(scores) for scores in seeds]),
+            *_spread([known(scores.accuracy) for scores in seeds]),
+            *_spread([known(scores.oracle) for scores in seeds]),
         )
         for label, seeds in methods.items()
     )

@@ -7,7 +7,7 @@ from itertools import chain
 from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.studies.experiment import Experiment
-from manyways.evals.studies.tables import ResultTable, ScoresBySet, pooled
+from manyways.evals.studies.tables import ResultTable, ScoresBySet, by_mean_grade, pooled, voted
 from manyways.programs.ways.prompt import chain_of_thought, samples
 
 Tables = list[ResultTable]
@@ -42,13 +42,11 @@ async def _equation5(data: Experiment) -> Tables:
 
 async def _categories(data: Experiment) -> Tables:
     table, sampled = await data.rated_formats(), await data.baseline(SELF_CONSISTENCY)
-    return [format_adapter.gain_by_category(table, await _formats_by_category(data), sampled.vote())]
+    return [format_adapter.gain_by_category(table, await _formats_by_category(data), voted(sampled))]
 
 
 async def _format_count(data: Experiment) -> Tables:
-    return [
-        format_adapter.gain_by_format_count(await data.rated_formats(), (await data.baseline(COT)).vote())
-    ]
+    return [format_adapter.gain_by_format_count(await data.rated_formats(), voted(await data.baseline(COT)))]
 
 
 async def _selection_ratio(data: Experiment) -> Tables:
@@ -85,13 +83,13 @@ async def _seeds(data: Experiment) -> Tables:
     by_method = {method: [scores] for method, scores in data.scores.items() if method in SEEDED}
     for method, scores in by_method.items():
         for offset in range(1, data.seeds):
-            scores.append((await data.evaluate(data.config(method), offset)).evaluation.scores)
+            scores.append((await data.evaluate(data.config(method), offset)).evaluation)
     return [methods.spread_over_seeds(by_method)]
 
 
 async def _depth(data: Experiment) -> Tables:
     table = await data.fill(await data.plans(), data.examples)
-    data.depths = [table.vote([plan]) for plan in table.ways]
+    data.depths = [voted(table, [plan]) for plan in table.names]
     return [auto_evolve.by_depth(data.depths)]
 
 
@@ -108,7 +106,7 @@ def _depth_overall(sets: Sequence[Experiment]) -> Tables:
 async def _teacher_on_student(data: Experiment) -> Tables:
     taught = data.config(AUTO_EVOLVE)
     alone = replace(taught, roles=replace(data.roles, teacher=None))
-    own, teachers = [(await data.evaluate(config)).evaluation.scores for config in (alone, taught)]
+    own, teachers = [by_mean_grade((await data.evaluate(config)).evaluation) for config in (alone, taught)]
     return [auto_evolve.teacher_on_student(data.scores[COT], own, teachers)]
 
 

@@ -28,11 +28,12 @@ from manyways.data.options import DataOptions, data_options
 from manyways.evals import compare
 from manyways.evals.cluster.driver import connected, spread
 from manyways.evals.compare import MethodConfig
-from manyways.evals.evaluate import Evaluation, Graders
+from manyways.evals.evaluate import Evaluation
 from manyways.evals.evaluate import evaluate as run_evaluation
 from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows
+from manyways.evals.table import Graders, Table
 from manyways.models.opening import open_engine
 from manyways.optimizers.estimate import Estimate
 from manyways.optimizers.split import among_demos
@@ -253,9 +254,9 @@ class EvalJob:
             reasoner = engine.run(compare.build(config, self.task, examples))
             if ray is not None:
                 reasoner = cluster.enter_context(spread(reasoner, config.name, config.settings))
-            return engine.run(
-                run_evaluation(reasoner, examples, task=self.task, metric=self.metric, graders=self.graders)
-            )
+            width = reasoner.roles.width
+            table = Table.of(self.task, examples, metric=self.metric, graders=self.graders, width=width)
+            return engine.run(run_evaluation(reasoner, table))
 
 
 def _as_rival(rival: MethodConfig, config: MethodConfig) -> MethodConfig:

@@ -30,7 +30,6 @@ from manyways.data.classes import check_classes
 from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
-from manyways.evals.report.grades import remembering, unseen_evaluation
 from manyways.evals.report.rows import question_table
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
@@ -58,7 +57,7 @@ class CompileResult:
     def print(self, console: Console, *, grid: bool = True) -> None:
         summary.print_compiled(console, self.compiled, grid=grid)
         if self.compiled.spec.evidence:
-            print_breakdown(console, unseen_evaluation(self.compiled))
+            print_breakdown(console, self.compiled.evaluation)
         console.print(summary.spending(self.spent))
         if self.out:
             console.print(f"Program: {self.out}", soft_wrap=True)
@@ -127,7 +126,7 @@ class CompileJob:
             task,
             roles,
             start_from=start_from,
-            grader=remembering(MetricGraders(metric, reader.originals, declared)) if metric else None,
+            grader=MetricGraders(metric, reader.originals, declared) if metric else None,
             reference=Reference(reference, infers_type=not typed and not signature) if reference else None,
             demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
             labelled=dev.has_answers or bool(metric or reference),
@@ -181,7 +180,7 @@ class CompileJob:
                 compiler.settings,
                 data=self.data,
                 artifacts=report.artifacts,
-                questions=question_table(unseen_evaluation(compiled)),
+                questions=question_table(compiled.evaluation),
             )
             tracked = tracking.track(record)
         return CompileResult(compiled, roles.engine.spent, out, report.path, tracked, error)
@@ -207,6 +206,6 @@ def check_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
 
 
 def _warn_of_truncation(compiled: Compiled) -> None:
-    statuses = Counter(cell.status for cell in compiled.fit.cells.values()) if compiled.fit else Counter()
+    statuses = Counter(cell.status for cell in (compiled.dev.cells if compiled.dev else ()))
     if statuses["truncated"]:
         logger.warning("%d of %d dev replies %s", statuses["truncated"], statuses.total(), TRUNCATION_ADVICE)

@@ -9,6 +9,7 @@ from manyways.core.intervals import Estimate
 from manyways.core.usage import Usage
 from manyways.evals.metrics import score_heading
 from manyways.evals.report.wording import name_of, threshold_of
+from manyways.evals.verdict import target_headline
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
 from manyways.programs.policies.point import Point
 
@@ -27,8 +28,6 @@ def spending(spent: Usage) -> str:
 
 def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True) -> None:
     """Print what was chosen, what else could have been, and how it did on unseen questions."""
-    from manyways.evals.report.headline import target_headline  # it imports DSPy, which `tune` does without
-
     spec = compiled.spec
     score = score_heading(spec.metric)
     if grid and compiled.fit and compiled.fit.grid:

@@ -122,7 +122,6 @@ def compile_program(
 def compile_json(finished: "CompileResult") -> dict[str, Any]:
     from manyways.cli.programs import spent_json
     from manyways.evals.report.figures import breakdown_json
-    from manyways.evals.report.grades import unseen_evaluation
 
     spec, found = finished.compiled.spec, finished.compiled.fit
     written = spec.model_dump(mode="json")
@@ -134,7 +133,7 @@ def compile_json(finished: "CompileResult") -> dict[str, Any]:
         ],
         "grid": [asdict(point) for point in found.grid.points] if found and found.grid else None,
         "evidence": written["evidence"],
-        **(breakdown_json(unseen_evaluation(finished.compiled)) if spec.evidence else {}),
+        **(breakdown_json(finished.compiled.evaluation) if spec.evidence else {}),
         "notes": spec.notes,
         "stopped": finished.compiled.stopped is not None,
         "unmet": spec.unmet,

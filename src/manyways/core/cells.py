@@ -72,24 +72,3 @@ class Grader(Protocol):
 
 Spending = Callable[[Usage, Cell | None], Usage]
 """Gives what a user's whole module spends on a question, from its program's usage and answer."""
-
-
-@dataclass(frozen=True, slots=True)
-class GradedRow:
-    """A row beside its grader, for fitting and for scoring. Policies get the row alone."""
-
-    id: str
-    row: Row
-    grade: Grader
-    gold_class: str | None = None
-    """The key of the gold label, in a classification task. Macro-F1 needs it."""
-    field_graders: Mapping[str, Grader] = field(default_factory=dict, hash=False)
-    """A record's graders by field name. Each takes that field's cell."""
-    twin_key: tuple[str, ...] | None = None
-    """Shared by questions that differ only in how they were typed, which stay in one fold."""
-    spending: Spending | None = None
-    """Set where the program is one predictor of a module."""
-
-    def usage(self, own: Usage, answer: Cell | None) -> Usage:
-        """Return all that the question costs when the program spends `own` on this answer."""
-        return self.spending(own, answer) if self.spending else own

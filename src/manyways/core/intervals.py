@@ -37,7 +37,7 @@ def wilson(right: float, n: int) -> Estimate:
 
 
 def mean_amount(amounts: Sequence[float]) -> Estimate:
-    """Return the mean of tokens or costs, with a normal interval. One amount sets no upper bound."""
+    """Return the mean of tokens or costs, with a normal interval. One amount sets no bound."""
     mean, n = fmean(amounts), len(amounts)
     margin = _Z * stdev(amounts) / math.sqrt(n) if n > 1 else math.inf
     return Estimate(mean, max(0.0, mean - margin), mean + margin, n)

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
+
+Unit = Literal["tokens", "money", "calls"]
+"""What a search counts as spending."""
 
 
 @dataclass(frozen=True, slots=True)

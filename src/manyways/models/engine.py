@@ -102,11 +102,6 @@ class Engine:
         """New spending only. Its calls are all the attempts that reached a server, failed ones too."""
         return self.admission.budget.spent
 
-    @property
-    def idle_places(self) -> int:
-        """How many more calls could be sent now, with none waiting behind them."""
-        return max(0, self.concurrency - len(self._pending))
-
     def model(self, name_or_lm: "str | dspy.BaseLM") -> Model:
         """Resolve an alias, a LiteLLM model string, an embedded model or an LM, without calling it."""
         if isinstance(name_or_lm, str):

@@ -147,7 +147,7 @@ def test_an_older_program_whose_test_questions_were_seen_is_flagged_first(cli, s
     program["evidence"]["overlap"] = 2
     Path("program.json").write_text(json.dumps(program))
     cli("report program.json --out program.html")
-    assert page().part("verdict").words.startswith("Not a fair check")
+    assert page().part("verdict").words.startswith("Not a fair test")
 
 
 def test_a_classifiers_page_has_its_classes_and_confusions(cli, served, page):

@@ -2,7 +2,7 @@ from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
-from manyways.evals.evaluate import Evaluation, QuestionOutcome
+from manyways.evals.evaluate import Evaluation, Outcome
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.programs.policies.base import Decision, Pick, Responses
 
@@ -12,11 +12,12 @@ def page_of(questions, ways, reply):
     cells = {f"way {n}": Cell("answered", "1", "1", Usage(1, 5, 5), reply) for n in range(ways)}
     decision = Decision(Pick("way 0", 1.0), Responses(cells), 1)
     outcomes = tuple(
-        QuestionOutcome(
+        Outcome(
             Example(str(n), Question({"question": f"Question {n}?"}), "1"),
-            decision,
+            "1",
             bool(n % 4),
-            dict.fromkeys(cells, bool(n % 4)),
+            decision=decision,
+            way_grades=dict.fromkeys(cells, bool(n % 4)),
         )
         for n in range(questions)
     )

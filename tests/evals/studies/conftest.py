@@ -1,10 +1,12 @@
 import pytest
 
-from manyways.core.cells import Cell, Rating
+from manyways.core.cells import Cell, Rating, Tags
+from manyways.core.errors import CallFailed
+from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.metrics import QuestionScore
-from manyways.evals.studies.analyses.replay import FilledTable, GradedCells
-from manyways.programs.policies.base import Responses
+from manyways.evals.evaluate import Outcome
+from manyways.evals.studies.tables import joined
+from manyways.evals.table import Row, Table
 
 
 def _cell(answer):
@@ -32,22 +34,30 @@ def filled():
                 for way, text in written.items()
                 if text[1:]
             }
-            rows.append(GradedCells(f"q{number}", Responses(cells, ratings), lambda cell: cell.key == "R"))
-        return FilledTable(tuple(rows[0].responses.cells), tuple(rows))
+            rows.append(
+                Row(Example(f"q{number}", Question({})), lambda cell: cell.key == "R", None, cells, ratings)
+            )
+        ways = tuple(Tags(way, way) for way in rows[0].cells)
+        return Table(Task("Solve.", "text"), ways, tuple(rows)).block(rated=True)
 
     return build
 
 
 @pytest.fixture
 def scores():
-    """Scores from a string such as "10!": right, wrong, failed."""
+    """An evaluation from a string such as "10!": right, wrong, failed."""
 
-    def build(written, prefix="q", tokens=30):
-        truth = {"1": True, "0": False, "!": None}
-        return [
-            QuestionScore(f"{prefix}{n}", truth[sign], 1, tokens, sign == "1")
+    def build(written, prefix="q", tokens=30, calls=1):
+        return joined(
+            Outcome(
+                Example(f"{prefix}{n}", Question({})),
+                None,
+                float(sign == "1"),
+                Usage(calls, 0, tokens, None),
+                CallFailed("Down.") if sign == "!" else None,
+            )
             for n, sign in enumerate(written)
-        ]
+        )
 
     return build
 

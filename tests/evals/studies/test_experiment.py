@@ -3,14 +3,14 @@ import pytest
 from manyways.core.task import Example, Question
 from manyways.data.loading import load
 from manyways.data.options import DataOptions
-from manyways.evals.studies.experiment import as_json_lines
+from manyways.evals.studies.experiment import as_json_lines, hardest
 
 
 def test_the_most_often_wrong_are_kept_in_their_order(filled):
     tries = filled("R R x", "R R R", "x - R", "! ! !", "x y z", "R x R")
-    assert tries.hardest(2) == ["q2", "q4"]
-    assert tries.hardest(3) == ["q0", "q2", "q4"]
-    assert tries.hardest(99) == ["q0", "q2", "q4", "q5"]
+    assert [each.id for each in hardest(tries, 2)] == ["q2", "q4"]
+    assert [each.id for each in hardest(tries, 3)] == ["q0", "q2", "q4"]
+    assert [each.id for each in hardest(tries, 99)] == ["q0", "q2", "q4", "q5"]
 
 
 @pytest.mark.parametrize("name", ["gsm8k", "arc-challenge", "wikitq", "bbh/snarks"])

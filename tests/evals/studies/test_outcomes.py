@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.metrics import QuestionScore
 from manyways.evals.studies.outcomes import read_outcomes, write_outcomes
 from manyways.evals.studies.tables import ResultSection, ResultTable, section_blocks
 
@@ -11,17 +10,18 @@ HEADER = "data,id,method,correct,calls,tokens,oracle\n"
 PATH = Path("outcomes.csv")
 
 
-def test_scores_read_back_as_they_were():
-    sets = {
-        "é,x": {"cot": [QuestionScore('q"1', 0.25, 1, 30, 1, 2.5e-05), QuestionScore("2", None, 0, 0, False)]}
-    }
+def test_outcomes_are_written_back_as_they_were_read():
+    text = HEADER.replace("\n", ",cost\n") + '"é,x","q""1",cot,0.25,1,30,1,0.000025\n"é,x",2,cot,,0,0,0,\n'
+    PATH.write_text(text)
+    result = (sets := read_outcomes(PATH))["é,x"]["cot"]
+    assert (result.accuracy.value, result.oracle.value, result.failures.lost) == (0.25, 1, 1)
     write_outcomes(sets, PATH)
-    assert read_outcomes(PATH) == sets
+    assert PATH.read_text(encoding="utf-8-sig") == text
 
 
-def test_an_id_is_not_a_formula_in_a_spreadsheet():
-    write_outcomes({"sums": {"cot": [QuestionScore("=1+1", False, 1, 30, False)]}}, PATH)
-    assert PATH.read_text() == HEADER.replace("\n", ",cost\n") + "sums,'=1+1,cot,0,1,30,0,\n"
+def test_an_id_is_not_a_formula_in_a_spreadsheet(scores):
+    write_outcomes({"sums": {"cot": scores("0", "=1+")}}, PATH)
+    assert PATH.read_text() == HEADER.replace("\n", ",cost\n") + "sums,'=1+0,cot,0,1,30,0,\n"
 
 
 @pytest.mark.parametrize(

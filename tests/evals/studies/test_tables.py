@@ -1,24 +1,21 @@
-from dataclasses import replace
-
 import pytest
 
 from manyways.core.intervals import paired_gain, wilson
-from manyways.evals.metrics import gain
-from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables, pooled_tables
+from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables, pooled_tables, voted
 
 
 def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(filled):
-    count, accuracy, oracle, calls, tokens = figures(filled("x R x", "! ! !", "- - -", "R R x").vote())
+    count, accuracy, oracle, calls, tokens = figures(voted(filled("x R x", "! ! !", "- - -", "R R x")))
     assert (count, accuracy, oracle, calls, tokens) == (3, wilson(1, 3), wilson(2, 3), 3, 90)
 
 
 def test_nothing_scored_gives_no_figure(scores):
     assert figures(scores("!!")) == (0, None, None, None, None)
-    assert gain(scores("!1"), scores("1!")) is None
+    assert scores("!1").gain_over(scores("1!")) is None
 
 
 def test_gains_pair_by_id_whatever_the_order(scores):
-    paired = gain(scores("111110!1"), scores("0000001")[::-1])
+    paired = scores("111110!1").gain_over(scores("0000001").subset(range(6, -1, -1)))
     assert (paired.wins, paired.losses, paired.gain.n, paired.p_value) == (5, 0, 6, pytest.approx(2 / 32))
 
 
@@ -48,7 +45,7 @@ def test_each_kind_of_value_is_written():
 
 
 def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
-    five = [replace(score, calls=5) for score in scores("1111")]
+    five = scores("1111", calls=5)
     common = {"cot": scores("1000"), "auto": scores("1110")}
     sets = {
         "a": {**common, "self-consistency": scores("1100"), "self-consistency x3": scores("0000")},
@@ -67,7 +64,7 @@ def test_sets_are_pooled_with_each_ones_own_equal_tokens(scores, column):
 
 @pytest.mark.parametrize("tokens", [10, 40])
 def test_a_set_that_has_not_yet_run_at_equal_tokens_is_not_pooled_as_if_it_had(scores, column, tokens):
-    usual = [replace(score, calls=5) for score in scores("1100")]
+    usual = scores("1100", calls=5)
     sets = {
         "a": {"auto": scores("1110"), "self-consistency": usual, "self-consistency x3": scores("0000")},
         "b": {"auto": scores("1110", tokens=tokens), "self-consistency": usual},

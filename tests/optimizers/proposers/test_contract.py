@@ -9,19 +9,17 @@ from types import SimpleNamespace
 import pytest
 
 import manyways
-from manyways.core.cells import GradedRow
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Caps
+from manyways.evals.table import Table
 from manyways.models.opening import open_engine
 from manyways.optimizers import proposers
 from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
-from manyways.programs.task.outputs import gold_grader
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Way, chain_of_thought, direct
-from manyways.programs.ways.row import LiveRow
 from support.world import World, sums
 
 TASK = Task("Add.", "number")
@@ -41,13 +39,10 @@ def proposing(request, served):
         roles = Roles(engine, "mock")
         proposer = request.param(TASK, roles, settings.resolved(roles))
         earlier = [chain_of_thought(TASK), direct(TASK)] * bool(proposer.round)
-        table = Panel(TASK, earlier, JudgeSpec(), roles)
-        rows = {e.id: GradedRow(e.id, LiveRow(table, e.question), gold_grader(TASK, e)) for e in EXAMPLES}
+        panel = Panel(TASK, earlier, JudgeSpec(), roles)
+        table = Table.of(TASK, EXAMPLES, panel)
         teaching = TeachingSet(
-            [e.question for e in SCREENING],
-            table.add,
-            [rows[e.id] for e in SCREENING],
-            [(e, rows[e.id]) for e in TRAINING],
+            [e.question for e in SCREENING], panel.add, table.take(range(6)), table.take(range(6, 16))
         )
         engine.run(teaching.ranked(earlier))
         server.requests.clear()

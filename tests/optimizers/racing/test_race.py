@@ -1,9 +1,9 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
-from manyways.core.cells import GradedRow
-from manyways.optimizers.search import SearchSettings, first_rows, fit, most_calls
+from manyways.optimizers.search import SearchSettings, first_questions, fit, most_calls
 from support.tables import ScriptedTable, by_skill
 
 SKILLS = {"cot": 0.4, **{f"weak{n}": 0.25 for n in range(17)}, "good": 0.85, "fair": 0.75}
@@ -56,18 +56,16 @@ def test_a_straggler_does_not_hold_up_the_next_questions():
     class FirstCallWaits:
         """The very first call ends only after many calls beyond the first cut's 400 have gone out."""
 
-        def __init__(self, row):
-            self.row = row
-
-        async def cell(self, way):
+        async def answer(self, way, question):
             first = not table.asked
-            found = await self.row.cell(way)
+            found = await dev.rows[0].source.answer(way, question)
             while first and len(table.asked) < 650:
                 await asyncio.sleep(0)
             return found
 
-    rows = [GradedRow(row.id, FirstCallWaits(row.row), row.grade) for row in table.rows()]
-    search = fit(table.ways, rows, SearchSettings(trials=1, judge=False), width=64)
+    dev = table.table(width=128)
+    rows = tuple(replace(row, source=FirstCallWaits()) for row in dev.rows)
+    search = fit(replace(dev, rows=rows), SearchSettings(trials=1, judge=False))
     assert asyncio.run(asyncio.wait_for(search, 120)).questions == 200
 
 
@@ -81,6 +79,6 @@ def test_the_race_leaves_the_grid_every_depth_and_four_formats():
 def test_the_first_rows_are_asked_of_every_way():
     table = scripted(questions=100)
     table.fit(trials=1)
-    first = first_rows(table.rows(), SearchSettings())
+    first = first_questions(table.table(), SearchSettings()).rows
     assert len(first) == 10
-    assert {(int(row.id), way) for row in first for way in SKILLS} <= set(table.asked)
+    assert {(int(row.example.id), way) for row in first for way in SKILLS} <= set(table.asked)

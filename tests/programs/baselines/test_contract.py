@@ -8,6 +8,7 @@ import pytest
 from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import evaluate
+from manyways.evals.table import Table
 from manyways.optimizers.estimate import Estimator
 from manyways.programs.baselines.methods import METHODS
 from manyways.programs.file import read_spec
@@ -39,7 +40,7 @@ def build(name, roles):
 
 
 def score(reasoner, examples=EXAMPLES):
-    return reasoner.roles.engine.run(evaluate(reasoner, examples))
+    return reasoner.roles.engine.run(evaluate(reasoner, Table.of(reasoner.task, examples)))
 
 
 def test_it_answers_near_its_estimate_and_a_rerun_is_free(name, roles_on):

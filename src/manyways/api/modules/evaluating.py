@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import dspy
@@ -18,20 +17,18 @@ from manyways.api.metric import (
 )
 from manyways.api.modules.predictor import with_reasoning
 from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
-from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.text import counted
-from manyways.core.usage import Usage
 from manyways.data.columns.roles import ColumnRoles
 from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
 from manyways.evals.compare import check_fitted_models, metric_for
-from manyways.evals.evaluate import Evaluation, QuestionOutcome
+from manyways.evals.evaluate import NO_DECISION, Evaluation, Outcome
 from manyways.programs.adapter import as_text
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import Roles
-from manyways.programs.policies.base import ABSTAIN, Decision, Pick, Responses
+from manyways.programs.policies.base import Decision
 
 logger = logging.getLogger(__name__)
 
@@ -93,31 +90,26 @@ class ModuleEvaluation:
             evaluations[label] = Evaluation.of(self._task, outcomes, self._name, labelled=labelled)
         return evaluations
 
-    def _outcome(self, student: Student, example: Example, run: ForwardPass) -> QuestionOutcome:
+    def _outcome(self, student: Student, example: Example, run: ForwardPass) -> Outcome:
         """Grade one pass. The last compiled predictor's decision explains it, with the cost of all calls."""
         text = self._answer(run.example, run.result)
-        final = Cell("abstained" if text is None else "answered", text, text, Usage())
-        if run.result is None and isinstance(run.error, CallFailed):
-            final = Cell("failed", None, None, Usage(), str(run.error), reason=run.error.reason)
-        decided = [call.decision for call in run.calls if call.decision and final.status != "failed"]
-        decision = decided[-1] if decided else Decision(ABSTAIN, Responses({"module": final}), 1)
-        first = next(iter(decision.responses.cells))
-        cells = {
-            way: replace(cell, usage=run.usage() if way == first else Usage())
-            for way, cell in decision.responses.cells.items()
-        }
-        withheld = None if decision.cell else decision.best_guess
-        decision = replace(
-            decision,
-            pick=Pick(None if text is None else first, decision.pick.confidence),
-            responses=Responses(cells),
-            guess=withheld if text is None else final,
-        )
+        error = run.error if run.result is None and isinstance(run.error, CallFailed) else None
+        decided = [call.decision for call in run.calls if call.decision and not error]
         grade = 0.0 if run.result is None else as_grade(self._metric(run.example, run.result))
-        way_grades = {} if decided else {first: grade}
-        if grade < 1 and run.calls and run.calls[-1].decision:  # with no later call, other answers are free
+        way_grades = {}
+        if grade < 1 and decided and run.calls[-1].decision:  # with no later call, other answers are free
             way_grades = self._way_grades(student, example, run, decided[-1])
-        return QuestionOutcome(example, decision, grade, way_grades)
+        decision = decided[-1] if decided else NO_DECISION
+        return Outcome.of_output(
+            self._task,
+            example,
+            text,
+            grade,
+            usage=run.usage(),
+            error=error,
+            decision=decision,
+            way_grades=way_grades,
+        )
 
     def _way_grades(
         self, student: Student, example: Example, run: ForwardPass, decision: Decision
@@ -164,8 +156,6 @@ def _task_of(examples: list[dspy.Example], compiled: list[Task]) -> Task:
     return Task("", "label" if infer_type(golds) in ("label", "yes_no") else "text", output_field=labels[0])
 
 
-def _crashed(run: ForwardPass, outcome: QuestionOutcome) -> bool:
+def _crashed(run: ForwardPass, outcome: Outcome) -> bool:
     """Return whether `forward` raised, for another cause than a failed call or a withheld answer."""
-    return (
-        bool(run.error) and run.result is None and not outcome.decision.failed and not outcome.decision.guess
-    )
+    return bool(run.error) and run.result is None and not outcome.error and not outcome.withheld

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from manyways.evals.recorded import read_records
 from manyways.evals.studies.analyses import format_adapter
-from manyways.evals.studies.analyses.replay import fill
-from manyways.optimizers.recorded.recording import Recording
+from manyways.evals.table import Table
 
 LINES = ("R9 R5 x1", "R9 R5 x1", "x5 R9 R1", "R9 R1 x1")
 
@@ -85,10 +85,9 @@ def test_score_quality(filled):
 
 
 def test_recorded_scores_of_a_small_model(shared, column):
-    recording = Recording.read(shared / "data/recorded/gsm8k_smollm2_judged.jsonl.gz")
-    ways = [way.name for way in recording.ways]
-    rated = asyncio.run(fill(ways, recording.rows(), rated=True, width=4))
-    scores = [c.score for record in recording.records for c in record.candidates if c.score is not None]
+    path = shared / "data/recorded/gsm8k_smollm2_judged.jsonl.gz"
+    rated = asyncio.run(Table.read(path).filled(rated=True))
+    scores = [c.score for record in read_records(path) for c in record.candidates if c.score is not None]
     assert column(format_adapter.score_quality(rated), "Scores")["all formats"] == len(scores)
     assert set(column(format_adapter.ablations(rated), "n").values()) == {32}
 

@@ -1,23 +1,13 @@
 import pytest
 
-from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.comparison import MethodResult
-from manyways.evals.evaluate import Evaluation, QuestionOutcome
 from manyways.evals.studies.analyses import methods
-from manyways.programs.policies.base import replay
-from manyways.programs.policies.vote import Vote
+from manyways.evals.studies.tables import voted
 
 
 def run(label, table, *set_up):
-    vote = Vote(ways=table.ways)
-    outcomes = tuple(
-        QuestionOutcome.of(Example(row.id, Question({})), replay(vote, row.responses), row.grader)
-        for row in table.rows
-    )
-    return MethodResult(
-        label, label, "mock", None, Evaluation(Task("Solve.", "text"), outcomes), Usage(*set_up)
-    )
+    return MethodResult(label, label, "mock", None, voted(table), Usage(*set_up))
 
 
 def test_tokens_keep_prompts_output_and_set_up_apart(filled):

@@ -4,20 +4,20 @@ import gzip
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.optimizers.recorded.recording import RecordedQuestion, Recording, read_records
+from manyways.evals.recorded import RecordedPanel, RecordedQuestion, read_records
+from manyways.evals.table import Table
 
 
 def recording(*questions):
-    return Recording(
-        [
-            RecordedQuestion(id=n, gold="7", answer_type="number", candidates=each)
-            for n, each in enumerate(questions)
-        ]
-    )
+    records = [
+        RecordedQuestion(id=n, gold="7", answer_type="number", candidates=each)
+        for n, each in enumerate(questions)
+    ]
+    return Table.recorded(RecordedPanel(records), records)
 
 
 def cells(table, question=0):
-    row = table.rows()[question].row
+    row = table.rows[question]
     return [asyncio.run(row.cell(way.name)) for way in table.ways]
 
 
@@ -40,8 +40,8 @@ def test_text_is_read_only_for_a_format_with_no_recorded_answer():
 
 def test_a_label_outranks_the_gold_answer():
     table = recording([{"format": "a", "answer": "8", "correct": True}, {"format": "b", "answer": "8"}])
-    [row] = table.rows()
-    assert [row.grade(asyncio.run(row.row.cell(way.name))) for way in table.ways] == [True, False]
+    [row] = table.rows
+    assert [row.grade(asyncio.run(row.cell(way.name))) for way in table.ways] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_label_outranks_the_gold_answer():
 )
 def test_scores_are_brought_between_0_and_1(scores, scaled):
     table = recording([{"format": "a", "answer": "7", "score": score} for score in scores])
-    ratings = [asyncio.run(table.rows()[0].row.rating(way.name)) for way in table.ways]
+    ratings = [asyncio.run(table.rows[0].rating(way.name)) for way in table.ways]
     assert [rating.score for rating in ratings] == pytest.approx(scaled, abs=1e-3)
     assert [rating.usage.calls for rating in ratings] == [score is not None for score in scaled]
 

@@ -1,4 +1,4 @@
-"""Recorded replies: reading their file, and serving them as ways and rows with no model.
+"""Recorded replies: the schema of their file, and the panel that answers from them with no model.
 
 The file holds a JSON object for each question, with the candidates that were recorded for it.
 """
@@ -6,6 +6,8 @@ The file holds a JSON object for each question, with the candidates that were re
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Annotated, Any, Literal
@@ -13,9 +15,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from manyways.answers import canonical, extract, infer_type, options_in
-from manyways.core.cells import Cell, GradedRow, Rating, Tags
+from manyways.answers.types.choice import Choices
+from manyways.core.cells import Cell, Grader, Rating, Tags
 from manyways.core.errors import InputError
-from manyways.core.task import AnswerType
+from manyways.core.task import AnswerType, Example, Question
 from manyways.core.twins import bare_texts
 from manyways.core.usage import Usage
 from manyways.data.readers.json_files import JsonItem, json_items
@@ -60,10 +63,28 @@ class Candidate(BaseModel):
     def _only_finite(cls, score: float | None) -> float | None:
         return score if score is not None and math.isfinite(score) else None
 
+    @classmethod
+    def of(cls, way: Tags, cell: Cell, grade: float, rating: Rating | None) -> "Candidate":
+        return cls(
+            format=way.family,
+            way_kind="format" if way.format else "cot" if way.depth is None else "plan",
+            refine_depth=way.depth,
+            text=cell.text,
+            answer=cell.answer or "",
+            correct=grade >= 1,
+            score=rating.score if rating else None,
+            finish_reason="length" if cell.status == "truncated" else "",
+            prompt_tokens=cell.usage.prompt_tokens,
+            completion_tokens=cell.usage.completion_tokens,
+            cost=cell.usage.cost or None,
+            logprob=cell.logprob,
+            confidence=cell.confidence,
+        )
+
     def tags(self, sample: int) -> Tags:
         depth = (self.refine_depth or 0) if self.way_kind == "plan" else None
         format_ = self.format if self.way_kind == "format" else None
-        return Tags(way_name(self.format, sample), self.format, format_, depth)
+        return Tags(_way_name(self.format, sample), self.format, format_, depth)
 
 
 class RecordedQuestion(BaseModel):
@@ -90,9 +111,22 @@ class RecordedQuestion(BaseModel):
         labels = [candidate.correct for candidate in self.candidates]
         return bool(self.gold.strip()) or (bool(labels) and None not in labels)
 
-    @property
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each way's place among the candidates, from 0."""
+        samples: Counter[str] = Counter()
+        positions = {}
+        for position, candidate in enumerate(self.candidates):
+            samples[candidate.format] += 1
+            positions[_way_name(candidate.format, samples[candidate.format])] = position
+        return positions
+
+    def candidate(self, way: str) -> Candidate | None:
+        return self.candidates[self.positions[way]] if way in self.positions else None
+
+    @cached_property
     def twin_key(self) -> tuple[str, ...] | None:
-        """What it shares with its twins. The gold answer counts, since a recording may lack the options."""
+        """What near-duplicates share. The gold answer counts, since the file may lack the options."""
         return bare_texts([self.question, self.gold]) if self.question else None
 
 
@@ -120,18 +154,48 @@ def _record(found: JsonItem, number: int) -> RecordedQuestion:
         )
     except ValidationError as error:
         fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"]))
+        key = ".".join(map(str, fault["loc"]))
         if fault["type"] == "missing":
-            raise InputError(f"{place} has no `{field}`. Write each line like {_EXAMPLE}") from None
+            raise InputError(f"{place} has no `{key}`. Write each line like {_EXAMPLE}") from None
         rule = "It should be a list" if fault["type"] == "tuple_type" else fault["msg"]
-        raise InputError(f"{place}: `{field}` is {excerpt(as_text(fault['input']))}. {rule}.") from None
+        raise InputError(f"{place}: `{key}` is {excerpt(as_text(fault['input']))}. {rule}.") from None
 
 
-class Recording:
-    """A table's ways, and how its candidates are read. Questions from elsewhere are read the same way."""
+@dataclass(frozen=True)
+class _Reader:
+    """Reads and grades the answers to one recorded question."""
+
+    record: RecordedQuestion
+    kind: AnswerType
+    labels: dict[int, tuple[Cell, bool]] = field(default_factory=dict)
+    """The `correct` labels of the candidates that were read, by the id of their cells."""
+    keys: dict[str | None, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        return options_in(self.record.question) if self.kind == "choice" else None
+
+    def key(self, answer: str | None) -> str | None:
+        # Reading an answer is slow, and most of a question's answers are spelled alike.
+        if answer not in self.keys:
+            self.keys[answer] = canonical(answer, self.kind, self.choices)
+        return self.keys[answer]
+
+    def grade(self, cell: Cell) -> bool:
+        """Grade by the candidate's `correct` label where it has one, and else by the gold answer."""
+        if id(cell) in self.labels:
+            return self.labels[id(cell)][1]
+        return cell.key is not None and cell.key == self.key(self.record.gold)
+
+
+class RecordedPanel:
+    """The ways of some recorded questions, which answer from the candidates of any question that is added.
+
+    A way that has no candidate for a question abstains, and costs nothing.
+    """
 
     def __init__(self, records: Sequence[RecordedQuestion]) -> None:
-        self.records = records
+        self._readers: dict[int, tuple[Question, _Reader]] = {}
         candidates = [candidate for record in records for candidate in record.candidates]
         samples: Counter[str] = Counter()
         for record in records:
@@ -159,87 +223,43 @@ class Recording:
         self.answer_type = stated or infer_type([record.gold for record in records])
         """For a question that states none."""
 
-    @classmethod
-    def read(cls, path: Path) -> "Recording":
-        return cls(read_records(path))
+    def add(self, record: RecordedQuestion) -> tuple[Example, Grader, str | None]:
+        """Make a question ready to be asked. Returns its example, its grader and its gold answer's key."""
+        question = Question({"question": record.question})
+        reader = _Reader(record, record.answer_type or self.answer_type)
+        self._readers[id(question)] = question, reader
+        return Example(str(record.id), question, record.gold or None), reader.grade, reader.key(record.gold)
 
-    def rows(self, records: Sequence[RecordedQuestion] | None = None) -> list[GradedRow]:
-        """Return rows for these questions, or else for the table's own."""
-        rows = [RecordedRow(record, self) for record in (self.records if records is None else records)]
-        return [row.graded() for row in rows]
+    async def answer(self, way: str, question: Question) -> Cell:
+        _, reader = self._readers[id(question)]
+        if (candidate := reader.record.candidate(way)) is None:
+            return _NOT_RECORDED
+        cell = self._cell(candidate, reader)
+        if candidate.correct is not None:
+            reader.labels[id(cell)] = cell, candidate.correct
+        return cell
 
-
-def way_name(format_: str, sample: int) -> str:
-    return f"{format_}#{sample}"
-
-
-class RecordedRow:
-    """One question. A way with no candidate here abstains, and costs nothing."""
-
-    def __init__(self, record: RecordedQuestion, recording: Recording) -> None:
-        self._record, self._recording = record, recording
-        self._kind: AnswerType = record.answer_type or recording.answer_type
-        self._choices = options_in(record.question) if self._kind == "choice" else None
-        self._cells: dict[str, Cell] = {}
-        self._keys: dict[str | None, str | None] = {}
-        self.positions: dict[str, int] = {}
-        """Each way's place among the question's candidates, from 0."""
-        samples: Counter[str] = Counter()
-        for position, candidate in enumerate(record.candidates):
-            samples[candidate.format] += 1
-            self.positions[way_name(candidate.format, samples[candidate.format])] = position
-
-    async def cell(self, way: str) -> Cell:
-        if way in self.positions and way not in self._cells:
-            self._cells[way] = self._read(self._candidate(way))
-        return self._cells.get(way, _NOT_RECORDED)
-
-    async def rating(self, way: str) -> Rating:
-        if way not in self.positions or (score := self._candidate(way).score) is None:
+    async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
+        candidate = self._readers[id(question)][1].record.candidate(way)
+        if candidate is None or candidate.score is None:
             return Rating(None, Usage())
         # A judge reads the question and the reply, and writes next to nothing.
-        reply = self._usage(self._candidate(way))
-        return Rating(self._recording.scale(score), Usage(1, reply.tokens, 0, reply.cost))
+        return Rating(self.scale(candidate.score), Usage(1, cell.usage.tokens, 0, cell.usage.cost))
 
-    @property
-    def gold_is_unreadable(self) -> bool:
-        """Whether grading needs a gold answer that is given but is not of the question's type."""
-        gold, unlabelled = self._record.gold, any(c.correct is None for c in self._record.candidates)
-        return unlabelled and bool(gold.strip()) and self._key(gold) is None
-
-    def graded(self) -> GradedRow:
-        record = self._record
-        return GradedRow(str(record.id), self, self._grade, self._key(record.gold), twin_key=record.twin_key)
-
-    def _grade(self, cell: Cell) -> bool:
-        """Grade by the candidate's `correct` label where it has one, and else by the gold answer."""
-        labels = (self._candidate(way).correct for way, read in self._cells.items() if read is cell)
-        if (label := next(labels, None)) is not None:
-            return label
-        return cell.key is not None and cell.key == self._key(self._record.gold)
-
-    def _key(self, answer: str | None) -> str | None:
-        # Reading an answer is slow, and most of a question's answers are spelled alike.
-        if answer not in self._keys:
-            self._keys[answer] = canonical(answer, self._kind, self._choices)
-        return self._keys[answer]
-
-    def _candidate(self, way: str) -> Candidate:
-        return self._record.candidates[self.positions[way]]
-
-    def _read(self, candidate: Candidate) -> Cell:
+    def _cell(self, candidate: Candidate, reader: _Reader) -> Cell:
         answer: str | None = candidate.answer
-        if not answer and candidate.format not in self._recording.answered_formats:
+        usage = self._usage(candidate)
+        if not answer and candidate.format not in self.answered_formats:
             if candidate.finish_reason == "length":
-                return Cell("truncated", None, None, self._usage(candidate), candidate.text)
-            answer = extract(candidate.text, self._kind, self._choices, question=self._record.question)
-        if (key := self._key(answer)) is None:
-            return Cell("abstained", None, None, self._usage(candidate), candidate.text)
+                return Cell("truncated", None, None, usage, candidate.text)
+            answer = extract(candidate.text, reader.kind, reader.choices, question=reader.record.question)
+        if (key := reader.key(answer)) is None:
+            return Cell("abstained", None, None, usage, candidate.text)
         return Cell(
             "answered",
             answer,
             key,
-            self._usage(candidate),
+            usage,
             candidate.text,
             logprob=candidate.logprob,
             confidence=candidate.confidence,
@@ -247,10 +267,14 @@ class RecordedRow:
         )
 
     def _usage(self, candidate: Candidate) -> Usage:
-        cost = (candidate.cost or 0.0) if self._recording.has_costs else None
-        if not self._recording.has_tokens:
+        cost = (candidate.cost or 0.0) if self.has_costs else None
+        if not self.has_tokens:
             return Usage(1, cost=cost)
         return Usage(1, candidate.prompt_tokens or 0, candidate.completion_tokens or 0, cost)
+
+
+def _way_name(format_: str, sample: int) -> str:
+    return f"{format_}#{sample}"
 
 
 def _scale(scores: Sequence[float]) -> Callable[[float], float]:

@@ -1,10 +1,12 @@
-"""Judging a program's targets on unseen questions."""
+"""Judging a program's targets on the test set."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from manyways.core.display import money
-from manyways.core.intervals import Estimate
-from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.core.intervals import Estimate, mean_amount
+from manyways.core.usage import Usage
+from manyways.evals.evaluate import Evaluation
 from manyways.programs.targets import Targets
 
 
@@ -35,36 +37,32 @@ def scored_targets(targets: Targets, metric: str, score: Estimate, precision: Es
     return [ScoredTarget(name, target, found) for name, target, found in pairs if target is not None]
 
 
-def target_outcomes(
-    settings: SearchSettings, metric: str, score: Estimate, precision: Estimate, cost: float | None
-) -> list[str]:
-    """Say of each target in the settings whether these figures from unseen questions meet it."""
-    outcomes = [
-        str(each) for each in scored_targets(settings.targets, metric, score, precision) if each.found.n
-    ]
-    if (budget := settings.max_cost_per_question) and cost is not None:
+def target_outcomes(targets: Targets, result: Evaluation) -> list[str]:
+    """Say of each target whether the result meets it."""
+    scored = scored_targets(targets, result.metric, result.score, result.precision)
+    outcomes = [str(each) for each in scored if each.found.n]
+    if (budget := targets.max_cost_per_question) and (cost := result.cost_per_question) is not None:
         side = "within" if cost <= budget else "over"
         outcomes.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
     return outcomes
 
 
-def refuted_targets(
-    targets: Targets,
-    metric: str,
-    score: Estimate,
-    precision: Estimate,
-    *,
-    cost: Estimate | None = None,
-    tokens: Estimate | None = None,
-) -> list[str]:
-    """Word each target that unseen questions refute: the whole 95% interval lies on its wrong side.
+def refuted_targets(targets: Targets, result: Evaluation, spent: Sequence[Usage] | None = None) -> list[str]:
+    """Word each target that the result refutes: the whole 95% interval lies on its wrong side.
 
     A sound program that sits just above its target measures below it almost half of the time.
+
+    Args:
+        spent: Each question's usage, if that is known of more questions than were scored.
     """
-    scored = scored_targets(targets, metric, score, precision)
+    scored = scored_targets(targets, result.metric, result.score, result.precision)
     refuted = [str(each) for each in scored if each.found.n and each.found.high < each.target]
-    if cost and (budget := targets.max_cost_per_question) and round(cost.low, 12) > budget:
+    if not (spent := spent or [outcome.usage for outcome in result.scored]):
+        return refuted
+    costs = [usage.cost for usage in spent if usage.cost is not None]
+    budget, limit = targets.max_cost_per_question, targets.max_tokens_per_question
+    if budget and len(costs) == len(spent) and round((cost := mean_amount(costs)).low, 12) > budget:
         refuted.append(f"A question cost {money(cost.value)}, over the limit of {money(budget)}.")
-    if tokens and (limit := targets.max_tokens_per_question) and round(tokens.low, 6) > limit:
+    if limit and round((tokens := mean_amount([usage.tokens for usage in spent])).low, 6) > limit:
         refuted.append(f"A question took {tokens.value:,.0f} tokens, over the limit of {limit:g}.")
     return refuted

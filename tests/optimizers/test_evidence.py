@@ -1,11 +1,12 @@
 import asyncio
 import math
+import re
 import threading
 from statistics import fmean, stdev
 
 import pytest
 
-from manyways.optimizers.check import check
+from manyways.optimizers.evidence import run_test
 from manyways.optimizers.search import SearchSettings
 from manyways.programs.file import Evidence
 from manyways.programs.policies.vote import Vote
@@ -14,10 +15,9 @@ from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
 SAMPLES = ("cot#2", "cot#3", "cot#4")
 
 
-def checked(scripted, policy, samples=SAMPLES, **options):
-    return asyncio.run(
-        check(policy, scripted.rows(first=1000), cot="cot", samples=samples, width=4, **options)
-    )
+def checked(scripted, policy, samples=SAMPLES, targets=None, unit="tokens", **options):
+    table, settings = scripted.table(first=1000), targets or SearchSettings(unit=unit)
+    return asyncio.run(run_test(policy, table, settings, cot="cot", samples=samples, **options))[1]
 
 
 def scripted(questions=100, tokens=150):
@@ -32,15 +32,14 @@ def test_a_real_gain_is_shown_against_both_baselines():
         ("self-consistency", 300),
     ]
     assert all(paired.gain.low > 0.3 for paired in evidence.gains.values())
-    assert "above chain of thought (p = " in evidence.verdict
+    assert re.search(r"above chain of thought \(\+\S+ to \+\S+, p = ", evidence.verdict)
     assert Evidence.model_validate_json(evidence.model_dump_json()).gains == evidence.gains
-    assert "outcomes" not in evidence.model_dump_json()
 
 
 def test_too_few_samples_and_too_few_questions_are_admitted():
     evidence = checked(scripted(questions=4, tokens=900), Vote(ways=("a",)))
     assert "with 3 samples (the program's tokens would buy 9)" in evidence.verdict
-    assert evidence.verdict.endswith("so few questions prove little.")
+    assert "so few questions prove little." in evidence.verdict
 
 
 def test_without_baselines_only_the_program_is_asked():
@@ -56,7 +55,7 @@ def test_a_question_lost_to_an_outage_is_left_out_of_the_accuracy_and_of_the_pai
     assert (evidence.gains["cot"].gain.n, evidence.gains["cot"].losses) == (5, 0)
 
 
-def test_a_check_in_which_most_calls_failed_is_no_result():
+def test_a_test_in_which_most_calls_failed_is_no_result():
     table = ScriptedTable([], lambda way, q, draw: FAILED if way == "a" and q % 10 else RIGHT, 50)
     evidence = checked(table, Vote(ways=("a",)))
     assert not evidence.sound
@@ -72,14 +71,14 @@ def test_several_models_meet_the_best_of_them_and_self_consistency_at_equal_mone
         {"program": 3e-3, "cot": 1e-3, "self-consistency": 3e-3, "best-model": 2e-3}
     )
     assert "Self-Consistency at equal money" in evidence.verdict
-    assert "level with the best single model (dear) at 1.5 times its cost" in evidence.verdict
+    assert "level with the best single model (dear) at 1.5 times the cost" in evidence.verdict
 
 
 @pytest.mark.parametrize(
     ("metric", "words"),
     [
-        ("accuracy", "a mean grade of 0.84"),
-        ("f1", "a mean F1 of 0.84"),
+        ("accuracy", "a mean grade of 84%"),
+        ("f1", "a mean F1 of 84%"),
         ("agreement", "reference model on 84%"),
     ],
 )
@@ -97,7 +96,7 @@ def test_macro_f1_is_what_is_reported_and_paired():
     table = ScriptedTable([], lambda way, q, draw: gold(q) if way == "a" else "common", 100, gold_class=gold)
     evidence = checked(table, Vote(ways=("a",)), metric="macro-f1")
     assert evidence.gains["cot"].gain.value == pytest.approx(1 - 90 / 190)
-    assert "a macro-F1 of 1.00" in evidence.verdict
+    assert "a macro-F1 of 100%" in evidence.verdict
 
 
 def test_abstentions_are_misses_and_give_coverage_and_precision():

@@ -2,7 +2,7 @@ import pytest
 
 from manyways.core.intervals import paired_gain, wilson
 from manyways.core.task import Task
-from manyways.evals.report.headline import headline
+from manyways.evals.verdict import headline
 from manyways.programs.file import Evidence, Measured, ProgramSpec
 from manyways.programs.policies.vote import Vote
 from manyways.programs.ways.prompt import direct
@@ -16,11 +16,11 @@ def headline_of(leads, prices, **more):
     """`leads` and `prices` are the program's against chain of thought, sampling and the best model."""
     task, names = Task("Add.", "number"), ("cot", "self-consistency", "best-model")
     program = Measured(name="program", accuracy=wilson(30, 40), tokens=9, calls=1, cost=1.0, failed=0)
-    rivals = [
+    baselines = [
         program.model_copy(update={"name": n, "cost": 1 / p}) for n, p in zip(names, prices, strict=False)
     ]
     gains = dict(zip(names, map(gain, leads), strict=False))
-    evidence = Evidence(questions=40, methods=(program, *rivals), gains=gains, verdict="", **more)
+    evidence = Evidence(questions=40, methods=(program, *baselines), gains=gains, verdict="", **more)
     return headline(
         ProgramSpec(
             method="auto", task=task, ways=(direct(task),), policy=Vote(ways=("direct",)), evidence=evidence
@@ -55,4 +55,4 @@ def test_only_a_gain_beyond_chance_at_no_higher_price_pays_off(leads, prices, to
 
 
 def test_a_check_that_mostly_failed_proves_nothing():
-    assert headline_of((9, 9), (4, 1), sound=False) == ("bad", "Not a fair check: too many calls failed")
+    assert headline_of((9, 9), (4, 1), sound=False) == ("bad", "Not a fair test: too many calls failed")

@@ -1,0 +1,187 @@
+"""Results in plain words: the verdict on an evaluation, and the headline of a program file's evidence."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from manyways.core.intervals import Estimate, PairedGain, wilson
+from manyways.core.text import counted
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.metrics import price_ratio
+from manyways.evals.targets import scored_targets, target_outcomes
+from manyways.programs.targets import Targets
+
+if TYPE_CHECKING:
+    from manyways.programs.file import Evidence, ProgramSpec
+
+PROGRAM, COT, SELF_CONSISTENCY, BEST_MODEL = "program", "cot", "self-consistency", "best-model"
+BASELINES = {
+    BEST_MODEL: "the best single model",
+    COT: "chain of thought",
+    SELF_CONSISTENCY: "Self-Consistency",
+}
+"""The words for each baseline of a compile, by its name in the program file."""
+
+_FEW_QUESTIONS = 30
+"""Below this many, an interval is wider than any gain that one could hope for."""
+_SIGNIFICANT = 0.05
+_CHEAPER, _COSTLIER = 0.9, 1.25
+"""Between these multiples, a headline counts two prices as equal."""
+_SCORES = {
+    "accuracy": "got {} right",
+    "agreement": "agreed with the reference model on {}",
+    "f1": "had a mean F1 of {}",
+    "macro-f1": "had a macro-F1 of {}",
+    "grade": "had a mean grade of {}",
+}
+
+
+def verdict(
+    subject: str,
+    result: Evaluation,
+    baselines: Mapping[str, Evaluation] | None = None,
+    *,
+    targets: Targets | None = None,
+    equal_precision: float | None = None,
+    comparisons: int = 1,
+) -> str:
+    """Say how `subject` scored, how it compares with each baseline, and whether it met its targets.
+
+    Args:
+        baselines: Evaluations on the same questions, by the words that name them.
+        equal_precision: The precision at which the baselines were made to abstain, if they were. They are
+            then compared by how many questions they answer.
+        comparisons: How many entries `subject` was picked from as the best. Its p-value must then pass
+            Bonferroni's stricter bar.
+    """
+    targets, failures = targets or Targets(), result.failures
+    if not (result.scored and failures.is_sound(gated=targets.is_gate)):
+        return (
+            f"No verdict: calls failed on {failures.failed:,} of the {failures.questions:,} test questions "
+            f"of {subject}. Fix the cause and run it again: stored replies are not paid for twice."
+        )
+    score, precision = result.score, result.precision
+    sound = {name: each for name, each in (baselines or {}).items() if each.failures.is_sound()}
+    scored = _SCORES[result.metric].format(f"{score.value:.0%}")
+    opening = f"On {counted(score.n, 'test question')} {subject} {scored} {_interval(score)}"
+    if failures.lost:
+        opening += f", leaving out {failures.lost:,} more that an outage took"
+    sentences = [opening + ("; so few questions prove little." if score.n < _FEW_QUESTIONS else ".")]
+    if equal_precision is None:
+        claims = [_claim(result, name, each, comparisons) for name, each in sound.items()]
+        sentences += [f"That is {', and '.join(filter(None, claims))}."] * any(claims)
+    if not precision.n:
+        sentences.append("It answered none of them.")
+    elif precision.n < len(result.scored) or equal_precision is not None:
+        sentences.append(
+            f"It answered {result.coverage:.0%} of them, with a precision of {precision.value:.0%} "
+            f"{_interval(precision)}."
+        )
+    if sound and equal_precision is not None:
+        shares = " and ".join(f"{name} answers {each.coverage:.0%}" for name, each in sound.items())
+        sentences.append(f"At equal precision ({100 * equal_precision:.3g}% or more), {shares}.")
+    return " ".join([*sentences, *target_outcomes(targets, result)])
+
+
+def _claim(result: Evaluation, name: str, baseline: Evaluation, comparisons: int) -> str:
+    """Say how far a result is from a baseline and, where they differ in price, by what multiple."""
+    if (paired := result.gain_over(baseline)) is None:
+        return ""
+    pair = result, baseline
+    ratio, unit = price_ratio([e.cost_per_question for e in pair], [e.tokens_per_question for e in pair])
+    # Samples that match a budget are rounded up, which is no saving of the program's.
+    is_equal = ratio < 1.05 and (ratio > 0.95 or " at equal " in name)
+    price = "" if is_equal else f" at {ratio:{'.1f' if ratio > 1 else '.2g'}} times the {unit}"
+    points, low, high = (100 * each for each in (paired.gain.value, paired.gain.low, paired.gain.high))
+    if round(points, 1) == 0:
+        return f"level with {name}{price}"
+    if paired.p_value < _SIGNIFICANT / comparisons:
+        proof = f"p = {paired.p_value:.2g}"
+    else:
+        proof = "which could be chance" + f" among {comparisons} comparisons" * (
+            paired.p_value < _SIGNIFICANT
+        )
+    side = "above" if points > 0 else "below"
+    return f"{abs(points):.1f} points {side} {name} ({low:+.1f} to {high:+.1f}, {proof}){price}"
+
+
+def _interval(estimate: Estimate) -> str:
+    return f"(95% interval {estimate.low:.0%} to {estimate.high:.0%})"
+
+
+class Headline(NamedTuple):
+    tone: Literal["good", "plain", "bad"]
+    words: str
+
+
+def headline(spec: "ProgramSpec") -> Headline:
+    """Say in a few words whether the compile paid off. Only a gain beyond chance counts."""
+    evidence = spec.evidence
+    if evidence is None or not evidence.methods or not evidence.methods[0].accuracy.n:
+        return Headline("plain", "Not checked on a test set" if spec.labelled else "Built without labels")
+    if not evidence.sound:
+        return Headline("bad", "Not a fair test: too many calls failed")
+    if evidence.overlap:
+        return Headline("bad", "Not a fair test: some test questions were in the dev set")
+    if on_targets := target_headline(spec):
+        return on_targets
+    if (
+        spec.min_confidence
+        and evidence.methods[0].coverage < 1
+        and not evidence.equal_precision
+        and not evidence.fingerprint
+    ):
+        return Headline("plain", "Not compared at equal precision")  # as older releases did not
+    if spec.policy.ways == (COT,):
+        return Headline("plain", "The program is plain chain of thought")
+    if COT not in evidence.gains:
+        return Headline("plain", "Not compared with a baseline")
+    found = _against_baselines(evidence)
+    return found._replace(words=found.words + ", at equal precision" * bool(evidence.equal_precision))
+
+
+def target_headline(spec: "ProgramSpec") -> Headline | None:
+    """Judge a tested program by the targets that it was given, if they settle the matter."""
+    if not (evidence := spec.evidence) or not evidence.sound:
+        return None
+    program = evidence.methods[0]
+    # A program that answers every question is as precise as it is accurate.
+    precision = program.precision or (program.accuracy if program.coverage else wilson(0, 0))
+    scored = scored_targets(spec.targets, evidence.metric, program.accuracy, precision)
+    if evidence.refuted or any(each.found.high < each.target for each in scored):
+        return Headline("bad", "Target missed")
+    if spec.unmet:
+        return Headline("bad", "Target cannot be promised")
+    if not all(each.is_met for each in scored):
+        return Headline("plain", "Target neither shown nor refuted")
+    return Headline("good", "Target met") if scored else None
+
+
+def _against_baselines(evidence: "Evidence") -> Headline:
+    program, *baselines = evidence.methods
+    prices = {r.name: price_ratio([program.cost, r.cost], [program.tokens, r.tokens]) for r in baselines}
+    signs = {name: _sign(evidence.gains[name]) for name in BASELINES if name in evidence.gains}
+
+    def at_price(name: str) -> str:
+        return ", at {:.2g} times the {}".format(*prices[name])
+
+    if losses := [name for name, sign in signs.items() if sign < 0]:
+        if no_cheaper := [name for name in losses if prices[name][0] >= _CHEAPER]:
+            return Headline("bad", f"Did not pay off: worse than {BASELINES[no_cheaper[0]]}")
+        return Headline("plain", f"Worse than {BASELINES[losses[0]]}{at_price(losses[0])}")
+    if level := [name for name in (BEST_MODEL, COT) if signs.get(name) == 0]:
+        baseline, ratio = BASELINES[level[0]], prices[level[0]][0]
+        if ratio < _CHEAPER:
+            return Headline("plain", f"No clear gain or loss against {baseline}{at_price(level[0])}")
+        return Headline("plain", f"No clear gain over {baseline}{at_price(level[0]) * (ratio > _COSTLIER)}")
+    # Samples of a cheap model can match any price, so they must not excuse that of a ladder.
+    costliest = BEST_MODEL if BEST_MODEL in signs else min(signs, key=prices.__getitem__)
+    if prices[costliest][0] > _COSTLIER:
+        return Headline("plain", f"Beat {BASELINES[costliest]}{at_price(costliest)}")
+    if signs.get(SELF_CONSISTENCY) == 0:
+        return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
+    return Headline("good", "Paid off: beat every baseline, and cost no more than the most expensive")
+
+
+def _sign(paired: PairedGain) -> int:
+    """Return the sign of a gain, or 0 if it could be chance."""
+    return 0 if paired.p_value >= _SIGNIFICANT else 1 if paired.gain.value > 0 else -1

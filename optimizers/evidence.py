@@ -1,0 +1,127 @@
+"""A compile's test: compare the policy with its baselines on the test set, and sum that up as evidence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from manyways.core.concurrency import gather
+from manyways.core.intervals import paired_gain
+from manyways.evals.comparison import Comparison, MethodResult, samples_at_equal_spending
+from manyways.evals.evaluate import Evaluation, evaluate
+from manyways.evals.table import Table
+from manyways.evals.targets import refuted_targets
+from manyways.evals.verdict import BASELINES, BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, verdict
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.programs.baselines.sampling import FEWEST_SAMPLES
+from manyways.programs.file import Evidence, Measured
+from manyways.programs.policies.base import Policy
+from manyways.programs.policies.vote import Vote
+from manyways.programs.targets import Targets
+
+
+async def run_test(
+    policy: Policy,
+    table: Table,
+    settings: SearchSettings,
+    *,
+    cot: str,
+    samples: Sequence[str],
+    baselines: bool = True,
+    best_way: str | None = None,
+    metric: str = "accuracy",
+    min_confidence: float = 0.0,
+    model: str = "",
+) -> tuple[Comparison, Evidence]:
+    """Evaluate the policy and its baselines on questions that neither the race nor the search saw.
+
+    In the comparison the baselines answer all that they can. In the evidence they abstain if the program did.
+
+    Args:
+        settings: Give the unit of spending, and the targets.
+        cot: The way that is plain chain of thought.
+        samples: Its samples. Self-Consistency votes over as many as the policy's spending buys.
+        best_way: The best single way, where there are several models.
+        metric: What the score is called, if it is not the table's metric.
+    """
+    singles = {name: way for name, way in {COT: cot, BEST_MODEL: best_way}.items() if way and baselines}
+    runs = [evaluate(policy, table, min_confidence=min_confidence)]
+    runs += [evaluate(Vote(ways=(way,)), table) for way in singles.values()]
+    results = dict(zip((PROGRAM, *singles), await gather(runs), strict=True))
+    words = {PROGRAM: "the program", **BASELINES, BEST_MODEL: f"{BASELINES[BEST_MODEL]} ({best_way})"}
+    if baselines and len(samples) >= FEWEST_SAMPLES:
+        unit = "money" if settings.unit == "money" and results[COT].usage.cost else "tokens"
+        if wanted := samples_at_equal_spending(results[PROGRAM], results[COT], money=unit == "money"):
+            vote = await evaluate(Vote(ways=tuple(samples[:wanted])), table)
+            results = {PROGRAM: results[PROGRAM], COT: results[COT], SELF_CONSISTENCY: vote} | results
+            too_few = f" with {len(samples)} samples (the program's {unit} would buy {wanted})"
+            words[SELF_CONSISTENCY] += too_few if wanted > len(samples) else f" at equal {unit}"
+
+    if metric == "accuracy" and any(result.metric == "grade" for result in results.values()):
+        metric = "grade"
+    results = {name: replace(result, metric=metric) for name, result in results.items()}
+    twins = {name for name, way in singles.items() if policy.ways == (way,)}
+    evidence = _evidence(results, words, twins, settings.targets, min_confidence)
+    entries = [MethodResult(name, name, model, None, result) for name, result in results.items()]
+    return Comparison.of(table.task, "the test set", entries, evidence.verdict), evidence
+
+
+def _evidence(
+    results: Mapping[str, Evaluation],
+    words: Mapping[str, str],
+    twins: set[str],
+    targets: Targets,
+    min_confidence: float,
+) -> Evidence:
+    """Sum the results up. `twins` are the baselines that ask the very same way as the program."""
+    program, baselines = results[PROGRAM], {name: each for name, each in results.items() if name != PROGRAM}
+    notes = [note for name, each in results.items() if (note := each.failures.effect(words[name]))]
+    if min_confidence:
+        notes.append(f"It abstains below a confidence of {min_confidence:.3g}, which counts as a miss.")
+    if (level := _equal_precision(program, targets.target_precision) if baselines else None) is not None:
+        scores = (f"{words[name]} scores {each.accuracy.value:.0%}" for name, each in baselines.items())
+        notes.append(
+            "The baselines abstain too, each at the threshold that suits these very questions best. "
+            f"With no abstaining, {' and '.join(scores)}."
+        )
+        baselines, twins = {name: each.at_precision(level) for name, each in baselines.items()}, set()
+
+    sound = program.failures.is_sound(gated=targets.is_gate)
+    return Evidence(
+        questions=len(program.outcomes),
+        methods=tuple(
+            _measured(name, each, abstains=bool(min_confidence if name == PROGRAM else level))
+            for name, each in {PROGRAM: program, **baselines}.items()
+        ),
+        gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
+        verdict=verdict(
+            "the program, which is plain chain of thought," if COT in twins else "the program",
+            program,
+            {words[name]: each for name, each in baselines.items() if name not in twins},
+            targets=targets,
+            equal_precision=level,
+        ),
+        notes=tuple(notes),
+        metric=program.metric,
+        sound=sound,
+        equal_precision=level,
+        refuted=tuple(refuted_targets(targets, program)) if sound else (),
+    )
+
+
+def _measured(name: str, result: Evaluation, *, abstains: bool) -> Measured:
+    return Measured(
+        name=name,
+        accuracy=result.score,
+        tokens=result.tokens_per_question,
+        calls=result.calls_per_question,
+        cost=result.cost_per_question,
+        failed=result.failed,
+        coverage=result.coverage,
+        precision=result.precision if result.precision.n and (abstains or result.coverage < 1) else None,
+    )
+
+
+def _equal_precision(program: Evaluation, target: float | None) -> float | None:
+    """Return the precision that the baselines are held to, or None if the program withheld no answer."""
+    if not any(outcome.withheld for outcome in program.outcomes):
+        return None
+    return min(target or 1.0, program.precision.value) if program.precision.n else target

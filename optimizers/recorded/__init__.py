@@ -1,1 +1,0 @@
-"""The search, run on recorded replies."""
