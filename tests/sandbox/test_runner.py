@@ -46,6 +46,8 @@ class TestEachPythonSandbox:
             ("date = date(2020, 1, 31) + relativedelta(months=1)\ndate.strftime('%m/%d/%Y')", "02/29/2020"),
             ("datetime(2020, 1, 1) + datetime.timedelta(hours=1.5)", "2020-01-01 01:30:00"),
             ("import datetime\ndatetime.date(2020, 1, 1).year", "2020"),
+            ("import datetime as dt\ndatetime = dt.datetime(2020, 1, 2)\ndatetime.date()", "2020-01-02"),
+            ("import sys\nsys.setrecursionlimit(10**6)\nans = 1", "1"),
             ("import not_installed\nans = 1", "1"),
             ("next(x for x in [1, 2, 3] if x > 1)", "2"),
             ("a = [1, 2, 3, 4]\ndel a[0]\ndel a[1:]\na", "[2]"),
@@ -62,6 +64,7 @@ class TestEachPythonSandbox:
             ("table = [1]\ndef f(x):\n    return x", "no result"),
             ("# only a comment", "no result"),
             ("def f(): return f()\nf()", "RecursionError"),
+            ("import sys\nsys.setrecursionlimit(50)\nf = lambda n: n and f(n - 1)\nf(99)", "(?i)recursion"),
             ("x = 'a' * 2_000_000_000", "(?i)memory"),
         ],
     )
@@ -80,10 +83,10 @@ class TestEachPythonSandbox:
         assert result.value is None
         assert result.error
 
-    def test_time_is_capped(self):
+    def test_time_is_limited(self):
         assert run("while True: pass", "python", timeout=0.3) == TIMED_OUT
 
-    def test_output_is_capped(self):
+    def test_output_is_limited(self):
         assert run("for _ in range(3000): print('x' * 1000)", "python") == TOO_MUCH_OUTPUT
 
     def test_random_numbers_repeat(self):

@@ -1,4 +1,4 @@
-"""Readies model-written Python for either sandbox. The source is only read here, never run."""
+"""Prepares model-written Python for either sandbox. The source is only parsed here, never run."""
 
 import ast
 import os
@@ -53,12 +53,15 @@ warnings.filterwarnings("ignore", module=_FILENAME)
 
 @dataclass(frozen=True, slots=True)
 class PythonProgram:
+    """Source that is ready to run, and where to look for its result."""
+
     source: str
     results: tuple[str, ...] = ()
-    """If the source prints nothing, the first of these expressions that is defined and not None counts."""
+    """If the source prints nothing, its result is the first of these that is defined and not None."""
 
 
 def parse(code: str) -> ast.Module | None:
+    """Return the syntax tree, or None if the code is not valid Python."""
     try:
         with _parsing:
             return ast.parse(code, _FILENAME)
@@ -74,20 +77,20 @@ def does_something(code: str) -> bool:
 
 
 def prepare(code: str) -> PythonProgram:
-    """Supply forgotten imports, and work out where the result may be."""
+    """Add forgotten imports, and list the expressions that may hold the result."""
     tree = parse(code) or parse(textwrap.dedent(code))
     if tree is None:
         return PythonProgram(code)  # monty reads newer syntax than we may, and else it words the error
     try:
         results = (*_keep_last_expression(tree.body), *_other_results(tree))
-        _mend_imports(tree)
+        _fix_imports(tree)
         return PythonProgram(ast.unparse(ast.fix_missing_locations(tree)), results)
     except (RecursionError, ValueError):
         return PythonProgram(code)
 
 
 def _keep_last_expression(body: list[ast.stmt]) -> tuple[str, ...]:
-    """Assign the last expression, or a stray `return`, to a variable, and give its name."""
+    """Assign the last expression, or a top-level `return`, to a variable, and return that variable's name."""
     match body:
         case [_, *_, ast.Expr(ast.Constant(str()))]:  # a closing remark in quotes
             body.pop()
@@ -101,6 +104,7 @@ def _keep_last_expression(body: list[ast.stmt]) -> tuple[str, ...]:
 
 
 def _other_results(tree: ast.Module) -> Iterator[str]:
+    """Yield other places for a result: a variable like `answer`, an uncalled function, the last variable."""
     assigned = [name for name in _assigned(tree) if name != _LAST]
     declared = [name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names]
     for usual in _USUAL_VARIABLES:
@@ -141,16 +145,16 @@ def _call(function: ast.FunctionDef, variables: list[str]) -> str | None:
     return f"{function.name}({', '.join(required)})" if set(required) <= set(variables) else None
 
 
-def _mend_imports(tree: ast.Module) -> None:
-    """Supply the imports that models forget, and drop those that they never use."""
+def _fix_imports(tree: ast.Module) -> None:
+    """Add the imports that the program forgot, and drop those that it never uses."""
     nodes = list(ast.walk(tree))
     defined = {name for node in nodes if (name := _name_defined(node))}
-    if "datetime" not in defined:
-        _tell_module_from_class(nodes)
     names = [node for node in nodes if isinstance(node, ast.Name)]
-    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     # `date = date(2020, 1, 1)` needs the import although it assigns the name.
     assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)} - {"date"}
+    if "datetime" not in defined | assigned:
+        _tell_module_from_class(nodes)
+    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     forgotten = [_IMPORTS[name] for name in sorted((read - defined - assigned) & _IMPORTS.keys())]
 
     if not read & {"eval", "exec"}:
@@ -181,7 +185,7 @@ def _tell_module_from_class(nodes: list[ast.AST]) -> None:
 
 
 def _is_unused_import(node: ast.stmt, read: set[str]) -> bool:
-    """Spot an idle import. One of NumPy would stop a program that monty can otherwise run."""
+    """Tell whether nothing uses an import. An unused `import numpy` would keep a program out of monty."""
     if not isinstance(node, ast.Import | ast.ImportFrom) or getattr(node, "module", "") == "__future__":
         return False
     if any(alias.name == "*" for alias in node.names):

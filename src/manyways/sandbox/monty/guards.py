@@ -1,7 +1,8 @@
 """Makes monty give CPython's result, or none.
 
-Most of monty's gaps raise an error. Where it would go on to another result in silence, the program gets
-an exact stand-in or a check from `standin_builtins`, or is refused. The source is only read here, never run.
+Most features that monty lacks raise an error. Where it would silently give a different result, the program is
+rewritten to call an exact stand-in or a check from `standin_builtins`, or is refused. The source is only
+parsed here, never run.
 """
 
 import ast
@@ -15,7 +16,7 @@ _SPECIAL_METHOD = re.compile(
     r"__(?:(?:post_)?init|repr|str|eq|[lg][te]|r?(?:add|sub|mul|truediv|floordiv|mod)|neg|abs"
     r"|[gs]etitem|contains|iter|next|call)__"
 )
-"""Those that monty calls as CPython does, or else fails on. It ignores others, such as `__bool__`."""
+"""Special methods that monty calls as CPython does, or raises on. It silently ignores others (`__bool__`)."""
 
 _BUILTINS = {
     **{name: f"_gaps.lazy_{name}" for name in ("enumerate", "reversed", "zip")},
@@ -28,7 +29,7 @@ _EXITS = (ast.Return, ast.Break, ast.Continue)
 _EXHAUSTING = {"dict", "frozenset", "join", "list", "max", "min", "set", "sorted", "sum", "tuple"}
 _CONSUMING = {*_EXHAUSTING, "all", "any", "next"}
 _TESTING = {"all", "any", "bool", "compress", "dropwhile", "filter", "filterfalse", "takewhile"}
-_ORDER_FREE = {"all", "any", "frozenset", "len", "max", "min", "set", "sorted", "sum"}
+_ORDER_INDEPENDENT = {"all", "any", "frozenset", "len", "max", "min", "set", "sorted", "sum"}
 _NOT_ITERATING = {"add", "append", "bool", "discard", "get", "isinstance", "remove", "setdefault", "type"}
 _SET_ALGEBRA = {"difference", "intersection", "isdisjoint", "issubset", "issuperset", "union", "update"}
 _LOOKING_WITHIN = {"format", "from_iterable", "map", "print", "repr", "str"}
@@ -63,7 +64,7 @@ def _needs_cpython(what: str) -> Unsupported:
 
 
 def _unsupported(node: ast.AST) -> str | None:
-    """Name what monty would run otherwise than CPython, where there is no stand-in or check for it."""
+    """Describe the node if monty would run it differently from CPython, and no stand-in covers it."""
     match node:
         case ast.FunctionDef(name) | ast.Attribute(attr=name) | ast.Name(name, ast.Store()) if (
             name.startswith("__") and not _SPECIAL_METHOD.fullmatch(name)
@@ -103,7 +104,7 @@ def _is_singleton(node: ast.AST) -> bool:
 
 
 def _tests(node: ast.AST) -> list[ast.expr]:
-    """Return the expressions whose truth a node asks for."""
+    """Return the expressions that a node tests for truth."""
     match node:
         case (
             ast.If(test) | ast.While(test) | ast.IfExp(test) | ast.Assert(test) | ast.UnaryOp(ast.Not(), test)
@@ -140,7 +141,7 @@ def _gaps(function: str, *arguments: ast.expr) -> ast.Call:
 
 
 class _StandIns(ast.NodeTransformer):
-    """Puts stand-ins in the place of syntax and calls. `own` holds the names that the program binds."""
+    """Replaces syntax and calls with their stand-ins. `own` holds the names that the program defines."""
 
     def __init__(self, own: set[str]) -> None:
         self._own = own
@@ -161,19 +162,19 @@ class _StandIns(ast.NodeTransformer):
                 return _gaps("iterator", node)
             case ast.Call(ast.Name("eval"), [source, *_]):
                 node.args[0] = _gaps("arithmetic", source)
-            case ast.Call(ast.Attribute(ast.Name("sys"), "setrecursionlimit")):
-                return ast.Constant(None)
+            case ast.Call(ast.Attribute(ast.Name("sys"), "setrecursionlimit"), [limit]):
+                return _gaps("set_recursion_limit", limit)
         return node
 
     def _note_arguments(self, node: ast.AST) -> None:
-        """Note the generators and key functions that a built-in is done with when it returns."""
+        """Record the generators and key functions that a built-in has finished with when it returns."""
         if isinstance(node, ast.Call) and (name := _name(node.func)) in _CONSUMING - self._own:
             self._consumed.update(node.args[:1], (keyword.value for keyword in node.keywords))
             if name in _EXHAUSTING and not node.keywords:
                 self._exhausted.update(node.args[:1])
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.expr:
-        """Make it lazy. Monty makes a list at once, which is the same only if that is what happens next."""
+        """Make a generator lazy. Monty builds a list, which is the same only if it is consumed at once."""
         parts = [part for part in ast.walk(node) if part is not node]
         self.generic_visit(node)
         if node in self._exhausted:
@@ -231,7 +232,7 @@ class _StandIns(ast.NodeTransformer):
 
 
 class _SetOrder(ast.NodeTransformer):
-    """Checks each value whose order may show. Monty keeps a set in the order of insertion."""
+    """Adds a check wherever a set's order could affect the result. Monty keeps sets in insertion order."""
 
     def __init__(self, functions: set[str]) -> None:
         self._unchecked = functions | _NOT_ITERATING | _SET_ALGEBRA
@@ -241,7 +242,7 @@ class _SetOrder(ast.NodeTransformer):
         name = _name(node.func)
         passes_on = name in ("list", "tuple") and node in self._free
         has_ties = any(keyword.arg == "key" for keyword in node.keywords)
-        if (name in _ORDER_FREE or passes_on) and len(node.args) == 1 and not has_ties:
+        if (name in _ORDER_INDEPENDENT or passes_on) and len(node.args) == 1 and not has_ties:
             self._free.update(node.args)
         self.generic_visit(node)
         if name not in self._unchecked:

@@ -19,7 +19,7 @@ _MICROSECONDS = (1, 1000, 1_000_000, 60_000_000, 3_600_000_000, 86_400_000_000, 
 _ENDED = ["ended"]
 
 tests_truth = [False]
-"""Whether the program asks if a value is true, other than the result of a comparison."""
+"""Whether the program tests any value for truth, apart from the results of comparisons."""
 
 
 def unsupported(what: str) -> NoReturn:
@@ -39,15 +39,15 @@ def caught(error: BaseException) -> None:
 
 
 def note_false_object() -> None:
-    """Stop if the program may test an object that is false in CPython. Monty takes every object for true."""
+    """Stop if the program might test this object, which is false in CPython but true in monty."""
     if tests_truth[0]:
         unsupported("Testing a zero Fraction or relativedelta")
 
 
 def ordered(value: Any) -> Any:
-    """Pass on a value whose order matters, unless it is a set that CPython would order by its hashes.
+    """Return a value whose order matters, or stop if it is a set that CPython would order by its hashes.
 
-    Strings have other hashes in every run, so any order of them is one that CPython may give.
+    The hashes of strings change in every run, so CPython could give a set of strings in any order.
     """
     if isinstance(value, (set, frozenset)) and len(value) > 1 and "'" not in repr(next(iter(value))):
         unsupported("The order of a set")
@@ -55,7 +55,7 @@ def ordered(value: Any) -> Any:
 
 
 def all_ordered(value: Any) -> Any:
-    """Check the sets within a value too."""
+    """Do as `ordered` does, also for the sets nested in the value."""
     if isinstance(value, (list, tuple, set, frozenset, dict)):
         for item in value.items() if isinstance(value, dict) else ordered(value):
             all_ordered(item)
@@ -63,21 +63,27 @@ def all_ordered(value: Any) -> Any:
 
 
 def native(value: Any) -> Any:
-    """Pass on a value to be formatted, or sought in a range. Monty does both rightly for these types only."""
+    """Return a value to format or to look up in a range, or stop if monty gets that wrong for its type."""
     if not isinstance(value, (int, float, str, Decimal)):
         unsupported(f"This use of a {type(value).__name__}")
     return value
 
 
 def arithmetic(source: Any) -> Any:
-    """Pass on a text for `eval` if it needs no guards."""
+    """Return the text to `eval`, or stop unless it is plain arithmetic, which needs no guards."""
     if not re.fullmatch(r"(?:[-+*/%<>=!().\s0-9]|True|False|and|or|not)*", source):
         unsupported("eval() of more than arithmetic")
     return source
 
 
+def set_recursion_limit(limit: int) -> None:
+    """Ignore a raised limit, as monty's own is then hit first. A lowered one could stop only CPython."""
+    if not isinstance(limit, int) or limit < 1000:
+        unsupported("Lowering the recursion limit")
+
+
 def generate(step: Any, items: Any) -> Any:
-    """Do one loop of a generator lazily. `step(item)` lists the item's values, unless it is filtered out."""
+    """Run one loop of a generator lazily. `step(item)` is `[values]`, or `[]` if the item is filtered out."""
 
     def checked(item: Any) -> Any:
         try:
@@ -90,7 +96,7 @@ def generate(step: Any, items: Any) -> Any:
 
 
 def iterator(items: Any) -> Any:
-    """Call `iter`, which the program may have given another meaning."""
+    """Call the built-in `iter`, whose name the program may have reassigned."""
     return iter(items)
 
 
@@ -132,7 +138,7 @@ def delete(owner: Any, key: Any) -> None:
 
 
 def strptime(owner: Any, text: str, layout: str) -> Any:
-    """Parse a date that is written as the layout would write it. Monty reads other texts by its own rules."""
+    """Parse a date only if `strftime` gives the same text back. Monty parses other texts differently."""
     try:
         moment = owner.strptime(text, layout)
     except ValueError:
