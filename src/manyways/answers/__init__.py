@@ -1,7 +1,7 @@
-"""Reading answers from replies, comparing them and voting.
+"""Extracting answers from replies, comparing them and voting.
 
-`extract`, `same` and `vote` are public. The rest of the package starts from `answer_type_for`, which gives
-the `BaseAnswerType` that extracts, keys and grades a task's answers, and from `read_golds`.
+`extract`, `same` and `vote` are public. The rest of manyways calls `answer_type_for`, which returns the
+object that extracts, normalises and grades a task's answers, and `read_golds`, which infers that type.
 """
 
 from manyways.answers.base import BaseAnswerType as BaseAnswerType

@@ -1,4 +1,4 @@
-"""The contract of an answer type, and the steps of extraction that all types share."""
+"""The base class of answer types, with the steps of extraction that they all share."""
 
 import re
 from abc import ABC, abstractmethod
@@ -20,19 +20,20 @@ Span = tuple[int, int]
 
 
 class BaseAnswerType(ABC):
-    """Extracts an answer from a reply, keys it for the vote, and grades it against the accepted answers.
+    """Extracts an answer from a reply, normalises it for voting, and grades it against the gold answers.
 
-    A new type implements `read_marked`, `read_unmarked` and `normalise`. Each returns None when it finds
-    nothing of its type.
+    A reply "marks" its answer with `Answer:`, a box, a tag or a JSON field. An answer's "key" is its normal
+    form, which equal answers share. A new type implements `read_marked`, `read_unmarked` and `normalise`,
+    each of which returns None when it finds nothing of its type.
     """
 
     calculated: ClassVar[bool] = False
-    """Whether the working holds other values of the same type, before the answer."""
+    """Whether the reasoning contains intermediate values of the answer's type, as it does for numbers."""
     enumerated: ClassVar[bool] = False
-    """Whether the answer is one of a known few, so that prose which names none of them gives none."""
+    """Whether the answer is one of a known set, so that it is safe to look for it in unmarked prose."""
 
     def extract(self, reply: str | None) -> str | None:
-        """Return the reply's answer, or None when it is empty, refuses, breaks off or gives none."""
+        """Return the reply's answer, or None if the reply is empty, refuses, is truncated or has none."""
         for text in non_answers.readable_parts("" if reply is None else str(reply)):
             answer = self.read(without_invented_questions(text))
             if answer is not None and not self.is_placeholder(answer) and self.normalise(answer) is not None:
@@ -40,7 +41,7 @@ class BaseAnswerType(ABC):
         return None
 
     def key(self, answer: str | None) -> str | None:
-        """Return the key that all spellings of this answer share, or None if it is no answer of this type."""
+        """Return the normal form that equal answers share, or None if this is not an answer of this type."""
         text = "" if answer is None else str(answer).strip()  # gold answers are often numbers or booleans
         if not 0 < len(text) <= non_answers.LONGEST_READ:
             return None
@@ -76,9 +77,9 @@ class BaseAnswerType(ABC):
         return min((answer for key, answer in ballots if key == winner), key=lambda answer: len(str(answer)))
 
     def span(self, reply: str, answer: str) -> Span | None:
-        """Return where the reply gives the answer, so that its tokens' log-probabilities can be summed.
+        """Return the answer's position in the reply, so that its tokens' log-probabilities can be summed.
 
-        That is its first spelling in the last marked statement that has one, else its last in the reply.
+        That is its first occurrence in the last marked statement that has it, else its last in the reply.
         """
         text = non_answers.without_confidence(without_thoughts(reply)[-non_answers.LONGEST_READ :])
         first = len(reply) - len(text)
@@ -94,7 +95,7 @@ class BaseAnswerType(ABC):
         return (first + spans[-1][0], first + spans[-1][1]) if spans else None
 
     def read(self, text: str) -> str | None:
-        """Return the answer in the last statement that holds one, else what the rest concludes."""
+        """Return the answer in the last marked statement that has one, else the unmarked conclusion."""
         rest = text = without_blank_label(text, only_if_marked=not self.enumerated)
         for statement in statements(text):
             passage = statement.passage
@@ -107,20 +108,24 @@ class BaseAnswerType(ABC):
                 return answer
             if not (statement.announces or self.is_placeholder(passage) or self.is_aside(statement)):
                 answer = self.read_marked(passage)
-                if answer or non_answers.is_last_word(passage, text):
+                if answer or non_answers.ends_reply_with(passage, text):
                     return answer
             rest = statement.removed_from(rest)
         return self.read_conclusion(non_answers.without_code(rest))
 
     def read_conclusion(self, text: str) -> str | None:
-        """Return what a reply that marks no answer concludes, in prose or in a JSON plan."""
-        endings = concluding_values(text) if is_json_object(text) else [text]
-        return next(filter(None, map(self._read_ending, endings)), None)
+        """Return the conclusion of a reply that marks no answer, whether it is prose or a JSON plan."""
+        conclusions = concluding_values(text) if is_json_object(text) else [text]
+        return next(filter(None, map(self._read_concluding, conclusions)), None)
 
-    def _read_ending(self, text: str) -> str | None:
+    def _read_concluding(self, text: str) -> str | None:
         if non_answers.ends_in_refusal(text):
             return self.read_refusal(text)
-        if not text or non_answers.breaks_off(text) or (self.calculated and non_answers.dangles(text)):
+        if (
+            not text
+            or non_answers.is_truncated(text)
+            or (self.calculated and non_answers.ends_mid_sentence(text))
+        ):
             return None
         return self.read_unmarked(text)
 
@@ -130,7 +135,7 @@ class BaseAnswerType(ABC):
 
     @abstractmethod
     def read_unmarked(self, text: str) -> str | None:
-        """Return the answer of a text that marks none."""
+        """Return the answer in a text that has no marker such as `Answer:`."""
 
     @abstractmethod
     def normalise(self, answer: str) -> str | None:
@@ -141,15 +146,15 @@ class BaseAnswerType(ABC):
         return None
 
     def is_placeholder(self, passage: str) -> bool:
-        """Return whether the passage is a blank that was copied from the prompt."""
+        """Return whether the passage is a placeholder copied from the prompt, such as `<answer>`."""
         return non_answers.is_placeholder(passage)
 
     def is_aside(self, statement: Statement) -> bool:
-        """Return whether a marked passage is about something else, as a boxed formula is beside a choice."""
+        """Return whether to skip a marked passage, such as a boxed formula in a multiple-choice reply."""
         return False
 
     def comparable(self, a: str, b: str) -> tuple[str, str]:
-        """Return two answers without what one of them may leave out, which no key can express."""
+        """Return two answers without a detail that only one of them gives, such as accents."""
         return a, b
 
     def parts(self, answer: str) -> list[str]:
@@ -157,7 +162,7 @@ class BaseAnswerType(ABC):
         return []
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
-        """Yield each place where the text spells the answer."""
+        """Yield the position of each occurrence of the answer in the text."""
         return (found.span() for found in re.finditer(rf"(?<!\w){re.escape(answer)}(?!\w)", text, re.I))
 
 

@@ -18,12 +18,12 @@ from manyways.core.task import AnswerField, AnswerType, OutputType
 
 _MOST_READ = 2_000
 _NEARLY_ALL = 0.95
-"""Real data sets have a few malformed answers."""
+"""The share of answers that must fit a type. It is below 1, as real data sets have malformed answers."""
 
 _MOST_LABELS = 1_000
 _LONGEST_LABEL = 100
 _MOST_UNLISTED = 0.15
-"""The share of rows whose value occurs once, which estimates how often a new row would need a new label."""
+"""The largest share of rows whose label occurs only once. It estimates how often a new label will appear."""
 
 _NOTED_NUMBER = re.compile(r"(?P<number>[^()]{1,40}?) ?\([^\W\d][^()]{0,40}\)")
 _PADDED = re.compile(r"0\d+")
@@ -93,7 +93,7 @@ def read_golds(
 
 
 def infer_field(name: str, values: Sequence[Any]) -> AnswerField:
-    """Return the field of a record that holds these values. A blank or None among them makes it optional."""
+    """Return the record field, with its type, for these values. A blank or None makes it optional."""
     given = [value for value in values if value is not None and value != ""]
     optional = len(given) < len(values)
     if any(isinstance(value, list | tuple) for value in given):
@@ -166,7 +166,7 @@ def _without_note(answer: str) -> str:
 
 
 def _labels(answers: Sequence[str]) -> tuple[str, ...]:
-    """Return each class in its commonest spelling, sorted so that the order says nothing of the rows."""
+    """Return each class in its most common spelling, sorted so that the order does not depend on the rows."""
     spellings = Counter(filter(None, map(str.strip, answers))).most_common()
     return tuple(
         sorted({label_key(label): label for label, _ in reversed(spellings)}.values(), key=str.casefold)
@@ -212,7 +212,7 @@ def _is_mathematical(answers: list[str]) -> bool:
 
 
 def _are_identifiers(answers: list[str], zero_padded: bool | None) -> bool:
-    """Return whether numbers would lose something of these: a code's first zero, a version's last, a unit."""
+    """Return whether these would be misread as numbers: 007, the version 1.10, or 5 kg beside 5 g."""
     if any(map(_PADDED.fullmatch, answers)) and not _are_padded_numbers(answers, zero_padded):
         return True
     decimals = {answer for answer in answers if re.fullmatch(r"\d+\.\d+", answer)}

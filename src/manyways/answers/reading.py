@@ -1,4 +1,4 @@
-"""The entry point: the answer type of a task, and the public functions that take a type's name."""
+"""The public functions, and the lookup of an answer type by its name or its task."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -19,53 +19,96 @@ from manyways.core.task import ANSWER_TYPES, AnswerField, AnswerType, Question, 
 
 
 def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerType:
-    """Return the object that extracts, keys and grades the answers to one of the task's questions."""
+    """Return the object that extracts, normalises and grades the answers to one of the task's questions."""
     if task.answer_type == "record":
         return _record_type(task.fields)
     if task.answer_type == "label":
         return _label_type(task.labels)
     choices, text = (question.choices, question.text) if question else ((), "")
-    return _named(task.answer_type, choices, question=text, units=task.units)
+    return _type_named(task.answer_type, choices, question=text, units=task.units)
 
 
 def extract(
     reply: str | None, kind: AnswerType, choices: Choices | None = None, *, question: str = ""
 ) -> str | None:
-    """Return the answer that a reply gives, or None when it is empty, refuses, breaks off or has none.
+    r"""Extract the final answer from a model's reply. No model is called.
 
-    For a `choice`, `choices` is the options' texts (lettered from A), their letters, or a mapping of label
-    to text. For a `label` it is the labels, and for a `record` the fields' names. Given the `question`,
-    options that it lists itself are used, and what a `text` answer only repeats of it is dropped.
+    Args:
+        reply: The text of the reply.
+        kind: The answer type: "number", "math", "choice", "yes_no", "date", "label", "list", "text" or
+            "record".
+        choices: For a "choice", the options' texts (lettered from A), their letters, or a mapping of letter
+            to text. For a "label", the labels. For a "record", the names of its fields.
+        question: The question that was asked. A "choice" uses any options that it lists, and a "text" drops
+            any words that only repeat it.
+
+    Returns:
+        The answer as text, or None if the reply is empty, refuses, is truncated or has no answer of this
+        type. A "choice" is its letter, and a "record" is a JSON object.
+
+    Example:
+        >>> extract("5 * 240 = 1,200\nAnswer: $1,200.00", "number")
+        '1200'
+        >>> extract("It must be New York.", "choice", ["Paris", "New York"])
+        'B'
+        >>> extract("I cannot answer that.", "number") is None
+        True
     """
-    return _named(kind, choices, question=question).extract(reply)
+    return _type_named(kind, choices, question=question).extract(reply)
 
 
 def same(a: str | None, b: str | None, kind: AnswerType) -> bool:
-    """Return whether two answers mean the same. One that cannot be read equals nothing, not even itself."""
-    return _named(kind).matches(a, b)
+    r"""Tell whether two answers mean the same, however each is written.
+
+    Args:
+        a: An answer, such as one from `extract`.
+        b: The answer to compare it with, such as the gold answer.
+        kind: The answer type, as for `extract`.
+
+    Returns:
+        Whether they are equal. None, or an answer that cannot be read as this type, equals nothing, not even
+        itself.
+
+    Example:
+        >>> same(r"\sqrt{12}", "2*sqrt(3)", "math")
+        True
+        >>> same("007", "7", "number"), same("007", "7", "text")
+        (True, False)
+    """
+    return _type_named(kind).matches(a, b)
 
 
 def vote(answers: Iterable[str | None], kind: AnswerType) -> str | None:
-    """Return the most frequent answer, in its shortest spelling. Ties go to the earliest.
+    """Take a majority vote, in which answers that mean the same count together.
 
-    None and unreadable answers do not vote. The result is None when no answer does.
+    Args:
+        answers: The candidate answers. None and answers that cannot be read as this type do not vote.
+        kind: The answer type, as for `extract`.
+
+    Returns:
+        The most frequent answer in its shortest spelling, or None if no answer votes. A tie goes to the
+        answer that came first.
+
+    Example:
+        >>> vote(["7", "$18.00", None, "18"], "number")
+        '18'
     """
-    return _named(kind).vote(answers)
+    return _type_named(kind).vote(answers)
 
 
 def canonical(answer: str | None, kind: AnswerType, choices: Choices | None = None) -> str | None:
-    """Return the key that all spellings of this answer share, or None if it is no answer of this type."""
-    return _named(kind, choices).key(answer)
+    """Return the normal form that equal answers share, or None if this is not an answer of this type."""
+    return _type_named(kind, choices).key(answer)
 
 
 def is_readable(answer: str, kind: AnswerType, choices: Choices | None = None) -> bool:
-    """Return whether the answer has a key. For words that is plain without the cost of making one."""
+    """Return whether `canonical` would accept the answer, with a fast path for ordinary text."""
     if kind in ("text", "list") and answer[:1].isalnum() and len(answer) < 500 and not may_refuse(answer):
         return True
     return canonical(answer, kind, choices) is not None
 
 
-def _named(
+def _type_named(
     kind: AnswerType, choices: Choices | None = None, *, question: str = "", units: bool = False
 ) -> BaseAnswerType:
     match kind:
@@ -103,4 +146,4 @@ def _field_values(field: AnswerField) -> BaseAnswerType:
     """Return the type of a field's values. Listed values are labels, unless they are numbers."""
     if field.labels and field.answer_type not in ("number", "list"):
         return _label_type(field.labels)
-    return _named("text" if field.answer_type == "record" else field.answer_type)
+    return _type_named("text" if field.answer_type == "record" else field.answer_type)

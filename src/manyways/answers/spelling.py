@@ -1,4 +1,4 @@
-"""When two spellings are one label or field name, and which of them a model's looser spelling means."""
+"""Matching labels and field names despite differences in case, spacing, punctuation and accents."""
 
 import re
 import unicodedata
@@ -19,9 +19,9 @@ _SAME_CHARACTERS = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} 
 
 
 def label_key(label: str) -> str:
-    """Return a label without its case and spacing: `card_arrival`, `Card arrival` and `CardArrival` are one.
+    """Return a label without case or spacing, so that `card_arrival`, `Card arrival` and `CardArrival` match.
 
-    An underscore, or a hyphen within words, is a space. All else counts but a closing full stop.
+    Underscores and hyphens within words count as spaces. Other punctuation is kept, except a final period.
     """
     text = label if label.isascii() else unicodedata.normalize("NFC", label).translate(_SAME_CHARACTERS)
     text = _CLOSING_STOP.sub("", _GAP.sub(" ", text.lower()).strip())
@@ -29,7 +29,7 @@ def label_key(label: str) -> str:
 
 
 def without_spaces(text: str) -> str:
-    """Return the words joined. Spaces count only between numbers: "south east" is "southeast"."""
+    """Remove spaces, except between numbers, so that "south east" matches "southeast"."""
     return _SPACE_IN_WORDS.sub("", text)
 
 
@@ -57,7 +57,7 @@ def letters(text: str) -> str:
 
 
 class Spellings:
-    """Finds which of some labels or names a text spells."""
+    """Looks up a label or a field name from a model's spelling of it."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)
@@ -67,7 +67,7 @@ class Spellings:
             self._alike[without_accents(letters(name))].append(name)
 
     def exact(self, text: str) -> str | None:
-        """Return the name that the text is, but for case, spacing and emphasis."""
+        """Return the name that equals the text, ignoring case, spacing and Markdown emphasis."""
         forms = (text, plain(text))
         verbatim = (form for form in forms if form in self._names)
         return next(verbatim, None) or next(filter(None, map(self._by_key.get, map(label_key, forms))), None)

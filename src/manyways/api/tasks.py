@@ -1,4 +1,4 @@
-"""Reading a user's examples, and working out the task from them and from any signature."""
+"""Reading a user's examples, and inferring the task from them and from any signature."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -24,8 +24,10 @@ class ExampleReader:
     """Reads examples in any form, under the names of a user's signature or of a program's task.
 
     Args:
+        signature: The user's DSPy signature, if any.
         saved: The task of a program that is being refitted or evaluated.
-        any_answers: Take Python examples whose answers have any form, for a metric of the user's own.
+        require_answers: Refuse examples that have no gold answers.
+        any_answers: Accept Python examples with answers of any form, which the user's own metric grades.
         compared: The tasks of other programs that will be asked the same questions.
     """
 
@@ -56,7 +58,7 @@ class ExampleReader:
     def read(self, source: Any, like: Dataset | None = None) -> Dataset:
         """Read a file, a benchmark or Python objects, with the fields and the answer type of `like`.
 
-        The first source is read by the saved task's columns, and any later one by those of the first.
+        The first source is read by the saved task's columns, and each later one by those of the first.
         """
         dataset = self._read(source, like)
         for other in self._compared:
@@ -80,13 +82,13 @@ class ExampleReader:
         source = list(source) if isinstance(source, Iterator) else source
         dataset = from_python(source, options, **names, require_answers=self._require_answers)
         if not (self._require_answers or self._any_answers) and any(e.answer for e in dataset.examples):
-            dataset = from_python(source, options, **names)  # they have answers, so all must, and sound ones
+            dataset = from_python(source, options, **names)  # some have answers, so validate them all
         given = source.to_dict("records") if hasattr(source, "iloc") else source
         self.originals.update(zip(map(id, dataset.examples), given, strict=False))
         return dataset
 
     def task(self, dataset: Dataset, definition: str | None) -> Task:
-        """Return the saved task, or the one that the examples and the signature describe."""
+        """Return the saved task, or else the one that the examples and the signature describe."""
         if self._saved and definition:
             raise InputError(_KEEPS_TASK)
         if not (task := self._declared):
@@ -126,7 +128,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
 
 
 def _check_labels(task: Task, dataset: Dataset) -> None:
-    """Refuse a gold answer that the program would not be allowed to give."""
+    """Refuse a gold answer that is not among the task's labels."""
     labels = answer_type_for(task)
     for example in dataset.examples:
         if example.answer is not None and labels.key(example.answer) is None:

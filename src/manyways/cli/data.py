@@ -22,7 +22,7 @@ _SHOWN_CHARS = 300
 def data(
     source: Source,
     flags: DataFlags,
-    seed: Annotated[int, typer.Option(help="Orders the options of GPQA and files like it.")] = 0,
+    seed: Annotated[int, typer.Option(help="Shuffles the options of GPQA and files like it.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Show how a file or a benchmark is read. No model is called.

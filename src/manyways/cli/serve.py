@@ -79,7 +79,7 @@ def serve(
         endpoint = server.new_server(create_app(opened, program.stem, access, limits))
         if not is_loopback(host):
             logger.warning("The key and the questions travel unencrypted. Put a TLS proxy in front.")
-        # SIGTERM raises this too, after the drain. Seeing it, the engine drops calls that nobody awaits.
+        # SIGTERM raises this too, once open requests are done. The engine then cancels its other calls.
         with suppress(KeyboardInterrupt), roles.engine:
             out.print(
                 f"Serving {program.stem} at {server.base_url(listener)} (Ctrl-C stops it)", soft_wrap=True

@@ -1,1 +1,1 @@
-"""Reading users' files and named data sets. `loading` is the way in, and `answering` the way out."""
+"""Reading users' files and benchmarks (`loading`), and writing the answered rows back (`answering`)."""

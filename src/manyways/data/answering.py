@@ -1,4 +1,4 @@
-"""Stream a file's questions in and their answers out, in memory that does not grow with the file."""
+"""Stream questions from a file and write their answers, in constant memory."""
 
 import json
 import logging
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _DEFAULTS = DataOptions()
 _NOT_ROWS = {"ways": "a program", "metadata": "a saved module", "model_list": "a model config"}
-"""What a JSON object with each key is."""
+"""Top-level keys that identify a JSON file which must not be overwritten with answers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class QuestionRow:
 
 @dataclass(frozen=True, slots=True)
 class QuestionFile:
-    """A checked source. Each iteration streams its records from the start."""
+    """A file of questions that has been validated. Each iteration streams its rows from the start."""
 
     header: FileHeader
     count: int
@@ -54,7 +54,7 @@ class QuestionFile:
 def open_questions(
     source: str | Path, options: DataOptions = _DEFAULTS, *, input_fields: Sequence[str] = ("question",)
 ) -> QuestionFile:
-    """Read every row once, so that a bad one is found before any call is paid for."""
+    """Validate every row now, so that a bad one is found before any model call, and return them to stream."""
     parts = []
     for part in open_source(source, options, input_fields):
         roles = find_roles(part.rows, part.options(options), input_fields, None)
@@ -85,7 +85,7 @@ def _records(
 
 @dataclass(slots=True)
 class AnswerWriter:
-    """Writes each of the user's rows with its new values, and the rows between that hold no question."""
+    """Writes the user's rows with new columns, and keeps blank rows in their places."""
 
     added: tuple[str, ...]
     """The names of the new columns."""
@@ -100,13 +100,13 @@ class AnswerWriter:
         self.write_fillers()
 
     def write_fillers(self) -> None:
-        """Write the rows that come before the next question."""
+        """Write any rows without a question that come before the next question."""
         for row in self._fillers.get(self._written, ()):
             self._write(row.values, dict.fromkeys(self.added))
 
 
 def check_table(path: Path | None, header: FileHeader, *, inputs: Iterable[object] = ()) -> None:
-    """Refuse a path for the answered rows, as `check_outputs` does. Their own source counts as an input."""
+    """Refuse an output path that would overwrite an input or a program, or whose format would lose data."""
     if path is None:
         return
     check_outputs(path, inputs=[*header.files, *inputs])
@@ -117,7 +117,7 @@ def check_table(path: Path | None, header: FileHeader, *, inputs: Iterable[objec
 
 
 def _json_keys(path: Path) -> list[str]:
-    """Return the keys of a .json file that holds one object. Our rows make an array."""
+    """Return the keys of a .json file that holds one object. A file of our answers holds an array."""
     with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
         if path.resolve().suffix.lower() == ".json" and file.peek().lstrip().startswith(b"{"):
             return list(json.load(file))
@@ -128,9 +128,9 @@ def _json_keys(path: Path) -> list[str]:
 def write_answers(
     path: Path, header: FileHeader | Sequence[str], added: Sequence[str], task: Task | None = None
 ) -> Iterator[AnswerWriter]:
-    """Write the user's columns as they were, then `added`. The file appears only if the block ends well.
+    """Write the user's columns unchanged, followed by `added`. The file appears only if the block succeeds.
 
-    The `task` gives the added columns their types, in the formats that have any.
+    The `task` gives the added columns their types, in formats that have types.
     """
     if not isinstance(header, FileHeader):
         header = FileHeader(tuple(header))
@@ -144,7 +144,7 @@ def write_answers(
 
 
 def _type_of(column: str, task: Task | None) -> ColumnType:
-    """Return the type of an added column: a record's field, an answer, or one of our figures."""
+    """Return the type of an added column: a record's field, an answer, or a number such as the cost."""
     if field := next((field for field in (task.fields if task else ()) if field.name == column), None):
         is_plain = field.answer_type in ("number", "yes_no", "date", "list")  # a label is text, even 1 or 2
         return field.output_type if is_plain else "str"

@@ -1,4 +1,4 @@
-"""The benchmarks that have a name: where they live, and what they ask."""
+"""The benchmarks that can be loaded by name: their files, columns and task definitions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Refuse examples that show too few of a task's classes, as the first rows of a sorted file do."""
+"""Refuse examples that lack most of a task's classes, as the first rows of a sorted file do."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,13 +12,13 @@ from manyways.data.readers.rows import listed
 
 ClassOf = Callable[[str], str | None]
 _ROWS_PER_CLASS = 5
-"""Answers of any type that recur this often are classes, such as a rating or an option's letter."""
+"""With this many rows per distinct answer, answers of any type are treated as classes, such as ratings."""
 
 
 def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None:
-    """Refuse a dev set that lacks most of the classes, and a test set from which a limit cut them.
+    """Refuse a dev set that lacks most of the classes, or a test set that lost most of them to a limit.
 
-    A program fitted on a few classes learns to give those, and a test of the same few cannot show it.
+    A program fitted on a few classes overfits to them, and a test set with the same few cannot reveal that.
     """
     for field, class_of in _class_outputs(task):
         held = {example.answer for example in dev.examples if example.answer}
@@ -47,7 +47,7 @@ def _field_class(record: RecordType, name: str, answer: str) -> str | None:
 
 
 def _check(dataset: Dataset, field: str, class_of: ClassOf, held: set[str], known: set[str]) -> None:
-    """Compare the classes of the answers `held` with those of the `known` answers and of the rows cut."""
+    """Raise if the answers `held` lack most of the classes among the `known` answers and the rows cut off."""
     present = set(filter(None, map(class_of, held)))
     cut = set(filter(None, map(class_of, dataset.answers_cut))) - present
     absent = {

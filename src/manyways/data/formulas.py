@@ -1,4 +1,4 @@
-"""Keep a spreadsheet from running a CSV file's text as a formula, and leave all other text as it is."""
+"""Prevent formula injection: keep a spreadsheet from running the text in a CSV file."""
 
 import re
 
@@ -7,7 +7,7 @@ _FULL_WIDTH = str.maketrans("－＋＝＠（", "-+=@(")
 _CALL = re.compile(r"\w\(|\|[^|!]*+!")
 """A function, or a link to another program, as in cmd|'/c calc'!A0."""
 _QUANTITY = re.compile(r"[-+] ?[$€£¥₹]?(?>\d[\d,.]*(?:[eE][-+]?\d+)?|\.\d+)%?+(?!\s*[-+*/^&=<>:])")
-"""A number that no operator follows, as in -5 degrees or +44 20 7946. No formula goes on like that."""
+"""A signed number that no operator follows, as in -5 degrees or +44 20 7946. It cannot start a formula."""
 _EXPRESSION = re.compile(
     r"""=\s*\S|[-+][-+\s]*[\w("'{$.#@\[]|@\s*(?:[-+=(\d]|\$?[A-Za-z]{1,3}\$?\d+\b|[\w.]+\s*\()"""
 )

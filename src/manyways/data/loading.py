@@ -1,6 +1,7 @@
-"""Load examples from a file, a named benchmark, the hub or Python objects.
+"""Load examples from a file, a named benchmark, the Hugging Face hub or Python objects.
 
-A source gives rows (`readers`), each column gets a role, and each row becomes an example (`examples`).
+A source gives rows (`readers`), each column gets a role (`columns`), and each row becomes an example
+(`examples`).
 """
 
 import logging
@@ -77,8 +78,8 @@ def load(
 ) -> Dataset:
     """Read a path, a benchmark such as `gsm8k:train` or `bbh/navigate`, or `hf:OWNER/NAME`.
 
-    `input_fields`, `output_field` and a record's `fields` are a program's own names, by which its columns
-    are looked for. With `require_answers=False`, a source of bare questions is read too.
+    `input_fields`, `output_field` and a record's `fields` are a program's field names, which its columns are
+    looked up by. With `require_answers=False`, questions without gold answers are accepted too.
     """
     outputs = _output_names(output_field, fields)
 
@@ -129,7 +130,7 @@ def from_python(
             f"The examples have no answer field: they have {listed(rows.header.names)}. Call one 'answer', "
             f"name it with {option('answer_column')}, or give a metric of your own."
         )
-    if not declared:  # beside declared inputs, other fields are usual, for the user's metric
+    if not declared:  # a signature's examples often have extra fields, for the user's metric
         _warn_of_unread("the examples", roles)
     if not require_answers:
         roles = replace(roles, verbatim=roles.verbatim.union(roles.answers.values()))
@@ -143,7 +144,7 @@ def from_python(
 
 
 class _CompactRow(Mapping[str, Any]):
-    """A row that shares its keys with the others, in a third of a dict's memory."""
+    """A row that shares its keys with the other rows, and so takes a third of a dict's memory."""
 
     __slots__ = ("_positions", "_values")
 
@@ -169,7 +170,7 @@ def _read_dataset(
     require_answers: bool = True,
     check_type: bool = True,
 ) -> Dataset:
-    """Read all rows, whatever the limit, so that it never changes the type, the labels or the letters."""
+    """Read all rows, ignoring the limit, so that a limit never changes the answer type or the labels."""
     is_record = len(roles.answers) > 1 or options.answer_type == "record" or bool(fields)
     positions = {name: n for n, name in enumerate(rows.header.names)}
     numbers: list[int] = []
@@ -258,6 +259,7 @@ def _merge_bbh(tasks: Sequence[Dataset], options: DataOptions) -> Dataset:
 
 
 def _finish(dataset: Dataset, options: DataOptions, output_field: str | Sequence[str] | None) -> Dataset:
+    """Apply the limit, name the output field, and warn of duplicate questions."""
     name = output_field if isinstance(output_field, str) else dataset.output_field
     examples = dataset.examples[: options.limit]
     cut = dataset.examples[len(examples) :]

@@ -1,4 +1,4 @@
-"""The usual names of columns, by which a header is found and each column gets its role."""
+"""The common names of columns, which are used to find the header row and each column's role."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ def _ranks(*ranks: str) -> tuple[frozenset[str], ...]:
     return tuple(frozenset(rank.split()) for rank in ranks)
 
 
-# For each role, names from the surest to the least sure. Two columns of the same rank are ambiguous.
+# For each role, names from the most certain to the least. Two columns of the same rank are ambiguous.
 QUESTION = _ranks(
     "question questions questiontext frage pregunta pergunta domanda vraag вопрос 问题 質問",
     "problem problemstatement prompt query utterance instruction",
@@ -23,7 +23,7 @@ QUESTION = _ranks(
     "description ticket email feedback complaint document",
 )
 DOCUMENT = frozenset({"text"}).union(*QUESTION[-2:])
-"""The names in `QUESTION` under which a text is to be classified, and asks nothing itself."""
+"""The names in `QUESTION` that suggest a document to classify, and not a question to answer."""
 ANSWER = _ranks(
     "answer answerkey correctanswer rightanswer finalanswer gold goldanswer groundtruth expectedanswer "
     "referenceanswer antwort réponse reponse respuesta resposta risposta antwoord ответ 答案 回答",
@@ -41,9 +41,9 @@ INSIDE_ANSWER = (
     *(usual - {"groundtruth"} for usual in ANSWER),
     *_ranks("groundtruth", "value text content", "choices spans", "message messages"),
 )
-"""The key of the answer in an object that holds more. In Label Studio's, `ground_truth` is only a flag."""
+"""Keys of the answer within an object. `ground_truth` comes late, as in Label Studio it is a boolean."""
 TOPIC = _ranks("category department team", "topic tag tags", "priority rating stars type")
-"""The answer for a document. Beside a question, these only describe it."""
+"""Names of the answer when the input is a document. Next to a question, they are only metadata."""
 ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table")[0]
 CONTEXT = ALWAYS_CONTEXT.union(
     *_ranks(
@@ -53,9 +53,9 @@ CONTEXT = ALWAYS_CONTEXT.union(
     )
 )
 GROUPS = _ranks("input inputs vars")[0]
-"""Objects that hold nothing but inputs."""
+"""Names of objects whose keys are all inputs."""
 HEADING = _ranks("subject title headline")[0]
-"""Part of a document. Beside a question, these only describe it."""
+"""Names of context when the input is a document. Next to a question, they are only metadata."""
 ALIASES = frozenset(
     {"alias", "aliases", "aka", "alternatives", "accepted", "synonyms", "variants"}
     | {f"answer{kind}" for kind in ("alias", "aliases", "alternatives", "synonyms", "variants")}
@@ -75,9 +75,9 @@ METADATA = re.compile(
     "note|comment|remark|meta|url|licen[sc]e|canary|author|categor|topic|difficult|level|split|^lang|"
     "^(?:source|type|tags?|domain|index|idx|unnamed0|created(?:at)?|timestamp)$"
 )
-"""Names of columns that only describe a question."""
+"""Names of columns that are metadata, and no input."""
 UNSURE_INPUT = re.compile("source|question|title|subject|hint")
-"""Names under which prose may or may not belong to the question."""
+"""Names of text columns that may or may not be inputs."""
 LONG_QUESTION = re.compile(r".*(?:question|query|prompt)")
 LONG_ANSWER = re.compile(
     r"(?!.*(?:predict|model|actual|generat|wrong|incorrect))"
@@ -93,34 +93,34 @@ def plain(name: str) -> str:
 
 
 def is_spelling(char: str) -> bool:
-    """Tell a letter, a digit or a mark such as a vowel sign from the punctuation between them."""
+    """Tell whether a character is a letter, a digit or a combining mark such as a vowel sign."""
     return unicodedata.category(char)[0] in "LMN" and not "\ufe00" <= char <= "\ufe0f"  # an emoji's style
 
 
 def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
-    """Return how usual a name is for a role, from 0, or None if it is not."""
+    """Return the index of the first rank that has this name (0 is the most certain), or None."""
     return next((n for n, names in enumerate(ranks) if plain(name) in names), None)
 
 
 @lru_cache(maxsize=4096)
 def is_question_name(name: str) -> bool:
-    """Tell a name that only a question has, such as `query`, from one that any text has, such as `body`."""
+    """Tell whether a name means a question (`query`), as opposed to any text (`body`)."""
     return rank(name, QUESTION[:2]) is not None
 
 
 def may_be_input(name: str) -> bool:
-    """Tell whether a column's name leaves open that a model should see it."""
+    """Tell whether a column could be an input: its name suggests neither an answer nor metadata."""
     return not (name.startswith("__") or WORKING.search(plain(name)) or METADATA.search(plain(name)))
 
 
 def saved_question(columns: Columns) -> frozenset[str]:
-    """Return the name of the column that a program was asked from, which is as sure as any usual name."""
+    """Return the names of a saved program's question columns, which rank with the most certain names."""
     inputs = columns.saved.inputs if columns.saved else {}
     return frozenset(plain(path) for name, paths in inputs.items() if name != "context" for path in paths)
 
 
 def header_score(cells: Iterable[str], columns: Columns) -> int:
-    """Score how surely these cells name the columns. Zero unless one of them names the question."""
+    """Score how much these cells look like a header row. Zero unless one of them names the question."""
     names = {plain(cell) for cell in cells if len(cell) < 200}
 
     def score(chosen: Iterable[str | None], ranks: Iterable[frozenset[str]]) -> int:

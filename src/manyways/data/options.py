@@ -1,4 +1,4 @@
-"""What a user may say about how their data is read."""
+"""The options for reading data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +11,17 @@ from manyways.core.task import ANSWER_TYPES, AnswerType, TaskColumns
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """Columns that the user names, each by its name or a JMESPath. The others are found unaided."""
+    """Columns that the user specifies, each by its name or a JMESPath. The others are detected."""
 
     question: str | None = None
     answer: Sequence[str] = ()
-    """Several make a record."""
+    """Several answer columns make a record."""
     context: Sequence[str] = ()
     choices: Sequence[str] = ()
     """One column that holds all the options, or one column for each."""
     id: str | None = None
     saved: TaskColumns | None = None
-    """A program's own columns, which stand in for those that the user does not name."""
+    """The columns that a program was compiled on. They are the default for each role left unspecified."""
 
     def __post_init__(self) -> None:
         for role in ("answer", "context", "choices"):
@@ -31,7 +31,7 @@ class Columns:
 
 @dataclass(frozen=True, slots=True)
 class DataOptions:
-    """How to read a source. Whatever is left as None is worked out from the data."""
+    """How to read a source. Options left as None are inferred from the data."""
 
     columns: Columns = Columns()
     answer_type: AnswerType | None = None
@@ -43,7 +43,7 @@ class DataOptions:
     separator: str | None = None
     limit: int | None = None
     seed: int = 0
-    """Orders the options of data that keeps the right one in a column of its own, as GPQA does."""
+    """Shuffles the choices of data that has the right one in a column of its own, as GPQA does."""
 
     def __post_init__(self) -> None:
         if self.answer_type is not None and self.answer_type not in ANSWER_TYPES:
@@ -56,7 +56,7 @@ class DataOptions:
             raise InputError(f"The separator must be one character, such as ';', not {self.separator!r}.")
 
     def with_saved_columns(self, saved: TaskColumns | None) -> "DataOptions":
-        """Return the options that read a source by a program's own columns."""
+        """Return these options, defaulting to the columns that a program was compiled on."""
         return replace(self, columns=replace(self.columns, saved=saved))
 
 
@@ -78,7 +78,7 @@ def data_options(
     seed: int = 0,
     **unknown: Any,
 ) -> DataOptions:
-    """Make the options from keywords that are named as the command line's flags are."""
+    """Build the options from the Python API's keywords, which are named like the command line's flags."""
     if unknown:
         known = ", ".join(data_options.__kwdefaults__ or ())
         raise InputError(f"There is no option {next(iter(unknown))!r}. The data options are {known}.")

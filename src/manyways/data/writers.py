@@ -1,4 +1,4 @@
-"""Write rows in each output format, so that no value is cut and no text becomes a formula."""
+"""Write rows in each output format, without truncating a value or turning text into a formula."""
 
 import csv
 import datetime
@@ -19,17 +19,17 @@ from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
 from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-"""What XML cannot hold, which xlsx writes as in _x0007_, and text that would be taken for that."""
+"""Characters that XML cannot hold, which xlsx escapes as in _x0007_, and text that looks like an escape."""
 _MAX_CELL_CHARS = 32_767
 _BATCH_ROWS = 2_000
 _WIDER = {"int": ("float",), "list[int]": ("list[float]",)}
 
 ColumnType = OutputType | Literal["numeral"]
-"""A "numeral" is text that usually spells a number, such as the answer to a sum."""
+"""A "numeral" is text that is usually a number, such as the answer to a math problem."""
 Added = Mapping[str, ColumnType]
 Values = Mapping[str, Any]
 Write = Callable[[Values, Values], None]
-"""Takes a row's own values and its added ones."""
+"""Writes one row, given the user's values and the added ones."""
 
 
 def writer_for(path: Path) -> Callable[[Path, FileHeader, Added], AbstractContextManager[Write]]:
@@ -93,8 +93,8 @@ def _json(path: Path, header: FileHeader, added: Added, *, array: bool) -> Itera
 def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     """Give each added column its type, or a wider one if a model's value does not fit it.
 
-    The types are known only after the last row, so the rows wait in a nameless file, added values as JSON.
-    The user's columns from other formats become text.
+    The types are known only after the last row, so the rows are spooled to a temporary file, with the added
+    values as JSON. The user's columns become text unless they came from Parquet.
     """
     import pyarrow
     import pyarrow.parquet
@@ -181,7 +181,7 @@ def _utf8(value: Any) -> bytes | None:
 
 @contextmanager
 def _xlsx(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
-    """Keep the rows in a nameless file until the last, since openpyxl's own would outlive a killed run."""
+    """Spool the rows to an unnamed temporary file, since openpyxl's would be left behind by a killed run."""
     from openpyxl import Workbook
 
     def put(values: Sequence[Any]) -> None:
@@ -203,7 +203,7 @@ def _xlsx(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
 
 
 def _number_if_exact(value: Any) -> Any:
-    """Turn text into a number where a spreadsheet would show it just as the text spells it."""
+    """Turn text into a number if a spreadsheet would display that number exactly as the text."""
     exact = (
         isinstance(value, str)
         and len(value) < 12

@@ -1,1 +1,1 @@
-"""Running model-written code."""
+"""Running model-written code in a sandbox. Start at `runner`."""

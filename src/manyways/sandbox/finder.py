@@ -53,7 +53,7 @@ class _CodeBlock:
 
 
 def find_code(reply: str, language: Language) -> str | None:
-    """Return the program in a reply, fenced or bare. Drafts in thoughts and shown output do not count."""
+    """Return the program in a reply, with or without a code fence, ignoring thoughts and example output."""
     text = without_thoughts(textwrap.dedent(reply.replace("\r\n", "\n")))
     text = re.sub(r"^[ \t]*</?code>|</code>[ \t]*$", "\n```\n", text, flags=re.M)
     parts = _FENCE.split(text)[::2]
@@ -95,7 +95,7 @@ def _is_code(code: str, language: Language) -> bool:
 
 
 def _join(codes: list[str], language: Language) -> str:
-    """Make one program of several blocks, which may be steps of it or drafts of it."""
+    """Combine several code blocks into one program. Earlier blocks may be steps of it, or drafts to skip."""
     if language == "sql":
         setup = [code for code in codes[:-1] if re.search(r"(?im)^(?:create|insert)\b", code)]
         starts_afresh = re.search(r"(?im)^create\s+table\b", codes[-1])
@@ -114,7 +114,7 @@ def _join(codes: list[str], language: Language) -> str:
 
 
 def _defined(code: str) -> set[str]:
-    """Return the names that a block gives a value of its own, which `x = x + 1` does not."""
+    """Return the names that a block defines. `x = x + 1` only updates `x`, and does not count."""
     names = set(re.findall(r"^(?:def|class|function)\s+(\w+)", code, re.M))
     for imported in re.findall(r"^(?:from \S+ )?import (.*)", code, re.M):
         names.update(re.findall(r"\w+", imported))
@@ -129,7 +129,7 @@ def _without_text(code: str) -> str:
 
 
 def _bare(text: str, language: Language) -> str | None:
-    """Return unfenced code, less the prose before and after it."""
+    """Return code that has no fence, without the prose before and after it."""
     text = textwrap.dedent(text).strip()
     if language == "python" and does_something(text):
         return text
@@ -148,7 +148,7 @@ def _bare(text: str, language: Language) -> str | None:
 
 
 def _python_before_prose(lines: list[str]) -> str | None:
-    """Drop closing prose, but never code: what came before a faulty line would give a wrong result."""
+    """Drop trailing prose, but never a line of code: part of a program would give a wrong result."""
     starts = [at for at, line in enumerate(lines) if re.match(rf"\s*{_CODE_LINES['python']}", line)]
     last = max(starts, default=0)
     # More code may follow the last line that is surely code: a function's body, a call, a bracket.

@@ -1,4 +1,4 @@
-"""What every executor shares: the languages, the caps and the result of a run."""
+"""What every sandbox shares: the languages, the resource limits and the result of a run."""
 
 import os
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ MAX_TASKS = 64
 """Processes and threads together."""
 
 MAX_STRETCH = 4
-"""Waiting for a core that other work holds is not counted, until a run has taken this many time limits."""
+"""Time spent waiting for a busy CPU is free, up to a wall time of this multiple of the timeout."""
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 MAX_RUNS = min(_CORES, 16)
-"""Programs that run at once. With more than one to a core, load would turn into time-outs."""
+"""Programs that run at once. With more than one per core, they would time each other out."""
 
 
 @dataclass(frozen=True, slots=True)
 class ExecutionResult:
-    """The text that holds a program's answer, or why there is none. Exactly one is set."""
+    """A program's output, or the reason that it has none. Exactly one of the two is set."""
 
     value: str | None
     error: str | None

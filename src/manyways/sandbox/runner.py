@@ -1,4 +1,4 @@
-"""Runs model-written code, and never unconfined."""
+"""Runs model-written code, always in a sandbox."""
 
 import os
 import sys
@@ -40,7 +40,7 @@ _monty_lost_its_threads = False
 
 
 def _after_fork() -> None:
-    """Stop relying on the parent's threads, which may have held the locks."""
+    """Replace the locks in a forked child, where the parent's threads that held them no longer exist."""
     global _cores, _probing, _monty_lost_its_threads
     _cores, _probing = threading.BoundedSemaphore(MAX_RUNS), threading.Lock()
     _monty_lost_its_threads = "pydantic_monty" in sys.modules
@@ -73,7 +73,7 @@ def run(code: str, language: Language, *, grid: Grid | None = None, timeout: flo
 
 
 def available(language: Language) -> bool:
-    """Tell whether there is a sandbox here that really runs the language."""
+    """Tell whether this machine has a working sandbox for the language."""
     return why_unavailable(language) is None
 
 
@@ -83,7 +83,7 @@ def full_python() -> bool:
 
 
 def why_unavailable(language: Language) -> str | None:
-    """Give the cause and the fix, for the notice that a way is left out. None if the language runs."""
+    """Return why the language cannot run here and how to fix that, or None if it can."""
     if language == "sql" or (language == "python" and monty.installed()):
         return None
     return _why_not_in_bubblewrap(language)
@@ -93,7 +93,7 @@ def _run_python(code: str, timeout: float) -> ExecutionResult:
     program = prepare(code)
     if monty.installed():
         result = (forked.run if _monty_lost_its_threads else monty.run)(program, timeout)
-        # Monty's gaps show as errors of every type, so only a spent cap is final.
+        # A feature that monty lacks can raise any error, so retry all but time and output limits.
         if result.error is None or result in (TIMED_OUT, TOO_MUCH_OUTPUT) or not full_python():
             return result
     return bubblewrap.run(toolchains.python_job(program), timeout)

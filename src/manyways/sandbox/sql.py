@@ -25,7 +25,7 @@ from manyways.sandbox.result import (
 _NUMBER = re.compile(r"[-+−]?(?:(?:0|[1-9]\d{0,17}|[1-9]\d{0,2}(?:,\d{3}){1,5})(?:\.\d+)?|\.\d+)", re.ASCII)
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "na", "nan", "null"}
 _START_SECONDS = 2
-_CAPS = {"time": TIMED_OUT, "memory": OUT_OF_MEMORY, "output": TOO_MUCH_OUTPUT}
+_LIMIT_ERRORS = {"time": TIMED_OUT, "memory": OUT_OF_MEMORY, "output": TOO_MUCH_OUTPUT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ def sql_schema(grid: Grid) -> str:
 
 
 def run_sql(code: str, grid: Grid | None, timeout: float) -> ExecutionResult:
-    """Give the rows of the last query, a line each, with ` | ` between cells."""
+    """Return the rows of the last query, one per line, with ` | ` between cells."""
     columns = _columns(grid) if grid else []
     request = {
         "code": code,
@@ -51,7 +51,7 @@ def run_sql(code: str, grid: Grid | None, timeout: float) -> ExecutionResult:
         "memory": MAX_MEMORY // 4,
         "output": MAX_OUTPUT,
     }
-    # SQLite's memory cap holds for a whole process, and one slow function call cannot be interrupted.
+    # SQLite's memory limit holds for a whole process, and one slow function call cannot be interrupted.
     try:
         worker = subprocess.run(
             [sys.executable, "-I", "-S", guest.script("run_sqlite")],
@@ -64,7 +64,7 @@ def run_sql(code: str, grid: Grid | None, timeout: float) -> ExecutionResult:
         return TIMED_OUT
     if worker.returncode:
         reason = worker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return _CAPS.get(reason, failed(reason or "SQLite crashed."))
+        return _LIMIT_ERRORS.get(reason, failed(reason or "SQLite crashed."))
     return produced(worker.stdout.decode(errors="replace"))
 
 

@@ -1,4 +1,4 @@
-"""Decides which requests get in: who may ask, and how much they may make the server hold."""
+"""Decides which requests are accepted: authentication, the length of the queue and the size of a body."""
 
 import asyncio
 import hashlib
@@ -19,7 +19,7 @@ _UPLOAD_SECONDS = 60
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """Admits whoever has the key or, with no key, programs on this machine."""
+    """Accepts clients that send the API key or, if there is no key, clients on this machine."""
 
     host: str = "127.0.0.1"
     """The address to listen on."""
@@ -35,6 +35,7 @@ class Access:
             raise InputError("The API key must be one or more ASCII characters, with no spaces.")
 
     def check(self, headers: Mapping[str, str]) -> None:
+        """Raise `ApiError` unless a request with these headers is allowed."""
         if self.key is not None:
             scheme, _, token = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not _same(token.strip(), self.key):
@@ -68,7 +69,7 @@ class RequestLimits:
 
     @contextmanager
     def place(self) -> Iterator[None]:
-        """Hold one of the queue's places, from a request's first byte to its answer."""
+        """Count a request as open until it is answered. Raise `ApiError` if the queue is full."""
         if self.open_requests >= self.queue:
             message = f"The queue is full ({self.queue} requests). Try again shortly."
             raise ApiError(429, "queue_full", message, headers={"retry-after": "1"})
@@ -79,7 +80,7 @@ class RequestLimits:
             self.open_requests -= 1
 
     async def read(self, request: Request) -> bytes:
-        """Read the body and count it as it arrives, since a chunked one declares no length."""
+        """Read the body, checking its size as it arrives, since a chunked body declares no length."""
         self._check_size(int(request.headers.get("content-length", 0)))
         body = bytearray()
         try:

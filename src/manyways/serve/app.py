@@ -39,7 +39,7 @@ def create_app(program: Reasoner, name: str, access: Access, limits: RequestLimi
                 return await _answer(program, name, await _read_chat(request, limits), request)
         except ClientDisconnect:
             return Response(status_code=_CLIENT_LEFT)
-        except asyncio.CancelledError:  # by a second Ctrl-C, which cuts the drain short
+        except asyncio.CancelledError:  # by a second Ctrl-C, which does not wait for open requests
             return ApiError(503, "server_stopped", "The server was stopped. Try again.").response()
         except Exception as error:
             return explain(error).response()
@@ -88,7 +88,7 @@ async def _answer(program: Reasoner, name: str, chat: CompletionRequest, request
 
 
 async def _while_connected(request: Request, job: Coroutine[Any, Any, Decision]) -> Decision:
-    """Run `job`, and cancel it if the client leaves, which is all that can be received after the body."""
+    """Run `job`, and cancel it if the client disconnects: the only event that can follow the body."""
     work, left = asyncio.ensure_future(job), asyncio.ensure_future(request.receive())
     tasks: list[asyncio.Future[Any]] = [work, left]
     try:

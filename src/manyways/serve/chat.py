@@ -68,7 +68,7 @@ class CompletionRequest(BaseModel):
             fault = error.errors(include_input=False)[0]
         if not fault["loc"]:
             raise ApiError(400, "invalid_json", f"The body must be a JSON object. {fault['msg']}.")
-        place = ".".join(str(step) for step in fault["loc"] if "[" not in str(step))  # less unions' labels
+        place = ".".join(str(step) for step in fault["loc"] if "[" not in str(step))  # without union tags
         raise bad_request(f"{place}: {fault['msg']}.", place)
 
     @property
@@ -132,7 +132,7 @@ class CompletionResponse:
     def events(self, *, with_usage: bool) -> str:
         """Write the whole stream at once, since a vote has no answer until it is over."""
         heading = self._heading("chat.completion.chunk") | ({"usage": None} if with_usage else {})
-        # The details ride with the content, because proxies rebuild the chunks that have none.
+        # The details go in the chunk with the content, because proxies rebuild chunks that have none.
         chunks: list[dict[str, Any]] = [
             {"choices": [_delta(self._message(), None)], "manyways": self._details()},
             {"choices": [_delta({}, "stop")]},

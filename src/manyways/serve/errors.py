@@ -1,4 +1,4 @@
-"""Decides what clients and the log are told of a failure."""
+"""Turns failures into OpenAI-style errors, and keeps users' text out of them and out of the log."""
 
 import json
 import logging
@@ -45,7 +45,7 @@ class ApiError(Exception):
 
 
 def explain(error: Exception) -> ApiError:
-    """Word a failure for the client, who never sees a model's address or its provider's words."""
+    """Return the error to send to the client. It never has a model's address or a provider's message."""
     match error:
         case ApiError():
             return error
@@ -55,7 +55,7 @@ def explain(error: Exception) -> ApiError:
             return ApiError(502, "model_failed", "The model failed on this question. The log has the cause.")
         case CapReached():
             logger.warning("Requests are being refused. %s", error)
-            message = "This server has reached its spending cap. Its operator must restart it."
+            message = "This server has reached its spending limit. Its operator must restart it."
             return ApiError(429, "insufficient_quota", message, headers={"x-should-retry": "false"})
         case ManywaysError():
             # Requests share an outage's message, so it may quote another client's question.
@@ -73,7 +73,7 @@ def bad_request(error: InputError | str, param: str | None = "messages") -> ApiE
 
 @contextmanager
 def without_quotations() -> Iterator[None]:
-    """Keep providers' words out of the log, since they may repeat a prompt. Kind and status stay."""
+    """Remove providers' error text from the log, since it may quote a prompt. The kind and status stay."""
     handlers = list(logging.getLogger("manyways").handlers)
     for handler in handlers:
         handler.addFilter(_unquote)

@@ -1,4 +1,4 @@
-"""Readies the program, listens, and drains when it is told to stop."""
+"""Starts the models and the HTTP server, and finishes open requests on shutdown."""
 
 import socket
 import sys
@@ -34,7 +34,7 @@ def base_url(listener: socket.socket) -> str:
 
 
 def warm_up(program: Program) -> None:
-    """Resolve and start the models, with no call, so that a fault or a long load precedes any request."""
+    """Start the program's models without calling them, so that errors and slow loads precede any request."""
     spec, roles = program.spec, program.roles
     models = [roles.model(named=way.model) for way in spec.ways_in_use]
     if spec.policy.uses_judge:
@@ -46,7 +46,7 @@ def warm_up(program: Program) -> None:
 
 
 def new_server(app: FastAPI) -> uvicorn.Server:
-    """Build a server that, on SIGTERM or Ctrl-C, answers the requests in hand and re-raises the signal."""
+    """Build a server that, on SIGTERM or Ctrl-C, finishes its open requests and re-raises the signal."""
     _allow_many_connections()
     config = uvicorn.Config(
         app,

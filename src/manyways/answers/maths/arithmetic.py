@@ -86,7 +86,7 @@ def floor(value: Value) -> Value:
 
 
 def spelled(value: Value) -> str:
-    """Return a rational in full, and anything else to the digits that a float would get right."""
+    """Format a value: a rational exactly, and anything else to 12 significant digits."""
     real, imaginary = _parts(value)
     if isinstance(value, Fraction):
         return written(real)
@@ -95,7 +95,7 @@ def spelled(value: Value) -> str:
 
 
 def fingerprint(value: Value) -> str:
-    """Return the same digits for an exact value and an inexact one, as a function's value may be either."""
+    """Format a value to 30 digits, so that exact and approximate forms of it compare equal."""
     return ":".join(written(rounded(part, 30)) for part in _parts(value))
 
 
@@ -128,7 +128,7 @@ def _bounded(value: Value) -> Value:
 
 
 def _without_noise(value: Value, scale: Value = 0) -> Value:
-    """Make zero of what cancellation leaves behind, as in sin(pi)."""
+    """Round to zero the tiny error that cancellation leaves, as in sin(pi)."""
     limit = max(abs(value), scale) * _inexact(_NOISE)
     real, imaginary = (part if abs(part) > limit else _mp().zero for part in (value.real, value.imag))
     return _mp().mpc(real, imaginary) if imaginary else real
@@ -145,6 +145,6 @@ def _parts(value: Value) -> tuple[Fraction, Fraction]:
 
 
 def _identified(value: Fraction) -> Fraction | None:
-    """Return the rational that an inexact value really is, as the square root of 1/9 is 1/3."""
+    """Return the simple fraction that an approximate value equals, as sqrt(1/9) equals 1/3, or None."""
     simple = value.limit_denominator(10**15)
     return simple if abs(simple - value) <= abs(value) * _NOISE and abs(value) < 10**25 else None

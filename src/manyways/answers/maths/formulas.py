@@ -18,7 +18,7 @@ from manyways.answers.maths.latex import normalised
 LONGEST_FORMULA = 300
 _DEEPEST = 6
 _RANGES = ((0, 1), (2, 9), (-9, -1), (-3, 3))
-"""Each gives one point. The negative ones tell |x| from x."""
+"""Variables are evaluated at one point in each range. The negative ranges distinguish |x| from x."""
 
 _MATRIX = re.compile(r"[(\[]?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr]+\})?(.*)\\end\{[a-z]+\}[)\]]?")
 _SPLITTER = re.compile(r"\\(?:begin|end|cup|in)(?![a-z])|\\\\|[()\[\]{},;&=<>≤≥≈≠]")
@@ -127,7 +127,7 @@ def _relation(sides: list[str], relations: list[str], key: Callable[[str], str])
 
 
 def _is_in(name: str, expression: str) -> bool:
-    """Return whether the expression depends on the name, or on y, so that it is no mere label."""
+    """Return whether `name = expression` is an equation, and not just a value that is given a name."""
     return name in variables(expression) or (name == "x" and "y" in variables(expression))
 
 
@@ -149,7 +149,7 @@ def _inequality(sides: list[str], relations: list[str], key: Callable[[str], str
 
 
 def _equation(left: str, right: str) -> str:
-    """Return the key of an equation: its expression for y if it gives one, else the same at any scale."""
+    """Return the key of an equation: that of y if it can be solved for y, else one that ignores scaling."""
     difference = f"({left})-({right})"
     solved = [_solved_for_y(difference, point) for point in range(len(_RANGES))]
     if None not in solved:
@@ -188,7 +188,7 @@ def _function(values: list[Value]) -> str:
 
 
 def _coordinate(variable: str, *, point: int, y: Fraction | None = None) -> Fraction:
-    """Return the variable's value at a point. It depends on nothing but the two, so every process agrees."""
+    """Return a variable's value at a test point. It is a hash of both, so every process gets the same."""
     if variable == "y" and y is not None:
         return y
     low, high = _RANGES[point]

@@ -1,4 +1,4 @@
-"""One spelling for the notations of LaTeX, Unicode and Python."""
+"""Normalises formulas written in LaTeX, Unicode or Python to one notation."""
 
 import re
 
@@ -87,7 +87,7 @@ _REWRITES = [
 
 
 def with_carets(text: str) -> str:
-    """Write raised digits as LaTeX does."""
+    """Rewrite superscript digits as LaTeX exponents."""
     return _RAISED_RUN.sub(lambda raised: f"^{{{raised[0].translate(_RAISED)}}}", text)
 
 

@@ -203,7 +203,7 @@ def rounded(value: Fraction, digits: int = _TRUSTED_DIGITS) -> Fraction:
 
 
 def written(value: Fraction) -> str:
-    """Return the value as an integer or a decimal where that is exact, else as a fraction."""
+    """Format a value as an integer or a decimal if that is exact, and otherwise as a fraction."""
     digits = Context(prec=value.numerator.bit_length() + value.denominator.bit_length())
     if pow(10, value.denominator.bit_length(), value.denominator):
         return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"

@@ -1,1 +1,1 @@
-"""The anatomy of a reply, whatever the type of its answer: marked statements, refusals and markup."""
+"""Parsing that all answer types share: answer markers, refusals, JSON and markup."""

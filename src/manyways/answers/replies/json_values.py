@@ -1,4 +1,7 @@
-"""Values in JSON replies, which are often too broken for a JSON parser."""
+"""Values in JSON replies, which are often too broken for a JSON parser.
+
+`json_repair` does not serve here: it reads 007 as 7 and 1.10 as 1.1, and completes a truncated value.
+"""
 
 import json
 import re
@@ -30,7 +33,7 @@ _ASIDE = re.compile(r"confidence(?:[ _]\w+)?|certainty|units?", re.I)
 
 
 def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int]]:
-    """Yield each valid JSON object in the text that is within no other, with the position of its end."""
+    """Yield each valid top-level JSON object in the text, with the position of its end."""
     position = broken = 0
     while broken < _MOST_BROKEN_OBJECTS and (opening := _OBJECT_OPENS.search(text, position)):
         try:
@@ -43,14 +46,14 @@ def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int]]:
 
 
 def is_json_object(text: str) -> bool:
-    """Return whether the reply is a JSON object, whole or not, with no prose after it."""
+    """Return whether the reply is a JSON object, possibly truncated, with no prose after it."""
     if not _OPENS.search(text) or _PROSE_FOLLOWS.search(text):
         return False
     return text.count("{") > text.count("}") or not any(map(str.isalnum, text.rpartition("}")[2]))
 
 
 def concluding_values(text: str) -> list[str]:
-    """Return the values that may hold a plan's answer, likeliest first. A plan that breaks off has none."""
+    """Return the values in a JSON plan that may be its answer, most likely first."""
     found = (leaf for leaf in _LEAF.finditer(text) if not _ASIDE.fullmatch(leaf[1]))
     leaves = [(leaf[1], _unescape(leaf[2] or leaf[3] or "")) for leaf in found]
     last = [value for _, value in leaves[-1:] if text.count("{") <= text.count("}")]

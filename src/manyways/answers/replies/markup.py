@@ -26,7 +26,7 @@ def sentences(text: str) -> list[str]:
 
 
 def lines(text: str) -> list[str]:
-    """Return the lines that hold something, apart from code fences."""
+    """Return the lines that are not blank, without code fences."""
     return [line for piece in _FENCE.sub("", text).split("\n") if (line := piece.strip())]
 
 

@@ -1,4 +1,4 @@
-"""What is no answer in a reply: thoughts, refusals, copied placeholders and a stated confidence."""
+"""The parts of a reply that are not its answer: thoughts, refusals, placeholders and a stated confidence."""
 
 import re
 
@@ -6,7 +6,7 @@ from manyways.answers.replies.markup import plain, sentences
 from manyways.core.thoughts import without_thoughts
 
 LONGEST_READ = 50_000
-"""Characters. Of a longer reply, only the end is read."""
+"""The most characters that are read, counted from the end of a reply."""
 
 # Models and prompts invent their own tags for the working, and may open a reply with several such blocks.
 _TAGGED_WORKING = re.compile(
@@ -59,7 +59,7 @@ _CONFIDENCE = re.compile(
     re.I | re.M | re.X,
 )
 _BLANK = re.compile(r"[NXnx?]|[<\[{][^\d]{1,30}[>\]}]")
-"""May be an answer of some type, and is a placeholder where it is not."""
+"""A possible placeholder, such as `N`. It counts as one only if the answer type cannot read it."""
 _PLACEHOLDER = re.compile(
     r"""[<\[{(] (?:(?:your|the|final|insert|a)[ _]){0,3}
         (?:answer|num|number|value|letter|option|result|date|text|expression|list)(?:[ _]here)? [>\]})]
@@ -70,10 +70,10 @@ _PLACEHOLDER = re.compile(
 
 
 def readable_parts(reply: str, *, verbatim: bool = False) -> list[str]:
-    """Return the texts in which to look for the answer, in order. Thoughts are in none.
+    """Return the texts to search for the answer, in order, without the model's thoughts.
 
-    Unless `verbatim`, a stated confidence is dropped, full-width characters are narrowed, and working that
-    opens the reply within tags is read only if what follows it has no answer.
+    Unless `verbatim`, a stated confidence is removed, full-width characters become ASCII, and reasoning in
+    tags at the start of the reply is searched only if the rest has no answer.
     """
     text = _CONTROL_TOKEN.sub("", without_thoughts(reply)[-LONGEST_READ:]).strip()
     if verbatim:
@@ -108,12 +108,12 @@ def _is_json_key(found: re.Match[str]) -> bool:
 
 
 def without_code(text: str) -> str:
-    """Return the text without code that was never run, or a line on confidence: neither holds a result."""
+    """Remove code blocks, which were never run, and any line about confidence. Neither has the result."""
     return _NO_CONCLUSION.sub("", text).strip()
 
 
 def may_refuse(text: str) -> bool:
-    """Return False for a text that is plainly no refusal: in ASCII, each has one of a few words."""
+    """Return False if the text cannot be a refusal. This is a fast check to run before `refuses`."""
     return not text.isascii() or _NEGATION.search(text.lower()) is not None
 
 
@@ -125,7 +125,7 @@ def refuses(passage: str) -> bool:
 
 
 def ends_in_refusal(text: str) -> bool:
-    """Return whether the reply declines in its last sentences, and works nothing out after that."""
+    """Return whether the reply's last sentences decline to answer, with no calculation after that."""
     for sentence in reversed(sentences(text[-2_000:])[-3:]):
         if refusal := _REFUSAL.search(sentence):
             return "=" not in sentence[refusal.end() :] and not _COMMITTED.match(text)
@@ -134,23 +134,23 @@ def ends_in_refusal(text: str) -> bool:
     return False
 
 
-def breaks_off(text: str) -> bool:
-    """Return whether the text stops within a calculation, or is Python's report of an error."""
+def is_truncated(text: str) -> bool:
+    """Return whether the text stops in the middle of a calculation, or is a Python traceback."""
     return _CRASH.match(text) is not None or text.endswith((" =", " ×"))
 
 
-def dangles(text: str) -> bool:
-    """Return whether the text stops on an operator or on a word that ends no sentence."""
+def ends_mid_sentence(text: str) -> bool:
+    """Return whether the text ends in an operator, or in a word such as "the" that cannot end a sentence."""
     return _DANGLING.search(text[-20:]) is not None
 
 
-def is_last_word(passage: str, text: str) -> bool:
-    """Return whether the reply ends on this short passage, so that nothing before it may stand in."""
+def ends_reply_with(passage: str, text: str) -> bool:
+    """Return whether this short passage ends the reply, so that no earlier answer may replace it."""
     ends_reply = not any(map(str.isalnum, text.rpartition(passage)[2]))
     return ends_reply and len(passage.split()) <= 3 and not _BLANK.fullmatch(plain(passage))
 
 
 def is_placeholder(passage: str) -> bool:
-    """Return whether the passage is the blank in a prompt's template, copied and not filled in."""
+    """Return whether the passage is a placeholder copied from the prompt, such as `<answer>`."""
     blank = passage.removesuffix(".").strip("*`$\"' \n").removeprefix("Answer: ").removesuffix(".")
     return _PLACEHOLDER.fullmatch(blank or "_") is not None

@@ -1,4 +1,4 @@
-"""The places where a reply marks its answer."""
+"""Finds where a reply marks its answer: `Answer:`, a box, a tag or a JSON field."""
 
 import re
 from collections.abc import Iterator
@@ -96,16 +96,18 @@ _LISTS_ON = re.compile(f"{_AND}|{_NUMBERED_NAME}")
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """One answer marker in a reply: its position, and the passage that it marks."""
+
     start: int
     passage: str | None
-    """None when the reply breaks off here."""
+    """None if the reply is truncated here."""
     working: str = ""
-    """What follows, when "Answer:" heads the reasoning and not its result."""
+    """The text after the marker, if "Answer:" introduces the reasoning and not its result."""
     boxed: bool = False
 
     @property
     def announces(self) -> bool:
-        """Whether the passage only announces the working, as "Let's take it step by step" does."""
+        """Whether the passage only introduces the reasoning, as "Let's take it step by step" does."""
         return bool(self.working) and _ANNOUNCEMENT.match(self.passage or "") is not None
 
     def removed_from(self, text: str) -> str:
@@ -126,9 +128,9 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def without_invented_questions(text: str) -> str:
-    """Return the reply up to where a model, having answered, runs on into a question of its own making.
+    """Cut the reply where the model, having answered, goes on to make up another question.
 
-    Questions that it numbers from the start, or that lead to a final answer, are steps of its reasoning.
+    Questions that are numbered from the start, or that lead to a final answer, are steps of its reasoning.
     """
     opening, invented = _NEXT_QUESTION.match(f"\n{text[:40]}"), _NEXT_QUESTION.search(text)
     if not invented or (opening and opening["number"]):
@@ -140,9 +142,10 @@ def without_invented_questions(text: str) -> str:
 
 
 def without_blank_label(text: str, *, only_if_marked: bool) -> str:
-    """Return the reply without a closing "Answer:" that it leaves blank, having answered already.
+    """Remove an empty "Answer:" from the end of a reply.
 
-    With `only_if_marked`, the label stays unless an answer is marked before it, as the rest may be working.
+    With `only_if_marked`, do so only if an answer is marked before it, since otherwise the reply may have
+    been truncated.
     """
     if not (blank := _BLANK_LABEL.search(text, max(0, len(text) - 50))):
         return text
@@ -198,6 +201,7 @@ def _passage(block: list[str]) -> str | None:
 
 
 def _working(label: re.Match[str]) -> str:
+    """Return the text after "Answer:" if that is reasoning, and "" if it is the answer."""
     following = _EXPLANATION.split(label.string[label.end() :])[0]
     first, *others = [part for part in sentences(following) if not part.endswith(":")] or [""]
     if _ANNOUNCEMENT.match(following.lstrip("* \n")):
@@ -210,7 +214,7 @@ def _working(label: re.Match[str]) -> str:
 
 
 def _boxes(last: re.Match[str]) -> str | None:
-    """Return the content of a box, after that of the boxes that are listed just before it."""
+    """Return the content of a box, joined with that of any boxes listed just before it."""
     text = last.string
     boxes = list(_BOX.finditer(text, max(0, last.start() - _LONGEST_PASSAGE), last.end() + 1))
     contents: list[str] = []

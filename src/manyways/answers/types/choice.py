@@ -30,7 +30,7 @@ _HEDGE = re.compile(
     r"(?:[Ee]ither |[Bb]oth )?\(?([A-Z])\)?(?:,| or| and|/) ?\(?([A-Z])\)?(?:$|[,.]| or| and)"
 )
 _HEDGED = "several"
-"""Stands for "A or B". It ends the search for an answer, and has no key."""
+"""The result for "A or B". It stops the search for an answer, and then counts as no answer."""
 _DISMISSED = re.compile(r",? (?:not|rather than|instead of|because|since|while|whereas) ")
 _CONTRASTED = re.compile(
     r"(?:\b[Nn]ot|n['’]t) [^,.]{1,60}(?:,? but |[,;] it(?:['’]s| is) |, (?=\(?[A-J]\)?\.?$))"
@@ -65,7 +65,7 @@ _FORMULA = re.compile(r"[A-Za-z] ?(?:[=<>^_+]|\\[a-z])")
 
 
 class ChoiceType(BaseAnswerType):
-    """Reads one of a question's options, by its label or its text. With none known, any letter is one."""
+    """Reads one of a question's options, by its letter or its text. Without options, any letter is valid."""
 
     enumerated = True
 
@@ -94,7 +94,7 @@ class ChoiceType(BaseAnswerType):
         )
 
     def read_unmarked(self, text: str) -> str | None:
-        """Return the option that the reply opens with, else the last one that it speaks for."""
+        """Return the option that the reply starts with, else the last one that it argues for."""
         text = _BEFORE_VERDICT.sub(" ", _NEGATIVE_SUBJECT.sub("", text))
         parts = sentences(text)
         if len(parts) <= 1:
@@ -129,7 +129,7 @@ class ChoiceType(BaseAnswerType):
         )
 
     def _favoured(self, parts: list[str]) -> str | None:
-        """Return the last option that a clause calls right, else the last that is named without fault."""
+        """Return the last option that is called right, else the last that is named and not called wrong."""
         clauses = [
             clause for part in parts for clause in _CLAUSE_END.split(part) if not _WRONG.search(clause)
         ]
@@ -163,7 +163,7 @@ class ChoiceType(BaseAnswerType):
         return next((label for label in self.labels if label.upper() == name), None)
 
     def _spelled(self, text: str) -> str | None:
-        """Return the option with this very text. Options may differ in case or punctuation alone."""
+        """Return the option that has this text. An exact match wins, as options may differ only in case."""
         for form in (plain, text_key, _value):
             wanted = form(text)
             labels = [
@@ -179,7 +179,7 @@ class ChoiceType(BaseAnswerType):
         return labels[0] if len(labels) == 1 else None
 
     def _quoted(self, clause: str) -> set[str | None]:
-        """Return the options whose texts the clause holds, other than within a longer option's."""
+        """Return the options whose texts occur in the clause, other than inside a longer option's text."""
         rest = f" {' '.join(words(clause))} "
         labels: set[str | None] = set()
         keys = [(" ".join(words(text)), label) for label, text in zip(self.labels, self.texts, strict=False)]

@@ -53,7 +53,7 @@ _ASIDE = re.compile(r" \([^()]{0,200}\)")
 class _DateMention:
     spelling: str
     day: date | None
-    """None for a day that no calendar has, such as 29 February 2015."""
+    """None for an impossible date, such as 29 February 2015."""
 
 
 class DateType(BaseAnswerType):

@@ -10,7 +10,7 @@ from enum import IntEnum
 from manyways.answers.base import BaseAnswerType, Span
 from manyways.answers.replies.json_values import concluding_values, is_json_object
 from manyways.answers.replies.markup import plain, sentences
-from manyways.answers.replies.non_answers import breaks_off, ends_in_refusal, refuses
+from manyways.answers.replies.non_answers import ends_in_refusal, is_truncated, refuses
 from manyways.answers.replies.statements import Statement
 from manyways.answers.spelling import (
     Spellings,
@@ -68,12 +68,12 @@ _ASSERTED_AFTER = re.compile(r"\W{0,3} (?:fits|(?:is|seems) (?:the )?(?:best|rig
 _REASON_FOLLOWS = re.compile(r"\W{0,3}(?:[,(]| [-–—(]| because| since)")
 _SET_OFF = re.compile(r"(?:\*\*|[\"'`“‘>\[{])\0[.!]?(?:\*\*|[\"'`”’<\]}])(?! ?:)|: {0,3}\0 ?(?:[.,;(]|$)")
 _FUNCTION_WORDS = {"a", "an", "i", "it", "us", "me", "in", "is", "at", "be", "or", "to", "on", "so", "as"}
-"""Labels such as IT and US are mentioned only in capitals."""
+"""A label such as IT or US is also a common word, so it matches only in capitals."""
 _MOST_SENTENCES = 60
 
 
 class _Prominence(IntEnum):
-    """How plainly a sentence puts a label forward."""
+    """How strongly a sentence presents a label as the answer."""
 
     IN_PASSING = 0
     QUOTED = 1
@@ -90,10 +90,10 @@ class _LabelMention:
 
 
 class LabelType(BaseAnswerType):
-    """Reads a reply against the labels, whatever their case and separators. Its key is the label itself.
+    """Reads one of the labels, ignoring case and separators. Its key is the label itself.
 
-    A gold answer must spell its label. A reply may also leave out punctuation or accents, where only one
-    label can be meant. With no labels known, any short text is one.
+    A gold answer must match its label otherwise exactly. A reply may also omit punctuation or accents, if
+    only one label fits. Without labels, any short text is valid.
     """
 
     enumerated = True
@@ -120,10 +120,10 @@ class LabelType(BaseAnswerType):
     def read_marked(self, passage: str) -> str | None:
         if not self.labels:
             return TextType().read_marked(passage.rpartition(": ")[2])
-        return self._alone(passage) or self._put_forward(sentences(passage)[:2], first=True)
+        return self._alone(passage) or self._most_prominent(sentences(passage)[:2], first=True)
 
     def read_conclusion(self, text: str) -> str | None:
-        """Return the label on a line such as "Sentiment: positive", else the one put forward."""
+        """Return the label on a line such as "Sentiment: positive", else the most prominent one."""
         if not self.labels:
             return super().read_conclusion(text)
         values = concluding_values(text) if is_json_object(text) else []
@@ -136,13 +136,13 @@ class LabelType(BaseAnswerType):
                     return label
         if ends_in_refusal(text):
             return self.read_refusal(text)
-        return None if breaks_off(text) or text.count("{") > text.count("}") else self.read_unmarked(text)
+        return None if is_truncated(text) or text.count("{") > text.count("}") else self.read_unmarked(text)
 
     def read_unmarked(self, text: str) -> str | None:
         if not self.labels:
             return self.read_marked(TextType().read_unmarked(text) or "")
         parts = sentences(text)
-        return self._put_forward(parts[:1] + parts[1:][-_MOST_SENTENCES:])
+        return self._most_prominent(parts[:1] + parts[1:][-_MOST_SENTENCES:])
 
     def read_refusal(self, passage: str) -> str | None:
         if not self.labels:
@@ -164,17 +164,17 @@ class LabelType(BaseAnswerType):
         return ((found.start, found.end) for found in self._mentions(text) if found.label == answer)
 
     def _alone(self, text: str) -> str | None:
-        """Return the label that is all of a reply's text."""
+        """Return the label if the text is nothing but a label."""
         if label := self.normalise(text):
             return label
         joined = without_spaces(_spaced(plain(text)))
         alike = self._by_words.get((joined,), []) if joined else []
         return alike[0] if len(alike) == 1 else None
 
-    def _put_forward(self, parts: list[str], *, first: bool = False) -> str | None:
-        """Return the label of the last (or `first`) sentence among those that name one most plainly.
+    def _most_prominent(self, parts: list[str], *, first: bool = False) -> str | None:
+        """Return the most prominent label, the latest if tied, or with `first` the first one named.
 
-        A reply that only goes through several labels, in passing, has chosen none.
+        A reply that only mentions several labels in passing has no answer.
         """
         named = [found for part in parts if (found := self._named_in(part))]
         if not named or first:
@@ -187,7 +187,7 @@ class LabelType(BaseAnswerType):
         return None if undecided else labels[-1]
 
     def _named_in(self, sentence: str) -> tuple[_Prominence, str | None] | None:
-        """Return how plainly the sentence names a label, and which. That is None if it hedges."""
+        """Return the sentence's most prominent label with its prominence. The label is None on a tie."""
         if label := self._alone(sentence):
             return _Prominence.ALONE, label
         mentions = self._affirmed(sentence[:1000])
@@ -201,10 +201,10 @@ class LabelType(BaseAnswerType):
             return None
         best = max(claimed, key=lambda found: _prominence(sentence, found))
         prominence = _prominence(sentence, best)
-        rivals = [found for found in claimed if found.label != best.label]
+        others = [found for found in claimed if found.label != best.label]
         if any(
-            _prominence(sentence, rival) == prominence or _are_alternatives(sentence, best, rival)
-            for rival in rivals
+            _prominence(sentence, other) == prominence or _are_alternatives(sentence, best, other)
+            for other in others
         ):
             return prominence, None
         if concluding:
@@ -212,7 +212,7 @@ class LabelType(BaseAnswerType):
         return prominence, best.label
 
     def _affirmed(self, sentence: str) -> list[_LabelMention]:
-        """Return the sentence's mentions that it neither denies nor merely concedes."""
+        """Return the labels mentioned in a sentence, except those after "not", "although" and the like."""
         conceded = [range(*found.span()) for found in _CONCEDED.finditer(sentence)]
         affirmed: list[_LabelMention] = []
         denied = None
@@ -251,7 +251,7 @@ class LabelType(BaseAnswerType):
             start = end
 
     def _spelled_at(self, text: str, start: int, end: int, labels: list[str]) -> str | None:
-        """Tell apart labels of the same words, such as "10" and "10%", by what stands around the words."""
+        """Choose among labels with the same words, such as "10" and "10%", by the surrounding signs."""
         for label in sorted(labels, key=len, reverse=True):
             signs = len(label) - (end - start)
             if signs > 0 and label.lower() in text[max(0, start - signs) : end + signs].lower():
@@ -259,7 +259,7 @@ class LabelType(BaseAnswerType):
         return self.normalise(text[start:end])
 
     def _known(self, word: str) -> str:
-        """Return the word as a label has it, which may be in the singular or with its accents."""
+        """Return a word as the labels spell it, if it differs only by a plural s or by accents."""
         for form in (word, word.removesuffix("s")) if len(word) >= 5 else (word,):
             alike = self._by_letters.get(without_accents(form), [])
             if form in alike:

@@ -45,7 +45,7 @@ class ListType(QuantityType):
 
 
 def items_of(answer: str) -> list[str]:
-    """Return the items as they are written, split by the plainest separator that the answer has."""
+    """Return the items as written, split on the least ambiguous separator that the answer has."""
     with suppress(ValueError, RecursionError):
         if isinstance(items := json.loads(answer), list):
             return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items]
@@ -69,7 +69,7 @@ def _unpacked(text: str) -> str | None:
 
 
 def _amount(item: str) -> str:
-    """Return a lone quantity without its unit, which the question has fixed."""
+    """Return a single quantity without its unit, which the question implies."""
     if quantity := _QUANTITY.fullmatch(split_unit(item)[0]) or _QUANTITY.fullmatch(item):
         return quantity[1]
     if item.isalpha() and (spelled := spelled_in_english(item)):

@@ -28,7 +28,7 @@ _COUNT = re.compile(r"\d{1,20} [a-z]{3}")
 _SYMBOL = re.compile(r"[\\^√π]|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
 _INEQUALITY = re.compile(r"\b[a-z] ?(?:[<>]=?|!=|[≠≤≥]) ?-?\d")
 _NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?|(?<=[a-z])!= ?(?=0(?![\d.])|-)")
-"""As code writes it. In `5!=120` and `n!=24` the mark is a factorial, which is never 0 or less."""
+"""`!=` as an operator. In `5!=120` and `n!=24` it is a factorial, which is never 0 or less."""
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
 _NAME = re.compile(r"(?<![^,])\s*[A-Za-z]{1,3}(?:_\w)? ?=")
 _JOINED = re.compile(r",? ?(?:and|or)? ?")
@@ -46,7 +46,7 @@ class MathType(QuantityType):
         return f"{answer} {unit}" if unit else answer
 
     def matches(self, a: str | None, b: str | None) -> bool:
-        """Return whether the two are equal, in either reading of a notation that has two."""
+        """Return whether the two are equal. A comma may be a decimal point or separate solutions."""
         if super().matches(a, b):
             return True
         first, second = str(a), str(b)
@@ -111,7 +111,7 @@ def _word(text: str) -> str | None:
 
 
 def _spelling(text: str) -> str | None:
-    """Return the key of what cannot be worked out, which equals only the same symbols in the same order."""
+    """Return the key of a formula that cannot be evaluated: its symbols, in order."""
     return '"' + "".join(re.sub(r"\{(\w)\}", r"\1", text).split()).lower() + '"' if words(text) else None
 
 
@@ -153,7 +153,7 @@ def _clean(formula: str) -> str | None:
 
 
 def _is_working(left: str, right: str) -> bool:
-    """Return whether the left side only leads to the right, as in `p + q = 157` and unlike `2x + y = 5`."""
+    """Return whether the right side alone is the answer, as in `p + q = 157` but not in `2x + y = 5`."""
     if re.search(r"[,;<>]| or | and |\dor", re.sub(r"\([^()]{0,50}\)", "", left)):
         return False
     if "=" in left:

@@ -58,7 +58,7 @@ _HEDGE = re.compile(
     r"\$?[\d.,]{1,20}(?: [a-z]{1,20}\.?)?$"
 )
 _SETTING = re.compile(r" ?(?:(?:So|Thus|Therefore),? )?(?i:after|in|for|on|over|during) (?:the |all )?")
-"""Opens a phrase such as "After 3 days", whose number sets the scene."""
+"""Starts a phrase such as "After 3 days", whose number is not the result."""
 _ASIDE = re.compile(r"(?<!\\)\([^()]{0,200}\)")
 _REASON = re.compile(r",? (?:because|since|as there|given that)\b")
 _DENIED = re.compile(
@@ -83,7 +83,7 @@ _AMOUNTS_TO = re.compile(
     r"(?<!that)(?<!which)(?<!each) (?:costs?|weighs?|makes?|gives?|yields?|equals?|totals?"
     r"|(?:comes?|amounts?|adds? up) to)(?: a total of| about)? [$€£]?$"
 )
-"""Leads from a subject that holds numbers, as in "3 pens cost $6", to the result."""
+"""A verb that introduces the result, as "cost" does in "3 pens cost $6"."""
 _RATE_OR_ASIDE = re.compile(r"\D[,;]|\b(?:each|per|apiece|at|if|when)\b")
 _SHARE_OF = re.compile(r"%? of [$€£]?\d")
 _DECIMAL_COMMA_LANGUAGE = re.compile(
@@ -171,7 +171,7 @@ def _without_dotted_thousands(reply: str) -> str:
 
 
 def _opens_in_words(clause: str) -> bool:
-    """Return whether the clause opens with a spelled count. "One" mostly opens something else."""
+    """Return whether the clause starts with a number word above one. "One" is usually a pronoun."""
     return any(count > 1 for count in spelled_in_english(clause.partition(" ")[0]))
 
 
@@ -181,7 +181,7 @@ def _written(numeral: re.Match[str]) -> str | None:
 
 
 def _worked_out(sentence: str) -> str | None:
-    """Return the value of a sum left undone, such as 6 * 7, whose first numeral would mislead."""
+    """Evaluate an expression that the reply left unevaluated, such as 6 * 7."""
     expression = _RESTATEMENT.sub("", with_carets(sentence).rpartition("=")[2])
     value = formula_key(expression) if _OPERATOR.search(expression) else None
     return value if value and NUMERAL.fullmatch(value) else None
@@ -196,7 +196,7 @@ def _restated(numerals: list[re.Match[str]], earlier: list[str]) -> re.Match[str
 
 
 def _result(numerals: list[re.Match[str]]) -> re.Match[str]:
-    """Return what the subject amounts to, else an opening numeral, the last after "is", or the first."""
+    """Choose the result among a clause's numerals: after "costs", at its start, after "is", or the first."""
     clause, last = numerals[0].string, numerals[-1]
     if _AMOUNTS_TO.search(clause[: last.start()][-40:]) and not _RATE_OR_ASIDE.search(clause):
         return last
@@ -234,7 +234,7 @@ def _without_denied(text: str) -> str:
 
 
 def _without_premise(text: str) -> str:
-    """Return what follows from several numbers, as 35 does in `5 rows of 7, so 35 seats`."""
+    """Drop a premise that has several numbers, leaving `35 seats` of `5 rows of 7, so 35 seats`."""
     premise = _PREMISE.match(text)
     return text[premise.end() :] if premise and len(NUMERAL.findall(premise[0])) > 1 else text
 

@@ -43,10 +43,11 @@ _LONGEST_QUANTITY = 80
 
 
 class QuantityType(BaseAnswerType):
-    """Two units must agree, and an answer without one is taken to be in the unit that the question fixes.
+    """A value with an optional unit. Two units must agree, and a bare value matches any unit.
 
-    No key can say that `5` matches both `5 m` and `5 cm`. So keys hold the unit only if the task's gold
-    answers have `units`; elsewhere the value alone decides the grade, and should not split the vote.
+    No key can express that `5` matches both `5 m` and `5 cm`. So a key includes the unit only if the task's
+    gold answers have `units`. Otherwise the value alone decides the grade, and units should not split the
+    vote.
     """
 
     algebra: ClassVar[bool] = False
@@ -67,7 +68,7 @@ class QuantityType(BaseAnswerType):
         )
 
     def vote(self, answers: Iterable[str | None]) -> str | None:
-        """Return the most frequent answer, where a bare value counts for the commonest unit that it has."""
+        """Return the most frequent answer. A bare value votes with the most common unit of that value."""
         value_of = super().key
         ballots = [(value, self.unit(answer), answer) for answer in answers if (value := value_of(answer))]
         units: dict[str, Counter[str]] = defaultdict(Counter)
@@ -87,7 +88,7 @@ class QuantityType(BaseAnswerType):
 
 
 def unit_at(text: str, *, whole: bool = False) -> str | None:
-    """Return the symbol (`m^2`, `km/h`) of the unit that the text opens with, or is as a `whole`."""
+    """Return the symbol (`m^2`, `km/h`) of the unit that starts the text or, with `whole`, is all of it."""
     text = _DEGREES.sub(lambda found: "°" + found["scale"].upper(), _plain(text[:_LONGEST_QUANTITY]))
     found = _UNIT.fullmatch(text.rstrip(". ")) if whole else _UNIT.match(text)
     if not found or re.match(r"in \w", text):  # "5 in total"
@@ -109,7 +110,7 @@ def split_unit(answer: str, *, algebra: bool = False) -> tuple[str, str | None]:
 
 
 def _is_variable(formula: str, start: int) -> bool:
-    """Return whether a lone letter stands here that touches its factor, or ends a longer formula."""
+    """Return whether the letter at `start` is a variable: it touches its factor, or ends a longer formula."""
     letter = re.match(r"( ?)[A-Za-z](?![A-Za-z/])", formula[start:])
     return letter is not None and not (letter[1] and re.fullmatch(r"[-$]{0,2}[\d.,/]+", formula[:start]))
 

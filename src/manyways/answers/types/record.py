@@ -18,7 +18,7 @@ from manyways.answers.types.text import TextType
 from manyways.core.task import AnswerField
 
 NULL = "null"
-"""The answer that an optional field has no value. Unlike no answer, it votes and can be right."""
+"""The answer that an optional field is empty. Unlike a missing answer, it votes and can be right."""
 
 _NO_VALUE = re.compile(
     r"|null|none|nil|nan|n/?a|-|—|\[ ?\]|not (?:specified|mentioned|provided|stated|given"
@@ -32,7 +32,7 @@ _LONGEST_VALUE = 3_000
 
 
 class FieldType(BaseAnswerType):
-    """The type of one field: that of its values, and null if the field is optional or a list."""
+    """One field of a record: the type of its values, plus null if the field is optional or a list."""
 
     def __init__(self, field: AnswerField, values: BaseAnswerType) -> None:
         self.field = field
@@ -178,7 +178,7 @@ class RecordType(BaseAnswerType):
         return json.dumps(keys, sort_keys=True) if keys else None
 
     def span(self, reply: str, answer: str) -> Span | None:
-        """Return None, as a record has no one place. Each of its `fields` has a span."""
+        """Return None: only a record's `fields` have positions in a reply."""
         return None
 
     def _read_fields(self, text: str) -> dict[str, str | None]:
@@ -223,7 +223,7 @@ class RecordType(BaseAnswerType):
         return found
 
     def _scanned(self, text: str) -> dict[str, str]:
-        """Return the last value after each field's name. Quoted names, as in JSON, outrank bare ones."""
+        """Return the last value after each field's name. If any names are quoted, only those count."""
         text = _CURLY_QUOTE.sub('"', text)
         markers = list(self._marker.finditer(text))
         markers = [marker for marker in markers if marker["quote"]] or markers

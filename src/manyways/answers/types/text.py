@@ -27,7 +27,7 @@ _MINUS = re.compile(r"(?<=\w)-(?!\w)")
 
 
 class TextType(BaseAnswerType):
-    """Reads a short text. Given the question, it drops what the answer only repeats of it."""
+    """Reads a short text. Given the question, it drops any part of the answer that only repeats it."""
 
     def __init__(self, question: str = "") -> None:
         self._question = question
@@ -48,7 +48,7 @@ class TextType(BaseAnswerType):
         return answer if text_key(answer) else None
 
     def read_unmarked(self, text: str) -> str | None:
-        """Return the closing list or line. Of a closing sentence, the part in bold or after "is"."""
+        """Return the final list or line. From a final sentence, take the part in bold or after "is"."""
         block = [line for line in lines(text) if not _HEADING.fullmatch(line)]
         items: list[str] = []
         while block and BULLET.match(block[-1]) and len(block[-1].split()) <= 6:
@@ -80,7 +80,7 @@ class TextType(BaseAnswerType):
 
 
 def _without_echo(answer: str, question: str) -> str:
-    """Return the answer without the question's own subject, or the brackets that the question opens."""
+    """Drop what repeats the question: "The capital of Peru is", or the brackets of a sequence to close."""
     claim = _CLAIM.fullmatch(answer)
     if claim and "?" in question and set(words(claim["subject"])) <= {*words(question), "the", "of"}:
         return plain(claim["answer"])
@@ -92,7 +92,7 @@ def _without_echo(answer: str, question: str) -> str:
 
 
 def text_key(answer: str) -> str | None:
-    """Return the words joined."""
+    """Return the normal form of a text: its words, in lower case and without punctuation or spaces."""
     if len(mark := answer.strip()) == 1 and not mark.isalnum():
         return mark  # may be the very thing asked for, where a run of them is only noise
     return without_spaces(" ".join(words(answer))) or None

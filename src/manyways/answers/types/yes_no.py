@@ -36,7 +36,7 @@ _HEDGE = re.compile(r"\b(?:yes(?: or | and |/)no|true(?: or |/)false|valid or in
 
 
 class YesNoType(BaseAnswerType):
-    """Reads a verdict, in many languages, as `yes` or `no`."""
+    """Reads yes or no, in many languages, and words such as "true" and "implausible"."""
 
     enumerated = True
 

@@ -50,7 +50,7 @@ def find_answers(
     *,
     declared: bool,
 ) -> Named:
-    """Take the answer column by its name, or else the reply in a chat, the marked option, or the class."""
+    """Take the answer column by its name, or else a chat's reply, the option marked right, or a class."""
     found = finder.usual(finder.top, names.ANSWER, "answer")
     if found is None and is_chat(question) and has_turn_of(question, "assistant", slice(-1, None)):
         replies = (question.at(f"[-1].{key}", key) for key in ("content", "value"))
@@ -58,7 +58,7 @@ def find_answers(
     if found is None and choices and has_marked_options(choices[0]):
         return {"answer": choices[0]}
     others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
-    if declared:  # as in DSPy, what is no input is the label
+    if declared:  # as in DSPy, a field that is not an input is the label
         return _answer_fields([found] if found else others if len(others) == 1 else [], options)
     is_document = not names.is_question_name(question.name)
     found = (
@@ -81,14 +81,15 @@ def find_answers(
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
     if is_guess or (column is not found and _is_one_of_several(column)):
         logger.warning(
-            f"The column %r is read as the answer. Name another with {option('answer_column')}, repeat that "
-            f"flag for several, or pass {option('answer_column', 'none')}.",
+            f"The column %r is read as the answer. Name another with {option('answer_column')}, or "
+            f"several for a record, or pass {option('answer_column', 'none')}.",
             column.path,
         )
     return {found.name: column}
 
 
 def find_aliases(finder: ColumnFinder, answers: Named) -> list[SampledColumn]:
+    """Take the columns that list further accepted answers."""
     beside = [c for a in answers.values() for c in a.siblings or finder.top]
     found = [c for c in finder.free(beside) if plain(c.name) in names.ALIASES]
     found = [c for c in found if not c.values or not _FLAGS.issuperset(as_text(v).lower() for v in c.values)]
@@ -107,13 +108,13 @@ def may_be_answer(column: SampledColumn) -> bool:
 
 
 def _field_column(finder: ColumnFinder, field: str) -> SampledColumn | None:
-    """Take a field's column. Programs of earlier releases have _ for each vowel sign in a field's name."""
+    """Take an output field's column. Older program files have _ for each vowel sign in a field's name."""
     spelled = [column for column in finder.top if re.sub(r"\W+", "_", column.name).strip("_") == field]
     return finder.take(spelled[0]) if len(spelled) == 1 else finder.named(field)
 
 
 def _answer_fields(columns: Sequence[SampledColumn], options: DataOptions) -> Named:
-    """Name the answer columns, with a column of objects opened into a field for each key."""
+    """Map output fields to the answer columns. A column of objects gives one field for each key."""
 
     def fields(column: SampledColumn) -> Sequence[SampledColumn]:
         keys = {plain(child.name): child for child in column.children}

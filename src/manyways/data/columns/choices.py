@@ -49,7 +49,7 @@ def find_wrong_options(finder: ColumnFinder) -> list[SampledColumn]:
 def further_options(
     finder: ColumnFinder, own: Sequence[SampledColumn], flags: Columns
 ) -> list[SampledColumn]:
-    """Take the columns that continue a program's run of options, as E does after A to D."""
+    """Take the columns that continue a saved program's options, as E does after A to D."""
     if flags.choices or not (own and flags.saved):
         return []
     free = [column for column in finder.free(finder.top) if not column.is_among(flags.saved.unused)]
@@ -58,6 +58,7 @@ def further_options(
 
 
 def _run_of_options(columns: Sequence[SampledColumn]) -> list[SampledColumn]:
+    """Return columns that are named in sequence, such as A, B, C or choice_1, choice_2."""
     by_name = {plain(column.name): column for column in columns}
     for prefix, marks in product(_OPTION_PREFIXES, _OPTION_MARKS):
         count = next((n for n, mark in enumerate(marks) if prefix + mark not in by_name), len(marks))
@@ -67,7 +68,7 @@ def _run_of_options(columns: Sequence[SampledColumn]) -> list[SampledColumn]:
 
 
 def _lettered_list(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
-    """Return the one column of lists, under any name, to which answers that are letters must refer."""
+    """Return the only column of lists, whatever its name, if the gold answers are letters of its items."""
     keys = [c for c in finder.top if c.values and names.rank(c.name, names.ANSWER) is not None]
     is_keyed = any(all(re.fullmatch("[A-J]", as_text(value)) for value in key.values) for key in keys)
     lists = [

@@ -1,4 +1,4 @@
-"""Find the other text that belongs to a question, so that none is dropped without notice."""
+"""Find the columns to show with the question, and warn of any text that the model will not see."""
 
 import logging
 import re
@@ -14,15 +14,15 @@ from manyways.data.readers.values import as_text
 logger = logging.getLogger(__name__)
 
 _LEAST_VARIETY = 0.1
-"""Distinct texts for each row. With fewer, a column is a category with long names."""
+"""Distinct values per row. A column with fewer is a category with long names, and not context."""
 
 
 def find_context(
     finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn], *, needed: bool
 ) -> list[SampledColumn]:
-    """Take the columns to show before the question: by their names, or else by their place.
+    """Take the columns to show before the question: by their names, or else by their position.
 
-    A context is `needed` by a program that was compiled with one.
+    `needed` is true for a program that was compiled with a context.
     """
     found = _by_name(finder, question)
     if not found:
@@ -46,7 +46,7 @@ def find_context(
 def warn_of_unused_context(
     finder: ColumnFinder, question: SampledColumn, given: Sequence[SampledColumn] | None, known: Sequence[str]
 ) -> None:
-    """Give notice of text for which a compiled program has no input, unless it was compiled without it."""
+    """Warn of text that a compiled program has no input for, unless its compile left that out too."""
     text = [*_by_name(finder, question), *_unused_prose(finder, question)]
     found = [column for column in text if not column.is_among(known)] if given is None else given
     for path in dict.fromkeys(column.path for column in found):
@@ -54,7 +54,7 @@ def warn_of_unused_context(
 
 
 def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColumn]:
-    """Return the columns with a usual name, and all that stand with the question in an object of inputs."""
+    """Return the columns that are named like context, and the question's siblings in an object of inputs."""
     usual = names.CONTEXT if names.is_question_name(question.name) else names.CONTEXT | names.HEADING
     inputs = (
         question.siblings if question.parent and names.plain(question.parent.name) in names.GROUPS else []
@@ -79,10 +79,10 @@ def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
 def _by_place(
     finder: ColumnFinder, question: SampledColumn, answers: Sequence[SampledColumn], *, needed: bool
 ) -> list[SampledColumn]:
-    """Return the prose that comes before the question, or else before the answer.
+    """Return the columns of sentences that come before the question, or else before the answer.
 
-    What follows the answer, or holds it, is more likely the working, which must not reach a prompt.
-    Where no answer was found, what follows the question may be one.
+    A column that follows the answer, or contains it, is probably a worked solution, which must not leak into
+    the prompt. If no answer was found, a column after the question may be the answer.
     """
     order = leaves(finder.top)
     prose = [
@@ -108,7 +108,7 @@ def _unused_prose(finder: ColumnFinder, question: SampledColumn) -> list[Sampled
 
 
 def _holds(column: SampledColumn, other: SampledColumn) -> bool:
-    """Tell whether, in most rows, one column's text has the other's in it."""
+    """Tell whether, in most rows, `column`'s text contains `other`'s."""
 
     def holds(row: Mapping[str, Any]) -> bool:
         part, whole = (

@@ -1,4 +1,4 @@
-"""Look columns up by name or by JMESPath, and hand each to one role at most."""
+"""Look columns up by name or by JMESPath, and track which of them already have a role."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def _search(path: str, value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class SampledColumn:
-    """A column, or a path into one, with what it holds in the first rows."""
+    """A column, or a path into one, with a sample of the first rows."""
 
     path: str
     name: str
@@ -86,7 +86,7 @@ class SampledColumn:
 
     @property
     def variety(self) -> float:
-        """The number of distinct values for each row."""
+        """The number of distinct values, divided by the number of rows."""
         return len({as_text(value).casefold() for value in self.values}) / len(self.sample)
 
     @property
@@ -98,7 +98,7 @@ class SampledColumn:
         return self is other or (self.parent is not None and self.parent.within(other))
 
     def is_among(self, paths: Iterable[str]) -> bool:
-        """Tell whether it is one of these columns in any spelling, or lies inside one."""
+        """Tell whether this is one of these columns, ignoring case and punctuation, or is nested in one."""
         paths = set(paths)
         is_named = plain(self.path) in map(plain, paths) if plain(self.path) else self.path in paths
         return is_named or (self.parent is not None and self.parent.is_among(paths))
@@ -131,7 +131,7 @@ def _quoted(key: str) -> str:
 
 
 class ColumnFinder:
-    """A source's columns, and which of them have a role so far."""
+    """Looks up a source's columns. One that is taken for a role is no longer free for another."""
 
     def __init__(self, rows: RowSource) -> None:
         self.rows = rows
@@ -169,7 +169,7 @@ class ColumnFinder:
         raise InputError(f"{self.rows.name} has no column {name!r}. Use one of {_listed_leaves(self.top)}.")
 
     def usual(self, among: Iterable[SampledColumn], ranks: Ranks, role: str) -> SampledColumn | None:
-        """Return the free column with the most usual name for a role. An empty one yields to a filled one."""
+        """Return the free column whose name ranks first for a role, preferring one that is not empty."""
         free = self.free(among)
         groups = [[c for c in free if plain(re.sub(r" \(\d+\)$", "", c.name)) in usual] for usual in ranks]
         filled = ([column for column in group if column.values] for group in groups)
@@ -179,20 +179,20 @@ class ColumnFinder:
         return matches[0] if matches else None
 
     def search(self, ranks: Ranks, role: str) -> SampledColumn | None:
-        """Look for a usual name among the columns, and then inside their objects."""
+        """Do as `usual` does among the top-level columns, and then among those nested in them."""
         for level in levels([column for column in self.top if not is_chat(column)]):
             if found := self.usual((column for column in level if "[]" not in column.path), ranks, role):
                 return found
         return None
 
     def lone(self, pattern: re.Pattern[str]) -> SampledColumn | None:
-        """Return the free column whose name has a pattern, if there is just one."""
+        """Return the free column whose name matches the pattern, if there is exactly one."""
         among = self.free(column for level in levels(self.top) for column in level if "[]" not in column.path)
         matches = [column for column in among if pattern.fullmatch(plain(column.name)) and column.values]
         return matches[0] if len(matches) == 1 else None
 
     def inside(self, column: SampledColumn, ranks: Ranks, role: str) -> SampledColumn:
-        """Follow a column of objects down to the text that it holds, so that no raw JSON is used unasked."""
+        """Take the text nested in a column of objects, so that raw JSON is used only if the user asks."""
         while column.children and not has_known_shape(column):
             filled = [child for child in self.free(column.children) if child.values]
             texts = [child for child in filled if role == "question" and (is_chat(child) or child.is_prose)]
@@ -207,7 +207,7 @@ class ColumnFinder:
         return self.take(column)
 
     def ambiguous(self, columns: Sequence[SampledColumn], role: str) -> InputError:
-        repeat = " Repeat the flag to ask for several as a record." if role == "answer" else ""
+        repeat = " Name several to make a record." if role == "answer" else ""
         return InputError(
             f"{self.rows.name} has several columns that could be the {role}: {_listed_leaves(columns)}. "
             f"Choose one with {option(f'{role}_column')}.{repeat}"

@@ -27,7 +27,7 @@ def find_inputs(
     *,
     declared: bool,
 ) -> Named:
-    """Take a column for each input but a question's context. A lone input is the question, by any name."""
+    """Take a column for each input field but `context`. A single input is the question, whatever its name."""
     if len(fields) == 1:
         own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
         return {fields[0]: question or own or _question(finder)}
@@ -46,6 +46,7 @@ def find_inputs(
 
 
 def _question(finder: ColumnFinder) -> SampledColumn:
+    """Take the question's column: by a common name, else a chat, else the only column of sentences."""
     chats = (column for column in finder.free(finder.top) if is_chat(column) and has_turn_of(column, "user"))
     found = (
         finder.usual(finder.top, names.QUESTION[:4], "question")

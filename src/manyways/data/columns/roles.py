@@ -1,4 +1,4 @@
-"""Decide which column holds what: by the user's flags, then by its name, then by what it holds."""
+"""Give each column its role: by the user's options, else by its name, else by its content."""
 
 import logging
 import re
@@ -48,12 +48,12 @@ class ColumnRoles:
     """Columns of further accepted answers."""
     choices: tuple[str, ...] = ()
     shuffled: bool = False
-    """The first of `choices` is always the right option, so the order has to be hidden."""
+    """Whether the first of `choices` is always the right one, so that they must be shuffled."""
     id: str | None = None
     verbatim: frozenset[str] = frozenset()
-    """Columns that were asked for by name, and so may hold JSON."""
+    """Columns that the user named explicitly, and whose JSON may therefore be used as it is."""
     unread: tuple[str, ...] = ()
-    """Columns that may hold the answers, where none was found that does."""
+    """If no answer column was found, the columns that might be one."""
     unused: tuple[str, ...] = ()
     """Columns that are neither shown to a model nor graded against."""
 
@@ -63,7 +63,7 @@ class ColumnRoles:
         return (*(path for paths in self.inputs.values() for path in paths), *self.choices)
 
     def to_save(self, earlier: TaskColumns | None = None) -> TaskColumns:
-        """Return what a program remembers. What it left out `earlier` stays out, unless it is now in use."""
+        """Return the columns for the program file. Those unused `earlier` stay listed, unless now in use."""
         used = (*self.shown, *self.answers.values())
         unused = dict.fromkeys((*(earlier.unused if earlier else ()), *self.unused))
         return TaskColumns(
@@ -85,14 +85,19 @@ def find_roles(
 ) -> ColumnRoles:
     """Give each column its role.
 
-    Without `input_fields`, the inputs are the question and any context. `declared` inputs are those of
-    the user's own signature, and are taken as they are. With `output_fields=None`, no answer is wanted.
-    A column is found by the user's flag, else by the name that a program remembers, else unaided.
+    A column is found by the user's option, else by the name that a program saved, else by detection.
+
+    Args:
+        input_fields: The task's inputs. By default they are the question and any context.
+        output_fields: The task's outputs, or None if the file is only to be answered.
+        declared: Whether the inputs are those of the user's own signature, and so are used unchanged.
     """
     flags, saved = options.columns, options.columns.saved
     finder, named = ColumnFinder(rows), name_saved_columns(rows, flags)
     has_header = rows.header.layout.header_row != 0
     given = named if has_header or named.question else _by_position(finder, named)
+
+    # Columns that are specified are taken first, so that detection cannot give them another role.
     question = finder.require(given.question) if given.question else None
     context = [finder.require(name) for name in given.context if name != "none"] if given.context else None
     choices = [finder.require(name) for name in given.choices]
@@ -108,6 +113,7 @@ def find_roles(
     verbatim += [question] if question and flags.question else []
     verbatim += context if context and flags.context else []
 
+    # Then detect the rest. The context comes last, as it may be any text that is left.
     inputs = find_inputs(finder, input_fields or ("question",), question, context, declared=declared)
     question = inputs.get("question") or list(inputs.values())[-1]
     wrong: list[SampledColumn] = []
@@ -155,7 +161,7 @@ def find_roles(
 
 
 def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
-    """Name the columns of a file with no header, if they are a question, any options, and an answer."""
+    """Assign the columns of a file with no header: the question, any options, and then the answer."""
     question, *rest = finder.top
     letters = set(string.ascii_uppercase[: len(rest) - 1])
     has_options = len(rest) > 2 and letters.issuperset(as_text(value).strip() for value in rest[-1].values)

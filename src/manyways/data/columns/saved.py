@@ -1,4 +1,4 @@
-"""Read a source by the columns that a program remembers, and refuse to guess where it lacks them."""
+"""Read a file by the columns that a program was compiled on, and refuse to guess if it lacks them."""
 
 import logging
 import re
@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"column \d+")
 
 
 def question_field(fields: Sequence[str]) -> str | None:
-    """Return the input that `--question-column` fills. Of several with other names, it fills none."""
+    """Return the input that `--question-column` fills, or None if it could be any of several."""
     others = [name for name in fields if name != "context"] or list(fields)
     return "question" if "question" in fields else others[0] if len(others) == 1 else None
 
@@ -36,7 +36,7 @@ def unused_paths(columns: Sequence[SampledColumn], used: Sequence[str]) -> Itera
 
 
 def name_saved_columns(rows: RowSource, given: Columns) -> Columns:
-    """Name, for each role that the user leaves open, the program's own columns if the source has them."""
+    """Fill in each role that the user left unspecified with the program's column, if the source has it."""
     if (saved := given.saved) is None:
         return given
     finder = ColumnFinder(rows)  # not the caller's, since looking a column up takes it
@@ -85,7 +85,7 @@ def check_substitutes(
     choices: Sequence[SampledColumn],
     answers: Sequence[SampledColumn],
 ) -> None:
-    """Refuse a column that was found unaided, if the program left it out or another could be meant."""
+    """Refuse a column detected in place of a missing one, if the compile left it out or it is ambiguous."""
     if (saved := named.saved) is None:
         return
     main = _question_field(saved)
@@ -102,7 +102,7 @@ def check_substitutes(
 def check_same_columns(
     name: str, header: FileHeader, inputs: Mapping[str, Sequence[str]], given: Columns, other: TaskColumns
 ) -> None:
-    """Refuse to ask a second program from other columns than its own, unless the user named them."""
+    """Refuse to compare programs that were compiled on different columns, unless the user chose one."""
     for field, paths in inputs.items():
         role = "question" if field == _question_field(other) else "context"
         own = other.inputs.get(field, ())

@@ -1,1 +1,1 @@
-"""Turning rows into examples: which column holds what, the question, and the gold answer."""
+"""Turning rows into examples: the question, the gold answers and their type."""

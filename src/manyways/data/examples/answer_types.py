@@ -1,6 +1,6 @@
-"""Give a column of gold answers its type, and check that the type reads each of them.
+"""Infer the type of a column of gold answers, and check that each answer can be read as that type.
 
-Answers such as 02/01/2024 and 25.000 are settled here too, as only the rest of their column explains them.
+Ambiguous answers such as 02/01/2024 and 25.000 are resolved here too, from the rest of their column.
 """
 
 import datetime
@@ -25,7 +25,7 @@ _PADDED = re.compile(r"0\d\d?")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"^\(([\d,.]+)\)$|^([\d,.]+)-$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
-"""If $2.50 can be read, so can $3.70. Zero stays apart, as it cannot divide."""
+"""Numbers of one shape are checked once: if $2.50 is readable, so is $3.70. But 1/0 is not like 1/2."""
 _MORE_THAN_A_NUMBER = re.compile(r"^[^\W\d_]{4}.*\d|\d(?:[-–]|, | (?:or|and|to) |\.\d+\.(?!\d{3}))\d")
 _CLASS_COLUMN = re.compile(
     "label|class|categor|queue|intent|sentiment|topic|department|team|priority|rout(?:e|ing)|group|severity|"
@@ -89,7 +89,7 @@ def read_column(
 
 
 def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
-    """Respell full-width digits and accountants' negatives, if all the other answers are plain numbers."""
+    """Normalise full-width digits and negatives written as (7) or 7-, if the other answers are numbers."""
     odd = {n: gold for n, gold in enumerate(golds) if gold and not _NUMBER.fullmatch(gold)}
     if not 0 < 2 * len(odd) <= len(golds):
         return golds
@@ -104,9 +104,9 @@ def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
 
 
 def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: Sequence[Question]) -> bool:
-    """Tell whether a column is named as classes are, and its values recur.
+    """Tell whether a column has a name such as `label` or `category`, and its values recur.
 
-    They may then be numbers, letters that stand for no options, or names such as "Billing | EU".
+    They are then labels even if they look like numbers, options' letters or lists ("Billing | EU").
     """
     if kind in ("yes_no", "date", "label") or not _CLASS_COLUMN.search(name):
         return False
@@ -187,7 +187,7 @@ def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> N
         if not answers.is_readable(gold, kind, choices or None):
             fix = f"Correct it, or choose another type with {option('answer_type')}."
             if kind == "text":
-                fix = "Give a short answer that has a word or a number in it, and is no refusal."
+                fix = "Give a short answer that has a word or a number in it, and does not read as a refusal."
             raise InputError(
                 f"{place(index)}: the answer {excerpt(gold)} cannot be read as the type {kind}. {fix}"
             )
@@ -195,20 +195,19 @@ def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> N
 
 
 def _disambiguate(golds: Sequence[str], kind: AnswerType, place: Place) -> list[str]:
-    """Respell the answers that would be misread on their own."""
+    """Rewrite the dates and numbers that would be misread without the rest of their column."""
     if kind == "date":
         return _disambiguate_dates([_from_serial(gold) or gold for gold in golds], place)
     if kind != "number":
         return list(golds)
-    return [
-        gold.removesuffix(".0") for gold in _disambiguate_numbers(golds, place)
-    ]  # as tables store whole numbers
+    # Tables store whole numbers as floats.
+    return [gold.removesuffix(".0") for gold in _disambiguate_numbers(golds, place)]
 
 
 def _warn_of_date_serials(
     golds: Sequence[str], kind: AnswerType, column: str, questions: Sequence[Question], place: Place
 ) -> None:
-    """Give notice of numbers such as 45293 where dates are expected: Excel counts days that way."""
+    """Warn of numbers such as 45293 where dates are expected, since Excel stores dates that way."""
     serials = [n for n, gold in enumerate(golds) if _from_serial(gold)]
     if not serials:
         return

@@ -1,4 +1,4 @@
-"""Read the gold answers: the result in a worked solution, a chat's reply, several spellings."""
+"""Read each row's accepted answers from its answer columns."""
 
 import json
 import logging
@@ -48,7 +48,7 @@ _SAME_TEXT = ("equals", "contains", "icontains", "starts-with", "similar", "leve
 
 @dataclass(frozen=True, slots=True)
 class GoldReader:
-    """Reads the answer columns whole, since a single cell seldom shows how it is meant."""
+    """Reads whole answer columns, since one cell is often ambiguous without the others."""
 
     rows: Sequence[Mapping[str, Any]]
     questions: Sequence[Question]
@@ -59,7 +59,7 @@ class GoldReader:
     def answers(
         self, asked: Sequence[ReadQuestion], kind: AnswerType | None, *, required: bool
     ) -> tuple[GoldColumn, Iterator[Accepted]]:
-        """Return the type and each row's accepted answers, of which a `required` one cannot be empty."""
+        """Return the typed column and each row's accepted answers. If `required`, refuse a row with none."""
         name, path = next(iter(self.roles.answers.items()), ("answer", None))
         golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
         if required and () in golds:
@@ -190,11 +190,12 @@ def _is_assertion(column: str) -> bool:
 
 @cache
 def _names_spellings(column: str) -> bool:
-    """Tell whether a column's name says that it lists spellings, so that | or ; may part them."""
+    """Tell whether a column has a name such as `aliases`, so that | or ; separates answers in its cells."""
     return names.plain(column.rpartition(".")[2]) in names.ALIASES
 
 
 def _names_alternatives(column: str) -> bool:
+    """Tell whether a column's name means that any one answer in its lists is right."""
     pattern = r"ideal|alias|accept|alternat|synonym|variant|references|answers|truths|\.text$"
     return _names_spellings(column) or bool(re.search(pattern, column, re.I))
 
@@ -208,7 +209,7 @@ def _cell_text(value: Any) -> str:
 
 
 def _asserted(value: Any) -> tuple[str, ...]:
-    """Return the text that a promptfoo assertion expects. One that needs code or a judge has none."""
+    """Return the answers that a promptfoo assertion expects. Refuse one that needs code or a judge."""
     value = decoded(value)
     if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
         first = next((item for item in value if item.get("type") in _SAME_TEXT), value[0])
@@ -228,7 +229,7 @@ def _asserted(value: Any) -> tuple[str, ...]:
 
 
 def _identifier(name: str, taken: Sequence[str]) -> str:
-    """Spell a column's name so that it can be a field of a signature, with a number if that is `taken`."""
+    """Turn a column's name into a signature's field name, adding a number if that one is `taken`."""
     spelled = "".join(char if char == "_" or names.is_spelling(char) else " " for char in name)
     name = "_".join(spelled.split()).strip("_")
     name = name if name.isidentifier() else f"field_{name}"

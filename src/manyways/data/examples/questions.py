@@ -20,7 +20,7 @@ _NO_CHOICES = ChoiceList()
 
 
 class ReadQuestion(NamedTuple):
-    """A question, with its options as the file labels them, which is how the gold answer names one."""
+    """A question, and its options with the file's own labels, which the gold answer may refer to."""
 
     question: Question
     choices: ChoiceList
@@ -42,7 +42,7 @@ def read_question(rows: RowSource, row: SourceRow, roles: ColumnRoles, seed: int
 
 
 def input_text(name: str, value: Any) -> str:
-    """Return the text that a model gets for one input. What has no faithful text is refused."""
+    """Return the text that a model gets for one input. Refuse images, bytes and the like."""
     if not isinstance(value, str) and (kind := unreadable_kind(value := native(value))):
         raise InputError(
             f"The input {name!r} is {kind}, and a model is sent only text. "
@@ -121,7 +121,7 @@ def _grid(context: Any) -> Grid | None:
 
 
 def _shuffle(choices: ChoiceList, seed: str) -> ChoiceList:
-    """Shuffle by the question's own seed, so that its options do not move when other rows come or go."""
+    """Shuffle with a seed of the question's own, so that the order does not depend on the other rows."""
     texts = list(choices.texts)
     random.Random(seed).shuffle(texts)
     return ChoiceList(tuple(texts))

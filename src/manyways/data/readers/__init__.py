@@ -1,1 +1,1 @@
-"""Reading a file, a hub data set or Python objects as rows, before any column has a meaning."""
+"""Reading a file, a hub data set or Python objects as rows, before the columns get their roles."""

@@ -21,7 +21,7 @@ class ChatTurn(NamedTuple):
 
 
 class Conversation(NamedTuple):
-    """A chat as an example."""
+    """A chat, split into the parts of an example."""
 
     context: str
     """The system message and the earlier turns."""
@@ -30,7 +30,7 @@ class Conversation(NamedTuple):
 
 
 def turns(value: Any) -> list[ChatTurn] | None:
-    """Return the messages that a value holds, under any usual export's keys, or None if it is no chat."""
+    """Return the messages in a value, under the keys of any common export, or None if it is not a chat."""
     value = decoded(value)
     if not isinstance(value, (list, dict)) or not value:
         return None

@@ -42,7 +42,7 @@ def read_choices(cells: Sequence[Any]) -> ChoiceList:
 
 
 def marked_options(value: Any) -> ChoiceList | None:
-    """Read options that each carry a score or a mark, as in BIG-bench, TruthfulQA or HELM, or return None."""
+    """Read options that are marked right or wrong, as in BIG-bench, TruthfulQA or HELM, or return None."""
     match value:
         case {"choices": [*texts], "labels": [*marks]}:
             pass
@@ -150,9 +150,9 @@ _READINGS = {
 
 
 def gold_letters(golds: Sequence[tuple[str, ChoiceList]], place: Callable[[int], str]) -> list[str]:
-    """Return each gold answer as a letter.
+    """Return each gold answer as its option's letter.
 
-    A lone "2" could be a position or an option's text, so a reading must fit the whole file.
+    "2" could be a position or an option's text, so look for the interpretation that fits every row.
     """
     fitting: dict[str, list[int]] = {}
     for name, read in _READINGS.items():
@@ -180,7 +180,7 @@ def _read_all(
 
 
 def _read_mixed(gold: str, options: ChoiceList, place: str) -> int:
-    """Read one row of a file that keeps to no one reading. The row must then be clear by itself."""
+    """Read one row of a file that no single interpretation fits. The row must then be unambiguous."""
     readings = {name: n for name, read in _READINGS.items() if (n := read(gold, options)) is not None}
     if not readings:
         raise InputError(

@@ -29,7 +29,7 @@ class _Dialect:
 
 
 def open_delimited(file: TextFile, options: DataOptions) -> RowSource:
-    """Read the rows below the header, with the separator and the quoting that the file turns out to have."""
+    """Detect the separator and the quoting, and read the rows below the header."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     dialect, header = _find_dialect(file, options)
     try:

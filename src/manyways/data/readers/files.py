@@ -1,4 +1,4 @@
-"""Open a file with the reader that its content calls for."""
+"""Detect a file's format from its content, and open it."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _OTHER_FORMATS = {
 
 
 def open_file(path: Path, options: DataOptions) -> RowSource:
-    """Open a file's rows, with the file noted in their header."""
+    """Open a file's rows, and record its path in their header."""
     rows = _open(path, options)
     return replace(rows, header=replace(rows.header, files=(path,)))
 

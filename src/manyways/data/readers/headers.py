@@ -20,16 +20,16 @@ _NO_CONTENT = re.compile(r"\s*+(?:```|:?-{3,}:?)?\s*")
 
 @dataclass(frozen=True, slots=True)
 class HeaderRow:
-    """The row that names the columns. Its number is zero, and its titles blank, where there is none."""
+    """The row that names the columns. In a file without one, `number` is 0 and the titles are blank."""
 
     number: int
     titles: tuple[str, ...]
     score: int = 0
-    """Zero when no cell names a question column, so that the row was picked for its width alone."""
+    """Zero if no cell names a question column, in which case the row was picked for its width."""
 
 
 def find_header(top: Sequence[Cells], columns: Columns) -> HeaderRow | None:
-    """Pick the row that best names the columns, passing over titles and export notes above it."""
+    """Pick the row that looks most like a header, skipping any titles and notes above it."""
     texts = [tuple(map(as_text, cells)) for cells in top]
     found = [HeaderRow(n, row, header_score(row, columns)) for n, row in enumerate(texts, 1) if _filled(row)]
     if named := [row for row in found if row.score and not _is_data(row, found, columns)]:
@@ -67,7 +67,7 @@ def rows_below(
                 and any(as_text(cell).strip() for cell in cells[width:])
             ):
                 above = f"the header in row {header.number}" if header.number else "the first row"
-                fix = f"Put quotes round values that hold {layout.separator!r}." if layout.separator else ""
+                fix = f"Put quotes around values that hold {layout.separator!r}." if layout.separator else ""
                 raise InputError(
                     f"{name}, row {number}: there are {len(cells)} values, but {above} has {len(names)}. "
                     f"{fix or 'Give each column a name.'}"
@@ -79,9 +79,10 @@ def rows_below(
 
 
 def _is_data(row: HeaderRow, rows: Sequence[HeaderRow], columns: Columns) -> bool:
-    """Tell a question that has a word such as "text" among its cells from a header.
+    """Tell whether a row is data that happens to have a cell such as "text", and not a header.
 
-    A sentence comes before that word. The other rows have theirs there too, and none under the word.
+    It is if that cell follows a sentence, and the other rows have sentences in the sentence's column but not
+    in the cell's.
     """
     others = [other.titles for other in rows if other is not row and len(other.titles) == len(row.titles)]
     with_prose = {n for titles in others for n, text in enumerate(titles) if is_prose(text)}
@@ -102,7 +103,7 @@ def _is_filler(cells: Cells, header: HeaderRow) -> bool:
 
 
 def _is_markdown(filler: Cells, layout: FileLayout) -> bool:
-    """Tell the fence around a pasted table, or the rule under its header, from a row of the data."""
+    """Tell whether a filler row is the fence around a Markdown table, or the rule under its header."""
     text = "".join(map(as_text, filler))
     return text.strip() == "```" or (layout.separator == "|" and "---" in text)
 

@@ -27,7 +27,7 @@ from manyways.data.readers.values import JsonNumber, as_text, excerpt, parse_jso
 
 MAX_DEPTH = 32
 MAX_WRAPPER_CHARS = 200_000_000
-"""Of an object that wraps the rows, and so has to be held whole."""
+"""The size limit of a JSON object that wraps the rows, which has to be held in memory."""
 
 _SMALL_CHARS = 1_000_000
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -141,7 +141,7 @@ def _streamed(name: str, text: IO[str], *, is_array: bool) -> Iterator[tuple[int
 
 
 def _checked(value: Any, place: str, depth: int = 0) -> Any:
-    """Return the value with its numbers as `JsonNumber`s, unless it is nested too deeply to walk."""
+    """Return the value with its numbers as `JsonNumber`s. Refuse it if it is nested too deeply."""
     if depth > MAX_DEPTH:
         raise _too_deep(place)
     if isinstance(value, dict):
@@ -206,6 +206,7 @@ def _one_for_each_question(row: dict[str, Any], columns: Columns) -> list[dict[s
 
 
 def _asks(row: Mapping[str, Any], columns: Columns) -> bool:
+    """Tell whether a row has a question column of its own."""
     if columns.question:
         return names.plain(columns.question) in map(names.plain, row)
     saved = names.saved_question(columns)

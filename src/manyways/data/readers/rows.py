@@ -1,4 +1,4 @@
-"""Rows as a source gives them, and the sizes past which they are refused."""
+"""The types that every reader returns, and the limits on their sizes."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,24 +13,24 @@ from manyways.data.readers.values import UnreadCell
 logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 1_000_000_000
-"""Of a file, and of what a compressed file unpacks to."""
+"""Applies to a file, and to what a compressed file unpacks to."""
 MAX_ROW_CHARS = 4_000_000
 MAX_COLUMNS = 2_000
 MAX_SHEET_ROWS = 1_048_576
 MAX_LOADED_ROWS = 1_000_000
-"""Of a set that is held in memory. A file that is only answered is streamed, so it may have more."""
+"""Applies to examples held in memory. A file that is only answered is streamed, so it may have more."""
 
 SAMPLE_ROWS = 100
 """The rows that are looked at to tell what each column holds."""
 
 
 class SourceRow(NamedTuple):
-    """One row's values by column, and the number under which the user finds it in their file."""
+    """One row's values by column, and its row or line number in the user's file."""
 
     number: int
     values: Mapping[str, Any]
     is_filler: bool = False
-    """Whether it is blank, a rule or the header again. It keeps its place in an output."""
+    """Whether it is blank, a rule or a repeated header. It has no question, but is written back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class FileHeader:
     """The Arrow schema of a Parquet file."""
     row_count: int = 0
     files: tuple[Path, ...] = ()
-    """Those that the rows come from, which no output may replace."""
+    """The files that the rows come from, which no output may overwrite."""
     fillers: Mapping[int, Sequence[SourceRow]] = field(default_factory=dict)
     """The rows that hold no question, by the number of questions above them."""
     longest_text: int = 0
@@ -72,7 +72,7 @@ class RowSource:
     header: FileHeader
     stream: Callable[[], Iterator[SourceRow]]
     unit: str = "row"
-    """What a row's number counts."""
+    """What messages call a row: "row", "line", "item" or "index"."""
 
     def read(self) -> Iterator[SourceRow]:
         """Stream the rows that are not fillers."""
@@ -95,7 +95,7 @@ class RowSource:
 
 
 class RowTally:
-    """Notes, as the questions' rows stream by, what it takes to write every row back whole."""
+    """Collects, while the rows stream by, what is needed to write them all back."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -104,7 +104,7 @@ class RowTally:
         self._fillers: dict[int, list[SourceRow]] = {}
 
     def read(self, rows: RowSource) -> Iterator[SourceRow]:
-        """Stream what `rows.read` does."""
+        """Stream the rows that are not fillers, as `rows.read` does."""
         for row in rows.stream():
             if row.is_filler:
                 self._fillers.setdefault(self.count, []).append(row)
@@ -118,21 +118,21 @@ class RowTally:
             yield row
 
     def noted(self, header: FileHeader) -> FileHeader:
-        """Return the header with all that was noted, and name the first cell that had no value."""
+        """Return the header with what was collected, and warn of the first cell that had no value."""
         if self._unread:
             logger.warning("%s Its column is not used, and an output keeps such cells as text.", self._unread)
         return replace(header, row_count=self.count, fillers=self._fillers, longest_text=self._longest)
 
 
 def is_blank(values: Mapping[str, Any]) -> bool:
-    """Tell whether a row holds nothing, as one of a sheet does when it is written in another format."""
+    """Tell whether every value in a row is empty."""
     return all(value is None or (isinstance(value, str) and not value.strip()) for value in values.values())
 
 
 def keyed_rows(
     name: str, read: Callable[[], Iterator[SourceRow]], layout: FileLayout, unit: str
 ) -> RowSource:
-    """Gather rows that each bring their own keys. The header is all of them, in order of appearance."""
+    """Build a source from rows that each have their own keys. The header is their union, in order."""
     keys: dict[str, Any] = {}
     for row in read():
         keys.update(row.values)

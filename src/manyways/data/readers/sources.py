@@ -44,7 +44,7 @@ class SourcePart:
     split: str | None = None
 
     def options(self, given: DataOptions) -> DataOptions:
-        """Return the user's options, with the benchmark's own columns where they name none."""
+        """Return the user's options, with the benchmark's columns and answer type as the defaults."""
         if self.benchmark is None or given.columns.answer:
             return given
         own = asdict(self.benchmark.columns) | {

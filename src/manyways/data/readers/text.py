@@ -65,7 +65,7 @@ def numbered_lines(name: str, text: IO[str]) -> Iterator[tuple[int, str]]:
 
 
 def text_file(path: Path, encoding: str | None = None) -> TextFile:
-    """Pair a file with the given encoding, or else with the one that chardet finds."""
+    """Return the file with the given encoding, or else with the one that chardet detects."""
     sample = _sample(path)
     if encoding:
         return TextFile(path, _codec(encoding))

@@ -37,12 +37,12 @@ class UnreadCell(str):
 
     __slots__ = ("fault",)
     fault: str
-    """Names the cell, the cause and the fix."""
+    """The error message: which cell, the cause and the fix."""
 
 
 @dataclass(frozen=True, slots=True)
 class FormattedNumber:
-    """A spreadsheet's number with its format, which may be all that is left of a typed 007."""
+    """A spreadsheet's number with its display format, which is needed to recover a typed 007."""
 
     value: float
     format: str
@@ -90,7 +90,7 @@ def parse_list(text: str) -> Any:
 
 
 def texts_in(value: Any) -> list[str]:
-    """Return a list of texts, also one that was saved into a cell. For any other value it is empty."""
+    """Return the value as a list of strings, parsing it if it is text, or `[]` if it is no such list."""
     items = parse_list(value) if isinstance(value, str) else value
     return items if isinstance(items, list) and all(type(item) is str for item in items) else []
 
@@ -136,20 +136,20 @@ def as_json(value: Any) -> str:
 
 
 def clean_text(value: Any) -> str:
-    """Return text that any model server takes: no NULs, half characters or Windows line ends."""
+    """Return text that any model server accepts: no NULs, lone surrogates or Windows line ends."""
     text = as_text(value).replace("\0", "").replace("\r\n", "\n").strip()
     return text if text.isascii() else _HALF_CHARACTER.sub("?", text)
 
 
 def is_prose(text: str) -> bool:
-    """Tell a sentence from a name, a code or a column's title."""
+    """Tell whether a text is a sentence, as opposed to a name, a code or a column's title."""
     words = len(text.split(maxsplit=5))
     ends = text.rstrip().endswith(("?", ".", "!", "。", "？"))
     return words > 4 or (ends and (words > 2 or (len(text) > 8 and not text.isascii())))
 
 
 def unreadable_kind(value: Any) -> str | None:
-    """Name what a value holds that has no faithful text, such as "an image", or return None."""
+    """Describe a value that cannot be sent as text, such as "an image". Return None for any other."""
     if isinstance(value, Mapping | list | tuple):
         return next(
             filter(None, map(unreadable_kind, value.values() if isinstance(value, Mapping) else value)), None
@@ -173,7 +173,7 @@ def _float_text(value: float) -> str:
 
 
 def decoded(value: Any) -> Any:
-    """Return the object or list of objects that a cell holds as text, and any other value as it is."""
+    """Parse a cell that holds an object, or a list of them, as text. Return any other value unchanged."""
     if isinstance(value, str) and _OPENS_AN_OBJECT.match(value):
         return parse_list(value) or value
     return value

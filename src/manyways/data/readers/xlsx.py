@@ -31,7 +31,7 @@ from manyways.data.readers.values import FormattedNumber, UnreadCell, excerpt
 
 _FORMULA = re.compile(rb"[/:]f>")
 _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-"""Libraries that write formulas set this, and spreadsheet programs clear it."""
+"""Marks uncalculated formulas: libraries that write formulas set it, and spreadsheet programs clear it."""
 _RECALCULATE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 

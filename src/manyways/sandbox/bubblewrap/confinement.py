@@ -65,7 +65,7 @@ _SOCKET = (41, 198)
 _CLONE = (56, 220)
 _MMAP = (9, 222)
 _DENIED = {
-    # With a namespace of its own, a program could mount a scratch disk that has no cap.
+    # With a namespace of its own, a program could mount a scratch disk that has no limit.
     "unshare": (272, 97),
     "setns": (308, 268),
     "mount": (165, 40),
@@ -133,7 +133,7 @@ def _bindings(extra: Iterable[Path]) -> list[str]:
 
 
 def tool_paths(executable: Path) -> tuple[Path, ...]:
-    """Return a program, and the library folders of its prefix unless that prefix is the user's own."""
+    """Return an executable and its installation's library folders, unless those hold the user's own files."""
     prefix = executable.parent.parent
     own = [Path.cwd(), _home(), _home() / ".local"]
     if any(folder.resolve().is_relative_to(prefix) for folder in own):
@@ -170,7 +170,7 @@ def _interpreter() -> tuple[Path, ...]:
 
 
 def _private() -> set[Path]:
-    """Return the user's folders, which are covered up where they lie inside a bound one."""
+    """Return the user's own folders, which must be hidden if they lie inside a folder that is mounted."""
     sites = [Path(sysconfig.get_path("purelib")), Path(os.__file__).with_name("site-packages")]
     folders = {folder.resolve() for folder in (Path.cwd(), _home(), *sites)}
     return folders - {*_system(), *_interpreter()}

@@ -1,4 +1,4 @@
-"""Runs a command in bubblewrap, and ends it when it passes a cap on time, output or memory."""
+"""Runs a command in bubblewrap, and kills it if it exceeds a limit on time, output or memory."""
 
 import json
 import mmap
@@ -48,7 +48,7 @@ class SandboxJob:
 
 
 def why_absent() -> str | None:
-    """Say why bubblewrap cannot be used here, and how to mend that. None if it may work."""
+    """Return why bubblewrap cannot be used here and how to fix that, or None if it may work."""
     if os.environ.get(SWITCH, "").lower() in {"0", "off", "no", "false"}:
         return f"Bubblewrap is switched off. Unset {SWITCH} to run this code."
     if not confinement.supported():
@@ -59,6 +59,7 @@ def why_absent() -> str | None:
 
 
 def run(job: SandboxJob, timeout: float) -> ExecutionResult:
+    """Run a job in a new sandbox, and return what it printed."""
     with ExitStack() as stack:
         started, starting = os.pipe()
         stack.callback(os.close, started)
@@ -67,7 +68,7 @@ def run(job: SandboxJob, timeout: float) -> ExecutionResult:
         launcher = guest.script("launcher").read_text(encoding="utf-8")
         sources = {**job.files, "launcher.py": launcher}
         files = {name: _descriptor(text.encode(), stack) for name, text in sources.items()}
-        # The cap on processes does not bind root, so root's programs run as a user without an account.
+        # The limit on processes does not bind root, so root's programs run as a user without an account.
         user = secrets.choice(_SPARE_USERS) if os.geteuid() == 0 else None
         request = {
             "user": user,
@@ -102,7 +103,7 @@ def _descriptor(content: bytes, stack: ExitStack) -> int:
 
 
 class _Watchdog:
-    """Checks the time and the memory of a process and its descendants, at most once a tick."""
+    """Checks the time and the memory of a process and its descendants, at most every `_TICK_SECONDS`."""
 
     def __init__(self, pid: int, seconds: float) -> None:
         self._pid = pid
@@ -115,11 +116,11 @@ class _Watchdog:
         if now - self._checked < _TICK_SECONDS:
             return None
         self._checked = now
-        family = _family(self._pid)
+        processes = _process_tree(self._pid)
         # A resource limit counts each process alone, so the sum is checked here.
-        if sum(map(_resident_pages, family)) * mmap.PAGESIZE > MAX_MEMORY:
+        if sum(map(_resident_pages, processes)) * mmap.PAGESIZE > MAX_MEMORY:
             return OUT_OF_MEMORY
-        for pid in family:
+        for pid in processes:
             for thread in _threads(pid):
                 self._waited = max(self._waited, _second_field(thread / "schedstat") / 1e9)
         allowed = min(self._seconds + self._waited, MAX_STRETCH * self._seconds)
@@ -133,8 +134,8 @@ def _watch(process: subprocess.Popen[bytes], started: int, timeout: float) -> Ex
     output, errors = bytearray(), bytearray()
     try:
         streams = {process.stdout.fileno(): output, process.stderr.fileno(): errors}
-        if passed_cap := _collect(process, streams, started, timeout):
-            return passed_cap
+        if exceeded := _collect(process, streams, started, timeout):
+            return exceeded
     finally:
         _end(process)
     if process.returncode == 0:
@@ -147,6 +148,7 @@ def _watch(process: subprocess.Popen[bytes], started: int, timeout: float) -> Ex
 def _collect(
     process: subprocess.Popen[bytes], streams: dict[int, bytearray], started: int, timeout: float
 ) -> ExecutionResult | None:
+    """Read the output into `streams` until the sandbox ends. Return the error if it exceeds a limit."""
     watchdog = _Watchdog(process.pid, _BUILD_SECONDS)
     with selectors.DefaultSelector() as selector:
         for descriptor in (*streams, started):
@@ -163,8 +165,8 @@ def _collect(
                     selector.unregister(key.fd)
             if sum(map(len, streams.values())) > MAX_OUTPUT:
                 return TOO_MUCH_OUTPUT
-            if passed_cap := watchdog.check():
-                return passed_cap
+            if exceeded := watchdog.check():
+                return exceeded
     process.wait()
     return None
 
@@ -194,8 +196,8 @@ def _second_field(file: Path) -> int:
         return 0
 
 
-def _family(pid: int) -> list[int]:
-    return [pid, *(descendant for child in _children(pid) for descendant in _family(child))]
+def _process_tree(pid: int) -> list[int]:
+    return [pid, *(descendant for child in _children(pid) for descendant in _process_tree(child))]
 
 
 def _threads(pid: int) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Gives up root, sets the caps, builds, and becomes the program. It is the first to run in bubblewrap."""
+"""The first process in bubblewrap: drops root, sets resource limits, builds the program and executes it."""
 
 import json
 import os

@@ -46,7 +46,7 @@ _STAND_INS = {
 
 
 class _Printed:
-    """Collects standard output, up to the cap."""
+    """Collects standard output, up to the limit."""
 
     def __init__(self) -> None:
         self.text = ""
@@ -96,8 +96,8 @@ def run(program: PythonProgram, timeout: float) -> ExecutionResult:
     except MontyError as error:
         if printed.size > MAX_OUTPUT:
             return TOO_MUCH_OUTPUT
-        caps = {"TimeoutError": TIMED_OUT, "MemoryError": OUT_OF_MEMORY}
-        return caps.get(str(error).partition(":")[0], failed(str(error)))
+        limits = {"TimeoutError": TIMED_OUT, "MemoryError": OUT_OF_MEMORY}
+        return limits.get(str(error).partition(":")[0], failed(str(error)))
 
 
 def _execute(
