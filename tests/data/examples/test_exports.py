@@ -140,6 +140,7 @@ def test_a_chat_keeps_its_history_and_never_shows_its_answer():
 @pytest.mark.parametrize(
     "answer",
     [
+        {"answers": ["Clemens", "Twain"]},
         {"ideal": ["Clemens", "Twain"]},
         {"answer": "Clemens", "answer_aliases": ["Twain", "Clemens"]},
         {"gold": {"text": "Clemens", "alternatives": ["Twain"]}},

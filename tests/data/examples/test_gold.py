@@ -51,7 +51,7 @@ def test_working_is_dropped_if_most_rows_have_it_or_the_rest_are_numbers(read, w
     assert read([("a?", working % 18), ("b?", "7"), ("c?", "9")]).answers == ["18", "7", "9"]
 
 
-@pytest.mark.parametrize("column", ["answer", "answers"])
+@pytest.mark.parametrize("column", ["answer", "target"])
 def test_a_list_that_has_two_readings_is_refused_until_the_type_settles_it(read, column):
     pairs, names = [("What is in a mojito?", ["rum", "mint"])], ("question", column)
     refusal = read(pairs, names=names, code=2).err
@@ -60,6 +60,12 @@ def test_a_list_that_has_two_readings_is_refused_until_the_type_settles_it(read,
     assert read(pairs, "--answer-type list", names=names).answers == ["rum | mint"]
     [row] = read(pairs, "--answer-type text", names=names).json["rows"]
     assert (row["answer"], row["also_right"]) == ("rum", ["mint"])
+
+
+def test_any_one_item_under_answers_is_right_whatever_the_question_asks(read):
+    result = read([("List a name of his.", ["Twain", "Clemens"])], names=("question", "answers"))
+    assert (result.answers, result.json["rows"][0]["also_right"]) == (["Twain"], ["Clemens"])
+    assert "--answer-type list" in result.err
 
 
 def test_a_documents_list_is_one_answer_even_if_the_document_asks_something(read):

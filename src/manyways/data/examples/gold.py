@@ -139,11 +139,15 @@ class GoldReader:
                 "%s, and all of its items are required. If any one will do, pass %s.", example, as_any
             )
             return False
-        if self.check:
+        if names.plain(column) == "answers":  # as in most question-answering sets, and a study's hard subset
+            logger.warning(
+                "%s, and any one of its items will do. If all are required, pass %s.", example, as_one
+            )
+        elif self.check:
             raise InputError(
                 f"{example}. Pass {as_one} if all of its items are required, or {as_any} if any one will do."
             )
-        return True  # as in DSPy, where the user's own metric grades the answers
+        return True  # unchecked answers are for the user's own metric, and DSPy's metrics read a list so
 
     def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
         """Replace each answer that picks one of its row's options by that option's letter."""
