@@ -22,8 +22,10 @@ from aiohttp import web
 
 from manyways.core.task import Task
 from manyways.programs.file import ProgramSpec, write_spec
+from manyways.programs.options import WayOptions
 from manyways.programs.policies.vote import Vote
-from manyways.programs.ways.prompt import CodeLanguage, Sampling, chain_of_thought, samples
+from manyways.programs.ways.prompt import chain_of_thought
+from manyways.signatures.answer import CodeLanguage
 
 VOTES = 3
 DELAY = 0.2
@@ -50,7 +52,7 @@ def cpu_seconds(kind: str, rows: int, port: int, flags: list[str]) -> float:
     """Of one run with an empty store, with its sandboxes."""
     task = Task("Add the numbers.", "number")
     way = chain_of_thought(task).model_copy(update={"language": REPLIES[kind][0]})
-    ways = tuple(samples(way, VOTES, Sampling(temperature=0.7)))
+    ways = tuple(WayOptions(temperature=0.7).samples_of(way, VOTES))
     policy = Vote(ways=tuple(way.name for way in ways))
     params = {"model": f"openai/{kind}", "api_base": f"http://127.0.0.1:{port}", "api_key": "none"}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

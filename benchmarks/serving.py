@@ -59,12 +59,13 @@ def write_files(folder: Path, model_url: str) -> tuple[Path, Path]:
     """A program that votes over samples in one wave, and the config of its model."""
     from manyways.core.task import Task
     from manyways.programs.file import ProgramSpec, write_spec
+    from manyways.programs.options import WayOptions
     from manyways.programs.policies.vote import Vote
-    from manyways.programs.ways.prompt import Sampling, chain_of_thought, samples
+    from manyways.programs.ways.prompt import chain_of_thought
 
     program, config = folder / "program.json", folder / "models.yaml"
     task = Task("Repeat the number.", "number")
-    ways = tuple(samples(chain_of_thought(task), _VOTES, Sampling(temperature=0.7)))
+    ways = tuple(WayOptions(temperature=0.7).samples_of(chain_of_thought(task), _VOTES))
     policy = Vote(ways=tuple(way.name for way in ways))
     write_spec(
         ProgramSpec(method="self-consistency", model="m", task=task, ways=ways, policy=policy), program

@@ -29,12 +29,11 @@ from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
-from manyways.programs.baselines.methods import METHODS, method_named
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES
+from manyways.programs.baselines.methods import METHODS, build_method, fixed_ways
+from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.file import ProgramSpec, read_spec
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.reasoner import Reasoner
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled, Compiler
@@ -197,7 +196,7 @@ def check_configs(
         if config.spec:
             Program(config.spec, config.own_roles())
         elif config.name in METHODS:
-            method_named(config.name).check(_questions(examples))
+            fixed_ways(config.name, task, config.settings, _questions(examples))
         elif not dev:
             raise InputError(
                 f"{config.name} must be fitted on other questions than it is scored on. Give a dev set."
@@ -277,12 +276,12 @@ def _estimate_method(
 
 async def build(
     config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example] = ()
-) -> Reasoner:
+) -> Program:
     """Open the program, or run the method's steps that come once per task."""
     roles, settings = config.own_roles(), config.settings
     if config.spec:
         return Program(config.spec, roles)
-    return await method_named(config.name).build(task, roles, settings, _questions(dev or examples))
+    return await build_method(config.name, task, roles, settings, _questions(dev or examples))
 
 
 async def _compile(config: MethodConfig, task: Task, dev: Sequence[Example]) -> "Compiled":

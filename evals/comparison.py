@@ -8,7 +8,7 @@ from manyways.core.task import Task
 from manyways.core.usage import Usage, fallback_note, total
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.verdict import verdict
-from manyways.programs.baselines.sampling import samples_bought
+from manyways.programs.baselines.voting import samples_bought
 from manyways.programs.failures import check_side_by_side
 from manyways.programs.file import ProgramSpec
 

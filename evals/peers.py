@@ -19,8 +19,8 @@ from manyways.core.usage import Meter, Usage
 from manyways.evals.metrics import gold_grader
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.ways.prompt import chain_of_thought
@@ -135,9 +135,12 @@ class TeacherAdapter(dspy.Adapter):
         sampling = {
             name: given[name] for name in ("temperature", "rollout_id") if given.get(name) is not None
         }
-        step = Step(signature, self._run.roles, "teacher", **sampling)
+        step, roles = dspy.Predict(signature, **{"temperature": 0.0, **sampling}), self._run.roles
         with dspy.context(trace=None):
-            written = self._run.call(lambda: step(**inputs)) or {}
+            written = (
+                self._run.call(lambda: roles.engine.run(predict(step, inputs, roles, "teacher")).outputs)
+                or {}
+            )
         outputs = {name: written.get(name) or "" for name in signature.output_fields}
         self._run.teacher_wrote.append(any(outputs.values()))
         if outputs.get("proposed_instruction") == "":  # MIPROv2 would try a placeholder that lacks the task

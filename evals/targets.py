@@ -7,7 +7,7 @@ from manyways.core.display import money
 from manyways.core.intervals import Estimate, mean_amount
 from manyways.core.usage import Usage
 from manyways.evals.evaluate import Evaluation
-from manyways.programs.targets import Targets
+from manyways.programs.evidence import Targets
 
 
 class ScoredTarget(NamedTuple):

@@ -8,10 +8,11 @@ from manyways.core.text import counted
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import price_ratio
 from manyways.evals.targets import scored_targets, target_outcomes
-from manyways.programs.targets import Targets
+from manyways.programs.evidence import Targets
 
 if TYPE_CHECKING:
-    from manyways.programs.file import Evidence, ProgramSpec
+    from manyways.programs.evidence import Evidence
+    from manyways.programs.file import ProgramSpec
 
 PROGRAM, COT, SELF_CONSISTENCY, BEST_MODEL = "program", "cot", "self-consistency", "best-model"
 BASELINES = {

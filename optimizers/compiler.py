@@ -16,16 +16,15 @@ from manyways.optimizers.configuration import CompileConfig
 from manyways.optimizers.evidence import run_test
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.proposers import propose_in_rounds
-from manyways.optimizers.proposers.base import TeachingSet
+from manyways.optimizers.proposers.base import TeachingSet, with_demos
 from manyways.optimizers.search import first_questions, fit
 from manyways.optimizers.split import Split
-from manyways.programs.baselines.methods import method_named
+from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.lm.roles import recorded_models
-from manyways.programs.program import Program
+from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
-from manyways.programs.ways.prompt import Way
 
 LABELLING, PROPOSING = "Asking the reference", "Proposing ways"
 SEARCHING, TESTING = "Filling the table", "Testing"
@@ -166,11 +165,8 @@ class Compiler(CompileConfig):
                 adapter = FormatAdapter(self.task, self.roles, self.settings)
                 built = await adapter.build(split.for_teacher, size=max(self.settings.sizes, default=None))
             else:
-                built = await method_named(method).build(
-                    self.task, self.roles, self.settings, split.for_teacher
-                )
-            assert isinstance(built, Program)
-            ways = tuple(way.model_copy(update={"demos": way.demos or self.demos}) for way in built.spec.ways)
+                built = await build_method(method, self.task, self.roles, self.settings, split.for_teacher)
+            ways = tuple(with_demos(way, self.demos) for way in built.spec.ways)
             spec = built.spec.model_copy(update={"ways": ways, "notes": (*self.notes, *built.spec.notes)})
         panel.add(spec.ways)
         return Compiled(self._stamped(spec, split), split)
@@ -209,7 +205,7 @@ class Compiler(CompileConfig):
 
     async def _chain_of_thought(self) -> ProgramSpec:
         """Return the program that stands if a cap comes before anything is tried."""
-        cot = await method_named("cot").build(self.task, self.roles, self.settings, ())
+        cot = await build_method("cot", self.task, self.roles, self.settings, ())
         note = "The cap came before any way was tried, so the program is plain chain of thought."
         spec: ProgramSpec = cot.spec.model_copy(
             update={"notes": (note,), "labelled": self.labelled, "targets": self.settings.targets}

@@ -25,12 +25,12 @@ from manyways.optimizers.reference import Reference
 from manyways.optimizers.search import most_calls
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
-from manyways.programs.baselines.methods import method_named
+from manyways.programs.baselines.methods import fixed_ways
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.prompt import Way, chain_of_thought
-from manyways.sandbox import runner
+from manyways.programs.ways.base import Way, available
+from manyways.programs.ways.prompt import Prompt, chain_of_thought
 
 logger = logging.getLogger(__name__)
 
@@ -126,12 +126,10 @@ class CompileConfig:
             self._drop_search()
         if not self.unfitted:
             allowed_ways([way.tags for way in self.expected_ways], self.settings)
-        elif not method_named(self.unfitted).has_file:
-            raise InputError(
-                f"The method {self.unfitted} has nothing to fit or to save. Run it with eval or compare."
-            )
         elif idle := [name for name in _NEED_SEARCH if getattr(self.settings, name)]:
             raise InputError(f"`{idle[0]}` steers a search, and {self.unfitted} has none here. Drop it.")
+        else:
+            fixed_ways(self.unfitted, self.task, self.settings)
 
     def split(self, examples: Sequence[Example], test: Sequence[Example] | None = None) -> Split:
         """Shuffle the dev questions and set some aside as unseen, unless bare or given a `test`."""
@@ -200,9 +198,7 @@ class CompileConfig:
             ways += written
         # Later rounds vary the best ways, for which the first stands in.
         for way in outline(self.proposers)[len(outline(first_round)) :]:
-            ways.append(
-                ways[0].model_copy(update={"name": way.name, "model": way.model, "effort": way.effort})
-            )
+            ways.append(replace(ways[0], name=way.name, model=way.model, effort=way.effort))
         allowed = allowed_ways([way.tags for way in ways], settings)
         least, most = most_calls(allowed, len(dev), settings)
         ratings = estimator.rate(self.judge, dev, most.ratings * (1 if least.ratings else _RATED_SHARE))
@@ -223,19 +219,17 @@ class CompileConfig:
         return self.start_from.ways if self.start_from else outline(self.proposers)
 
     @property
-    def baselines(self) -> list[Way]:
+    def baselines(self) -> list[Prompt]:
         """The check's rival ways, renamed where the program may have a different way of that name."""
-        ways = [
-            way.model_copy(update={"demos": self.demos}) for way in baseline_ways(self.task, self.settings)
-        ]
+        ways = [replace(way, demos=self.demos) for way in baseline_ways(self.task, self.settings)]
         kept = {way.name: way for way in self.start_from.ways} if self.start_from else {}
-        if self.unfitted or not all(way.logprobs for way in kept.values() if not way.language):
-            ways = [
-                way.model_copy(update={"logprobs": False}) for way in ways
-            ]  # so as to share their replies
+        if self.unfitted or not all(
+            way.logprobs for way in kept.values() if isinstance(way, Prompt) and not way.language
+        ):
+            ways = [replace(way, logprobs=False) for way in ways]  # so as to share their replies
         if all(kept.get(way.name, way) == way for way in ways):
             return ways
-        return [way.model_copy(update={"name": f"plain {way.name}", "repeats": "plain cot"}) for way in ways]
+        return [replace(way, name=f"plain {way.name}", sample_of="plain cot") for way in ways]
 
     @property
     def judge(self) -> JudgeSpec:
@@ -292,12 +286,7 @@ def _kept_settings(spec: ProgramSpec) -> dict[str, object]:
 
 def _runnable(spec: ProgramSpec, settings: CompileSettings) -> ProgramSpec:
     """Return an earlier program under any new reply cap, less the ways whose code cannot run here."""
-    kept = []
-    for way in spec.ways:
-        if way.language and (reason := runner.why_unavailable(way.language)):
-            logger.warning("The way %r is left out. %s", way.name, reason)
-        else:
-            kept.append(settings.capped(way) if settings.max_tokens else way)
+    kept = [settings.with_max_tokens(way) for way in available(spec.ways)]
     if not kept:
         raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
     names = {way.name for way in kept}

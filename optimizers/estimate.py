@@ -17,15 +17,15 @@ from manyways.core.errors import CapReached
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
 from manyways.models.engine import Model
-from manyways.programs.baselines.methods import method_named
+from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
+from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Batch, Responses
-from manyways.programs.program import Program
 from manyways.programs.task.inputs import whole_text
-from manyways.programs.ways.prompt import Way, WayOptions, chain_of_thought, planned
-from manyways.programs.ways.solver import Solver
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt, chain_of_thought, planned
 
 T = TypeVar("T")
 
@@ -45,7 +45,6 @@ _FITTED_CALLS = 1.5
 """The calls that a fitted program usually makes on a question."""
 _LATER_SHARE = 1 / 8
 """How often a policy that was never measured asks a way beyond its first batch."""
-_CALLS_PER_QUESTION = {"tree-of-thought": 20, "clsp": 14, "flextaf": 5, "dtv": 8}
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,7 +173,7 @@ class Estimator:
         on_dev = [point for point in spec.front if point.policy == spec.policy and point.tokens]
         estimator, means = self, spec.evidence.methods[0] if spec.evidence else next(iter(on_dev), None)
         if means and means.calls:
-            further = max(0.0, means.calls - len(first))
+            further = max(0.0, means.calls - sum(way.calls for way in first))
             estimator = replace(self, recorded_tokens=means.tokens / means.calls)
         certain = estimator._ask(first, sample)
         return certain + estimator._among(later or first, sample, further).with_new_share(certain.new_share)
@@ -183,14 +182,12 @@ class Estimator:
         self, name: str, options: WayOptions, seen: Sequence[Question], questions: Sequence[Question]
     ) -> Estimate:
         """Estimate building a method that needs no labels on the questions `seen`, and then running it."""
-        built = self.from_store(lambda roles: method_named(name).build(self.task, roles, options, seen))
-        if isinstance(built, Program):
-            return self.program(built.spec, questions)
-        cot, sample = options.capped(chain_of_thought(self.task)), _Sample.of(self.task, questions)
+        built = self.from_store(lambda roles: build_method(name, self.task, roles, options, seen))
         if built:
-            return self._among([cot], sample, _CALLS_PER_QUESTION[name])
+            return self.program(built.spec, questions)
+        cot, sample = options.with_max_tokens(chain_of_thought(self.task)), _Sample.of(self.task, questions)
         if name != "format-adapter":
-            plan = options.capped(planned(self.task, {}, name="plan", depth=0))
+            plan = options.with_max_tokens(planned(self.task, {}, name="plan", depth=0))
             return self.write(1 + options.max_depth if name == "auto-evolve" else 2) + self._ask(
                 [plan], sample
             )
@@ -243,10 +240,10 @@ class Estimator:
 
     def _stored(self, way: Way, sample: _Sample) -> list[Usage]:
         engine, model = self.roles.engine, self.roles.model(named=way.model)
-        if not engine.reply_lengths(model, 1):
+        if not (isinstance(way, Prompt) and engine.reply_lengths(model, 1)):
             return []
-        solver = Solver(self.task, way, self.roles)
-        replies = (engine.stored(model, solver.request_for(way, question)) for question in sample.questions)
+        bound = way.bind(self.task, self.roles)
+        replies = (engine.stored(model, bound.request(question)) for question in sample.questions)
         return [reply.usage for reply in replies if reply]
 
     def _call(self, way: Way, sample: _Sample, stored: Sequence[Usage]) -> Estimate:
@@ -255,14 +252,16 @@ class Estimator:
         if usages := [usage for usage in stored or self.measured.get(way.name, ()) if usage.tokens]:
             prompt, reply = fmean(u.prompt_tokens for u in usages), fmean(u.completion_tokens for u in usages)
             return _priced(model, 1, prompt, reply, "lengths of its replies to these questions")
-        own_text = f"{way.instruction}{way.ending}{way.plan or ''}{way.demos or ''}"
+        if not isinstance(way, Prompt):
+            return self._call(chain_of_thought(self.task), sample, ()) * way.calls
+        own_text = f"{way.instruction}{way.answer_format}{way.plan or ''}{way.demos or ''}"
         prompt = sample.tokens + len(own_text.encode()) / BYTES_PER_TOKEN
         if self.recorded_tokens and not way.model:
             prompt = min(prompt, self.recorded_tokens - 1)
             return _priced(model, 1, prompt, self.recorded_tokens - prompt, "lengths from the program file")
         length = _RELATIVE_LENGTH.get(way.name, 1.0) if way.depth is None else _PLAN_LENGTH
         reply, basis = self._reply_tokens(model, length, way.effort)
-        return _priced(model, 1, prompt, min(reply, way.sampling.max_tokens or reply), basis)
+        return _priced(model, 1, prompt, min(reply, way.max_tokens or reply), basis)
 
     def _reply_tokens(self, model: Model, length: float = 1, effort: str | None = None) -> tuple[float, str]:
         """Return the tokens of a reply that is `length` chains of thought long, and what they rest on."""

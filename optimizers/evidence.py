@@ -11,11 +11,10 @@ from manyways.evals.table import Table
 from manyways.evals.targets import refuted_targets
 from manyways.evals.verdict import BASELINES, BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, verdict
 from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES
-from manyways.programs.file import Evidence, Measured
+from manyways.programs.baselines.voting import FEWEST_SAMPLES
+from manyways.programs.evidence import Evidence, Measured, Targets
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
-from manyways.programs.targets import Targets
 
 
 async def run_test(

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
@@ -11,7 +12,8 @@ from manyways.core.settings import comma_separated
 from manyways.core.spelling import option, setting
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.prompt import Way, WayOptions
+from manyways.programs.options import W, WayOptions
+from manyways.programs.ways.prompt import Prompt
 
 logger = logging.getLogger(__name__)
 
@@ -82,13 +84,13 @@ class CompileSettings(SearchSettings, WayOptions):
             )
         return settings.model_copy(update={"unit": "money"}) if any(prices.values()) else settings
 
-    def applied(self, way: Way) -> Way:
+    def applied(self, way: W) -> W:
         """Return a proposed way under the reply cap and at the lowest effort, as a compile asks it."""
         effort = way.effort or (self.efforts[0] if self.efforts and not way.model else None)
-        logprobs = (
-            self.method == "auto" and not way.language
-        )  # they cost nothing, and only `auto` weighs them
-        return self.capped(way).model_copy(update={"effort": effort, "logprobs": logprobs})
+        asked = replace(self.with_max_tokens(way), effort=effort)
+        if isinstance(asked, Prompt):  # log-probabilities cost nothing, and only `auto` weighs them
+            asked.logprobs = self.method == "auto" and not asked.language
+        return asked
 
     def _check(self) -> None:
         given = "formats" in self.model_fields_set

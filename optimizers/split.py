@@ -49,7 +49,7 @@ class Split:
 
     def for_refit(self, spec: ProgramSpec) -> "Split":
         """Leave out the questions that taught a program."""
-        return self.without(spec.task, [demo for way in spec.ways for demo in way.demos], spec.taught)
+        return self.without(spec.task, [demo for way in spec.prompts for demo in way.demos], spec.taught)
 
     def without(self, task: Task, demos: Demos, taught: Sequence[str] = ()) -> "Split":
         """Leave out the questions whose answers were shown, and a teacher's examples from the unseen."""
@@ -97,7 +97,7 @@ def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share:
 
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
     """Return the examples whose answers a program was shown: its demos, and those that it learned from."""
-    return _shown(examples, spec.task, [demo for way in spec.ways for demo in way.demos], spec.taught)
+    return _shown(examples, spec.task, [demo for way in spec.prompts for demo in way.demos], spec.taught)
 
 
 def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str]) -> list[Example]:

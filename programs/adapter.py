@@ -1,50 +1,106 @@
-"""From a signature to chat messages, and from a reply to the signature's outputs.
+"""Our DSPy adapter: from a signature to chat messages, and from a reply to the signature's outputs."""
 
-DSPy's own adapters ask for tags that small models get wrong, and then quietly pay for a second call. This
-one uses plain text for a lone text output and JSON for anything else, and never calls again.
-"""
-
+import dataclasses
 import functools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_origin
 
+import dspy
 from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
 from pydantic_core import to_json
 
-from manyways.core.chat import Message
+from manyways.core.chat import ChatRequest, Message
+from manyways.core.errors import InputError
 from manyways.core.thoughts import without_thoughts
+from manyways.models.engine import Model
 
 _MOST_JSON_CHARACTERS = 200_000
 _FENCED_JSON = re.compile(r"\A(?=\{|\[\s*+[{\"])|```\w*\s*+(?=[{\[])")
+_REQUEST_FIELDS = {field.name for field in dataclasses.fields(ChatRequest)} - {"messages", "options"}
+
+Demos = Sequence[Mapping[str, Any]]
 
 
-def render(
-    signature: Any,
-    inputs: Mapping[str, Any],
-    *,
-    standing: Mapping[str, str],
-    demos: Sequence[Mapping[str, Any]],
-    gold_field: str,
-) -> tuple[Message, ...]:
-    """Write a call's messages, with all that never changes first, so that providers' prefix caches hit.
+class PlainAdapter(dspy.Adapter):
+    """Asks for plain text where a signature has one text output, and for JSON otherwise.
 
-    `standing` holds the inputs that never change, such as a plan. A demo with a full reply becomes a past
-    turn. One with only a gold answer is listed as an example, lest it teach the model to skip its reasoning.
+    DSPy's own adapters ask for tags that small models get wrong, and then pay for a second call. This one
+    never calls again: an output that cannot be read is None. `programs.lm.predict` runs a predictor under it.
     """
-    fields = {name: field for name, field in signature.input_fields.items() if name not in standing}
-    system = [signature.instructions, *(_labelled(name, value) for name, value in standing.items())]
-    system += [f"{name}: {text}" for name, field in fields.items() if (text := description_of(field))]
-    turns: list[Message] = []
-    for demo in demos:
-        if reply := _demo_reply(signature, demo):
-            turns += [Message("user", _user_text(fields, demo)), Message("assistant", reply)]
-        elif demo.get(gold_field) is not None:
-            system.append(f"Example:\n{_user_text(fields, demo)}\nIts final answer: {demo[gold_field]}")
-    system.append(_how_to_reply(signature))
-    opening = Message("system", "\n\n".join(filter(None, system)))
-    return (opening, *turns, Message("user", _user_text(fields, inputs)))
+
+    async def acall(
+        self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: Demos, inputs: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        reply = await lm.complete(self.request(lm.resolved, lm_kwargs, signature, demos, inputs))
+        return [self.parse(signature, reply.text)]
+
+    def request(
+        self, model: Model, config: Mapping[str, Any], signature: Any, demos: Demos, inputs: Mapping[str, Any]
+    ) -> ChatRequest:
+        """Return the request for one call, with every option of the predictor's `config`.
+
+        One option is ours: `embedded_max_tokens` applies only to an embedded model, which is slow and
+        rambles. Other models keep their own limit, since they may think before a short reply.
+        """
+        options = {"json_schema": json_schema(signature), **config}
+        if (rollout_id := options.pop("rollout_id", None)) is not None:
+            options["sample"] = options.get("sample", 0) + rollout_id
+        if (limit := options.pop("embedded_max_tokens", None)) and model.embedded:
+            options["max_tokens"] = limit
+        if options.pop("n", 1) != 1:
+            raise InputError(
+                "A way gives one reply, so its predictor takes no `n`. Use the setting `samples`."
+            )
+        options = {name: value for name, value in options.items() if value is not None}
+        own = {name: options.pop(name) for name in _REQUEST_FIELDS & options.keys()}
+        return ChatRequest(self.format(signature, demos, inputs), **own, options=options)
+
+    def format(self, signature: Any, demos: Demos, inputs: Mapping[str, Any]) -> tuple[Message, ...]:
+        """Write a call's messages, with all that never changes first, so that providers' prefix caches hit.
+
+        A demo with a full reply becomes a past turn. One with only a gold answer is listed as an example,
+        because as a turn it would teach the model to skip its reasoning.
+        """
+        system, fields = [signature.instructions], {}
+        for name, field in signature.input_fields.items():
+            if field.json_schema_extra.get("fixed"):
+                system.append(_labelled(name, inputs[name]))
+            else:
+                fields[name] = field
+        system += [f"{name}: {text}" for name, field in fields.items() if (text := description_of(field))]
+        turns: list[Message] = []
+        for demo in demos:
+            if reply := _demo_reply(signature, demo):
+                turns += [Message("user", _user_text(fields, demo)), Message("assistant", reply)]
+            elif (gold := demo.get(_gold_field(signature))) is not None:
+                system.append(f"Example:\n{_user_text(fields, demo)}\nIts final answer: {gold}")
+        system.append(_how_to_reply(signature))
+        opening = Message("system", "\n\n".join(filter(None, system)))
+        return (opening, *turns, Message("user", _user_text(fields, inputs)))
+
+    def parse(self, signature: Any, text: str) -> dict[str, Any]:
+        """Return each output's value, which is None where the reply cannot be read."""
+        outputs = signature.output_fields
+        if _is_text(signature):
+            return dict.fromkeys(outputs, text)
+        text = without_thoughts(text).strip()
+        is_object = len(outputs) > 1 or any(
+            get_origin(field.annotation) is dict for field in outputs.values()
+        )
+        written = _find_json(text, r"(?=\{)" if is_object else r"(?=[{\[])")
+        if len(outputs) == 1:  # a lone output may come bare, and one with free keys is asked for so
+            ((name, field),) = outputs.items()
+            if get_origin(field.annotation) is dict:
+                written = {name: {name: written} if isinstance(written, list) and written else written}
+            elif not (isinstance(written, dict) and name in written):
+                written = {name: text if written is None else written}
+        values = written if isinstance(written, dict) else {}
+        return {name: _validated(field.annotation, values.get(name)) for name, field in outputs.items()}
+
+
+ADAPTER = PlainAdapter()
 
 
 def json_schema(signature: Any) -> dict[str, Any] | None:
@@ -65,24 +121,6 @@ def json_schema(signature: Any) -> dict[str, Any] | None:
     return schema
 
 
-def parse(signature: Any, text: str) -> dict[str, Any]:
-    """Return each output's value, which is None where the reply cannot be read."""
-    outputs = signature.output_fields
-    if _is_text(signature):
-        return dict.fromkeys(outputs, text)
-    text = without_thoughts(text).strip()
-    is_object = len(outputs) > 1 or any(get_origin(field.annotation) is dict for field in outputs.values())
-    written = _find_json(text, r"(?=\{)" if is_object else r"(?=[{\[])")
-    if len(outputs) == 1:  # a lone output may come bare, and one with free keys is asked for so
-        ((name, field),) = outputs.items()
-        if get_origin(field.annotation) is dict:
-            written = {name: {name: written} if isinstance(written, list) and written else written}
-        elif not (isinstance(written, dict) and name in written):
-            written = {name: text if written is None else written}
-    values = written if isinstance(written, dict) else {}
-    return {name: _validated(field.annotation, values.get(name)) for name, field in outputs.items()}
-
-
 def description_of(field: Any) -> str:
     """Return what a DSPy or pydantic field says of itself, without DSPy's placeholder."""
     text: str = (field.json_schema_extra or {}).get("desc") or field.description or ""
@@ -94,6 +132,12 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def _gold_field(signature: Any) -> str:
+    """Return the key under which a demo holds its bare gold answer, which a way's output field names."""
+    first = next(iter(signature.output_fields.values()))
+    return str(first.json_schema_extra.get("gold_field", "answer"))
 
 
 def _is_text(signature: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from typing import Any, NamedTuple
@@ -12,13 +13,13 @@ from manyways.core.concurrency import gather
 from manyways.core.task import Question
 from manyways.core.text import clip, counted
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.lm.step import Step, StepPrediction
+from manyways.programs.lm.predict import Predicted
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import example_text
-from manyways.programs.teaching import vetting
+from manyways.programs.teaching import library, vetting
 from manyways.programs.teaching.method import EXAMPLES_SHOWN, Config, PaperMethod
-from manyways.programs.ways.prompt import Way, planned
-from manyways.signatures import compact, library
+from manyways.programs.ways.prompt import Prompt, planned
+from manyways.signatures import compact
 from manyways.signatures.answer import task_text
 from manyways.signatures.implement import ReasoningPlan
 from manyways.signatures.refine import mistake
@@ -38,20 +39,29 @@ class Mistake(NamedTuple):
 class AutoEvolve(PaperMethod):
     """Evolves a JSON reasoning plan for the task, and answers by filling it in. It needs no labels.
 
-        evolve = AutoEvolve("Solve the word problem.", answer_type="number")
-        evolve(question="A hen lays 3 eggs a day. How many in a week?").answer
-
     The first call evolves the plan, with its question as the example. `compile` takes the examples from a
     data set, and returns a program that can be saved.
+
+    Args:
+        task: A sentence that says what to do, or a DSPy signature.
+        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is DSPy's current LM.
+        answer_type: How answers are read and compared. It follows a signature's output, and is else "text".
+        teacher: The model that writes the plan. It defaults to `model`.
+        config: The path of a LiteLLM config file.
+        max_depth: How often to refine the plan. Any other field of `WayOptions` is a keyword too.
+
+    Example:
+        >>> evolve = AutoEvolve("Solve the word problem.", "smollm3", answer_type="number", max_depth=1)
+        >>> prediction = evolve(question="A hen lays 3 eggs a day. How many in a week?")
     """
 
     name = "auto-evolve"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.generator = Step.of(self.prompts.generate_modules, self.roles, "teacher")
-        self.initializer = Step.of(self.prompts.implement, self.roles, "teacher")
-        self.evolver = Step.of(self.prompts.refine, self.roles, "teacher")
+        self.generator = self.prompts.generate_modules.predictor()
+        self.initializer = self.prompts.implement.predictor()
+        self.evolver = self.prompts.refine.predictor()
 
     def forward(self, *text: str, **inputs: Any) -> dspy.Prediction:
         """Answer one question by the two stages of the paper's Figure 1."""
@@ -77,8 +87,8 @@ class AutoEvolve(PaperMethod):
         needed = 1 if self.options.one_step else self.options.max_depth + 1
         modules: dict[str, str] = {}
 
-        def read(written: StepPrediction) -> None:
-            for each in written.modules or ():
+        def read(written: Predicted) -> None:
+            for each in written.outputs.modules or ():
                 if each.name.strip() and not (
                     weak and vetting.is_poor_module(str(each), self.task, examples)
                 ):
@@ -114,7 +124,7 @@ class AutoEvolve(PaperMethod):
             self.note_stand_in("no usable refinement at one depth, which keeps the plan before it.")
         return refined or plan
 
-    async def refine_from_mistakes(self, way: Way, mistakes: Sequence[Mistake]) -> Way | None:
+    async def refine_from_mistakes(self, way: Prompt, mistakes: Sequence[Mistake]) -> Prompt | None:
         """Return the way with its plan, or else its instruction, refined. None if nothing usable changed."""
         shown = [
             mistake(
@@ -124,19 +134,19 @@ class AutoEvolve(PaperMethod):
             )
             for each in mistakes
         ]
-        given = {"task": task_text(self.task), "mistakes": "\n\n".join(shown)}
+        given: dict[str, Any] = {"task": task_text(self.task), "mistakes": "\n\n".join(shown)}
         if way.plan:
-            step = Step.of(self.prompts.refine_plan_from_mistakes, self.roles, "teacher")
-            plan = _plan_of(await step.acall(**given, current_plan=_json(way.plan)))
-            refined = way.model_copy(update={"plan": plan or way.plan})
+            step = self.prompts.refine_plan_from_mistakes.predictor()
+            plan = _plan_of(await self.ask(step, **given, current_plan=_json(way.plan)))
+            refined = replace(way, plan=plan or way.plan)
         else:
-            step = Step.of(self.prompts.refine_instruction_from_mistakes, self.roles, "teacher")
-            written = await step.acall(**given, current_instruction=way.instruction)
-            instruction = "" if written.model_reply.truncated else without_thoughts(written.instruction)
-            refined = way.model_copy(update={"instruction": instruction.strip() or way.instruction})
+            step = self.prompts.refine_instruction_from_mistakes.predictor()
+            written = await self.ask(step, **given, current_instruction=way.instruction)
+            instruction = "" if written.reply.truncated else without_thoughts(written.outputs.instruction)
+            refined = replace(way, instruction=instruction.strip() or way.instruction)
         return None if refined == way else refined
 
-    async def propose(self, examples: Sequence[Question]) -> list[Way]:
+    async def propose(self, examples: Sequence[Question]) -> list[Prompt]:
         """Return a way for each depth of each chain. Later chains are sampled, so that they differ."""
         later = {"temperature": _LATER_CHAINS_TEMPERATURE}
         configs = [{"sample": chain, **later} if chain else None for chain in range(self.options.chains)]
@@ -153,7 +163,7 @@ class AutoEvolve(PaperMethod):
         return {"task": await self.describe(examples), "example_questions": shown}
 
     def _read_plan(
-        self, examples: Sequence[Question], before: ReasoningPlan | None, written: StepPrediction
+        self, examples: Sequence[Question], before: ReasoningPlan | None, written: Predicted
     ) -> ReasoningPlan:
         if not (plan := _plan_of(written)):
             raise vetting.Rejected("It held no plan.")
@@ -163,7 +173,7 @@ class AutoEvolve(PaperMethod):
                 raise vetting.Rejected("It had nothing new. Add a step for the new skill.")
         return plan
 
-    def _ways(self, plans: Sequence[ReasoningPlan], chain: int = 0) -> list[Way]:
+    def _ways(self, plans: Sequence[ReasoningPlan], chain: int = 0) -> list[Prompt]:
         of_chain = f" of chain {chain + 1}" if chain else ""
         return [
             planned(self.task, plan, name=f"plan {depth}{of_chain}", depth=depth, prompts=self.prompts)
@@ -171,11 +181,11 @@ class AutoEvolve(PaperMethod):
         ]
 
 
-def _plan_of(written: StepPrediction) -> ReasoningPlan:
+def _plan_of(written: Predicted) -> ReasoningPlan:
     """Return the plan that a step wrote, which is empty if it is unreadable or is a nested one cut short."""
-    if isinstance(written.plan, compact.Plan):
-        return written.plan.as_object()
-    return {} if written.model_reply.truncated else written.plan or {}
+    if isinstance(written.outputs.plan, compact.Plan):
+        return written.outputs.plan.as_object()
+    return {} if written.reply.truncated else written.outputs.plan or {}
 
 
 def _json(plan: ReasoningPlan) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -11,55 +11,21 @@ from pydantic import Field, ValidationError, model_validator
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
-from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
+from manyways.programs.evidence import Evidence, Targets
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.migrate import migrated
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.point import ParamValue, Point
-from manyways.programs.targets import Targets
-from manyways.programs.ways.prompt import STAND_IN, Way
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.module import ModuleWay
+from manyways.programs.ways.prompt import Prompt
 
 logger = logging.getLogger(__name__)
 
-
-class Measured(FrozenModel):
-    """One method's figures. Tokens, calls and cost are means per question."""
-
-    name: str
-    accuracy: Estimate
-    tokens: float
-    calls: float
-    cost: float | None
-    failed: int
-    """Questions left unanswered by a failed call. They score 0, unless an outage took them."""
-    coverage: float = 1.0
-    """The share of the questions that it answered."""
-    precision: Estimate | None = None
-    """The accuracy on those alone."""
-
-
-class Evidence(FrozenModel):
-    """How the program, and then each baseline, did on unseen questions."""
-
-    questions: int
-    overlap: int = 0
-    """How many of them were in the dev set too, which only older releases allowed."""
-    methods: tuple[Measured, ...]
-    gains: dict[str, PairedGain]
-    """The program's gain over each baseline, by the baseline's name."""
-    verdict: str
-    notes: tuple[str, ...] = ()
-    metric: str = "accuracy"
-    """What each method's `accuracy` measures."""
-    sound: bool = True
-    """False when most calls failed, or an outage struck."""
-    equal_precision: float | None = None
-    """Where the program abstained: the precision at which each baseline was made to abstain too."""
-    refuted: tuple[str, ...] = ()
-    """The targets that these questions refute, in words."""
-    fingerprint: str | None = None
-    """Of the program that was measured, so that an edit shows. Older files have none."""
+STAND_IN = "The teacher wrote"
+"""How a program's note begins when something built-in stands in for the teacher's work."""
 
 
 def choose(front: Sequence[Point], max_tokens: float) -> Point:
@@ -73,7 +39,7 @@ def choose(front: Sequence[Point], max_tokens: float) -> Point:
     return max(within, key=lambda point: (point.accuracy, -point.tokens))
 
 
-VERSION: Final = 2
+VERSION: Final = 3
 _MOST_BYTES = 100_000_000
 _REFIT = "To measure it again, compile with --from (start_from= in Python)."
 
@@ -81,7 +47,7 @@ _REFIT = "To measure it again, compile with --from (start_from= in Python)."
 class ProgramSpec(FrozenModel):
     """All that a program file holds."""
 
-    version: Literal[2] = VERSION
+    version: Literal[3] = VERSION
     method: str
     model: str | None = None
     """The model that the policy was fitted for."""
@@ -97,7 +63,7 @@ class ProgramSpec(FrozenModel):
     labelled: bool = True
     """False when it was built from bare questions, so that it claims no confidence."""
     taught: tuple[str, ...] = ()
-    """Fingerprints of the questions that a teacher saw. A refit never counts them as unseen."""
+    """Fingerprints of the questions that a teacher saw. A refit never counts them as test questions."""
     params: dict[str, ParamValue] = Field(default_factory=dict)
     ways: tuple[Way, ...]
     """Every way that was proposed, so that any point of the front can run and the policy can be refitted."""
@@ -107,23 +73,13 @@ class ProgramSpec(FrozenModel):
     """Below this, the program abstains."""
     targets: Targets = Targets()
     unmet: tuple[str, ...] = ()
-    """Why each target that the dev questions cannot promise, or that the check refuted, is not met."""
+    """Why each target that the dev questions cannot promise, or that the test refuted, is not met."""
     front: tuple[Point, ...] = ()
     front_fingerprint: str | None = None
     """Of the ways and policies that the front's figures and thresholds are of. Older files have none."""
     evidence: Evidence | None = None
-    """Of this policy and these prompts, on unseen questions."""
+    """Of this policy and these prompts, on the test questions."""
     notes: tuple[str, ...] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _migrate(cls, written: Any) -> Any:
-        """Read version 1, whose prompts were all compact. Its ways hold theirs, but its judge does not."""
-        if isinstance(written, dict) and written.get("version") == 1:
-            judge = written.get("judge", {})
-            judge = {**judge, "prompts": "compact"} if isinstance(judge, dict) else judge
-            return {**written, "version": VERSION, "judge": judge}
-        return written
 
     @model_validator(mode="after")
     def _check_ways(self) -> Self:
@@ -141,6 +97,30 @@ class ProgramSpec(FrozenModel):
     def ways_in_use(self) -> list[Way]:
         by_name = {way.name: way for way in self.ways}
         return [by_name[name] for name in self.policy.ways]
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        """The ways that are prompts, and so have an instruction and may have a plan or demos."""
+        return [way for way in self.ways if isinstance(way, Prompt)]
+
+    @property
+    def modules(self) -> dict[str, Any]:
+        """The user's own modules that have been supplied, by the names of their ways."""
+        return {way.name: way.module for way in self.ways if isinstance(way, ModuleWay) and way.module}
+
+    def with_modules(self, modules: Mapping[str, Any], *, strict: bool = True) -> "ProgramSpec":
+        """Return the program with the user's modules in its ways. With `strict`, each must name a way."""
+        names = [way.name for way in self.ways]
+        if strict and (unknown := [name for name in modules if name not in names]):
+            own = [way.name for way in self.ways if isinstance(way, ModuleWay)]
+            raise InputError(
+                f"The program has no way {unknown[0]!r}. Its modules are: {', '.join(own) or 'none'}."
+            )
+        ways = (
+            way.supplied(modules[way.name]) if isinstance(way, ModuleWay) and way.name in modules else way
+            for way in self.ways
+        )
+        return self.model_copy(update={"ways": tuple(ways)})
 
     @property
     def own_min_confidence(self) -> float:
@@ -217,8 +197,8 @@ class ProgramSpec(FrozenModel):
         dump: dict[str, Any] = {"mode": "json", "exclude_defaults": True}
         parts = [
             self.model_dump(include=shared, exclude={"task": {"columns"}}, **dump),
-            # The order of a plan's steps is part of its prompt.
-            {w.name: [w.model_dump(**dump), json.dumps(w.plan)] for w in self.ways if w.name in asked},
+            # Their keys are not sorted, since the order of a plan's steps is part of its prompt.
+            {way.name: json.dumps(way.to_json()) for way in self.ways if way.name in asked},
             [(policy.kind, policy.model_dump(**dump), threshold) for policy, threshold in runs],
         ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
@@ -244,17 +224,7 @@ def _read_json(path: Path) -> Any:
 
 def spec_from(written: Any, path: Path | str) -> ProgramSpec:
     """Check the JSON values of a program file of any version so far. Errors name it as `path`."""
-    spec = _validated(written, path)
-    return (spec if "targets" in written else _with_targets(spec)).without_stale_evidence(path)
-
-
-def _with_targets(spec: ProgramSpec) -> ProgramSpec:
-    """Give an older file its targets. Its one threshold was fitted for the chosen point alone."""
-    targets = Targets.from_words(spec.evidence.verdict if spec.evidence else "", spec.notes)
-    unmet = tuple(note for note in spec.notes if "is not promised" in note or "is out of reach" in note)
-    fitted = {"min_confidence": spec.min_confidence} if targets.target_precision and not unmet else {}
-    front = tuple(p.model_copy(update=fitted) if p.policy == spec.policy else p for p in spec.front)
-    return spec.model_copy(update={"targets": targets, "unmet": unmet, "front": front})
+    return _validated(written, path).without_stale_evidence(path)
 
 
 def _validated(written: Any, path: Path | str) -> ProgramSpec:
@@ -266,6 +236,10 @@ def _validated(written: Any, path: Path | str) -> ProgramSpec:
             f"{path} is a version {version} program, and this release reads up to version {VERSION}. "
             "Upgrade manyways."
         )
+    try:
+        written = migrated(written)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path, f"it is not as version {version} wrote it: {error!r}") from error
     try:
         return ProgramSpec.model_validate(written)
     except ValidationError as error:

@@ -9,22 +9,23 @@ from typing import Any
 
 import dspy
 
+from manyways.core.cells import Cell
 from manyways.core.concurrency import gather, map_in_order
 from manyways.core.errors import InputError
 from manyways.core.task import Question
 from manyways.core.text import counted
 from manyways.core.thoughts import without_thoughts
-from manyways.programs.lm.step import Step, StepPrediction
+from manyways.programs.lm.predict import Predicted
 from manyways.programs.policies import equation5
 from manyways.programs.policies.base import Decision, Responses, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import example_text
-from manyways.programs.teaching import vetting
-from manyways.programs.teaching.formats import ReasoningFormat, library_formats, runnable, suits
+from manyways.programs.teaching import library, vetting
+from manyways.programs.teaching.formats import ReasoningFormat, runnable
 from manyways.programs.teaching.method import PaperMethod
-from manyways.programs.ways.panel import PanelRow
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import Prompt
 from manyways.signatures.compact import FormatOfEachCategory
 from manyways.signatures.generate_formats import FormatCategory
 from manyways.signatures.rewrite_instruction import unrewritten
@@ -37,19 +38,29 @@ Demos = Sequence[Mapping[str, Any]]
 class FormatAdapter(PaperMethod):
     """Answers in many reasoning formats, and lets those that minimise Equation 5 vote. It needs no labels.
 
-        adapter = FormatAdapter("Solve the word problem.", answer_type="number")
-        adapter(question="A hen lays 3 eggs a day. How many in a week?").answer
-
     A call selects formats for its own question. `compile` selects them once for a data set, after which a
     question costs only the selected formats and no judge.
+
+    Args:
+        task: A sentence that says what to do, or a DSPy signature.
+        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is DSPy's current LM.
+        answer_type: How answers are read and compared. It follows a signature's output, and is else "text".
+        teacher: The model that writes the formats. It defaults to `model`.
+        judge: The model that scores the answers. It defaults to `model`.
+        config: The path of a LiteLLM config file.
+        formats: How many formats to generate. Any other field of `WayOptions` is a keyword too.
+
+    Example:
+        >>> adapter = FormatAdapter("Solve the word problem.", "smollm3", answer_type="number", formats=3)
+        >>> prediction = adapter(question="A hen lays 3 eggs a day. How many in a week?")
     """
 
     name = "format-adapter"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.generate_formats = Step.of(self.prompts.generate_formats, self.roles, "teacher")
-        self.rewrite_instruction = Step.of(self.prompts.rewrite_instruction, self.roles, "teacher")
+        self.generate_formats = self.prompts.generate_formats.predictor()
+        self.rewrite_instruction = self.prompts.rewrite_instruction.predictor()
 
     def forward(self, *text: str, **inputs: Any) -> dspy.Prediction:
         """Answer one question by the four steps of the paper's Figure 3."""
@@ -57,10 +68,10 @@ class FormatAdapter(PaperMethod):
         if self.program is None:  # once per task
             formats = run(self.generate(self.examples, self.options.formats or 1))  # 3.1 format generation
             self.program = self.voting(run(self.rewrite(formats)))
-        row = PanelRow(self.program.panel, question)
-        run(answer(row))  # 3.2 answer generation
-        scored = run(score(row))  # 3.3 answer scoring
-        selected = select(row.ways, [scored])  # 3.4 answer selection
+        panel = self.program.panel
+        answers = run(answer(panel, question))  # 3.2 answer generation
+        scored = run(score(panel, question, answers))  # 3.3 answer scoring
+        selected = select(list(answers), [scored])  # 3.4 answer selection
         return self.prediction(vote(selected, scored))
 
     async def build(self, questions: Sequence[Question], *, size: int | None = None) -> Program:
@@ -69,11 +80,14 @@ class FormatAdapter(PaperMethod):
         `size` cuts the selection to so many formats, or extends it with the best scored of the others.
         The program keeps the unselected formats too, for a later refit on labels.
         """
-        every_format = self.voting(await self.propose(questions, self.options.formats or 1)).table
-        rows = (PanelRow(every_format, question) for question in questions)
-        scored = [each async for each in map_in_order(score, rows, width=self.roles.width)]
-        selected = select(list(every_format.ways), scored, size)
-        return self.voting(list(every_format.ways.values()), selected)
+        ways = await self.propose(questions, self.options.formats or 1)
+        panel = self.voting(ways).panel
+
+        async def scored(question: Question) -> Responses:
+            return await score(panel, question, await answer(panel, question))
+
+        table = [each async for each in map_in_order(scored, questions, width=self.roles.width)]
+        return self.voting(ways, select(list(panel.ways), table, size))
 
     async def propose(
         self,
@@ -82,7 +96,7 @@ class FormatAdapter(PaperMethod):
         *,
         generated: int | None = None,
         demos: Demos = (),
-    ) -> list[Way]:
+    ) -> list[Prompt]:
         """Return a way for each format. The arguments are those of `generate` and `rewrite`."""
         count = self.options.formats if count is None else count
         return await self.rewrite(await self.generate(examples, count, generated=generated), demos)
@@ -96,7 +110,7 @@ class FormatAdapter(PaperMethod):
         `count` even so: some will be unusable, and methods that send one prompt share its reply.
         """
         if self.options.fixed_formats:
-            named = {each.name: each for each in map(ReasoningFormat.from_line, self.options.fixed_formats)}
+            named = {each.name: each for each in map(ReasoningFormat.named, self.options.fixed_formats)}
             if not (formats := runnable(named.values())):
                 raise InputError("None of the formats can run here. Add one that needs no sandbox.")
             return formats
@@ -106,13 +120,13 @@ class FormatAdapter(PaperMethod):
             usable = counted(len(formats), "usable format")
             self.note_stand_in(f"{usable} of the {wanted} wanted, so built-in ones make up the rest.")
         taken = {each.language or each.key for each in formats}
-        library = library_formats(self.task, examples[0])
-        formats += [each for each in library if (each.language or each.key) not in taken]
+        built_in = library.formats_for(self.task, examples[0])
+        formats += [each for each in built_in if (each.language or each.key) not in taken]
         if len(formats) < count:
             logger.warning("Only %d of the %d formats could be found.", len(formats), count)
         return formats[:count]
 
-    async def rewrite(self, formats: Sequence[ReasoningFormat], demos: Demos = ()) -> list[Way]:
+    async def rewrite(self, formats: Sequence[ReasoningFormat], demos: Demos = ()) -> list[Prompt]:
         """Return a way for each format, with the task's instruction and its demos rewritten for it."""
         return await gather(self._rewrite(each, demos) for each in formats)
 
@@ -126,30 +140,31 @@ class FormatAdapter(PaperMethod):
         for _ in range(self.prompts.format_requests):
             if len(formats) >= wanted:
                 break
-            written = await self.generate_formats.acall(
+            written = await self.ask(
+                self.generate_formats,
                 task=await self.describe(examples),
                 example_question=example_text(self.task, [example]),
                 formats_not_to_repeat=", ".join(seen.values()),
                 formats_wanted=max(count, self.prompts.least_formats) - len(formats),
             )
-            new = [each for each in _one_of_each_category(written.categories) if each.key not in seen]
+            new = [each for each in _one_of_each_category(written.outputs.categories) if each.key not in seen]
             if not new:
                 break
             seen |= {each.key: each.name for each in new}
             if self.prompts.weak_teacher:
                 new = vetting.sound_formats(new, self.task, example)
-            formats += runnable(each for each in new if suits(each, self.task, example))
+            formats += runnable(each for each in new if each.suits(self.task, example))
         return formats[:wanted]
 
-    async def _rewrite(self, format_: ReasoningFormat, demos: Demos) -> Way:
+    async def _rewrite(self, format_: ReasoningFormat, demos: Demos) -> Prompt:
         definition = self.task.definition
         if format_.built_in:
             return format_.as_way(self.task, f"{definition} {format_.description}", demos)
         weak = self.prompts.weak_teacher
 
-        def read(written: StepPrediction) -> str:
-            text = without_thoughts(written.rewritten_instruction).strip()
-            if not text or written.model_reply.truncated:
+        def read(written: Predicted) -> str:
+            text = without_thoughts(written.outputs.rewritten_instruction).strip()
+            if not text or written.reply.truncated:
                 raise vetting.Rejected("It must be one short instruction, with no example.")
             return vetting.sound_rewrite(text, definition, format_) if weak else text
 
@@ -166,16 +181,16 @@ class FormatAdapter(PaperMethod):
         return format_.as_way(self.task, unrewritten(definition, str(format_)), demos)
 
 
-async def answer(row: PanelRow) -> None:
-    """Answer the row's question in every format."""
-    await gather(row.cell(way) for way in row.ways if way not in row.cells)
+async def answer(panel: Panel, question: Question) -> dict[str, Cell]:
+    """Answer the question in every format."""
+    cells = await gather(panel.answer(way, question) for way in panel.ways)
+    return dict(zip(panel.ways, cells, strict=True))
 
 
-async def score(row: PanelRow) -> Responses:
-    """Have the judge score the answer in every format, asking first for any that the row lacks."""
-    await answer(row)
-    ratings = dict(zip(row.ways, await gather(map(row.rating, row.ways)), strict=True))
-    return Responses({way: row.cells[way] for way in row.ways}, ratings)
+async def score(panel: Panel, question: Question, answers: Mapping[str, Cell]) -> Responses:
+    """Have the judge score the answer in every format."""
+    ratings = await gather(panel.rate(way, question, cell) for way, cell in answers.items())
+    return Responses(answers, dict(zip(answers, ratings, strict=True)))
 
 
 def select(ways: Sequence[str], questions: Sequence[Responses], size: int | None = None) -> list[str]:
@@ -211,7 +226,7 @@ def _one_of_each_category(
     categories = written.as_categories() if isinstance(written, FormatOfEachCategory) else written or ()
     by_category = [
         [
-            ReasoningFormat(each.name.strip(), each.description.strip(), group.category)
+            ReasoningFormat(each.name.strip(), each.description.strip(), group.category, each.language)
             for each in group.formats
         ]
         for group in categories

@@ -7,14 +7,16 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
+import dspy
+
 from manyways.core.cells import Cell, Rating
 from manyways.core.errors import CallFailed
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
+from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
 from manyways.programs.task.inputs import whole_text
 from manyways.signatures.answer import task_text
 from manyways.signatures.prompt_sets import PROMPT_SETS, PromptSetName
@@ -50,30 +52,30 @@ class Judge:
         self.task, self.spec, self.roles = task, spec, roles
 
     @functools.cached_property
-    def step(self) -> Step:
+    def predictor(self) -> dspy.Predict:
         """The scoring step. It is made on first use, since it needs the judge's model and a vote does not."""
-        named = self.spec.model
-        prompts = PROMPT_SETS[self.spec.prompts or self.roles.prompts_for("judge", named=named)]
-        is_yes_or_no = self.spec.scale == "yes_or_no"
-        prompt = prompts.verify_answer if is_yes_or_no else prompts.score_answer
-        standing = {"task": task_text(self.task)} if "task" in prompt.signature.input_fields else None
-        top_logprobs = 5 if is_yes_or_no else None
-        return Step.of(prompt, self.roles, "judge", named=named, standing=standing, top_logprobs=top_logprobs)
+        prompts = PROMPT_SETS[self.spec.prompts or self.roles.prompts_for("judge", named=self.spec.model)]
+        if self.spec.scale == "one_to_ten":
+            return prompts.score_answer.predictor()
+        predictor = prompts.verify_answer.predictor()
+        predictor.update_config(top_logprobs=5)
+        return predictor
 
     async def rate(self, question: Question, cell: Cell) -> Rating:
         """Score a reply from 0 to 1. The score is None if the call fails or its reply cannot be read."""
         if cell.status == "failed":
             return Rating(None, Usage())
+        inputs = {
+            "task": task_text(self.task),
+            "question": whole_text(self.task, question),
+            "proposed_solution": without_thoughts(cell.text).strip(),
+        }
         try:
-            written = await self.step.acall(
-                question=whole_text(self.task, question),
-                proposed_solution=without_thoughts(cell.text).strip(),
-            )
+            reply = (await predict(self.predictor, inputs, self.roles, "judge", model=self.spec.model)).reply
         except CallFailed as error:
             logger.warning("A call to the judge failed, so a reply goes unscored: %s", error)
             return Rating(None, Usage())
-        reply = written.model_reply
-        if self.step.signature is ScoreAnswer:
+        if self.predictor.signature is ScoreAnswer:  # which explains before it rates
             return Rating(None if reply.truncated else read_rating(reply.text), reply.usage)
         score = chance_of_yes(reply.logprobs or {})
         return Rating(

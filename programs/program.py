@@ -2,35 +2,50 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
+
+import dspy
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Question, Task
 from manyways.core.text import counted
-from manyways.programs.file import Evidence, ProgramSpec, read_spec, spec_from, write_spec
+from manyways.programs.evidence import Evidence
+from manyways.programs.file import ProgramSpec, read_spec, spec_from, write_spec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles, recorded_models
+from manyways.programs.options import WayOptions
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.base import Decision, decide
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
-from manyways.programs.reasoner import Reasoner
+from manyways.programs.task.inputs import from_arguments
+from manyways.programs.task.outputs import prediction
+from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel, PanelRow
-from manyways.programs.ways.prompt import Way, WayOptions
-from manyways.sandbox import runner
 
 
-class Program(Reasoner):
-    """Answers by asking its ways as its policy says.
+class Program(dspy.Module):
+    """Answers by asking its ways as its policy says. `manyways.compile` and `manyways.load` return one.
 
-    Each way in use is a predictor, so DSPy's optimizers can give it demos or a better instruction.
+    The predictors of the ways in use are plain `dspy.Predict`s, so DSPy's optimizers can tune them further.
+
+    Args:
+        spec: All that its file holds.
+        roles: The engine and the models that it runs on.
+        signature: The one that it was compiled from, to give outputs as the user's own classes.
+
+    Example:
+        >>> with manyways.load("program.json") as program:
+        ...     prediction = program(question="What is 19 times 21?")
     """
 
-    def __init__(self, spec: ProgramSpec, roles: Roles) -> None:
-        super().__init__(spec.task, roles)
-        self._adopt(spec, roles)
+    def __init__(self, spec: ProgramSpec, roles: Roles, signature: Any = None) -> None:
+        super().__init__()
+        self.declared = dspy.ensure_signature(signature)
+        self.become(spec, roles)
 
     @classmethod
     def voting(
@@ -43,12 +58,13 @@ class Program(Reasoner):
         *,
         policy: AnyPolicy | None = None,
         labelled: bool = True,
+        notes: Sequence[str] = (),
     ) -> "Program":
         """Return a method's program, with nothing fitted. Unless a policy is given, all its ways vote."""
         policy = policy or Vote(ways=tuple(way.name for way in ways))
         asked = [way for way in ways if way.name in policy.ways]
         params: dict[str, ParamValue] = {
-            "format_set_size": len({way.family for way in asked if way.format}),
+            "format_set_size": len({way.format for way in asked if way.format}),
             "refine_depth": max((way.depth for way in asked if way.depth is not None), default=None),
         }
         model = roles.model()
@@ -58,34 +74,45 @@ class Program(Reasoner):
             **recorded_models(model),
             task=task,
             params=params,
-            ways=tuple(map(options.capped, ways)),
+            ways=tuple(map(options.with_max_tokens, ways)),
             judge=JudgeSpec(prompts=options.prompts),
             policy=policy,
             labelled=labelled,
+            notes=tuple(notes),
         )
         return cls(spec, roles)
 
+    def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
+        return self.roles.engine.run(self.aforward(*question, **inputs))
+
+    async def aforward(self, *question: str, **inputs: Any) -> dspy.Prediction:
+        """Answer one question.
+
+        Returns:
+            A prediction with each output by name, `answer` (None if it abstains), `best_guess` (even then),
+            `reasoning`, `confidence`, `agreement`, `votes` (each way asked, and its answer or None) and
+            `usage` (calls, tokens and cost). A record adds `field_confidence`.
+        """
+        decision = await self.solve(from_arguments(self.task, question, inputs))
+        return prediction(self.task, decision, labelled=self.labelled, signature=self.declared)
+
     async def solve(self, question: Question) -> Decision:
+        """Return the answer, with every reply behind it."""
         decision = await decide(self._spec.policy, PanelRow(self.panel, question))
         return decision.abstain_below(self._spec.min_confidence)
 
     @property
-    def table(self) -> Panel:
-        """The ways in use and their judge, which give a row for any question."""
-        return self.panel
-
-    @property
     def spec(self) -> ProgramSpec:
-        """The program as it would be saved, with whatever an optimizer has changed."""
-        solvers = {way.family: self.table.solver(way) for way in self._spec.ways_in_use}
-        ways = tuple(solvers[w.family].updated(w) if w.family in solvers else w for w in self._spec.ways)
-        if ways == self._spec.ways:
+        """The program as it would be saved, with whatever a DSPy optimizer has changed."""
+        changed = {way.family: changes for way in self.panel.ways.values() if (changes := way.changes())}
+        if not changed:
             return self._spec
+        ways = tuple(replace(way, **changed.get(way.family, {})) for way in self._spec.ways)
         return self._spec.model_copy(update={"ways": ways, "evidence": None})  # it was of other prompts
 
     @property
     def evidence(self) -> Evidence | None:
-        """How the program and its baselines did on unseen questions. None if it has changed since."""
+        """How the program and its baselines did on test questions. None if it has changed since."""
         return self.spec.evidence
 
     @property
@@ -102,7 +129,7 @@ class Program(Reasoner):
     def load(self, path: str | Path) -> None:
         """Become the program in this file, as DSPy's modules do."""
         spec = read_spec(Path(path))
-        self._adopt(spec, self.roles.running(spec))
+        self.become(spec.with_modules(self._spec.modules, strict=False), self.roles.running(spec))
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return all that the program file holds, as JSON values."""
@@ -112,7 +139,7 @@ class Program(Reasoner):
         """Become the program that `dump_state` described, or take DSPy's own state of each predictor."""
         if "version" in state:
             spec = spec_from(state, "This state")
-            self._adopt(spec, self.roles.running(spec))
+            self.become(spec.with_modules(self._spec.modules, strict=False), self.roles.running(spec))
         else:
             super().load_state(state, allow_unsafe_lm_state=allow_unsafe_lm_state)
 
@@ -134,7 +161,7 @@ class Program(Reasoner):
         parts = [f"{spec.method} on {spec.model or 'any model'}", counted(len(spec.policy.ways), "way")]
         if spec.evidence:
             score = spec.evidence.methods[0].accuracy
-            parts.append(f"{spec.metric} {score.value:.1%} on {counted(score.n, 'unseen question')}")
+            parts.append(f"{spec.metric} {score.value:.1%} on {counted(score.n, 'test question')}")
         return f"Program({', '.join(parts)})"
 
     def _repr_html_(self) -> str:
@@ -154,15 +181,15 @@ class Program(Reasoner):
             shown.append(f"<p>{html.escape(spec.evidence.verdict)}</p>")
         return "".join(shown)
 
-    def _adopt(self, spec: ProgramSpec, roles: Roles) -> None:
+    def become(self, spec: ProgramSpec, roles: Roles) -> None:
+        """Run as this program on these models from now on, or refuse if one of its ways cannot run here."""
         for way in spec.ways_in_use:
-            if way.language and (reason := runner.why_unavailable(way.language)):
+            if reason := way.why_unavailable():
                 raise InputError(
-                    f"This program asks the way {way.name!r}, which cannot run here. {reason} Or refit the "
-                    f"program without it: compile with {option('start_from')}."
+                    f"This program asks the way {way.name!r}, which cannot run here. {reason} "
+                    f"Or refit the program without it: compile with {option('start_from')}."
                 )
         self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
-        # Read it as `table`. Users' saved modules hold this name, in the paths of their predictors.
         self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, roles)
         if roles.resolved:
-            self.table.check_models(judged=spec.policy.uses_judge)
+            self.panel.check_models(judged=spec.policy.uses_judge)

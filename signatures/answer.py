@@ -1,16 +1,19 @@
 """Answering one question: directly, step by step, in a format, or by a plan.
 
-A way puts its own instruction and the task's input fields in place of those declared here. Its ending says
+A way puts its own instruction and the task's input fields in place of those declared here. Its answer format says
 how to hand in the answer, and stands apart, so that an optimizer which rewrites the instruction keeps it.
 """
 
 import json
 import math
+import re
 from collections.abc import Sequence
+from typing import Literal
 
 import dspy
 
 from manyways.core.task import AnswerField, AnswerType, Task
+from manyways.signatures.fields import fixed_input
 
 
 class AnswerInFormat(dspy.Signature):
@@ -23,7 +26,7 @@ class AnswerInFormat(dspy.Signature):
 class FillInPlan(dspy.Signature):
     """Follow the reasoning plan in order: write out its JSON, and fill in each value for this question."""
 
-    reasoning_plan: str = dspy.InputField()
+    reasoning_plan: str = fixed_input()
     question: str = dspy.InputField()
     worked_answer: str = dspy.OutputField()
 
@@ -66,7 +69,8 @@ _JSON_VALUES: dict[AnswerType, str] = {
 }
 _MOST_LABELS_IN_A_LINE = 12
 
-LANGUAGE_NAMES = {
+CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
+LANGUAGE_NAMES: dict[CodeLanguage, str] = {
     "python": "Python",
     "sql": "SQLite",
     "javascript": "JavaScript",
@@ -76,7 +80,13 @@ LANGUAGE_NAMES = {
 }
 
 
-def ending(task: Task, language: str | None = None, *, as_json: bool = False) -> str:
+def language_called(name: str) -> CodeLanguage | None:
+    """Return the language that a name such as "C++" or "Python code" stands for, and None for any other."""
+    bare = re.sub(r" (code|program|script|query)$", "", name.strip().casefold())
+    return next((code for code, title in LANGUAGE_NAMES.items() if bare in (code, title.casefold())), None)
+
+
+def answer_format(task: Task, language: CodeLanguage | None = None, *, as_json: bool = False) -> str:
     """Return the text that tells the model how to hand in its answer."""
     listing, wanted = _wanted(task)
     if language == "sql":

@@ -12,17 +12,17 @@ from typing import Any
 import dspy
 from pydantic import BaseModel, Field, model_validator
 
+from manyways.signatures.fields import Named, fixed_input
 from manyways.signatures.generate_formats import Format, FormatCategory
 from manyways.signatures.generate_modules import ReasoningModule
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.named import Named
 
 LEAST_MODULES = 4
 
 
 def _rejection() -> Any:
     """Return the input that says why the last reply was rejected. It is left out of a first request."""
-    return dspy.InputField(title="Your last reply was rejected, because")
+    return dspy.InputField(default="", title="Your last reply was rejected, because")
 
 
 class TaskDescription(BaseModel):
@@ -48,7 +48,7 @@ class DescribeTask(dspy.Signature):
     )
 
 
-class CompactFormat(Format):
+class CompactFormat(Named):
     """The pattern holds the description to one command, where a small model would describe the task."""
 
     description: str = Field(json_schema_extra={"pattern": "^Reason (in|by|with) [A-Za-z ,-]+[.]$"})
@@ -63,7 +63,10 @@ class FormatOfEachCategory(BaseModel):
     foreign_language: CompactFormat
 
     def as_categories(self) -> list[FormatCategory]:
-        return [FormatCategory(category=name.replace("_", " "), formats=[each]) for name, each in self]
+        return [
+            FormatCategory(category=name.replace("_", " "), formats=[Format(**dict(each), language=None)])
+            for name, each in self
+        ]
 
 
 class CompactGenerateFormats(dspy.Signature):
@@ -185,7 +188,7 @@ class CompactRefinePlanFromMistakes(dspy.Signature):
 class FollowPlan(dspy.Signature):
     """Work through the steps of the reasoning plan in order, and write down what each step finds."""
 
-    reasoning_plan: str = dspy.InputField()
+    reasoning_plan: str = fixed_input()
     question: str = dspy.InputField()
     worked_answer: str = dspy.OutputField()
 

@@ -1,13 +1,27 @@
 """Format-Adapter, section 3.1: format generation."""
 
-import dspy
-from pydantic import AliasChoices, BaseModel, Field
+from typing import Any
 
-from manyways.signatures.named import Named
+import dspy
+from pydantic import AliasChoices, BaseModel, Field, model_validator
+
+from manyways.signatures.answer import CodeLanguage, language_called
+from manyways.signatures.fields import Named, as_named
 
 
 class Format(Named):
     """A reasoning format, such as "French" or "Set notation"."""
+
+    language: CodeLanguage | None
+    """The language in which the solver's code is run for its answer. None for a format that is not code."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_known_language(cls, written: Any) -> Any:
+        """Read a language that cannot be run as None. Where the key is missing, a bare name is one too."""
+        if not isinstance(written := as_named(written), dict):
+            return written
+        return {**written, "language": language_called(str(written.get("language", written.get("name"))))}
 
 
 class FormatCategory(BaseModel):
@@ -35,5 +49,6 @@ class GenerateFormats(dspy.Signature):
     task: str = dspy.InputField(title="Task to suggest general formats for, which suit any of its questions")
     categories: list[FormatCategory] = dspy.OutputField(
         desc='Reply in JSON: "categories" is a list of objects, each with a "category" and its "formats", '
-        'and each format has a "name" and a "description".'
+        'and each format has a "name", a "description" and a "language". That is "python", "sql", '
+        '"javascript", "r", "cpp" or "java" if the solver is to write code that is run, and else null.'
     )

@@ -2,7 +2,7 @@
 
 import dspy
 
-from manyways.signatures.named import Named
+from manyways.signatures.fields import Named
 
 
 class ReasoningModule(Named):

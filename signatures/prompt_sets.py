@@ -18,30 +18,38 @@ PromptSetName = Literal["paper", "compact"]
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
-    """One step's signature, with its demonstration and its reply cap on an embedded model, if it has them."""
+class StepPrompt:
+    """One step's signature, with any demo, and any `max_tokens` that applies on an embedded model."""
 
     signature: Any
     demo: dspy.Example | None = None
     embedded_max_tokens: int | None = None
+
+    def predictor(self) -> dspy.Predict:
+        """Return a new predictor for the step."""
+        predictor = dspy.Predict(
+            self.signature, temperature=0.0, embedded_max_tokens=self.embedded_max_tokens
+        )
+        predictor.demos = [self.demo] if self.demo else []
+        return predictor
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PromptSet:
     """A prompt for each step, and the sizes that go with them."""
 
-    describe_task: Prompt | None
+    describe_task: StepPrompt | None
     """None where the teacher is shown the examples themselves."""
-    generate_formats: Prompt
-    rewrite_instruction: Prompt
-    score_answer: Prompt
-    verify_answer: Prompt
-    generate_modules: Prompt
-    implement: Prompt
-    refine: Prompt
-    refine_plan_from_mistakes: Prompt
-    refine_instruction_from_mistakes: Prompt
-    follow_plan: Prompt
+    generate_formats: StepPrompt
+    rewrite_instruction: StepPrompt
+    score_answer: StepPrompt
+    verify_answer: StepPrompt
+    generate_modules: StepPrompt
+    implement: StepPrompt
+    refine: StepPrompt
+    refine_plan_from_mistakes: StepPrompt
+    refine_instruction_from_mistakes: StepPrompt
+    follow_plan: StepPrompt
 
     formats: int
     max_depth: int
@@ -61,16 +69,16 @@ class PromptSet:
 
 PAPER = PromptSet(
     describe_task=None,
-    generate_formats=Prompt(GenerateFormats),
-    rewrite_instruction=Prompt(RewriteInstruction),
-    score_answer=Prompt(ScoreAnswer),
-    verify_answer=Prompt(VerifyAnswer, embedded_max_tokens=1),
-    generate_modules=Prompt(GenerateModules),
-    implement=Prompt(Implement, IMPLEMENTED_FOR_ANOTHER_TASK),
-    refine=Prompt(Refine),
-    refine_plan_from_mistakes=Prompt(RefinePlanFromMistakes),
-    refine_instruction_from_mistakes=Prompt(RefineInstructionFromMistakes),
-    follow_plan=Prompt(FillInPlan),
+    generate_formats=StepPrompt(GenerateFormats),
+    rewrite_instruction=StepPrompt(RewriteInstruction),
+    score_answer=StepPrompt(ScoreAnswer),
+    verify_answer=StepPrompt(VerifyAnswer, embedded_max_tokens=1),
+    generate_modules=StepPrompt(GenerateModules),
+    implement=StepPrompt(Implement, IMPLEMENTED_FOR_ANOTHER_TASK),
+    refine=StepPrompt(Refine),
+    refine_plan_from_mistakes=StepPrompt(RefinePlanFromMistakes),
+    refine_instruction_from_mistakes=StepPrompt(RefineInstructionFromMistakes),
+    follow_plan=StepPrompt(FillInPlan),
     formats=15,  # Format-Adapter's Table 5 has 14 to 43
     max_depth=4,  # Auto-Evolve's section 5.2 has 4 or 5
     format_requests=3,
@@ -80,17 +88,17 @@ PAPER = PromptSet(
 )
 
 COMPACT = PromptSet(
-    describe_task=Prompt(compact.DescribeTask, compact.DESCRIBE_DEMO, 100),
-    generate_formats=Prompt(compact.CompactGenerateFormats),
-    rewrite_instruction=Prompt(compact.CompactRewriteInstruction, compact.REWRITE_DEMO, 80),
-    score_answer=Prompt(compact.CompactScoreAnswer, embedded_max_tokens=8),
-    verify_answer=Prompt(VerifyAnswer.delete("task"), embedded_max_tokens=1),
-    generate_modules=Prompt(compact.CompactGenerateModules, compact.GENERATE_MODULES_DEMO),
-    implement=Prompt(compact.CompactImplement, compact.IMPLEMENT_DEMO),
-    refine=Prompt(compact.CompactRefine, compact.REFINE_DEMO),
-    refine_plan_from_mistakes=Prompt(compact.CompactRefinePlanFromMistakes),
-    refine_instruction_from_mistakes=Prompt(RefineInstructionFromMistakes, embedded_max_tokens=200),
-    follow_plan=Prompt(compact.FollowPlan),
+    describe_task=StepPrompt(compact.DescribeTask, compact.DESCRIBE_DEMO, 100),
+    generate_formats=StepPrompt(compact.CompactGenerateFormats),
+    rewrite_instruction=StepPrompt(compact.CompactRewriteInstruction, compact.REWRITE_DEMO, 80),
+    score_answer=StepPrompt(compact.CompactScoreAnswer, embedded_max_tokens=8),
+    verify_answer=StepPrompt(VerifyAnswer.delete("task"), embedded_max_tokens=1),
+    generate_modules=StepPrompt(compact.CompactGenerateModules, compact.GENERATE_MODULES_DEMO),
+    implement=StepPrompt(compact.CompactImplement, compact.IMPLEMENT_DEMO),
+    refine=StepPrompt(compact.CompactRefine, compact.REFINE_DEMO),
+    refine_plan_from_mistakes=StepPrompt(compact.CompactRefinePlanFromMistakes),
+    refine_instruction_from_mistakes=StepPrompt(RefineInstructionFromMistakes, embedded_max_tokens=200),
+    follow_plan=StepPrompt(compact.FollowPlan),
     formats=6,
     max_depth=2,
     format_requests=3,

@@ -13,13 +13,12 @@ from urllib.parse import urlsplit
 from manyways.core.errors import InputError
 from manyways.core.task import Question
 from manyways.evals.cluster.leases import refuse_embedded
-from manyways.evals.cluster.messages import BaselineSpec, ClusterJob
+from manyways.evals.cluster.messages import ClusterJob
 from manyways.models.dispatch.background import GRACE
 from manyways.programs.lm.roles import Roles
+from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.ways.prompt import WayOptions
 
 if TYPE_CHECKING:
     from manyways.evals.cluster.pool import WorkerPool
@@ -27,12 +26,11 @@ if TYPE_CHECKING:
 _CONNECT_TIMEOUT = 10.0
 
 
-class ClusterReasoner(Reasoner):
+class ClusterReasoner(Program):
     """Stands in for a reasoner whose copies run on the workers."""
 
-    def __init__(self, original: Reasoner, pool: "WorkerPool") -> None:
-        super().__init__(original.task, original.roles)
-        self.labelled = original.labelled
+    def __init__(self, original: Program, pool: "WorkerPool") -> None:
+        super().__init__(original.spec, original.roles)
         self._pool = pool
 
     async def solve(self, question: Question) -> Decision:
@@ -57,15 +55,13 @@ def connected(address: str, roles: Roles) -> Iterator[None]:
 
 
 @contextmanager
-def spread(reasoner: Reasoner, method: str = "", options: WayOptions | None = None) -> Iterator[Reasoner]:
+def spread(reasoner: Program, method: str = "", options: WayOptions | None = None) -> Iterator[Program]:
     """Run `reasoner` on the connected cluster. Unless it is a program, say how it was built."""
     from manyways.evals.cluster.pool import WorkerPool
 
     roles, engine = reasoner.roles, reasoner.roles.engine
     job = ClusterJob(
-        method=reasoner.spec
-        if isinstance(reasoner, Program)
-        else BaselineSpec(name=method, task=reasoner.task, options=options or WayOptions()),
+        method=reasoner.spec,
         solver=roles.model().name,
         judge=roles.judge,
         config=None if engine.config is None else str(engine.config.absolute()),

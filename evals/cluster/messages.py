@@ -3,39 +3,29 @@
 import asyncio
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter
 
 from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysError, ModelError
-from manyways.core.task import Question, Task
+from manyways.core.task import Question
 from manyways.core.usage import Caps, Usage
 from manyways.models.dispatch.admission import Settlement
 from manyways.models.dispatch.monitor import Reading
 from manyways.models.model import Deployment, Model, fingerprint
 from manyways.models.store import ReplyKeys, StoredReply
-from manyways.programs.baselines.calls import ResponsesWithOverhead
 from manyways.programs.file import ProgramSpec
 from manyways.programs.policies.base import Decision
-from manyways.programs.ways.prompt import WayOptions
 
 _LINGER = 0.01  # a Ray call costs about as much CPU as a model call, so messages are sent in batches
 _ERRORS = {kind.__name__: kind for kind in (CallFailed, CapReached, InputError, ModelError)}
 
 
-class BaselineSpec(BaseModel):
-    """A method that has no program file. It makes no call until it is asked, so each worker builds it."""
-
-    name: str
-    task: Task
-    options: WayOptions
-
-
 class ClusterJob(BaseModel):
     """What a worker needs in order to answer questions."""
 
-    method: ProgramSpec | BaselineSpec
+    method: ProgramSpec
     solver: str
     judge: str | None
     config: str | None
@@ -55,24 +45,6 @@ class SolveRequest:
 class SolveResult:
     id: int
     decision: Decision
-    overhead: Usage | None
-    """The cost of a baseline's calls that give no answer, which a plain `Responses` has no place for."""
-
-    @classmethod
-    def of(cls, id: int, decision: Decision) -> "SolveResult":
-        responses = decision.responses
-        return cls(id, decision, responses.overhead if isinstance(responses, ResponsesWithOverhead) else None)
-
-    @property
-    def with_overhead(self) -> Decision:
-        """The decision as the worker made it."""
-        if self.overhead is None:
-            return self.decision
-        responses = self.decision.responses
-        return replace(
-            self.decision,
-            responses=ResponsesWithOverhead(responses.cells, responses.ratings, overhead=self.overhead),
-        )
 
 
 @dataclass(frozen=True, slots=True)

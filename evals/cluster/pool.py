@@ -87,7 +87,7 @@ class WorkerLink:
             del self.rows[id]
         if isinstance(result, ErrorResult):
             raise self._error(result)
-        return result.with_overhead if result else None
+        return result.decision if result else None
 
     def close(self) -> None:
         self.leases.revoke()

@@ -14,7 +14,6 @@ from manyways.core.errors import InputError, ManywaysError
 from manyways.core.usage import Usage
 from manyways.evals.cluster.messages import (
     AdmitRequest,
-    BaselineSpec,
     ClaimRequest,
     ClusterJob,
     ErrorResult,
@@ -37,10 +36,8 @@ from manyways.models.dispatch.background import now
 from manyways.models.dispatch.monitor import Reading
 from manyways.models.engine import Claim, Engine, Model, NewReply
 from manyways.models.store import ReplyKeys, StoredReply
-from manyways.programs.baselines.methods import METHODS
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.reasoner import Reasoner
 
 
 class DriverLink:
@@ -160,13 +157,12 @@ class ClusterWorker:
     def send(self) -> str:
         return self._engine.run(self._driver.outbox.take())
 
-    def _open(self, job: ClusterJob) -> Reasoner:
+    def _open(self, job: ClusterJob) -> Program:
         self._engine = RelayedEngine(job, self._driver)
         self._engine.run(self._forward_notices())
         roles = Roles(self._engine, job.solver, judge=job.judge)
         roles.model()  # so that a missing key shows before any call
-        if isinstance(method := job.method, BaselineSpec):
-            return self._engine.run(METHODS[method.name].build(method.task, roles, method.options, ()))
+        method = job.method
         roles.redirected = method.redirected  # so that no way's model falls back on a public host
         return Program(method, roles)
 
@@ -187,7 +183,7 @@ class ClusterWorker:
 
     async def _solve(self, row: SolveRequest) -> None:
         try:
-            self._driver.outbox.put(SolveResult.of(row.id, await self._reasoner.solve(row.question)))
+            self._driver.outbox.put(SolveResult(row.id, await self._reasoner.solve(row.question)))
         except ManywaysError as error:
             self._driver.outbox.put(ErrorResult.of(row.id, error))
         except Exception as error:  # else the driver would wait for this row for ever

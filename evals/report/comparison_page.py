@@ -17,7 +17,7 @@ from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Responses, replay
 from manyways.programs.policies.vote import Vote
 from manyways.programs.task.inputs import whole_text
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.base import Way
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ def comparison_page(comparison: Comparison) -> str:
         question_sets=[QuestionSet("Questions", lines, tuple(entry.label for entry in entries))],
         peers=[(entry.label, entry.spec) for entry in entries if entry.spec and entry.spec.method in PEERS],
         programs=[
-            (entry.label, entry.spec, revisions(entry.spec.ways))
+            (entry.label, entry.spec, revisions(entry.spec.prompts))
             for entry in entries
             if entry.spec and any(way.format or way.depth is not None for way in entry.spec.ways)
         ],
@@ -85,7 +85,7 @@ def _front_chart(best_first: Sequence[MethodResult]) -> Chart:
 
 
 def _by_size(entry: MethodResult) -> _Curve | None:
-    formats = [way.name for way in _always_asked(entry) if way.format and not way.repeats]
+    formats = [way.name for way in _always_asked(entry) if way.format and not way.sample_of]
     accuracies = {str(size): _vote(entry, formats[:size]) for size in range(1, len(formats) + 1)}
     return _curve(f"{entry.label}: a vote of its first formats", "Formats", accuracies)
 

@@ -23,8 +23,9 @@ from manyways.evals.report.wording import name_of
 from manyways.evals.table import Row, Table
 from manyways.evals.verdict import BASELINES, COT, PROGRAM, SELF_CONSISTENCY, headline
 from manyways.optimizers.compiler import Compiled
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES
-from manyways.programs.file import Evidence, ProgramSpec
+from manyways.programs.baselines.voting import FEWEST_SAMPLES
+from manyways.programs.evidence import Evidence
+from manyways.programs.file import ProgramSpec
 from manyways.programs.policies.base import replay
 from manyways.programs.policies.point import Point
 from manyways.programs.task.inputs import whole_text
@@ -79,7 +80,7 @@ def _page(spec: ProgramSpec, *, subject: str, trials: Sequence[Point] = (), **va
         heading=score_heading(metric_of(spec)),
         front=front_chart(front, spec.policy, metric_of(spec), trials=trials, unseen=unseen),
         points=[(name_of(point), point) for point in front],
-        plans=revisions(spec.ways),
+        plans=revisions(spec.prompts),
         names=NAMES,
         rivals=BASELINES,
         **values,

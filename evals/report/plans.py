@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.prompt import Prompt
 
 Change = Literal["kept", "added", "reworded", "removed"]
 
@@ -26,8 +26,8 @@ class StepChange:
 class Revision:
     """A plan beside the one that it was refined from."""
 
-    way: Way
-    parent: Way | None
+    way: Prompt
+    parent: Prompt | None
     """None for the first plan of a chain."""
     steps: tuple[StepChange, ...]
 
@@ -42,11 +42,11 @@ class Revision:
         return f"from {self.parent.name}: {', '.join(counts) or 'no change'}"
 
 
-def revisions(ways: Sequence[Way]) -> list[Revision]:
+def revisions(ways: Sequence[Prompt]) -> list[Revision]:
     """Compare each plan with the one before it. A depth that does not rise starts another chain."""
     found: list[Revision] = []
     for way in ways:
-        if way.plan is None or way.repeats:
+        if way.plan is None or way.sample_of:
             continue
         last = found[-1].way if found else None
         parent = last if last and (last.depth or 0) < (way.depth or 0) else None

@@ -14,7 +14,7 @@ from manyways.core.concurrency import map_in_order
 from manyways.core.task import Example, Question, Task
 from manyways.data.answering import QuestionFile, QuestionRow, write_answers
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.programs.reasoner import Reasoner
+from manyways.programs.program import Program
 from manyways.programs.task.inputs import whole_text
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
@@ -98,7 +98,7 @@ def question_table(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 async def answer_file(
-    reasoner: Reasoner,
+    reasoner: Program,
     questions: QuestionFile,
     path: Path,
     *,

@@ -9,7 +9,8 @@ from manyways.evals.report.chart import Chart, ChartPoint, Kind, plot, price_axi
 from manyways.evals.report.wording import name_of
 from manyways.evals.verdict import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.file import Measured, ProgramSpec
+from manyways.programs.evidence import Measured
+from manyways.programs.file import ProgramSpec
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 

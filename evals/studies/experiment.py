@@ -27,12 +27,13 @@ from manyways.optimizers.proposers.formats import FormatWays
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import split
-from manyways.programs.baselines.methods import method_named
+from manyways.programs.baselines.methods import build_method
 from manyways.programs.failures import Failures
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
-from manyways.programs.ways.prompt import Way, chain_of_thought, samples
+from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)
 
@@ -126,7 +127,7 @@ class Experiment:
         They are samples that no method uses, or its score on the subset would be rigged.
         """
         options = self.settings[SELF_CONSISTENCY]
-        tries = samples(chain_of_thought(self.task), _MOST_SAMPLES + HARD_TRIES, options.sampling)
+        tries = options.samples_of(chain_of_thought(self.task), _MOST_SAMPLES + HARD_TRIES)
         self.examples = hardest(await self.fill(tries[-HARD_TRIES:], self.examples), count)
 
     async def formats(self, *, rewrite: bool = True) -> list[Way]:
@@ -146,7 +147,7 @@ class Experiment:
 
     async def baseline(self, method: str = COT) -> Table:
         """Run chain of thought or Self-Consistency on the questions that the formats are selected on."""
-        program = await method_named(method).build(self.task, self.roles, self.settings[method], ())
+        program = await build_method(method, self.task, self.roles, self.settings[method], ())
         return await self.fill(program.spec.ways, self.seen())
 
     async def fill(self, ways: Sequence[Way], examples: Sequence[Example], *, rated: bool = False) -> Table:

@@ -13,7 +13,7 @@ from manyways.evals.evaluate import Evaluation, Outcome, replayed
 from manyways.evals.metrics import score_heading
 from manyways.evals.report.wording import dollars
 from manyways.evals.table import Table
-from manyways.programs.baselines.sampling import FEWEST_SAMPLES
+from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.policies.vote import Vote
 
 ScoresBySet = Mapping[str, Mapping[str, Evaluation]]

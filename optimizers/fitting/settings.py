@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from manyways.core.settings import Settings
 from manyways.core.usage import Unit
-from manyways.programs.targets import Targets
+from manyways.programs.evidence import Targets
 
 Method = Literal["auto", "format-adapter", "auto-evolve"]
 Selector = Literal[

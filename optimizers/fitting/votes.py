@@ -65,7 +65,6 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
             )
             for name, family in unfitted.families.items()
         },
-        long_reply=slopes.pop("length"),
         signals=slopes,
         shapes=unfitted.shapes,
         odd_shape=min(0.0, fitted[_ODD_SHAPE]),
@@ -107,7 +106,7 @@ class _Features:
         self.signals = {
             name: self._place((signal.prior_mean, signal.prior_spread))
             for name, signal in SIGNALS.items()
-            if any(name in family.scales for family in votes.families.values())
+            if any(name in family.signals for family in votes.families.values())
         }
         self.families = {
             name: self._place((_AGREEMENT * agreement, _FAMILY_SPREAD))
@@ -210,12 +209,9 @@ def _families(table: Table) -> dict[str, Family]:
             for signal, each in SIGNALS.items()
             if (values := [value for value in map(each.measure, cells) if value is not None])
         }
-        length = scales.pop("length", _scale([0.0]))
         families[name] = Family(
             ways=ways,
             weight=0.0,
-            length=round(math.exp(length.centre)),
-            spread=length.spread,
             overlap={
                 other: round(float(odds), 2) for other, odds in zip(table.families, overlaps, strict=True)
             },

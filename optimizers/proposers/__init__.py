@@ -8,7 +8,7 @@ from itertools import groupby
 
 from manyways.core.concurrency import gather
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.base import Way
 
 
 def proposer_classes() -> list[type[Proposer]]:

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
@@ -14,9 +14,13 @@ from manyways.core.task import Example, Question, Task
 from manyways.evals.table import Table
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt
 
 _NO_QUESTIONS = Table(Task("", "text"), (), ())
+
+
+W = TypeVar("W", bound=Way)
 
 
 class GradedReply(NamedTuple):
@@ -43,14 +47,14 @@ class TeachingSet:
     on_proposed: Callable[[Sequence[Way]], None] = lambda ways: None
     """Is given each proposer's ways as soon as they are written."""
 
-    async def ranked(self, ways: Sequence[Way]) -> list[Way]:
+    async def ranked(self, ways: Sequence[W]) -> list[W]:
         """Return the ways, less repeat samples, by their mean grade. Of equals, the cheapest comes first."""
 
         async def merit(way: Way) -> tuple[float, int]:
             replies = await self._asked(way, self.screening)
             return -fmean(each.grade for each in replies), sum(each.cell.usage.tokens for each in replies)
 
-        distinct = [way for way in ways if not way.repeats]
+        distinct = [way for way in ways if not way.sample_of]
         merits = await gather(map(merit, distinct))
         return [distinct[n] for n in sorted(range(len(distinct)), key=merits.__getitem__)]
 
@@ -103,9 +107,14 @@ class Proposer(ABC):
 
     def applied(self, way: Way) -> Way:
         """Return a proposed way with the compile's settings and the user's demos."""
-        return self.settings.applied(way).model_copy(update={"demos": way.demos or self.demos})
+        return with_demos(self.settings.applied(way), self.demos)
 
 
-def variant(way: Way, name: str, **changes: object) -> Way:
-    """Return a changed copy that the search weighs on its own, and not as a format or a depth."""
-    return way.model_copy(update={"name": name, "kind": "cot", "depth": None, **changes})
+def with_demos(way: Way, demos: tuple[dict[str, JsonValue], ...]) -> Way:
+    """Return a prompt that has no demos with the user's, and any other way as it is."""
+    return replace(way, demos=way.demos or demos) if isinstance(way, Prompt) else way
+
+
+def variant(way: W, name: str, **changes: Any) -> W:
+    """Return a changed copy that the search weighs on its own. It keeps the tags of its format or plan."""
+    return replace(way, name=name, **changes)

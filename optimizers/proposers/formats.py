@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from manyways.core.task import Question
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.programs.file import STAND_IN
 from manyways.programs.format_adapter import FormatAdapter
-from manyways.programs.teaching.formats import ReasoningFormat, library_formats
-from manyways.programs.ways.prompt import STAND_IN, Way
+from manyways.programs.teaching import library
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.programs.ways.base import Way
 
 _FIRST_GENERATED = 3
 
@@ -18,7 +20,7 @@ class FormatWays(Proposer):
     position = 10
 
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        most = self._generated + len(library_formats(self.task, Question({})))
+        most = self._generated + len(library.formats_for(self.task, Question({})))
         count = len(self.settings.fixed_formats) or min(self.settings.formats, most)
         return [ReasoningFormat(f"Python {number}").as_way(self.task, "") for number in range(count)]
 
@@ -29,7 +31,7 @@ class FormatWays(Proposer):
         if self._generated < len(ways) and not self.settings.fixed_formats:
             names = ", ".join(way.name for way in ways[self._generated :])
             teaching.notes.append(f"{STAND_IN} the first formats only. These are built-in: {names}.")
-        return ways
+        return list(ways)
 
     @property
     def _generated(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.base import Way
 
 _PROMOTED = 3
 
@@ -14,7 +14,7 @@ class LadderWays(Proposer):
     round = 2
 
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        return self._on_every_rung([way for way in earlier if not way.repeats][: 1 + _PROMOTED])
+        return self._on_every_rung([way for way in earlier if not way.sample_of][: 1 + _PROMOTED])
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         if not self.outline(earlier):

@@ -6,7 +6,8 @@ from manyways.core.thoughts import without_thoughts
 from manyways.optimizers.proposers.base import GradedReply, Proposer, TeachingSet, variant
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
 from manyways.programs.task.inputs import prompt_inputs
-from manyways.programs.ways.prompt import Way
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt
 
 MOST_TRAINING_QUESTIONS = 24
 _REFINEMENTS = 3
@@ -26,7 +27,7 @@ class RefinedFromMistakes(Proposer):
         if not self.settings.learn:
             return []
         evolve = AutoEvolve(self.task, self.roles, self.settings)
-        ways = (await teaching.ranked(earlier))[:1]
+        ways = (await teaching.ranked([way for way in earlier if isinstance(way, Prompt)]))[:1]
         for number in range(1, _REFINEMENTS + 1):
             mistakes = [
                 Mistake(each.example.question, each.cell.text, each.example.answer)
@@ -38,7 +39,7 @@ class RefinedFromMistakes(Proposer):
             ):
                 break
             ways.append(variant(way, f"{ways[0].name} learned {number}"))
-        return ways[1:]
+        return [*ways[1:]]
 
 
 class BootstrappedDemos(Proposer):
@@ -52,7 +53,9 @@ class BootstrappedDemos(Proposer):
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         if not self.settings.learn:
             return []
-        best = (await teaching.ranked([way for way in earlier if not way.language]))[0]
+        best = (
+            await teaching.ranked([way for way in earlier if isinstance(way, Prompt) and not way.language])
+        )[0]
         # Short replies keep the prompt cheap, and one demo for each answer keeps it from favouring a label.
         shortest: dict[str | None, GradedReply] = {}
         for each in sorted(await teaching.replies(best), key=lambda each: len(each.cell.text)):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from manyways.core.task import Task
 from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.ways.prompt import Way, chain_of_thought, direct, samples, stating_confidence, terse
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt, chain_of_thought, direct, stating_confidence, terse
 
 MOST_BASELINE_SAMPLES = 40
 _SEARCHED_SAMPLES = 4
@@ -31,20 +32,24 @@ class StatedConfidence(Proposer):
     def outline(self, earlier: Sequence[Way]) -> list[Way]:
         # Small models cannot follow the request, and a record's reply is JSON alone.
         suits = self.settings.prompts != "compact" and not self.task.fields
-        return [stating_confidence(earlier[0])] if suits else []
+        return [stating_confidence(chain_of_thought(self.task))] if suits else []
 
     async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
         if not self.outline(earlier) or any(
             c.logprob is not None for c in await teaching.screened(earlier[0])
         ):
             return []
-        prose = [way for way in earlier if not (way.language or way.plan or way.constrained)]
+        prose = [
+            way
+            for way in earlier
+            if isinstance(way, Prompt) and not (way.language or way.plan or way.constrained)
+        ]
         stating = stating_confidence((await teaching.ranked(prose))[0])
         return [variant(stating, stating.name)]
 
 
-def baseline_ways(task: Task, settings: CompileSettings) -> list[Way]:
+def baseline_ways(task: Task, settings: CompileSettings) -> list[Prompt]:
     """Return chain of thought, then the samples that Self-Consistency draws on."""
     cot = chain_of_thought(task)
-    repeats = samples(cot, max(MOST_BASELINE_SAMPLES, settings.samples or 0), settings.sampling)
+    repeats = settings.samples_of(cot, max(MOST_BASELINE_SAMPLES, settings.samples or 0))
     return [settings.applied(way) for way in (cot, *repeats)]

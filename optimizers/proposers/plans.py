@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
 from manyways.programs.auto_evolve import AutoEvolve
-from manyways.programs.ways.prompt import Way, planned
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import planned
 
 
 class PlanWays(Proposer):
@@ -23,6 +24,6 @@ class PlanWays(Proposer):
         ways = await evolve.propose(teaching.questions)
         teaching.notes.extend(evolve.notes)
         if self.settings.method != "auto" or self.settings.depths:
-            return ways
+            return list(ways)
         # A refinement that changed nothing would only vote twice.
         return [way for n, way in enumerate(ways) if all(way.plan != other.plan for other in ways[:n])]

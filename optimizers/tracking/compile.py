@@ -101,8 +101,8 @@ def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
 
 
 def _files(spec: ProgramSpec) -> dict[str, str]:
-    formats = {way.name: way.instruction for way in spec.ways if way.format}
-    plans = {way.name: way.plan for way in spec.ways if way.depth is not None}
+    formats = {way.name: way.instruction for way in spec.prompts if way.format}
+    plans = {way.name: way.plan for way in spec.prompts if way.depth is not None}
     return {
         "program.json": spec.to_json(),
         "formats.json": json.dumps(formats, indent=2, ensure_ascii=False),

@@ -3,21 +3,19 @@
 import logging
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import dspy
 
-from manyways.core.task import Question, Task
+from manyways.core.task import Question
 from manyways.core.thoughts import without_thoughts
 from manyways.programs.auto_evolve import AutoEvolve
-from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import example_text
 from manyways.programs.teaching.method import EXAMPLES_SHOWN
-from manyways.programs.ways.prompt import WayOptions, planned
+from manyways.programs.ways.prompt import planned
 from manyways.signatures.answer import task_text
 from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
-from manyways.signatures.implement import ReasoningPlan
 
 logger = logging.getLogger(__name__)
 
@@ -27,28 +25,28 @@ _MOST_SELECTED_BY_A_WEAK_TEACHER = 8  # as many as a compact plan has steps, sin
 _GENERAL = ("16", "9", "38")
 
 
-class SelfDiscover(dspy.Module):
-    """Writes the task's plan, which is the paper's first stage. In its second, the plan is a way."""
+class SelfDiscover(AutoEvolve):
+    """Writes the task's plan, which is the paper's first stage. It shares IMPLEMENT with Auto-Evolve."""
 
-    def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
-        super().__init__()
-        self.task = task
-        self.select = Step(
-            SelectModules, roles, "teacher", standing={"thinking_skills": LISTING}, embedded_max_tokens=120
-        )
-        self.adapt = Step(AdaptModules, roles, "teacher")
-        self.planner = AutoEvolve(task, roles, options)  # for IMPLEMENT, which the two methods share
+    name = "self-discover"
 
-    async def discover(self, examples: Sequence[Question]) -> ReasoningPlan:
-        shown = example_text(self.task, examples[:EXAMPLES_SHOWN])
-        given = {"task": task_text(self.task), "example_questions": shown}
-        most = _MOST_SELECTED_BY_A_WEAK_TEACHER if self.planner.prompts.weak_teacher else None
-        selected = "\n".join(read_selection((await self.select.acall(**given)).chosen)[:most])
-        adapted = (await self.adapt.acall(**given, thinking_skills=selected)).modules
-        if not adapted:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.select = dspy.Predict(SelectModules, temperature=0.0, embedded_max_tokens=120)
+        self.adapt = dspy.Predict(AdaptModules, temperature=0.0)
+
+    async def build(self, questions: Sequence[Question]) -> Program:
+        """Return the program that answers by the discovered plan."""
+        shown = example_text(self.task, questions[:EXAMPLES_SHOWN])
+        given: dict[str, Any] = {"task": task_text(self.task), "example_questions": shown}
+        most = _MOST_SELECTED_BY_A_WEAK_TEACHER if self.prompts.weak_teacher else None
+        chosen = (await self.ask(self.select, **given, thinking_skills=LISTING)).outputs.chosen
+        selected = "\n".join(read_selection(chosen)[:most])
+        if not (adapted := (await self.ask(self.adapt, **given, thinking_skills=selected)).outputs.modules):
             logger.warning("Self-Discover's teacher adapted no module, so they are used as they stand.")
-        modules = "\n".join(map(str, adapted)) if adapted else selected
-        return await self.planner.implement(examples, modules)
+        plan = await self.implement(questions, "\n".join(map(str, adapted)) if adapted else selected)
+        way = planned(self.task, plan, name="discovered plan", depth=0, prompts=self.prompts)
+        return self.voting([way], labelled=True)
 
 
 def read_selection(reply: str) -> list[str]:
@@ -65,11 +63,3 @@ def read_selection(reply: str) -> list[str]:
         return selected
     logger.warning("Self-Discover's teacher selected no module, so three general ones are used.")
     return [_NUMBERED[number] for number in _GENERAL]
-
-
-async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> Program:
-    options = options.resolved(roles)
-    method = SelfDiscover(task, roles, options)
-    plan = await method.discover(questions)
-    way = planned(task, plan, name="discovered plan", depth=0, prompts=options.prompt_set)
-    return method.planner.noted(Program.voting("self-discover", task, [way], roles, options))

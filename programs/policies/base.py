@@ -117,8 +117,8 @@ class Decision:
         return replace(self, pick=Pick(None, self.pick.confidence), guess=self.best_guess)
 
 
-class PolicyData(FrozenModel, allow_inf_nan=False, serialize_by_alias=True):
-    """Numbers that go in the program file, where a field keeps the key that it was released under."""
+class PolicyData(FrozenModel, allow_inf_nan=False):
+    """Numbers that go in the program file."""
 
 
 class Policy(PolicyData):

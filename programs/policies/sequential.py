@@ -7,19 +7,23 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal, Self
 
-from pydantic import AliasChoices, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from manyways.programs.policies.base import ABSTAIN, Batch, Pick, Policy, Responses
 from manyways.programs.policies.vote_model import VoteModel
 
 
-def doubt(lead: float, effort: float) -> float:
-    """Return a rival's chance against a leader `lead` log-odds ahead, over the root of the effort spent.
+def stop_score(margin: float, relative_cost: float) -> float:
+    """Return sigmoid(-margin) / sqrt(relative_cost). The policy stops when this is at most 1 - threshold.
 
-    A question that stays close after many calls is a hard one, on which further calls gain less. Effort
-    is spending in units of the first call, so a cascade's big model ends more questions than its cheap one.
+    A question that stays close after many calls is a hard one, on which further calls gain less. So the more
+    has been spent, the smaller the margin that ends it.
+
+    Args:
+        margin: The log-odds by which the leading answer is ahead of the next.
+        relative_cost: The spending so far, as a multiple of the first call's.
     """
-    return (1 - math.tanh(lead / 2)) / 2 / math.sqrt(effort)
+    return (1 - math.tanh(margin / 2)) / 2 / math.sqrt(relative_cost)
 
 
 class Sequential(Policy):
@@ -27,17 +31,15 @@ class Sequential(Policy):
 
     kind: Literal["sequential"] = "sequential"
     threshold: float = Field(ge=0, le=1)
-    """A question is settled when its doubt is at most 1 - threshold."""
-    votes: VoteModel = Field(
-        validation_alias=AliasChoices("weighing", "votes"), serialization_alias="weighing"
-    )
+    """A question is settled when its `stop_score` is at most 1 - threshold."""
+    votes: VoteModel
     prices: tuple[PositiveFloat, ...] = ()
     """What each way spends, as a multiple of what the first does. Empty if they all count alike."""
 
     @model_validator(mode="after")
     def _every_way_is_weighed(self) -> Self:
         if missing := [way for way in self.ways if way not in self.votes.family_of]:
-            raise ValueError(f"no family of the weighing holds the way {missing[0]!r}")
+            raise ValueError(f"policy.ways includes {missing[0]!r}, but policy.votes has no weight for it")
         if self.prices and len(self.prices) != len(self.ways):
             raise ValueError("there must be a price for each way")
         return self
@@ -55,8 +57,8 @@ class Sequential(Policy):
             return self._batch(asked, self._soonest_end(asked)) if asked < len(self.ways) else ABSTAIN
 
         groups = responses.ways_by_answer()
-        leader, *rivals = sorted(support, key=support.__getitem__, reverse=True)
-        top, second = support[leader], support[rivals[0]] if rivals else -math.inf
+        leader, *others = sorted(support, key=support.__getitem__, reverse=True)
+        top, second = support[leader], support[others[0]] if others else -math.inf
         if not self._settled(top, second, asked):
             if unrated := self._unrated(responses, support):
                 return Batch(rate=unrated)
@@ -71,7 +73,7 @@ class Sequential(Policy):
 
     def _settled(self, top: float, second: float, asked: int) -> bool:
         """Return whether the leader is far enough ahead of both the runner-up and "none of these"."""
-        return doubt(top - max(second, self.votes.none), self._effort[asked]) <= 1 - self.threshold
+        return stop_score(top - max(second, self.votes.none), self._spent[asked]) <= 1 - self.threshold
 
     def _out_of_reach(self, top: float, second: float, asked: int) -> bool:
         """Return whether the ways left can lift neither the runner-up nor a new answer above the leader."""
@@ -86,8 +88,8 @@ class Sequential(Policy):
         return tuple(way for way in close if way not in responses.ratings) if len(close) > 1 else ()
 
     def _batch(self, asked: int, end: int) -> Batch:
-        # A batch takes in whatever adds up to half the effort so far, so that a long dispute takes few.
-        return Batch(ask=self.ways[asked : max(end, bisect(self._effort, 1.5 * self._effort[asked]) - 1)])
+        # A batch takes in whatever adds up to half the spending so far, so that a long dispute takes few.
+        return Batch(ask=self.ways[asked : max(end, bisect(self._spent, 1.5 * self._spent[asked]) - 1)])
 
     def _soonest_end(
         self, asked: int, top: float | None = None, second: float = -math.inf, voters: Sequence[str] = ()
@@ -108,7 +110,7 @@ class Sequential(Policy):
         return self._batch(0, self._soonest_end(0))
 
     @cached_property
-    def _effort(self) -> list[float]:
+    def _spent(self) -> list[float]:
         """By the number of ways asked, what they spend in all."""
         return [0.0, *accumulate(self.prices or [1.0] * len(self.ways))]
 

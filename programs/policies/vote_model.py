@@ -35,21 +35,14 @@ class Family(PolicyData):
     ways: tuple[str, ...]
     weight: float
     """The log-odds that a vote adds to an answer that no other way has given."""
-    length: float = Field(gt=0)
-    """The median reply, in characters. With `spread`, it is how files hold the scale of that signal."""
-    spread: float = Field(gt=0)
     overlap: dict[str, float]
     """By family, the odds that it repeats a mistake of this one."""
     signals: dict[str, Scale] = Field(default_factory=dict)
-    """The scales of the other signals that its replies carry."""
-
-    @cached_property
-    def scales(self) -> dict[str, Scale]:
-        return {"length": Scale(centre=math.log(self.length), spread=self.spread), **self.signals}
+    """The scales of the signals that its replies carry."""
 
     def standardised(self, signal: str, cell: Cell) -> float:
         """Return how far a reply's signal lies from this family's usual, in standard deviations."""
-        scale = self.scales.get(signal)
+        scale = self.signals.get(signal)
         if scale is None or (value := SIGNALS[signal].measure(cell)) is None:
             return 0.0
         distance = (value - scale.centre) / scale.spread
@@ -64,10 +57,8 @@ class VoteModel(PolicyData):
     """The fitted coefficients, all in log-odds."""
 
     families: dict[str, Family]
-    long_reply: float = 0.0
-    """The slope of the signal `length`: added to a vote's weight for each standard deviation."""
     signals: dict[str, float] = Field(default_factory=dict)
-    """The slopes of the other signals."""
+    """The slope of each signal: what it adds to a vote's weight for each standard deviation."""
     shapes: tuple[str, ...] = ()
     """What right answers looked like on the dev set."""
     odd_shape: float = 0.0
@@ -104,7 +95,7 @@ class VoteModel(PolicyData):
     @cached_property
     def slopes(self) -> Mapping[str, float]:
         """The slope of each signal that has any effect."""
-        return {name: slope for name, slope in {"length": self.long_reply, **self.signals}.items() if slope}
+        return {name: slope for name, slope in self.signals.items() if slope}
 
     def weight(self, family: Family, cell: Cell | None = None) -> float:
         """Return the weight of this reply's vote or, given none, of a usual reply's."""
@@ -116,7 +107,7 @@ class VoteModel(PolicyData):
 
     def most_weight(self, family: Family) -> float:
         """Return the weight of a vote whose signals are all at their best."""
-        best = (max(s * _LOWEST, s * _HIGHEST) for name, s in self.slopes.items() if name in family.scales)
+        best = (max(s * _LOWEST, s * _HIGHEST) for name, s in self.slopes.items() if name in family.signals)
         return max(LEAST_WEIGHT, family.weight + sum(best))
 
     def prior(self, key: str, field: str | None) -> float:
@@ -154,9 +145,9 @@ class VoteModel(PolicyData):
 
     def chance(self, support: Collection[float], votes: int) -> float:
         """Return the chance that the best supported answer is right."""
-        rivals = [*support, self.none + self.none_growth * math.log(votes)]
-        top = max(rivals)
-        return math.exp(max(support) - top) / sum(math.exp(rival - top) for rival in rivals)
+        options = [*support, self.none + self.none_growth * math.log(votes)]
+        top = max(options)
+        return math.exp(max(support) - top) / sum(math.exp(option - top) for option in options)
 
     def only(self, ways: Collection[str], *, judge: bool) -> Self:
         """Return a copy that says nothing of other ways, nor of the judge unless that is wanted."""

@@ -14,6 +14,7 @@ from manyways.answers.types.record import NULL
 from manyways.core.errors import CallFailed
 from manyways.core.task import AnswerField, Task
 from manyways.programs.policies.base import Decision
+from manyways.programs.task.signature import as_declared
 
 logger = logging.getLogger(__name__)
 
@@ -21,12 +22,23 @@ TRUNCATION_ADVICE = "were cut off and did not vote. Raise max_tokens in the conf
 
 
 def prediction(
-    task: Task, decision: Decision, *, labelled: bool = True, with_outputs: bool = True
+    task: Task, decision: Decision, *, labelled: bool = True, signature: Any = None
 ) -> dspy.Prediction:
-    """Return `describe`'s fields with typed answers, and each of the task's outputs under its own name.
+    """Return each of the task's outputs under its own name, beside the fields of `report`.
 
-    An output named like one of those fields takes its place, so whoever reports them leaves outputs out.
+    Where an output has the name of one of those fields, the field takes the prefix `manyways_`. A `signature`
+    gives the outputs the classes that it declares.
     """
+    ours = report(task, decision, labelled=labelled)
+    outputs = typed_outputs(task, decision.cell.answer if decision.cell else None)
+    if signature:
+        outputs = as_declared(signature, outputs)
+    clashes = outputs.keys() if task.fields else outputs.keys() - {"answer"}
+    return dspy.Prediction({f"manyways_{k}" if k in clashes else k: ours[k] for k in ours} | outputs)
+
+
+def report(task: Task, decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
+    """Return the fields of `describe` with typed answers, or raise `CallFailed` if the calls failed."""
     cells = decision.responses.cells.values()
     if decision.failed:
         failure = next(cell for cell in cells if cell.status == "failed")
@@ -34,9 +46,7 @@ def prediction(
     if any(cell.status == "truncated" for cell in cells):
         logger.warning("Some replies %s", TRUNCATION_ADVICE)
     fields = describe(decision, labelled=labelled)
-    answers = {name: typed(task, fields[name]) for name in ("answer", "best_guess")}
-    outputs = typed_outputs(task, fields["answer"]) if with_outputs else {}
-    return dspy.Prediction({**fields, **answers, **outputs})
+    return fields | {name: typed(task, fields[name]) for name in ("answer", "best_guess")}
 
 
 def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
@@ -94,6 +104,11 @@ def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
         text = answers.get(field.name)
         place[last] = None if text is None or (field.optional and text == NULL) else _value(field, text)
     return dict.fromkeys(outputs) if answer is None else outputs
+
+
+def output_names(task: Task) -> list[str]:
+    """Return the names of the task's outputs. The fields of a nested model share that model's name."""
+    return list(typed_outputs(task, None))
 
 
 def record_type(task: Task) -> RecordType:

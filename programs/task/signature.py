@@ -18,7 +18,6 @@ from manyways.programs.task.inputs import media_types
 RESERVED_FIELDS = {"config", "reasoning_plan", "self", "worked_answer"}
 """Names that a task's own fields cannot have."""
 
-_REASONING_FIELDS = ("reasoning", "plan", "rationale")
 _TYPES: dict[Any, tuple[AnswerType, OutputType]] = {
     str: ("text", "str"),
     int: ("number", "int"),
@@ -64,14 +63,16 @@ def task_from(described: Any, answer_type: AnswerType | None = None) -> Task:
 
 
 def as_declared(signature: Any, answered: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a prediction's outputs as the signature declares them: enums, pydantic models and the rest.
+    """Return a task's outputs as the signature declares them: enums, pydantic models and the rest.
 
     An output that does not fit its type, as when a required field got no answer, is None.
     """
-    outputs = {}
-    for name, field in _answers(signature).items():
+    outputs = dict(answered)
+    for name in outputs.keys() & signature.output_fields.keys():
         try:
-            outputs[name] = TypeAdapter(field.annotation).validate_python(answered.get(name))
+            outputs[name] = TypeAdapter(signature.output_fields[name].annotation).validate_python(
+                outputs[name]
+            )
         except ValidationError:
             outputs[name] = None
     return outputs
@@ -87,7 +88,7 @@ def _task_of(signature: Any, answer_type: AnswerType | None) -> Task:
     first, *others = fields = tuple(_fields(outputs))
     is_record = bool(others) or first.optional or first.name not in outputs
     described = {name: description_of(field) for name, field in (inputs | outputs).items()}
-    # A record's ending lists its fields with their descriptions.
+    # A record's answer format lists its fields with their descriptions.
     described |= {field.name: "" if is_record else field.description for field in fields}
     lines = [f"{name}: {text}" for name, text in described.items() if text]
     definition = "\n".join([signature.instructions, *lines])
@@ -98,11 +99,14 @@ def _task_of(signature: Any, answer_type: AnswerType | None) -> Task:
 
 
 def _answers(signature: Any) -> dict[str, Any]:
-    """Return the output fields, less those in which `dspy.ChainOfThought` and its like reason."""
+    """Return the output fields, less any `dspy.Reasoning`, and the text in which `ChainOfThought` reasons."""
     outputs: dict[str, Any] = signature.output_fields
-    typed = (name for name, field in outputs.items() if field.annotation is dspy.Reasoning)
-    reasoning = {*_REASONING_FIELDS, *typed}
-    return {name: outputs[name] for name in outputs if name not in reasoning} or outputs
+    answers = {
+        name: field
+        for name, field in outputs.items()
+        if field.annotation is not dspy.Reasoning and (name, field.annotation) != ("reasoning", str)
+    }
+    return answers or outputs
 
 
 def _fields(declared: Mapping[str, Any], path: str = "", optional: bool = False) -> Iterator[AnswerField]:

@@ -4,24 +4,15 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from manyways.core.task import Question, Task
-from manyways.programs.ways.prompt import CodeLanguage, Way
+from manyways.core.task import ANSWER_TYPES, AnswerType, Question, Task
+from manyways.programs.ways.prompt import Prompt
 from manyways.sandbox import runner
-from manyways.signatures import library
-from manyways.signatures.answer import ending
+from manyways.signatures.answer import CodeLanguage, answer_format, language_called
 
 logger = logging.getLogger(__name__)
 
-_LANGUAGES: dict[CodeLanguage, str] = {
-    "javascript": r"(?i)\b(javascript|node\.?js)\b",
-    "java": r"(?i)\bjava\b",
-    "cpp": r"(?i)\b(c\+\+|cpp\b)",
-    "sql": r"(?i)\bsql(ite)?\b",
-    "r": r"(?<![\w&-])R(?![\w&-])",
-    "python": r"(?i)\b(python|pandas|sympy|program[- ]of[- ]thoughts?)\b|^(code|program)$",
-}
 _NAMES_OF_OTHER_WAYS = re.compile(r"(?i)(cot|direct|terse|plan \d.*|.* sample \d+|.* on \S+)")
 
 
@@ -32,14 +23,17 @@ class ReasoningFormat:
     name: str
     description: str = ""
     category: str | None = None
+    language: CodeLanguage | None = None
+    """The language in which the reply's code is run, if the format is code."""
     built_in: bool = False
     """Whether it is from the library, whose descriptions are instructions already."""
+    answer_types: tuple[AnswerType, ...] = ANSWER_TYPES
 
     @classmethod
-    def from_line(cls, line: str) -> "ReasoningFormat":
-        """Read "name" or "name: description"."""
+    def named(cls, line: str, category: str | None = None) -> Self:
+        """Read "name" or "name: description". It is code if the name is that of a language, such as "Python"."""
         name, _, description = line.partition(": ")
-        return cls(name.strip(), description.strip())
+        return cls(name.strip(), description.strip(), category, language_called(name))
 
     def __str__(self) -> str:
         return f"{self.name}: {self.description}" if self.description else self.name
@@ -48,50 +42,34 @@ class ReasoningFormat:
     def key(self) -> str:
         return self.name.casefold()
 
-    @property
-    def language(self) -> CodeLanguage | None:
-        """The language in which the reply's code is run, if the format names one."""
-        return next((code for code, pattern in _LANGUAGES.items() if re.search(pattern, self.name)), None)
+    def suits(self, task: Task, example: Question) -> bool:
+        """Return whether it suits the task. Code does not where nothing is computed, as for labels."""
+        is_code = self.language or re.search(r"(?i)\b(programming|code)\b", self.category or "")
+        is_judged = task.labels or task.fields or (task.answer_type == "text" and not example.grid)
+        return task.answer_type in self.answer_types and not (is_code and is_judged)
 
-    def as_way(self, task: Task, instruction: str, demos: Sequence[Mapping[str, Any]] = ()) -> Way:
-        return Way(
-            name=f"{self.name} (format)" if _NAMES_OF_OTHER_WAYS.fullmatch(self.name) else self.name,
-            kind="format",
+    def why_unavailable(self) -> str | None:
+        return runner.why_unavailable(self.language) if self.language else None
+
+    def as_way(self, task: Task, instruction: str, demos: Sequence[Mapping[str, Any]] = ()) -> Prompt:
+        name = f"{self.name} (format)" if _NAMES_OF_OTHER_WAYS.fullmatch(self.name) else self.name
+        return Prompt(
+            name=name,
+            format=name,
             instruction=instruction,
-            ending=ending(task, self.language),
+            answer_format=answer_format(task, self.language),
             category=self.category,
             language=self.language,
             demos=tuple(map(dict, demos)),
         )
 
 
-def suits(format_: ReasoningFormat, task: Task, example: Question) -> bool:
-    """Return False for code where nothing is computed: labels, records, and free text with no table."""
-    is_code = format_.language or re.search(r"(?i)\b(programming|code)\b", format_.category or "")
-    is_judged = task.labels or task.fields or (task.answer_type == "text" and not example.grid)
-    return not (is_code and is_judged)
-
-
-def library_formats(task: Task, example: Question) -> list[ReasoningFormat]:
-    """Return the built-in formats that suit the task and can run here."""
-    formats = (
-        ReasoningFormat(entry.name, entry.instruction, entry.category, built_in=True)
-        for entry in library.FORMATS
-        if task.answer_type in entry.suits
-    )
-    return [each for each in formats if suits(each, task, example) and not _why_not_runnable(each)]
-
-
 def runnable(formats: Iterable[ReasoningFormat]) -> list[ReasoningFormat]:
     """Leave out, with a notice, each code format that has no sandbox here."""
     kept = []
     for format_ in formats:
-        if reason := _why_not_runnable(format_):
+        if reason := format_.why_unavailable():
             logger.warning("The format %r is left out. %s", format_.name, reason)
         else:
             kept.append(format_)
     return kept
-
-
-def _why_not_runnable(format_: ReasoningFormat) -> str | None:
-    return runner.why_unavailable(format_.language) if format_.language else None

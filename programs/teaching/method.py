@@ -13,16 +13,18 @@ import dspy
 from manyways.core.errors import InputError
 from manyways.core.task import AnswerType, Question, Task
 from manyways.models.engine import Engine
+from manyways.programs.file import STAND_IN
+from manyways.programs.lm.predict import Predicted, predict
 from manyways.programs.lm.roles import ModelChoice, Roles
-from manyways.programs.lm.step import Step, StepPrediction
+from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
 from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import example_text, from_arguments
 from manyways.programs.task.outputs import prediction
-from manyways.programs.task.signature import as_declared, signature_in, task_from
+from manyways.programs.task.signature import signature_in, task_from
 from manyways.programs.teaching import vetting
-from manyways.programs.ways.prompt import STAND_IN, Way, WayOptions
+from manyways.programs.ways.base import Way
 from manyways.signatures.answer import brief_task_text, task_text
 
 logger = logging.getLogger(__name__)
@@ -35,16 +37,9 @@ _SECOND_TRY_TEMPERATURE = 0.7
 
 
 class PaperMethod(dspy.Module):
-    """The base of `FormatAdapter` and `AutoEvolve`.
+    """The base of `FormatAdapter` and `AutoEvolve`. Their docstrings describe the arguments.
 
-    Args:
-        task: A sentence that says what to do, or a DSPy signature.
-        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. Without one, each call takes
-            DSPy's current LM. A compile passes its `Roles`.
-        options: The settings as one object, in place of keywords.
-        answer_type: How answers are read and compared. It follows a signature's output, and is else "text".
-        teacher: The model that writes formats and plans. It defaults to `model`, as does `judge`.
-        settings: Any field of `WayOptions`, such as `formats`, `max_depth` or `prompts`.
+    A compile passes its `Roles` as `model`, and its settings as `options`.
     """
 
     name: ClassVar[str]
@@ -116,8 +111,7 @@ class PaperMethod(dspy.Module):
 
     def prediction(self, decision: Decision) -> dspy.Prediction:
         """Return a decision's prediction, with outputs of the classes that the signature declares."""
-        found = prediction(self.task, decision, labelled=False)
-        return found.copy(**as_declared(self.declared, found)) if self.declared else found
+        return prediction(self.task, decision, labelled=False, signature=self.declared)
 
     async def describe(self, examples: Sequence[Question]) -> str:
         """Return the task as the teacher is told it. A small teacher first describes it from the examples."""
@@ -126,15 +120,19 @@ class PaperMethod(dspy.Module):
         shown = examples[:EXAMPLES_SHOWN]
         if (text := example_text(self.task, shown)) not in self._descriptions:
             self._descriptions[text] = await self.write(
-                Step.of(self.prompts.describe_task, self.roles, "teacher"),
-                lambda written: vetting.sound_description(written.description, self.task, shown),
+                self.prompts.describe_task.predictor(),
+                lambda written: vetting.sound_description(written.outputs.description, self.task, shown),
                 task=brief_task_text(self.task),
                 example_questions=text,
             )
         return "\n".join(filter(None, [brief_task_text(self.task), self._descriptions[text]]))
 
+    async def ask(self, step: dspy.Predict, config: Config = None, /, **inputs: Any) -> Predicted:
+        """Have the teacher answer one step."""
+        return await predict(step, inputs, self.roles, "teacher", **(config or {}))
+
     async def write(
-        self, step: Step, read: Callable[[StepPrediction], T], config: Config = None, **inputs: Any
+        self, step: dspy.Predict, read: Callable[[Predicted], T], config: Config = None, **inputs: Any
     ) -> T | None:
         """Return what `read` makes of a step's reply, or None if it rejects it.
 
@@ -142,7 +140,7 @@ class PaperMethod(dspy.Module):
         """
         for _ in range(self.prompts.tries):
             try:
-                return read(await step.acall(config=config, **inputs))
+                return read(await self.ask(step, config, **inputs))
             except vetting.Rejected as reason:
                 inputs["rejection"] = str(reason)
                 config = {**(config or {}), "temperature": _SECOND_TRY_TEMPERATURE}
@@ -154,19 +152,21 @@ class PaperMethod(dspy.Module):
             logger.warning("%s", note)
             self.notes.append(note)
 
-    def voting(self, ways: Sequence[Way], voters: Sequence[str] = ()) -> Program:
+    def voting(self, ways: Sequence[Way], voters: Sequence[str] = (), *, labelled: bool = False) -> Program:
         """Return the program in which `voters`, or all ways, vote. It runs on any LM that `set_lm` gave."""
         lm = self.predictors()[0].lm
         roles = replace(self.roles, solver=self.roles.solver or lm) if lm else self.roles
         policy = Vote(ways=tuple(voters)) if voters else None
-        voting = Program.voting(
-            self.name, self.task, ways, roles, self.options, policy=policy, labelled=False
+        return Program.voting(
+            self.name,
+            self.task,
+            ways,
+            roles,
+            self.options,
+            policy=policy,
+            labelled=labelled,
+            notes=self.notes,
         )
-        return self.noted(voting)
-
-    def noted(self, program: Program) -> Program:
-        """Return the program with this method's notes on stand-ins."""
-        return Program(program.spec.model_copy(update={"notes": tuple(self.notes)}), program.roles)
 
     def _question_in(self, row: str | Mapping[str, Any] | dspy.Example) -> Question:
         if isinstance(row, str):

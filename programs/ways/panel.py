@@ -6,53 +6,69 @@ from collections.abc import Sequence
 import dspy
 
 from manyways.core.cells import Cell, Rating
+from manyways.core.chat import ChatRequest
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.programs.judge import Judge, JudgeSpec
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.prompt import Way
-from manyways.programs.ways.solver import Solver
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt
 
 
 class Panel(dspy.Module):
-    """A set of ways and their judge, ready to be asked."""
+    """Asks ways by their names, and has the judge score their replies. It keeps no cells."""
 
     def __init__(self, task: Task, ways: Sequence[Way], judge: JudgeSpec, roles: Roles) -> None:
         super().__init__()
         self.task, self.roles = task, roles
+        # DSPy names a predictor by the first path to it. Users' saved modules hold `panel.solvers[N]`, and a
+        # way's name could not be part of a path anyway, since it may be any text.
+        self.solvers: list[dspy.Predict] = []
         self.ways: dict[str, Way] = {}
-        # A list, since DSPy turns dictionary keys into attribute paths and a format may have any name.
-        self.solvers: list[Solver] = []
-        self._place: dict[str, int] = {}
         self.judge = Judge(task, judge, roles)
         self.add(ways)
 
     def add(self, ways: Sequence[Way]) -> None:
-        """Add ways, which rows that exist already can ask too."""
+        """Add the ways whose names are new."""
         for way in ways:
-            self.ways[way.name] = way
-            if way.family not in self._place:
-                self._place[way.family] = len(self.solvers)
-                self.solvers.append(Solver(self.task, way, self.roles))
+            if way.name in self.ways:
+                continue
+            bound = way.bind(self.task, self.roles)
+            sibling = next((each for each in self.ways.values() if each.family == way.family), None)
+            if isinstance(bound, Prompt) and isinstance(sibling, Prompt):
+                bound.predictor = sibling.predictor  # so that an optimizer tunes all samples as one prompt
+            else:
+                self.solvers += bound.predictors()
+            self.ways[way.name] = bound
 
-    def solver(self, way: Way) -> Solver:
-        return self.solvers[self._place[way.family]]
-
-    def check_models(self, *, judged: bool) -> None:
-        """Give now any notice about the models in use. One that is unknown may yet come as DSPy's LM."""
-        for step in (*self.solvers, *([self.judge.step] if judged and self.judge.spec.prompts else [])):
-            with contextlib.suppress(InputError):
-                step.model()
+    @property
+    def lm(self) -> dspy.BaseLM | None:
+        """The LM that `set_lm` gave the prompts, if any."""
+        return next((way.predictor.lm for way in self.ways.values() if isinstance(way, Prompt)), None)
 
     async def answer(self, way: str, question: Question) -> Cell:
         """Ask the way of this name. A failed call gives a failed cell."""
-        return await self.solver(self.ways[way]).answer(self.ways[way], question)
+        return await self.ways[way].answer(question)
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
         """Have the judge score the cell that this way gave."""
-        # `set_lm` passes the judge by, since it is hidden from optimizers.
-        with dspy.context(lm=self.solver(self.ways[way]).lm or dspy.settings.lm):
+        # `set_lm` does not reach the judge, since it is hidden from optimizers.
+        with dspy.context(lm=self.lm or dspy.settings.lm):
             return await self.judge.rate(question, cell)
+
+    def request(self, way: str, question: Question) -> ChatRequest | None:
+        """Return the one request that a way would send, or None if it is not a prompt."""
+        asked = self.ways[way]
+        return asked.request(question) if isinstance(asked, Prompt) else None
+
+    def check_models(self, *, judged: bool) -> None:
+        """Give now any notice about the models in use. One that is unknown may yet come as DSPy's LM."""
+        for named in {way.model for way in self.ways.values()}:
+            with contextlib.suppress(InputError):
+                self.roles.model(named=named)
+        if judged:
+            with contextlib.suppress(InputError):
+                self.roles.model("judge", named=self.judge.spec.model)
 
 
 class PanelRow:
@@ -60,12 +76,11 @@ class PanelRow:
 
     def __init__(self, panel: Panel, question: Question) -> None:
         self._panel, self._question = panel, question
-        self.ways = list(panel.ways)
-        self.cells: dict[str, Cell] = {}
+        self._cells: dict[str, Cell] = {}
 
     async def cell(self, way: str) -> Cell:
-        self.cells[way] = await self._panel.answer(way, self._question)
-        return self.cells[way]
+        self._cells[way] = await self._panel.answer(way, self._question)
+        return self._cells[way]
 
     async def rating(self, way: str) -> Rating:
-        return await self._panel.rate(way, self._question, self.cells[way])
+        return await self._panel.rate(way, self._question, self._cells[way])

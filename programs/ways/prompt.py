@@ -1,159 +1,172 @@
-"""A way to ask, as data; the plain ways; and the options that shape a method's ways."""
+"""The commonest kind of way, a prompt that is asked in one call, and the prompts that need no teacher."""
 
-from typing import Annotated, Any, Literal, Self
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from string import ascii_uppercase
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, JsonValue, field_validator
+import dspy
+from pydantic import Field, JsonValue
 
-from manyways.core.cells import Tags
-from manyways.core.settings import FrozenModel, Settings, comma_separated
-from manyways.core.task import Task
-from manyways.programs.lm.roles import Roles
-from manyways.signatures.answer import DIRECT, STATE_CONFIDENCE, TERSE, AnswerInFormat, ending
+from manyways.core.cells import Cell
+from manyways.core.chat import ChatRequest
+from manyways.core.task import Question, Task
+from manyways.programs.adapter import ADAPTER
+from manyways.programs.task.inputs import main_field, options_of, prompt_inputs
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.calls import Calls
+from manyways.sandbox import runner
+from manyways.signatures.answer import (
+    DIRECT,
+    STATE_CONFIDENCE,
+    TERSE,
+    AnswerInFormat,
+    CodeLanguage,
+    FillInPlan,
+    answer_format,
+)
 from manyways.signatures.implement import ReasoningPlan
-from manyways.signatures.prompt_sets import PAPER, PROMPT_SETS, PromptSet, PromptSetName
+from manyways.signatures.prompt_sets import PAPER, PromptSet
 
-CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
-
-STAND_IN = "The teacher wrote"
-"""How a program's note begins when something built-in stands in for the teacher's work."""
-
-
-class Sampling(FrozenModel):
-    """A way's decoding options. None leaves the model's own."""
-
-    temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
-    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    max_tokens: Annotated[int, Field(ge=1)] | None = None
+_MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
+_TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
+"""`dspy.Predict` reads these keywords as its own, so an input of that name goes by another."""
 
 
-class Way(FrozenModel):
-    """One way to ask. It holds its whole prompt, so that a later release sends the same request."""
+class Prompt(Way):
+    """One call with a fixed prompt. It holds its whole text, so a later release sends the same request."""
 
-    name: str
-    kind: Literal["direct", "cot", "format", "plan"]
+    kind: ClassVar[str] = "prompt"
+
     instruction: str
-    ending: str
-    """How to hand in the answer."""
-    model: str | None = None
-    """None for the program's main model."""
-    effort: str | None = None
-    """The model's reasoning effort. None for its default."""
-    sampling: Sampling = Sampling()
-    repeats: str | None = None
-    """The family that this way is a sample of."""
-    sample: int = 0
+    answer_format: str
+    """How to hand in the answer. It stands apart, so an optimizer that rewrites the instruction keeps it."""
+    plan: ReasoningPlan | None = None
+    demos: tuple[dict[str, JsonValue], ...] = ()
     category: str | None = None
+    """The category of its reasoning format."""
     language: CodeLanguage | None = None
     """Set when the answer comes from running the reply's code."""
-    plan: ReasoningPlan | None = None
-    depth: int | None = None
-    demos: tuple[dict[str, JsonValue], ...] = ()
+    temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    sample: int = 0
     logprobs: bool = False
     """Ask for log-probabilities, which give `Cell.logprob`."""
     constrained: bool = False
     """Hold the reply to the valid options by a JSON schema, where the provider takes one."""
 
-    @property
-    def family(self) -> str:
-        return self.repeats or self.name
+    def build(self) -> None:
+        fields = self.task.input_fields, self.task.output_field
+        signature = _signature(bool(self.plan), *fields, self.instruction, self.answer_format)
+        self.predictor = dspy.Predict(signature)
+        self.predictor.demos = [dspy.Example(_renamed(demo)) for demo in self.demos]
+        self._first = signature.instructions, [dict(demo) for demo in self.predictor.demos]
 
-    @property
-    def format(self) -> str | None:
-        return self.family if self.kind == "format" else None
+    def why_unavailable(self) -> str | None:
+        return runner.why_unavailable(self.language) if self.language else None
 
-    @property
-    def tags(self) -> Tags:
-        return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort)
+    async def answer(self, question: Question) -> Cell:
+        inputs, config = self._inputs(question), self._config(question)
+        return await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
+
+    def request(self, question: Question) -> ChatRequest:
+        """Return the request that `answer` would send, by which its reply can be found in the store."""
+        predictor, model = self.predictor, self.roles.model(named=self.model)
+        config = {"max_tokens": self.max_tokens, "reasoning_effort": self.effort, **self._config(question)}
+        return ADAPTER.request(model, config, predictor.signature, predictor.demos, self._inputs(question))
+
+    def changes(self) -> dict[str, Any]:
+        changes: dict[str, Any] = {}
+        instruction, demos = self.predictor.signature.instructions, list(map(dict, self.predictor.demos))
+        if instruction != self._first[0]:
+            changes["instruction"] = instruction
+        if demos != self._first[1]:
+            names = (*self.task.input_fields, "worked_answer", self.task.output_field)
+            keys = {name: _TAKEN_BY_DSPY.get(name, name) for name in names}
+            changes["demos"] = tuple(
+                {name: str(demo[key]) for name, key in keys.items() if demo.get(key) is not None}
+                for demo in demos
+            )
+        return changes
+
+    def _inputs(self, question: Question) -> dict[str, str]:
+        inputs = prompt_inputs(self.task, question)
+        if self.language == "sql" and question.grid:
+            inputs[main_field(self.task)] += f"\n\n{runner.sql_schema(question.grid)}"
+        if self.plan:
+            inputs["reasoning_plan"] = json.dumps(self.plan, ensure_ascii=False)
+        return _renamed(inputs)
+
+    def _config(self, question: Question) -> dict[str, Any]:
+        return {
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "sample": self.sample,
+            "logprobs": self.logprobs,
+            "json_schema": _schema_of_options(self.task, question) if self.constrained else None,
+        }
 
 
-def direct(task: Task, *, constrained: bool = False) -> Way:
+def direct(task: Task, *, constrained: bool = False) -> Prompt:
     """Return the way that answers with no reasoning. `constrained` has effect where there are options."""
     constrained &= bool(task.labels) or task.answer_type in ("choice", "yes_no")
-    return Way(
+    return Prompt(
         name="direct",
-        kind="direct",
         instruction=f"{task.definition} {DIRECT}",
-        ending=ending(task, as_json=constrained),
+        answer_format=answer_format(task, as_json=constrained),
         constrained=constrained,
     )
 
 
-def chain_of_thought(task: Task) -> Way:
+def chain_of_thought(task: Task) -> Prompt:
+    """Return the way that reasons step by step."""
     instruction = f"{task.definition} {AnswerInFormat.instructions}"
-    return Way(name="cot", kind="cot", instruction=instruction, ending=ending(task))
+    return Prompt(name="cot", instruction=instruction, answer_format=answer_format(task))
 
 
-def terse(task: Task) -> Way:
+def terse(task: Task) -> Prompt:
     """Return chain of thought with steps of a few words, which is nearly as good at a third of the tokens."""
-    return Way(name="terse", kind="cot", instruction=f"{task.definition} {TERSE}", ending=ending(task))
+    return Prompt(name="terse", instruction=f"{task.definition} {TERSE}", answer_format=answer_format(task))
 
 
-def planned(task: Task, plan: ReasoningPlan, *, name: str, depth: int, prompts: PromptSet = PAPER) -> Way:
+def planned(task: Task, plan: ReasoningPlan, *, name: str, depth: int, prompts: PromptSet = PAPER) -> Prompt:
+    """Return the way that follows a reasoning plan."""
     instruction = f"{task.definition} {prompts.follow_plan.signature.instructions}"
-    return Way(name=name, kind="plan", instruction=instruction, ending=ending(task), plan=plan, depth=depth)
+    return Prompt(
+        name=name, instruction=instruction, answer_format=answer_format(task), plan=plan, depth=depth
+    )
 
 
-def stating_confidence(way: Way) -> Way:
-    """Return a copy of a way in prose that also states its chance of being right, for `Cell.confidence`."""
-    name, asked = f"{way.name} with confidence", f"{way.ending} {STATE_CONFIDENCE}"
-    return way.model_copy(update={"name": name, "ending": asked, "repeats": None, "constrained": False})
+def stating_confidence(way: Prompt) -> Prompt:
+    """Return a copy of a prompt that also states its chance of being right, for `Cell.confidence`."""
+    name, asked = f"{way.name} with confidence", f"{way.answer_format} {STATE_CONFIDENCE}"
+    return replace(way, name=name, answer_format=asked, sample_of=None, constrained=False)
 
 
-def samples(way: Way, count: int, sampling: Sampling) -> list[Way]:
-    """Return repeats of a way. Each has its own sample number, so the store keeps them apart."""
-    shared = {"repeats": f"{way.name} samples", "sampling": sampling}
-    return [
-        way.model_copy(update={"name": f"{way.name} sample {number}", "sample": number, **shared})
-        for number in range(1, count + 1)
-    ]
+def _renamed(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {_TAKEN_BY_DSPY.get(name, name): value for name, value in values.items()}
 
 
-class WayOptions(Settings):
-    """The settings that decide which ways a method proposes, and how they are asked."""
+def _schema_of_options(task: Task, question: Question) -> dict[str, Any] | None:
+    letters = ascii_uppercase[: len(options_of(task, question) or ())]
+    options = task.labels or (("yes", "no") if task.answer_type == "yes_no" else letters)
+    if not 0 < len(options) <= _MOST_ENUM_VALUES:
+        return None
+    return {
+        "type": "object",
+        "properties": {"answer": {"type": "string", "enum": list(options)}},
+        "required": ["answer"],
+        "additionalProperties": False,
+    }
 
-    prompts: PromptSetName | None = None
-    """The prompt set. None takes `compact` for a small embedded model, and `paper` for any other."""
-    formats: Annotated[int, Field(ge=0, le=100)] = PAPER.formats
-    """How many formats to propose. With `compact` prompts the default is 6."""
-    fixed_formats: tuple[str, ...] = ()
-    """The user's own formats, each "name" or "name: description". None are generated then."""
-    rewrite: bool = True
-    """Have the teacher write each format's instruction."""
-    max_depth: Annotated[int, Field(ge=0, le=20)] = PAPER.max_depth
-    """How often to refine a plan. With `compact` prompts the default is 2."""
-    chains: Annotated[int, Field(ge=0, le=20)] = 1
-    """How many plans to evolve, each from modules of its own."""
-    one_step: bool = False
-    """Implement all modules at once, and do not refine."""
-    samples: Annotated[int, Field(ge=0, le=100)] | None = None
-    """Sampled repeats of chain of thought. None takes the method's own default."""
-    temperature: Annotated[float, Field(ge=0, le=2)] = 0.5
-    top_p: Annotated[float, Field(gt=0, le=1)] = 0.9
-    """These two apply to samples. All other ways are asked at temperature 0."""
-    max_tokens: Annotated[int, Field(ge=1)] | None = None
-    """The cap on each answer. None takes the model's."""
 
-    @field_validator("fixed_formats", mode="before")
-    @classmethod
-    def _split(cls, value: Any) -> Any:
-        return comma_separated(value)
-
-    @property
-    def sampling(self) -> Sampling:
-        return Sampling(temperature=self.temperature, top_p=self.top_p, max_tokens=self.max_tokens)
-
-    @property
-    def prompt_set(self) -> PromptSet:
-        return PROMPT_SETS[self.prompts or "paper"]
-
-    def resolved(self, roles: Roles) -> Self:
-        """Return these options with the prompt set that suits the models, and its sizes where none is set."""
-        name = self.prompts or roles.prompts_for("solver", "teacher")
-        sizes = {"formats": PROMPT_SETS[name].formats, "max_depth": PROMPT_SETS[name].max_depth}
-        unset = {key: size for key, size in sizes.items() if key not in self.model_fields_set}
-        return self.model_copy(update={"prompts": name, **unset})
-
-    def capped(self, way: Way) -> Way:
-        """Return the way with `max_tokens` as its reply cap."""
-        sampling = way.sampling.model_copy(update={"max_tokens": self.max_tokens})
-        return way.model_copy(update={"sampling": sampling})
+@functools.lru_cache(maxsize=256)
+def _signature(has_plan: bool, inputs: tuple[str, ...], output: str, instruction: str, closing: str) -> Any:
+    signature = (FillInPlan if has_plan else AnswerInFormat).delete("question")
+    for name in inputs:
+        signature = signature.append(_TAKEN_BY_DSPY.get(name, name), dspy.InputField(title=name), str)
+    gold_field = _TAKEN_BY_DSPY.get(output, output)
+    signature = signature.with_updated_fields("worked_answer", desc=closing, gold_field=gold_field)
+    return signature.with_instructions(instruction)

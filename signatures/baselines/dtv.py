@@ -3,13 +3,14 @@
 import dspy
 
 from manyways.core.task import AnswerType
+from manyways.signatures.fields import fixed_input
 
 
 class Formalise(dspy.Signature):
     """Translate the question into SMT-LIB. Declare a constant for each quantity, and assert each fact that
     the question states. Do not work out the result yourself."""
 
-    task: str = dspy.InputField()
+    task: str = fixed_input()
     question: str = dspy.InputField()
     constraints: str = dspy.OutputField()
 
@@ -36,6 +37,6 @@ WORKED_SUM = dspy.Example(
 """Small models do not know the syntax unless they are shown it."""
 
 
-def constraints_ending(answer_type: AnswerType) -> str:
+def constraints_format(answer_type: AnswerType) -> str:
     meaning = _MEANINGS.get(answer_type, "a String that holds what is asked")
     return f"Reply with one code block. It must declare the constant answer, {meaning}."

@@ -2,6 +2,7 @@
 
 import dspy
 
+from manyways.signatures.fields import fixed_input
 from manyways.signatures.generate_modules import ReasoningModule
 
 MODULES = (
@@ -52,7 +53,7 @@ class SelectModules(dspy.Signature):
     """Choose the few thinking skills from the list that help most with questions of this task.
     Do not solve the examples."""
 
-    thinking_skills: str = dspy.InputField()
+    thinking_skills: str = fixed_input()
     task: str = dspy.InputField()
     example_questions: str = dspy.InputField()
     chosen: str = dspy.OutputField(desc="Reply with the numbers of those skills alone, separated by commas.")

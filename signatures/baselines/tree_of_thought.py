@@ -2,11 +2,13 @@
 
 import dspy
 
+from manyways.signatures.fields import fixed_input
+
 
 class ProposePlan(dspy.Signature):
     """Write a short plan for answering the question. Do not carry it out."""
 
-    task: str = dspy.InputField()
+    task: str = fixed_input()
     question: str = dspy.InputField()
     plan: str = dspy.OutputField(desc="Reply with a few brief steps.")
 
@@ -22,7 +24,7 @@ class CarryOutPlan(dspy.Signature):
 class PickCandidate(dspy.Signature):
     """Compare the candidates briefly, and pick the one most likely to lead to the right answer."""
 
-    task: str = dspy.InputField()
+    task: str = fixed_input()
     question: str = dspy.InputField()
     candidates: str = dspy.InputField()
     ballot: str = dspy.OutputField(

@@ -144,5 +144,5 @@ def test_a_key_in_a_header_reaches_no_run_trace_or_report(served, tmp_path, monk
     assert server.headers[0]["X-Gateway"] == "planted-header"
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     assert any(path.suffix == ".html" for path in files)
-    assert any(b"Solver.forward" in content for content in files.values())
+    assert any(b"Predict.forward" in content for content in files.values())
     assert [path.name for path, content in files.items() if b"planted" in content] == []

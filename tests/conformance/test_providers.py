@@ -54,7 +54,9 @@ def test_a_compile_works_and_pays_for_little_in_vain(stand_in, cli, provider, th
     result = cli(f"{COMPILE} --json").json
 
     assert {method["accuracy"]["value"] for method in result["evidence"]["methods"]} == {1.0}
-    assert {"format", "plan"} <= {way.kind for way in read_spec(Path("program.json")).ways}
+    ways = read_spec(Path("program.json")).ways
+    assert any(way.format for way in ways)
+    assert any(way.depth is not None for way in ways)
     assert THOUGHT not in Path("program.json").read_text()
     assert result["spent"]["tokens"] == sum(made.prompt_tokens + made.output_tokens for made in server.billed)
     # A model's habits are learned from the calls in flight: one cap, and up to four options that it refuses.

@@ -30,7 +30,7 @@ def way_in_use(program):
 
 EDITS = {
     "instruction": lambda program: way_in_use(program).update(instruction="Guess."),
-    "temperature": lambda program: way_in_use(program)["sampling"].update(temperature=1.5),
+    "temperature": lambda program: way_in_use(program).update(temperature=1.5),
     "policy": lambda program: program["policy"]["ways"].pop(),
     "threshold": lambda program: program.update(min_confidence=0.9),
     "task": lambda program: program["task"].update(answer_type="text"),

@@ -3,7 +3,8 @@ import pytest
 from manyways.core.intervals import paired_gain, wilson
 from manyways.core.task import Task
 from manyways.evals.verdict import headline
-from manyways.programs.file import Evidence, Measured, ProgramSpec
+from manyways.programs.evidence import Evidence, Measured
+from manyways.programs.file import ProgramSpec
 from manyways.programs.policies.vote import Vote
 from manyways.programs.ways.prompt import direct
 

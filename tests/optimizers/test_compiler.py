@@ -63,9 +63,10 @@ def test_a_way_learned_from_mistakes_wins_on_other_questions(served):
 
     taught = json.dumps([body for body in server.requests if kind_of(body).startswith("learn")])
     demos = json.dumps([way.demos for way in program.spec.ways])
-    shown = {str(n + 1) for n, row in enumerate(sums(60)) if row["question"] in taught + demos}
+    shown = {row["question"] for row in sums(60) if row["question"] in taught + demos}
+    tested = {body["messages"][-1]["content"] for body in server.requests[-program.evidence.questions :]}
     assert shown
-    assert shown.isdisjoint(program.evidence.methods[0].outcomes)
+    assert shown.isdisjoint(tested)
 
 
 @pytest.mark.parametrize(("chance", "count"), [(0.0, 24), (0.5, 80)])

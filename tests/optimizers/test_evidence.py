@@ -8,7 +8,7 @@ import pytest
 
 from manyways.optimizers.evidence import run_test
 from manyways.optimizers.search import SearchSettings
-from manyways.programs.file import Evidence
+from manyways.programs.evidence import Evidence
 from manyways.programs.policies.vote import Vote
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
 

@@ -9,8 +9,10 @@ from manyways.answers import extract
 from manyways.core.task import Question, Task
 from manyways.programs import adapter
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
-from manyways.programs.ways.prompt import WayOptions, chain_of_thought, planned
-from manyways.signatures import compact, library
+from manyways.programs.options import WayOptions
+from manyways.programs.teaching import library
+from manyways.programs.ways.prompt import chain_of_thought, planned
+from manyways.signatures import compact
 from manyways.signatures.answer import FillInPlan
 from manyways.signatures.refine import Refine, mistake
 from support.server import Scripted
@@ -100,9 +102,8 @@ def test_a_module_copied_from_the_demonstration_is_dropped(roles_on):
 
 
 def test_the_schema_holds_the_teacher_to_four_modules(roles_on):
-    _, roles = roles_on()
-    request = AutoEvolve(TASK, roles, prompts="compact").generator.request({})
-    assert request.json_schema["properties"]["modules"]["minItems"] == 4
+    generator = AutoEvolve(TASK, roles_on()[1], prompts="compact").generator
+    assert adapter.json_schema(generator.signature)["properties"]["modules"]["minItems"] == 4
 
 
 NESTED = {"plan": {f"Step {n}": {'Say "why"': "", "Parts": [{"名前": None}], "```": {}} for n in range(12)}}
@@ -173,7 +174,7 @@ def test_plans_that_large_models_wrote_for_one_question_and_filled_in_are_read(s
         for each in row["candidates"]
         if "json" in each["format"] and each["text"] and each.get("plan")
     ][::8]
-    plans = [adapter.parse(Refine, each["plan"])["plan"] for _, each in replies]
+    plans = [adapter.ADAPTER.parse(Refine, each["plan"])["plan"] for _, each in replies]
     answers = [extract(each["text"], row["answer_type"]) for row, each in replies]
     assert sum(map(bool, plans)) >= 0.99 * len(replies)
     assert sum(answer is not None for answer in answers) >= 0.94 * len(replies)

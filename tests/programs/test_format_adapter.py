@@ -6,9 +6,9 @@ from manyways.core.cells import Cell, Rating
 from manyways.core.task import ANSWER_TYPES, AnswerField, Grid, Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.format_adapter import FormatAdapter, select
+from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Responses
 from manyways.programs.teaching.formats import ReasoningFormat
-from manyways.programs.ways.prompt import WayOptions
 from manyways.sandbox import runner
 from manyways.signatures.generate_formats import GenerateFormats
 from manyways.signatures.rewrite_instruction import RewriteInstruction
@@ -70,10 +70,25 @@ def test_formats_are_selected_once_on_scores_and_then_vote_unscored(roles_on):
 @pytest.mark.parametrize(
     ("name", "language"),
     [("Python code", "python"), ("JavaScript", "javascript"), ("Java", "java"), ("C++", "cpp"), ("R", "r"),
-     ("SQL query", "sql"), ("Pseudocode", None), ("Q&R", None), ("Reverse", None)],
+     ("SQL query", "sql"), ("Pseudocode", None), ("Q&R", None), ("Python-style pseudocode", None),
+     ("SQL-like table", None), ("Q and R table", None)],
 )  # fmt: skip
-def test_a_format_names_its_language(name, language):
-    assert ReasoningFormat(name).language == language
+def test_a_users_format_is_code_only_if_it_is_named_after_a_language(name, language):
+    assert ReasoningFormat.named(f"{name}: be brief").language == language
+
+
+def test_the_teacher_says_which_formats_are_code(roles_on):
+    formats = [
+        {"name": "Short script", "description": "Compute it.", "language": "python"},
+        {"name": "Python-style pseudocode", "description": "Trace it.", "language": None},
+        {"name": "SQL", "description": "Lay it out like a query.", "language": None},
+        {"name": "French", "description": "Write in French.", "language": "French"},
+    ]
+    written = json.dumps({"categories": [{"category": "any", "formats": formats}]})
+    _, roles = roles_on(lambda body: written if kind_of(body) == "formats" else "Do it so.")
+    ways = propose(roles, 4)
+    assert [way.language for way in ways] == ["python", None, None, None]
+    assert ["code block" in way.answer_format for way in ways] == [True, False, False, False]
 
 
 def teaching(*lists):

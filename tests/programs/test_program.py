@@ -9,13 +9,12 @@ import manyways
 from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.intervals import wilson
 from manyways.core.task import AnswerField, Task
-from manyways.programs.baselines.methods import METHODS
-from manyways.programs.file import Evidence, Measured, read_spec
-from manyways.programs.judge import JudgeSpec
+from manyways.programs.baselines.methods import build_method
+from manyways.programs.evidence import Evidence, Measured
 from manyways.programs.lm.roles import Roles
+from manyways.programs.options import WayOptions
 from manyways.programs.program import Program
 from manyways.programs.teaching.formats import ReasoningFormat
-from manyways.programs.ways.prompt import WayOptions
 from support.server import Scripted
 
 TASK = Task("Solve it.", "number")
@@ -23,7 +22,7 @@ TASK = Task("Solve it.", "number")
 
 def in_formats(roles, names, task=TASK):
     return Program.voting(
-        "test", task, [ReasoningFormat(n).as_way(task, n) for n in names], roles, WayOptions()
+        "test", task, [ReasoningFormat.named(n).as_way(task, n) for n in names], roles, WayOptions()
     )
 
 
@@ -32,7 +31,7 @@ def by_format(replies):
 
 
 def build(name, roles, **options):
-    return roles.engine.run(METHODS[name].build(TASK, roles, WayOptions(**options), ()))
+    return roles.engine.run(build_method(name, TASK, roles, WayOptions(**options), ()))
 
 
 def test_samples_differ_with_the_store_on_and_come_back_from_it(roles_on):
@@ -182,7 +181,7 @@ def test_it_shows_its_evidence_briefly_and_as_text_in_a_notebook(roles_on):
     evidence = Evidence(questions=10, methods=(scored,), gains={}, verdict="<b>Good</b>")
     program = Program(in_formats(roles, ["<i>"]).spec.model_copy(update={"evidence": evidence}), roles)
     assert (program.evidence, program.front) == (evidence, ())
-    assert repr(program) == "Program(test on mock, 1 way, accuracy 80.0% on 10 unseen questions)"
+    assert repr(program) == "Program(test on mock, 1 way, accuracy 80.0% on 10 test questions)"
     assert all(text in program._repr_html_() for text in ("&lt;i&gt;", "&lt;b&gt;Good", "$0.002"))
 
 
@@ -195,13 +194,6 @@ def test_an_alias_that_now_means_another_model_gets_one_notice_at_load(roles_on,
     assert all(words in caplog.text for words in ("was openai/scripted", "now openai/cheaper", "start_from="))
     program("What is 1 plus 3?")
     assert len(caplog.records) == 1
-
-
-def test_a_version_1_file_keeps_its_judges_prompt(roles_on, tmp_path):
-    written = in_formats(roles_on()[1], "a").dump_state() | {"version": 1, "judge": {"scale": "one_to_ten"}}
-    (tmp_path / "old.json").write_text(json.dumps(written))
-    spec = read_spec(tmp_path / "old.json")
-    assert (spec.version, spec.judge) == (2, JudgeSpec(prompts="compact"))
 
 
 @pytest.mark.parametrize(

@@ -58,18 +58,6 @@ def test_a_module_finds_its_stored_replies(stored, module, folder):
             assert_predicts(restored(**case["inputs"]), case["prediction"])
 
 
-def test_an_edit_to_a_saved_module_is_noticed(offline, caplog, tmp_path):
-    path, _ = released(Bills, V2 / "fingerprinted")
-    loaded(Bills, path).save("again.json")
-    for file in (path, tmp_path / "again.json"):
-        text = file.read_text(encoding="utf-8")
-        edited = text.replace("Reason step by step", "Guess").replace("Do not explain", "Guess")
-        (tmp_path / "edited.json").write_text(edited, encoding="utf-8")
-        caplog.clear()
-        loaded(Bills, "edited.json")
-        assert "edited" in caplog.text
-
-
 def test_a_logged_mlflow_model_predicts_each_field_of_a_record(stored, monkeypatch):
     stored()
     model = load_mlflow_model(V2 / "mlflow-model", monkeypatch)

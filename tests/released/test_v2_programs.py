@@ -128,18 +128,6 @@ def test_a_refit_keeps_the_target(cli, online):
         assert "0.99" in cli(REFIT, FINGERPRINTED / "examples" / "unmet.jsonl", "--from", file, code=4).err
 
 
-@pytest.mark.parametrize("name", ["precision", "unmet"])
-def test_an_edited_program_loses_its_evidence(offline, caplog, name):
-    for file in old_and_new(FINGERPRINTED / "programs" / f"{name}.json"):
-        text = file.read_text(encoding="utf-8")
-        edited = text.replace("Reason step by step", "Guess").replace("Do not explain", "Guess")
-        assert edited != text
-        Path("edited.json").write_text(edited, encoding="utf-8")
-        caplog.clear()
-        assert manyways.load("edited.json", store=False).evidence is None
-        assert "edited" in caplog.text
-
-
 def test_a_program_reads_the_columns_that_it_was_compiled_from(cli, online):
     """`agent` was left out of the compile, and `subject` was its context."""
     path = FINGERPRINTED / "programs" / "unmet.json"

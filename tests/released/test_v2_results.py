@@ -5,7 +5,7 @@ import shutil
 import optuna
 
 import manyways
-from support.released import V2, assert_predicts, read_json, study_cells
+from support.released import V2, assert_predicts, narrowed, read_json, study_cells
 
 TABLE = V2 / "study" / "results" / "sums-jsonl.dev.jsonl"
 
@@ -32,7 +32,7 @@ def test_an_export_is_imported_whole_and_answers_a_program(cli, offline):
 def test_a_studys_tables_are_recomputed_from_its_outcomes(cli):
     old = study_cells(read_json(V2 / "study" / "recomputed.json")["sections"])
     new = study_cells(cli("study --json", V2 / "study" / "results" / "outcomes.csv").json["sections"])
-    assert {place: new.get(place) for place in old} == old
+    assert narrowed(new, old) == old
 
 
 def test_a_studys_program_answers_from_the_replies_in_its_folder(cli, offline):

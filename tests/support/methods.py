@@ -7,7 +7,7 @@ from itertools import cycle
 
 from manyways.core.task import Task
 from manyways.sandbox import runner
-from manyways.signatures.answer import ending
+from manyways.signatures.answer import answer_format
 from manyways.signatures.baselines.clsp import Restate
 from manyways.signatures.baselines.self_discover import AdaptModules, SelectModules
 from manyways.signatures.baselines.tree_of_thought import PickCandidate, ProposePlan
@@ -63,7 +63,7 @@ def always_right(body):
     }
     if reply := next((reply for step, reply in fixed.items() if is_from(body, step)), None):
         return reply
-    endings = {ending(Task("", "number"), language): code for language, code in PRINTS.items()}
+    endings = {answer_format(Task("", "number"), language): code for language, code in PRINTS.items()}
     if code := next((code for words, code in endings.items() if is_from(body, words)), None):
         return code.format(" + ".join(re.search(r"(\d+) plus (\d+)", user_of(body)).groups()))
     return World(usual=1.0)(body)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from manyways.core.task import Task
-from manyways.signatures.answer import ending
+from manyways.signatures.answer import answer_format
 from manyways.signatures.score_answer import ScoreAnswer, VerifyAnswer
 from support.server import Scripted
 from support.steps import inputs_of, step_of, system_of, user_of
@@ -109,7 +109,7 @@ class World:
         chance = next((value for words, value in self.skill.items() if words in system), self.usual)
         draw = zlib.crc32(f"{user}{system}".encode()) % 9973
         answer = self._truth(user) + (0 if draw / 9973 < chance else 500_000 + draw)
-        if system.endswith(ending(Task("", "number"), "python")):
+        if system.endswith(answer_format(Task("", "number"), "python")):
             return f"```python\nprint({answer})\n```"
         return f"I add.\nAnswer: {answer}"
 

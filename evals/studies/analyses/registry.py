@@ -8,7 +8,7 @@ from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CON
 from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.studies.experiment import Experiment
 from manyways.evals.studies.tables import ResultTable, ScoresBySet, by_mean_grade, pooled, voted
-from manyways.programs.ways.prompt import chain_of_thought, samples
+from manyways.programs.ways.prompt import chain_of_thought
 
 Tables = list[ResultTable]
 SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")
@@ -63,9 +63,9 @@ async def _score_quality(data: Experiment) -> Tables:
 
 
 async def _repeated_sampling(data: Experiment) -> Tables:
-    proposed, sampling = {way.name: way for way in await data.formats()}, data.settings[COT].sampling
+    proposed, options = {way.name: way for way in await data.formats()}, data.settings[COT]
     kept = [proposed[name] for name in format_adapter.selected(await data.rated_formats())]
-    families = [samples(way, data.repeats, sampling) for way in (chain_of_thought(data.task), *kept)]
+    families = [options.samples_of(way, data.repeats) for way in (chain_of_thought(data.task), *kept)]
     table = await data.fill(list(chain.from_iterable(families)), data.seen())
     cot, *formats = ([way.name for way in family] for family in families)
     return [format_adapter.repeated_sampling(table, cot, formats)]

@@ -145,7 +145,7 @@ def _config_of(program: object, roles: Roles) -> MethodConfig:
         raise InputError(
             f"A program is tested against a program, its file or a method, not a {type(program).__name__}."
         )
-    solver = roles.solver or program.roles.solver or program.predictors()[0].lm
+    solver = roles.solver or program.roles.solver or program.panel.lm
     own = replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
     return MethodConfig("program", "program", own, spec=program.spec)
 

@@ -1,5 +1,6 @@
 """`manyways.load`, and the opening of engines and programs."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,12 @@ from manyways.models.opening import open_engine
 from manyways.programs.file import ProgramSpec, choose, read_spec
 from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-from manyways.programs.task.signature import as_declared
 
 
 def load(
     path: str | Path,
     *,
+    ways: Mapping[str, dspy.Module] | None = None,
     signature: Any = None,
     model: ModelChoice = None,
     judge: ModelChoice = None,
@@ -36,6 +37,9 @@ def load(
     Its thread and connections are freed when it is dropped, or at once by `close()` or a `with` block.
 
     Args:
+        path: A file that `compile` or `save` wrote.
+        ways: The modules of your own that the program asks, by the names that they were compiled under. The
+            file holds their state, but never their code.
         signature: The one that it was compiled from, to get outputs as your own enums and pydantic models.
         model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. Without one, each call takes
             DSPy's current LM, else the model that the program names.
@@ -45,19 +49,11 @@ def load(
         max_calls: This cap and the next two count all new spending of the module, its copies and its forks.
         store: Whether to keep replies, and to answer repeats from them.
     """
-    spec = adjusted(read_spec(Path(path)), point, max_tokens_per_question, min_confidence)
+    spec = adjusted(
+        read_spec(Path(path)).with_modules(ways or {}), point, max_tokens_per_question, min_confidence
+    )
     engine = open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed)
     return open_program(spec, Roles(engine, model, judge=judge), signature)
-
-
-class TypedProgram(Program):
-    """A program whose outputs have the types that a user's signature declares."""
-
-    declared: Any
-
-    async def aforward(self, *question: str, **inputs: Any) -> dspy.Prediction:
-        answered = await super().aforward(*question, **inputs)
-        return answered.copy(**as_declared(self.declared, answered))
 
 
 def open_program(spec: ProgramSpec, roles: Roles, signature: Any = None) -> Program:
@@ -65,11 +61,7 @@ def open_program(spec: ProgramSpec, roles: Roles, signature: Any = None) -> Prog
     roles = roles.running(spec)
     for chosen in filter(None, (roles.solver, roles.judge)):
         roles.engine.model(chosen)  # so that a mistyped name fails now
-    if signature is None:
-        return Program(spec, roles)
-    program = TypedProgram(spec, roles)
-    program.declared = dspy.ensure_signature(signature)
-    return program
+    return Program(spec, roles, signature)
 
 
 def adjusted(

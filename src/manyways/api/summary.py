@@ -15,7 +15,8 @@ from manyways.programs.policies.point import Point
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiler import Compiled
-    from manyways.programs.file import Measured, ProgramSpec
+    from manyways.programs.evidence import Measured
+    from manyways.programs.file import ProgramSpec
 
 
 def accuracy_cells(accuracy: Estimate) -> tuple[str, str]:

@@ -42,6 +42,8 @@ def ask(
 
     Example: manyways ask program.json "How many legs do 7 spiders have?"
     """
+    import dspy
+
     from manyways.api.loading import open_program
     from manyways.cli.programs import read_program, spent_json
     from manyways.programs.task import outputs
@@ -52,10 +54,11 @@ def ask(
         given = {"context": context, "choices": choice, **pairs(inputs, "--input")}
         opened = open_program(spec, roles)
         decision = roles.engine.run(opened.solve(from_arguments(opened.task, [question], given)))
-    prediction = outputs.prediction(opened.task, decision, labelled=opened.labelled, with_outputs=as_json)
     if as_json:
-        print_json({**prediction.toDict(), "spent": spent_json(roles.engine.spent)})
+        answered = outputs.prediction(opened.task, decision, labelled=opened.labelled)
+        print_json({**answered.toDict(), "spent": spent_json(roles.engine.spent)})
         return
+    prediction = dspy.Prediction(outputs.report(opened.task, decision, labelled=opened.labelled))
     if show_reasoning:
         out.print(prediction.reasoning, end="\n\n")
     print_prediction(prediction)

@@ -16,7 +16,7 @@ from manyways.cli.model_options import ModelFlags
 
 if TYPE_CHECKING:
     from manyways.optimizers.fitting.results import Fit
-    from manyways.programs.ways.prompt import Way
+    from manyways.programs.ways.base import Way
 
 _QUESTIONS = Path(__file__).with_name("demo.jsonl")  # model-written for this project
 _DEFINITION = "Solve the word problem. Write out the sums, in under 40 words."  # two cores write slowly
@@ -74,11 +74,14 @@ def demo(
 
 def _print_written(ways: Sequence["Way"]) -> None:
     """Print the formats or the plans among a proposer's ways."""
-    if formats := [way for way in ways if way.format]:
+    from manyways.programs.ways.prompt import Prompt
+
+    prompts = [way for way in ways if isinstance(way, Prompt)]
+    if formats := [way for way in prompts if way.format]:
         out.print("\nFormat-Adapter's formats, and the instruction for each")
         for way in formats:
             out.print(f"  {way.name} ({way.category}): {way.instruction}", soft_wrap=True)
-    for way in ways:
+    for way in prompts:
         if way.plan:
             out.print(f"\nAuto-Evolve's plan {'after' if way.depth else 'before'} REFINE (depth {way.depth})")
             for step, text in way.plan.items():

@@ -117,7 +117,7 @@ def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str
     from manyways.cli.programs import read_program
     from manyways.evals.compare import MethodConfig
     from manyways.optimizers.settings import CompileSettings
-    from manyways.programs.ways.prompt import WayOptions
+    from manyways.programs.options import WayOptions
 
     config = MethodConfig.named(name, roles)
     if config.spec:

@@ -53,7 +53,7 @@ def run(
     from manyways.evals.report.rows import answer_file
     from manyways.optimizers.estimate import Estimate, Estimator
     from manyways.programs.failures import Failures
-    from manyways.programs.reasoner import Reasoner
+    from manyways.programs.program import Program
 
     spec = read_program(program, point)
     options = data.options(models.seed)
@@ -62,7 +62,7 @@ def run(
     rows = open_questions(source, options, input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config])
     with models.roles() as chosen:
-        opened: Reasoner = open_program(spec, chosen)
+        opened: Program = open_program(spec, chosen)
         roles = opened.roles
 
         def expected() -> Estimate:

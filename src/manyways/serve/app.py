@@ -12,9 +12,9 @@ from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
 from manyways.programs.policies.base import Decision
-from manyways.programs.reasoner import Reasoner
+from manyways.programs.program import Program
 from manyways.programs.task.inputs import from_call
-from manyways.programs.task.outputs import prediction
+from manyways.programs.task.outputs import report
 from manyways.serve.admission import Access, RequestLimits
 from manyways.serve.chat import CompletionRequest, CompletionResponse
 from manyways.serve.errors import ApiError, explain
@@ -23,7 +23,7 @@ _CLIENT_LEFT = 499
 _ROUTES = "The routes are POST /v1/chat/completions, GET /v1/models and GET /health."
 
 
-def create_app(program: Reasoner, name: str, access: Access, limits: RequestLimits) -> FastAPI:
+def create_app(program: Program, name: str, access: Access, limits: RequestLimits) -> FastAPI:
     """Serve `program` as the model `name`."""
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "manyways"}
 
@@ -75,11 +75,11 @@ async def _read_chat(request: Request, limits: RequestLimits) -> CompletionReque
     return CompletionRequest.parse(await limits.read(request))
 
 
-async def _answer(program: Reasoner, name: str, chat: CompletionRequest, request: Request) -> Response:
+async def _answer(program: Program, name: str, chat: CompletionRequest, request: Request) -> Response:
     question = from_call(program.task, chat.inputs(program.task))
     with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
         decision = await _while_connected(request, program.solve(question))
-    answered = prediction(program.task, decision, labelled=program.labelled, with_outputs=False)
+    answered = dspy.Prediction(report(program.task, decision, labelled=program.labelled))
     completion = CompletionResponse(name, answered)
     if chat.stream:
         events = completion.events(with_usage=chat.streams_usage)

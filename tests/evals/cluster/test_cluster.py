@@ -212,7 +212,7 @@ def test_a_worker_says_why_it_cannot_start(release, cause):
 def test_a_worker_does_not_seek_a_ways_model_elsewhere_than_where_a_config_had_put_it(served):
     served()
     spec, name = read_spec(write_program(votes=1)), "openai/private"
-    ways = tuple(way.model_copy(update={"model": name}) for way in spec.ways)
+    ways = tuple(replace(way, model=name) for way in spec.ways)
     spec = spec.model_copy(update={"ways": ways, "redirected": (name,)})
     config = os.environ["MANYWAYS_CONFIG"]
     job = said.ClusterJob(

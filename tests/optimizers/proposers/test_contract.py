@@ -2,13 +2,10 @@
 
 import json
 import re
-import sys
-import textwrap
 from types import SimpleNamespace
 
 import pytest
 
-import manyways
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Caps
 from manyways.evals.table import Table
@@ -18,9 +15,10 @@ from manyways.optimizers.proposers.base import TeachingSet
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
-from manyways.programs.ways.prompt import Way, chain_of_thought, direct
-from support.world import World, sums
+from manyways.programs.ways.prompt import chain_of_thought, direct
+from support.world import sums
 
 TASK = Task("Add.", "number")
 EXAMPLES = [
@@ -64,30 +62,10 @@ def test_its_ways_are_repeatable_distinct_and_storable(proposing):
     ways = proposing.propose()
     assert ways == proposing.propose()
     assert len({way.name for way in ways}) == len(ways)
-    assert [Way.model_validate_json(way.model_dump_json()) for way in ways] == ways
+    assert [Way.from_json(json.loads(json.dumps(way.to_json()))) for way in ways] == ways
 
 
 def test_no_answer_of_a_ranking_question_reaches_a_prompt_or_a_way(proposing):
-    written = json.dumps([[way.model_dump() for way in proposing.propose()], proposing.requests])
+    written = json.dumps([[way.to_json() for way in proposing.propose()], proposing.requests])
     golds = {e.answer for e in SCREENING} - {str(1000 + n) for n in range(16)}
     assert golds.isdisjoint(re.findall(r"\d+", written))
-
-
-def test_a_new_file_is_all_that_a_new_kind_of_way_takes(served, tmp_path, monkeypatch):
-    (tmp_path / "backwards.py").write_text(
-        textwrap.dedent("""
-            from manyways.optimizers.proposers.base import Proposer
-            from manyways.programs.ways.prompt import chain_of_thought
-
-            class Backwards(Proposer):
-                def outline(self, earlier):
-                    changes = {"name": "backwards", "instruction": "Start from the end."}
-                    return [chain_of_thought(self.task).model_copy(update=changes)]
-        """)
-    )
-    monkeypatch.setattr(proposers, "__path__", [*proposers.__path__, str(tmp_path)])
-    served(World({"Start from the end.": 1.0}, usual=0.1))
-    small = {"formats": 2, "max_depth": 0, "samples": 1, "judge": False}
-    program = manyways.compile(sums(16), model="mock", settings=small, trials=6, track=False, progress=False)
-    del sys.modules[f"{proposers.__name__}.backwards"]
-    assert program.spec.policy.ways[0] == "backwards"

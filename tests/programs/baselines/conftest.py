@@ -1,8 +1,8 @@
 import pytest
 
 from manyways.core.task import Question, Task
-from manyways.programs.baselines.methods import METHODS
-from manyways.programs.ways.prompt import WayOptions
+from manyways.programs.baselines.methods import build_method
+from manyways.programs.options import WayOptions
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def solved(roles_on):
         server, roles = roles_on(script)
         question = Question({"question": question}) if isinstance(question, str) else question
         task = Task("Solve the problem.", answer_type, tuple(question.inputs))
-        reasoner = roles.engine.run(METHODS[name].build(task, roles, WayOptions(**options), [question]))
-        return server, roles.engine.run(reasoner.solve(question))
+        program = roles.engine.run(build_method(name, task, roles, WayOptions(**options), [question]))
+        return server, roles.engine.run(program.solve(question))
 
     return solve

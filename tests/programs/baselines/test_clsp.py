@@ -18,8 +18,8 @@ def script(body):
 
 def test_each_language_solves_its_own_restatement_and_they_vote(solved):
     server, decision = solved("clsp", script)
-    assert (decision.cell.answer, decision.pick.way) == ("7", "German")
+    assert (decision.cell.answer, decision.pick.way) == ("7", "restated in German")
     assert [body["temperature"] for body in asking(server, Restate)] == [1.0] * 7
     assert [body["temperature"] for body in asking(server, SolveRestated)] == [0.2] * 6
-    assert decision.responses.cells["Russian"].status == "failed"
+    assert decision.responses.cells["restated in Russian"].status == "failed"
     assert (len(decision.responses.cells), decision.responses.usage.calls) == (7, 12)

@@ -10,10 +10,10 @@ from manyways.core.task import Example, Question, Task
 from manyways.evals.evaluate import evaluate
 from manyways.evals.table import Table
 from manyways.optimizers.estimate import Estimator
-from manyways.programs.baselines.methods import METHODS
+from manyways.programs.baselines.methods import METHODS, build_method
 from manyways.programs.file import read_spec
+from manyways.programs.options import WayOptions
 from manyways.programs.program import Program
-from manyways.programs.ways.prompt import WayOptions
 from manyways.sandbox import runner
 from support.methods import OVERFLOW, always_right, install_only
 from support.server import Scripted
@@ -22,7 +22,6 @@ TASK = Task("Solve the problem.", "number", ("context", "question"))
 TABLE = "| Name | Age |\n| --- | --- |\n| Ada | 36 |"
 QUESTIONS = [Question({"context": TABLE, "question": f"What is 1000 plus {n}?"}) for n in (234, 567)]
 EXAMPLES = [Example("a", QUESTIONS[0], "1234"), Example("b", QUESTIONS[1], "1567")]
-SAVED = {name for name, method in METHODS.items() if method.has_file}
 
 
 @pytest.fixture(params=METHODS)
@@ -36,11 +35,11 @@ def name(request, monkeypatch):
 
 
 def build(name, roles):
-    return roles.engine.run(METHODS[name].build(TASK, roles, WayOptions(), QUESTIONS))
+    return roles.engine.run(build_method(name, TASK, roles, WayOptions(), QUESTIONS))
 
 
-def score(reasoner, examples=EXAMPLES):
-    return reasoner.roles.engine.run(evaluate(reasoner, Table.of(reasoner.task, examples)))
+def score(program, examples=EXAMPLES):
+    return program.roles.engine.run(evaluate(program, Table.of(program.task, examples)))
 
 
 def test_it_answers_near_its_estimate_and_a_rerun_is_free(name, roles_on):
@@ -57,9 +56,9 @@ def test_it_answers_near_its_estimate_and_a_rerun_is_free(name, roles_on):
 
 def test_its_usage_is_what_the_server_saw(name, roles_on):
     server, roles = roles_on(lambda body: Scripted(getattr(r := always_right(body), "text", r), usage=(7, 3)))
-    reasoner = build(name, roles)
+    program = build(name, roles)
     server.requests.clear()
-    usage = reasoner(context=TABLE, question="What is 5 plus 6?").usage
+    usage = program(context=TABLE, question="What is 5 plus 6?").usage
     calls = len(server.requests)
     assert (usage["calls"], usage["prompt_tokens"], usage["completion_tokens"]) == (
         calls,
@@ -87,25 +86,24 @@ def test_garbage_abstains(name, roles_on):
 )
 def test_a_question_that_is_too_long_or_filtered_counts_against_the_method(name, roles_on, failure, cause):
     _, roles = roles_on(lambda body: failure if "5 plus 6" in json.dumps(body) else always_right(body))
-    reasoner, doomed = build(name, roles), Question({"context": TABLE, "question": "What is 5 plus 6?"})
-    result = score(reasoner, [EXAMPLES[0], Example("c", doomed, "11")])
+    program, doomed = build(name, roles), Question({"context": TABLE, "question": "What is 5 plus 6?"})
+    result = score(program, [EXAMPLES[0], Example("c", doomed, "11")])
     assert (result.accuracy.value, result.accuracy.n, result.failed) == (0.5, 2, 1)
     with pytest.raises(ManywaysError, match=cause):  # a second try may also stop the job
-        reasoner(**doomed.inputs)
+        program(**doomed.inputs)
 
 
 def test_a_copy_answers_alike_in_sync_and_async_calls(name, roles_on):
     _, roles = roles_on(always_right)
-    reasoner = build(name, roles)
-    copy = reasoner.deepcopy()
-    assert not {id(step) for step in copy.predictors()} & {id(step) for step in reasoner.predictors()}
-    original, copied = reasoner(**QUESTIONS[0].inputs), asyncio.run(copy.acall(**QUESTIONS[0].inputs))
+    program = build(name, roles)
+    copy = program.deepcopy()
+    assert not {id(step) for step in copy.predictors()} & {id(step) for step in program.predictors()}
+    original, copied = program(**QUESTIONS[0].inputs), asyncio.run(copy.acall(**QUESTIONS[0].inputs))
     assert original.answer == "1234"
     assert copied.toDict() == original.toDict()
 
 
-@pytest.mark.parametrize("name", sorted(SAVED), indirect=True)
-def test_ways_and_a_vote_can_be_saved(name, roles_on, tmp_path):
+def test_it_can_be_saved(name, roles_on, tmp_path):
     server, roles = roles_on(always_right)
     program = build(name, roles)
     before = score(program)

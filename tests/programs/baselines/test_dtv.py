@@ -3,7 +3,7 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.errors import InputError
 from manyways.core.usage import Usage
-from manyways.programs.baselines.dtv import proved
+from manyways.programs.ways.dtv import proved
 from manyways.sandbox import runner
 from manyways.signatures.answer import AnswerInFormat
 from manyways.signatures.baselines.dtv import WORKED_SUM, Formalise
@@ -26,7 +26,7 @@ def smt(code):
 def test_a_proved_answer_beats_the_majority_which_stands_otherwise(solved, formalisations, answer):
     server, decision = solved("dtv", by_instruction({Formalise: formalisations, AnswerInFormat: SOLUTIONS}))
     assert decision.cell.answer == answer
-    assert (len(decision.responses.cells), len(server.requests)) == (5, 8)
+    assert len(server.requests) == 8
     assert decision.responses.usage.calls == 8 - formalisations.count(OVERFLOW)
     assert {(body["temperature"], body["top_p"]) for body in server.requests} == {(0.6, 0.95)}
 

@@ -2,9 +2,9 @@ import pytest
 
 from manyways.core.errors import InputError
 from manyways.core.task import Grid, Question
-from manyways.programs.baselines.flextaf import QuestionTable
+from manyways.programs.ways.flextaf import QuestionTable
 from manyways.sandbox import runner
-from manyways.signatures.baselines.one_call import QueryTable
+from manyways.signatures.baselines.flextaf import QueryTable
 from support.steps import is_from, user_of
 
 MARKDOWN = '| Team | Goals | Goals |\n|:--|--:|---|\n| O\'Hare \\| """) | 30 | 1 |\n| Leeds | 12 |'
@@ -28,7 +28,7 @@ def script(body):
 def test_the_code_runs_on_the_table_and_outvotes_the_prose(solved):
     server, decision = solved("flextaf", script, QUESTION)
     frame = {"DataFrame": "42"} if runner.full_python() else {}
-    answers = {way: cell.answer for way, cell in decision.responses.cells.items()}
+    answers = {way.removeprefix("table as "): cell.answer for way, cell in decision.responses.cells.items()}
     assert answers == {"Markdown": "41", "dicts": "42", "lists": "42", "database": "42", **frame}
     assert decision.cell.answer == "42"
     assert sum(MARKDOWN in user_of(body) for body in server.requests) == 1
@@ -38,7 +38,7 @@ def test_the_code_runs_on_the_table_and_outvotes_the_prose(solved):
 def test_without_pandas_the_dataframe_is_left_out(solved, monkeypatch, caplog):
     monkeypatch.setattr(runner, "full_python", lambda: False)
     assert len(solved("flextaf", script, QUESTION)[0].requests) == 4
-    assert "'DataFrame' is left out" in caplog.text
+    assert "'table as DataFrame' is left out" in caplog.text
 
 
 def test_a_question_with_no_table_is_refused(solved):

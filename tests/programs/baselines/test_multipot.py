@@ -22,5 +22,5 @@ def test_a_missing_language_is_left_out_and_a_crash_does_not_vote(solved, monkey
 
 def test_it_needs_some_language(solved, monkeypatch):
     install_only(monkeypatch)
-    with pytest.raises(InputError, match="none of its languages"):
+    with pytest.raises(InputError, match="multipot cannot run here"):
         solved("multipot", always_right)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from manyways.programs.baselines.tree_of_thought import read_ballot
+from manyways.programs.ways.tree_of_thought import read_ballot
 from manyways.signatures.baselines.tree_of_thought import CarryOutPlan, PickCandidate, ProposePlan
 from support.methods import OVERFLOW, asking, by_instruction
 from support.steps import is_from, user_of
@@ -24,22 +24,22 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
     server, decision = solved("tree-of-thought", script)
     assert all("Add with care." in user_of(body) for body in asking(server, CarryOutPlan))
     assert "No idea" not in user_of(server.requests[-1])
-    assert (decision.cell.answer, decision.pick.confidence) == ("7", 0.2)
-    assert (len(decision.responses.cells), decision.responses.usage.calls, len(server.requests)) == (
-        5,
-        20,
-        20,
-    )
+    assert (decision.cell.answer, decision.cell.confidence) == ("7", 0.2)
+    assert decision.responses.usage.calls == len(server.requests) == 20
     assert {body["temperature"] for body in server.requests} == {0.7}
 
 
 @pytest.mark.parametrize(
     ("ballots", "winner"),
-    [(["Best: 3", "Best: 2", "Best: 9", "Best: 9", "All are fine."], "solution 2"), (["?"], "solution 1")],
+    [(["Best: 3", "Best: 2", "Best: 9", "Best: 9", "All are fine."], "1"), (["?"], "0")],
 )
 def test_unreadable_votes_are_ignored_and_ties_go_to_the_earliest(solved, ballots, winner):
-    script = by_instruction({**STEPS, CarryOutPlan: "Answer: 7", PickCandidate: ballots})
-    assert solved("tree-of-thought", script)[1].pick.way == winner
+    steps = by_instruction(
+        {**STEPS, CarryOutPlan: [f"Answer: {n}" for n in range(5)], PickCandidate: ballots}
+    )
+    server, decision = solved("tree-of-thought", steps)
+    listed = re.findall(r"Answer: (\d)", user_of(server.requests[-1]))
+    assert decision.cell.answer == listed[int(winner)]
 
 
 @pytest.mark.parametrize(("overflowing", "calls"), [("Guess.\n\nCandidate", 5), ("Answer: 8", 15)])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from typing import get_args
 
 import pytest
@@ -14,12 +15,17 @@ from manyways.core.usage import Usage
 from manyways.programs.policies import AdaptiveConsistency, AnyPolicy, Judged, Sequential, Vote
 from manyways.programs.policies.base import Responses, decide, replay
 from manyways.programs.policies.judged import Rule
-from manyways.programs.policies.vote_model import Family, VoteModel
+from manyways.programs.policies.vote_model import Family, Scale, VoteModel
 from support.tables import FAILED, cell, record, run
 
 WAYS = tuple("abcdef")
 VOTES = VoteModel(
-    families={"f": Family(ways=WAYS, weight=2, length=100, spread=1, overlap={"f": 0.1})}, judge=3
+    families={
+        "f": Family(
+            ways=WAYS, weight=2, signals={"length": Scale(centre=math.log(100), spread=1)}, overlap={"f": 0.1}
+        )
+    },
+    judge=3,
 )
 SEQUENTIAL = Sequential(ways=WAYS, threshold=0.95, votes=VOTES)
 POLICIES = [

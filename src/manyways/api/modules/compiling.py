@@ -12,14 +12,13 @@ import dspy
 
 from manyways.api.metric import Metric, as_prediction, module_metric
 from manyways.api.modules.predictor import CompiledPredict, install, with_reasoning
-from manyways.api.modules.student import ForwardPass, Student, describe_error
+from manyways.api.modules.student import ForwardPass, Student, describe_error, inner_predictors
 from manyways.core.cells import Cell, Spending
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError, ModelError
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
 from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import typed
 
@@ -106,10 +105,11 @@ class ModuleCompile:
     def compiled(self, program: Program) -> dspy.Module:
         """Return a copy of the user's module in which the predictor answers with `program`."""
         module = self._module.deepcopy()
+        inner = inner_predictors(module)
         for name, predictor in module.named_predictors():
             if name == self._student.target:
                 install(predictor, program)
-            elif isinstance(predictor, CompiledPredict | Step):
+            elif isinstance(predictor, CompiledPredict) or id(predictor) in inner:
                 continue  # it has its own models
             elif predictor.lm is None and (program.roles.solver or dspy.settings.lm is None):
                 predictor.lm = EngineLM(replace(program.roles, fitted_for=None, default=program.spec.model))

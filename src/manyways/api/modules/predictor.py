@@ -20,7 +20,6 @@ from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import check_is_text, from_call
 from manyways.programs.task.outputs import prediction
-from manyways.programs.task.signature import as_declared
 
 logger = logging.getLogger(__name__)
 
@@ -50,8 +49,10 @@ class CompiledPredict(dspy.Predict):
 
     def outputs(self, decision: Decision) -> dspy.Prediction:
         """Return a decision's prediction, with every output of the signature in its declared type."""
-        found = prediction(self.program.task, decision, labelled=self.program.labelled)
-        return with_reasoning(self.signature, found.copy(**as_declared(self.signature, found)))
+        found = prediction(
+            self.program.task, decision, labelled=self.program.labelled, signature=self.signature
+        )
+        return with_reasoning(self.signature, found)
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return a predictor's usual state, with the program in the place of its LM."""

@@ -21,7 +21,6 @@ from manyways.data.readers.sources import open_source
 from manyways.programs.lm.capture import capturing
 from manyways.programs.lm.engine_lm import CurrentLM, EngineLM
 from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.task.signature import task_from
@@ -77,18 +76,19 @@ class Student:
         programs = programs_in(self._module)
         plain = replace(programs[0].roles, fitted_for=None) if programs else roles
         self._lm = CurrentLM(_moved(plain, roles), roles.solver or dspy.settings.lm)
+        inner = inner_predictors(self._module)
         for _, each in self._module.named_sub_modules(dspy.Predict):  # frozen ones too
             if isinstance(each, CompiledPredict):
                 each.program.roles = _moved(each.program.roles, roles, each.lm)
             elif isinstance(each.lm, EngineLM):
                 each.lm = EngineLM(_moved(each.lm.roles, roles))
-            elif not isinstance(each, Step):
+            elif id(each) not in inner:
                 each.lm = EngineLM(replace(roles, solver=each.lm)) if each.lm else self._lm
         for program in programs:
-            program.roles = _moved(program.roles, roles, program.predictors()[0].lm)
-            program.load_state(program.dump_state())  # its steps take the new roles
+            program.become(program.spec, _moved(program.roles, roles, program.panel.lm))
+        inner = inner_predictors(self._module)
         self.predictors = {
-            name: each for name, each in self._module.named_predictors() if not isinstance(each, Step)
+            name: each for name, each in self._module.named_predictors() if id(each) not in inner
         }
         for name, each in self.predictors.items():
             forward = partial(_intercept, roles, name, each)
@@ -222,6 +222,11 @@ class Student:
 def programs_in(module: dspy.Module) -> list[Program]:
     """Return the programs in a module: those of its compiled predictors, and any that it holds itself."""
     return [program for _, program in module.named_sub_modules(Program)]
+
+
+def inner_predictors(module: dspy.Module) -> set[int]:
+    """Return the ids of the predictors that belong to a program within the module."""
+    return {id(each) for program in programs_in(module) for each in program.panel.solvers}
 
 
 def _moved(own: Roles, roles: Roles, lm: Any = None) -> Roles:

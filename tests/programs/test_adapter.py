@@ -13,9 +13,8 @@ from manyways.signatures.refine import Refine
 def test_what_never_changes_comes_before_the_question():
     signature = FollowPlan.with_instructions("Do.").with_updated_fields("worked_answer", desc="End.")
     demos = [{"question": "Q1", "worked_answer": "W1"}, {"question": "Q2", "answer": "A2"}]
-    messages = adapter.render(
-        signature, {"question": "Q"}, standing={"reasoning_plan": "P"}, demos=demos, gold_field="answer"
-    )
+    messages = adapter.ADAPTER.format(signature, demos, {"question": "Q", "reasoning_plan": "P"})
+
     assert [(message.role, message.content) for message in messages] == [
         ("system", "Do.\n\nReasoning plan:\nP\n\nExample:\nQ2\nIts final answer: A2\n\nEnd."),
         ("user", "Q1"),
@@ -44,14 +43,18 @@ def test_only_structured_outputs_have_a_schema_and_it_is_strict(signature):
     ],
 )
 def test_a_flat_plan_is_read_in_any_usual_shape(text):
-    assert adapter.parse(CompactRefine, text)["plan"].as_object() == {"Read": "it"}
+    assert adapter.ADAPTER.parse(CompactRefine, text)["plan"].as_object() == {"Read": "it"}
 
 
 @pytest.mark.parametrize("text", ["", "I cannot.", "{}", "[[[[" * 5000])
 def test_an_unreadable_reply_gives_none(text):
-    assert adapter.parse(CompactRefine, text) == adapter.parse(CompactRefine, '{"plan": 7}') == {"plan": None}
-    assert not adapter.parse(Refine, text)["plan"]
-    assert not adapter.parse(GenerateModules, text)["modules"]
+    assert (
+        adapter.ADAPTER.parse(CompactRefine, text)
+        == adapter.ADAPTER.parse(CompactRefine, '{"plan": 7}')
+        == {"plan": None}
+    )
+    assert not adapter.ADAPTER.parse(Refine, text)["plan"]
+    assert not adapter.ADAPTER.parse(GenerateModules, text)["modules"]
 
 
 @pytest.mark.parametrize(
@@ -63,20 +66,20 @@ def test_an_unreadable_reply_gives_none(text):
         ('{"a \\ud800": ""}', {"a ?": ""}),
     ],
 )
-def test_a_nested_plan_is_found_among_prose_and_mended_if_need_be(text, plan):
-    assert adapter.parse(Refine, text) == {"plan": plan}
+def test_a_nested_plan_is_found_among_prose_and_repaired_if_need_be(text, plan):
+    assert adapter.ADAPTER.parse(Refine, text) == {"plan": plan}
 
 
 def test_a_cut_off_list_keeps_its_whole_items():
     text = (
         '{"categories": [{"category": "a", "formats": [{"name": "X", "description": "x"}]}, {"category": "b'
     )
-    (category,) = adapter.parse(GenerateFormats, text)["categories"]
+    (category,) = adapter.ADAPTER.parse(GenerateFormats, text)["categories"]
     assert [item.name for item in category.formats] == ["X"]
 
 
 def test_the_plans_that_large_models_wrote_are_read_as_flat_ones(shared):
     with gzip.open(shared / "data/recorded/bbh_task_plans.jsonl.gz") as lines:
-        plans = [adapter.parse(CompactRefine, json.loads(line)["plan"])["plan"] for line in lines]
+        plans = [adapter.ADAPTER.parse(CompactRefine, json.loads(line)["plan"])["plan"] for line in lines]
     assert len(plans) == 54
     assert all(plan and len(plan.steps) > 1 for plan in plans)

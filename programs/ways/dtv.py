@@ -4,21 +4,20 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import ClassVar
+
+import dspy
+from pydantic import PositiveInt
 
 from manyways.core.cells import Cell
 from manyways.core.concurrency import gather
-from manyways.core.errors import InputError
-from manyways.core.task import AnswerType, Question, Task
-from manyways.programs.baselines.calls import QuestionCalls, answering
-from manyways.programs.lm.roles import Roles
-from manyways.programs.lm.step import Step
-from manyways.programs.policies.base import Decision, Responses
-from manyways.programs.policies.vote import plurality
-from manyways.programs.reasoner import Reasoner
-from manyways.programs.ways.prompt import WayOptions
+from manyways.core.task import AnswerType, Question
+from manyways.programs.task.inputs import whole_text
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.calls import Calls, answering
 from manyways.sandbox import runner
 from manyways.signatures.answer import AnswerInFormat
-from manyways.signatures.baselines.dtv import WORKED_SUM, Formalise, constraints_ending
+from manyways.signatures.baselines.dtv import WORKED_SUM, Formalise, constraints_format
 
 SOLUTIONS = 5
 FORMALISATIONS = 3
@@ -35,53 +34,45 @@ _GUESS = re.compile(
 )
 
 
-class DTV(Reasoner):
+class DTV(Way):
     """Samples solutions and, where they disagree, votes among those that z3 proves."""
 
-    def __init__(self, task: Task, roles: Roles, options: WayOptions) -> None:
-        super().__init__(task, roles)
-        self.solutions = options.samples or SOLUTIONS
-        self.sample = answering(
-            AnswerInFormat, task, roles, temperature=TEMPERATURE, top_p=TOP_P, max_tokens=options.max_tokens
-        )
-        formalise = Formalise.with_updated_fields("constraints", desc=constraints_ending(task.answer_type))
-        self.formalise = Step(
-            formalise, roles, standing={"task": task.definition}, temperature=TEMPERATURE, top_p=TOP_P
-        )
-        self.formalise.demos = [WORKED_SUM] if task.answer_type in ("number", "math") else []
+    kind: ClassVar[str] = "dtv"
+    calls: ClassVar[float] = SOLUTIONS + FORMALISATIONS / 2
 
-    async def solve(self, question: Question) -> Decision:
-        calls = QuestionCalls(self.task, question)
-        solved = await gather(calls.answer(self.sample, sample=n) for n in range(1, self.solutions + 1))
-        cells = {f"solution {number}": cell for number, cell in enumerate(solved, 1)}
-        backers = Responses(cells).ways_by_answer()
-        if len(backers) < 2:  # no proof could change the answer
-            return calls.vote(cells, batches=1)
+    solutions: PositiveInt = SOLUTIONS
+
+    def build(self) -> None:
+        answer_type = self.task.answer_type
+        self.solve = answering(AnswerInFormat, self.task, temperature=TEMPERATURE, top_p=TOP_P)
+        signature = Formalise.with_updated_fields("constraints", desc=constraints_format(answer_type))
+        self.formalise = dspy.Predict(signature, temperature=TEMPERATURE, top_p=TOP_P)
+        self.formalise.demos = [WORKED_SUM] if answer_type in ("number", "math") else []
+
+    def why_unavailable(self) -> str | None:
+        """Refuse to run with no prover, which would be Self-Consistency under another name."""
+        reason = runner.why_unavailable("smt")
+        return reason and f"dtv needs z3 in the sandbox. {reason}"
+
+    async def answer(self, question: Question) -> Cell:
+        calls = Calls(self, question)
+        given = {"task": self.task.definition, "question": whole_text(self.task, question)}
+        solved = await gather(calls.answer(self.solve, given, sample=n) for n in range(1, self.solutions + 1))
+        if not (voters := [cell for cell in solved if cell.key is not None]):
+            return calls.no_answer(solved)
 
         async def prove(sample: int) -> set[str] | None:
-            reply = await calls.text(self.formalise, sample=sample)
-            return (
-                None
-                if reply is None
-                else await asyncio.to_thread(proved, reply, solved, self.task.answer_type)
-            )
+            if (reply := await calls.text(self.formalise, given, sample=sample)) is None:
+                return None
+            return await asyncio.to_thread(proved, reply, solved, self.task.answer_type)
 
-        proofs = await gather(map(prove, range(1, FORMALISATIONS + 1)))
-        if all(keys is None for keys in proofs):
-            return calls.give_up("formalisations", cells, batches=2)
-        verified = [ways for key, ways in backers.items() if any(key in keys for keys in proofs if keys)]
-        return calls.decide(cells, plurality(verified or backers.values()), batches=2)
-
-
-async def build(task: Task, roles: Roles, options: WayOptions, questions: Sequence[Question]) -> DTV:
-    check(questions)
-    return DTV(task, roles, options)
-
-
-def check(_: Sequence[Question]) -> None:
-    """Refuse to run with no prover, which would be Self-Consistency under another name."""
-    if reason := runner.why_unavailable("smt"):
-        raise InputError(f"dtv needs z3 in the sandbox. {reason}")
+        if len({cell.key for cell in voters}) > 1:  # else no proof could change the answer
+            proofs = await gather(map(prove, range(1, FORMALISATIONS + 1)))
+            if all(keys is None for keys in proofs):
+                return calls.result(calls.failure)
+            voters = [cell for cell in voters if any(cell.key in keys for keys in proofs if keys)] or voters
+        votes = [cell.key for cell in voters]
+        return calls.chosen(max(voters, key=lambda cell: votes.count(cell.key)), solved)
 
 
 def proved(reply: str, cells: Sequence[Cell], answer_type: AnswerType) -> set[str]:

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -6,7 +7,7 @@ from manyways.core.chat import Reply
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.ways.prompt import chain_of_thought, direct, stating_confidence, terse
-from manyways.programs.ways.solver import Solver, read
+from manyways.programs.ways.reading import read
 from manyways.signatures.answer import STATE_CONFIDENCE
 
 
@@ -39,7 +40,7 @@ def read_from(task, text, tokens=None):
 
 
 def test_hundreds_of_labels_are_listed_in_the_fixed_prefix(roles_on):
-    request = Solver(ROUTING, way := chain_of_thought(ROUTING), roles_on()[1]).request_for(way, TICKET)
+    request = chain_of_thought(ROUTING).bind(ROUTING, roles_on()[1]).request(TICKET)
     system, user = request.messages
     assert set(QUEUES) <= set(system.content.splitlines())
     assert user.content == "It crashed."
@@ -76,9 +77,9 @@ def test_a_stated_confidence_is_kept_apart_from_the_answer():
 
 def test_a_way_asks_for_effort_and_log_probabilities_only_if_it_says_so(roles_on):
     plain = terse(ROUTING)
-    eager = stating_confidence(plain).model_copy(update={"effort": "low", "logprobs": True})
+    eager = replace(stating_confidence(plain), effort="low", logprobs=True)
     roles = roles_on()[1]
-    before, after = (Solver(ROUTING, way, roles).request_for(way, TICKET) for way in (plain, eager))
+    before, after = (way.bind(ROUTING, roles).request(TICKET) for way in (plain, eager))
     assert (before.reasoning_effort, before.logprobs, before.json_schema) == (None, False, None)
     assert (after.reasoning_effort, after.logprobs) == ("low", True)
     assert after.messages[0].content == f"{before.messages[0].content} {STATE_CONFIDENCE}"
@@ -96,8 +97,20 @@ def test_a_way_asks_for_effort_and_log_probabilities_only_if_it_says_so(roles_on
 )
 def test_a_direct_way_can_be_held_to_the_valid_options(roles_on, task, options):
     way, question = direct(task, constrained=True), Question({"question": "Which?"}, ("x", "y", "z"))
-    schema = Solver(task, way, roles_on()[1]).request_for(way, question).json_schema
+    schema = way.bind(task, roles_on()[1]).request(question).json_schema
     assert (schema and schema["properties"]["answer"]["enum"]) == options
     if options:
         reply = Reply(f'{{"answer": "{options[1]}"}}', Usage(), "mock")
         assert asyncio.run(read(task, question, reply)).answer == options[1]
+
+
+@pytest.mark.parametrize("name", ["signature", "demos", "lm"])
+def test_an_input_may_have_a_name_that_dspy_keeps_for_itself(roles_on, name):
+    server, roles = roles_on(lambda body: "Answer: Ada")
+    task = Task("Who wrote it?", "text", (name, "letter"))
+    way = replace(chain_of_thought(task), demos=({name: "B.", "letter": "Bye", "answer": "Bo"},))
+
+    assert way.bind(task, roles)(**{name: "A.", "letter": "Hi"}).answer == "Ada"
+    system, user = (message["content"] for message in server.requests[0]["messages"])
+    assert user == f"{name.capitalize()}:\nA.\n\nLetter:\nHi"
+    assert f"{name.capitalize()}:\nB." in system

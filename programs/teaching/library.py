@@ -1,17 +1,9 @@
 """Built-in formats, reasoning modules and a plan, for teachers that write too few of their own."""
 
-from typing import NamedTuple
-
-from manyways.core.task import ANSWER_TYPES, AnswerType
+from manyways.core.task import ANSWER_TYPES, AnswerType, Question, Task
+from manyways.programs.teaching.formats import ReasoningFormat
+from manyways.signatures.answer import language_called
 from manyways.signatures.implement import ReasoningPlan
-
-
-class LibraryFormat(NamedTuple):
-    name: str
-    category: str
-    instruction: str
-    suits: tuple[AnswerType, ...] = ANSWER_TYPES
-
 
 _NUMERIC: tuple[AnswerType, ...] = ("number", "math")
 _COMPUTED: tuple[AnswerType, ...] = (*_NUMERIC, "date", "yes_no", "text", "list")
@@ -78,7 +70,10 @@ _ROWS: tuple[tuple[str, str, str] | tuple[str, str, str, tuple[AnswerType, ...]]
     _in_language("Russian"),
 )
 
-FORMATS = tuple(LibraryFormat(*row) for row in _ROWS)
+FORMATS = tuple(
+    ReasoningFormat(name, text, category, language_called(name), True, types[0] if types else ANSWER_TYPES)
+    for name, category, text, *types in _ROWS
+)
 """The kinds of Format-Adapter's Table 5, in an order in which any first few are varied."""
 
 MODULES = (
@@ -94,3 +89,8 @@ PLAN: ReasoningPlan = {
     "Work": "Get from what is given to what is asked, one step at a time.",
     "Conclude": "State the result.",
 }
+
+
+def formats_for(task: Task, example: Question) -> list[ReasoningFormat]:
+    """Return the built-in formats that suit the task and can run here."""
+    return [each for each in FORMATS if each.suits(task, example) and not each.why_unavailable()]

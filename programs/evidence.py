@@ -1,0 +1,68 @@
+"""What a program was compiled to achieve, and how it did on its test questions."""
+
+from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.settings import FrozenModel
+
+PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
+BEST_MODEL = "best-model"
+
+
+class Targets(FrozenModel):
+    """The settings of these names that the user gave. None is for one that was not given."""
+
+    target_accuracy: float | None = None
+    target_precision: float | None = None
+    max_cost_per_question: float | None = None
+    max_tokens_per_question: float | None = None
+    token_price: float | None = None
+    min_confidence: float | None = None
+    """The user's own threshold, under the one that is fitted for `target_precision`."""
+
+    @property
+    def has_score(self) -> bool:
+        """Whether an accuracy or a precision was asked for."""
+        return bool(self.target_accuracy or self.target_precision)
+
+    @property
+    def is_gate(self) -> bool:
+        """Whether anything was asked for that a compile can miss."""
+        return bool(self.has_score or self.max_cost_per_question or self.max_tokens_per_question)
+
+
+class Measured(FrozenModel):
+    """One method's figures. Tokens, calls and cost are means per question."""
+
+    name: str
+    accuracy: Estimate
+    tokens: float
+    calls: float
+    cost: float | None
+    failed: int
+    """Questions left unanswered by a failed call. They score 0, unless an outage took them."""
+    coverage: float = 1.0
+    """The share of the questions that it answered."""
+    precision: Estimate | None = None
+    """The accuracy on those alone."""
+
+
+class Evidence(FrozenModel):
+    """How the program, and then each baseline, did on test questions."""
+
+    questions: int
+    overlap: int = 0
+    """How many of them were in the dev set too, which only older releases allowed."""
+    methods: tuple[Measured, ...]
+    gains: dict[str, PairedGain]
+    """The program's gain over each baseline, by the baseline's name."""
+    verdict: str
+    notes: tuple[str, ...] = ()
+    metric: str = "accuracy"
+    """What each method's `accuracy` measures."""
+    sound: bool = True
+    """False when most calls failed, or an outage struck."""
+    equal_precision: float | None = None
+    """Where the program abstained: the precision at which each baseline was made to abstain too."""
+    refuted: tuple[str, ...] = ()
+    """The targets that these questions refute, in words."""
+    fingerprint: str | None = None
+    """Of the program that was measured, so that an edit shows. Older files have none."""

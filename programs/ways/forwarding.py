@@ -1,0 +1,142 @@
+"""Running a user's `forward` as a way: its inputs, its model calls, its outputs and its saved state."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import dspy
+from pydantic_core import to_jsonable_python
+
+from manyways.answers import answer_type_for
+from manyways.core.cells import Cell
+from manyways.core.errors import CallFailed, InputError, ManywaysError
+from manyways.core.task import Question, Task
+from manyways.core.usage import Meter, Usage
+from manyways.models.dispatch.background import in_thread
+from manyways.programs.adapter import as_text
+from manyways.programs.lm.roles import Roles
+from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.task.outputs import output_names
+from manyways.programs.ways.reading import cell_of, failed
+
+logger = logging.getLogger(__name__)
+
+
+async def answer(name: str, module: dspy.Module, question: Question, task: Task, roles: Roles) -> Cell:
+    """Run a module on one question, and return its cell with the cost of the calls that it made.
+
+    An error in the module fails this question alone. A spent budget or an unusable model ends the job.
+    """
+    from manyways.programs.lm.capture import capturing
+    from manyways.programs.lm.engine_lm import CurrentLM
+
+    names = argument_names(name, module, task)
+    inputs = {names[field]: text for field, text in prompt_inputs(task, question).items() if field in names}
+    meter, lm = Meter(), CurrentLM(roles, roles.solver or dspy.settings.lm)
+
+    def run() -> Any:
+        with capturing(roles, meter), dspy.context(lm=lm):
+            return (
+                module(**inputs)
+                if entry(module).__name__ == "forward"
+                else asyncio.run(module.acall(**inputs))
+            )
+
+    try:
+        returned = await in_thread(run)
+    except CallFailed as error:
+        cell = failed(error)
+    except ManywaysError:
+        raise
+    except Exception as error:
+        message = f"The way {name!r} raised {type(error).__name__}: {str(error)[:300]}"
+        logger.warning("%s", message)
+        cell = Cell("failed", None, None, Usage(), message, reason="rejected")
+    else:
+        cell = _cell(name, returned, question, task)
+    return replace(cell, usage=meter.total)
+
+
+def argument_names(name: str, module: dspy.Module, task: Task) -> dict[str, str]:
+    """Return the argument of `forward` for each of the task's inputs that it takes, or refuse the module."""
+    _, *parameters = inspect.signature(entry(module)).parameters.values()
+    named = {
+        p.name: p.default is p.empty for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
+    if not named and isinstance(own := getattr(module, "task", None), Task):  # such as a program
+        named = dict.fromkeys(own.input_fields, True)
+    elif not named and (predictors := module.predictors()):  # such as `dspy.ChainOfThought`
+        signature = getattr(module, "signature", predictors[0].signature)
+        named = {key: field.is_required() for key, field in signature.input_fields.items()}
+    if not named:
+        return {field: field for field in task.input_fields}
+    required = [key for key, is_required in named.items() if is_required]
+    if len(required) == len(task.input_fields) == 1:
+        return {task.input_fields[0]: required[0]}
+    if missing := [key for key in required if key not in task.input_fields]:
+        raise InputError(
+            f"The way {name!r} needs the input {missing[0]!r}, and the task's inputs are "
+            f"{', '.join(task.input_fields)}. Rename that argument."
+        )
+    return {field: field for field in task.input_fields if field in named}
+
+
+def dump_state(module: dspy.Module) -> dict[str, Any]:
+    """Return a module's state as JSON values, without its predictors' LMs, which may hold a key."""
+
+    def without_lms(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "signature" in value and isinstance(value.get("lm"), dict) and "manyways" not in value["lm"]:
+            return {**value, "lm": None}
+        return {key: without_lms(inner) for key, inner in value.items()}
+
+    state: dict[str, Any] = to_jsonable_python(without_lms(module.dump_state()), fallback=str)
+    return state
+
+
+def load_state(module: dspy.Module, state: Mapping[str, Any]) -> None:
+    """Give a module the state that `dump_state` returned. Its predictors keep the LMs that they have."""
+    lms = [(predictor, predictor.lm) for predictor in module.predictors()]
+    module.load_state(dict(state))
+    for predictor, lm in lms:
+        predictor.lm = predictor.lm or lm
+
+
+def entry(module: dspy.Module) -> Any:
+    """Return the function that the module's own class answers by: `forward`, or else `aforward`."""
+    for kind in type(module).__mro__:
+        if found := vars(kind).get("forward") or vars(kind).get("aforward"):
+            return found
+    raise InputError(f"{type(module).__name__} has no `forward`, so it cannot be a way. Give it one.")
+
+
+def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell:
+    """Read what `forward` returned: a prediction, a dict of the outputs, or the one output by itself."""
+    names, extras = output_names(task), {}
+    if isinstance(returned, dspy.Example | Mapping):
+        outputs = dict(returned.items())
+        extras = {key: outputs.pop(key, None) for key in ("reasoning", "confidence") if key not in names}
+        if not task.fields and len(outputs) == 1:
+            (returned,) = outputs.values()
+        elif outputs and outputs.keys().isdisjoint(names):
+            raise InputError(
+                f"The way {name!r} returned {', '.join(outputs)}, and the task's outputs are "
+                f"{', '.join(names)}. Return those, with None for no answer."
+            )
+        else:
+            given = {key: outputs[key] for key in names if outputs.get(key) is not None}
+            returned = (given or None) if task.fields else given.get(task.output_field)
+    if returned is None:
+        return Cell("abstained", None, None, Usage())
+    answer_type, text = answer_type_for(task, question), as_text(to_jsonable_python(returned, fallback=str))
+    stated = extras.get("confidence")
+    return cell_of(
+        answer_type,
+        text if task.answer_type == "text" else answer_type.extract(text),
+        "\n".join(str(part) for part in (extras.get("reasoning"), text) if part),
+        float(stated) if isinstance(stated, int | float) and 0 <= stated <= 1 else None,
+    )

@@ -1,0 +1,100 @@
+"""Reading a reply into a cell: its answer, the key that it votes by, and its signals."""
+
+import asyncio
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from manyways.answers import BaseAnswerType, RecordType, answer_type_for, stated_confidence
+from manyways.core.cells import Cell
+from manyways.core.chat import Reply
+from manyways.core.errors import CallFailed
+from manyways.core.task import Question, Task
+from manyways.core.text import clip
+from manyways.core.usage import Usage
+from manyways.sandbox import runner
+from manyways.signatures.answer import CodeLanguage
+
+logger = logging.getLogger(__name__)
+
+_MOST_QUOTED = 1000  # characters of a program's output: the judge reads them, and a loop can print forever
+_MOST_READ_AT_ONCE = 300  # characters: so short a reply is read in the time that handing it over would take
+
+
+def failed(error: CallFailed) -> Cell:
+    """Return the cell of a call that got no usable reply."""
+    logger.warning("A call failed, and casts no vote: %s", error)
+    return Cell("failed", None, None, Usage(), str(error), reason=error.reason)
+
+
+async def read(
+    task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
+) -> Cell:
+    """Read a reply's answer. Slow reading goes to a thread, so that other calls do not wait for it.
+
+    `prelude` is our own code, run ahead of the reply's.
+    """
+    if reply.truncated:
+        return Cell("truncated", None, None, reply.usage, reply.text)
+    reading = functools.partial(_read, task, question, reply, language, prelude)
+    if language or task.answer_type == "math":
+        return await asyncio.to_thread(reading)
+    if len(reply.text) > _MOST_READ_AT_ONCE:
+        return await asyncio.get_running_loop().run_in_executor(_prose_readers(os.getpid()), reading)
+    return reading()
+
+
+@functools.cache
+def _prose_readers(process: int) -> ThreadPoolExecutor:
+    """Return threads on which prose never waits behind code or mathematics. A fork needs its own."""
+    return ThreadPoolExecutor(2, "reader")
+
+
+def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:
+    text = source = reply.text
+    if language and (code := runner.find_code(text, language)):
+        outcome = runner.run(prelude + code, language, grid=question.grid)
+        source = outcome.value or ""
+        text += f"\n\nResult of running the code: {clip(str(outcome.value or outcome.error), _MOST_QUOTED)}"
+    tokens = reply.token_logprobs if text == source else None  # what code printed is in none of them
+    answer_type = answer_type_for(task, question)
+    cell = cell_of(answer_type, answer_type.extract(source), text, stated_confidence(reply.text), tokens)
+    return dataclasses.replace(cell, usage=reply.usage)
+
+
+def cell_of(
+    answer_type: BaseAnswerType,
+    answer: str | None,
+    text: str,
+    confidence: float | None = None,
+    tokens: Sequence[tuple[str, float]] | None = None,
+) -> Cell:
+    """Return the cell of an answer found in `text`, with one for each field of a record. It costs nothing."""
+
+    def part(kind: BaseAnswerType, value: str | None) -> Cell:
+        if value is None or (key := kind.key(value)) is None:
+            return Cell("abstained", None, None, Usage())
+        span = kind.span(text, value) if tokens else None
+        logprob = logprob_of(span, text, tokens) if tokens and span else None
+        return Cell("answered", value, key, Usage(), logprob=logprob, confidence=confidence)
+
+    cell, fields = part(answer_type, answer), {}
+    if isinstance(answer_type, RecordType) and cell.answer is not None:
+        values = answer_type.split(cell.answer)
+        fields = {name: part(each, values[name]) for name, each in answer_type.fields.items()}
+    return dataclasses.replace(cell, text=text, fields=fields)
+
+
+def logprob_of(span: tuple[int, int], text: str, tokens: Sequence[tuple[str, float]]) -> float | None:
+    """Sum the log-probabilities of the tokens that overlap a span. None if they do not spell the text."""
+    if "".join(token for token, _ in tokens) != text:
+        return None
+    total, start = 0.0, 0
+    for token, logprob in tokens:
+        if start < span[1] and start + len(token) > span[0]:
+            total += logprob
+        start += len(token)
+    return total
