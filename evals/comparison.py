@@ -14,6 +14,8 @@ from manyways.programs.file import ProgramSpec
 
 AUTO, COT, SELF_CONSISTENCY = "auto", "cot", "self-consistency"
 FORMAT_ADAPTER, AUTO_EVOLVE = "format-adapter", "auto-evolve"
+PEERS = ("miprov2", "gepa")
+"""The methods that are DSPy's own optimizers."""
 
 
 @dataclass(frozen=True, slots=True)

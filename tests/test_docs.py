@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from manyways.cli.app import invoke
-from manyways.evals.studies.outcomes import recompute
-from manyways.evals.studies.tables import section_blocks
+from manyways.evals.experiments.outcomes import recompute
+from manyways.evals.experiments.tables import section_blocks
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import read_spec
 from support import reference

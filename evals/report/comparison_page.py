@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from manyways.core.intervals import Estimate, mean_grade
-from manyways.evals.comparison import COT, Comparison, MethodResult, ranked
+from manyways.evals.comparison import COT, PEERS, Comparison, MethodResult, ranked
 from manyways.evals.metrics import score_heading
-from manyways.evals.peers import PEERS
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
 from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, auto_tables, breakdown_tables, set_up_line

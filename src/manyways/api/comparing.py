@@ -14,8 +14,8 @@ from manyways.core import display
 from manyways.core.task import Example, Task
 from manyways.core.text import counted
 from manyways.core.usage import Usage
-from manyways.evals.compare import MethodConfig, compare
 from manyways.evals.comparison import Comparison, MethodResult
+from manyways.evals.experiments.compare import MethodConfig, compare
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import figures, wording
 from manyways.evals.report.comparison_page import comparison_page

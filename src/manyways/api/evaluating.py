@@ -25,11 +25,11 @@ from manyways.core.usage import Caps, Usage, fallback_note
 from manyways.data.answering import check_table, write_answers
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions, data_options
-from manyways.evals import compare
 from manyways.evals.cluster.driver import connected, spread
-from manyways.evals.compare import MethodConfig
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.evaluate import evaluate as run_evaluation
+from manyways.evals.experiments import compare
+from manyways.evals.experiments.compare import MethodConfig
 from manyways.evals.report import figures, wording
 from manyways.evals.report.results import MOST_ROWS, EvalResults
 from manyways.evals.report.rows import graded_rows

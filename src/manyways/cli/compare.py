@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from manyways.core.task import Example, Task
     from manyways.data.loading import Dataset
     from manyways.data.options import DataOptions
-    from manyways.evals.compare import MethodConfig
+    from manyways.evals.experiments.compare import MethodConfig
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def compare(
     from manyways.api.comparing import comparison_json, print_comparison, run_comparison
     from manyways.api.confirming import confirm_spending
     from manyways.cli.programs import print_expected, spent_json
-    from manyways.evals.compare import MethodConfig, check_comparable, estimate, metric_for
+    from manyways.evals.experiments.compare import MethodConfig, check_comparable, estimate, metric_for
     from manyways.optimizers.settings import CompileSettings
 
     if flags.model and models:
@@ -144,7 +144,7 @@ def _listed(written: str, flag: str) -> list[str]:
 
 def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:
     from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
-    from manyways.evals.peers import PEERS
+    from manyways.evals.experiments.peers import PEERS
 
     if PEERS.keys() & names and AUTO not in names:
         names = [AUTO, *names]
@@ -163,7 +163,7 @@ def _read(
     """Read the questions and any dev set. Methods take the task of the first program, to be asked alike."""
     from manyways.api.evaluating import reader_for, warn_of_data
     from manyways.data.classes import check_classes
-    from manyways.evals.compare import with_dev_labels
+    from manyways.evals.experiments.compare import with_dev_labels
 
     reader = reader_for(configs, options, None)
     dataset = reader.read(source)

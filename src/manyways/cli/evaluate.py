@@ -16,7 +16,7 @@ from manyways.cli.spending import Yes
 from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 
 if TYPE_CHECKING:
-    from manyways.evals.compare import MethodConfig
+    from manyways.evals.experiments.compare import MethodConfig
     from manyways.evals.report.results import EvalResults
     from manyways.programs.lm.roles import Roles
 
@@ -76,7 +76,7 @@ def evaluate(
     from manyways.api.confirming import confirm_spending
     from manyways.api.evaluating import EvalJob, print_results
     from manyways.cli.programs import print_expected, spent_json
-    from manyways.evals.compare import MethodConfig
+    from manyways.evals.experiments.compare import MethodConfig
 
     _check_threshold(fail_under, paired=against is not None)
     with models.roles() as roles:
@@ -115,7 +115,7 @@ def evaluate(
 def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str, str]) -> "MethodConfig":
     """Apply the flags of the front to a program file, or `--set` to a method."""
     from manyways.cli.programs import read_program
-    from manyways.evals.compare import MethodConfig
+    from manyways.evals.experiments.compare import MethodConfig
     from manyways.optimizers.settings import CompileSettings
     from manyways.programs.options import WayOptions
 

@@ -15,8 +15,8 @@ from manyways.core.errors import CapReached, InputError
 from manyways.core.text import visible
 
 if TYPE_CHECKING:
-    from manyways.evals.studies.loading import LoadedStudy
-    from manyways.evals.studies.tables import ResultSection
+    from manyways.evals.experiments.loading import LoadedStudy
+    from manyways.evals.experiments.tables import ResultSection
 
 
 @with_groups
@@ -58,10 +58,10 @@ def study(
     from manyways.api.tasks import task_of
     from manyways.cli.programs import print_expected
     from manyways.data.options import DataOptions
-    from manyways.evals.studies.file import read_study
-    from manyways.evals.studies.loading import LoadedStudy
-    from manyways.evals.studies.results import check_folder, earlier_prompts
-    from manyways.evals.studies.running import estimate_study
+    from manyways.evals.experiments.file import read_study
+    from manyways.evals.experiments.loading import LoadedStudy
+    from manyways.evals.experiments.results import check_folder, earlier_prompts
+    from manyways.evals.experiments.running import estimate_study
 
     chosen = read_study(name)
     if not (folder or dry_run):
@@ -88,9 +88,9 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
     from manyways.api import summary
     from manyways.api.progress import Stages
     from manyways.cli.programs import spent_json
-    from manyways.evals.studies import results as files
-    from manyways.evals.studies.running import check_failures, run_study
-    from manyways.evals.studies.tables import ACROSS_SETS
+    from manyways.evals.experiments import results as files
+    from manyways.evals.experiments.running import check_failures, run_study
+    from manyways.evals.experiments.tables import ACROSS_SETS
 
     engine = loaded.roles.engine
     with engine.keeping(folder / files.REPLIES), Stages(engine) as stages:
@@ -109,8 +109,8 @@ def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
 
 
 def _recompute(path: Path, *, as_json: bool) -> None:
-    from manyways.evals.studies.outcomes import recompute
-    from manyways.evals.studies.tables import LEGEND, section_blocks
+    from manyways.evals.experiments.outcomes import recompute
+    from manyways.evals.experiments.tables import LEGEND, section_blocks
 
     sections = recompute(path)
     if as_json:

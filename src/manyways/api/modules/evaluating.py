@@ -23,8 +23,8 @@ from manyways.core.text import counted
 from manyways.data.columns.roles import ColumnRoles
 from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
-from manyways.evals.compare import check_fitted_models, metric_for
 from manyways.evals.evaluate import NO_DECISION, Evaluation, Outcome
+from manyways.evals.experiments.compare import check_fitted_models, metric_for
 from manyways.programs.adapter import as_text
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import Roles

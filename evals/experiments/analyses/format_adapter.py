@@ -8,7 +8,7 @@ from statistics import StatisticsError, correlation
 from manyways.core.intervals import mean_grade
 from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.evaluate import Evaluation, Outcome, replayed
-from manyways.evals.studies.tables import (
+from manyways.evals.experiments.tables import (
     FIGURES,
     ResultTable,
     Share,

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from manyways.evals.comparison import COT
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.evals.studies.tables import (
+from manyways.evals.experiments.tables import (
     ResultTable,
     ScoresBySet,
     Share,

@@ -10,9 +10,9 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 from manyways.core.errors import InputError
 from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
-from manyways.evals.compare import METHOD_NAMES
 from manyways.evals.comparison import AUTO, SELF_CONSISTENCY
-from manyways.evals.studies.analyses.registry import ANALYSES
+from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.compare import METHOD_NAMES
 from manyways.optimizers.settings import CompileSettings
 
 VERSION = 1

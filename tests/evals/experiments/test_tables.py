@@ -1,7 +1,7 @@
 import pytest
 
 from manyways.core.intervals import paired_gain, wilson
-from manyways.evals.studies.tables import ResultTable, Share, figures, main_tables, pooled_tables, voted
+from manyways.evals.experiments.tables import ResultTable, Share, figures, main_tables, pooled_tables, voted
 
 
 def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(filled):

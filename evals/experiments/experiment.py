@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
-from manyways.evals.compare import MethodConfig, compare, run_method
 from manyways.evals.comparison import (
     AUTO,
     AUTO_EVOLVE,
@@ -19,7 +18,8 @@ from manyways.evals.comparison import (
     MethodResult,
 )
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.studies.tables import ResultTable, by_mean_grade
+from manyways.evals.experiments.compare import MethodConfig, compare, run_method
+from manyways.evals.experiments.tables import ResultTable, by_mean_grade
 from manyways.evals.table import Table
 from manyways.optimizers.proposers import propose
 from manyways.optimizers.proposers.base import Proposer, TeachingSet

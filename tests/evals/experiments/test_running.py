@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from manyways.evals.studies.analyses.registry import ANALYSES
+from manyways.evals.experiments.analyses.registry import ANALYSES
 from support.server import Scripted
 from support.world import World, kind_of, write_sums
 

@@ -5,7 +5,7 @@ from manyways.core.errors import CallFailed
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.evaluate import Outcome
-from manyways.evals.studies.tables import joined
+from manyways.evals.experiments.tables import joined
 from manyways.evals.table import Row, Table
 
 

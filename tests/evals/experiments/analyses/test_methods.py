@@ -2,8 +2,8 @@ import pytest
 
 from manyways.core.usage import Usage
 from manyways.evals.comparison import MethodResult
-from manyways.evals.studies.analyses import methods
-from manyways.evals.studies.tables import voted
+from manyways.evals.experiments.analyses import methods
+from manyways.evals.experiments.tables import voted
 
 
 def run(label, table, *set_up):

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from manyways.evals.experiments.analyses import format_adapter
 from manyways.evals.recorded import read_records
-from manyways.evals.studies.analyses import format_adapter
 from manyways.evals.table import Table
 
 LINES = ("R9 R5 x1", "R9 R5 x1", "x5 R9 R1", "R9 R1 x1")

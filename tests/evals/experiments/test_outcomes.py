@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.studies.outcomes import read_outcomes, write_outcomes
-from manyways.evals.studies.tables import ResultSection, ResultTable, section_blocks
+from manyways.evals.experiments.outcomes import read_outcomes, write_outcomes
+from manyways.evals.experiments.tables import ResultSection, ResultTable, section_blocks
 
 HEADER = "data,id,method,correct,calls,tokens,oracle\n"
 PATH = Path("outcomes.csv")

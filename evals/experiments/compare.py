@@ -15,7 +15,6 @@ from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter
 from manyways.data.loading import Dataset
-from manyways.evals import peers
 from manyways.evals.comparison import (
     AUTO,
     SELF_CONSISTENCY,
@@ -24,6 +23,7 @@ from manyways.evals.comparison import (
     samples_at_equal_spending,
 )
 from manyways.evals.evaluate import evaluate
+from manyways.evals.experiments import peers
 from manyways.evals.table import Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 from manyways.core.intervals import Estimate
 from manyways.evals.comparison import MethodResult
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.studies.tables import ResultTable, Share, Value, known, mean
+from manyways.evals.experiments.tables import ResultTable, Share, Value, known, mean
 
 
 def tokens(runs: Sequence[MethodResult]) -> ResultTable:

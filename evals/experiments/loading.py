@@ -11,11 +11,11 @@ from manyways.data.benchmarks import BBH
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
-from manyways.evals import compare
 from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY
-from manyways.evals.studies.analyses.registry import ANALYSES
-from manyways.evals.studies.experiment import Experiment
-from manyways.evals.studies.file import DataEntry, Study
+from manyways.evals.experiments import compare
+from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.experiment import Experiment
+from manyways.evals.experiments.file import DataEntry, Study
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
 

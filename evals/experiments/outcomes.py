@@ -11,8 +11,8 @@ from manyways.core.task import Example, Question
 from manyways.core.usage import Usage
 from manyways.data.answering import write_answers
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.evals.studies.analyses import auto_evolve
-from manyways.evals.studies.tables import (
+from manyways.evals.experiments.analyses import auto_evolve
+from manyways.evals.experiments.tables import (
     ACROSS_SETS,
     ResultSection,
     ResultTable,

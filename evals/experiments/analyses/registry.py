@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
-from manyways.evals.studies.analyses import auto_evolve, format_adapter, methods
-from manyways.evals.studies.experiment import Experiment
-from manyways.evals.studies.tables import ResultTable, ScoresBySet, by_mean_grade, pooled, voted
+from manyways.evals.experiments.analyses import auto_evolve, format_adapter, methods
+from manyways.evals.experiments.experiment import Experiment
+from manyways.evals.experiments.tables import ResultTable, ScoresBySet, by_mean_grade, pooled, voted
 from manyways.programs.ways.prompt import chain_of_thought
 
 Tables = list[ResultTable]

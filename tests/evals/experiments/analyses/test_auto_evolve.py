@@ -1,7 +1,7 @@
 import pytest
 
 from manyways.data.benchmarks import BBH
-from manyways.evals.studies.analyses import auto_evolve
+from manyways.evals.experiments.analyses import auto_evolve
 
 
 def test_each_depth_is_measured_against_no_refinement(scores, column):

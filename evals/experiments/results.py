@@ -9,16 +9,13 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
-from manyways.evals.compare import CompiledResult
 from manyways.evals.comparison import AUTO, COT
-from manyways.evals.report.comparison_page import comparison_page
-from manyways.evals.report.file import check_replaceable, write_page
-from manyways.evals.report.search_charts import metric_of
-from manyways.evals.studies.analyses.registry import ANALYSES
-from manyways.evals.studies.experiment import Experiment
-from manyways.evals.studies.loading import LoadedStudy, Skip
-from manyways.evals.studies.outcomes import write_outcomes
-from manyways.evals.studies.tables import (
+from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.compare import CompiledResult
+from manyways.evals.experiments.experiment import Experiment
+from manyways.evals.experiments.loading import LoadedStudy, Skip
+from manyways.evals.experiments.outcomes import write_outcomes
+from manyways.evals.experiments.tables import (
     ACROSS_SETS,
     LEGEND,
     ResultSection,
@@ -29,6 +26,9 @@ from manyways.evals.studies.tables import (
     pooled_tables,
     section_blocks,
 )
+from manyways.evals.report.comparison_page import comparison_page
+from manyways.evals.report.file import check_replaceable, write_page
+from manyways.evals.report.search_charts import metric_of
 from manyways.programs.file import write_spec
 
 VERSION = 1

@@ -7,7 +7,7 @@ import pytest
 
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
-from manyways.evals.peers import PeerRun
+from manyways.evals.experiments.peers import PeerRun
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.lm.roles import Roles
 from support.server import Scripted

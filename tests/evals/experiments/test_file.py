@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.studies.analyses.registry import ANALYSES
-from manyways.evals.studies.file import SHIPPED, read_study
+from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.file import SHIPPED, read_study
 
 START = "version: 1\ndata: [gsm8k]\n"
 

@@ -13,12 +13,12 @@ import dspy
 from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.files import write_atomically
 from manyways.core.task import Example
-from manyways.evals import compare
 from manyways.evals.comparison import AUTO, AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
-from manyways.evals.studies.analyses.registry import ANALYSES, SEEDED
-from manyways.evals.studies.experiment import HARD_TRIES, Experiment, as_json_lines
-from manyways.evals.studies.loading import LoadedStudy
-from manyways.evals.studies.results import (
+from manyways.evals.experiments import compare
+from manyways.evals.experiments.analyses.registry import ANALYSES, SEEDED
+from manyways.evals.experiments.experiment import HARD_TRIES, Experiment, as_json_lines
+from manyways.evals.experiments.loading import LoadedStudy
+from manyways.evals.experiments.results import (
     SUBSET,
     StudyResults,
     path_of,
