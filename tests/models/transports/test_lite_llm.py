@@ -1,4 +1,6 @@
+import asyncio
 import os
+import signal
 import socket
 
 import pytest
@@ -185,3 +187,24 @@ def test_a_configs_variables_reach_litellm(serve, start):
     assert engine.model("mock").deployments[0].endpoint == variables["ANTHROPIC_API_BASE"]
     ask(engine)
     assert (server.headers[0]["x-api-key"], os.environ.get("ANTHROPIC_API_KEY")) == ("from-the-file", None)
+
+
+def test_litellms_own_process_starts_again_if_it_dies_and_ends_with_the_engine(serve, start, monkeypatch):
+    started, spawn = [], asyncio.create_subprocess_exec
+
+    async def noting(*arguments, **options):
+        started.append(await spawn(*arguments, **options))
+        return started[-1]
+
+    def script(_):
+        if len(server.requests) == 1:
+            os.kill(started[0].pid, signal.SIGTERM)
+        return message({"type": "text", "text": "7" * 100_000})
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", noting)
+    server = serve(script)
+    entry = server.deployment(model="anthropic/claude-haiku-4-5", api_base=server.url.removesuffix("/v1"))
+    engine = start(write_config(entry, environment_variables={"SOME_SETTING": "on"}))
+    assert len(ask(engine).text) == 100_000
+    engine.close()
+    assert [process.returncode is not None for process in started] == [True, True]

@@ -9,14 +9,12 @@ import asyncio
 import itertools
 import json
 import os
-import subprocess
 import sys
-import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import IO, Any
 
+from manyways.core.concurrency import cancel
 from manyways.core.errors import ModelError
 from manyways.models.transports.failures import AttemptFailed, FailureKind
 from manyways.models.transports.lite_llm import LiteLLM
@@ -30,18 +28,25 @@ class LiteLLMProcess:
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
-        self._child: _Child | None = None
+        self._numbers = itertools.count(_READY + 1)
+        self._waiting: dict[int, asyncio.Future[Any]] = {}
+        """Each gets its answer, or None if the process ends first."""
+        self._running: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
-        if self._child is None or self._child.ended:
-            await self.close()
-            self._child = _Child(self._variables)
-        if await asyncio.shield(asyncio.wrap_future(self._child.ready)) is None:
+        if self._running is None or self._running.done():
+            self._ready = self._waiting[_READY] = asyncio.Future()
+            self._running = asyncio.create_task(self._run())
+        if await asyncio.shield(self._ready) is None:
             raise ModelError("The process that runs LiteLLM did not start. Its own error is printed above.")
 
     async def complete(self, arguments: Mapping[str, Any]) -> Any:
-        assert self._child is not None
-        answer = await asyncio.wrap_future(self._child.ask(arguments))
+        await self.open()  # it may have died while this call waited for its turn
+        answer = None
+        if self._running and not self._running.done():
+            asked = self._waiting[number := next(self._numbers)] = asyncio.Future()
+            self._requests.write(_line({"number": number, "arguments": dict(arguments)}))
+            answer = await asked
         if answer is None:
             raise AttemptFailed(FailureKind.LOST, "The process that runs LiteLLM ended.")
         if failure := answer.get("failure"):
@@ -49,68 +54,48 @@ class LiteLLMProcess:
         return answer["reply"]
 
     async def close(self) -> None:
-        if self._child is not None:
-            self._child.stop()
+        if self._running:
+            await cancel([self._running])
 
-
-class _Child:
-    """One run of the process. Each future gets its answer, or None if the process ends first."""
-
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self.ready: Future[Any] = Future()
-        self.ended = False
-        self._waiting = {_READY: self.ready}
-        self._numbers = itertools.count(_READY + 1)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
-            start_new_session=True,  # after Ctrl-C, replies that are on their way still reach the store
-        )
-        self._reader = threading.Thread(target=self._read, name="manyways-litellm", daemon=True)
-        self._reader.start()
-        self._send(dict(variables))
-
-    def ask(self, arguments: Mapping[str, Any]) -> Future[Any]:
-        number, future = next(self._numbers), Future[Any]()
-        self._waiting[number] = future
-        self._send({"number": number, "arguments": dict(arguments)})
-        if self.ended:
-            self._resolve(number, None)
-        return future
-
-    def stop(self) -> None:
-        assert self._process.stdin is not None
-        self._process.kill()
-        self._reader.join(timeout=1)
-        with suppress(OSError):
-            self._process.stdin.close()
-
-    def _send(self, message: Mapping[str, Any]) -> None:
-        assert self._process.stdin is not None
-        with suppress(OSError, ValueError):  # it has ended, which the reader reports
-            _write(self._process.stdin, message)
-
-    def _read(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            for line in lines:
+    async def _run(self) -> None:
+        """Start the process, and hand out its answers until it ends."""
+        process = None
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", __name__),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                limit=2**30,  # of one line, which is a whole reply
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
+                start_new_session=True,  # after Ctrl-C, replies that are on their way still reach the store
+            )
+            assert process.stdin is not None
+            assert process.stdout is not None
+            self._requests: asyncio.StreamWriter = process.stdin
+            self._requests.write(_line(dict(self._variables)))
+            async for line in process.stdout:
                 with suppress(ValueError):  # a line cut short, or one printed while Python started
                     answer = json.loads(line)
                     self._resolve(answer["number"], answer)
-        self.ended = True
-        self._process.wait()
-        for number in list(self._waiting):
-            self._resolve(number, None)
+        finally:
+            if process:
+                with suppress(ProcessLookupError):
+                    process.kill()
+                await process.wait()
+            for number in list(self._waiting):
+                self._resolve(number, None)
 
     def _resolve(self, number: int, answer: Any) -> None:
-        with suppress(KeyError, InvalidStateError):  # nobody waits for it any more
+        with suppress(KeyError, asyncio.InvalidStateError):  # nobody waits for it any more
             self._waiting.pop(number).set_result(answer)
 
 
+def _line(message: Mapping[str, Any]) -> bytes:
+    return json.dumps(message, default=str).encode() + b"\n"
+
+
 def _write(pipe: IO[bytes], message: Mapping[str, Any]) -> None:
-    pipe.write(json.dumps(message, default=str).encode() + b"\n")
+    pipe.write(_line(message))
     pipe.flush()
 
 
