@@ -130,7 +130,7 @@ def test_a_cap_saves_a_usable_program_and_the_same_command_goes_on(cli, served, 
 
     stopped = cli(f"{line} --max-calls {cap}", code=3)
     assert len(server.requests) == stopped.json["spent"]["calls"] <= cap
-    assert "same command again" in stopped.err
+    assert "with a higher limit" in stopped.err
     assert program()["policy"]["ways"]
     cli(line)
     assert len(server.requests) == whole

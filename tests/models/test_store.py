@@ -15,7 +15,8 @@ from manyways.core.errors import InputError, ModelError
 from manyways.core.files import home
 from manyways.core.usage import Usage
 from manyways.models.model import fingerprint
-from manyways.models.store import VERSION, ReplyStore, StoredReply
+from manyways.models.store import ReplyStore, StoredReply
+from manyways.models.store_file import VERSION
 from support.calls import ask, ask_many
 from support.released import V1, V2
 from support.server import Scripted

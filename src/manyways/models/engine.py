@@ -6,8 +6,8 @@ import itertools
 import time
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Collection, Coroutine, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Coroutine
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -26,17 +26,15 @@ from manyways.models.dispatch.background import CLOSED, PendingCall
 from manyways.models.dispatch.dispatcher import Dispatcher
 from manyways.models.dispatch.monitor import Reading, ReplyMonitor
 from manyways.models.dispatch.suspects import Suspects, digest, is_error_page
-from manyways.models.former import former_keys
 from manyways.models.model import Deployment, Model
 from manyways.models.options import check_options
+from manyways.models.replies import KeptReplies
 from manyways.models.resources import EngineResources
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 from manyways.models.transports.base import default_timeout
 
 if TYPE_CHECKING:
     import dspy
-
-    from manyways.models.archive import ReplyJournal
 
 __all__ = ["Engine", "Model"]
 
@@ -53,7 +51,7 @@ class Claim:
 
     stored: StoredReply | None
     end: Callable[[NewReply | None], None]
-    """Stores the new reply, if there is one, and passes the right on. It must be called, come what may."""
+    """Stores the new reply, if there is one, and passes the right on. It must always be called."""
 
 
 class Engine:
@@ -91,7 +89,7 @@ class Engine:
         self._claims = Claims(self.store.path) if self.store and caps.calls != 0 else None
         self._monitor = ReplyMonitor()
         self._suspects = defaultdict[str, Suspects](Suspects)
-        self._journal: ReplyJournal | None = None
+        self._replies = KeptReplies(self.store)
         self._turns = itertools.count()
         self._start()
         _engines.add(self)
@@ -139,7 +137,8 @@ class Engine:
         keys, turn = model.keys(request, self.seed), next(self._turns)
         question = request.messages[-1].content
         sources = sources_of(routing.first_choices(model))
-        if not (stored := self.find(model, keys, sources)) and (former := self._former_keys(model, request)):
+        stored = self.find(model, keys, sources)
+        if not stored and (former := self._replies.former_keys(model, request, self.seed)):
             keys = replace(keys, former=former)
             stored = self.find(model, keys, sources)
         if stored:
@@ -182,39 +181,30 @@ class Engine:
         stops = self._monitor.note_answer(model, reading, next(self._turns))
         if reading.defect:
             if stops or suspects.ongoing:  # a server goes on through an outage
-                self._discard(suspects.take())
+                self._replies.discard(suspects.take())
             self._check_replies(model)
         elif not reading.free:
             suspects.ongoing = False
 
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
         """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
-        held = self._held(self._every_key(model, request), sources_of(routing.first_choices(model)))
-        return held and self._reuse(model, request, held[1])
+        sources = sources_of(routing.first_choices(model))
+        stored = self._replies.find(self._every_key(model, request), sources, used=False)
+        return self._reuse(model, request, stored) if stored else None
 
     def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
         """Return the completion tokens of the model's latest stored replies, newest first."""
         return self.store.reply_lengths(sources_of(model.deployments), most) if self.store else []
 
-    @contextmanager
-    def keeping(self, path: Path) -> Iterator[None]:
+    def keeping(self, path: Path) -> AbstractContextManager[None]:
         """Within the block, answer first from the replies in `path`. At its end, add those that were used."""
-        from manyways.models.archive import ReplyJournal
-
-        with closing(ReplyJournal(path)) as self._journal:
-            try:
-                yield
-            finally:
-                self._journal = None
+        return self._replies.keeping(path)
 
     def find(self, model: Model, keys: ReplyKeys, sources: Collection[str]) -> StoredReply | None:
         """Return the stored reply under these keys from one of these deployments, and count it as used."""
-        if not (held := self._held(keys, sources)):
-            return None
-        if self._journal:
-            self._journal.put(*held)
-        self._suspects[model.name].note_used(keys, held[1])
-        return held[1]
+        if stored := self._replies.find(keys, sources, used=True):
+            self._suspects[model.name].note_used(keys, stored)
+        return stored
 
     async def claim(self, model: Model, keys: ReplyKeys) -> Claim:
         """Wait while another engine or process on this store is calling for the same reply."""
@@ -226,7 +216,7 @@ class Engine:
             try:
                 if new and began > suspects.taken_at:
                     suspects.note_used(*new)
-                    self._save(*new)
+                    self._replies.save(*new)
             finally:
                 release()
 
@@ -237,7 +227,7 @@ class Engine:
             raise
 
     def check_ready(self, model: Model) -> None:
-        """Raise if a call would be paid for in vain: the model is stopped, or the store cannot be written."""
+        """Raise if a call would be wasted: the model is stopped, or the store cannot be written."""
         self._check_replies(model)
         if self.store:
             self.store.make_ready()
@@ -277,28 +267,9 @@ class Engine:
             abandon(self._resources)
             self._start()
 
-    @property
-    def _places(self) -> "list[ReplyJournal | ReplyStore]":
-        """Where replies are kept, in the order in which they are looked for."""
-        places: list[ReplyJournal | ReplyStore | None] = [self._journal, self.store]
-        return [place for place in places if place]
-
     def _every_key(self, model: Model, request: ChatRequest) -> ReplyKeys:
-        return replace(model.keys(request, self.seed), former=self._former_keys(model, request))
-
-    def _former_keys(self, model: Model, request: ChatRequest) -> tuple[str, ...]:
-        """Return the keys of earlier releases, which are slow to make, unless none can lead to a reply."""
-        earlier = [identity for each in model.every_deployment for identity in each.identities[1:]]
-        if self.store and not (self._journal or self.store.holds_any(earlier)):
-            return ()
-        return former_keys(model, request, self.seed)
-
-    def _held(self, keys: ReplyKeys, sources: Collection[str]) -> tuple[str, StoredReply] | None:
-        for place in self._places:
-            held = place.get(keys.all)
-            if key := keys.choose(held, sources.__contains__):
-                return key, held[key]
-        return None
+        former = self._replies.former_keys(model, request, self.seed)
+        return replace(model.keys(request, self.seed), former=former)
 
     def _reuse(self, model: Model, request: ChatRequest, stored: StoredReply) -> Reply:
         """Return a stored reply at today's price."""
@@ -337,15 +308,6 @@ class Engine:
     ) -> StoredReply | None:
         """Do as `find` does, in a call that can wait for a store that is kept elsewhere."""
         return self.find(model, keys, sources)
-
-    def _save(self, keys: ReplyKeys, stored: StoredReply) -> None:
-        for place in self._places:
-            place.put(keys.place(stored.reply, place.get([keys.any_length])), stored)
-
-    def _discard(self, replies: Collection[tuple[ReplyKeys, int]]) -> None:
-        for place in self._places:
-            held = ((key, each, text) for keys, text in replies for key, each in place.get(keys.all).items())
-            place.discard({key for key, each, text in held if digest(each.reply.text) == text})
 
     def _check_replies(self, model: Model) -> None:
         if self.stop_early:

@@ -1,12 +1,11 @@
 """Every paid reply, in one SQLite file that several processes can share. Prompts are kept only as hashes."""
 
 import json
-import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,39 +16,9 @@ from manyways.core.files import home
 from manyways.core.forking import on_fork
 from manyways.core.usage import Usage
 from manyways.models.budget import Billing
+from manyways.models.store_file import is_read_only, open_store
 
-VERSION = 2
-_APPLICATION_ID = int.from_bytes(b"mway")
 _NO_BILLING = Billing()
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
-CREATE TABLE replies (
-    key TEXT PRIMARY KEY, source TEXT NOT NULL, endpoint TEXT NOT NULL, model TEXT NOT NULL,
-    text TEXT NOT NULL, truncated INTEGER NOT NULL, logprobs TEXT,
-    prompt_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, cost REAL, created REAL NOT NULL,
-    token_logprobs TEXT, billing TEXT
-);
-CREATE INDEX by_source ON replies (source);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-# Format 1 lacked the last two columns. Some of its stores kept them in a table of their own.
-_MIGRATION = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, token_logprobs TEXT, billing TEXT);
-ALTER TABLE replies ADD COLUMN token_logprobs TEXT;
-ALTER TABLE replies ADD COLUMN billing TEXT;
-UPDATE replies SET (token_logprobs, billing) = (
-    SELECT token_logprobs, billing FROM details WHERE details.key = replies.key
-) WHERE key IN (SELECT key FROM details);
-DROP TRIGGER IF EXISTS replaced;
-DROP TABLE details;
-CREATE INDEX by_source ON replies (source);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,14 +58,14 @@ class ReplyKeys:
     def all(self) -> tuple[str, ...]:
         return self.exact, self.any_length, *self.former
 
-    def choose(self, held: Mapping[str, StoredReply], is_source: Callable[[str], object]) -> str | None:
+    def choose(self, held: Mapping[str, StoredReply], sources: Collection[str]) -> str | None:
         """Return the key of the reply in `held` that answers the request, if one does."""
         for key in self.all:
             stored = held.get(key)
             if (
                 stored
                 and stored.usable
-                and is_source(stored.source)
+                and stored.source in sources
                 and (key in (self.exact, *self.former[:1]) or self._fits(stored.reply))
             ):
                 return key
@@ -258,7 +227,8 @@ class ReplyStore:
         with self._lock:
             try:
                 if self._db is None and (create or self.path.exists()):
-                    self._db = self._open()
+                    self._read_only = is_read_only(self.path)
+                    self._db = open_store(self.path, read_only=self._read_only)
                 yield self._db
             except (sqlite3.OperationalError, OSError) as error:
                 raise ModelError(
@@ -267,56 +237,6 @@ class ReplyStore:
                 ) from None
             except sqlite3.DatabaseError as error:
                 raise self._damaged(str(error)) from None
-
-    def _open(self) -> sqlite3.Connection:
-        from filelock import FileLock
-
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._read_only = self.path.exists() and not all(
-            os.access(each, os.W_OK) for each in (self.path, self.path.parent)
-        )
-        if self._read_only:
-            return self._up_to_date(_connect_read_only(self.path))
-        # SQLite does not wait for another process that is switching the file to WAL.
-        with FileLock(self.path.with_suffix(".lock"), timeout=600):  # that one may be migrating a large store
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-            db = self._up_to_date(_connect(self.path))
-        # Each reply then survives kill -9 without a wait for the disk. A power cut may lose the last few.
-        db.execute("PRAGMA synchronous = NORMAL")
-        return db
-
-    def _up_to_date(self, db: sqlite3.Connection) -> sqlite3.Connection:
-        """Create or migrate the store, in one transaction. One that is read-only is migrated in a copy."""
-        try:
-            version = self._version(db)
-            if version < VERSION and self._read_only:
-                with closing(db) as original:
-                    original.backup(db := _connect(""))  # SQLite deletes this file when it is closed
-            if version < VERSION:
-                db.executescript(_MIGRATION if version else _SCHEMA)
-            db.execute(f"PRAGMA query_only = {self._read_only}")
-        except BaseException:
-            db.close()
-            raise
-        return db
-
-    def _version(self, db: sqlite3.Connection) -> int:
-        """Return the file's format, or 0 if it is empty."""
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        (application,) = db.execute("PRAGMA application_id").fetchone()
-        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
-        if version > VERSION:
-            raise InputError(
-                f"The reply store {self.path} is from a newer version of manyways (format {version}, and "
-                f"this one reads {VERSION}). Upgrade manyways, or set MANYWAYS_HOME to another folder."
-            )
-        # SQLite takes a file of one byte for an empty one.
-        if not (version or application or tables or self.path.stat().st_size == 1):
-            return 0
-        if application != _APPLICATION_ID or "replies" not in tables:
-            raise self._damaged("it is not a reply store")
-        return max(int(version), 1)
 
     def _read(self, row: tuple[Any, ...]) -> tuple[str, StoredReply]:
         key, source, endpoint, model, text, cut, top, prompt, completion, cost, created, tokens, billing = row
@@ -335,17 +255,6 @@ class ReplyStore:
             f"The reply store {self.path} is damaged: {cause}. It was left as it is. "
             "Move it away to start an empty one, or set MANYWAYS_HOME to another folder."
         )
-
-
-def _connect(name: Path | str, *, uri: bool = False) -> sqlite3.Connection:
-    return sqlite3.connect(name, timeout=60, isolation_level=None, check_same_thread=False, uri=uri)
-
-
-def _connect_read_only(path: Path) -> sqlite3.Connection:
-    # SQLite must find or create its log beside the file, unless it is told that nothing writes to it.
-    has_log = path.with_name(f"{path.name}-wal").exists() or os.access(path.parent, os.W_OK)
-    mode = "mode=ro" if has_log else "immutable=1"
-    return _connect(f"{path.as_uri()}?{mode}", uri=True)
 
 
 def _marks(values: Collection[str]) -> str:
