@@ -77,16 +77,10 @@ class Roles:
 
     async def complete(self, model: Model, request: ChatRequest) -> Reply:
         """Get a reply from the engine, and count it."""
-        # While a user's module or metric runs in a job, the job counts and caps every engine's calls.
+        # While a user's module or metric runs in a job, every engine's calls count toward its budget.
         capture = dspy.settings.get("manyways_capture")
         complete = partial(capture.complete, self.engine) if capture else self.engine.complete
-        # A connection keeps the context that it was opened in, and so would keep a dropped program alive.
-        callers = list(dspy.settings.caller_modules or ())
-        try:
-            with dspy.context(caller_modules=callers):
-                reply: Reply = await complete(model, request)
-        finally:
-            callers.clear()
+        reply: Reply = await complete(model, request)
         if self.meter:
             self.meter.add(f"{model.name} {request}", reply.usage)
         self.on_reply()

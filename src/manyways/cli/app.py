@@ -116,4 +116,6 @@ def main() -> None:
     gc.set_threshold(20_000)  # at Python's 700, much of a command's CPU time goes on looking for cycles
     logging.getLogger("manyways").propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that replies in flight reach the store
-    sys.exit(invoke(sys.argv[1:]))
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # else Python searches every imported library for cycles on its way out
+    sys.exit(code)

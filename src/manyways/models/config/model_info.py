@@ -91,6 +91,7 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     return _with_thinking(info, settings)
 
 
+@functools.cache
 def with_provider(model: str) -> str | None:
     """Return the model string as `provider/name`, or None if LiteLLM would not know where to send it."""
     prefix, _, name = model.partition("/")
