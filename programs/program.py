@@ -12,6 +12,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Question, Task
 from manyways.core.text import counted
+from manyways.core.text_table import TextTable, score_columns, spending_columns
 from manyways.programs.evidence import Evidence
 from manyways.programs.file import ProgramSpec, read_spec, spec_from, write_spec
 from manyways.programs.judge import JudgeSpec
@@ -167,19 +168,19 @@ class Program(dspy.Module):
     def _repr_html_(self) -> str:
         """Show the ways and the evidence in a notebook."""
         spec = self.spec
-        shown = [
-            f"<p><b>{html.escape(repr(self))}</b><br>Ways: {html.escape(', '.join(spec.policy.ways))}</p>"
+        ways = html.escape(", ".join(spec.policy.ways))
+        shown = f"<p><b>{html.escape(repr(self))}</b><br>Ways: {ways}</p>"
+        if not (evidence := spec.evidence):
+            return shown
+        rows = [
+            {
+                "Method": each.name,
+                **score_columns(evidence.metric.capitalize(), each.accuracy),
+                **spending_columns(each.calls, each.tokens, each.cost),
+            }
+            for each in evidence.methods
         ]
-        if spec.evidence:
-            rows = [("Method", spec.metric.capitalize(), "95% interval", "Tokens", "Cost per question")]
-            for each in spec.evidence.methods:
-                score, cost = each.accuracy, "unknown" if each.cost is None else f"${each.cost:.3g}"
-                interval = f"{score.low:.1%} to {score.high:.1%}"
-                rows.append((each.name, f"{score.value:.1%}", interval, f"{each.tokens:,.0f}", cost))
-            cells = ("".join(f"<td>{html.escape(text)}</td>" for text in row) for row in rows)
-            shown += ["<table>", *(f"<tr>{row}</tr>" for row in cells), "</table>"]
-            shown.append(f"<p>{html.escape(spec.evidence.verdict)}</p>")
-        return "".join(shown)
+        return shown + TextTable.of("Means per test question", rows, evidence.verdict).html()
 
     def become(self, spec: ProgramSpec, roles: Roles) -> None:
         """Run as this program on these models from now on, or refuse if one of its ways cannot run here."""

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
+from manyways.core.text_table import TextTable
 from manyways.evals.comparison import (
     AUTO,
     AUTO_EVOLVE,
@@ -19,7 +20,7 @@ from manyways.evals.comparison import (
 )
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.experiments.compare import MethodConfig, compare, run_method
-from manyways.evals.experiments.tables import ResultTable, by_mean_grade
+from manyways.evals.experiments.tables import by_mean_grade
 from manyways.evals.table import Table
 from manyways.optimizers.proposers import propose
 from manyways.optimizers.proposers.base import Proposer, TeachingSet
@@ -66,7 +67,7 @@ class Experiment:
     """Of every method that ran, even if the set was then skipped."""
     depths: list[Evaluation] = field(default_factory=list, init=False)
     """The scores of each plan, once the analysis of depth has run."""
-    tables: list[ResultTable] = field(default_factory=list, init=False)
+    tables: list[TextTable] = field(default_factory=list, init=False)
     notes: list[str] = field(default_factory=list, init=False)
     _rated: dict[bool, Table] = field(default_factory=dict, init=False)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from manyways.core.errors import CallFailed, InputError
 from manyways.core.task import Example, Question
+from manyways.core.text_table import TextTable
 from manyways.core.usage import Usage
 from manyways.data.answering import write_answers
 from manyways.evals.evaluate import Evaluation, Outcome
@@ -15,7 +16,6 @@ from manyways.evals.experiments.analyses import auto_evolve
 from manyways.evals.experiments.tables import (
     ACROSS_SETS,
     ResultSection,
-    ResultTable,
     ScoresBySet,
     headed,
     joined,
@@ -75,7 +75,7 @@ def recompute(path: Path) -> list[ResultSection]:
     return [ResultSection(ACROSS_SETS, across), *sections] if across else sections
 
 
-def _headed(tables: list[ResultTable], *sets: Mapping[str, Evaluation]) -> list[ResultTable]:
+def _headed(tables: list[TextTable], *sets: Mapping[str, Evaluation]) -> list[TextTable]:
     """Head the tables by what their grades show, since the file does not name the metric."""
     grades = (each.grade for methods in sets for scores in methods.values() for each in scores.outcomes)
     metric = "grade" if any(0 < grade < 1 for grade in grades) else "accuracy"

@@ -9,6 +9,7 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
+from manyways.core.text_table import markdown_text
 from manyways.evals.comparison import AUTO, COT
 from manyways.evals.experiments.analyses.registry import ANALYSES
 from manyways.evals.experiments.compare import CompiledResult
@@ -20,7 +21,6 @@ from manyways.evals.experiments.tables import (
     LEGEND,
     ResultSection,
     ScoresBySet,
-    escaped,
     headed,
     main_tables,
     pooled_tables,
@@ -28,7 +28,7 @@ from manyways.evals.experiments.tables import (
 )
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
-from manyways.evals.report.search_charts import metric_of
+from manyways.evals.report.tables import metric_of
 from manyways.programs.file import write_spec
 
 VERSION = 1
@@ -108,7 +108,7 @@ def _markdown(results: StudyResults) -> str:
         f"Model {identity.model}, teacher {identity.teacher}, judge {identity.judge}, seed {identity.seed}.",
         LEGEND,
     ]
-    blocks = [f"# {escaped(identity.study)}", *map(escaped, filter(None, opening))]
+    blocks = [f"# {markdown_text(identity.study)}", *map(markdown_text, filter(None, opening))]
     blocks += section_blocks([*results.sections, *_skipped_section(results.skipped)])
     return "\n\n".join(blocks) + "\n"
 

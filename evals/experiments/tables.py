@@ -1,17 +1,16 @@
 """The tables of a study: their types, those that compare methods, and their Markdown."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from manyways.core.intervals import Estimate, PairedGain
+from manyways.core.intervals import Estimate
 from manyways.core.task import Task
 from manyways.core.text import counted
+from manyways.core.text_table import Dollars, TextTable, Value, markdown_text
 from manyways.evals.comparison import AUTO, COT, SELF_CONSISTENCY, samples_at_equal_spending
 from manyways.evals.evaluate import Evaluation, Outcome, replayed
 from manyways.evals.metrics import score_heading
-from manyways.evals.report.wording import dollars
 from manyways.evals.table import Table
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.policies.vote import Vote
@@ -25,37 +24,6 @@ LEGEND = (
     "Brackets hold 95% intervals. Calls and tokens are means per question. A gain is in points, on the same "
     "questions, with p from an exact paired test that is not corrected for the number of comparisons."
 )
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
-
-
-@dataclass(frozen=True, slots=True)
-class Share:
-    """A figure from 0 to 1 that has no interval, since it is not a count of independent questions."""
-
-    value: float
-
-
-@dataclass(frozen=True, slots=True)
-class Dollars:
-    value: float
-
-
-Value = str | int | float | Share | Dollars | Estimate | PairedGain | None
-"""None where there is nothing to measure."""
-
-
-@dataclass(frozen=True, slots=True)
-class ResultTable:
-    """What every analysis returns."""
-
-    title: str
-    columns: tuple[str, ...]
-    rows: tuple[tuple[Value, ...], ...]
-    note: str = ""
-
-    def written(self) -> list[list[str]]:
-        """Format every value as text."""
-        return [[_written(value) for value in row] for row in self.rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +31,11 @@ class ResultSection:
     """The tables and notes of one data set."""
 
     name: str
-    tables: Sequence[ResultTable]
+    tables: Sequence[TextTable]
     notes: Sequence[str] = ()
 
 
-def headed(table: ResultTable, metric: str) -> ResultTable:
+def headed(table: TextTable, metric: str) -> TextTable:
     """Name the table's columns of accuracy after a metric that gives partial credit."""
     if metric not in ("f1", "grade"):
         return table
@@ -106,9 +74,9 @@ def figures(scores: Evaluation) -> tuple[Value, ...]:
 
 def versus(
     title: str, heading: str, rows: Mapping[str, Evaluation], against: str, note: str = ""
-) -> ResultTable:
+) -> TextTable:
     """Tabulate each row's figures, and its paired gain over the row called `against`."""
-    table = ResultTable(
+    table = TextTable(
         title,
         (heading, *FIGURES, f"Gain over {against}"),
         tuple((label, *figures(scores), scores.gain_over(rows[against])) for label, scores in rows.items()),
@@ -117,7 +85,7 @@ def versus(
     return with_costs(table, list(rows.values()))
 
 
-def with_costs(table: ResultTable, scores: Sequence[Evaluation], heading: str = "Cost") -> ResultTable:
+def with_costs(table: TextTable, scores: Sequence[Evaluation], heading: str = "Cost") -> TextTable:
     """Add each row's cost per question as the last column, unless no model has a price."""
     costs = [each.cost_per_question for each in scores]
     if not any(costs):
@@ -126,7 +94,7 @@ def with_costs(table: ResultTable, scores: Sequence[Evaluation], heading: str = 
     return replace(table, columns=(*table.columns, heading), rows=rows)
 
 
-def main_tables(methods: Mapping[str, Evaluation]) -> list[ResultTable]:
+def main_tables(methods: Mapping[str, Evaluation]) -> list[TextTable]:
     """Tabulate every method against chain of thought, and `auto` against every method."""
     if not methods:
         return []
@@ -139,7 +107,7 @@ def main_tables(methods: Mapping[str, Evaluation]) -> list[ResultTable]:
         )
         columns = ("Against", "Gain of auto", "Tokens of auto, as a multiple")
         rivals = [scores for label, scores in methods.items() if label != AUTO]
-        tables.append(with_costs(ResultTable("auto against each method", columns, rows), rivals, "Its cost"))
+        tables.append(with_costs(TextTable("auto against each method", columns, rows), rivals, "Its cost"))
     return tables
 
 
@@ -157,7 +125,7 @@ def joined(outcomes: Iterable[Outcome]) -> Evaluation:
     return Evaluation(Task("", "text"), tuple(outcomes), "grade")
 
 
-def pooled_tables(sets: ScoresBySet) -> list[ResultTable]:
+def pooled_tables(sets: ScoresBySet) -> list[TextTable]:
     """Tabulate the methods that ran beside `auto` on every set, over the questions of all those sets."""
     fitted = {data: dict(methods) for data, methods in sets.items() if AUTO in methods}
     if len(fitted) < 2:
@@ -205,37 +173,6 @@ def _token_ratio(ours: Evaluation, theirs: Evaluation) -> float | None:
 def section_blocks(sections: Sequence[ResultSection]) -> Iterator[str]:
     """Yield the headings, paragraphs and tables of these sections as Markdown."""
     for section in sections:
-        yield f"## {escaped(section.name)}"
-        yield from map(escaped, section.notes)
-        for table in section.tables:
-            header, *rows = (map(escaped, row) for row in (table.columns, *table.written()))
-            rule = ["---", *["---:"] * (len(table.columns) - 1)]
-            yield f"### {escaped(table.title)}"
-            yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-            if table.note:
-                yield escaped(table.note)
-
-
-def escaped(text: str) -> str:
-    """Escape Markdown, since the names of formats are a model's text."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-
-
-def _written(value: Value) -> str:
-    match value:
-        case None:
-            return "-"
-        case Share():
-            return f"{value.value:.1%}"
-        case Dollars():
-            return dollars(value.value)
-        case Estimate():
-            return f"{value.value:.1%} ({100 * value.low:.0f} to {100 * value.high:.0f})"
-        case PairedGain(gain=change, p_value=p_value):
-            p = "p<0.001" if p_value < 0.001 else f"p={p_value:.3f}"
-            return f"{100 * change.value:+.1f} ({100 * change.low:+.0f} to {100 * change.high:+.0f}), {p}"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 3}f}"
-    return value
+        yield f"## {markdown_text(section.name)}"
+        yield from map(markdown_text, section.notes)
+        yield from (table.markdown() for table in section.tables)

@@ -8,10 +8,10 @@ from manyways.evals.comparison import COT, PEERS, Comparison, MethodResult, rank
 from manyways.evals.metrics import score_heading
 from manyways.evals.report import wording
 from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
-from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, auto_tables, breakdown_tables, set_up_line
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
 from manyways.evals.report.render import render
+from manyways.evals.report.tables import auto_tables, breakdown_tables, set_up_line
 from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Responses, replay
 from manyways.programs.policies.vote import Vote
@@ -38,7 +38,7 @@ def comparison_page(comparison: Comparison) -> str:
         comparison=comparison,
         heading=score_heading(entries[0].evaluation.metric),
         leader=best_first[0] if best_first else None,
-        breakdown=breakdown_tables(best_first[0].evaluation, MOST_CLASSES_ON_A_PAGE) if best_first else [],
+        breakdown=breakdown_tables(best_first[0].evaluation, 200) if best_first else [],
         front=_front_chart(best_first) if best_first else None,
         set_up=set_up_line(comparison),
         against_auto=auto_tables(comparison),

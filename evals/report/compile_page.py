@@ -7,7 +7,6 @@ from dataclasses import replace
 from manyways.core.text import counted
 from manyways.evals.evaluate import Evaluation, Outcome
 from manyways.evals.metrics import SCORE_NAMES, score_heading
-from manyways.evals.report.figures import MOST_CLASSES_ON_A_PAGE, breakdown_tables
 from manyways.evals.report.file import BRIEF, subject_of
 from manyways.evals.report.plans import revisions
 from manyways.evals.report.questions import QuestionSet, ShownAnswer, ShownQuestion
@@ -19,6 +18,7 @@ from manyways.evals.report.search_charts import (
     measured_front,
     metric_of,
 )
+from manyways.evals.report.tables import breakdown_tables
 from manyways.evals.report.wording import name_of
 from manyways.evals.table import Row, Table
 from manyways.evals.verdict import BASELINES, COT, PROGRAM, SELF_CONSISTENCY, headline
@@ -43,7 +43,7 @@ def compile_page(compiled: Compiled) -> str:
         compiled=compiled,
         trials=fit.trials if fit else (),
         tiles=heat_tiles(fit.grid) if fit and fit.grid else [],
-        breakdown=breakdown_tables(compiled.evaluation, MOST_CLASSES_ON_A_PAGE),
+        breakdown=breakdown_tables(compiled.evaluation, 200),
         question_sets=[questions for questions in (unseen, dev) if questions.lines],
         dev=dev,
     )

@@ -158,7 +158,7 @@ def test_the_chart_names_the_chosen_point_as_the_tables_do(capsys):
     page = Path("page.html").read_text()
     [name] = re.findall(r'class="label chosen"[^>]*>([^<]*)', page)
     assert f"<bdi>{name}</bdi> (chosen)" in page
-    assert name.split()[0] in next(line for line in shown.splitlines() if line.startswith(" chosen"))
+    assert name.split()[0] in next(line for line in shown.splitlines() if "(chosen)" in line)
 
 
 def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):

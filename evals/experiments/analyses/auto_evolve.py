@@ -4,18 +4,10 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
+from manyways.core.text_table import Share, TextTable, Value
 from manyways.evals.comparison import COT
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.evals.experiments.tables import (
-    ResultTable,
-    ScoresBySet,
-    Share,
-    Value,
-    joined,
-    known,
-    versus,
-    with_costs,
-)
+from manyways.evals.experiments.tables import ScoresBySet, joined, known, versus, with_costs
 
 # The benchmark's paper (Suzgun et al., 2022) flags the 11 algorithmic tasks, names the 5 of world knowledge,
 # and puts the translation task in two categories. The other 7 match Auto-Evolve's count for language.
@@ -54,13 +46,13 @@ CATEGORIES = {
 TASKS = tuple(sorted({task for tasks in CATEGORIES.values() for task in tasks}))
 
 
-def by_depth(depths: Sequence[Evaluation], title: str = "Accuracy by refine depth") -> ResultTable:
+def by_depth(depths: Sequence[Evaluation], title: str = "Accuracy by refine depth") -> TextTable:
     """Compare the plan at each depth with depth 0, which is IMPLEMENT alone (section 5.4)."""
     rows = {f"depth {depth}": scores for depth, scores in enumerate(depths)}
     return versus(title, "Plan", rows, "depth 0")
 
 
-def teacher_on_student(cot: Evaluation, own_plan: Evaluation, teachers_plan: Evaluation) -> ResultTable:
+def teacher_on_student(cot: Evaluation, own_plan: Evaluation, teachers_plan: Evaluation) -> TextTable:
     """Compare a student that follows its own plan with one that follows the teacher's (section 5.6)."""
     rows = {COT: cot, "its own plan": own_plan, "the teacher's plan": teachers_plan}
     return versus("A teacher's plan on a student", "The student with", rows, "its own plan")
@@ -72,7 +64,7 @@ def bbh_task(data: str) -> str | None:
     return task if data.startswith("bbh/") and task in TASKS else None
 
 
-def per_task(sets: ScoresBySet) -> list[ResultTable]:
+def per_task(sets: ScoresBySet) -> list[TextTable]:
     """Tabulate each method on each of BIG-Bench Hard's 23 tasks (Table 3)."""
     tasks = _by_task(sets)
     methods = list(dict.fromkeys(method for scores in tasks.values() for method in scores))
@@ -80,10 +72,10 @@ def per_task(sets: ScoresBySet) -> list[ResultTable]:
         (task, *(known(scores[m].accuracy) if m in scores else None for m in methods))
         for task, scores in tasks.items()
     )
-    return [ResultTable("BBH by task", ("Task", *methods), rows)] if rows else []
+    return [TextTable("BBH by task", ("Task", *methods), rows)] if rows else []
 
 
-def per_category(sets: ScoresBySet) -> list[ResultTable]:
+def per_category(sets: ScoresBySet) -> list[TextTable]:
     """Tabulate each method on each category of tasks (Figure 5 and Table 1)."""
     tasks = _by_task(sets)
     rows: list[tuple[Value, ...]] = []
@@ -103,7 +95,7 @@ def per_category(sets: ScoresBySet) -> list[ResultTable]:
             behind.append(ours)
     columns = ("Category", "Method", "Tasks", "Mean over tasks", "Over questions", f"Gain over {COT}")
     note = "The mean over tasks is the paper's figure. The gain counts each question once."
-    return [with_costs(ResultTable("BBH by category", columns, tuple(rows), note), behind)] if rows else []
+    return [with_costs(TextTable("BBH by category", columns, tuple(rows), note), behind)] if rows else []
 
 
 def _by_task(sets: ScoresBySet) -> ScoresBySet:

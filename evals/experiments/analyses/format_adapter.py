@@ -6,21 +6,10 @@ from dataclasses import replace
 from statistics import StatisticsError, correlation
 
 from manyways.core.intervals import mean_grade
+from manyways.core.text_table import Share, TextTable, Value
 from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.evaluate import Evaluation, Outcome, replayed
-from manyways.evals.experiments.tables import (
-    FIGURES,
-    ResultTable,
-    Share,
-    Value,
-    figures,
-    joined,
-    known,
-    mean,
-    versus,
-    voted,
-    with_costs,
-)
+from manyways.evals.experiments.tables import FIGURES, figures, joined, known, mean, versus, voted, with_costs
 from manyways.evals.table import Row, Table
 from manyways.programs import format_adapter
 from manyways.programs.policies.equation5 import Scored, equation5, select
@@ -42,7 +31,7 @@ def adapted(table: Table, among: Sequence[str] | None = None) -> Evaluation:
     return voted(table, selected(table, among))
 
 
-def ablations(table: Table) -> ResultTable:
+def ablations(table: Table) -> TextTable:
     """Score the method without Select, without Score, and with neither (Tables 3 and 7)."""
     unscored = [{way: replace(each, score=1.0) for way, each in _scored(row).items()} for row in table.rows]
     rows = {
@@ -56,14 +45,14 @@ def ablations(table: Table) -> ResultTable:
     return versus("Ablations", "Variant", rows, FORMAT_ADAPTER, note)
 
 
-def no_rewrite(table: Table, unrewritten: Table) -> ResultTable:
+def no_rewrite(table: Table, unrewritten: Table) -> TextTable:
     """Score the method with formats that are named but not rewritten (Table 3)."""
     rows = {FORMAT_ADAPTER: adapted(table), "no Rewrite": adapted(unrewritten)}
     note = "A built-in format, or one whose rewrite was unusable, is the same in both rows."
     return versus("Without Rewrite", "Variant", rows, FORMAT_ADAPTER, note)
 
 
-def error_against_accuracy(table: Table, seed: int = 0) -> list[ResultTable]:
+def error_against_accuracy(table: Table, seed: int = 0) -> list[TextTable]:
     """Correlate Equation 5's value with the vote's accuracy, over sets of formats (Figure 4)."""
     answers = [_scored(row) for row in table.rows]
     points = []
@@ -81,12 +70,12 @@ def error_against_accuracy(table: Table, seed: int = 0) -> list[ResultTable]:
         "Below zero, a lower error goes with more right answers. The sets overlap, so there is no interval."
     )
     return [
-        ResultTable("Equation 5 against accuracy", ("Sets", "Correlation"), ((len(points), pearson),), note),
-        ResultTable("Equation 5 by set of formats", ("Formats", "Equation 5", "Accuracy"), tuple(points)),
+        TextTable("Equation 5 against accuracy", ("Sets", "Correlation"), ((len(points), pearson),), note),
+        TextTable("Equation 5 by set of formats", ("Formats", "Equation 5", "Accuracy"), tuple(points)),
     ]
 
 
-def selection_ratio(table: Table, categories: Categories) -> ResultTable:
+def selection_ratio(table: Table, categories: Categories) -> TextTable:
     """Count how often each category is selected, and how often it is right (Figure 7)."""
     kept = set(selected(table))
     answered = [row for row in table.rows if _scored(row)]
@@ -107,10 +96,10 @@ def selection_ratio(table: Table, categories: Categories) -> ResultTable:
         "those for which Equation 5, on that question alone, keeps one of the formats, and those that one "
         "of them gets right."
     )
-    return ResultTable("Selection ratio", columns, rows, note)
+    return TextTable("Selection ratio", columns, rows, note)
 
 
-def score_quality(table: Table) -> ResultTable:
+def score_quality(table: Table) -> TextTable:
     """Measure how well the judge's scores tell right from wrong (Table 10)."""
     groups = {"all formats": table.names, **{way: (way,) for way in table.names}}
     columns = ("Format", "Scores", "Unreadable", "Quality", "Blind", "Mean if right", "Mean if wrong")
@@ -119,10 +108,10 @@ def score_quality(table: Table) -> ResultTable:
         "Blind is the best quality that one score for every answer would reach."
     )
     rows = tuple((label, *_quality(table, ways)) for label, ways in groups.items())
-    return ResultTable("Score quality", columns, rows, note)
+    return TextTable("Score quality", columns, rows, note)
 
 
-def gain_by_category(table: Table, categories: Categories, self_consistency: Evaluation) -> ResultTable:
+def gain_by_category(table: Table, categories: Categories, self_consistency: Evaluation) -> TextTable:
     """Score the method with one category's formats to choose from (Figure 5)."""
     rows = {
         SELF_CONSISTENCY: self_consistency,
@@ -132,7 +121,7 @@ def gain_by_category(table: Table, categories: Categories, self_consistency: Eva
     return versus("Gain by category", "Category (formats)", rows, SELF_CONSISTENCY)
 
 
-def gain_by_format_count(table: Table, cot: Evaluation) -> ResultTable:
+def gain_by_format_count(table: Table, cot: Evaluation) -> TextTable:
     """Score the method with its first 1, 2, ... formats to choose from (Figure 6)."""
     counts = range(1, len(table.names) + 1)
     rows = {COT: cot, **{str(count): adapted(table, table.names[:count]) for count in counts}}
@@ -140,16 +129,16 @@ def gain_by_format_count(table: Table, cot: Evaluation) -> ResultTable:
     return versus("Gain by number of formats", "Formats", rows, COT, note)
 
 
-def distinct_answers(tables: Mapping[str, Table]) -> ResultTable:
+def distinct_answers(tables: Mapping[str, Table]) -> TextTable:
     """Count the distinct answers that a question gets (Table 8)."""
     rows = tuple(
         (label, len(table.names), mean(len(row.responses.ways_by_answer()) for row in table.rows))
         for label, table in tables.items()
     )
-    return ResultTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)
+    return TextTable("Distinct answers per question", ("Replies of", "Replies", "Distinct answers"), rows)
 
 
-def repeated_sampling(table: Table, cot: Sequence[str], formats: Sequence[Sequence[str]]) -> ResultTable:
+def repeated_sampling(table: Table, cot: Sequence[str], formats: Sequence[Sequence[str]]) -> TextTable:
     """Compare samples of chain of thought with as many of each selected format (Figure 8)."""
     rows: list[tuple[Value, ...]] = []
     behind: list[Evaluation] = []
@@ -162,7 +151,7 @@ def repeated_sampling(table: Table, cot: Sequence[str], formats: Sequence[Sequen
         ]
         behind += [single, several]
     columns = ("Ways", "Samples of each", *FIGURES, f"Gain over {COT}")
-    return with_costs(ResultTable("Repeated sampling", columns, tuple(rows)), behind)
+    return with_costs(TextTable("Repeated sampling", columns, tuple(rows)), behind)
 
 
 def _scored(row: Row) -> dict[str, Scored]:

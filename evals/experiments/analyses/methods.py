@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
 from manyways.core.intervals import Estimate
+from manyways.core.text_table import Share, TextTable, Value
 from manyways.evals.comparison import MethodResult
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.experiments.tables import ResultTable, Share, Value, known, mean
+from manyways.evals.experiments.tables import known, mean
 
 
-def tokens(runs: Sequence[MethodResult]) -> ResultTable:
+def tokens(runs: Sequence[MethodResult]) -> TextTable:
     """Tabulate prompt, output and set-up tokens (Table 6 of Format-Adapter)."""
     rows = []
     for run in runs:
@@ -18,10 +19,10 @@ def tokens(runs: Sequence[MethodResult]) -> ResultTable:
         rows.append((run.label, prompt, output, run.set_up.tokens))
     columns = ("Method", "Prompt per question", "Output per question", "Set-up, once")
     note = "Set-up is the writing of formats and plans, and the answers and scores that select among them."
-    return ResultTable("Tokens", columns, tuple(rows), note)
+    return TextTable("Tokens", columns, tuple(rows), note)
 
 
-def calls_against_accuracy(runs: Sequence[MethodResult]) -> ResultTable:
+def calls_against_accuracy(runs: Sequence[MethodResult]) -> TextTable:
     """Tabulate calls and accuracy, fewest calls first (Figure 14 of Auto-Evolve)."""
     rows = []
     for run in runs:
@@ -30,10 +31,10 @@ def calls_against_accuracy(runs: Sequence[MethodResult]) -> ResultTable:
         in_all = sum(outcome.usage.calls for outcome in scores.outcomes)
         rows.append((run.label, each, run.set_up.calls, run.set_up.calls + in_all, known(scores.accuracy)))
     columns = ("Method", "Calls per question", "Set-up calls", "Calls in all", "Accuracy")
-    return ResultTable("Calls against accuracy", columns, tuple(sorted(rows, key=lambda row: row[3])))
+    return TextTable("Calls against accuracy", columns, tuple(sorted(rows, key=lambda row: row[3])))
 
 
-def spread_over_seeds(methods: Mapping[str, Sequence[Evaluation]]) -> ResultTable:
+def spread_over_seeds(methods: Mapping[str, Sequence[Evaluation]]) -> TextTable:
     """Tabulate each method's mean and deviation over seeds (Table 9 of Format-Adapter)."""
     rows = tuple(
         (
@@ -46,7 +47,7 @@ def spread_over_seeds(methods: Mapping[str, Sequence[Evaluation]]) -> ResultTabl
     )
     columns = ("Method", "Seeds", "Mean accuracy", "Its deviation", "Mean Oracle", "Oracle's deviation")
     note = "A seed picks the examples that the teacher sees. The deviation is the sample standard deviation."
-    return ResultTable("Spread over seeds", columns, rows, note)
+    return TextTable("Spread over seeds", columns, rows, note)
 
 
 def _spread(estimates: Sequence[Estimate | None]) -> tuple[Value, Value]:

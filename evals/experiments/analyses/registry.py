@@ -4,13 +4,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from manyways.core.text_table import TextTable
 from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.experiments.analyses import auto_evolve, format_adapter, methods
 from manyways.evals.experiments.experiment import Experiment
-from manyways.evals.experiments.tables import ResultTable, ScoresBySet, by_mean_grade, pooled, voted
+from manyways.evals.experiments.tables import ScoresBySet, by_mean_grade, pooled, voted
 from manyways.programs.ways.prompt import chain_of_thought
 
-Tables = list[ResultTable]
+Tables = list[TextTable]
 SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")
 """The methods whose teacher looks at examples."""
 

@@ -7,20 +7,20 @@ from typing import Any
 
 from rich.console import Console
 
-from manyways.api.evaluating import print_failures, print_tables, warn_of_truncation
+from manyways.api.evaluating import print_failures, warn_of_truncation
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
-from manyways.core import display
+from manyways.api.results import evaluation_json, gain_json
+from manyways.api.rows import question_table
+from manyways.core.display import shorten
 from manyways.core.task import Example, Task
 from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.experiments.compare import MethodConfig, compare
-from manyways.evals.metrics import score_heading
-from manyways.evals.report import figures, wording
 from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable
-from manyways.evals.report.rows import question_table
+from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
 
 
@@ -59,7 +59,7 @@ def _record(
     models = {model.name: model for model in (config.own_roles().model() for config in configs)}
     methods = " vs ".join(dict.fromkeys(Path(entry.name).name for entry in entries))
     return tracking.RunRecord(
-        name=f"{wording.shorten(methods, 80)} on {Path(comparison.data).name} ({', '.join(models)})",
+        name=f"{shorten(methods, 80)} on {Path(comparison.data).name} ({', '.join(models)})",
         params={
             "data": comparison.data,
             "questions": len(first.outcomes),
@@ -110,10 +110,10 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 "label": entry.label,
                 "method": entry.name,
                 "model": entry.model,
-                **figures.evaluation_json(entry.evaluation),
+                **evaluation_json(entry.evaluation),
                 "set_up": asdict(entry.set_up),
-                "gain": figures.gain_json(entry.gain, entry.against),
-                "gain_of_auto": figures.gain_json(comparison.gain_of_auto(entry), entry.label),
+                "gain": gain_json(entry.gain, entry.against),
+                "gain_of_auto": gain_json(comparison.gain_of_auto(entry), entry.label),
             }
             for entry in comparison.entries
         ],
@@ -122,44 +122,8 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
 
 
 def print_comparison(console: Console, comparison: Comparison) -> None:
-    entries, first = comparison.entries, comparison.entries[0].evaluation
-    title = (
-        f"{comparison.data}: {counted(len(first.outcomes), 'question')} (95% intervals; means per question)"
-    )
-    header = (
-        "Method",
-        score_heading(first.metric),
-        "Interval",
-        "Oracle",
-        "Calls",
-        "Tokens",
-        "Cost",
-        "Gain",
-        "p",
-    )
-    table = display.table(title, header, map(_row, entries))
-    # Only the names may fold, so that nine columns fit in 80.
-    table.padding, table.show_edge = 0, False
-    for column in table.columns[1:]:
-        column.no_wrap = True
-    console.print(table, "")
-    for reference in dict.fromkeys(entry.against for entry in entries if entry.against):
-        labels = [entry.label for entry in entries if entry.against == reference]
-        whose = "Gains are" if len(labels) == len(entries) - 1 else f"For {', '.join(labels)}, gains are"
-        console.print(f"{whose} in points against {reference}, with p from a paired test.")
-    print_tables(console, figures.auto_tables(comparison))
-    if set_up := figures.set_up_line(comparison):
+    console.print(comparison_table(comparison).without("Failed"), *auto_tables(comparison))
+    if set_up := set_up_line(comparison):
         console.print(set_up)
     print_failures(console, comparison.evaluations)
     console.print(comparison.verdict)
-
-
-def _row(entry: MethodResult) -> tuple[str, ...]:
-    result = entry.evaluation
-    return (
-        entry.label,
-        *figures.score_cells(result),
-        wording.percent(result.oracle.value if result.scored else None),
-        *figures.spending_cells(result),
-        *figures.gain_cells(entry.gain),
-    )

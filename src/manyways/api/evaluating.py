@@ -15,6 +15,8 @@ from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
 from manyways.api.modules.evaluating import ModuleEvaluation
 from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
+from manyways.api.results import MOST_ROWS, EvalResults
+from manyways.api.rows import graded_rows
 from manyways.api.tasks import ExampleReader
 from manyways.core import display
 from manyways.core.errors import InputError, ModelError
@@ -30,9 +32,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.evaluate import evaluate as run_evaluation
 from manyways.evals.experiments import compare
 from manyways.evals.experiments.compare import MethodConfig
-from manyways.evals.report import figures, wording
-from manyways.evals.report.results import MOST_ROWS, EvalResults
-from manyways.evals.report.rows import graded_rows
+from manyways.evals.report.tables import breakdown_tables
 from manyways.evals.table import Graders, Table
 from manyways.models.opening import open_engine
 from manyways.optimizers.estimate import Estimate
@@ -297,7 +297,7 @@ def warn_of_data(configs: Sequence[MethodConfig], task: Task, dataset: Dataset) 
     """Give a notice of gold answers that are not among the labels, and of those that a program was shown."""
     golds = dict.fromkeys(example.answer for example in dataset.examples) if task.labels else {}
     if unknown := [gold for gold in golds if gold and answer_type_for(task).key(gold) is None]:
-        listed = wording.shorten(", ".join(unknown), 200)
+        listed = display.shorten(", ".join(unknown), 200)
         logger.warning(
             "These answers are not among the program's labels, so it can only miss them: %s", listed
         )
@@ -325,19 +325,14 @@ def check_failures(evaluations: Mapping[str, Evaluation], *, gated: bool = False
             raise ModelError(f"An outage gives no verdict. {fallback_note(evaluation.usage, label)}")
 
 
-def print_tables(console: Console, tables: Sequence[figures.TextTable]) -> None:
-    for table in tables:
-        console.print(table.title, soft_wrap=True)
-        console.print(display.table("", table.header, table.rows))
-
-
 def print_breakdown(console: Console, evaluation: Evaluation) -> None:
     """Print the figures by class or by field, where they apply."""
-    print_tables(console, figures.breakdown_tables(evaluation, MOST_ROWS))
+    for table in breakdown_tables(evaluation, MOST_ROWS):
+        console.print(table)
 
 
 def print_results(console: Console, results: EvalResults) -> None:
-    print_tables(console, results.tables())
+    console.print(*results.tables())
     for sentence in results.sentences():
         console.print(sentence, soft_wrap=True)
     print_failures(console, results.evaluations)

@@ -19,6 +19,7 @@ from manyways.api.metric import Metric, MetricGraders
 from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
 from manyways.api.reporting import Report, make_report
+from manyways.api.rows import question_table
 from manyways.api.tasks import ExampleReader
 from manyways.core.cells import Spending
 from manyways.core.errors import GateFailed, InputError, ManywaysError
@@ -30,7 +31,6 @@ from manyways.data.classes import check_classes
 from manyways.data.options import DataOptions
 from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
-from manyways.evals.report.rows import question_table
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
 from manyways.optimizers.reference import Reference

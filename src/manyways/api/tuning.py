@@ -6,11 +6,10 @@ from typing import Any
 
 from rich.console import Console
 
-from manyways.api.summary import print_grid
-from manyways.core import display
 from manyways.core.text import counted
+from manyways.core.text_table import TextTable, score_columns, spending_columns
 from manyways.evals.metrics import score_heading
-from manyways.evals.report.wording import interval, name_of, percent
+from manyways.evals.report.tables import front_table, grid_table
 from manyways.optimizers import tracking
 from manyways.optimizers.tuning import BEST_FORMAT, CHOSEN, FIRST_FORMAT, Tuned
 
@@ -74,21 +73,10 @@ def _test_json(tuned: Tuned) -> dict[str, Any]:
 
 def print_tuned(console: Console, tuned: Tuned) -> None:
     """Print the grid, the front, and how the chosen policy did on the test questions."""
-    found, score = tuned.fit, score_heading(tuned.settings.metric)
+    found, metric = tuned.fit, tuned.settings.metric
     if found.grid:
-        print_grid(console, found.grid, score)
-    rows = (
-        (
-            "chosen" if point is found.chosen else "",
-            f"{point.accuracy:.1%}",
-            *_spending(tuned, point.cost, point.tokens, point.calls).values(),
-            str(point.params["selector"]),
-            name_of(point),
-        )
-        for point in found.front
-    )
-    title = f"The front, cross-validated on {counted(found.questions, 'question')}"
-    console.print(display.table(title, ("", score, *_spending(tuned, 0, 0, 0), "Selector", "Asks"), rows))
+        console.print(grid_table(found.grid, metric), "")
+    console.print(front_table(found.front, found.chosen.policy, metric).without("Formats", "Depth"))
     ways = found.chosen.policy.ways
     order = ", ".join(ways[:_SHOWN_WAYS]) + (", …" if len(ways) > _SHOWN_WAYS else "")
     for line in (f"Order: {order}", *found.notes):
@@ -102,23 +90,16 @@ def print_tuned(console: Console, tuned: Tuned) -> None:
 
 
 def _print_test(console: Console, tuned: Tuned) -> None:
-    rows = []
-    for name, result in tuned.answers.items():
-        score = tuned.graded[name].accuracy
-        spent = _spending(
-            tuned, result.cost_per_question, result.tokens_per_question, result.calls_per_question
-        )
-        cells = (percent(score.value), interval(score)) if score.n else ("-", "-")
-        rows.append((_LABELS[name], *cells, *spent.values()))
-    header = ("", "Accuracy", "95% interval", *_spending(tuned, 0, 0, 0))
-    console.print()
-    console.print(display.table(f"On {counted(len(tuned.test), 'test question')}", header, rows))
+    rows = [
+        {
+            "": _LABELS[name],
+            **score_columns(score_heading(result.metric), tuned.graded[name].score),
+            **spending_columns(
+                result.calls_per_question, result.tokens_per_question, result.cost_per_question
+            ),
+        }
+        for name, result in tuned.answers.items()
+    ]
+    console.print("", TextTable.of(f"On {counted(len(tuned.test), 'test question')}", rows))
     if verdict := tuned.verdict:
         console.print(verdict, soft_wrap=True)
-
-
-def _spending(tuned: Tuned, cost: float | None, tokens: float, calls: float) -> dict[str, str]:
-    """Return the columns of spending per question, less those that the recorded replies lack."""
-    columns = {"Cost": display.money(cost)} if tuned.panel.has_costs else {}
-    columns |= {"Tokens": f"{tokens:,.0f}"} if tuned.panel.has_tokens else {}
-    return columns | {"Calls": f"{calls:.2f}"}

@@ -120,8 +120,8 @@ def compile_program(
 
 
 def compile_json(finished: "CompileResult") -> dict[str, Any]:
+    from manyways.api.results import breakdown_json
     from manyways.cli.programs import spent_json
-    from manyways.evals.report.figures import breakdown_json
 
     spec, found = finished.compiled.spec, finished.compiled.fit
     written = spec.model_dump(mode="json")

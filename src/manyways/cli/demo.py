@@ -89,8 +89,8 @@ def _print_written(ways: Sequence["Way"]) -> None:
 
 
 def _print_grid(found: "Fit") -> None:
-    from manyways.api.summary import print_grid
+    from manyways.evals.report.tables import grid_table
 
     if found.grid:
         out.print()
-        print_grid(out, found.grid)
+        out.print(grid_table(found.grid, "accuracy"), "")

@@ -16,8 +16,8 @@ from manyways.cli.spending import Yes
 from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 
 if TYPE_CHECKING:
+    from manyways.api.results import EvalResults
     from manyways.evals.experiments.compare import MethodConfig
-    from manyways.evals.report.results import EvalResults
     from manyways.programs.lm.roles import Roles
 
 MetricFlag = Annotated[

@@ -6,7 +6,8 @@ from typing import Any
 from manyways.api.loading import adjusted
 from manyways.cli.console import out, print_json
 from manyways.cli.model_options import PointFlags
-from manyways.core.display import money, table
+from manyways.core.display import money
+from manyways.core.text_table import TextTable
 from manyways.core.usage import Usage
 from manyways.optimizers.estimate import Estimate
 from manyways.programs.file import ProgramSpec, read_spec
@@ -29,13 +30,13 @@ def print_expected(expected: Estimate, *, as_json: bool, **further_json: Any) ->
         }
         print_json({"forecast": forecast, **further_json, "spent": spent_json(Usage())})
         return
-    rows = [
-        ["Calls", f"{expected.calls:,.0f}"],
-        *([f"  {stage}", f"{calls:,.0f}"] for stage, calls in expected.stages.items()),
-        ["Tokens", f"{expected.tokens:,.0f}"],
-        ["Cost", money(expected.cost)],
-    ]
-    out.print(table("Estimate", ("", "Expected"), rows))
+    rows = (
+        ("Calls", round(expected.calls)),
+        *((f"  {stage}", round(calls)) for stage, calls in expected.stages.items()),
+        ("Tokens", round(expected.tokens)),
+        ("Cost", money(expected.cost)),
+    )
+    out.print(TextTable("Estimate", ("", "Expected"), rows))
     out.print("No model was called.")
     for assumption in expected.assumptions:
         out.print(f"{assumption}.", soft_wrap=True)

@@ -47,10 +47,10 @@ def run(
     from manyways.api.confirming import confirm_spending
     from manyways.api.loading import open_program
     from manyways.api.progress import Stages
+    from manyways.api.rows import answer_file
     from manyways.cli.programs import print_expected, read_program, spent_json
     from manyways.data.answering import check_table, open_questions
     from manyways.evals.cluster.driver import connected, spread
-    from manyways.evals.report.rows import answer_file
     from manyways.optimizers.estimate import Estimate, Estimator
     from manyways.programs.failures import Failures
     from manyways.programs.program import Program

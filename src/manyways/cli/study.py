@@ -1,7 +1,7 @@
 """`manyways study`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -121,11 +121,8 @@ def _recompute(path: Path, *, as_json: bool) -> None:
 
 def _print(sections: Sequence["ResultSection"]) -> None:
     """Print each section's verdict and first table."""
-    from manyways.core import display
-
     for section in sections:
         first = section.tables[0]
-        table = display.table(f"{section.name}: {first.title}", first.columns, first.written())
-        out.print(table)
+        out.print(replace(first, title=f"{section.name}: {first.title}", note=""))
         for verdict in section.notes[:1]:
             out.print(verdict)

@@ -1,14 +1,12 @@
-"""Text, prices and tables, as the terminal shows them."""
+"""The console, and how prices, scores and long names are written for a reader."""
 
 import math
-from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
+from manyways.core.intervals import Estimate
 from manyways.core.text import visible
 
 
@@ -34,14 +32,15 @@ def money(dollars: float | None) -> str:
     return f"${dollars:,.{places}f}"
 
 
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Return a table with names on the left and figures on the right."""
-    built = Table(
-        title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
-    )
-    built.min_width = min(len(title), 60)  # else a title folds to the width of a few narrow columns
-    for place, name in enumerate(header):
-        built.add_column(name, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        built.add_row(*row)
-    return built
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def interval(score: Estimate) -> str:
+    return f"{score.low:.0%} to {score.high:.0%}"
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut a text to one line of at most `most` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"

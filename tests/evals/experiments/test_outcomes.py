@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
+from manyways.core.text_table import TextTable
 from manyways.evals.experiments.outcomes import read_outcomes, write_outcomes
-from manyways.evals.experiments.tables import ResultSection, ResultTable, section_blocks
+from manyways.evals.experiments.tables import ResultSection, section_blocks
 
 HEADER = "data,id,method,correct,calls,tokens,oracle\n"
 PATH = Path("outcomes.csv")
@@ -43,6 +44,6 @@ def test_a_wrong_file_is_explained(text, message):
 
 
 def test_a_formats_name_stays_text_in_markdown():
-    table = ResultTable("Formats", ("Name",), (("a|b\n<img> [c](d)",), ("web_of_lies",)))
+    table = TextTable("Formats", ("Name",), (("a|b\n<img> [c](d)",), ("web_of_lies",)))
     written = list(section_blocks([ResultSection("sums", [table])]))[-1]
     assert written.splitlines()[2:] == [r"| a\|b \<img\> \[c\](d) |", "| web_of_lies |"]

@@ -1,7 +1,8 @@
 import pytest
 
 from manyways.core.intervals import paired_gain, wilson
-from manyways.evals.experiments.tables import ResultTable, Share, figures, main_tables, pooled_tables, voted
+from manyways.core.text_table import Share, TextTable
+from manyways.evals.experiments.tables import figures, main_tables, pooled_tables, voted
 
 
 def test_a_failed_question_is_left_out_and_an_abstention_is_wrong(filled):
@@ -29,7 +30,7 @@ def test_auto_is_tested_against_every_method(scores, column):
 
 def test_each_kind_of_value_is_written():
     row = ("a", None, 1200, 1234.5, 2.26, -0.6521, Share(0.125), wilson(5, 10), paired_gain([True], [False]))
-    assert ResultTable("", (), (row,)).written() == [
+    assert TextTable("", (), (row,)).written() == [
         [
             "a",
             "-",
