@@ -50,7 +50,7 @@ def simulate(questions: int, ways: int, seed: int) -> list[RecordedQuestion]:
 
 def main() -> None:
     environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
-    command = [sys.executable, "-c", "from manyways.cli.app import main; main()", "tune", "table.jsonl"]
+    command = [sys.executable, "-m", "manyways", "tune", "table.jsonl"]
     with tempfile.TemporaryDirectory() as folder:
         lines = (record.model_dump_json() for record in simulate(500, 40, seed=0))
         Path(folder, "table.jsonl").write_text("\n".join(lines))

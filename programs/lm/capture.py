@@ -4,11 +4,9 @@ A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an 
 tells where it keeps them, so the calls are met as they are made, through DSPy's context.
 """
 
-import functools
 import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -17,8 +15,8 @@ import dspy
 from dspy import lm15
 
 from manyways.core.chat import ChatRequest, Reply
-from manyways.core.dspy_internals import CLIENT_KEYS, build_request, intercept_lm_calls
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
+from manyways.core.patches import CLIENT_KEYS, build_request, intercepting
 from manyways.core.spelling import option
 from manyways.core.usage import Meter, Usage, total
 from manyways.models.budget import estimate_tokens
@@ -47,36 +45,15 @@ def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
 
     A spent budget or an outage is raised when the block ends, even if the user's code caught it.
     """
-    intercept_lm_calls()
-    _follow_into_pools()
     capture = _Capture(roles, meter)
     try:
-        with dspy.context(manyways_capture=capture):
+        with intercepting(manyways_capture=capture):
             yield
     except Exception:
         if not capture.error:
             raise
     if capture.error:
         raise capture.error
-
-
-@functools.cache
-def _follow_into_pools() -> None:
-    """Have work that captured code gives to a thread pool captured too. A pool passes on no context."""
-    plain: Callable[..., Future[Any]] = ThreadPoolExecutor.submit
-
-    @functools.wraps(plain)
-    def submit(pool: Any, work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
-        if capture := dspy.settings.get("manyways_capture"):
-            work = functools.partial(_run_captured, capture, work)
-        return plain(pool, work, *arguments, **options)
-
-    ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
-
-
-def _run_captured(capture: "_Capture", work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    with dspy.context(manyways_capture=capture):
-        return work(*arguments, **options)
 
 
 @dataclass(slots=True)

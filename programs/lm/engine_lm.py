@@ -10,8 +10,8 @@ import dspy
 from dspy import lm15
 
 from manyways.core.chat import ChatRequest, Message, Reply
-from manyways.core.dspy_internals import CLIENT_KEYS, build_request, lm_state
 from manyways.core.errors import InputError
+from manyways.core.patches import CLIENT_KEYS, build_request, lm_state
 from manyways.models.opening import default_engine
 from manyways.models.options import check_options
 from manyways.programs.lm.roles import ModelChoice, Roles, is_redirected

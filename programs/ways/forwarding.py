@@ -11,6 +11,7 @@ import dspy
 from pydantic_core import to_jsonable_python
 
 from manyways.answers import answer_type_for
+from manyways.core import patches  # noqa: F401  (a way's state may hold a compiled predictor)
 from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Question, Task

@@ -4,10 +4,11 @@ The public names are those in `__all__` here and in `manyways.answers`. All else
 """
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysError
-from manyways.core.imports import import_after
 from manyways.core.logs import escape_log_records
 from manyways.core.privacy import stay_private
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from manyways.api.mlflow_model import log_model
     from manyways.programs.auto_evolve import AutoEvolve
     from manyways.programs.format_adapter import FormatAdapter
+    from manyways.programs.program import Program
+    from manyways.programs.ways.base import Way
 
 __all__ = [
     "AutoEvolve",
@@ -28,6 +31,8 @@ __all__ = [
     "InputError",
     "ManywaysError",
     "Optimizer",
+    "Program",
+    "Way",
     "answers",
     "compile",
     "evaluate",
@@ -39,19 +44,33 @@ _HOMES = {
     "AutoEvolve": "programs.auto_evolve",
     "FormatAdapter": "programs.format_adapter",
     "Optimizer": "api.compiling",
+    "Program": "programs.program",
+    "Way": "programs.ways.base",
     "compile": "api.compiling",
     "evaluate": "api.evaluating",
     "load": "api.loading",
     "log_model": "api.mlflow_model",
 }
 
-stay_private()
+
+def _is_own_process() -> bool:
+    """Return whether Python was started to run our command line or one of our workers."""
+    started = sys.argv[0] if sys.argv else ""
+    if started == "-m":  # Python is still looking for the module, which is named just before its arguments
+        return sys.orig_argv[-len(sys.argv)].removeprefix("-m").partition(".")[0] == "manyways"
+    return os.path.basename(started) in ("manyways", "manyways.exe")  # noqa: PTH119 (pathlib is slow to import)
+
+
+stay_private(own_process=_is_own_process())
 escape_log_records()
-import_after("dspy", "manyways.core.dspy_internals")  # so that a user's module can `load` its compiled state
+if not _is_own_process():
+    # A user's `module.load(path)` calls nothing of ours, so DSPy must be patched by now. Our own processes
+    # import the patches with the programs, since `--help` and `tune` do without DSPy.
+    importlib.import_module("manyways.core.patches")
 
 
 def __getattr__(name: str) -> Any:
-    """Import DSPy and the rest on first use, so that the command line's help is quick."""
+    """Import each public name on first use, so that the command line's help is quick."""
     if name == "answers":
         return importlib.import_module("manyways.answers")
     if name in _HOMES:

@@ -192,5 +192,8 @@ def test_recorded_replies_of_a_real_model_gain_over_the_first_format(shared, cap
 
 def test_it_never_imports_dspy():
     arguments = ["tune", write("dev.jsonl", questions(8, seed=0)), "--test", "dev.jsonl", *FAST]
-    script = f"import sys, manyways.cli.app as a; sys.exit(a.invoke({arguments}) or 'dspy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+    command = [sys.executable, "-X", "importtime", "-m", "manyways", *map(str, arguments)]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    names = {line.split("|")[-1].strip() for line in imported.splitlines()}
+    assert "optuna" in names
+    assert "dspy" not in names

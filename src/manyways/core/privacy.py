@@ -1,11 +1,12 @@
 """Switches off what our dependencies would otherwise send to, or fetch from, hosts of their own."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _SWITCHES = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # else DSPy and LiteLLM download a price table
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
-    "LITELLM_MODE": "PRODUCTION",  # else importing LiteLLM loads any .env file that it finds
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -13,8 +14,26 @@ _SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",
 }
 
+NO_DOTENV = {"LITELLM_MODE": "PRODUCTION"}
+"""Without this, importing LiteLLM loads any .env file that it finds."""
 
-def stay_private() -> None:
-    """Set each switch that the user has not set. The libraries read them when they are imported."""
-    for name, value in _SWITCHES.items():
+
+def stay_private(*, own_process: bool) -> None:
+    """Set each switch that the user has not set. The libraries read them when they are imported.
+
+    In a user's process, their own import of LiteLLM may load their .env file.
+    """
+    for name, value in (_SWITCHES | NO_DOTENV if own_process else _SWITCHES).items():
         os.environ.setdefault(name, value)
+
+
+@contextmanager
+def without_dotenv() -> Iterator[None]:
+    """Keep an import of LiteLLM within the block from loading a .env file."""
+    added = {name: value for name, value in NO_DOTENV.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)

@@ -133,11 +133,6 @@ def test_dspys_save_and_load_restore_it_into_a_new_module(server):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["refused", "2"]
 
-    # In the other order, DSPy is not imported until the user asks for it.
-    script = "import sys, manyways\nassert 'dspy' not in sys.modules\n" + script
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines() == ["2"]
-
 
 def test_a_later_change_of_its_prompt_is_not_ignored(server):
     compiled = manyways.Optimizer(exact, **QUIET).compile(Rag(), trainset=ORDERS[:8])

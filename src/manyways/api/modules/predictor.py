@@ -8,8 +8,8 @@ import dspy
 from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import open_program
-from manyways.core.dspy_internals import lm_state
 from manyways.core.errors import InputError
+from manyways.core.patches import lm_state
 from manyways.core.task import Task
 from manyways.models.opening import default_engine
 from manyways.programs.adapter import as_text

@@ -12,9 +12,9 @@ from typing import Any
 import dspy
 from dspy.utils import DummyLM
 
-from manyways.core.dspy_internals import CLIENT_KEYS
 from manyways.core.errors import InputError
 from manyways.core.forking import on_fork
+from manyways.core.patches import CLIENT_KEYS
 from manyways.models.config.identity import deciding_headers, deciding_settings, route
 from manyways.models.config.model_info import RATE_NAMES, model_info, with_provider
 from manyways.models.config.redaction import public_address, secrets_in

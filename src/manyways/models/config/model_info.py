@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from platformdirs import user_cache_path
 
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import write_atomically
+from manyways.core.privacy import NO_DOTENV
 from manyways.models.budget import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, Price
 
 USUAL_EFFORTS = frozenset({"none", "low", "medium", "high"})
@@ -193,7 +195,12 @@ def _table() -> dict[str, Any]:
     try:
         table: dict[str, Any] = json.loads(path.read_bytes())
     except (OSError, ValueError):
-        asked = subprocess.run([sys.executable, "-P", "-c", _EXPORT_TABLE], capture_output=True, text=True)
+        asked = subprocess.run(
+            [sys.executable, "-P", "-c", _EXPORT_TABLE],
+            env=NO_DOTENV | dict(os.environ),
+            capture_output=True,
+            text=True,
+        )
         if asked.returncode:
             cause = asked.stderr.strip().rpartition("\n")[2]
             raise ManywaysError(f"LiteLLM cannot be imported ({cause}). Install it again.") from None

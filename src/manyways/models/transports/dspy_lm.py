@@ -8,7 +8,7 @@ from typing import Any
 import dspy
 from dspy.adapters import Prompt
 
-from manyways.core.dspy_internals import build_request
+from manyways.core.patches import build_request
 from manyways.models.budget import Billing
 from manyways.models.config.model_info import RATE_NAMES
 from manyways.models.dispatch.background import in_thread

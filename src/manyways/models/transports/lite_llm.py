@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from manyways.core.privacy import without_dotenv
 from manyways.models.dispatch.background import in_thread
 from manyways.models.transports.base import Connection, RawReply, read_completion
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status, kind_by_cause
@@ -86,7 +87,8 @@ class LiteLLMTransport:
 
 @functools.cache
 def _litellm() -> Any:
-    import litellm
+    with without_dotenv():
+        import litellm
 
     litellm.disable_hf_tokenizer_download = True
     litellm.telemetry = False
