@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, aclosing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby
+from statistics import fmean
 from typing import Any, Literal, Protocol, Self
 
 from manyways.answers import RecordType, answer_type_for
@@ -222,7 +223,9 @@ class Evaluation:
     @property
     def cost_per_question(self) -> float | None:
         """In dollars, stored replies included. None if a model has no price."""
-        return None if self.usage.cost is None or not self.scored else self.usage.cost / len(self.scored)
+        if self.usage.cost is None or not self.scored:
+            return None
+        return fmean(outcome.usage.cost or 0.0 for outcome in self.scored)
 
     def subset(self, places: Iterable[int]) -> "Evaluation":
         """Return the evaluation of the questions at these places."""

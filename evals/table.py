@@ -164,9 +164,21 @@ class _Queue:
 
     def __init__(self, width: int = 64) -> None:
         self.width = width
-        self.grading = asyncio.Lock()
+        self._grading = asyncio.Lock()
+        self._metric_error: Exception | None = None
         self._places = asyncio.Semaphore(width)
         self._turn = asyncio.Lock()
+
+    async def run_metric(self, work: Callable[[], T]) -> T:
+        """Run a user's metric in a thread, one at a time. After a fault in it, it is not run again."""
+        async with self._grading:
+            if self._metric_error:
+                raise self._metric_error
+            try:
+                return await asyncio.to_thread(work)
+            except Exception as error:
+                self._metric_error = None if isinstance(error, CapReached) else error
+                raise
 
     async def run(self, calls: Iterable[Callable[[], Coroutine[Any, Any, object]]]) -> None:
         """Start the calls in order, behind those of earlier callers, and wait for them."""
@@ -330,11 +342,8 @@ class Table:
         return [n for n, row in enumerate(self.rows) if all(row.has(way, rated=rated) for way in self.names)]
 
     async def grading(self, row: Row, work: Callable[[], T]) -> T:
-        """Do work that runs a row's grader. A user's metric runs in a thread, and never twice at once."""
-        if not row.has_user_metric:
-            return work()
-        async with self._queue.grading:
-            return await asyncio.to_thread(work)
+        """Do work that runs a row's grader. Only a user's metric needs a thread and a lock."""
+        return await self._queue.run_metric(work) if row.has_user_metric else work()
 
     async def grade(self) -> None:
         """Grade the cells of the complete questions.
