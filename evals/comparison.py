@@ -69,11 +69,11 @@ class Comparison:
 def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResult:
     """Add the gain over CoT on the same model, else over itself on the first model, else over the first."""
     cot = [other for other in entries if other.name == COT and other.model == entry.model]
-    twins = [other for other in entries if other.name == entry.name]
+    same_method = [other for other in entries if other.name == entry.name]
     if entry.name == COT:
-        reference = twins[0]
+        reference = same_method[0]
     else:
-        reference = next(iter(cot or (twins if twins[0] is not entry else entries)))
+        reference = next(iter(cot or (same_method if same_method[0] is not entry else entries)))
     paired = entry.evaluation.gain_over(reference.evaluation)
     return replace(entry, against=reference.label if paired else None, gain=paired)
 

@@ -40,7 +40,7 @@ class Source(Protocol):
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating: ...
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     """One example: its cells and ratings by way, and how an answer to it is graded.
 
@@ -65,12 +65,12 @@ class Row:
     """Set where the program is one predictor of a user's module."""
     has_user_metric: bool = field(default=False, repr=False)
     """Whether `grader` is the user's, which may be slow, may call a model and may not be thread-safe."""
+    responses: Responses = field(init=False, repr=False, compare=False)
     _graded: dict[Hashable, tuple[Cell, float]] = field(default_factory=dict, repr=False, compare=False)
     _locks: dict[tuple[int, str], asyncio.Lock] = field(default_factory=dict, repr=False, compare=False)
 
-    @cached_property
-    def responses(self) -> Responses:
-        return Responses(self.cells, self.ratings, self.field_name)
+    def __post_init__(self) -> None:
+        self.responses = Responses(self.cells, self.ratings, self.field_name)
 
     async def cell(self, way: str) -> Cell:
         """Return a way's reply. It is asked for once, however many callers want it."""

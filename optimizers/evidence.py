@@ -57,8 +57,8 @@ async def run_test(
     if metric == "accuracy" and any(result.metric == "grade" for result in results.values()):
         metric = "grade"
     results = {name: replace(result, metric=metric) for name, result in results.items()}
-    twins = {name for name, way in singles.items() if policy.ways == (way,)}
-    evidence = _evidence(results, words, twins, settings.targets, min_confidence)
+    identical = {name for name, way in singles.items() if policy.ways == (way,)}
+    evidence = _evidence(results, words, identical, settings.targets, min_confidence)
     entries = [MethodResult(name, name, model, None, result) for name, result in results.items()]
     return Comparison.of(table.task, "the test set", entries, evidence.verdict), evidence
 
@@ -66,11 +66,11 @@ async def run_test(
 def _evidence(
     results: Mapping[str, Evaluation],
     words: Mapping[str, str],
-    twins: set[str],
+    identical: set[str],
     targets: Targets,
     min_confidence: float,
 ) -> Evidence:
-    """Sum the results up. `twins` are the baselines that ask the very same way as the program."""
+    """Sum the results up. `identical` are the baselines that ask the very same way as the program."""
     program, baselines = results[PROGRAM], {name: each for name, each in results.items() if name != PROGRAM}
     notes = [note for name, each in results.items() if (note := each.failures.effect(words[name]))]
     if min_confidence:
@@ -81,7 +81,7 @@ def _evidence(
             "The baselines abstain too, each at the threshold that suits these very questions best. "
             f"With no abstaining, {' and '.join(scores)}."
         )
-        baselines, twins = {name: each.at_precision(level) for name, each in baselines.items()}, set()
+        baselines, identical = {name: each.at_precision(level) for name, each in baselines.items()}, set()
 
     sound = program.failures.is_sound(gated=targets.is_gate)
     return Evidence(
@@ -92,9 +92,9 @@ def _evidence(
         ),
         gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
         verdict=verdict(
-            "the program, which is plain chain of thought," if COT in twins else "the program",
+            "the program, which is plain chain of thought," if COT in identical else "the program",
             program,
-            {words[name]: each for name, each in baselines.items() if name not in twins},
+            {words[name]: each for name, each in baselines.items() if name not in identical},
             targets=targets,
             equal_precision=level,
         ),

@@ -27,7 +27,7 @@ def failure_of(decision: Decision) -> CallFailed | None:
 
 def is_lost(decision: Decision) -> bool:
     """Return whether an outage left the question without an answer."""
-    return (error := failure_of(decision)) is not None and error.reason == OUTAGE
+    return decision.failed and (error := failure_of(decision)) is not None and error.reason == OUTAGE
 
 
 @dataclass(frozen=True, slots=True)

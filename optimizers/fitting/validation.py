@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -192,10 +193,13 @@ class CrossValidation:
 
 
 def _grade(row: Row, decision: Decision) -> float:
-    try:
-        return row.grade_decision(decision)
-    except CapReached:  # the metric cannot pay to grade a new record, so the closest reply stands in
-        return row.grades[str(decision.pick.way)]
+    """Return a decision's grade. Only a record that is assembled from several replies is new."""
+    if (way := decision.pick.way) is None:
+        return 0.0
+    if decision.guess is not None:
+        with suppress(CapReached):  # if the metric cannot pay to grade it, the closest reply stands in
+            return row.grade_decision(decision)
+    return row.grades[way]
 
 
 def _stated(row: Row, decision: Decision, grade: float) -> tuple[_Stated, ...]:
