@@ -9,7 +9,14 @@ OUTAGE = "failed"
 
 
 class ManywaysError(Exception):
-    """The work failed."""
+    """The base class of every error that manyways raises. Its message names the cause and the fix.
+
+    Example:
+        >>> try:
+        ...     program("What is 2 plus 3?")
+        ... except manyways.ManywaysError as error:
+        ...     print(error)
+    """
 
     exit_code = 1
 
@@ -19,13 +26,27 @@ class ManywaysError(Exception):
 
 
 class InputError(ManywaysError, ValueError):
-    """An argument, a file or a setting is wrong."""
+    """An argument, a file or a setting is wrong. It is a `ValueError` too.
+
+    Example:
+        >>> manyways.load("program.json", concurrency=0)  # raises InputError
+    """
 
     exit_code = 2
 
 
 class CapReached(ManywaysError):
-    """The next call could exceed the budget of calls, tokens or money, so it was not sent."""
+    """The next call could exceed the budget of calls, tokens or money, so it was not sent.
+
+    Stored replies are free, so the same call with a higher limit continues where this one stopped.
+
+    Example:
+        >>> try:
+        ...     manyways.compile("questions.csv", max_cost=5)
+        ... except manyways.CapReached as stopped:
+        ...     print(stopped.limit)
+        max_cost=5
+    """
 
     exit_code = 3
     limit: str = ""
@@ -35,7 +56,11 @@ class CapReached(ManywaysError):
 
 
 class GateFailed(ManywaysError):
-    """The work is done, and its result misses a threshold or a target that the user set."""
+    """The work is done, and its result misses a threshold or a target that the user set.
+
+    Example:
+        >>> manyways.compile("questions.csv", target_accuracy=0.99)  # raises GateFailed if it falls short
+    """
 
     exit_code = 4
 
