@@ -1,5 +1,6 @@
 """The replies that an engine may reuse: those in the store, and those in a job's own archive."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,6 +15,9 @@ from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 if TYPE_CHECKING:
     from manyways.models.archive import ReplyJournal
 
+_RECHECK = 1.0
+"""Seconds until the store is asked again for an earlier release's replies, which an import may add."""
+
 
 class KeptReplies:
     """Finds, saves and discards replies in every place where they are kept, the job's archive first."""
@@ -22,6 +26,7 @@ class KeptReplies:
         self._store = store
         self._journal: ReplyJournal | None = None
         self._places: list[ReplyJournal | ReplyStore] = [store] if store else []
+        self._absent_until: dict[tuple[str, ...], float] = {}
 
     @contextmanager
     def keeping(self, path: Path) -> Iterator[None]:
@@ -37,10 +42,14 @@ class KeptReplies:
 
     def former_keys(self, model: Model, request: ChatRequest, seed: int) -> tuple[str, ...]:
         """Return the keys of earlier releases, which are slow to make, unless none can lead to a reply."""
-        earlier = [identity for each in model.every_deployment for identity in each.identities[1:]]
         # With no store here, the keys may be for one that is kept elsewhere, as on a cluster.
-        if self._store and not (self._journal or self._store.holds_any(earlier)):
-            return ()
+        if self._store and not self._journal:
+            earlier = tuple(identity for each in model.every_deployment for identity in each.identities[1:])
+            if time.monotonic() < self._absent_until.get(earlier, 0):
+                return ()
+            if not self._store.holds_any(earlier):
+                self._absent_until[earlier] = time.monotonic() + _RECHECK
+                return ()
         return former_keys(model, request, seed)
 
     def find(self, keys: ReplyKeys, sources: Collection[str], *, used: bool) -> StoredReply | None:
