@@ -25,7 +25,7 @@ from manyways.data.readers.json_files import JsonItem, json_items
 from manyways.data.readers.text import text_file
 from manyways.data.readers.values import JsonNumber, as_text, excerpt
 
-_NOT_RECORDED = Cell("abstained", None, None, Usage())
+NOT_RECORDED = Cell("abstained", None, None, Usage())
 _EXAMPLE = '{"id": "q1", "gold": "7", "candidates": [{"format": "prose", "answer": "7"}]}'
 
 
@@ -233,7 +233,7 @@ class RecordedPanel:
     async def answer(self, way: str, question: Question) -> Cell:
         _, reader = self._readers[id(question)]
         if (candidate := reader.record.candidate(way)) is None:
-            return _NOT_RECORDED
+            return NOT_RECORDED
         cell = self._cell(candidate, reader)
         if candidate.correct is not None:
             reader.labels[id(cell)] = cell, candidate.correct

@@ -26,8 +26,8 @@ from manyways.evals.experiments.tables import (
     pooled_tables,
     section_blocks,
 )
-from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable, write_page
+from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import metric_of
 from manyways.programs.file import write_spec
 
@@ -194,7 +194,7 @@ def write_results(results: StudyResults, folder: Path) -> None:
 def write_artifacts(data: Experiment, folder: Path) -> None:
     """Write the set's report, and the program that `auto` fitted with the table that it was fitted on."""
     if data.runs:
-        write_page(comparison_page(data.comparison), path_of(data, PAGE, folder))
+        write_page(report_page(comparison=data.comparison), path_of(data, PAGE, folder))
     if not isinstance(auto := data.runs.get(AUTO), CompiledResult):
         return
     compiled = auto.compiled

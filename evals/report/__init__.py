@@ -1,1 +1,1 @@
-"""The self-contained HTML report."""
+"""Results for a reader: the one HTML page, and the tables that it shares with the terminal."""

@@ -1,14 +1,16 @@
-"""The geometry of a chart. Places are percentages, so a chart fits any width and its text keeps its size."""
+"""The geometry of a chart. Positions are percentages, so it fits any width and its text keeps its size."""
 
 import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from manyways.core.display import money
 from manyways.core.intervals import Estimate
-from manyways.evals.report import wording
+from manyways.programs.evidence import Measured
+from manyways.programs.policies.point import Point
 
 Kind = Literal["trial", "dev", "chosen", "baseline", "program"]
 
@@ -70,7 +72,7 @@ class Chart:
 def plot(
     data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = (), measure: str = "Accuracy"
 ) -> Chart:
-    """Place the points and their labels. Later points lie on top, and have the first pick of places."""
+    """Place the points and their labels. Later points lie on top, and their labels are placed first."""
     y = _score_axis(data, measure)
     places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
     taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.kind != "trial"]
@@ -83,27 +85,38 @@ def plot(
     return Chart(x, y, tuple(reversed(dots)), tuple(path))
 
 
-def price_axis_of(costs_and_tokens: Sequence[tuple[float | None, float]]) -> tuple[list[float], Axis]:
-    """Return each point's price and their axis: in dollars if every cost is known, and else in tokens."""
-    costs = [cost for cost, _ in costs_and_tokens if cost]
-    if len(costs) == len(costs_and_tokens):
-        return costs, price_axis(costs, "Cost per question", lambda tick: money(tick).rstrip("0").rstrip("."))
-    tokens = [tokens for _, tokens in costs_and_tokens]
-    return tokens, price_axis(tokens, "Tokens per question", wording.whole)
+def price_axis_of(means: Sequence[Point | Measured]) -> tuple[Callable[[Point | Measured], float], Axis]:
+    """Return how to price a point, and the axis: dollars if every cost is known, else tokens, else calls."""
+    show: Callable[[float], str]
+    if all(each.cost is not None for each in means) and any(each.cost for each in means):
+        unit, show = "cost", lambda tick: money(tick).rstrip("0").rstrip(".")
+    elif any(each.tokens for each in means):
+        unit, show = "tokens", "{:,.0f}".format
+    else:
+        unit, show = "calls", "{:g}".format
+    price = attrgetter(unit)
+    return price, price_axis(list(map(price, means)), f"{unit.capitalize()} per question", show)
 
 
 def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]) -> Axis:
     """Build an axis from zero, or a log axis if the cheap points would run together."""
-    low, high = min(prices), max(prices) or 1.0
-    if low > 0 and high / low > 20:
-        first, last = math.log10(low) - 0.1, math.log10(high) + 0.1
-        steps = (1, 3) if last - first < 3 else (1,)
-        rounds = [s * 10.0**power for power in range(math.floor(first), math.ceil(last)) for s in steps]
-        values = [value for value in rounds if first <= math.log10(value) <= last]
-        return _axis(f"{title} (log scale)", values, show, lambda v: (math.log10(v) - first) / (last - first))
-    step = _round_step(high / 4)
-    values = [step * number for number in range(int(high * 1.05 / step) + 1)]
-    return _axis(title, values, show, lambda value: value / (high * 1.1))
+    paid = [price for price in prices if price] or [1.0]
+    low, high = min(paid), max(paid)
+    if high / low <= 20:
+        step = _round_step(high / 4)
+        values = [step * number for number in range(int(high * 1.05 / step) + 1)]
+        return _axis(title, values, show, lambda value: value / (high * 1.1))
+    first, last = math.log10(low) - 0.1, math.log10(high) + 0.1
+    steps = (1, 3) if last - first < 3 else (1,)
+    rounds = [step * 10.0**power for power in range(math.floor(first), math.ceil(last)) for step in steps]
+    values = [value for value in rounds if first <= math.log10(value) <= last]
+    # Zero has no logarithm, so what is free gets a tick of its own, left of a gap.
+    gap = 0.0 if all(prices) else 0.15
+
+    def share(value: float) -> float:
+        return gap + (1 - gap) * (math.log10(value) - first) / (last - first) if value else 0.0
+
+    return _axis(f"{title} (log scale)", [0.0, *values] if gap else values, show, share)
 
 
 def category_axis(names: Sequence[str], title: str) -> Axis:
@@ -168,11 +181,11 @@ def _label(text: str, x: float, y: float, taken: list[_Box]) -> DotLabel:
         left, top = x * _WIDTH / 100 + dx - width * (dx < 0), y * _HEIGHT / 100 + dy - _LINE / 2
         boxes[DotLabel(text, dx, dy)] = _Box(left, top, left + width, top + _LINE)
 
-    def spoilt(label: DotLabel) -> int:
+    def penalty(label: DotLabel) -> int:
         box = boxes[label]
         outside = box.overlap(box) - box.overlap(plot_area)
         return round(5 * outside + sum(map(box.overlap, taken)))
 
-    best = min(boxes, key=spoilt)
+    best = min(boxes, key=penalty)
     taken.append(boxes[best])
     return best

@@ -9,8 +9,14 @@ from typing import ClassVar, Literal
 from manyways.core.cells import Cell
 from manyways.core.errors import OUTAGE
 from manyways.core.intervals import Estimate, mean_grade
+from manyways.evals.comparison import Comparison
+from manyways.evals.recorded import NOT_RECORDED
+from manyways.evals.report.tables import NAMES
+from manyways.evals.table import Row, Table
+from manyways.evals.verdict import PROGRAM
 from manyways.programs.failures import is_lost
-from manyways.programs.policies.base import Decision
+from manyways.programs.policies.base import Decision, Policy, replay
+from manyways.programs.task.inputs import whole_text
 
 Status = Literal["right", "partial", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
 
@@ -28,7 +34,7 @@ class ShownAnswer:
     text: str = ""
     grade: float = 0.0
     lost: bool = False
-    """Whether it failed in an outage, and so is no miss."""
+    """Whether it failed in an outage, and so does not count as a miss."""
 
     @classmethod
     def graded(cls, grade: float | None, value: str | None = None, text: str = "") -> "ShownAnswer":
@@ -75,7 +81,7 @@ class GridRow:
 
 @dataclass(frozen=True)
 class QuestionSet:
-    """The dev questions or the unseen ones, laid out as a grid and a list of mistakes."""
+    """The dev questions or the test questions, laid out as a grid and a list of mistakes."""
 
     title: str
     lines: Sequence[ShownQuestion]
@@ -172,6 +178,52 @@ class QuestionSet:
     def _misses(self, line: ShownQuestion) -> list[Status]:
         statuses = (_status(line.finals, name) for name in self.subjects)
         return [status for status in statuses if status not in ("right", "unasked", "ungraded")]
+
+
+def tested_questions(comparison: Comparison, *, has_program: bool) -> QuestionSet:
+    """List each entry's answers. With `has_program`, all share their ways, and the first is the program."""
+    results = {
+        NAMES.get(label, label) if has_program else label: each
+        for label, each in comparison.evaluations.items()
+    }
+    lines = []
+    for outcomes in zip(*(result.outcomes for result in results.values()), strict=True):
+        finals, replies = {}, dict[str, ShownAnswer]()
+        for label, outcome in zip(results, outcomes, strict=True):
+            finals[label] = ShownAnswer.of_decision(outcome.decision, outcome.grade)
+            for way, cell in outcome.decision.responses.cells.items():
+                name = way if has_program or way == label else f"{way} ({label})"
+                if cell is not NOT_RECORDED and (name not in replies or way in outcome.way_grades):
+                    replies[name] = ShownAnswer.of_cell(cell, outcome.way_grades.get(way))
+        example = outcomes[0].example
+        text = whole_text(comparison.task, example.question)
+        lines.append(ShownQuestion(example.id, text, example.answer, finals, replies))
+    return QuestionSet("Test questions", lines, tuple(results)[: 1 if has_program else None])
+
+
+def dev_questions(table: Table, policy: Policy, min_confidence: float) -> QuestionSet:
+    """List the replies that the search paid for, with the answer that the policy gives from them."""
+    lines = []
+    for row in table.rows:
+        # Cells arrive in any order, and the same compile should give the same page. Sample 9 comes before 10.
+        order = dict.fromkeys(
+            [*policy.ways, *table.names, *sorted(row.cells, key=lambda way: (len(way), way))]
+        )
+        cells = {way: cell for way in order if (cell := row.cells.get(way, NOT_RECORDED)) is not NOT_RECORDED}
+        if replies := {way: ShownAnswer.of_cell(cell, row.known_grade(cell)) for way, cell in cells.items()}:
+            example, finals = row.example, {NAMES[PROGRAM]: _replayed(policy, min_confidence, row)}
+            text = whole_text(table.task, example.question)
+            lines.append(ShownQuestion(example.id, text, example.answer, finals, replies))
+    return QuestionSet("Dev questions", lines, (NAMES[PROGRAM],))
+
+
+def _replayed(policy: Policy, min_confidence: float, row: Row) -> ShownAnswer:
+    """Return the policy's answer to a dev question, unless it needs a reply that was never paid for."""
+    try:
+        decision = replay(policy, row.with_shared_ratings().responses).abstain_below(min_confidence)
+    except KeyError:
+        return ShownAnswer("unasked")
+    return ShownAnswer.of_decision(decision, row.known_grade(decision.cell) if decision.cell else None)
 
 
 def _status(answers: Mapping[str, ShownAnswer], name: str) -> Status:

@@ -11,7 +11,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions, score_heading
 from manyways.evals.verdict import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.evidence import Evidence
+from manyways.programs.evidence import Evidence, Measured
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 
@@ -50,6 +50,13 @@ def asks(policy: Policy) -> str:
 def policy_sentence(policy: Policy, calls: float | None = None) -> str:
     """Describe a policy and, if they were measured, its mean calls per question."""
     return f"It asks {asks(policy)}" + ("." if calls is None else f": {calls:.1f} calls on average.")
+
+
+def price_of(means: Point | GridPoint | Measured) -> str:
+    """Write what one question takes: its cost if that is known, else its tokens, else its calls."""
+    if means.cost:
+        return money(means.cost)
+    return f"{means.tokens:,.0f} tokens" if means.tokens else f"{means.calls:.1f} calls"
 
 
 def front_table(front: Sequence[Point], chosen: Policy, metric: str, *, abstains: bool = False) -> TextTable:

@@ -149,22 +149,27 @@ def test_the_report_has_the_findings_the_front_and_the_replies(capsys):
     shown = tuned_on_prices(capsys, "--out", "page.html")
     page = Path("page.html").read_text()
     assert "Report: page.html" in shown
-    for words in ("on dev (dear#1)", "Unseen accuracy", "Cost per question", "cheap#1 + 1 more", "missed"):
+    for words in (
+        "on dev (dear#1)",
+        "Test accuracy",
+        "Cost per question",
+        "then up to 1 other way until",
+        "missed",
+    ):
         assert words in page
 
 
-def test_the_chart_names_the_chosen_point_as_the_tables_do(capsys):
+def test_the_page_and_the_terminal_mark_the_same_point_as_chosen(capsys):
     shown = tuned_on_prices(capsys, "--out", "page.html")
-    page = Path("page.html").read_text()
-    [name] = re.findall(r'class="label chosen"[^>]*>([^<]*)', page)
-    assert f"<bdi>{name}</bdi> (chosen)" in page
-    assert name.split()[0] in next(line for line in shown.splitlines() if "(chosen)" in line)
+    [name] = re.findall(r'<tr class="ours"><th><bdi>(\d+ \(chosen\))', Path("page.html").read_text())
+    assert f'{name}: "cheap#1", then' in shown
 
 
 def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):
     tuned_on_prices(capsys, "--out", "page.html")
     page = Path("page.html").read_text()
-    assert "<td>$0.00100</td><td>–</td>" in page
+    assert "<td>$0.00100</td>" in page
+    assert "<th>Tokens" not in page
     assert " 0 tokens" not in page
 
 

@@ -18,8 +18,8 @@ from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.experiments.compare import MethodConfig, compare
-from manyways.evals.report.comparison_page import comparison_page
 from manyways.evals.report.file import check_replaceable
+from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
 
@@ -47,7 +47,7 @@ def run_comparison(
     warn_of_truncation(comparison.evaluations)
     if all(result.failed == len(examples) for result in comparison.evaluations.values()):
         comparison.check()
-    report = make_report(lambda: comparison_page(comparison), out)
+    report = make_report(lambda: report_page(comparison=comparison), out)
     tracked = tracking.track(_record(comparison, configs, engine.spent, report.artifacts)) if track else None
     return comparison, report.path, tracked
 

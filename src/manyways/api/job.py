@@ -29,8 +29,8 @@ from manyways.core.task import Example, Task
 from manyways.core.usage import Usage
 from manyways.data.classes import check_classes
 from manyways.data.options import DataOptions
-from manyways.evals.report.compile_page import compile_page
 from manyways.evals.report.file import beside
+from manyways.evals.report.page import report_page
 from manyways.optimizers import tracking
 from manyways.optimizers.compiler import Compiled, Compiler
 from manyways.optimizers.reference import Reference
@@ -172,7 +172,15 @@ class CompileJob:
         _warn_of_truncation(compiled)
         report, tracked = Report(), None
         if out or track:
-            report = make_report(lambda: compile_page(compiled), beside(out) if out else None)
+            page = partial(
+                report_page,
+                spec=compiled.spec,
+                fit=compiled.fit,
+                comparison=compiled.comparison,
+                dev=compiled.dev,
+                notes=[str(compiled.stopped)] if compiled.stopped else [],
+            )
+            report = make_report(page, beside(out) if out else None)
         if track:
             record = compile_record(
                 compiled,

@@ -1,4 +1,4 @@
-"""The results of `tune`: as the terminal shows them, as JSON and as an MLflow run."""
+"""The results of `tune`: as the terminal shows them, as a page, as JSON and as an MLflow run."""
 
 from dataclasses import asdict
 from statistics import fmean
@@ -30,6 +30,21 @@ def tuning_record(tuned: Tuned, name: str) -> tracking.RunRecord:
         fit=tuned.fit,
         metric=metric,
     )
+
+
+async def tuning_page(tuned: Tuned, name: str) -> str:
+    """Build the report of the table called `name`."""
+    # These import DSPy, which `tune` otherwise does without.
+    from manyways.evals.comparison import Comparison, MethodResult
+    from manyways.evals.report.page import report_page
+
+    await tuned.dev.fill(rated=tuned.fit.chosen.policy.uses_judge)
+    labels = _LABELS | {CHOSEN: "Program"}
+    entries = [MethodResult(labels[key], key, "", None, result) for key, result in tuned.graded.items()]
+    verdict = tuned.verdict
+    comparison = Comparison.of(tuned.dev.task, "The test set", entries, verdict) if verdict else None
+    title = f"tuned on the recorded replies in {name}"
+    return report_page(fit=tuned.fit, comparison=comparison, dev=tuned.dev, title=title)
 
 
 def tuning_json(tuned: Tuned) -> dict[str, Any]:

@@ -11,6 +11,11 @@ from manyways.core.files import check_outputs
 
 logger = logging.getLogger(__name__)
 
+_BRIEF = (
+    "This page was built from the program file alone, which holds no trials, questions or replies. "
+    "For the full page, run the same compile again: stored replies cost nothing."
+)
+
 
 def report(
     program: Annotated[Path, typer.Argument(metavar="PROGRAM", help="A program file.")],
@@ -25,8 +30,8 @@ def report(
 
     Example: manyways report program.json --open
     """
-    from manyways.evals.report.compile_page import program_page
     from manyways.evals.report.file import beside, is_full_report, place_for_brief, write_page
+    from manyways.evals.report.page import report_page
     from manyways.programs.file import read_spec
 
     spec = read_spec(program)
@@ -35,9 +40,9 @@ def report(
     if full != target:
         check_outputs(target, inputs=[program])
     if full is None:
-        write_page(program_page(spec), target)
+        write_page(report_page(spec=spec, notes=[_BRIEF], brief=True), target)
         logger.warning(
-            "No full report of this program lies beside it, so the page was built from the program file "
+            "The full report was not found beside the program, so the page was built from the program file "
             "alone, with no trials, questions or replies. The compile's MLflow run holds the full one."
         )
     elif full != target:

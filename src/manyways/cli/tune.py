@@ -39,7 +39,7 @@ def tune(
     """
     import asyncio
 
-    from manyways.api.tuning import print_tuned, tuning_json, tuning_record
+    from manyways.api.tuning import print_tuned, tuning_json, tuning_page, tuning_record
     from manyways.evals.recorded import read_records
     from manyways.evals.report.file import check_replaceable, write_page
     from manyways.optimizers import tracking, tuning
@@ -55,8 +55,6 @@ def tune(
     if predictions:
         write_atomically(predictions, "".join(f"{json.dumps(each)}\n" for each in tuned.predictions()))
     if page:
-        from manyways.evals.report.tuning_page import tuning_page
-
         write_page(asyncio.run(tuning_page(tuned, table.name)), page)
     if page and show:
         open_in_browser(page)

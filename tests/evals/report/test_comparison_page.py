@@ -23,7 +23,7 @@ def test_a_comparison_writes_its_page_and_logs_one_run(cli, served, page):
         assert f">{entry['label']}</text>" in report.part("front")
         assert report.statuses(entry["label"])[0].count("right") == round(10 * entry["accuracy"])
         assert run.data.metrics[f"{entry['label']}_accuracy"] == entry["accuracy"]
-    assert "95% interval 1 100.0%" in report.part("parameters").words
+    assert "Formats Accuracy 95% interval 1 100.0%" in report.part("parameters").words
     assert "Use the French format" in report.part("ways").words
     assert "French (format-adapter)" in report.part("wrong").words
     assert [each.path for each in client.list_artifacts(run.info.run_id)] == ["questions.json", "report.html"]

@@ -3,7 +3,7 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.comparison import Comparison, MethodResult
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.evals.report.comparison_page import comparison_page
+from manyways.evals.report.page import report_page
 from manyways.programs.policies.base import Decision, Pick, Responses
 
 
@@ -23,7 +23,7 @@ def page_of(questions, ways, reply):
     )
     task = Task("Answer.", "number")
     entry = MethodResult("many", "many", "mock", None, Evaluation(task, outcomes))
-    return comparison_page(Comparison.of(task, "data", [entry]))
+    return report_page(comparison=Comparison.of(task, "data", [entry]))
 
 
 def test_thousands_of_questions_give_a_small_page_that_says_what_it_left_out(page):

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 import manyways
+from manyways.evals.report.page import report_page
+from manyways.programs.file import ProgramSpec
+from manyways.programs.ways.base import Way
 from support.methods import OVERFLOW
 from support.server import Scripted
 from support.world import World, sums, write_sums
@@ -73,14 +76,14 @@ def test_each_kind_of_reply_has_its_own_sign(cli, served, page):
     wrong = report.part("wrong").words
     assert "missed 4 of 10 questions." in wrong
     assert all(text in wrong for text in ("What is 1101 plus 707?", "Expected 1808", "I cannot tell."))
-    assert "Nothing was searched" in report.part("parameters").words
+    assert 'id="parameters"' not in report
 
 
-def test_with_no_unseen_questions_only_dev_figures_are_shown(cli, served, page):
+def test_with_no_test_questions_only_dev_figures_are_shown(cli, served, page):
     served()
     cli(COMPILE, "--set", "check_share=0")
     report = page()
-    assert "was not checked on unseen questions" in report.part("verdict").words
+    assert "was not run on test questions" in report.part("verdict").words
     assert 'class="whisker' not in report
     assert "front, dev" in report.part("front").words
     assert len(report.statuses("Program")) == 1
@@ -91,8 +94,8 @@ def test_a_compile_stopped_at_a_cap_has_a_report(cli, served, page, calls, measu
     served()
     result = cli(COMPILE, "--max-calls", calls, "--concurrency", 1, code=3)
     report = page(result.json["report"])
-    assert "A cap stopped the compile" in report.part("verdict").words
-    assert ("<figure>" in report.part("front")) == measured
+    assert "Stopped at --max-calls" in report.part("verdict").words
+    assert ('id="front"' in report) == measured
 
 
 def test_the_dev_row_is_whole_when_the_program_uses_the_judge(served, page):
@@ -132,7 +135,7 @@ def test_a_users_own_page_is_left_alone(cli, served):
 
 def test_a_fault_in_the_report_does_not_lose_the_program(cli, served, monkeypatch):
     served()
-    monkeypatch.setattr("manyways.api.job.compile_page", lambda compiled: 1 / 0)
+    monkeypatch.setattr("manyways.api.job.report_page", lambda **results: 1 / 0)
     result = cli(COT.removesuffix(" --no-track"))
     assert "The report could not be built" in result.err
     assert result.json["mlflow_run_id"]
@@ -178,3 +181,31 @@ def test_a_program_compiled_without_labels_has_a_page_that_claims_nothing(cli, s
     cli(COMPILE, "--method", "auto-evolve")
     assert re.findall(r'<(?:header|section) id="(\w+)"', page()) == ["verdict", "ways"]
     assert "nothing is claimed of its accuracy" in page().part("verdict").words
+
+
+def test_every_kind_of_way_is_listed_as_text(cli, served, page):
+    class Lookup(Way):
+        table: dict[str, str]
+
+    served()
+    cli(COT)
+    program = json.loads(Path("program.json").read_text())
+    program["ways"] += [
+        {"name": "<b>rule", "kind": "module"},
+        {"name": "tree", "kind": "tree-of-thought", "model": "large"},
+        {"name": "in German", "kind": "clsp", "natural_language": "German"},
+        {"name": "other", "kind": "<i>NotImported", "size": 3},
+        Lookup(name="lookup", table={}).to_json(),
+    ]
+    ways = page(report_page(spec=ProgramSpec.model_validate(program))).part("ways")
+    for words in (
+        "cot in use",
+        "<b>rule module Answers by a module that the user supplies",
+        "tree tree-of-thought, large Votes on sampled plans",
+        "in German clsp Restates the question",
+        "other <i>NotImported A way whose class has not been imported",
+    ):
+        assert words in ways.words
+    assert ways.words.endswith("lookup Lookup")
+    assert "<b>rule" not in ways
+    assert "<i>NotImported" not in ways

@@ -1,0 +1,91 @@
+"""What the charts show: score against price, and accuracy by the number of formats or by refine depth."""
+
+from collections.abc import Iterator, Sequence
+
+from manyways.core.display import interval, shorten
+from manyways.core.intervals import Estimate, mean_grade
+from manyways.core.text_table import TextTable, score_columns
+from manyways.evals.comparison import MethodResult
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.metrics import score_heading
+from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
+from manyways.evals.report.scores import Scores
+from manyways.evals.report.tables import asks, price_of
+from manyways.programs.evidence import Measured
+from manyways.programs.failures import is_lost
+from manyways.programs.policies.base import Policy, Responses, replay
+from manyways.programs.policies.point import Point
+from manyways.programs.policies.vote import Vote
+
+_MOST_TRIALS = 400
+
+
+def front_chart(
+    scores: Scores | None, front: Sequence[Point], chosen: Policy | None, trials: Sequence[Point], metric: str
+) -> Chart | None:
+    """Plot the trials and the Pareto front on the dev questions, under the scores on the test questions."""
+    distinct = list({(trial.accuracy, trial.tokens, trial.calls): trial for trial in trials}.values())
+    thinned = distinct[:: len(distinct) // _MOST_TRIALS + 1]
+    tested = [method for method in reversed(scores.methods) if method.accuracy.n] if scores else []
+    everything: list[Point | Measured] = [*thinned, *front, *tested]
+    if not everything:
+        return None
+    price, axis = price_axis_of(everything)
+    on_dev, on_test = [], []
+    for number, point in enumerate(front):
+        tip = f"Point {number} asks {asks(point.policy)}: {point.accuracy:.1%} on dev, for {price_of(point)}"
+        if point.policy == chosen:
+            on_dev.append(ChartPoint(price(point), point.accuracy, "chosen", tip, "Chosen, on dev"))
+        else:
+            label = f"Point {number}" if number in (0, len(front) - 1) else ""
+            on_dev.append(ChartPoint(price(point), point.accuracy, "dev", tip, label))
+    for method in tested:
+        kind: Kind = "baseline" if scores and method.name in scores.baselines else "program"
+        score = method.accuracy
+        tip = f"{method.name}: {score.value:.1%} ({interval(score)}), for {price_of(method)}"
+        on_test.append(ChartPoint(price(method), score.value, kind, tip, shorten(method.name, 36), score))
+    data = [*(ChartPoint(price(trial), trial.accuracy, "trial") for trial in thinned), *on_dev, *on_test]
+    return plot(data, axis, line=on_dev if chosen else _pareto_front(on_test), measure=score_heading(metric))
+
+
+def _pareto_front(points: Sequence[ChartPoint]) -> list[ChartPoint]:
+    front: list[ChartPoint] = []
+    for point in sorted(points, key=lambda point: (point.x, -point.accuracy)):
+        if not front or point.accuracy > front[-1].accuracy:
+            front.append(point)
+    return front
+
+
+def curves(entry: MethodResult) -> Iterator[tuple[Chart, TextTable]]:
+    """Yield an entry's accuracy by the number of its formats that vote, and by the depth of its plan."""
+    result = entry.evaluation
+    if not entry.spec or result.metric != "accuracy":
+        return
+    # A way that is asked only in doubt meets only the hard questions, so its accuracy would mislead.
+    asked = [outcome.decision.responses.cells for outcome in result.outcomes]
+    ways = [way for way in entry.spec.ways_in_use if all(way.name in cells for cells in asked)]
+    formats = [way.name for way in ways if way.format and not way.sample_of]
+    by_size = {size: formats[:size] for size in range(1, len(formats) + 1)}
+    by_depth = {way.depth: [way.name] for way in ways if way.depth is not None}
+    for title, axis, voters in (
+        ("a vote of its first formats", "Formats", by_size),
+        ("its plan alone", "Refine depth", by_depth),
+    ):
+        scores = {str(level): score for level in sorted(voters) if (score := _vote(result, voters[level])).n}
+        data = [
+            ChartPoint(position, score.value, "program", f"{score.value:.1%}", interval=score)
+            for position, score in enumerate(scores.values())
+        ]
+        if data:
+            rows = [{axis: level, **score_columns("Accuracy", score)} for level, score in scores.items()]
+            table = TextTable.of(f"{shorten(entry.label, 60)}: {title}", rows)
+            yield plot(data, category_axis(list(scores), axis), line=data), table
+
+
+def _vote(result: Evaluation, ways: Sequence[str]) -> Estimate:
+    policy, grades = Vote(ways=tuple(ways)), []
+    for outcome in result.outcomes:
+        decision = replay(policy, Responses(outcome.decision.responses.cells))
+        if not is_lost(decision):
+            grades.append(outcome.way_grades.get(decision.pick.way or "", 0))
+    return mean_grade(grades)
