@@ -12,6 +12,9 @@ import pytest
 import manyways
 from manyways.api.mlflow_model import own_requirement
 from manyways.core.task import AnswerField, Task
+from manyways.programs.file import read_spec, write_spec
+from manyways.programs.policies.vote import Vote
+from manyways.programs.ways.module import as_way
 from support.mlflow_store import new_store
 from support.program_files import write_program
 from support.server import Scripted
@@ -118,6 +121,24 @@ def test_a_record_has_typed_columns_for_each_field(served):
     }
     assert json.loads(table["answer"][0]) == {"invoice": {"total": 12}, "due": "2026-03-01", "cost": None}
     assert table["confidence.due"].tolist() == [1.0, None]
+
+
+def test_outputs_named_like_our_fields_do_not_displace_our_columns(served):
+    served(lambda _: json.dumps({"confidence": 0.123, "usage": 7, "answer": "yes", "votes": 2}))
+    kinds = {"confidence": "number", "usage": "number", "answer": "text", "votes": "number"}
+    task = Task("Read it.", "record", fields=tuple(AnswerField(*each) for each in kinds.items()))
+    (row,) = loaded(write_program(task)).predict(QUESTIONS[:1]).to_dict("records")
+    assert (row["answer.confidence"], row["answer.answer"]) == ("0.123", "yes")
+    assert (row["confidence"], row["calls"], len(json.loads(row["votes"]))) == (1.0, 3, 3)
+    assert json.loads(row["answer"]).keys() == kinds.keys()
+
+
+def test_a_program_with_a_users_module_is_refused_before_anything_is_logged():
+    changes = {"ways": (as_way("mine", dspy.Predict("question -> answer")),), "policy": Vote(ways=("mine",))}
+    write_spec(read_spec(write_program()).model_copy(update=changes), Path("mine.json"))
+    with pytest.raises(manyways.InputError, match="'mine' is a module of your own"):
+        manyways.log_model("mine.json")
+    assert not Path("mlruns/artifacts").exists()
 
 
 def test_a_bad_row_costs_nothing_and_a_failed_row_loses_no_other(model):

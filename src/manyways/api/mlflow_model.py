@@ -16,6 +16,7 @@ from manyways.optimizers.tracking.store import environment_defaults, find_store
 from manyways.optimizers.tracking.writer import log_run
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.program import Program
+from manyways.programs.ways.module import ModuleWay
 
 if TYPE_CHECKING:
     from mlflow.models.model import ModelInfo
@@ -50,6 +51,11 @@ def log_model(
         mlflow.pyfunc.load_model(info.model_uri).predict([{"question": "What is 17 plus 25?"}])
     """
     spec = _spec_of(program)
+    if own := [way.name for way in spec.ways_in_use if isinstance(way, ModuleWay)]:
+        raise InputError(
+            f"The way {own[0]!r} is a module of your own, and a logged model holds only the program's JSON, "
+            "so it could not be loaded. Save the program, and load it with manyways.load(path, ways=...)."
+        )
     if not isinstance(model, str | None) or not isinstance(config, str | Path | None):
         raise InputError("Give `model` as a name and `config` as a path. An LM or a dict may hold a key.")
     if isinstance(pip_requirements, str):
