@@ -16,6 +16,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from aiohttp import web
@@ -51,7 +52,7 @@ def serve(listener: socket.socket) -> None:
 def cpu_seconds(kind: str, rows: int, port: int, flags: list[str]) -> float:
     """Of one run with an empty store, with its sandboxes."""
     task = Task("Add the numbers.", "number")
-    way = chain_of_thought(task).model_copy(update={"language": REPLIES[kind][0]})
+    way = replace(chain_of_thought(task), language=REPLIES[kind][0])
     ways = tuple(WayOptions(temperature=0.7).samples_of(way, VOTES))
     policy = Vote(ways=tuple(way.name for way in ways))
     params = {"model": f"openai/{kind}", "api_base": f"http://127.0.0.1:{port}", "api_key": "none"}

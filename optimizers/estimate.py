@@ -142,7 +142,7 @@ class Estimator:
         """Return what a method's once-per-task steps give if all their replies are stored, and else None."""
         given = {each.name: getattr(self.roles, each.name) for each in fields(self.roles)}
         try:
-            return self.roles.engine.run(steps(_StoredRoles(**given | {"meter": None})))
+            return self.roles.engine.run(steps(_StoredRoles(**given)))
         except CapReached:
             return None
 

@@ -1,40 +1,24 @@
 """Answering on a Ray cluster. The driver keeps the file, the store and the limits; workers do the rest."""
 
 import logging
+import os
 import signal
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from manyways.core.errors import InputError
-from manyways.core.task import Question
-from manyways.evals.cluster.leases import refuse_embedded
-from manyways.evals.cluster.messages import ClusterJob
+from manyways.evals.cluster.ledger import refuse_embedded
 from manyways.models.dispatch.background import GRACE
 from manyways.programs.lm.roles import Roles
-from manyways.programs.options import WayOptions
-from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-
-if TYPE_CHECKING:
-    from manyways.evals.cluster.pool import WorkerPool
+from manyways.programs.ways.module import ModuleWay
 
 _CONNECT_TIMEOUT = 10.0
-
-
-class ClusterReasoner(Program):
-    """Stands in for a reasoner whose copies run on the workers."""
-
-    def __init__(self, original: Program, pool: "WorkerPool") -> None:
-        super().__init__(original.spec, original.roles)
-        self._pool = pool
-
-    async def solve(self, question: Question) -> Decision:
-        return await self._pool.solve(question)
 
 
 @contextmanager
@@ -45,66 +29,52 @@ def connected(address: str, roles: Roles) -> Iterator[None]:
         raise InputError('--ray needs Ray. In the folder of manyways, run: pip install ".[ray]"')
     import ray
 
-    _check_reachable(_running_cluster() if address == "auto" else address)
+    if (known := _latest_cluster() if address == "auto" else address) is not None:
+        _check_reachable(known)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     with redirect_stdout(sys.stderr):  # Ray prints the cluster's events, which would spoil --json
         try:
-            _join(address)
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        except (OSError, RuntimeError, ValueError) as error:
+            ray.shutdown()
+            raise InputError(
+                f"Cannot join the Ray cluster at {address}. Start one with `ray start --head`, and run this "
+                f"command on one of its nodes, with the cluster's Ray version and token. Ray says: {error}"
+            ) from None
+        finally:
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would lose the replies in flight
+        try:
             yield
         finally:
             ray.shutdown()
 
 
 @contextmanager
-def spread(reasoner: Program, method: str = "", options: WayOptions | None = None) -> Iterator[Program]:
-    """Run `reasoner` on the connected cluster. Unless it is a program, say how it was built."""
-    from manyways.evals.cluster.pool import WorkerPool
+def spread(program: Program) -> Iterator[Program]:
+    """Yield a copy of the program that answers on the connected cluster."""
+    if own := [way.name for way in program.spec.ways_in_use if isinstance(way, ModuleWay)]:
+        raise InputError(
+            f"The way {own[0]!r} is a module of your own, and Ray's workers get only the program's JSON. "
+            "Run it without Ray."
+        )
+    from manyways.evals.cluster.pool import PooledProgram
 
-    roles, engine = reasoner.roles, reasoner.roles.engine
-    job = ClusterJob(
-        method=reasoner.spec,
-        solver=roles.model().name,
-        judge=roles.judge,
-        config=None if engine.config is None else str(engine.config.absolute()),
-        concurrency=engine.concurrency,
-        caps=engine.caps,
-        seed=engine.seed,
-    )
-    pool, timeout = WorkerPool(job, roles), None
+    pooled, engine, timeout = PooledProgram(program.spec, program.roles), program.roles.engine, None
     try:
-        engine.run(pool.start())
-        yield ClusterReasoner(reasoner, pool)
+        engine.run(pooled.start())
+        yield pooled
     except KeyboardInterrupt:
         timeout = GRACE
         raise
     finally:
-        engine.run(pool.stop(timeout))
+        engine.run(pooled.stop(timeout))
 
 
-def _join(address: str) -> None:
-    import ray
-
-    on_sigterm = signal.getsignal(signal.SIGTERM)
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"Cannot join the Ray cluster at {address}. Run this command on one of its nodes, with the "
-            f"cluster's Ray version and token. Ray says: {error}"
-        ) from None
-    finally:
-        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would lose the replies in flight
-
-
-def _running_cluster() -> str:
-    """Return the address that Ray takes `auto` to mean. That cluster may since have died."""
-    from ray._private.services import get_ray_address_from_environment
-
-    try:
-        return str(get_ray_address_from_environment("auto", None))
-    except ConnectionError:
-        raise InputError(
-            "No Ray cluster runs on this machine. Start one with `ray start --head`, or drop --ray."
-        ) from None
+def _latest_cluster() -> str | None:
+    """Return the address that `ray.init` documents `auto` to mean. That cluster may since have died."""
+    folder = os.environ.get("RAY_TMPDIR") or (sys.platform == "linux" and os.environ.get("TMPDIR")) or "/tmp"
+    file = Path(folder, "ray", "ray_current_cluster")
+    return os.environ.get("RAY_ADDRESS") or (file.read_text().strip() if os.access(file, os.R_OK) else None)
 
 
 def _check_reachable(address: str) -> None:

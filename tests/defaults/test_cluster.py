@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.adder import right, write_adder, wrong
-from support.ray_cluster import LOOPBACK, two_nodes
+from support.ray_cluster import two_nodes
 from support.server import Scripted, ScriptedServer
 from support.world import write_sums
 
@@ -17,10 +17,7 @@ pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason='needs Ray: pip
 @pytest.fixture(scope="module")
 def ray():
     """The flag that sends a command to a cluster of two nodes."""
-    with two_nodes() as (address, folder), pytest.MonkeyPatch.context() as patch:
-        for name, value in (LOOPBACK | {"RAY_ADDRESS": address, "RAY_TMPDIR": str(folder)}).items():
-            patch.setenv(name, value)
-        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # if Ray was imported earlier
+    with two_nodes() as (address, _):
         yield f"--ray {address}"
 
 

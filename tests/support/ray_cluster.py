@@ -19,7 +19,10 @@ LOOPBACK = {
 
 @contextmanager
 def two_nodes():
-    """Yield the cluster's address and its folder. Node N has NODE_KEY=key-of-node-N in its environment."""
+    """Yield the cluster's address and its folder, with this process set up to be its driver.
+
+    Node N has NODE_KEY=key-of-node-N in its environment.
+    """
     with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp") as folder:  # socket paths must be short
         # Without this file Ray asks the clouds' metadata addresses where it is, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -41,7 +44,21 @@ def two_nodes():
             text=True,
         ) as keeper:
             address = next(line for line in keeper.stdout if line.startswith("127.0.0.1:"))
-            yield address.strip(), Path(folder)
+            with _driving(address.strip(), folder):
+                yield address.strip(), Path(folder)
+
+
+@contextmanager
+def _driving(address, folder):
+    import pytest
+
+    with pytest.MonkeyPatch.context() as patch:
+        # RAY_ADDRESS keeps `auto` from finding some other cluster on this machine.
+        for name, value in (LOOPBACK | {"RAY_ADDRESS": address, "RAY_TMPDIR": folder}).items():
+            patch.setenv(name, value)
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # if Ray was imported earlier
+        patch.setattr("manyways.evals.cluster.pool._PATIENCE", 300)
+        yield
 
 
 def _serve():

@@ -253,7 +253,7 @@ class EvalJob:
             stages.start(f"Running {config.label} on {counted(len(examples), 'question')}")
             reasoner = engine.run(compare.build(config, self.task, examples))
             if ray is not None:
-                reasoner = cluster.enter_context(spread(reasoner, config.name, config.settings))
+                reasoner = cluster.enter_context(spread(reasoner))
             width = reasoner.roles.width
             table = Table.of(self.task, examples, metric=self.metric, graders=self.graders, width=width)
             return engine.run(run_evaluation(reasoner, table))

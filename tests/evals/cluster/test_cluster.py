@@ -1,31 +1,36 @@
 import _thread
 import asyncio
+import json
 import logging
-import math
 import os
 import signal
 import socket
 import sys
 import threading
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+import dspy
 import pytest
 
-from manyways.core.chat import Reply
-from manyways.core.errors import CapReached
-from manyways.core.task import Grid, Question
+from manyways.core.errors import CapReached, InputError
+from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Caps, Usage
-from manyways.evals.cluster import messages as said
-from manyways.evals.cluster.leases import WorkerLeases
-from manyways.evals.cluster.worker import ClusterWorker
+from manyways.evals.cluster import driver
+from manyways.evals.cluster.ledger import Ledger, settings_of
+from manyways.evals.cluster.worker import Worker
 from manyways.models.engine import Engine
-from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
+from manyways.models.store import ReplyKeys, ReplyStore
 from manyways.programs.file import read_spec
+from manyways.programs.lm.roles import Roles
+from manyways.programs.policies.vote import Vote
+from manyways.programs.program import Program
+from manyways.programs.ways.module import as_way
 from support.program_files import write_program
-from support.ray_cluster import LOOPBACK, two_nodes
+from support.ray_cluster import two_nodes
 from support.server import Scripted
 from support.world import World, write_sums
 
@@ -35,13 +40,8 @@ needs_ray = pytest.mark.skipif(find_spec("ray") is None, reason='needs Ray: pip 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with two_nodes() as (address, folder), pytest.MonkeyPatch.context() as patch:
-        # RAY_ADDRESS keeps `auto` from finding some other cluster on this machine.
-        for name, value in (LOOPBACK | {"RAY_ADDRESS": address, "RAY_TMPDIR": str(folder)}).items():
-            patch.setenv(name, value)
-        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # if Ray was imported earlier
-        patch.setattr("manyways.evals.cluster.pool._PATIENCE", 300)
-        yield address, folder
+    with two_nodes() as started:
+        yield started
 
 
 @pytest.fixture
@@ -143,6 +143,18 @@ def test_a_killed_worker_loses_no_row(cluster, model, cli):
 
 
 @needs_ray
+def test_records_and_odd_text_pass_between_the_nodes(cluster, model, cli):
+    model(lambda _: json.dumps({"name": "half \ud83d π", "age": 36}))
+    fields = (AnswerField("name", "text"), AnswerField("age", "number"))
+    write_program(Task("Read the form.", "record", fields=fields))
+    command = f"run program.json {write_sums('sums.jsonl', 3)} --no-store --out"
+    cli(command, "spread.jsonl", "--ray", "auto")
+    cli(command, "local.jsonl")
+    assert Path("spread.jsonl").read_bytes() == Path("local.jsonl").read_bytes()
+    assert "36" in Path("local.jsonl").read_text()
+
+
+@needs_ray
 def test_a_node_without_the_key_stops_the_job_before_any_call(cluster, served, cli, monkeypatch):
     monkeypatch.setenv("DRIVER_ONLY_KEY", "key-of-the-driver")
     server = served(api_key="os.environ/DRIVER_ONLY_KEY")
@@ -161,15 +173,18 @@ def test_a_malformed_address_is_refused(model, cli, address):
 
 
 @needs_ray
-@pytest.mark.parametrize("auto", [False, True])
-def test_an_address_with_no_cluster_is_refused_at_once(model, cli, monkeypatch, auto):
+@pytest.mark.parametrize("given_by", ["flag", "variable", "file"])
+def test_an_address_with_no_cluster_is_refused_at_once(model, cli, monkeypatch, tmp_path, given_by):
     model()
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
-        monkeypatch.setenv("RAY_ADDRESS", address)
+        monkeypatch.setenv("RAY_ADDRESS", "" if given_by == "file" else address)
+        monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+        (tmp_path / "ray").mkdir()
+        (tmp_path / "ray" / "ray_current_cluster").write_text(address)
         command = f"eval program.json {write_sums('sums.jsonl', 3)} --ray"
-        refused = cli(command, "auto" if auto else address, code=2)
+        refused = cli(command, address if given_by == "flag" else "auto", code=2)
     assert f"No Ray cluster answers at {address}" in refused.err
 
 
@@ -185,47 +200,44 @@ def test_the_embedded_model_is_refused(cli):
     assert "embedded model" in refused.err
 
 
-def test_messages_keep_odd_text_and_numbers():
-    question = Question({"context": "half \ud83d", "question": "π\0?"}, ("a",), Grid(("x",), (("1",),)))
-    reply = Reply(
-        "No", Usage(1, 2, 3, None), "m", logprobs={"Yes": -math.inf}, token_logprobs=(("No", -0.5),)
-    )
-    messages = [
-        said.SolveRequest(1, question),
-        said.ReleaseRequest(2, (ReplyKeys("a", "b", ("c",)), StoredReply(reply, "source", "endpoint"))),
-    ]
-    assert said.decode(said.encode(messages)) == messages
+def test_a_program_with_a_users_module_is_refused(engine):
+    changes = {"ways": (as_way("mine", dspy.Predict("question -> answer")),), "policy": Vote(ways=("mine",))}
+    program = Program(read_spec(write_program()).model_copy(update=changes), Roles(engine, "mock"))
+    with pytest.raises(InputError, match="'mine' is a module of your own"), driver.spread(program):
+        pass
+
+
+@pytest.fixture
+def refusal(monkeypatch):
+    """Start a worker in this process and ask it a question, and return the error that it gives."""
+    monkeypatch.setattr(logging.getLogger("manyways"), "handlers", [])  # a worker adds its own
+
+    async def attempt(spec, release, config):
+        worker, state = Worker(), spec.model_dump(mode="json")
+        engine = {"config": config, "concurrency": 1, "caps": Caps(), "seed": 0}
+        if refused := await worker.start(release, state, "mock", None, **engine):
+            return refused
+        await worker.receive([("solve", 0, Question({"question": "What is 1 plus 1?"}))])
+        ((_, _, error),) = await worker.send()
+        return error
+
+    monkeypatch.setattr("manyways.evals.cluster.worker.spelling_flags", nullcontext)
+    return lambda *arguments: str(asyncio.run(asyncio.wait_for(attempt(*arguments), 60)))
 
 
 @pytest.mark.parametrize(
     ("release", "cause"), [("0.0.0", "Install 0.0.0"), (version("manyways"), "no model config at")]
 )
-def test_a_worker_says_why_it_cannot_start(release, cause):
-    spec = read_spec(write_program())
-    job = said.ClusterJob(
-        method=spec, solver="mock", judge=None, config="gone.yaml", concurrency=1, caps=Caps(), seed=0
-    )
-    (refusal,) = said.decode(ClusterWorker().start(release, job.model_dump_json()))
-    assert cause in refusal.message
+def test_a_worker_says_why_it_cannot_start(refusal, release, cause):
+    assert cause in refusal(read_spec(write_program()), release, "gone.yaml")
 
 
-def test_a_worker_does_not_seek_a_ways_model_elsewhere_than_where_a_config_had_put_it(served):
+def test_a_worker_does_not_seek_a_ways_model_elsewhere_than_where_a_config_had_put_it(served, refusal):
     served()
     spec, name = read_spec(write_program(votes=1)), "openai/private"
     ways = tuple(replace(way, model=name) for way in spec.ways)
     spec = spec.model_copy(update={"ways": ways, "redirected": (name,)})
-    config = os.environ["MANYWAYS_CONFIG"]
-    job = said.ClusterJob(
-        method=spec, solver="mock", judge=None, config=config, concurrency=1, caps=Caps(), seed=0
-    )
-    worker, logger = ClusterWorker(), logging.getLogger("manyways")
-    with pytest.MonkeyPatch.context() as patch:  # a worker takes over its process's notices
-        patch.setattr(logger, "handlers", [])
-        patch.setattr(logger, "propagate", logger.propagate)
-        worker.start(version("manyways"), job.model_dump_json())
-        worker.receive(said.encode([said.SolveRequest(0, Question({"question": "What is 1 plus 1?"}))]))
-        (refusal,) = said.decode(worker.send())
-    assert "means another model or host" in refusal.message
+    assert "means another model or host" in refusal(spec, version("manyways"), os.environ["MANYWAYS_CONFIG"])
 
 
 @pytest.fixture
@@ -235,39 +247,31 @@ def engine(served):
         yield engine
 
 
-def claim(engine, key="key"):
-    return said.ClaimRequest(0, ReplyKeys(key, key), "mock", said.settings_of(engine.model("mock")))
-
-
 def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine):
+    claim = ("claim", 0, "mock", settings_of(engine.model("mock")), ReplyKeys("key", "key"))
+    admit = ("admit", 1, "mock", 0, Usage(1, 300, 300, None))
+
     async def scenario():
-        first, second = asyncio.Queue(), asyncio.Queue()
-        lost, alive = WorkerLeases(engine, first.put_nowait), WorkerLeases(engine, second.put_nowait)
-        call = said.AdmitRequest(1, "mock", 0, Usage(1, 300, 300, None))
-        for request in (claim(engine), call):
-            lost.handle(request)
-            assert await first.get() == said.Grant(request.id)
-        alive.handle(claim(engine))
+        lost, alive = Ledger(Roles(engine)), Ledger(Roles(engine))
+        for call in (claim, admit):
+            lost.serve(*call)
+            assert await lost.worker_calls.get() == ("resolve", call[1], None)
+        alive.serve(*claim)
         await asyncio.sleep(0.01)
-        assert second.empty()
+        assert alive.worker_calls.empty()
 
         lost.revoke()
 
-        assert await second.get() == said.Grant(0)
-        alive.handle(call)
-        assert isinstance((await second.get()).error, CapReached)
+        assert await alive.worker_calls.get() == ("resolve", 0, None)
+        alive.serve(*admit)
+        assert isinstance((await alive.worker_calls.get())[-1], CapReached)
 
     engine.run(asyncio.wait_for(scenario(), 60))
     assert engine.spent == Usage(1, 0, 0, None)
 
 
 def test_a_node_whose_model_differs_is_refused(engine):
-    async def scenario():
-        answers, model = asyncio.Queue(), engine.model("mock")
-        theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
-        WorkerLeases(engine, answers.put_nowait).handle(
-            said.ClaimRequest(0, ReplyKeys("key", "key"), "mock", said.settings_of(theirs))
-        )
-        return await answers.get()
-
-    assert "same config" in engine.run(scenario()).message
+    model = engine.model("mock")
+    theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
+    with pytest.raises(InputError, match="same config"):
+        engine.run(Ledger(Roles(engine)).claim(0, "mock", settings_of(theirs), ReplyKeys("key", "key")))
