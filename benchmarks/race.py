@@ -20,7 +20,8 @@ from manyways.core.cells import Cell
 from manyways.core.task import Question
 from manyways.evals.recorded import RecordedQuestion, read_records
 from manyways.evals.table import Table
-from manyways.optimizers.search import SearchSettings, fit
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.search import fit
 
 WAYS, QUESTIONS, WIDTH = 20, 200, 64
 _MEDIAN_LATENCY = 0.5

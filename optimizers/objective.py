@@ -7,6 +7,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from typing import cast
 
 import optuna
 from optuna.samplers import BaseSampler, NSGAIISampler
@@ -66,17 +67,19 @@ class Objective:
             size = trial.suggest_categorical("format_set_size", self.sizes)
         else:
             size = trial.suggest_int("format_set_size", self.sizes[0], self.sizes[-1])
-        depth = trial.suggest_categorical("refine_depth", self.depths)
+        depth = cast("int | None", trial.suggest_categorical("refine_depth", self.depths))
         groups = size + (depth is not None)
 
         plain_ways, samples = 0, 1
         if self._plain:
             plain_ways = trial.suggest_int("plain_ways", 0 if groups else 1, self._plain)
-        has_samples = (size and max(self._formats.values()) > 1) or self._plans.get(depth, 0) > 1
+        has_samples = (size and max(self._formats.values()) > 1) or (
+            depth is not None and self._plans[depth] > 1
+        )
         if has_samples and self._settings.method != "auto-evolve":
             samples = trial.suggest_int("samples", 1, self._most_samples)
 
-        selector = trial.suggest_categorical("selector", self.selectors)
+        selector = cast(Selector, trial.suggest_categorical("selector", self.selectors))
         per_price, threshold, judge = False, None, selector in SCORE_SELECTORS
         is_ordered = selector not in ("eq5-labels", "eq5-scores") and _SINGLE_WAY not in trial.user_attrs
         if self._prices_differ and is_ordered:

@@ -31,7 +31,7 @@ class Reference:
         """Return the task, the questions with this model's answers as their gold, and a note of its price."""
         way = chain_of_thought(task)
         table = Panel(task, [way], JudgeSpec(), replace(roles, solver=self.model))
-        examples = [*split.dev, *split.unseen, *split.training]
+        examples = [*split.dev, *split.test, *split.training]
         asked = map_in_order(lambda each: table.answer(way.name, each.question), examples, width=roles.width)
         cells = [cell async for cell in asked]
         answered = [
@@ -57,4 +57,4 @@ class Reference:
         spent, n = total(cell.usage for cell in cells), len(cells)
         price = money(spent.cost / n) if spent.cost else f"{spent.tokens / n:,.0f} tokens"
         note = f"The reference model's own chain of thought takes {price} a question."
-        return task, Split(labelled(split.dev), labelled(split.unseen), labelled(split.training)), note
+        return task, Split(labelled(split.dev), labelled(split.test), labelled(split.training)), note

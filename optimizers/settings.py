@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, field_validator
 
 from manyways.core.errors import InputError
 from manyways.core.settings import comma_separated
 from manyways.core.spelling import option, setting
-from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.fitting.settings import Method, SearchSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import W, WayOptions
 from manyways.programs.ways.prompt import Prompt
@@ -18,24 +18,27 @@ from manyways.programs.ways.prompt import Prompt
 logger = logging.getLogger(__name__)
 
 _MOST_FORMATS, _DEEPEST = 100, 20
+_AUTO_ONLY = ("models", "efforts", "extra_ways", "learn")
 
 
 class CompileSettings(SearchSettings, WayOptions):
-    """The settings of the ways, of the search and of the check."""
+    """The settings of the ways, of the search and of the test."""
 
     check_share: Annotated[float, Field(ge=0, le=0.9)] = 0.25
-    """The share of the examples to set aside as unseen, when no test set is given."""
+    """The share of the examples to set aside as the test set, when none is given."""
     baselines: bool = True
-    """Also run chain of thought and Self-Consistency on the unseen questions."""
+    """Also run chain of thought and Self-Consistency on the test set."""
     min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.0
     models: tuple[str, ...] = ()
     """Further models that `auto` may ask, besides the main one."""
     efforts: tuple[str, ...] = ()
     """Reasoning efforts of the main model, the lowest first. Every way is tried at that one."""
+    extra_ways: tuple[str, ...] = ()
+    """Baseline methods whose ways `auto` races too."""
     learn: bool | None = None
     """Learn ways from the labels of some dev questions. None does if the set and the models suit it."""
 
-    @field_validator("models", "efforts", mode="before")
+    @field_validator("models", "efforts", "extra_ways", mode="before")
     @classmethod
     def _split_names(cls, value: Any) -> Any:
         return comma_separated(value)
@@ -85,7 +88,7 @@ class CompileSettings(SearchSettings, WayOptions):
         return settings.model_copy(update={"unit": "money"}) if any(prices.values()) else settings
 
     def applied(self, way: W) -> W:
-        """Return a proposed way under the reply cap and at the lowest effort, as a compile asks it."""
+        """Return a proposed way under `max_tokens` and at the lowest effort, as a compile asks it."""
         effort = way.effort or (self.efforts[0] if self.efforts and not way.model else None)
         asked = replace(self.with_max_tokens(way), effort=effort)
         if isinstance(asked, Prompt):  # log-probabilities cost nothing, and only `auto` weighs them
@@ -95,12 +98,14 @@ class CompileSettings(SearchSettings, WayOptions):
     def _check(self) -> None:
         given = "formats" in self.model_fields_set
         offered = len(self.fixed_formats) or (self.formats if given else _MOST_FORMATS)
-        auto_only = next((name for name in ("models", "efforts", "learn") if getattr(self, name)), None)
+        auto_only = next((name for name in _AUTO_ONLY if getattr(self, name)), None)
+        own = next((name for name in self.extra_ways if name in get_args(Method)), None)
         faults = {
             "format-adapter needs formats: raise `formats`.": self.method == "format-adapter" and not offered,
             "auto-evolve needs a plan: raise `chains`.": self.method == "auto-evolve" and not self.chains,
             "`one_step` makes no refinement: drop it, or `refine_depth`.": self.one_step and any(self.depths),
             f"`{auto_only}` works with the method auto alone.": auto_only and self.method != "auto",
+            f"`extra_ways` takes baseline methods, and {own} is not one. Remove it.": own,
             f"`refine_depth` can be {_DEEPEST} at most: lower it.": self.max_depth > _DEEPEST,
             f"`format_set_size` is more than the {offered} formats on offer: lower it, or add formats.": (
                 max(self.sizes, default=0) > offered

@@ -1,4 +1,4 @@
-"""Which questions teach, which rank and which check. No question does two of these, nor do its twins."""
+"""Which questions teach, which rank and which test. No question does two of these, nor do its twins."""
 
 import hashlib
 import logging
@@ -26,7 +26,7 @@ class Split:
 
     dev: tuple[Example, ...]
     """What the search fits on. Shuffled, because the race decides on prefixes and files are often sorted."""
-    unseen: tuple[Example, ...]
+    test: tuple[Example, ...]
     training: tuple[Example, ...] = ()
     """What ways learn from, as mistakes or demos. They are not in `dev`, so they never rank a way."""
 
@@ -45,28 +45,28 @@ class Split:
         """Move the last `count` distinct dev questions, and their twins."""
         moved = set(list(dict.fromkeys(map(_wording, reversed(self.dev))))[:count])
         dev, training = ([e for e in self.dev if (_wording(e) in moved) == side] for side in (False, True))
-        return Split(tuple(dev), self.unseen, tuple(training))
+        return Split(tuple(dev), self.test, tuple(training))
 
     def for_refit(self, spec: ProgramSpec) -> "Split":
         """Leave out the questions that taught a program."""
         return self.without(spec.task, [demo for way in spec.prompts for demo in way.demos], spec.taught)
 
     def without(self, task: Task, demos: Demos, taught: Sequence[str] = ()) -> "Split":
-        """Leave out the questions whose answers were shown, and a teacher's examples from the unseen."""
-        shown = set(map(id, _shown((*self.dev, *self.unseen), task, demos, taught)))
+        """Leave out the questions whose answers were shown, and a teacher's examples from the test set."""
+        shown = set(map(id, _shown((*self.dev, *self.test), task, demos, taught)))
         dev = tuple(e for e in self.dev if id(e) not in shown)
-        unseen = tuple(e for e in self.unseen if id(e) not in shown and _fingerprints(e).isdisjoint(taught))
+        test = tuple(e for e in self.test if id(e) not in shown and _fingerprints(e).isdisjoint(taught))
         if not dev:
             raise InputError("Every dev question is among the program's demos. Fit it on other questions.")
-        if dropped := len(self.dev) + len(self.unseen) - len(dev) - len(unseen):
+        if dropped := len(self.dev) + len(self.test) - len(dev) - len(test):
             logger.warning(
                 "%d question(s) taught the program or are among its demos, and are left out.", dropped
             )
-        return Split(dev, unseen, self.training)
+        return Split(dev, test, self.training)
 
 
 def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share: float, seed: int) -> Split:
-    """Take `test` as the unseen questions, or else `share` of the examples. Twins stay on one side.
+    """Take `test` as the test set, or else `share` of the examples. Twins stay on one side.
 
     A user's `test` is kept whole, so its twins leave the examples.
     """
@@ -91,8 +91,8 @@ def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share:
             f"{len(shuffled)} distinct question(s) leave none to fit on once some are set aside. "
             "Give more: 50 to 500 work well."
         )
-    dev, unseen = ([e for group in side for e in group] for side in (shuffled[aside:], shuffled[:aside]))
-    return Split(tuple(dev), tuple(unseen if test is None else test))
+    dev, held_out = ([e for group in side for e in group] for side in (shuffled[aside:], shuffled[:aside]))
+    return Split(tuple(dev), tuple(held_out if test is None else test))
 
 
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:

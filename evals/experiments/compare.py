@@ -36,7 +36,7 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
 
 if TYPE_CHECKING:
-    from manyways.optimizers.compiler import Compiled, Compiler
+    from manyways.optimizers.pipeline import Compiled, Pipeline
 
 logger = logging.getLogger(__name__)
 
@@ -204,7 +204,7 @@ def check_configs(
         elif config.is_peer:
             peers.check_dev(config.name, dev)
         else:
-            _compiler(task, config.own_roles(), config.settings)
+            _pipeline(task, config.own_roles(), config.settings, dev)
 
 
 def check_comparable(configs: Sequence[MethodConfig]) -> None:
@@ -268,8 +268,10 @@ def _estimate_method(
     if config.name in METHODS:
         seen = _questions(dev or examples)
         return Estimator(task, roles).method(config.name, settings.resolved(roles), seen, asked)
-    compiler = _compiler(task, roles, settings.model_copy(update={"baselines": False}))
-    expected = compiler.estimate(Split(tuple(dev), tuple(examples)))
+    from manyways.optimizers.dry_run import estimate_compile
+
+    alone = settings.model_copy(update={"baselines": False})
+    expected = estimate_compile(_pipeline(task, roles, alone, dev, examples))
     # A peer spends what `auto` does, on requests of its own.
     return expected.with_new_share(1) if config.is_peer else expected
 
@@ -285,7 +287,7 @@ async def build(
 
 
 async def _compile(config: MethodConfig, task: Task, dev: Sequence[Example]) -> "Compiled":
-    compiled = await _compiler(task, config.own_roles(), config.settings).compile(Split(tuple(dev), ()))
+    compiled = await _pipeline(task, config.own_roles(), config.settings, dev).run()
     if compiled.stopped:
         raise compiled.stopped
     return compiled
@@ -339,8 +341,10 @@ def _at_equal_tokens(
     return replace(config, label=f"{config.label} x{samples}", settings=settings)
 
 
-def _compiler(task: Task, roles: Roles, settings: CompileSettings) -> "Compiler":
-    """Return the compiler of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
-    from manyways.optimizers.compiler import Compiler
+def _pipeline(
+    task: Task, roles: Roles, settings: CompileSettings, dev: Sequence[Example], test: Sequence[Example] = ()
+) -> "Pipeline":
+    """Return the pipeline of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
+    from manyways.optimizers.configuration import configure
 
-    return Compiler(task, roles, settings)
+    return configure(task, roles, settings, Split(tuple(dev), tuple(test)))

@@ -22,8 +22,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.experiments.compare import MethodConfig, compare, run_method
 from manyways.evals.experiments.tables import by_mean_grade
 from manyways.evals.table import Table
-from manyways.optimizers.proposers import propose
-from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.optimizers.proposers.base import Context, Proposer
 from manyways.optimizers.proposers.formats import FormatWays
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.settings import CompileSettings
@@ -161,8 +160,8 @@ class Experiment:
 
     async def _propose(self, kind: type[Proposer], method: str, changes: Mapping[str, object]) -> list[Way]:
         settings = self.settings[method].model_copy(update={"method": method, **changes})
-        teaching = TeachingSet([example.question for example in self.seen()])
-        return await propose([kind(self.task, self.roles, settings)], teaching)
+        context = Context.unlabelled(self.task, self.roles, settings, [e.question for e in self.seen()])
+        return [settings.applied(way) for way in await kind().propose(context)]
 
 
 def hardest(table: Table, count: int) -> list[Example]:

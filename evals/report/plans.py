@@ -48,6 +48,11 @@ def revisions(ways: Sequence[Prompt]) -> list[Revision]:
     for way in ways:
         if way.plan is None or way.sample_of:
             continue
+        copied = [each.way for each in found if (each.way.plan, each.way.depth) == (way.plan, way.depth)]
+        if any(
+            (each.model, each.effort, each.demos) != (way.model, way.effort, way.demos) for each in copied
+        ):
+            continue  # the same plan on another rung of the ladder, or with demos
         last = found[-1].way if found else None
         parent = last if last and (last.depth or 0) < (way.depth or 0) else None
         found.append(Revision(way, parent, _steps((parent or way).plan or {}, way.plan)))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from manyways.core.errors import CapReached
 from manyways.core.intervals import Estimate
 from manyways.programs.policies.point import Point
 
@@ -50,8 +49,6 @@ class Fit:
     front: tuple[Point, ...]
     """The points that no other beats on both accuracy and price, and the chosen one. Cheapest first."""
     chosen: Point
-    stopped: CapReached | None = None
-    """The cap that cut the filling of the table short."""
     questions: int = 0
     """How many dev questions the figures rest on."""
     notes: tuple[str, ...] = ()

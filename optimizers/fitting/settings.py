@@ -61,7 +61,7 @@ class SearchSettings(Settings):
     max_tokens_per_question: float | None = Field(default=None, gt=0)
     """A limit on the mean."""
     max_cost_per_question: float | None = Field(default=None, gt=0)
-    """A budget for the mean, in dollars. The best program within it is chosen."""
+    """A limit on the mean, in dollars. The best program within it is chosen."""
     target_accuracy: float | None = Field(default=None, gt=0, le=1)
     """The cheapest program that reaches this score is chosen."""
     target_precision: float | None = Field(default=None, gt=0, lt=1)
@@ -100,7 +100,7 @@ class SearchSettings(Settings):
 
     @property
     def price_of_doubling(self) -> float:
-        """`token_price`, except that within a budget spending is free unless the user has priced it."""
+        """`token_price`, or 0 within `max_cost_per_question` unless the user has set it."""
         is_free = self.max_cost_per_question and "token_price" not in self.model_fields_set
         return 0.0 if is_free else self.token_price
 
@@ -114,6 +114,16 @@ class SearchSettings(Settings):
         if self.threshold is not None:
             return "sequential"
         return "eq5-scores" if self.method == "format-adapter" else None
+
+    @property
+    def rates_every_reply(self) -> bool:
+        """Whether the selector needs the judge's score of every reply."""
+        return self.pinned_selector in SCORE_SELECTORS
+
+    @property
+    def tries_judge(self) -> bool:
+        """Whether the judge is tested on disputed answers, to be used if it proves itself."""
+        return self.judge and self.pinned_selector in (None, "sequential")
 
 
 def _as_tuple(given: int | tuple[int, ...] | None) -> tuple[int, ...]:

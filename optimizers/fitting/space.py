@@ -59,6 +59,12 @@ def plan_depths(ways: Sequence[Tags]) -> list[int]:
     return sorted({way.depth for way in ways if way.depth is not None})
 
 
+def is_allowed(way: Tags, settings: SearchSettings) -> bool:
+    """Return whether any policy that meets the pins could ask this way."""
+    depths = settings.depths
+    return not (settings.sizes == (0,) and way.format) and (not depths or way.depth in (None, *depths))
+
+
 def allowed_ways(ways: Sequence[Tags], settings: SearchSettings) -> list[Tags]:
     """Return the ways that the pins leave, so that no other is paid for, or refuse an impossible pin."""
     sizes, depths, selector = settings.sizes, settings.depths, settings.pinned_selector
@@ -81,12 +87,7 @@ def allowed_ways(ways: Sequence[Tags], settings: SearchSettings) -> list[Tags]:
         raise InputError(f"threshold belongs to the sequential selector, not to {selector}. Remove it.")
     if selector in SCORE_SELECTORS and not settings.judge:
         raise InputError(f"The selector {selector} needs the judge. Set judge=true, or selector=eq5-labels.")
-    allowed = [
-        way
-        for way in ways
-        if not (sizes == (0,) and way.format) and (not depths or way.depth in (None, *depths))
-    ]
-    if not allowed:
+    if not (allowed := [way for way in ways if is_allowed(way, settings)]):
         raise InputError(
             "No way is left to ask. Set format_set_size to 1 or more, or leave it to the search."
         )

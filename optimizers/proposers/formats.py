@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from manyways.core.task import Question
-from manyways.optimizers.proposers.base import Proposer, TeachingSet
+from manyways.core.task import Question, Task
+from manyways.optimizers.proposers.base import Context, Proposer
+from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import STAND_IN
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.teaching import library
-from manyways.programs.teaching.formats import ReasoningFormat
 from manyways.programs.ways.base import Way
 
 _FIRST_GENERATED = 3
@@ -16,26 +16,25 @@ _FIRST_GENERATED = 3
 class FormatWays(Proposer):
     """Has the teacher generate formats, and write an instruction for each."""
 
-    methods = ("auto", "format-adapter")
-    position = 10
+    async def propose(self, context: Context) -> Sequence[Way]:
+        settings, generated = context.settings, _generated(context.settings)
+        adapter = FormatAdapter(context.task, context.roles, settings)
+        ways = await adapter.propose(context.questions, settings.formats, generated=generated)
+        context.notes.extend(adapter.notes)
+        if generated < len(ways) and not settings.fixed_formats:
+            names = ", ".join(way.name for way in ways[generated:])
+            context.notes.append(f"{STAND_IN} the first formats only. These are built-in: {names}.")
+        return ways
 
-    def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        most = self._generated + len(library.formats_for(self.task, Question({})))
-        count = len(self.settings.fixed_formats) or min(self.settings.formats, most)
-        return [ReasoningFormat(f"Python {number}").as_way(self.task, "") for number in range(count)]
 
-    async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
-        adapter = FormatAdapter(self.task, self.roles, self.settings)
-        ways = await adapter.propose(teaching.questions, self.settings.formats, generated=self._generated)
-        teaching.notes.extend(adapter.notes)
-        if self._generated < len(ways) and not self.settings.fixed_formats:
-            names = ", ".join(way.name for way in ways[self._generated :])
-            teaching.notes.append(f"{STAND_IN} the first formats only. These are built-in: {names}.")
-        return list(ways)
+def most_formats(task: Task, settings: CompileSettings) -> int:
+    """Return how many formats `FormatWays` can propose under these settings."""
+    available = _generated(settings) + len(library.formats_for(task, Question({})))
+    return len(settings.fixed_formats) or min(settings.formats, available)
 
-    @property
-    def _generated(self) -> int:
-        """How many formats are the teacher's. A weak one's are alike, so `auto` adds built-in ones."""
-        count = self.settings.formats
-        weak = self.settings.method == "auto" and self.settings.prompt_set.weak_teacher
-        return max(min(count, _FIRST_GENERATED), count // 2) if weak else count
+
+def _generated(settings: CompileSettings) -> int:
+    """Return how many formats the teacher writes. A weak one's are alike, so `auto` adds built-in ones."""
+    count = settings.formats
+    is_weak = settings.method == "auto" and settings.prompt_set.weak_teacher
+    return max(min(count, _FIRST_GENERATED), count // 2) if is_weak else count

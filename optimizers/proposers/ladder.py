@@ -1,34 +1,35 @@
-"""A ladder of dearer rungs: higher reasoning efforts of the main model, then further models."""
+"""A ladder of more expensive rungs: higher reasoning efforts of the main model, then further models."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
+from manyways.optimizers.proposers.base import Context, Proposer
+from manyways.optimizers.settings import CompileSettings
 from manyways.programs.ways.base import Way
 
-_PROMOTED = 3
+PROMOTED = 3
 
 
 class LadderWays(Proposer):
-    """Gives each rung chain of thought, and the ways that did best on the lowest one."""
+    """Gives each rung chain of thought, and the ways that did best on the lowest rung."""
 
-    round = 2
-
-    def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        return self._on_every_rung([way for way in earlier if not way.sample_of][: 1 + _PROMOTED])
-
-    async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
-        if not self.outline(earlier):
+    async def propose(self, context: Context) -> Sequence[Way]:
+        if not (context.settings.efforts[1:] or context.settings.models):
             return []
-        cot, *others = earlier
-        return self._on_every_rung([cot, *(await teaching.ranked(others))[:_PROMOTED]])
+        cot, *others = context.prompts
+        return on_every_rung([cot, *(await context.ranked(others))[:PROMOTED]], context.settings)
 
-    def _on_every_rung(self, ways: Sequence[Way]) -> list[Way]:
-        efforts, models = self.settings.efforts[1:], self.settings.models
-        return [
-            *(variant(way, f"{way.name} at {each} effort", effort=each) for each in efforts for way in ways),
-            *(
-                variant(way, f"{way.name} on {each}", model=each, effort=None)
-                for each in models
-                for way in ways
-            ),
-        ]
+
+def on_every_rung(ways: Sequence[Way], settings: CompileSettings) -> list[Way]:
+    """Return a copy of each way at each higher effort, and on each further model."""
+    at_efforts = [
+        replace(way, name=f"{way.name} at {effort} effort", effort=effort)
+        for effort in settings.efforts[1:]
+        for way in ways
+    ]
+    on_models = [
+        replace(way, name=f"{way.name} on {model}", model=model, effort=None)
+        for model in settings.models
+        for way in ways
+    ]
+    return [*at_efforts, *on_models]

@@ -2,54 +2,36 @@
 
 from collections.abc import Sequence
 
-from manyways.core.task import Task
-from manyways.optimizers.proposers.base import Proposer, TeachingSet, variant
-from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.proposers.base import Context, Proposer
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.prompt import Prompt, chain_of_thought, direct, stating_confidence, terse
+from manyways.programs.ways.prompt import chain_of_thought, direct, stating_confidence, terse
 
-MOST_BASELINE_SAMPLES = 40
-_SEARCHED_SAMPLES = 4
+_SAMPLES = 4
 
 
-class PlainWays(Proposer):
-    """Proposes chain of thought first, since the first way is the program unless something beats it."""
+class ChainOfThoughtWays(Proposer):
+    """Proposes chain of thought and its samples. List it first: the first way wins unless it is beaten."""
 
-    position = 0
+    async def propose(self, context: Context) -> Sequence[Way]:
+        cot, settings = chain_of_thought(context.task), context.settings
+        return [cot, *settings.samples_of(cot, _SAMPLES if settings.samples is None else settings.samples)]
 
-    def outline(self, earlier: Sequence[Way]) -> list[Way]:
-        cot, *repeats = baseline_ways(self.task, self.settings)
-        count = _SEARCHED_SAMPLES if self.settings.samples is None else self.settings.samples
-        shortcuts = [direct(self.task, constrained=True), terse(self.task)] if self.shortcuts else []
-        return [cot, *repeats[:count], *shortcuts]
+
+class ShortWays(Proposer):
+    """Proposes the two cheapest prompts: an answer with no reasoning, and reasoning in terse notes."""
+
+    async def propose(self, context: Context) -> Sequence[Way]:
+        return [direct(context.task, constrained=True), terse(context.task)]
 
 
 class StatedConfidence(Proposer):
     """Has the best way state its confidence, where the model gives no log-probabilities."""
 
-    round = 1
-
-    def outline(self, earlier: Sequence[Way]) -> list[Way]:
+    async def propose(self, context: Context) -> Sequence[Way]:
         # Small models cannot follow the request, and a record's reply is JSON alone.
-        suits = self.settings.prompts != "compact" and not self.task.fields
-        return [stating_confidence(chain_of_thought(self.task))] if suits else []
-
-    async def propose(self, teaching: TeachingSet, earlier: Sequence[Way]) -> list[Way]:
-        if not self.outline(earlier) or any(
-            c.logprob is not None for c in await teaching.screened(earlier[0])
-        ):
+        if context.settings.prompts == "compact" or context.task.fields:
             return []
-        prose = [
-            way
-            for way in earlier
-            if isinstance(way, Prompt) and not (way.language or way.plan or way.constrained)
-        ]
-        stating = stating_confidence((await teaching.ranked(prose))[0])
-        return [variant(stating, stating.name)]
-
-
-def baseline_ways(task: Task, settings: CompileSettings) -> list[Prompt]:
-    """Return chain of thought, then the samples that Self-Consistency draws on."""
-    cot = chain_of_thought(task)
-    repeats = settings.samples_of(cot, max(MOST_BASELINE_SAMPLES, settings.samples or 0))
-    return [settings.applied(way) for way in (cot, *repeats)]
+        if any(cell.logprob is not None for cell in await context.screened(context.prompts[0])):
+            return []
+        prose = [way for way in context.prompts if not (way.language or way.plan or way.constrained)]
+        return [stating_confidence((await context.ranked(prose))[0])]

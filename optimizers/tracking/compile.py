@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from manyways.optimizers.compiler import Compiled
+from manyways.optimizers.pipeline import Compiled
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, score, spending
 from manyways.programs.file import ProgramSpec
@@ -21,7 +21,7 @@ def compile_record(
 ) -> RunRecord:
     """Describe a compile of the data set `data`, with its report and a row for each test question."""
     spec, split = compiled.spec, compiled.split
-    data_set = DataSetInfo.of(data, (*split.dev, *split.unseen, *split.training))
+    data_set = DataSetInfo.of(data, (*split.dev, *split.test, *split.training))
     searched_by = _search_metric(compiled, settings)
     return RunRecord(
         name=_name(spec, data_set, roles),
@@ -35,7 +35,7 @@ def compile_record(
             "seed": settings.seed,
             "dev_questions": len(split.dev),
             "training_questions": len(split.training),
-            "test_questions": len(split.unseen),
+            "test_questions": len(split.test),
         },
         metrics={**_metrics(compiled, searched_by), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},

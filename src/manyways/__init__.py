@@ -14,10 +14,11 @@ from manyways.core.privacy import stay_private
 
 if TYPE_CHECKING:
     from manyways import answers
-    from manyways.api.compiling import Optimizer, compile
+    from manyways.api.compiling import compile
     from manyways.api.evaluating import evaluate
     from manyways.api.loading import load
     from manyways.api.mlflow_model import log_model
+    from manyways.optimizers.optimizer import Optimizer
     from manyways.programs.auto_evolve import AutoEvolve
     from manyways.programs.format_adapter import FormatAdapter
     from manyways.programs.program import Program
@@ -43,7 +44,7 @@ __all__ = [
 _HOMES = {
     "AutoEvolve": "programs.auto_evolve",
     "FormatAdapter": "programs.format_adapter",
-    "Optimizer": "api.compiling",
+    "Optimizer": "optimizers.optimizer",
     "Program": "programs.program",
     "Way": "programs.ways.base",
     "compile": "api.compiling",

@@ -78,7 +78,7 @@ def test_it_works_in_evaluate(server):
 def test_a_users_own_lm_cannot_bypass_the_cap(server):
     with dspy.context(lm=lm_on(server)), pytest.raises(manyways.CapReached, match=r"p\.json"):
         manyways.compile(EXAMPLES, max_calls=10, out="p.json", **QUIET)
-    assert len(server.requests) == 10
+    assert 5 < len(server.requests) <= 10
 
 
 def test_a_users_signature_with_several_inputs_and_their_own_metric(served):

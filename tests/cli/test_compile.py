@@ -32,7 +32,7 @@ def test_a_compile_saves_logs_and_pays_once(cli, served):
     first = cli(COMPILE).json
     calls = len(server.requests)
     assert first["spent"] == {"calls": calls, "tokens": 100 * calls, "cost": None}
-    assert {way["kind"] for way in program()["ways"]} == {"cot", "direct", "format", "plan"}
+    assert {"cot", "direct", "French", "plan 0"} <= {way["name"] for way in program()["ways"]}
 
     client = mlflow.MlflowClient()
     run = client.get_run(first["mlflow_run_id"])
@@ -113,10 +113,9 @@ def test_a_dry_run_calls_nothing_and_counts_the_calls(cli, served):
 
 
 @pytest.mark.parametrize("flag", ["", "--dry-run"])
-@pytest.mark.parametrize("method", ["tree-of-thought", "clsp", "flextaf", "dtv"])
-def test_a_method_with_no_program_file_is_refused_at_once(cli, served, method, flag):
+def test_a_method_that_cannot_answer_the_questions_is_refused_at_once(cli, served, flag):
     server = served()
-    assert "eval or compare" in " ".join(cli(f"{COMPILE} --method {method} {flag}", code=2).err.split())
+    assert "about a table" in " ".join(cli(f"{COMPILE} --method flextaf {flag}", code=2).err.split())
     assert not server.requests
 
 

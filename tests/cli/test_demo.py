@@ -16,9 +16,9 @@ def test_the_demo_shows_both_papers_then_the_search_then_the_test(cli, served):
     served(script)
     out = cli("demo --model mock").out
     program = json.loads(Path("manyways-demo/program.json").read_text())
-    formats = [way["instruction"] for way in program["ways"] if way["kind"] == "format"]
-    written, searched, tested = re.split(r"by size and depth|On 6 unseen questions *\n", out)
-    assert [way["kind"] for way in program["ways"]][:5] == ["cot", "format", "format", "plan", "plan"]
+    formats = [way["instruction"] for way in program["ways"] if "format" in way]
+    written, searched, tested = re.split(r"by size and depth|On 6 test questions *\n", out)
+    assert [way["name"] for way in program["ways"]][:5] == ["cot", "French", "Ledger", "plan 0", "plan 1"]
     assert all(instruction in written for instruction in formats)
     before, after = written.split("before REFINE")[1].split("after REFINE")
     assert ("Skill 1" in before, "Skill 1" in after) == (False, True)

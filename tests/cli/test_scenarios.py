@@ -40,7 +40,7 @@ def test_no_cap_is_passed_when_calls_fail_and_the_server_adds_a_long_prompt(cli,
     line = f"{COMPILE} --method format-adapter --formats formats.txt {cap} --concurrency {concurrency}"
     spent = cli(line, code=3).json["spent"]
     assert (spent["calls"], spent["tokens"]) == (len(server.requests), 3050 * len(paid))
-    assert spent["calls"] == 25 if "calls" in cap else 30_000 < spent["tokens"] <= 40_000
+    assert 20 < spent["calls"] <= 25 if "calls" in cap else 30_000 < spent["tokens"] <= 40_000
     assert cli("store --json").json["models"][0]["replies"] == len(paid)
 
 

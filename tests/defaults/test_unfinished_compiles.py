@@ -31,7 +31,8 @@ def test_a_capped_compile_writes_beside_the_program(cli, server, flags):
     assert good_files() == before
     assert stopped.json["program"] == "good.unfinished.json"
     assert "good.unfinished.json" in stopped.err
-    assert manyways.load("good.unfinished.json").evidence is None
+    # Three calls do not pay for one question of the program that is refitted.
+    assert (manyways.load("good.unfinished.json").evidence is None) == ("--from" in flags)
 
 
 def test_so_does_one_in_python(server):

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 import pytest
 
 from manyways.optimizers.evidence import run_test
-from manyways.optimizers.search import SearchSettings
+from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.evidence import Evidence
 from manyways.programs.policies.vote import Vote
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell

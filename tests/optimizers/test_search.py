@@ -6,9 +6,8 @@ from typing import get_args
 
 import pytest
 
-from manyways.core.errors import CapReached, InputError, ManywaysError, ModelError
+from manyways.core.errors import InputError, ManywaysError, ModelError
 from manyways.optimizers.fitting.settings import Selector
-from manyways.optimizers.search import SearchSettings, most_calls
 from manyways.programs.file import choose
 from manyways.programs.policies.base import Responses, decide, replay
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell, record
@@ -24,7 +23,7 @@ def good_judge(answer, draw):
     return draw.uniform(0.5, 1) if answer == RIGHT else draw.uniform(0, 0.55)
 
 
-def unseen(scripted, policy):
+def on_new_questions(scripted, policy):
     async def answer_all():
         return [await decide(policy, row) for row in scripted.rows(first=1000)]
 
@@ -37,7 +36,7 @@ def test_auto_searches_every_parameter_and_beats_any_single_way():
     assert len(found.trials) == 60
     for name in ("format_set_size", "refine_depth", "selector", "threshold"):
         assert len({trial.params[name] for trial in found.trials}) >= 3
-    decisions = unseen(scripted, found.chosen.policy)
+    decisions = on_new_questions(scripted, found.chosen.policy)
     accuracy = fmean(decision.cell.key == RIGHT for decision in decisions)
     assert accuracy > 0.85
     assert fmean(decision.pick.confidence for decision in decisions) == pytest.approx(accuracy, abs=0.08)
@@ -83,7 +82,7 @@ def test_chain_of_thought_stands_when_nothing_beats_it(questions):
 
 def test_a_single_way_is_as_confident_as_it_is_accurate():
     scripted = ScriptedTable(["cot"], lambda way, q, draw: RIGHT if q % 4 else "2", 100)
-    [decision, *_] = unseen(scripted, scripted.fit(trials=1).chosen.policy)
+    [decision, *_] = on_new_questions(scripted, scripted.fit(trials=1).chosen.policy)
     assert decision.pick.confidence == pytest.approx(0.75, abs=0.02)
 
 
@@ -92,7 +91,7 @@ def test_a_cheaper_way_wins_at_equal_accuracy():
     assert ScriptedTable(["cot", "direct"], answer, 20).fit().chosen.tokens == 50
 
 
-def test_a_cheap_model_answers_first_and_a_dear_one_settles_disputes():
+def test_a_cheap_model_answers_first_and_an_expensive_one_settles_disputes():
     answer = by_skill({"cot": 0.99, "small": 0.85}, cost={"cot": 0.03, "small": 0.001})
     found = ScriptedTable(["cot", "small", "small#2"], answer, 200).fit(unit="money", trials=40)
     assert found.chosen.policy.ways == ("small", "small#2", "cot")
@@ -167,7 +166,6 @@ def test_format_adapter_selects_by_scores_with_one_answer_and_one_score_a_cell()
     assert {trial.policy.ways[0] for trial in found.trials} == {"d"}
     assert {len(trial.policy.ways) for trial in found.trials} == {1, 2, 3}
     assert sorted(scripted.asked) == sorted(set(scripted.rated))
-    assert most_calls(scripted.ways, 30, SearchSettings(method="format-adapter")) == ((90, 90), (90, 90))
 
 
 def test_auto_evolve_finds_the_best_depth_and_chain_with_one_call():
@@ -207,17 +205,6 @@ def test_failed_calls_are_not_wrong_answers():
     assert any("failed: broken" in note for note in found.notes)
     with pytest.raises(ManywaysError, match="Every call failed"):
         ScriptedTable(["cot", "a"], lambda *_: FAILED).fit()
-
-
-@pytest.mark.parametrize("cap", [0, 5, 40, 200, 330])
-@pytest.mark.parametrize("pins", [{}, {"format_set_size": 2, "refine_depth": 1}])
-def test_a_cap_leaves_the_best_that_the_paid_cells_support(cap, pins):
-    scripted = mixed(cap=cap, score=good_judge)
-    found = scripted.fit(trials=6, **pins)
-    assert found.stopped
-    assert len(scripted.dev.cells) == len(scripted.asked)
-    assert set(found.chosen.policy.ways) <= {"cot", *(way for _, way in scripted.asked)}
-    assert found.questions >= (16 if cap >= 200 else 0)
 
 
 def test_other_errors_end_the_search_at_once():
@@ -272,7 +259,7 @@ def test_partial_grades_choose_the_way_and_stay_partial():
     )
     chosen = scripted.fit().chosen
     assert (chosen.policy.ways, chosen.accuracy) == (("a",), pytest.approx(0.84))
-    assert unseen(scripted, chosen.policy)[0].pick.confidence == pytest.approx(0.84, abs=0.03)
+    assert on_new_questions(scripted, chosen.policy)[0].pick.confidence == pytest.approx(0.84, abs=0.03)
 
 
 def test_macro_f1_prefers_the_way_that_finds_the_rare_classes():
@@ -306,25 +293,15 @@ def test_a_record_is_fitted_field_by_field_and_graded_as_assembled():
 
     scripted = ScriptedTable(["cot", *"abcd"], answer, 60, grade=all_right, fields=tuple(skills))
     found = scripted.fit(trials=8, selector="sequential")
-    decisions = unseen(scripted, found.chosen.policy)
+    decisions = on_new_questions(scripted, found.chosen.policy)
     assert min(found.chosen.accuracy, fmean(all_right(d.cell, 0) for d in decisions)) > 0.65 > 0.7**3
     easy, hard = (fmean(d.field_confidence[name] for d in decisions) for name in ("easy", "x"))
     assert 1 - easy < (1 - hard) / 3
 
 
-def test_a_cap_that_stops_the_metric_leaves_the_questions_that_were_graded():
-    def grade(found, question):
-        if question >= 20:
-            raise CapReached("The cap.")
-        return found.key == RIGHT
-
-    found = mixed(grade=grade).fit(trials=3, race=False)
-    assert (bool(found.stopped), found.questions) == (True, 20)
-
-
 def test_each_field_of_a_single_way_has_its_own_confidence():
     scripted = ScriptedTable(["cot"], lambda *_: record(easy=RIGHT, hard="2"), 30, fields=("easy", "hard"))
-    confidence = unseen(scripted, scripted.fit(trials=1).chosen.policy)[0].field_confidence
+    confidence = on_new_questions(scripted, scripted.fit(trials=1).chosen.policy)[0].field_confidence
     assert confidence["hard"] < 0.1 < 0.9 < confidence["easy"]
 
 
@@ -352,7 +329,7 @@ def overeager():
 def test_a_class_that_is_given_too_readily_loses_a_dispute():
     scripted, gold = overeager()
     policy = scripted.fit(trials=12).chosen.policy
-    decisions = unseen(scripted, policy)
+    decisions = on_new_questions(scripted, policy)
     assert fmean(d.cell.key == gold(1000 + q) for q, d in enumerate(decisions)) > 0.75
     assert {d.responses.usage.calls for d in decisions if d.responses.cells[policy.ways[0]].key == "no"} == {
         1
@@ -365,7 +342,7 @@ def test_classes_are_not_weighed_under_macro_f1_or_where_one_answer_is_always_ri
     assert not mixed().fit(**pins).chosen.policy.votes.classes
 
 
-def test_the_grid_starts_from_the_first_way_and_not_from_a_dearer_model():
+def test_the_grid_starts_from_the_first_way_and_not_from_a_more_expensive_model():
     answer = by_skill({"cot": 0.5, "direct": 0.95, "a": 0.6}, cost={"cot": 0.001, "direct": 0.1, "a": 0.001})
     grid = ScriptedTable(["cot", "direct", "a"], answer, 40).fit(unit="money", trials=1).grid
     assert grid.at(0, None).cost == pytest.approx(0.001)

@@ -11,7 +11,8 @@ from manyways.core.errors import CapReached
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.table import Row, Table
-from manyways.optimizers.search import SearchSettings, fit
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.search import fit
 from manyways.programs.policies.base import Responses, replay
 
 RIGHT, FAILED = "1", "failed"

@@ -1,203 +1,320 @@
-"""`manyways.compile`, and the same in the form of a DSPy optimizer."""
+"""`manyways.compile`, and what surrounds the pipeline: reading examples, progress and saving results."""
 
+import logging
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dspy
-from dspy.teleprompt import Teleprompter
 
-from manyways.api.job import CompileJob, check_output, given_settings, signature_of
+from manyways.api.confirming import confirm_spending
+from manyways.api.destination import check_output, destination
 from manyways.api.loading import open_program
-from manyways.api.metric import Metric
+from manyways.api.metric import Metric, MetricGraders
 from manyways.api.modules.compiling import ModuleCompile
+from manyways.api.modules.predictor import demos_of
+from manyways.api.progress import Stages
+from manyways.api.reporting import Report, make_report
+from manyways.api.rows import question_table
+from manyways.api.summary import print_compiled
+from manyways.api.tasks import ExampleReader
 from manyways.core.display import PlainConsole
-from manyways.core.errors import InputError
+from manyways.core.errors import CapReached, GateFailed, InputError
+from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Task
-from manyways.core.usage import Caps
-from manyways.data.options import data_options
+from manyways.core.usage import Caps, Usage
+from manyways.data.classes import check_classes
+from manyways.evals.report.file import beside
+from manyways.evals.report.page import report_page
 from manyways.models.opening import open_engine
-from manyways.optimizers.compiler import Compiler
-from manyways.programs.file import ProgramSpec, read_spec
+from manyways.optimizers import tracking
+from manyways.optimizers.configuration import configure, read_settings
+from manyways.optimizers.dry_run import estimate_compile
+from manyways.optimizers.optimizer import Optimizer
+from manyways.optimizers.pipeline import Compiled, Listener, Pipeline
+from manyways.optimizers.reference import Reference
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.split import Split, split
+from manyways.optimizers.tracking.compile import compile_record
+from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
+from manyways.programs.ways.base import Way
+
+logger = logging.getLogger(__name__)
 
 
 def compile(
     examples: Any,
     *,
     test: Any = None,
-    task: str | None = None,
-    answer_type: AnswerType | None = None,
     signature: Any = None,
-    predictor: str | None = None,
-    metric: Metric | str | None = None,
+    start_from: Program | str | Path | None = None,
     reference: ModelChoice = None,
     target_accuracy: float | None = None,
     target_precision: float | None = None,
     max_cost_per_question: float | None = None,
-    method: str = "auto",
-    formats: Sequence[str] | None = None,
-    trials: int | None = None,
-    settings: Mapping[str, object] | None = None,
-    start_from: Program | str | Path | None = None,
-    model: ModelChoice = None,
-    teacher: ModelChoice = None,
-    judge: ModelChoice = None,
-    config: str | Path | None = None,
-    concurrency: int | None = None,
-    seed: int = 0,
-    max_calls: int | None = None,
-    max_total_tokens: int | None = None,
-    max_cost: float | None = None,
-    yes: bool = False,
-    store: bool = True,
-    out: str | Path | None = None,
-    track: bool = True,
-    progress: bool = True,
-    **data: Any,
+    **options: Any,
 ) -> Any:
     """Compile the program that gets the most of these examples right for the money.
 
+    It is `Optimizer(...).compile(signature, trainset=examples, valset=test)`.
+
     Args:
         examples: Dicts, (question, answer) pairs, `dspy.Example`s, a DataFrame, a path or a benchmark's name.
-        test: Unseen questions for the check. Without them, a share of the examples is set aside.
-        task: What is asked, in a sentence.
+        test: The test set. Without one, a share of the examples is set aside.
         signature: Your own DSPy signature or module. A module with a `forward` of its own comes back as a
             copy, with its answering predictor compiled. Anything else gives a program.
-        predictor: The path of that predictor in the module. The default is the last that `forward` calls.
-        metric: "accuracy", "macro-f1", "f1", or `metric(example, prediction)` with a score from 0 to 1.
+        start_from: A program whose ways and targets are kept, so that only its policy is fitted.
         reference: A trusted model to agree with, in place of labels.
         target_accuracy: Give the cheapest program that reaches this.
         target_precision: Abstain so that this share of the answers given is right.
         max_cost_per_question: Give the best program within this many dollars a question.
-        formats: Your own formats, in place of generated ones.
-        settings: What the command line takes with `--set`.
-        start_from: A program whose formats and plans are kept, so that only the policy is fitted. So are its
-            targets, except those given anew.
-        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is the model of
-            the module that you give, else DSPy's current LM, else the embedded model. `teacher` writes
-            formats and plans, and `judge` scores answers.
-        max_calls: This cap and the next two hold for the compile, not for the program that it returns.
-        yes: At an interactive prompt, do not ask before spending more than $5 with no cap. A script is never
-            asked.
-        out: Where to write the program file.
-        track: Whether to log the search to MLflow.
-        progress: Whether to show progress and the closing table, on standard error.
-        data: How to read the examples: the data flags of the command line, such as `answer_column`.
+        options: Any other keyword of `Optimizer`, such as `model`, `metric`, `ways`, `max_cost` or `out`.
 
     Raises:
-        CapReached: After writing the best program that the paid replies support: to `out`, or beside it if
-            a program is there already.
-        GateFailed: If a target cannot be promised, or the check refutes it. The program goes beside `out`.
+        CapReached: If the budget ran out. Its `program` is the best that was found, already tested. That
+            is also written to `out`, or beside it if a program is there already.
+        GateFailed: If a target cannot be promised, or the test refutes it. The program goes beside `out`.
+
+    Example:
+        >>> program = manyways.compile("questions.csv", model="openai/gpt-5.4-mini", max_cost=5)
+        >>> program.evidence.verdict
     """
-    earlier = _earlier(start_from)
-    module = signature if _has_own_forward(signature) else None
-    if predictor and module is None:
-        raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
-    model = model or _own_model(start_from or signature, predictor)
-    if isinstance(start_from, Program):
-        config, judge = config or start_from.roles.engine.config, judge or start_from.roles.judge
-    options = data_options(answer_type=answer_type, seed=seed, **data)
-    settings = given_settings(
-        settings,
-        trials=trials,
-        metric=metric if isinstance(metric, str) else None,
+    optimizer = Optimizer(
+        start_from=start_from,
+        reference=reference,
         target_accuracy=target_accuracy,
         target_precision=target_precision,
         max_cost_per_question=max_cost_per_question,
+        **options,
     )
-    choices: dict[str, Any] = {
-        "method": method,
-        "formats": formats,
-        "settings": settings,
-        "start_from": earlier,
-    }
-    own_metric, path = None if isinstance(metric, str) else metric, Path(out) if out else None
+    return optimizer.compile(signature, trainset=examples, valset=test)
 
-    with open_engine(config, concurrency, Caps(max_calls, max_total_tokens, max_cost), store, seed) as engine:
-        inputs = [examples, test, engine.config]
-        check_output(path, inputs)
-        roles, traced = Roles(engine, model, teacher, judge), None
-        own_metric = captured(own_metric, roles) if own_metric else None
-        if module is not None:
-            if reference or earlier or data:
-                raise InputError("A module takes no reference, start_from or data option.")
-            # Running the module costs calls, so its options are checked first.
-            kind: AnswerType = "yes_no" if settings.get("metric") == "macro-f1" else "text"
-            targets = Compiler.configure(Task("", kind), roles, **choices).settings.targets
-            judged_by = own_metric or str(settings.get("metric", "accuracy"))
-            traced = ModuleCompile(module, roles, examples, test, judged_by, predictor, gated=targets.is_gate)
-            examples, test, signature = traced.examples, traced.test, traced.predictor
-            if judged_by != "macro-f1":  # which is no mean of grades, and so is taken from the labels
-                own_metric = traced.grade
-                settings.pop("metric", None)
-        declared = signature_of(signature) or getattr(start_from, "declared", None)
-        job = CompileJob.prepare(
-            examples,
+
+def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any) -> Any:
+    """Do the work of `Optimizer.compile`, and return the program or the compiled module."""
+    has_forward = isinstance(student, dspy.Module) and type(student) not in (
+        dspy.Predict,
+        dspy.ChainOfThought,
+    )
+    if optimizer.predictor and not has_forward:
+        raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
+    optimizer = _with_models_of(optimizer, optimizer.start_from or student)
+    optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
+    with optimizer.open_roles() as roles:
+        inputs = [examples, test, roles.engine.config]
+        check_output(optimizer.out, inputs)
+        if callable(optimizer.metric):
+            optimizer = replace(optimizer, metric=captured(optimizer.metric, roles))
+        if has_forward:
+            traced, pipeline = _prepare_module(optimizer, roles, student, examples, test)
+        else:
+            traced, pipeline = None, prepare(optimizer, roles, examples, test, student)
+        compiled = run(optimizer, pipeline, inputs)
+    if optimizer.progress:
+        print_compiled(PlainConsole(stderr=True), compiled)
+    if compiled.error and not isinstance(compiled.error, CapReached):
+        raise compiled.error
+
+    engine = open_engine(optimizer.config, optimizer.concurrency, Caps(), optimizer.store, optimizer.seed)
+    declared = _declared(optimizer, traced.predictor if traced else student)
+    program = open_program(compiled.spec, Roles(engine, optimizer.model, judge=optimizer.judge), declared)
+    result = traced.compiled(program) if traced else program
+    if isinstance(compiled.error, CapReached):
+        compiled.error.program = result
+        raise compiled.error
+    return result
+
+
+def prepare(
+    optimizer: Optimizer, roles: Roles, examples: Any, test: Any = None, student: Any = None, **fields: Any
+) -> Pipeline:
+    """Read the examples, work out the task and check every option. It makes no call.
+
+    Args:
+        student: A signature, or a predictor whose signature and demos are kept.
+        fields: `preset`, in place of the method's own, and what a traced module adds.
+    """
+    earlier, options, reference = _earlier(optimizer), optimizer.data_options(), optimizer.reference
+    settings = _settings(optimizer, earlier)
+    metric = optimizer.metric if callable(optimizer.metric) else None
+    signature, kept = _signature_of(student), earlier.task if earlier else None
+    reader = ExampleReader(options, signature, kept, require_answers=False, any_answers=bool(metric))
+    dev = reader.read(examples)
+    if earlier and not dev.has_answers:
+        reference = reference or earlier.reference
+    is_typed = dev.has_answers or bool(options.answer_type or kept or dev.answer_type != "text")
+    test_set = None if test is None else reader.read(test, like=dev if is_typed else None)
+    if test_set and not (test_set.has_answers or metric or reference):
+        raise InputError(
+            f"{test_set.name} has no answer column to test on. Add one, or drop {option('test')}."
+        )
+    if reference and dev.has_answers:
+        logger.warning("The reference model's answers take the place of those in %s.", dev.name)
+    task = reader.task(dev if is_typed else test_set or dev, optimizer.task)
+    check_classes(task, dev, test_set)
+
+    labelled = dev.has_answers or bool(metric or reference)
+    share = settings.check_share * labelled
+    parts = split(dev.examples, test_set.examples if test_set else None, share=share, seed=optimizer.seed)
+    if spending := fields.get("spending"):
+        fields["spending"] = partial(spending, reader.originals)
+    return configure(
+        task,
+        roles,
+        settings,
+        parts,
+        method=optimizer.method,
+        ways=optimizer.ways,
+        start_from=earlier,
+        labelled=labelled,
+        graders=MetricGraders(metric, reader.originals, _declared(optimizer, student)) if metric else None,
+        reference=Reference(reference, infers_type=not is_typed and not signature) if reference else None,
+        demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
+        sampler=optimizer.sampler,
+        data=dev.name,
+        **fields,
+    )
+
+
+def run(
+    optimizer: Optimizer,
+    pipeline: Pipeline,
+    inputs: Sequence[object] = (),
+    listener: Listener = Listener(),  # noqa: B008 (it is frozen)
+) -> Compiled:
+    """Compile, then write the program, its report and its MLflow run. The caller raises the result's `error`.
+
+    Args:
+        inputs: The files that were read, which a program that is set aside must not replace.
+    """
+    roles = pipeline.roles
+    if reason := pipeline.too_few_for_target():
+        raise GateFailed(reason)
+    confirm_spending(partial(estimate_compile, pipeline), roles.engine.caps, yes=optimizer.yes)
+    track = optimizer.track and tracking.prepare()
+    with Stages(roles.engine, shown=optimizer.progress) as bars:
+
+        def say_expected(ways: Sequence[Way], measured: Mapping[str, Sequence[Usage]]) -> None:
+            expected = estimate_compile(pipeline, ways, measured)
+            bars.say(f"Expected further spending, from the first replies: {expected}.")
+
+        listener = Listener(
+            on_step=bars.start,
+            on_proposed=bars.above(listener.on_proposed),
+            on_first_replies=say_expected if optimizer.progress else None,
+            on_fit=bars.above(listener.on_fit),
+        )
+        roles.on_reply = bars.advance
+        try:
+            compiled = roles.engine.run(pipeline.run(listener))
+        finally:
+            roles.on_reply = lambda: None
+
+    out, error = destination(compiled, optimizer.out, [*inputs, optimizer.start_from])
+    if out:
+        write_spec(compiled.spec, out)
+    _warn_of_truncation(compiled)
+    report, tracked = Report(), None
+    if out or track:
+        page = partial(
+            report_page,
+            spec=compiled.spec,
+            fit=compiled.fit,
+            comparison=compiled.comparison,
+            dev=compiled.dev,
+            notes=[str(compiled.stopped)] if compiled.stopped else [],
+        )
+        report = make_report(page, beside(out) if out else None)
+    if track:
+        record = compile_record(
+            compiled,
             roles,
-            options,
-            test=test,
-            definition=task,
-            student=signature,
-            declared=declared,
-            metric=own_metric,
-            reference=reference,
-            spending=traced.spending if traced else None,
-            **choices,
+            pipeline.settings,
+            data=pipeline.data,
+            artifacts=report.artifacts,
+            questions=question_table(compiled.evaluation),
         )
-        if traced:
-            job.compiler.notes += traced.notes
-        is_script = not hasattr(sys, "ps1")
-        finished = job.run(
-            out=path, track=track, progress=progress, yes=yes or is_script, inputs=[*inputs, start_from]
-        )
-    if progress:
-        finished.print(PlainConsole(stderr=True))
-    finished.raise_if_incomplete()
-    engine = open_engine(config, concurrency, Caps(), store, seed)
-    program = open_program(finished.compiled.spec, Roles(engine, model, judge=judge), declared)
-    return traced.compiled(program) if traced else program
+        tracked = tracking.track(record)
+    return replace(compiled, out=out, report=report.path, tracked=tracked, error=error)
 
 
-class Optimizer(Teleprompter):
-    """`Optimizer(metric=...).compile(student, trainset=...)`, with any other option of `manyways.compile`."""
+def _prepare_module(
+    optimizer: Optimizer, roles: Roles, module: dspy.Module, examples: Any, test: Any
+) -> tuple[ModuleCompile, Pipeline]:
+    """Run a user's module on its examples, and return the pipeline that compiles its answering predictor."""
+    options, given = optimizer.data_options(), optimizer.all_settings()
+    reads_data = options != type(options)(answer_type=options.answer_type, seed=options.seed)
+    if optimizer.reference or optimizer.start_from or reads_data:
+        raise InputError("A module takes no reference, start_from or data option.")
+    # Running the module costs calls, so its options are checked first.
+    settings = _settings(optimizer, None)
+    kind: AnswerType = "yes_no" if settings.metric == "macro-f1" else "text"
+    configure(
+        Task("", kind),
+        roles,
+        settings.model_copy(update={"learn": None}),
+        Split((), ()),
+        method=optimizer.method,
+    )
+    metric: Metric | str = optimizer.metric if callable(optimizer.metric) else settings.metric
+    gated = settings.targets.is_gate
+    traced = ModuleCompile(module, roles, examples, test, metric, optimizer.predictor, gated=gated)
+    if metric != "macro-f1":  # which is no mean of grades, and so is taken from the labels
+        given.pop("metric", None)
+        optimizer = replace(optimizer, metric=traced.grade, settings=given)
+    added = {"spending": traced.spending, "notes": traced.notes}
+    return traced, prepare(optimizer, roles, traced.examples, traced.test, traced.predictor, **added)
 
-    def __init__(self, metric: Metric | str | None = None, **options: Any) -> None:
-        super().__init__()
-        self.metric, self.options = metric, options
 
-    def compile(self, student: Any, *, trainset: Any, valset: Any = None, teacher: ModelChoice = None) -> Any:
-        """Compile a signature or a module, or refit one of our programs.
-
-        `valset` holds the unseen questions of the check, and `teacher` is a model.
-        """
-        refit = {"start_from": student, "task": None}  # the program already holds this optimizer's task
-        given = refit if isinstance(student, Program) else {"signature": student}
-        if teacher is not None:
-            given["teacher"] = teacher
-        return compile(trainset, test=valset, metric=self.metric, **{**self.options, **given})
+def _settings(optimizer: Optimizer, earlier: ProgramSpec | None) -> CompileSettings:
+    given = optimizer.all_settings()
+    return read_settings(given, method=optimizer.method, formats=optimizer.formats, start_from=earlier)
 
 
-def _earlier(start_from: Program | str | Path | None) -> ProgramSpec | None:
-    if isinstance(start_from, str | Path):
+def _earlier(optimizer: Optimizer) -> ProgramSpec | None:
+    if isinstance(start_from := optimizer.start_from, str | Path):
         return read_spec(Path(start_from))
     return None if start_from is None else start_from.spec
 
 
-def _has_own_forward(student: Any) -> bool:
-    """Return whether a student is more than its signature, so that it must be run to be compiled."""
-    plain = type(student) in (dspy.Predict, dspy.ChainOfThought)
-    return isinstance(student, dspy.Module) and not plain
+def _with_models_of(optimizer: Optimizer, student: Any) -> Optimizer:
+    """Default to the models that a program was opened with, or that `set_lm` gave a module's predictor."""
+    model = optimizer.model
+    if isinstance(student, Program):
+        config, judge = (
+            optimizer.config or student.roles.engine.config,
+            optimizer.judge or student.roles.judge,
+        )
+        optimizer, model = replace(optimizer, config=config, judge=judge), model or student.roles.solver
+    if not model and isinstance(student, dspy.Module):
+        lms = [
+            each.lm for name, each in student.named_predictors() if name.startswith(optimizer.predictor or "")
+        ]
+        model = lms[-1] if lms and not isinstance(lms[-1], EngineLM) else None
+    return replace(optimizer, model=model)
 
 
-def _own_model(student: Any, named: str | None) -> ModelChoice:
-    """Return the model that a module was opened with, or that `set_lm` gave its answering predictor."""
-    if isinstance(student, Program) and student.roles.solver:
-        return student.roles.solver
-    predictors = student.named_predictors() if isinstance(student, dspy.Module) else []
-    lms = [each.lm for name, each in predictors if name.startswith(named or "")]
-    return lms[-1] if lms and not isinstance(lms[-1], EngineLM) else None
+def _declared(optimizer: Optimizer, student: Any) -> Any:
+    """Return the signature whose types the program's outputs have, if the user gave one."""
+    return _signature_of(student) or getattr(optimizer.start_from, "declared", None)
+
+
+def _signature_of(student: Any) -> Any:
+    if isinstance(student, dspy.Module):
+        return student.predictors()[0].signature
+    return dspy.ensure_signature(student)
+
+
+def _warn_of_truncation(compiled: Compiled) -> None:
+    statuses = Counter(cell.status for cell in (compiled.dev.cells if compiled.dev else ()))
+    if statuses["truncated"]:
+        logger.warning("%d of %d dev replies %s", statuses["truncated"], statuses.total(), TRUNCATION_ADVICE)

@@ -1,20 +1,29 @@
 """Where a compile's program goes. Only one that is finished, and meets its targets, replaces another."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysError, ModelError
+from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 from manyways.core.files import check_outputs
 from manyways.core.usage import fallback_note
-from manyways.optimizers.compiler import Compiled
+from manyways.optimizers.pipeline import Compiled
 from manyways.programs.file import check_replaceable
 
 
+def check_output(out: str | Path | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse a path that the program could not be written to, or that is one of `inputs`."""
+    if out:
+        check_outputs(Path(out), inputs=inputs)
+        check_replaceable(Path(out))
+
+
 def destination(
-    compiled: Compiled, out: Path | None, inputs: Sequence[object]
+    compiled: Compiled, out: str | Path | None, inputs: Sequence[object]
 ) -> tuple[Path | None, ManywaysError | None]:
     """Return the path for a compile that was to write `out`, and the error that it ends with, if any."""
+    out = Path(out) if out else None
     is_taken = bool(out and out.exists() and out.stat().st_size)
     error = _shortfall(compiled, would_replace=is_taken)
     if error is None or out is None:
@@ -25,13 +34,14 @@ def destination(
         _beside(out, "rejected" if is_rejected else "unfinished", inputs) if is_taken or is_rejected else out
     )
     spared = f", and {out} was left as it is" * is_taken
-    return path, type(error)(f"{error} The best program that was found is in {path}{spared}.")
+    error.args = (f"{error} The best program that was found is in {path}{spared}.",)
+    return path, error
 
 
 def _shortfall(compiled: Compiled, *, would_replace: bool) -> ManywaysError | None:
     spec = compiled.spec
     if compiled.stopped:
-        return CapReached(str(compiled.stopped))
+        return copy.copy(compiled.stopped)
     if compiled.replies.outages and (would_replace or spec.targets.is_gate):
         return ModelError(fallback_note(compiled.replies))
     if spec.evidence and not spec.evidence.sound:

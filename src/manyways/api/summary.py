@@ -10,7 +10,7 @@ from manyways.evals.report.tables import evidence_table, front_table, grid_table
 from manyways.evals.verdict import target_headline
 
 if TYPE_CHECKING:
-    from manyways.optimizers.compiler import Compiled
+    from manyways.optimizers.pipeline import Compiled
 
 
 def spending(spent: Usage) -> str:
@@ -18,7 +18,9 @@ def spending(spent: Usage) -> str:
 
 
 def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True) -> None:
-    """Print what was chosen, what else could have been, and how it did on unseen questions."""
+    """Print what was chosen, what else could have been, how it did on the test set, and where it all went."""
+    from manyways.api.evaluating import print_breakdown  # it imports DSPy, which `tune` does without
+
     spec = compiled.spec
     if grid and compiled.fit and compiled.fit.grid:
         console.print(grid_table(compiled.fit.grid, metric_of(spec)), "")
@@ -35,5 +37,13 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
         if headline := target_headline(spec):
             console.print(f"{headline.words}.")
         console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
+        print_breakdown(console, compiled.evaluation)
     else:
-        console.print("The program was not checked on unseen questions, so its accuracy is not known.")
+        console.print("The program was not tested, so its accuracy is not known.")
+    console.print(spending(compiled.spent))
+    if compiled.out:
+        console.print(f"Program: {compiled.out}", soft_wrap=True)
+    if compiled.report:
+        console.print(f"Report:  {compiled.report}", soft_wrap=True)
+    if compiled.tracked:
+        console.print(f"MLflow:  run {compiled.tracked.run_id} in {compiled.tracked.uri}", soft_wrap=True)

@@ -184,9 +184,9 @@ def _set_aside(examples: Sequence["Example"], seed: int) -> tuple[Sequence["Exam
         "auto must be fitted, so %d questions are set aside as the dev set, and every entry is scored on "
         "the other %d. To score them all, give --dev.",
         len(parts.dev),
-        len(parts.unseen),
+        len(parts.test),
     )
-    return parts.dev, parts.unseen
+    return parts.dev, parts.test
 
 
 def _on_models(configs: Sequence["MethodConfig"], solvers: Sequence[str]) -> list["MethodConfig"]:

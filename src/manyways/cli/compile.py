@@ -15,7 +15,8 @@ from manyways.cli.spending import Yes
 from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
-    from manyways.api.job import CompileResult
+    from manyways.optimizers.optimizer import Optimizer
+    from manyways.optimizers.pipeline import Compiled
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def compile_program(
         typer.Option(metavar="FILE", help="Your own formats, one a line, in place of generated ones."),
     ] = None,
     test: Annotated[
-        str | None, typer.Option(metavar="DATA", help="Unseen questions. Default: a quarter of DATA.")
+        str | None, typer.Option(metavar="DATA", help="The test set. Default: a quarter of DATA.")
     ] = None,
     trials: Annotated[
         int | None, typer.Option(metavar="N", help="Trials of the search. They cost no calls.")
@@ -74,56 +75,68 @@ def compile_program(
 
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
-    from manyways.api.job import CompileJob, check_output, given_settings
+    from manyways.api.compiling import prepare, run
+    from manyways.api.destination import check_output
+    from manyways.api.summary import print_compiled
     from manyways.cli.programs import print_expected
-    from manyways.programs.file import read_spec
+    from manyways.optimizers.dry_run import estimate_compile
 
     inputs = [source, test, formats, models.config]
     check_output(None if dry_run else path, inputs)
-    with models.roles() as roles:
-        job = CompileJob.prepare(
-            source,
-            roles,
-            data.options(models.seed),
-            test=test,
-            definition=definition,
-            method=method,
-            formats=_read_formats(formats) if formats else None,
-            reference=reference,
-            settings=given_settings(
-                pairs(settings),
-                trials=trials,
-                metric=metric,
-                target_accuracy=target_accuracy,
-                target_precision=target_precision,
-                max_cost_per_question=max_cost_per_question,
-            ),
-            start_from=read_spec(start_from) if start_from else None,
-        )
-        task, parts = job.compiler.task, job.split
+    optimizer = optimizer_for(
+        models,
+        **asdict(data),
+        metric=metric,
+        method=method,
+        formats=_read_formats(formats) if formats else None,
+        trials=trials,
+        settings=pairs(settings),
+        task=definition,
+        start_from=start_from,
+        reference=reference,
+        target_accuracy=target_accuracy,
+        target_precision=target_precision,
+        max_cost_per_question=max_cost_per_question,
+        yes=yes,
+        out=path,
+        track=not no_track,
+    )
+    with optimizer.open_roles() as roles:
+        pipeline = prepare(optimizer, roles, source, test)
+        parts = pipeline.split
         training = f", {len(parts.training)} training" if parts.training else ""
-        answers = f"from {reference}" if reference else f"of the type {task.answer_type}"
+        answers = f"from {reference}" if reference else f"of the type {pipeline.task.answer_type}"
         err.print(
-            f"{len(parts.dev)} dev{training} and {len(parts.unseen)} unseen questions, "
+            f"{len(parts.dev)} dev{training} and {len(parts.test)} test questions, "
             f"with answers {answers}, on {roles.model().name}."
         )
         if dry_run:
-            if reason := job.compiler.too_few_for_target(parts):
+            if reason := pipeline.too_few_for_target():
                 logger.warning("%s", reason)
-            return print_expected(job.compiler.estimate(parts), as_json=as_json)
-        finished = job.run(out=path, track=not no_track, progress=True, yes=yes, inputs=[*inputs, start_from])
+            print_expected(estimate_compile(pipeline), as_json=as_json)
+            return
+        compiled = run(optimizer, pipeline, inputs)
     if as_json:
-        print_json(compile_json(finished))
+        print_json(compile_json(compiled))
     else:
-        finished.print(out)
-    return finished.raise_if_incomplete()
+        print_compiled(out, compiled)
+    if compiled.error:
+        raise compiled.error
 
 
-def compile_json(finished: "CompileResult") -> dict[str, Any]:
+def optimizer_for(models: ModelFlags, **options: Any) -> "Optimizer":
+    """Return the optimizer with these options, and with the models and the budget that the flags give."""
+    from manyways.optimizers.optimizer import Optimizer
+
+    flags = asdict(models)
+    return Optimizer(store=not flags.pop("no_store"), **flags, **options)
+
+
+def compile_json(compiled: "Compiled") -> dict[str, Any]:
     from manyways.api.results import breakdown_json
     from manyways.cli.programs import spent_json
 
-    spec, found = finished.compiled.spec, finished.compiled.fit
+    spec, found = compiled.spec, compiled.fit
     written = spec.model_dump(mode="json")
     return {
         "params": spec.params,
@@ -133,15 +146,15 @@ def compile_json(finished: "CompileResult") -> dict[str, Any]:
         ],
         "grid": [asdict(point) for point in found.grid.points] if found and found.grid else None,
         "evidence": written["evidence"],
-        **(breakdown_json(finished.compiled.evaluation) if spec.evidence else {}),
+        **(breakdown_json(compiled.evaluation) if spec.evidence else {}),
         "notes": spec.notes,
-        "stopped": finished.compiled.stopped is not None,
+        "stopped": compiled.stopped is not None,
         "unmet": spec.unmet,
-        "fallbacks": finished.compiled.replies.fallbacks,
-        "spent": spent_json(finished.spent),
-        "program": str(finished.out),
-        "report": str(finished.report) if finished.report else None,
-        "mlflow_run_id": finished.tracked.run_id if finished.tracked else None,
+        "fallbacks": compiled.replies.fallbacks,
+        "spent": spent_json(compiled.spent),
+        "program": str(compiled.out),
+        "report": str(compiled.report) if compiled.report else None,
+        "mlflow_run_id": compiled.tracked.run_id if compiled.tracked else None,
     }
 
 

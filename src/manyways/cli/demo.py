@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from manyways.cli.ask import print_prediction
-from manyways.cli.compile import compile_json
+from manyways.cli.compile import compile_json, optimizer_for
 from manyways.cli.console import Json, err, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags
@@ -37,36 +37,41 @@ def demo(
 
     The first run downloads 6.2 GB.
     """
-    from manyways.api.job import CompileJob
+    from manyways.api.compiling import prepare, run
+    from manyways.api.destination import check_output
     from manyways.api.loading import open_program
-    from manyways.data.options import DataOptions
-    from manyways.programs.file import read_spec
+    from manyways.api.summary import print_compiled
+    from manyways.optimizers.pipeline import Listener
+    from manyways.optimizers.presets import AUTO, Preset
+    from manyways.optimizers.proposers.plain import ChainOfThoughtWays
 
-    with models.roles() as roles:
-        job = CompileJob.prepare(
-            _QUESTIONS, roles, DataOptions(), definition=_DEFINITION, settings=_SETTINGS, shortcuts=False
-        )
-        dev, unseen = len(job.split.dev), len(job.split.unseen)
-        err.print(f"Compiling on {dev} dev questions, with {unseen} more kept unseen.")
+    check_output(path)
+    optimizer = optimizer_for(models, task=_DEFINITION, settings=_SETTINGS, out=path, yes=True)
+    # The task itself asks for brevity, so a direct answer and terse notes would add nothing.
+    preset = Preset("auto", [[ChainOfThoughtWays()], *AUTO.rounds[1:]])
+    listener = Listener() if as_json else Listener(on_proposed=_print_written, on_fit=_print_grid)
+    with optimizer.open_roles() as roles:
+        pipeline = prepare(optimizer, roles, _QUESTIONS, preset=preset)
+        dev, test = len(pipeline.split.dev), len(pipeline.split.test)
+        err.print(f"Compiling on {dev} dev questions, with {test} more kept for the test.")
+        compiled = run(optimizer, pipeline, listener=listener)
         if not as_json:
-            job.compiler.on_proposed, job.compiler.on_fit = _print_written, _print_grid
-        finished = job.run(out=path, track=True, progress=True)
-        if not as_json:
-            finished.print(out, grid=False)
-        finished.raise_if_incomplete()
-        prediction = open_program(read_spec(path), roles)(_NEW_QUESTION)
+            print_compiled(out, compiled, grid=False)
+        if compiled.error:
+            raise compiled.error
+        prediction = open_program(compiled.spec, roles)(_NEW_QUESTION)
     if as_json:
-        print_json({**compile_json(finished), "question": _NEW_QUESTION, "answer": prediction.answer})
+        print_json({**compile_json(compiled), "question": _NEW_QUESTION, "answer": prediction.answer})
         return
     out.print(f"\nA new question: {_NEW_QUESTION}")
     print_prediction(prediction)
-    if finished.tracked:
+    if compiled.tracked:
         # The README runs it from a virtual environment that is not on the PATH.
         as_typed = f"{sys.executable} -m manyways" if sys.argv[0].endswith(".py") else sys.argv[0]
         command = "manyways" if shutil.which("manyways") else as_typed
         out.print(f"\nTo open the run in MLflow: {command} ui", soft_wrap=True)
     out.print(
-        f"\nThese {dev + unseen} questions show the steps, and are too few to prove anything. "
+        f"\nThese {dev + test} questions show the steps, and are too few to prove anything. "
         "For evidence, compile on 50 to 500 of your own: manyways compile questions.csv",
         soft_wrap=True,
     )

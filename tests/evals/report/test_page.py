@@ -89,7 +89,7 @@ def test_with_no_test_questions_only_dev_figures_are_shown(cli, served, page):
     assert len(report.statuses("Program")) == 1
 
 
-@pytest.mark.parametrize(("calls", "measured"), [(1, False), (5, False), (40, True)])
+@pytest.mark.parametrize(("calls", "measured"), [(0, False), (5, True), (40, True)])
 def test_a_compile_stopped_at_a_cap_has_a_report(cli, served, page, calls, measured):
     served()
     result = cli(COMPILE, "--max-calls", calls, "--concurrency", 1, code=3)
@@ -135,7 +135,7 @@ def test_a_users_own_page_is_left_alone(cli, served):
 
 def test_a_fault_in_the_report_does_not_lose_the_program(cli, served, monkeypatch):
     served()
-    monkeypatch.setattr("manyways.api.job.report_page", lambda **results: 1 / 0)
+    monkeypatch.setattr("manyways.api.compiling.report_page", lambda **results: 1 / 0)
     result = cli(COT.removesuffix(" --no-track"))
     assert "The report could not be built" in result.err
     assert result.json["mlflow_run_id"]

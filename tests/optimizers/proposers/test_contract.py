@@ -10,8 +10,9 @@ from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Caps
 from manyways.evals.table import Table
 from manyways.models.opening import open_engine
-from manyways.optimizers import proposers
-from manyways.optimizers.proposers.base import TeachingSet
+from manyways.optimizers.presets import AUTO
+from manyways.optimizers.proposers.base import Context
+from manyways.optimizers.proposers.given import MethodWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import Roles
@@ -24,44 +25,39 @@ TASK = Task("Add.", "number")
 EXAMPLES = [
     Example(str(n), Question({"question": row["question"]}), row["answer"]) for n, row in enumerate(sums(16))
 ]
-SCREENING, TRAINING = EXAMPLES[:6], EXAMPLES[6:]
+SCREENING = EXAMPLES[:6]
+PROPOSERS = [*(proposer for each in AUTO.rounds for proposer in each), MethodWays("self-discover")]
 
 
-@pytest.fixture(params=proposers.proposer_classes(), ids=lambda kind: kind.__name__)
+@pytest.fixture(params=PROPOSERS, ids=lambda proposer: type(proposer).__name__)
 def proposing(request, served):
-    """A proposer, its server once the screening rows are paid for, and a function that runs it."""
+    """A proposer's server, and a function that runs the proposer."""
     server = served()
     served(alias="other")
-    settings = CompileSettings.read({"models": "other", "formats": 4, "max_depth": 2, "learn": True})
+    settings = CompileSettings.read({"models": "other", "formats": 4, "max_depth": 2})
     with open_engine(None, None, Caps(), False, 0) as engine:
         roles = Roles(engine, "mock")
-        proposer = request.param(TASK, roles, settings.resolved(roles))
-        earlier = [chain_of_thought(TASK), direct(TASK)] * bool(proposer.round)
-        panel = Panel(TASK, earlier, JudgeSpec(), roles)
+        panel = Panel(TASK, [], JudgeSpec(), roles)
         table = Table.of(TASK, EXAMPLES, panel)
-        teaching = TeachingSet(
-            [e.question for e in SCREENING], panel.add, table.take(range(6)), table.take(range(6, 16))
+        context = Context(
+            TASK,
+            roles,
+            settings.resolved(roles),
+            [example.question for example in SCREENING],
+            screening=table.take(range(6)),
+            training=table.take(range(6, 16)),
+            add_to_panel=panel.add,
+            earlier=[chain_of_thought(TASK), direct(TASK)],
         )
-        engine.run(teaching.ranked(earlier))
-        server.requests.clear()
         yield SimpleNamespace(
-            proposer=proposer,
-            requests=server.requests,
-            outline=lambda: proposer.outline(earlier),
-            propose=lambda: engine.run(proposer.propose(teaching, earlier)),
+            requests=server.requests, propose=lambda: list(engine.run(request.param.propose(context)))
         )
-
-
-def test_an_outline_costs_nothing_and_bounds_the_ways(proposing):
-    outlined = proposing.outline()
-    assert not proposing.requests
-    assert 0 < len(proposing.propose()) <= len(outlined)
 
 
 def test_its_ways_are_repeatable_distinct_and_storable(proposing):
     ways = proposing.propose()
     assert ways == proposing.propose()
-    assert len({way.name for way in ways}) == len(ways)
+    assert len({way.name for way in ways}) == len(ways) > 0
     assert [Way.from_json(json.loads(json.dumps(way.to_json()))) for way in ways] == ways
 
 

@@ -107,7 +107,7 @@ def test_efforts_make_a_ladder_on_one_model(served):
     assert asked == {"none", "high"}
 
 
-def test_a_refit_never_counts_the_teachers_examples_as_unseen(served):
+def test_a_refit_never_counts_the_teachers_examples_as_test_questions(served):
     server = served()
     program = manyways.compile(sums(12), settings=SMALL, **QUIET)
     teaching = json.dumps([body for body in server.requests if kind_of(body) != "answer"])
@@ -121,3 +121,29 @@ def test_a_pin_that_the_formats_cannot_meet_costs_no_call(served):
     with pytest.raises(manyways.InputError, match="format_set_size"):
         manyways.compile(sums(8), settings={"format_set_size": 90, "prompts": "compact"}, **QUIET)
     assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("skill", "pins"),
+    [
+        ({"Ledger": 0.7, "French": 0.7}, {"format_set_size": 1}),
+        ({"Ledger": 0.7, LESSON: 0.9}, {"format_set_size": 0, "refine_depth": 0}),
+        ({"Skill 1": 0.8}, {}),
+        ({"Ledger": 0.8}, {}),
+    ],
+)
+def test_the_recorded_parameters_describe_the_program_with_a_ladder_and_learned_ways(served, skill, pins):
+    served(World(skill, usual=0.3), **PRICED)
+    served(World(dict.fromkeys(skill, 1.0), usual=0.3), alias="large", **PRICED)
+    settings = SMALL | {"max_depth": 1, "models": "large", "learn": True} | pins
+    spec = manyways.compile(sums(40), settings=settings, **QUIET).spec
+    assert pins.items() <= spec.params.items()
+    assert any(" on large" in way.name or " learned" in way.name for way in spec.ways_in_use)
+    for point in spec.front:
+        texts = [f"{way.instruction} {way.plan}" for way in spec.ways if way.name in point.policy.ways]
+        formats = {name for name in ("Ledger", "French") if any(name in text for text in texts)}
+        depths = {int("Skill 1" in text) for text in texts if "Skill 0" in text}
+        assert (len(formats), depths or {None}) == (
+            point.params["format_set_size"],
+            {point.params["refine_depth"]},
+        )

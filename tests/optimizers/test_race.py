@@ -3,7 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from manyways.optimizers.search import SearchSettings, first_questions, fit, most_calls
+from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.race import RaceSchedule, race
+from manyways.optimizers.search import fit, screening_questions
 from support.tables import ScriptedTable, by_skill
 
 SKILLS = {"cot": 0.4, **{f"weak{n}": 0.25 for n in range(17)}, "good": 0.85, "fair": 0.75}
@@ -34,13 +36,13 @@ def test_equally_good_ways_all_stay_and_the_questions_give_way():
 
 
 @pytest.mark.parametrize(
-    ("questions", "race", "saves"), [(3, True, False), (8, True, True), (130, True, True), (30, False, False)]
+    ("questions", "races", "saves"),
+    [(3, True, False), (8, True, True), (130, True, True), (30, False, False)],
 )
-def test_the_cells_filled_are_as_forecast_and_small_dev_sets_save_too(questions, race, saves):
+def test_the_cells_filled_are_as_planned_and_small_dev_sets_save_too(questions, races, saves):
     table = ScriptedTable(list(SKILLS), lambda way, question, draw: "2" if "weak" in way else "1", questions)
-    table.fit(trials=1, race=race)
-    least, most = most_calls(table.ways, questions, SearchSettings(race=race))
-    assert least.cells <= len(table.asked) <= most.cells
+    table.fit(trials=1, race=races)
+    assert len(table.asked) <= RaceSchedule.plan(table.ways, questions, SearchSettings(race=races)).most_cells
     assert (len(table.asked) < 20 * questions) == saves
 
 
@@ -79,6 +81,25 @@ def test_the_race_leaves_the_grid_every_depth_and_four_formats():
 def test_the_first_rows_are_asked_of_every_way():
     table = scripted(questions=100)
     table.fit(trials=1)
-    first = first_questions(table.table(), SearchSettings()).rows
+    first = screening_questions(table.table(), SearchSettings()).rows
     assert len(first) == 10
     assert {(int(row.example.id), way) for row in first for way in SKILLS} <= set(table.asked)
+
+
+@pytest.mark.parametrize("questions", [20, 30, 33, 50, 64, 120, 200])
+def test_a_race_that_stops_early_asks_nothing_that_the_whole_race_does_not(questions):
+    whole, early = scripted(questions=200), scripted(questions=200)
+    asyncio.run(race(whole.table(), SearchSettings()))
+    raced = asyncio.run(race(early.table(), SearchSettings(), questions))
+    assert len(raced.complete()) == len(raced.rows) >= min(questions, 150)
+    assert set(early.asked) <= set(whole.asked)
+
+
+@pytest.mark.parametrize(("skill", "stays"), [(0.55, False), (0.9, True)])
+def test_an_expensive_way_must_show_promise_to_be_asked_more(skill, stays):
+    skills = {"cot": 0.62, **{f"f{n}": 0.62 for n in range(15)}, "large": skill}
+    costs = dict.fromkeys(skills, 0.001) | {"large": 0.03}
+    table = ScriptedTable(list(skills), by_skill(skills, cost=costs), 500)
+    raced = asyncio.run(race(table.table(), SearchSettings(unit="money")))
+    assert ("large" in raced.names) == stays
+    assert "large" in asyncio.run(race(table.table(), SearchSettings(unit="calls"))).names

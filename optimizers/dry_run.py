@@ -1,0 +1,97 @@
+"""What a compile is expected to spend. Ways that are not written yet are counted by stand-ins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from manyways.core.usage import Usage
+from manyways.optimizers.estimate import TEST, Estimate, Estimator
+from manyways.optimizers.fitting.space import is_allowed
+from manyways.optimizers.pipeline import WRITTEN_ROUNDS, Pipeline
+from manyways.optimizers.proposers.base import Context, Proposer
+from manyways.optimizers.proposers.formats import FormatWays, most_formats
+from manyways.optimizers.proposers.given import MethodWays
+from manyways.optimizers.proposers.ladder import PROMOTED, LadderWays, on_every_rung
+from manyways.optimizers.proposers.learned import REFINEMENTS, BootstrappedDemos, RefinedFromMistakes
+from manyways.optimizers.proposers.plain import StatedConfidence
+from manyways.optimizers.proposers.plans import PlanWays
+from manyways.optimizers.race import RaceSchedule
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import chain_of_thought
+
+_RATED_SHARE = 0.06
+"""The share of the cells that are rated when the judge scores only disputed answers."""
+
+
+def estimate_compile(
+    pipeline: Pipeline, written: Sequence[Way] = (), measured: Mapping[str, Sequence[Usage]] | None = None
+) -> Estimate:
+    """Estimate a compile's new spending, with no call.
+
+    Args:
+        written: The ways of the first rounds, if the compile is running and has them.
+        measured: What their replies have taken so far, by the name of the way.
+    """
+    settings, split, rounds = pipeline.settings, pipeline.split, pipeline.preset.rounds
+    dev, test = [e.question for e in split.dev], [e.question for e in split.test]
+    estimator, total = Estimator(pipeline.task, pipeline.roles, measured or {}), Estimate()
+    baselines = pipeline.baselines[: int(settings.baselines)]
+    if pipeline.reference and not written:
+        labeller = replace(chain_of_thought(pipeline.task), model=pipeline.reference.model)
+        questions = [*dev, *test, *(example.question for example in split.training)]
+        total += estimator.ask([labeller], questions).named("reference")
+    if not pipeline.preset.is_searched:
+        total += estimator.method(pipeline.preset.method, settings, dev, test)
+        return total + estimator.ask(baselines * (pipeline.preset.method != "cot"), test).named(TEST)
+
+    ways = list(written or (pipeline.start_from.ways if pipeline.start_from else ()))
+    for proposer in (each for proposers in rounds[:WRITTEN_ROUNDS] for each in proposers if not written):
+        if (proposed := estimator.from_store(partial(_proposed, proposer, pipeline))) is None:
+            proposed = stand_ins(proposer, pipeline)
+            total += estimator.write(len(proposed))
+        ways += proposed
+    for proposer in (each for proposers in rounds[WRITTEN_ROUNDS:] for each in proposers):
+        ways += stand_ins(proposer, pipeline)
+
+    ways = [way for way in ways if is_allowed(way.tags, settings)]
+    cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings).most_cells
+    rated_share = 1 if settings.rates_every_reply else _RATED_SHARE * settings.tries_judge
+    ratings = estimator.rate(pipeline.judge, dev, cells * rated_share)
+    share = cells / (len(ways) * len(dev))
+    return total + estimator.search(ways, dev, test, share=share, ratings=ratings, baselines=baselines)
+
+
+def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
+    """Return copies of chain of thought with the tags of the most ways that a proposer's calls can give."""
+    task, settings = pipeline.task, pipeline.settings
+    cot = pipeline.prepared(chain_of_thought(task))
+    learns = bool(pipeline.split.training)
+
+    def unwritten(name: str, **tags: Any) -> Way:
+        """Its own instruction keeps it from finding the stored replies of chain of thought."""
+        return replace(cot, name=name, instruction=f"{cot.instruction} {name}", **tags)
+
+    match proposer:
+        case FormatWays():
+            return [unwritten(f"format {n}", format=str(n)) for n in range(most_formats(task, settings))]
+        case PlanWays():
+            depths = [*range(1 if settings.one_step else settings.max_depth + 1)] * settings.chains
+            return [unwritten(f"plan {n}", depth=depth) for n, depth in enumerate(depths)]
+        case MethodWays(method="self-discover"):
+            return [unwritten("discovered plan", depth=0)]
+        case RefinedFromMistakes() if learns:
+            return [cot] * REFINEMENTS
+        case BootstrappedDemos() if learns:
+            return [cot]
+        case StatedConfidence() if settings.prompts != "compact" and not task.fields:
+            return [cot]
+        case LadderWays():
+            return on_every_rung([cot] * (1 + PROMOTED), settings)
+    return []
+
+
+async def _proposed(proposer: Proposer, pipeline: Pipeline, roles: Roles) -> list[Way]:
+    context = Context.unlabelled(pipeline.task, roles, pipeline.settings, pipeline.split.for_teacher)
+    return [pipeline.prepared(way) for way in await proposer.propose(context)]

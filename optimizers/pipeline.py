@@ -1,0 +1,391 @@
+"""The steps of a compile: propose ways, race them, search for a policy, and test it.
+
+`Optimizer`, the command line, comparisons and studies all run this one pipeline. `configuration.py` makes it.
+"""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import dspy
+from optuna.samplers import BaseSampler
+from pydantic import JsonValue
+
+from manyways.core.cells import Spending
+from manyways.core.errors import CapReached, ManywaysError
+from manyways.core.task import Example, Task
+from manyways.core.text import counted
+from manyways.core.usage import Caps, Meter, Usage, fallback_note
+from manyways.evals.comparison import Comparison
+from manyways.evals.evaluate import Evaluation
+from manyways.evals.table import Graders, Table
+from manyways.optimizers.estimate import Estimate, Estimator
+from manyways.optimizers.evidence import run_test
+from manyways.optimizers.fitting.precision import fewest_questions
+from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.fitting.storage import open_storage
+from manyways.optimizers.presets import Preset
+from manyways.optimizers.proposers.base import Context
+from manyways.optimizers.proposers.rounds import Proposals
+from manyways.optimizers.reference import Reference
+from manyways.optimizers.search import fit, screening_questions
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.split import Split
+from manyways.optimizers.stages import Stage, affordable_questions, kept_back, plan_stages, stop_error
+from manyways.programs.baselines.methods import build_method
+from manyways.programs.file import ProgramSpec
+from manyways.programs.format_adapter import FormatAdapter
+from manyways.programs.judge import JudgeSpec
+from manyways.programs.lm.roles import Roles, recorded_models
+from manyways.programs.program import Program
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.panel import Panel
+from manyways.programs.ways.prompt import Prompt, chain_of_thought
+
+if TYPE_CHECKING:
+    from manyways.optimizers.tracking import Tracked
+
+W = TypeVar("W", bound=Way)
+
+MOST_BASELINE_SAMPLES = 40
+WRITTEN_ROUNDS = 2
+"""After this many rounds most ways are written, and a few replies tell what the compile will cost."""
+_PILOT_QUESTIONS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    """A program, the record of how it was reached, and where that was saved."""
+
+    spec: ProgramSpec
+    split: Split
+    fit: Fit | None = None
+    dev: Table | None = None
+    test: Table | None = None
+    comparison: Comparison | None = None
+    """The program and its baselines on the test set."""
+    stopped: CapReached | None = None
+    """Set if the budget ran out. The program is then that of the last completed stage."""
+    replies: Usage = field(default_factory=Usage)
+    """All that the compile rests on, stored or new."""
+    spent: Usage = field(default_factory=Usage)
+    """The new spending alone."""
+
+    out: Path | None = None
+    report: Path | None = None
+    tracked: "Tracked | None" = None
+    error: ManywaysError | None = None
+    """Why the saved program is not a finished one: a budget, an outage or a missed target."""
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """The program's answers to the test questions. It is empty if the program was not tested."""
+        tested = self.comparison.entries[0].evaluation if self.comparison else Evaluation(self.spec.task, ())
+        return replace(tested, labelled=self.spec.labelled)
+
+
+@dataclass(frozen=True, slots=True)
+class Listener:
+    """The functions that hear of a compile's progress."""
+
+    on_step: Callable[[str], None] = lambda name: None
+    on_proposed: Callable[[Sequence[Way]], None] = lambda ways: None
+    """Is given each proposer's ways as soon as they are written."""
+    on_first_replies: Callable[[Sequence[Way], Mapping[str, Sequence[Usage]]], None] | None = None
+    """Is given the first ways, and what their first replies took."""
+    on_fit: Callable[[Fit], None] = lambda found: None
+    """Is given the search's result, before the test."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One compile, with every option checked and resolved. Nothing has been paid for until `run`."""
+
+    task: Task
+    roles: Roles
+    settings: CompileSettings
+    preset: Preset
+    split: Split
+    judge: JudgeSpec
+    start_from: ProgramSpec | None = None
+    """A program whose ways are kept, so that only the policy is fitted."""
+    graders: Graders | None = None
+    """A user's own metric, in place of comparing answers."""
+    spending: Callable[[Task, Example], Spending] | None = None
+    """What a question costs in all, where the program is one predictor of a module."""
+    reference: Reference | None = None
+    demos: tuple[dict[str, JsonValue], ...] = ()
+    """The user's own, which every prompt is given."""
+    labelled: bool = True
+    sampler: BaseSampler | None = None
+    notes: tuple[str, ...] = ()
+    data: str = "examples"
+    """The name of the examples."""
+
+    async def run(self, listener: Listener = Listener()) -> Compiled:
+        """Compile. If the budget runs out, the result says so in `stopped`, and nothing is raised."""
+        open_storage(self.settings.storage)  # so that a bad URL fails before any call
+        meter = self.roles.meter = self.roles.meter or Meter()
+        with dspy.context(trace=None):
+            try:
+                pipeline = await self._labelled_by_reference(listener)
+            except CapReached as stop:
+                compiled = replace(self._first_program(), stopped=stop)
+            else:
+                compiled = await pipeline._search_and_test(listener)
+        spec = _with_fallbacks(compiled.spec, meter.total).sealed()
+        return replace(compiled, spec=spec, replies=meter.total, spent=self.roles.engine.spent)
+
+    @property
+    def baselines(self) -> list[Way]:
+        """Chain of thought and its samples, renamed where the program has a different way of that name."""
+        cot, count = chain_of_thought(self.task), max(MOST_BASELINE_SAMPLES, self.settings.samples or 0)
+        kept = {way.name: way for way in self.start_from.ways} if self.start_from else {}
+        prose = [way for way in kept.values() if isinstance(way, Prompt) and not way.language]
+        ways = [self.prepared(way) for way in (cot, *self.settings.samples_of(cot, count))]
+        if not (self.preset.is_searched and all(way.logprobs for way in prose)):
+            ways = [replace(way, logprobs=False) for way in ways]  # so as to share the program's replies
+        if all(kept.get(way.name, way) == way for way in ways):
+            return list(ways)
+        return [replace(way, name=f"plain {way.name}", sample_of="plain cot") for way in ways]
+
+    def too_few_for_target(self) -> str | None:
+        """Say why no replies could show the target precision on so few dev questions, if that is so."""
+        target, count = self.settings.target_precision, len(self.split.dev)
+        if not target or count >= fewest_questions(target):
+            return None
+        return (
+            f"A precision of {target:g} cannot be promised from {count} dev questions: it takes "
+            f"{fewest_questions(target)}, with no error. Add examples, or lower the target."
+        )
+
+    async def _labelled_by_reference(self, listener: Listener) -> "Pipeline":
+        if not self.reference:
+            return self
+        listener.on_step("Asking the reference")
+        task, split, note = await self.reference.label(self.task, self.split, self.roles)
+        return replace(self, task=task, split=split, notes=(*self.notes, note))
+
+    async def _search_and_test(self, listener: Listener) -> Compiled:
+        """Run the stages for as long as the budget lasts, and test the program of the last complete one."""
+        engine, panel = self.roles.engine, Panel(self.task, self.baselines, self.judge, self.roles)
+        dev, training, test = self._tables(panel)
+        screening = screening_questions(dev, self.settings)
+        context = Context(
+            self.task, self.roles, self.settings, self.split.for_teacher, screening, training, panel.add
+        )
+        kept = list(self.start_from.ways) if self.start_from else []
+        proposals = Proposals(self.preset.rounds, context, self.prepared, kept, [], listener.on_proposed)
+
+        stages, budget = plan_stages(self.preset, self.settings, len(dev.rows)), engine.admission.budget
+        limits, has_budget = budget.left, engine.caps != Caps()
+        compiled, stop, done = self._first_program(), None, 0 if has_budget else len(stages) - 1
+        try:
+            for stage in stages[done:]:
+                label = f"Stage {done + 1} of {len(stages)}: " * (has_budget and len(stages) > 1)
+                for_test = kept_back(self._expected_test(compiled), len(test.rows), limits)
+                with budget.keeping_back(for_test):
+                    compiled = await self._run_stage(stage, proposals, dev, listener, label)
+                done += 1
+        except CapReached as error:
+            stop, compiled = error, _noted_as_unfinished(compiled, done, len(stages))
+        if compiled.fit:
+            listener.on_fit(compiled.fit)
+        if test.rows:
+            listener.on_step("Testing")
+            panel.add(compiled.spec.ways)
+            compiled = await self._tested(compiled, test)
+        if (stop := stop or compiled.stopped) and (done or engine.spent.calls):
+            stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
+        return replace(compiled, stopped=stop)
+
+    async def _run_stage(
+        self, stage: Stage, proposals: Proposals, dev: Table, listener: Listener, label: str
+    ) -> Compiled:
+        """Propose the stage's ways, race them on its questions, and search for the best policy."""
+        if not self.preset.is_searched:
+            listener.on_step("Proposing ways")
+            return self._compiled(await self._unsearched_program())
+        if proposals.rounds_done < stage.rounds:
+            listener.on_step(f"{label}Proposing ways")
+        if proposals.rounds_done < min(WRITTEN_ROUNDS, len(self.preset.rounds)) <= stage.rounds:
+            await proposals.run_until(WRITTEN_ROUNDS)
+            await _pilot(proposals, listener)
+        await proposals.run_until(stage.rounds)
+
+        listener.on_step(f"{label}Filling the table")
+        dev = dev.with_ways(way.tags for way in proposals.ways)
+        # An earlier stage must leave the sampler as it was, or the last would differ with the budget.
+        sampler = copy.deepcopy(self.sampler) if stage.questions else self.sampler
+        found = await fit(dev, self.settings, questions=stage.questions, sampler=sampler)
+        spec = ProgramSpec(
+            method=self.preset.method,
+            task=self.task,
+            params=found.chosen.params,
+            ways=tuple(proposals.ways),
+            judge=self.judge,
+            policy=found.chosen.policy,
+            unmet=found.unmet,
+            front=found.front,
+            notes=(*proposals.notes, *found.notes),
+        )
+        return replace(self._compiled(spec, found), dev=dev)
+
+    async def _unsearched_program(self) -> ProgramSpec:
+        """Have the method's own module build its program, as its paper does."""
+        if self.start_from:
+            return self.start_from.model_copy(update={"task": self.task, "notes": ()})
+        method, questions = self.preset.method, self.split.for_teacher
+        if method == FormatAdapter.name:
+            adapter = FormatAdapter(self.task, self.roles, self.settings)
+            program = await adapter.build(questions, size=max(self.settings.sizes, default=None))
+        else:
+            program = await build_method(method, self.task, self.roles, self.settings, questions)
+        return program.spec.model_copy(update={"ways": tuple(map(self._with_demos, program.spec.ways))})
+
+    def _first_program(self) -> Compiled:
+        """Return the program that stands until a stage is complete: the old one, or chain of thought."""
+        if self.start_from:
+            dropped = {"front": (), "unmet": (), "notes": ()}
+            return self._compiled(self.start_from.model_copy(update={"task": self.task, **dropped}))
+        cot = Program.voting("cot", self.task, self.baselines[:1], self.roles, self.settings)
+        return self._compiled(cot.spec)
+
+    def _expected_test(self, compiled: Compiled) -> Estimate:
+        """Estimate testing a program, with chain of thought beside it. Only a budget needs that."""
+        if self.roles.engine.caps == Caps() or not self.split.test:
+            return Estimate()
+        spec, questions = compiled.spec, [example.question for example in self.split.test]
+        estimator = Estimator(self.task, self.roles, _usages(compiled.dev) if compiled.dev else {})
+        cot = self.baselines[0]
+        is_extra = self.settings.baselines and cot.name != spec.policy.ways[0]
+        return estimator.program(spec, questions) + estimator.ask([cot] * is_extra, questions)
+
+    async def _tested(self, compiled: Compiled, test: Table) -> Compiled:
+        """Test the program and then its baselines, as far as the budget allows."""
+        spec, engine, stop, notes = compiled.spec, self.roles.engine, None, []
+        if engine.caps != Caps():
+            test, stop = await affordable_questions(
+                spec.policy,
+                test,
+                min_confidence=spec.min_confidence,
+                expected=self._expected_test(compiled),
+                budget=engine.admission.budget,
+                seed=self.settings.seed,
+            )
+            if not test.rows:
+                return replace(compiled, stopped=stop)
+        if stop:
+            notes.append(
+                f"The budget paid for {len(test.rows)} of the {len(self.split.test)} test questions."
+            )
+
+        cot, *samples = (way.name for way in self.baselines)
+        has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
+        best_way = compiled.fit.best_way if compiled.fit and has_ladder else None
+        for baselines, others, lacking in (
+            (self.settings.baselines, True, None),
+            (self.settings.baselines, False, "any baseline but chain of thought"),
+            (False, False, "the baselines"),
+        ):
+            try:
+                comparison, evidence = await run_test(
+                    spec.policy,
+                    test,
+                    self.settings,
+                    cot=cot,
+                    samples=samples if others else (),
+                    baselines=baselines,
+                    best_way=best_way if others else None,
+                    metric=spec.metric,
+                    min_confidence=spec.min_confidence,
+                    model=spec.model or "",
+                )
+            except CapReached as error:
+                stop = stop or error
+                continue
+            notes += [f"The budget did not pay for {lacking}."] if lacking else []
+            evidence = evidence.model_copy(update={"notes": (*notes, *evidence.notes)})
+            unmet = (*spec.unmet, *evidence.refuted)
+            spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
+            return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop)
+        return replace(compiled, stopped=stop)
+
+    def _tables(self, panel: Panel) -> tuple[Table, Table, Table]:
+        """Return the dev, training and test questions as views of one empty table."""
+        split = self.split
+        table = Table.of(
+            self.task,
+            (*split.dev, *split.training, *split.test),
+            panel,
+            metric=self.settings.metric,
+            graders=self.graders,
+            spending=self.spending,
+            width=self.roles.width,
+        )
+        dev, test = len(split.dev), len(split.dev) + len(split.training)
+        return table.take(range(dev)), table.take(range(dev, test)), table.take(range(test, len(table.rows)))
+
+    def prepared(self, way: W) -> W:
+        """Return a new way as this compile asks it: with its settings, and with the user's demos."""
+        return self._with_demos(self.settings.applied(way))
+
+    def _with_demos(self, way: W) -> W:
+        return replace(way, demos=way.demos or self.demos) if isinstance(way, Prompt) else way
+
+    def _compiled(self, spec: ProgramSpec, found: Fit | None = None) -> Compiled:
+        """Record this compile's models, metric, targets and notes in the program. Older evidence goes."""
+        main, judge = self.roles.model(), self.roles.model("judge")
+        others = [self.roles.model(named=way.model) for way in spec.ways if way.model]
+        threshold = (found and found.min_confidence) or 0.0
+        stamp = {
+            "model": main.name,
+            **recorded_models(main, judge, *others),
+            "metric": "agreement" if self.reference else self.settings.metric,
+            "reference": self.roles.engine.model(self.reference.model).name if self.reference else None,
+            "labelled": spec.labelled and self.labelled,
+            "taught": self.start_from.taught if self.start_from else self.split.taught,
+            "min_confidence": max(self.settings.min_confidence, threshold),
+            "targets": self.settings.targets,
+            "evidence": None,
+            "notes": (*self.notes, *spec.notes),
+        }
+        return Compiled(spec.model_copy(update=stamp), self.split, found)
+
+
+async def _pilot(proposals: Proposals, listener: Listener) -> None:
+    """Ask the first questions of every way, as the race would anyway, and report what they took."""
+    if listener.on_first_replies:
+        screening = proposals.context.screening
+        first = screening.take(range(min(_PILOT_QUESTIONS, len(screening.rows))))
+        first = first.with_ways(way.tags for way in proposals.allowed)
+        await first.fill()
+        listener.on_first_replies(proposals.ways, _usages(first))
+
+
+def _usages(table: Table) -> dict[str, list[Usage]]:
+    return {way: [row.cells[way].usage for row in table.rows if way in row.cells] for way in table.names}
+
+
+def _noted_as_unfinished(compiled: Compiled, done: int, stages: int) -> Compiled:
+    spec = compiled.spec
+    if compiled.fit:
+        basis = f"{counted(len(spec.ways), 'way')} on {counted(compiled.fit.questions, 'dev question')}"
+        note = f"The budget ran out after stage {done} of {stages}, so the search had only {basis}."
+    else:
+        which = "plain chain of thought" if spec.method == "cot" else "the one that it started from"
+        note = f"The budget ran out before any ways were compared, so the program is {which}."
+    return replace(compiled, spec=spec.model_copy(update={"notes": (*spec.notes, note)}))
+
+
+def _with_fallbacks(spec: ProgramSpec, replies: Usage) -> ProgramSpec:
+    """Note the replies that fallbacks gave. While a model was down, they give no verdict on its targets."""
+    if not (note := fallback_note(replies)):
+        return spec
+    changes: dict[str, object] = {"notes": (*spec.notes, note)}
+    if replies.outages and spec.targets.is_gate:
+        void = {"sound": False, "refuted": (), "verdict": "The test gave no result: a model was down."}
+        changes |= {"unmet": (), "evidence": spec.evidence and spec.evidence.model_copy(update=void)}
+    return spec.model_copy(update=changes)

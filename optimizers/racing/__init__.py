@@ -1,1 +1,0 @@
-"""Filling the table, with weak ways dropped early."""

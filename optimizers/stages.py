@@ -1,0 +1,99 @@
+"""Spending in stages, so that a compile which runs out of budget still ends with a tested program.
+
+The stages are the same whatever the budget and the store. Each asks for all that the one before it did, and
+more. So a compile with no budget runs only the last, and a higher budget continues where a lower one stopped.
+"""
+
+import math
+import random
+from dataclasses import astuple, dataclass
+
+from manyways.core.errors import CapReached
+from manyways.core.usage import Caps, Usage
+from manyways.evals.evaluate import evaluate
+from manyways.evals.table import Table
+from manyways.models.budget import Budget
+from manyways.optimizers.estimate import Estimate
+from manyways.optimizers.presets import Preset
+from manyways.optimizers.race import screening_size
+from manyways.optimizers.settings import CompileSettings
+from manyways.programs.policies.base import Policy
+
+_MARGIN = 1.2
+"""What is kept back for the test, as a multiple of what the test is expected to take."""
+_MOST_KEPT_BACK = 0.5
+"""The share of the budget that the test may keep from the search, unless one question takes more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """How far a compile goes: with the ways of its first `rounds` of proposers, on so many dev questions."""
+
+    rounds: int
+    questions: int | None = None
+    """None in the last stage, which runs the race to its end and tries the judge."""
+
+
+def plan_stages(preset: Preset, settings: CompileSettings, dev_questions: int) -> list[Stage]:
+    """Return the stages: each round of ways on the first questions, and then the questions doubled."""
+    rounds = len(preset.rounds)
+    if not preset.is_searched:
+        return [Stage(rounds)]
+    questions = screening_size(dev_questions)
+    # The first of several rounds has no format and no plan, so it could not meet a pin on either.
+    is_pinned = min(settings.sizes, default=0) > 0 or bool(settings.depths)
+    stages = [Stage(count, questions) for count in range(1 + (is_pinned and rounds > 1), rounds + 1)]
+    while questions < dev_questions:
+        questions = min(2 * questions, dev_questions)
+        stages.append(Stage(rounds, questions))
+    return [*(stages if settings.tries_judge else stages[:-1]), Stage(rounds)]
+
+
+def kept_back(test: Estimate, questions: int, limits: Caps) -> Usage:
+    """Return what the search must leave of these limits, so that a test of so many questions can be paid for."""
+    calls, tokens, cost = (
+        min(_MARGIN * needed, max(_MOST_KEPT_BACK * (limit or 0), needed / max(questions, 1)))
+        for needed, limit in zip(_amounts(test), astuple(limits), strict=True)
+    )
+    return Usage(math.ceil(calls), math.ceil(tokens), 0, cost)
+
+
+async def affordable_questions(
+    policy: Policy, test: Table, *, min_confidence: float, expected: Estimate, budget: Budget, seed: int
+) -> tuple[Table, CapReached | None]:
+    """Run the policy on the test questions, in a fixed shuffled order, for as long as the budget lasts.
+
+    Questions are asked a few at a time. Otherwise the first calls of many questions could take the budget
+    that each of them needs for its later calls.
+
+    Returns:
+        The questions that were answered, and the error that kept out the rest, if any.
+    """
+    order = random.Random(seed).sample(range(len(test.rows)), len(test.rows))
+    done, one_at_a_time = 0, False
+    while done < len(order):
+        limits = zip(_amounts(expected), astuple(budget.left), strict=True)
+        share = min((left / needed for needed, left in limits if needed and left is not None), default=4.0)
+        step = 1 if one_at_a_time or not done else max(1, int(min(share / 4, 1) * len(order)))
+        try:
+            await evaluate(policy, test.take(order[done : done + step]), min_confidence=min_confidence)
+            done += step
+        except CapReached as stop:
+            if step == 1:
+                return test.take(sorted(order[:done])), stop
+            one_at_a_time = True
+    return test, None
+
+
+def stop_error(stop: CapReached, done: int, stages: int) -> CapReached:
+    """Return the error of a compile that the budget stopped after `done` of its stages."""
+    when = f"after stage {done} of {stages}" if done else f"in stage 1 of {stages}"
+    when = "during the test" if done == stages else when
+    error = CapReached(f"Stopped at {stop.limit} {when}. Run it again with a higher limit to continue.")
+    error.limit = stop.limit
+    return error
+
+
+def _amounts(estimate: Estimate) -> tuple[float, float, float]:
+    """Return calls, tokens and cost, in the order of the fields of `Caps`."""
+    return estimate.calls, estimate.tokens, estimate.cost or 0.0
