@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
@@ -10,19 +10,23 @@ from manyways.core.text import counted
 from manyways.core.text_table import TextTable, score_columns, spending_columns
 from manyways.evals.metrics import score_heading
 from manyways.evals.report.tables import front_table, grid_table
-from manyways.optimizers import tracking
 from manyways.optimizers.tuning import BEST_FORMAT, CHOSEN, FIRST_FORMAT, Tuned
+
+if TYPE_CHECKING:
+    from manyways.optimizers.tracking import Tracked
 
 _SHOWN_WAYS = 8
 _LABELS = {CHOSEN: "chosen", FIRST_FORMAT: "first format", BEST_FORMAT: "best on dev"}
 
 
-def tuning_record(tuned: Tuned, name: str) -> tracking.RunRecord:
-    """Describe the tuning of the table called `name`."""
+def track_tuning(tuned: Tuned, name: str) -> "Tracked | None":
+    """Record the tuning of the table called `name` in MLflow."""
+    from manyways.optimizers import tracking
+
     point, metric, result = tuned.fit.chosen, tuned.settings.metric, tuned.graded[CHOSEN]
     metrics = tracking.score(metric, point.accuracy, "dev_")
     metrics |= {"dev_tokens": point.tokens, "dev_calls": point.calls, "dev_cost": point.cost}
-    return tracking.RunRecord(
+    record = tracking.RunRecord(
         name=f"tune {name}",
         params=point.params,
         metrics=metrics | (tracking.score(metric, result.score) if result.outcomes else {}),
@@ -30,6 +34,7 @@ def tuning_record(tuned: Tuned, name: str) -> tracking.RunRecord:
         fit=tuned.fit,
         metric=metric,
     )
+    return tracking.track(record)
 
 
 async def tuning_page(tuned: Tuned, name: str) -> str:

@@ -39,10 +39,10 @@ def tune(
     """
     import asyncio
 
-    from manyways.api.tuning import print_tuned, tuning_json, tuning_page, tuning_record
+    from manyways.api.tuning import print_tuned, track_tuning, tuning_json, tuning_page
     from manyways.evals.recorded import read_records
     from manyways.evals.report.file import check_replaceable, write_page
-    from manyways.optimizers import tracking, tuning
+    from manyways.optimizers import tuning
 
     if predictions and test is None:
         raise InputError("--predictions holds the answers to the test questions. Name those with --test.")
@@ -58,7 +58,7 @@ def tune(
         write_page(asyncio.run(tuning_page(tuned, table.name)), page)
     if page and show:
         open_in_browser(page)
-    tracked = tracking.track(tuning_record(tuned, table.name)) if track else None
+    tracked = track_tuning(tuned, table.name) if track else None
     if as_json:
         kept = {"report": page and str(page), "mlflow_run_id": tracked and tracked.run_id}
         print_json(tuning_json(tuned) | kept)
