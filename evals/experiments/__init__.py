@@ -1,1 +1,1 @@
-"""Studies: methods and analyses on data sets, as a YAML file lists them."""
+"""Comparisons of methods, DSPy's optimizers as baselines, and the papers' studies."""

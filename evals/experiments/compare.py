@@ -1,7 +1,7 @@
-"""Compare methods, programs and models on the same questions, with paired tests."""
+"""Run methods and programs on the same questions. `eval`, `compare` and `study` all score through this."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
@@ -17,18 +17,19 @@ from manyways.core.usage import Meter
 from manyways.data.loading import Dataset
 from manyways.evals.comparison import (
     AUTO,
+    PEERS,
     SELF_CONSISTENCY,
     Comparison,
     MethodResult,
     samples_at_equal_spending,
 )
-from manyways.evals.evaluate import evaluate
-from manyways.evals.experiments import peers
-from manyways.evals.table import Table
+from manyways.evals.evaluate import Evaluation, evaluate
+from manyways.evals.experiments.peers import PeerRun, run_peer
+from manyways.evals.table import Graders, Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split, split
+from manyways.optimizers.split import Split
 from manyways.programs.baselines.methods import METHODS, build_method, fixed_ways
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.file import ProgramSpec, read_spec
@@ -40,13 +41,14 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-METHOD_NAMES = (AUTO, *METHODS, *peers.PEERS)
-MOST_SAMPLES = 40
+METHOD_NAMES = (AUTO, *METHODS, *PEERS)
+MAX_SAMPLES = 40
+"""The limit on Self-Consistency's samples at equal tokens."""
 
 
 @dataclass(frozen=True, slots=True)
-class MethodConfig:
-    """What to run: `spec` if there is one, and else the method called `name`, which may be `auto`."""
+class Entry:
+    """One thing to score: the program `spec` if there is one, and else the method called `name`."""
 
     label: str
     name: str
@@ -55,25 +57,22 @@ class MethodConfig:
     spec: ProgramSpec | None = None
 
     @classmethod
-    def named(cls, name: str, roles: Roles, settings: CompileSettings | None = None) -> Self:
-        """Read the program file at `name`, or else take it for the name of a method."""
-        is_method = name in METHOD_NAMES and not Path(name).is_file()
-        if not (is_method or Path(name).exists()):
+    def named(cls, name: str, roles: Roles) -> Self:
+        """Read the program file at `name`, or else take it as the name of a method."""
+        if name in METHOD_NAMES and not Path(name).is_file():
+            return cls(name, name, roles)
+        if not Path(name).exists():
             raise InputError(f"{name} is neither a program file nor a method ({', '.join(METHOD_NAMES)}).")
-        return cls(
-            name, name, roles, settings or CompileSettings(), None if is_method else read_spec(Path(name))
-        )
+        return cls(name, name, roles, spec=read_spec(Path(name)))
 
     @property
-    def is_auto(self) -> bool:
-        return self.name == AUTO and self.spec is None
+    def method(self) -> str | None:
+        """The method that has to be built, or None for a program."""
+        return None if self.spec else self.name
 
     @property
-    def is_peer(self) -> bool:
-        return self.name in peers.PEERS and self.spec is None
-
     def own_roles(self) -> Roles:
-        """Return a copy of the roles, so that one program's model does not become another's default."""
+        """A copy of the roles, so that one program's model does not become another's default."""
         return self.roles.running(self.spec)
 
 
@@ -84,91 +83,171 @@ class CompiledResult(MethodResult):
     compiled: "Compiled"
 
 
-async def compare(
-    configs: Sequence[MethodConfig],
-    task: Task,
-    examples: Sequence[Example],
-    *,
-    data: str,
-    dev: Sequence[Example] = (),
-    equal_tokens: bool = False,
-) -> Comparison:
-    """Run `auto`, then the other methods at once, then any peers. A shared request is paid for once.
+@dataclass(frozen=True, slots=True)
+class Experiment:
+    """Some entries, and the test set that they are all scored on."""
 
-    The replies of `auto` have log-probabilities, so they serve the others, while theirs would not serve it.
+    task: Task
+    test: Dataset
+    entries: Sequence[Entry]
+    metric: str = "accuracy"
+    graders: Graders | None = None
+    """A user's own metric."""
+    dev: Sequence[Example] = ()
+    """What `auto` and the peers are fitted on. A teacher sees these questions, or else the test set's."""
+    equal_tokens: bool = False
+    """Also run Self-Consistency with the tokens of the most expensive other entry on its model."""
 
-    Args:
-        data: The name of `examples`.
-        dev: What `auto` is fitted on, and what the steps that run once per task look at. Without it those
-            steps look at `examples`, which they get with no answers.
-        equal_tokens: Add Self-Consistency with the tokens of the most expensive other entry on each model.
+    def check(self) -> None:
+        """Raise `InputError` now for what an entry would refuse later, after others have spent money."""
+        for entry in self.entries:
+            entry.own_roles.model()
+            if entry.spec:
+                Program(entry.spec, entry.own_roles)
+            elif entry.name in METHODS:
+                fixed_ways(entry.name, self.task, entry.settings, _questions(self.test.examples))
+            elif not self.dev:
+                raise InputError(f"{entry.name} must be fitted on a dev set before it is tested. Give one.")
+            elif entry.name == AUTO:
+                self._pipeline(entry)
+            elif len({example.question.text for example in self.dev}) < 2:
+                raise InputError(f"{entry.name} needs two dev questions or more. Give a larger dev set.")
+
+    def with_progress(self, on_reply: Callable[[], None]) -> Self:
+        """Return the same experiment, which calls `on_reply` for each reply."""
+        entries = [replace(entry, roles=replace(entry.roles, on_reply=on_reply)) for entry in self.entries]
+        return replace(self, entries=entries)
+
+    async def run(self) -> Comparison:
+        """Run `auto`, then the other entries at once, then any peers. A shared request is paid for once.
+
+        `auto` goes first because its replies have log-probabilities. The others can reuse those replies, but
+        `auto` could not reuse theirs.
+        """
+        done: dict[str, MethodResult] = {}
+
+        async def run(entry: Entry) -> MethodResult:
+            done[entry.label] = await self.run_entry(entry, done.values())
+            return done[entry.label]
+
+        await gather(run(entry) for entry in self.entries if entry.method == AUTO)
+        await gather(run(entry) for entry in self.entries if entry.method not in (AUTO, *PEERS))
+        results = [done.get(entry.label) or await run(entry) for entry in self.entries]
+        matched = [at_equal_tokens(each, done[each.label], results) for each in self._to_match()]
+        results += await gather(map(run, filter(None, matched)))
+        return Comparison.of(self.task, self.test.name, results)
+
+    async def run_entry(self, entry: Entry, earlier: Iterable[MethodResult] = ()) -> MethodResult:
+        """Set one entry up, and score it. A peer finds its budget among the `earlier` results."""
+        meter, compiled = Meter(), None
+        entry = replace(entry, roles=replace(entry.roles, meter=meter))
+        with dspy.context(trace=None):
+            if entry.method == AUTO:
+                compiled = await self._pipeline(entry).run()
+                if compiled.stopped:
+                    raise compiled.stopped
+                entry = replace(entry, spec=compiled.spec)
+            program = await self.build(entry, earlier)
+        set_up, spec, evaluation = meter.total, program.spec, await self.score(program)
+        result = (entry.label, entry.name, program.roles.model().name, spec, evaluation, set_up)
+        return CompiledResult(*result, compiled=compiled) if compiled else MethodResult(*result)
+
+    async def build(self, entry: Entry, earlier: Iterable[MethodResult] = ()) -> Program:
+        """Open a program, or run a method's once-per-task steps. A peer may spend what `auto` spent."""
+        roles, settings = entry.own_roles, entry.settings
+        if entry.spec:
+            return Program(entry.spec, roles)
+        if entry.name in METHODS:
+            return await build_method(entry.name, self.task, roles, settings, self.for_teacher)
+        budgets = [each.set_up for each in earlier if (each.name, each.model) == (AUTO, roles.model().name)]
+        if not budgets:
+            raise InputError(f"{entry.name} takes its budget from auto, so list auto too.")
+        return await run_peer(
+            entry.name, PeerRun(self.task, roles, settings.resolved(roles), self.dev, budgets[0])
+        )
+
+    async def score(self, program: Program) -> Evaluation:
+        """Answer and grade every test question."""
+        examples, width = self.test.examples, program.roles.width
+        table = Table.of(self.task, examples, metric=self.metric, graders=self.graders, width=width)
+        return await evaluate(program, table)
+
+    def estimate(self) -> Estimate:
+        """Estimate the new spending of `run`, with no call. A call that entries share counts for each."""
+        each = {entry.label: self._estimate(entry) for entry in self.entries}
+        most = max(own.stages.get(ANSWERS, 0) for own in each.values())
+        sampling = [each[entry.label] for entry in self._to_match()]
+        extra_samples = [own * (most / own.calls - 1) for own in sampling if own.calls]
+        return sum([*each.values(), *extra_samples], Estimate())
+
+    @property
+    def for_teacher(self) -> list[Question]:
+        """The questions that a method's once-per-task steps look at. They never see an answer."""
+        return _questions(self.dev or self.test.examples)
+
+    def _to_match(self) -> list[Entry]:
+        return [entry for entry in self.entries if self.equal_tokens and entry.method == SELF_CONSISTENCY]
+
+    def _estimate(self, entry: Entry) -> Estimate:
+        roles, asked = entry.own_roles, _questions(self.test.examples)
+        if entry.spec:
+            return Estimator(entry.spec.task, roles).program(entry.spec, asked)
+        if entry.name in METHODS:
+            options = entry.settings.resolved(roles)
+            return Estimator(self.task, roles).method(entry.name, options, self.for_teacher, asked)
+        from manyways.optimizers.dry_run import estimate_compile
+
+        alone = replace(entry, settings=entry.settings.model_copy(update={"baselines": False}))
+        expected = estimate_compile(self._pipeline(alone, self.test.examples))
+        # A peer spends what `auto` does, on requests of its own.
+        return expected if entry.name == AUTO else expected.with_new_share(1)
+
+    def _pipeline(self, entry: Entry, test: tuple[Example, ...] = ()) -> "Pipeline":
+        """Return the compile of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
+        from manyways.optimizers.configuration import configure
+
+        return configure(self.task, entry.own_roles, entry.settings, Split(tuple(self.dev), test))
+
+
+def at_equal_tokens(entry: Entry, own: MethodResult, others: Iterable[MethodResult]) -> Entry | None:
+    """Resize Self-Consistency to the tokens of the most expensive of `others` on the same model.
+
+    Returns:
+        The entry to run, or None if those tokens buy no vote, or just the vote that `own` already is.
     """
-    check_configs(configs, task, examples, dev)
-    fitted = next((config for config in configs if config.is_auto), None)
-    if fitted:  # all take the order that auto needs, so that they share its formats and plans
-        dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
-
-    done: dict[str, MethodResult] = {}
-
-    async def run(config: MethodConfig) -> MethodResult:
-        done[config.label] = await run_method(config, task, examples, dev, done.values())
-        return done[config.label]
-
-    with dspy.context(trace=None):
-        await gather(run(config) for config in configs if config.is_auto)
-        await gather(run(config) for config in configs if not (config.is_auto or config.is_peer))
-        entries = [done.get(config.label) or await run(config) for config in configs]
-        if equal_tokens:
-            pairs = zip(configs, entries, strict=True)
-            matched = [_at_equal_tokens(*pair, entries) for pair in pairs if _is_sampling(pair[0])]
-            entries += await gather(map(run, filter(None, matched)))
-    return Comparison.of(task, data, entries)
-
-
-async def run_method(
-    config: MethodConfig,
-    task: Task,
-    examples: Sequence[Example],
-    dev: Sequence[Example],
-    earlier: Iterable[MethodResult] = (),
-) -> MethodResult:
-    """Set one method up on `dev`, in the order given, and evaluate it on `examples`.
-
-    A peer may spend what `auto` did on the same model, which it finds among the `earlier` results.
-    """
-    meter = Meter()
-    config = replace(config, roles=replace(config.roles, meter=meter))
-    compiled = await _compile(config, task, dev) if config.is_auto else None
-    if compiled:
-        config = replace(config, spec=compiled.spec)
-    reasoner = await (
-        _build_peer(config, task, dev, earlier) if config.is_peer else build(config, task, examples, dev)
-    )
-    set_up, spec = meter.total, reasoner.spec if isinstance(reasoner, Program) else None
-    table = Table.of(task, examples, metric=config.settings.metric, width=reasoner.roles.width)
-    evaluation = await evaluate(reasoner, table)
-    model = reasoner.roles.model().name
-    result = (config.label, config.name, model, spec, evaluation, set_up)
-    return CompiledResult(*result, compiled=compiled) if compiled else MethodResult(*result)
+    others = [other for other in others if other.model == own.model and other is not own]
+    if not others or not own.evaluation.usage.tokens:
+        return None
+    target = max(others, key=lambda other: other.evaluation.tokens_per_question)
+    if not (wanted := samples_at_equal_spending(target.evaluation, own.evaluation)):
+        logger.warning(
+            "The tokens of %s buy fewer than the %d samples of a vote, so its baseline at that price is cot.",
+            *(target.label, FEWEST_SAMPLES),
+        )
+        return None
+    if wanted > MAX_SAMPLES:
+        logger.warning(
+            "The tokens of %s would buy %d samples of Self-Consistency, but it takes at most %d.",
+            *(target.label, wanted, MAX_SAMPLES),
+        )
+    samples = min(wanted, MAX_SAMPLES)
+    if own.spec and samples == len(own.spec.ways):
+        return None
+    settings = entry.settings.model_copy(update={"samples": samples})
+    return replace(entry, label=f"{entry.label} x{samples}", settings=settings)
 
 
-def without_twins(dev: Sequence[Example], scored: Sequence[Example]) -> tuple[Example, ...]:
-    """Return the dev questions, in their order, less those that repeat one that is scored."""
-    kept = set(map(id, split(dev, scored, share=0, seed=0).dev))
-    return tuple(example for example in dev if id(example) in kept)
-
-
-def with_dev_labels(dataset: Dataset, dev: Dataset | None) -> Dataset:
-    """Add the classes that only the dev set has, since a few scored questions may lack some."""
+def with_dev_labels(test: Dataset, dev: Dataset | None) -> Dataset:
+    """Add the classes that only the dev set has, since a small test set may lack some."""
     if not dev:
-        return dataset
+        return test
     known = set(map(label_key, dev.labels))
-    return replace(dataset, labels=(*dev.labels, *(x for x in dataset.labels if label_key(x) not in known)))
+    return replace(test, labels=(*dev.labels, *(x for x in test.labels if label_key(x) not in known)))
 
 
-def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -> MetricName:
+def metric_for(entries: Sequence[Entry], task: Task, asked: str | None) -> str:
     """Return the metric that was asked for, or else the one that the first program was compiled for."""
-    known: tuple[MetricName, ...] = get_args(MetricName)
+    known = get_args(MetricName)
     if asked not in (None, *known):
         raise InputError(f"{option('metric')} takes {', '.join(known)}, not {asked!r}.")
     if asked == "macro-f1" and not task.has_classes:
@@ -176,48 +255,14 @@ def metric_for(configs: Sequence[MethodConfig], task: Task, asked: str | None) -
             f"Macro-F1 needs classes, and these answers are of the type {task.answer_type}. Drop "
             f"{option('metric')}."
         )
-    compiled_for = [config.spec.metric for config in configs if config.spec]
-    wanted = [asked] if asked else compiled_for[:1]
-    for metric in known:
-        if metric in wanted:
-            return metric
-    return "accuracy"
-
-
-def check_configs(
-    configs: Sequence[MethodConfig], task: Task, examples: Sequence[Example], dev: Sequence[Example]
-) -> None:
-    """Raise `InputError` now for what a method would refuse later, when others have spent calls."""
-    labels = [config.label for config in configs]
-    if not labels or len(set(labels)) < len(labels):
-        raise InputError("A comparison needs one entry or more, each with a label of its own.")
-    for config in configs:
-        config.own_roles().model()
-        if config.spec:
-            Program(config.spec, config.own_roles())
-        elif config.name in METHODS:
-            fixed_ways(config.name, task, config.settings, _questions(examples))
-        elif not dev:
-            raise InputError(
-                f"{config.name} must be fitted on other questions than it is scored on. Give a dev set."
-            )
-        elif config.is_peer:
-            peers.check_dev(config.name, dev)
-        else:
-            _pipeline(task, config.own_roles(), config.settings, dev)
-
-
-def check_comparable(configs: Sequence[MethodConfig]) -> None:
-    """Refuse to compare programs that would run on other models than they were fitted for, unasked."""
-    for config in configs:
-        if config.spec:
-            check_fitted_models(config.name, config.spec, config.roles)
+    wanted = asked or next((entry.spec.metric for entry in entries if entry.spec), "")
+    return wanted if wanted in known else "accuracy"
 
 
 def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
-    """Refuse a program whose models have changed since its compile, unless the user chose its solver.
+    """Refuse to compare a program whose models have changed since its compile, unless the user chose one.
 
-    If an alias now names a worse model, the old program and the new get worse together, and tie.
+    If an alias now names a worse model, the old program and the new one get worse together, and tie.
     """
     if roles.solver or not spec.model:
         return
@@ -237,114 +282,5 @@ def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
             )
 
 
-def estimate(
-    configs: Sequence[MethodConfig],
-    task: Task,
-    examples: Sequence[Example],
-    *,
-    dev: Sequence[Example] = (),
-    equal_tokens: bool = False,
-) -> Estimate:
-    """Estimate the new spending of `compare`, with no call. A call that methods share counts for each."""
-    check_configs(configs, task, examples, dev)
-    if fitted := next((config for config in configs if config.is_auto), None):
-        dev = split(dev, examples, share=0, seed=fitted.settings.seed).dev
-    each = [_estimate_method(config, task, examples, dev) for config in configs]
-    most = max(own.stages.get(ANSWERS, 0) for own in each)
-    matched = [
-        own * (most / own.calls - 1)
-        for config, own in zip(configs, each, strict=True)
-        if equal_tokens and _is_sampling(config) and own.calls
-    ]
-    return sum([*each, *matched], Estimate())
-
-
-def _estimate_method(
-    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example]
-) -> Estimate:
-    roles, settings, asked = config.own_roles(), config.settings, _questions(examples)
-    if config.spec:
-        return Estimator(config.spec.task, roles).program(config.spec, asked)
-    if config.name in METHODS:
-        seen = _questions(dev or examples)
-        return Estimator(task, roles).method(config.name, settings.resolved(roles), seen, asked)
-    from manyways.optimizers.dry_run import estimate_compile
-
-    alone = settings.model_copy(update={"baselines": False})
-    expected = estimate_compile(_pipeline(task, roles, alone, dev, examples))
-    # A peer spends what `auto` does, on requests of its own.
-    return expected.with_new_share(1) if config.is_peer else expected
-
-
-async def build(
-    config: MethodConfig, task: Task, examples: Sequence[Example], dev: Sequence[Example] = ()
-) -> Program:
-    """Open the program, or run the method's steps that come once per task."""
-    roles, settings = config.own_roles(), config.settings
-    if config.spec:
-        return Program(config.spec, roles)
-    return await build_method(config.name, task, roles, settings, _questions(dev or examples))
-
-
-async def _compile(config: MethodConfig, task: Task, dev: Sequence[Example]) -> "Compiled":
-    compiled = await _pipeline(task, config.own_roles(), config.settings, dev).run()
-    if compiled.stopped:
-        raise compiled.stopped
-    return compiled
-
-
-async def _build_peer(
-    config: MethodConfig, task: Task, dev: Sequence[Example], earlier: Iterable[MethodResult]
-) -> Program:
-    roles = config.own_roles()
-    budgets = [each.set_up for each in earlier if (each.name, each.model) == (AUTO, roles.model().name)]
-    if not budgets:
-        raise InputError(f"{config.name} may spend what auto does, so list auto before it.")
-    run = peers.PeerRun(task, roles, config.settings.resolved(roles), dev, budgets[0])
-    return await peers.build(config.name, run)
-
-
 def _questions(examples: Sequence[Example]) -> list[Question]:
     return [example.question for example in examples]
-
-
-def _is_sampling(config: MethodConfig) -> bool:
-    return config.name == SELF_CONSISTENCY and config.spec is None
-
-
-def _at_equal_tokens(
-    config: MethodConfig, own: MethodResult, entries: Sequence[MethodResult]
-) -> MethodConfig | None:
-    """Configure Self-Consistency with the tokens of its costliest rival, or None if no vote is to add."""
-    rivals = [entry for entry in entries if entry.model == own.model and entry is not own]
-    if not rivals or not own.evaluation.usage.tokens:
-        return None
-    dearest = max(rivals, key=lambda entry: entry.evaluation.tokens_per_question)
-    if not (wanted := samples_at_equal_spending(dearest.evaluation, own.evaluation)):
-        logger.warning(
-            "The tokens of %s buy fewer than the %d samples of a vote, so its rival at that price is cot.",
-            dearest.label,
-            FEWEST_SAMPLES,
-        )
-        return None
-    if wanted > MOST_SAMPLES:
-        logger.warning(
-            "The tokens of %s would buy %d samples of Self-Consistency, but it takes at most %d.",
-            dearest.label,
-            wanted,
-            MOST_SAMPLES,
-        )
-    samples = min(wanted, MOST_SAMPLES)
-    if own.spec and samples == len(own.spec.ways):
-        return None
-    settings = config.settings.model_copy(update={"samples": samples})
-    return replace(config, label=f"{config.label} x{samples}", settings=settings)
-
-
-def _pipeline(
-    task: Task, roles: Roles, settings: CompileSettings, dev: Sequence[Example], test: Sequence[Example] = ()
-) -> "Pipeline":
-    """Return the pipeline of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
-    from manyways.optimizers.configuration import configure
-
-    return configure(task, roles, settings, Split(tuple(dev), tuple(test)))

@@ -12,7 +12,7 @@ data:
   - {source: "gsm8k:test", limit: 75, dev: "gsm8k:train", dev_limit: 28}
 
 # Format-set size and refine depth are compared on the dev tables, by `manyways tune`. No tokens are left to run the
-# papers' methods or DSPy's optimizers on the unseen questions.
+# papers' methods or DSPy's optimizers on the test questions.
 methods: [auto, self-consistency]
 equal_tokens: true
 

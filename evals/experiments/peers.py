@@ -1,7 +1,7 @@
-"""DSPy's own optimizers as methods, each held to what the compile of `auto` spent.
+"""The peers: DSPy's own optimizers as baselines, each with the budget that the compile of `auto` spent.
 
-They tune the instruction and demos of our chain of thought, so their replies are asked for and read exactly
-as every other method's are.
+They tune the instruction and demos of our chain-of-thought program, so their replies are requested and read
+exactly as every other method's are.
 """
 
 import contextlib
@@ -13,12 +13,13 @@ from typing import Any, Self
 
 import dspy
 
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter, Usage
 from manyways.evals.metrics import gold_grader
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.file import ProgramSpec
 from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
@@ -29,10 +30,10 @@ logger = logging.getLogger(__name__)
 
 _PRESETS = ((2_500, "light"), (8_000, "medium"))
 """MIPROv2's presets, each with about as many plain calls as its trials cost. Above these it is `heavy`."""
-_MOST_PARETO_QUESTIONS = 50
+_MAX_VALIDATION_QUESTIONS = 50
 _ROLLOUTS_PER_CALL = 2
 """Ends a GEPA run whose rollouts all repeat earlier ones, and so spend nothing."""
-_MOST_EMPTY_REPLIES = 5
+_MAX_EMPTY_REPLIES = 5
 """Ends a GEPA run whose teacher fails so often in a row, since the budget counts no failed call."""
 
 
@@ -40,7 +41,7 @@ class PeerRun(dspy.utils.BaseCallback):
     """One optimizer's examples, metric and budget.
 
     DSPy's optimizers have no budget in money, and score an error as a wrong answer. So once the budget is
-    spent or a call raises, every further rollout scores 0 with no call, and the best candidate so far stands.
+    spent or a call raises, every further rollout scores 0 with no call, and the best candidate so far wins.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class PeerRun(dspy.utils.BaseCallback):
         return self.stopped
 
     def teacher_fails(self, *_: object) -> bool:
-        return self.teacher_wrote[-_MOST_EMPTY_REPLIES:].count(False) == _MOST_EMPTY_REPLIES
+        return self.teacher_wrote[-_MAX_EMPTY_REPLIES:].count(False) == _MAX_EMPTY_REPLIES
 
     def on_evaluate_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
         self.is_over()
@@ -107,17 +108,13 @@ class PeerRun(dspy.utils.BaseCallback):
         return self
 
 
-class PeerStudent(dspy.Module):
-    """Chain of thought, as the optimizers call it."""
+class _Student(Program):
+    """Chain of thought under the run's budget. It returns its whole reply, for the run to grade."""
 
-    def __init__(self, name: str, run: PeerRun) -> None:
-        super().__init__()
-        self.run = run
-        self.program = Program.voting(name, run.task, [chain_of_thought(run.task)], run.roles, run.settings)
+    run: PeerRun
 
-    def forward(self, **inputs: str) -> dspy.Prediction:
-        run = self.run
-        decision = run.call(lambda: run.roles.engine.run(self.program.solve(run.question(inputs))))
+    def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
+        decision = self.run.call(lambda: self.roles.engine.run(self.solve(self.run.question(inputs))))
         return dspy.Prediction(cell=decision and decision.cell)
 
 
@@ -137,18 +134,15 @@ class TeacherAdapter(dspy.Adapter):
         }
         step, roles = dspy.Predict(signature, **{"temperature": 0.0, **sampling}), self._run.roles
         with dspy.context(trace=None):
-            written = (
-                self._run.call(lambda: roles.engine.run(predict(step, inputs, roles, "teacher")).outputs)
-                or {}
-            )
-        outputs = {name: written.get(name) or "" for name in signature.output_fields}
+            reply = self._run.call(lambda: roles.engine.run(predict(step, inputs, roles, "teacher")))
+        outputs = {name: (reply and reply.outputs.get(name)) or "" for name in signature.output_fields}
         self._run.teacher_wrote.append(any(outputs.values()))
         if outputs.get("proposed_instruction") == "":  # MIPROv2 would try a placeholder that lacks the task
             outputs["proposed_instruction"] = chain_of_thought(self._run.task).instruction
         return [outputs]
 
 
-def _miprov2(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
+def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
     optimizer = dspy.MIPROv2(
         run.grade,
         prompt_model=lm,
@@ -159,10 +153,11 @@ def _miprov2(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
         metric_threshold=1,  # or a partly right reply would become a demo
     )
     # The program is one predictor, so there is no code worth describing.
-    return optimizer.compile(student, trainset=run.trainset, program_aware_proposer=False)
+    tuned: Program = optimizer.compile(student, trainset=run.trainset, program_aware_proposer=False)
+    return tuned
 
 
-def _gepa(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
+def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
     from dspy.teleprompt.gepa import InstructionProposer
 
     optimizer = dspy.GEPA(
@@ -174,41 +169,34 @@ def _gepa(student: PeerStudent, run: PeerRun, lm: Any) -> Any:
         seed=run.settings.seed,
         gepa_kwargs={"stop_callbacks": [run.is_over, run.teacher_fails]},
     )
-    cut = min(len(run.trainset) // 2, _MOST_PARETO_QUESTIONS)
-    return optimizer.compile(student, trainset=run.trainset[cut:], valset=run.trainset[:cut])
+    cut = min(len(run.trainset) // 2, _MAX_VALIDATION_QUESTIONS)
+    tuned: Program = optimizer.compile(student, trainset=run.trainset[cut:], valset=run.trainset[:cut])
+    return tuned
 
 
-PEERS = {"miprov2": _miprov2, "gepa": _gepa}
+async def run_peer(name: str, run: PeerRun) -> Program:
+    """Run the optimizer called `name`. Await one at a time, since each redirects standard output."""
+    student = _Student.voting(name, run.task, [chain_of_thought(run.task)], run.roles, run.settings)
+    student.run, plain = run, student.spec
 
-
-def check_dev(name: str, dev: Sequence[Example]) -> None:
-    """Refuse a dev set that an optimizer cannot split into training and validation questions."""
-    if len({example.question.text for example in dev}) < 2:
-        raise InputError(f"{name} needs two dev questions or more. Give a larger dev set.")
-
-
-async def build(name: str, run: PeerRun) -> Program:
-    """Run the optimizer called `name`. Await one at a time, since each takes over standard output."""
-
-    def optimize() -> Program:
+    def optimize() -> ProgramSpec:
         # `TeacherAdapter` makes the calls, so this LM only carries the sampling that the optimizers set.
         lm = dspy.BaseLM("manyways", temperature=1.0)
         with dspy.context(lm=lm, adapter=TeacherAdapter(run), callbacks=[run], trace=[]):
-            program: Program = PEERS[name](PeerStudent(name, run), run, lm).program
-        return program
+            return {"miprov2": _miprov2, "gepa": _gepa}[name](student, run, lm).spec
 
     try:
         with _quiet():
-            program = await in_thread(optimize)
+            tuned = await in_thread(optimize)
     except Exception:
-        if not run.error:  # else the optimizer only tripped over the replies that this error withheld
+        if not run.error:  # or else the optimizer failed only for want of the replies that this error stopped
             raise
     finally:
         was_stopped, run.stopped = run.stopped, True
     if run.error:
         raise run.error
     notes = []
-    if program.spec.ways == PeerStudent(name, run).program.spec.ways:
+    if tuned.ways == plain.ways:
         cause = "it found nothing better" + " within what auto spent" * was_stopped
         cause = "its teacher wrote nothing" if run.teacher_fails() else cause
         notes.append(f"{name} kept plain chain of thought, because {cause}.")
@@ -219,7 +207,7 @@ async def build(name: str, run: PeerRun) -> Program:
         )
     for note in notes:
         logger.warning("%s", note)
-    return Program(program.spec.model_copy(update={"notes": tuple(notes)}), run.roles)
+    return Program(tuned.model_copy(update={"notes": tuple(notes)}), run.roles)
 
 
 @contextlib.contextmanager

@@ -43,11 +43,6 @@ def headed(table: TextTable, metric: str) -> TextTable:
     return replace(table, columns=tuple(names.get(name, name) for name in table.columns))
 
 
-def by_mean_grade(result: Evaluation) -> Evaluation:
-    """Have a result's gains be in mean grade, which is all that outcomes.csv can give again."""
-    return replace(result, metric="grade")
-
-
 def voted(table: Table, ways: Sequence[str] = ()) -> Evaluation:
     """Evaluate the plain vote of these ways, or else of all."""
     return replayed(Vote(ways=tuple(ways) or table.names), table)
@@ -106,8 +101,8 @@ def main_tables(methods: Mapping[str, Evaluation]) -> list[TextTable]:
             if label != AUTO
         )
         columns = ("Against", "Gain of auto", "Tokens of auto, as a multiple")
-        rivals = [scores for label, scores in methods.items() if label != AUTO]
-        tables.append(with_costs(TextTable("auto against each method", columns, rows), rivals, "Its cost"))
+        others = [scores for label, scores in methods.items() if label != AUTO]
+        tables.append(with_costs(TextTable("auto against each method", columns, rows), others, "Its cost"))
     return tables
 
 
@@ -133,9 +128,9 @@ def pooled_tables(sets: ScoresBySet) -> list[TextTable]:
     matched = {data: _at_equal_tokens(methods) for data, methods in fitted.items()}
     if any(name not in ("", COT, SELF_CONSISTENCY) for name in matched.values()) and all(matched.values()):
         # Each set has its own number of samples, which may be too few for a vote.
-        rival = f"{COT} or {SELF_CONSISTENCY}" if COT in matched.values() else SELF_CONSISTENCY
+        name = f"{COT} or {SELF_CONSISTENCY}" if COT in matched.values() else SELF_CONSISTENCY
         for data, methods in fitted.items():
-            methods[f"{rival} at equal tokens"] = methods[matched[data]]
+            methods[f"{name} at equal tokens"] = methods[matched[data]]
             if matched[data] not in (COT, SELF_CONSISTENCY):
                 del methods[matched[data]]
     shared = [name for name in next(iter(fitted.values())) if all(name in each for each in fitted.values())]
@@ -146,7 +141,7 @@ def pooled_tables(sets: ScoresBySet) -> list[TextTable]:
 
 
 def _at_equal_tokens(methods: Mapping[str, Evaluation]) -> str:
-    """Name the rival at `auto`'s tokens: a vote, or chain of thought where they buy none.
+    """Name the baseline at `auto`'s tokens: a vote, or chain of thought where they buy none.
 
     A study that was stopped may lack it, and the name is then empty.
     """
@@ -155,8 +150,8 @@ def _at_equal_tokens(methods: Mapping[str, Evaluation]) -> str:
     if not ((usual := methods.get(SELF_CONSISTENCY)) and _token_ratio(methods[AUTO], usual)):
         return ""
     wanted = samples_at_equal_spending(methods[AUTO], usual)
-    rival = {round(usual.calls_per_question): SELF_CONSISTENCY, 0: COT}.get(wanted, "")
-    return rival if rival in methods else ""
+    name = {round(usual.calls_per_question): SELF_CONSISTENCY, 0: COT}.get(wanted, "")
+    return name if name in methods else ""
 
 
 def renamed(label: str) -> str:

@@ -136,7 +136,7 @@ def test_a_dry_run_calls_nothing_and_counts_the_calls(cli, served):
 
 
 @pytest.mark.parametrize("method", ["self-consistency", "auto"])
-def test_a_cap_stops_it_and_the_same_command_goes_on(cli, served, method):
+def test_a_budget_stops_it_and_the_same_command_goes_on(cli, served, method):
     server = served()
     line = f"--methods {method} --model mock {SMALL} --json"
     compare(cli, f"{line} --max-calls 20", code=3)
@@ -193,14 +193,14 @@ def test_auto_and_auto_evolve_pay_once_for_their_plans(cli, served):
     assert [kind_of(body) for body in server.requests].count("modules") == 1
 
 
-@pytest.mark.parametrize(("rival", "samples"), [("direct", 5), ("clsp", 14)])
-def test_equal_tokens_are_expected_to_add_only_the_samples_that_a_rival_calls_for(
-    cli, served, rival, samples
+@pytest.mark.parametrize(("other", "samples"), [("direct", 5), ("clsp", 14)])
+def test_equal_tokens_are_expected_to_add_only_the_samples_that_a_other_calls_for(
+    cli, served, other, samples
 ):
     served()
 
     def calls(flag):
-        line = f"--model mock --methods self-consistency,{rival} --dry-run --json {flag}"
+        line = f"--model mock --methods self-consistency,{other} --dry-run --json {flag}"
         return compare(cli, line).json["forecast"]["calls"]["expected"]
 
     assert calls("--equal-tokens") - calls("") == pytest.approx(10 * (samples - 5), rel=0.5)

@@ -3,14 +3,17 @@
 import csv
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import dspy
 import pytest
 
 import manyways
 from manyways.core.task import AnswerField, Task
 from manyways.programs.file import ProgramSpec, write_spec
 from manyways.programs.policies.vote import Vote
+from manyways.programs.ways.module import as_way
 from manyways.programs.ways.prompt import chain_of_thought
 from support.methods import OVERFLOW
 from support.server import Scripted
@@ -42,7 +45,7 @@ def dictated(body):
 
 def write_program(path, task, ways=(0, 1, 2), **more):
     base = chain_of_thought(task)
-    asked = [base.model_copy(update={"name": f"way {n}", "instruction": f"Be way {n}."}) for n in ways]
+    asked = [replace(base, name=f"way {n}", instruction=f"Be way {n}.") for n in ways]
     policy = Vote(ways=tuple(way.name for way in asked))
     spec = ProgramSpec(method="auto", model="mock", task=task, ways=tuple(asked), policy=policy, **more)
     write_spec(spec, Path(path))
@@ -120,7 +123,7 @@ def test_a_column_slices_the_figures(cli):
     assert re.search(r"eu +5 +60.0%", cli("eval p.json t.csv --by region --against old.json").out)
 
 
-def test_a_rival_is_tested_on_the_same_questions(cli):
+def test_a_baseline_is_tested_on_the_same_questions(cli):
     write_program("old.json", Task("Route the ticket.", "text"), ways=(2,))
     result = cli("eval p.json t.csv --against old.json --out graded.csv --json").json
     assert [result["gain"][key] for key in ("against", "wins", "losses", "value")] == ["old.json", 1, 1, 0]
@@ -253,7 +256,7 @@ def test_a_metric_may_ask_the_program_itself():
     assert manyways.evaluate(program, "t.csv", metric=metric, limit=1, progress=False).score == 1
 
 
-def test_a_loaded_program_keeps_its_caps():
+def test_a_loaded_program_keeps_its_budget():
     with pytest.raises(manyways.CapReached):
         manyways.evaluate(manyways.load("p.json", max_calls=2), "t.csv", progress=False)
 
@@ -263,3 +266,40 @@ def test_pythons_errors_name_keywords():
         manyways.evaluate("p.json", "t.csv", metric="bleu")
     with pytest.raises(manyways.InputError, match=r"or a dspy\.Module"):
         manyways.evaluate(object(), "t.csv")
+
+
+class Rule(dspy.Module):
+    def forward(self, question):
+        return dspy.Prediction(answer="login" if "login" in question else "billing")
+
+
+@pytest.fixture
+def with_rule():
+    ways = (as_way("rule", Rule()),)
+    spec = ProgramSpec(method="auto", model="mock", task=QUEUES, ways=ways, policy=Vote(ways=("rule",)))
+    write_spec(spec, Path("rule.json"))
+    return "rule.json"
+
+
+def test_python_scores_a_program_that_holds_a_module(with_rule):
+    program = manyways.load(with_rule, ways={"rule": Rule()})
+    result = manyways.evaluate(program, "t.csv", against="p.json", progress=False)
+    assert (result.score, result.calls_per_question, result.gain["value"]) == (4 / 8, 0, 1 / 8)
+    with pytest.raises(manyways.InputError, match="ways="):
+        manyways.evaluate(with_rule, "t.csv")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "eval rule.json t.csv",
+        "eval rule.json t.csv --dry-run",
+        "eval p.json t.csv --against rule.json",
+        "compare t.csv --methods p.json,rule.json --no-track",
+        "run rule.json t.csv --out done.csv",
+        "ask rule.json 'Why?'",
+    ],
+)
+def test_a_command_refuses_a_program_that_holds_a_module_before_any_call(cli, server, with_rule, line):
+    assert "ways={'rule': module}" in cli(line, code=2).err
+    assert not server.requests

@@ -18,7 +18,7 @@ from manyways.programs.policies.judged import Judged
 Categories = Mapping[str, Sequence[str]]
 """The formats of each category."""
 
-_MOST_SUBSETS = 63  # all that six formats have
+_MAX_SUBSETS = 63  # all that six formats have
 
 
 def selected(table: Table, among: Sequence[str] | None = None) -> list[str]:
@@ -183,7 +183,7 @@ def _subsets(ways: Sequence[str], seed: int) -> list[tuple[str, ...]]:
     """Return every set of these ways or, of many, a draw in which each size is equally likely."""
     draw = random.Random(seed)
     found: dict[tuple[str, ...], None] = {}
-    while len(found) < min(_MOST_SUBSETS, 2 ** len(ways) - 1):
+    while len(found) < min(_MAX_SUBSETS, 2 ** len(ways) - 1):
         chosen = set(draw.sample(ways, draw.randint(1, len(ways))))
         found[tuple(way for way in ways if way in chosen)] = None
     return list(found)

@@ -1,63 +1,165 @@
-"""A comparison with all that surrounds it: progress, the report, one run in MLflow, and the summary."""
+"""`manyways compare`: plan a comparison, run it, and report it as a page, an MLflow run, JSON or text."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from manyways.api.evaluating import print_failures, warn_of_truncation
+from manyways.api.eval_report import print_failures, warn_of_truncation
+from manyways.api.evaluating import reader_for, warn_of_data
 from manyways.api.progress import Stages
 from manyways.api.reporting import make_report
 from manyways.api.results import evaluation_json, gain_json
 from manyways.api.rows import question_table
 from manyways.core.display import shorten
-from manyways.core.task import Example, Task
+from manyways.core.errors import InputError
+from manyways.core.files import check_outputs
+from manyways.core.spelling import option
+from manyways.core.task import Example
 from manyways.core.text import counted
-from manyways.core.usage import Usage
-from manyways.evals.comparison import Comparison, MethodResult
-from manyways.evals.experiments.compare import MethodConfig, compare
+from manyways.data.classes import check_classes
+from manyways.data.loading import Dataset
+from manyways.data.options import DataOptions
+from manyways.evals.comparison import AUTO, COT, PEERS, SELF_CONSISTENCY, Comparison, MethodResult
+from manyways.evals.experiments.compare import (
+    Entry,
+    Experiment,
+    check_fitted_models,
+    metric_for,
+    with_dev_labels,
+)
 from manyways.evals.report.file import check_replaceable
 from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
+from manyways.optimizers.settings import CompileSettings
+from manyways.optimizers.split import split
+from manyways.programs.lm.roles import Roles
+
+logger = logging.getLogger(__name__)
+
+_TEST_SHARE = 0.5
+"""The share of the examples that is scored when `auto` must be fitted and no dev set is given."""
+
+
+def plan_comparison(
+    methods: Sequence[str],
+    examples: Any,
+    roles: Roles,
+    options: DataOptions,
+    *,
+    out: Path,
+    settings: Mapping[str, Any],
+    models: Sequence[str] = (),
+    dev: Any = None,
+    equal_tokens: bool = False,
+    metric: str | None = None,
+    definition: str | None = None,
+) -> Experiment:
+    """Read the data, add the baselines, and check every entry. It makes no call.
+
+    Args:
+        methods: Names of methods, and program files. Methods take the task of the first program.
+        examples: The test set, in any form that `manyways.compile` takes.
+        out: Where the report will go.
+        models: Run every entry on each of these.
+        dev: What `auto` and the peers are fitted on. The default is half of `examples`.
+    """
+    if roles.solver and models:
+        raise InputError(f"Give {option('model')} or {option('models')}, not both.")
+    names = _with_baselines(list(methods), len(models), equal_tokens=equal_tokens)
+    check_outputs(out, inputs=[examples, dev, *names, roles.engine.config])
+    entries = [Entry.named(name, roles) for name in names]
+    if (settings or definition) and all(entry.spec for entry in entries):
+        raise InputError(f"A program file runs as it was compiled. Drop --set and {option('task')}.")
+    for entry in entries:
+        if entry.spec and not models:
+            check_fitted_models(entry.name, entry.spec, roles)
+
+    reader = reader_for(entries, options, None)
+    test = reader.read(examples)
+    dev_set = None if dev is None else reader.read(dev, like=test)
+    task = reader.task(with_dev_labels(test, dev_set), None)
+    task = replace(task, definition=(definition or "").strip() or task.definition)
+    warn_of_data(entries, task, test)
+
+    metric = metric_for(entries, task, metric or settings.get("metric"))
+    chosen = CompileSettings.read({"seed": options.seed, **settings, "metric": metric})
+    entries = _on_models([replace(entry, settings=chosen) for entry in entries], roles, models)
+    fitting: Sequence[Example] = dev_set.examples if dev_set else ()
+    if any(entry.method == AUTO for entry in entries):
+        check_classes(task, dev_set or test, test if dev_set else None)
+        if not dev_set:
+            fitting, test = _set_aside(test, options.seed)
+        # Every entry gets the order that `auto` needs, so that they share its formats and plans.
+        fitting = split(fitting, test.examples, share=0, seed=chosen.seed).dev
+    experiment = Experiment(task, test, entries, metric, dev=fitting, equal_tokens=equal_tokens)
+    experiment.check()
+    return experiment
 
 
 def run_comparison(
-    configs: Sequence[MethodConfig],
-    task: Task,
-    examples: Sequence[Example],
-    *,
-    data: str,
-    dev: Sequence[Example],
-    equal_tokens: bool,
-    out: Path,
-    track: bool,
+    experiment: Experiment, *, out: Path, track: bool
 ) -> tuple[Comparison, Path | None, tracking.Tracked | None]:
-    """Compare, then write the report and log the run. Return the comparison and where those two are."""
+    """Run the experiment, write the report and log the run. Return the comparison and where those two are."""
     check_replaceable(out)
-    track, engine = track and tracking.prepare(), configs[0].roles.engine
+    track, engine = track and tracking.prepare(), experiment.entries[0].roles.engine
+    questions = len(experiment.test.examples)
     with Stages(engine) as stages:
-        configs = [replace(each, roles=replace(each.roles, on_reply=stages.advance)) for each in configs]
-        stages.start(f"Comparing {len(configs)} entries on {counted(len(examples), 'question')}")
-        comparison = engine.run(
-            compare(configs, task, examples, data=data, dev=dev, equal_tokens=equal_tokens)
-        )
+        stages.start(f"Comparing {len(experiment.entries)} entries on {counted(questions, 'question')}")
+        comparison = engine.run(experiment.with_progress(stages.advance).run())
     warn_of_truncation(comparison.evaluations)
-    if all(result.failed == len(examples) for result in comparison.evaluations.values()):
+    if all(result.failed == questions for result in comparison.evaluations.values()):
         comparison.check()
     report = make_report(lambda: report_page(comparison=comparison), out)
-    tracked = tracking.track(_record(comparison, configs, engine.spent, report.artifacts)) if track else None
+    tracked = tracking.track(_record(comparison, experiment, report.artifacts)) if track else None
     return comparison, report.path, tracked
 
 
-def _record(
-    comparison: Comparison, configs: Sequence[MethodConfig], spent: Usage, artifacts: dict[str, str]
-) -> tracking.RunRecord:
+def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:
+    if set(PEERS) & set(names) and AUTO not in names:
+        names = [AUTO, *names]
+    if equal_tokens and SELF_CONSISTENCY not in names:
+        names = [*names, SELF_CONSISTENCY]
+    return [COT, *names] if COT not in names and (len(names) > 1 or models < 2) else names
+
+
+def _on_models(entries: Sequence[Entry], roles: Roles, models: Sequence[str]) -> list[Entry]:
+    """Put each entry on each model. With none named, a program runs on its own, and the methods there too."""
+    named = list(models) or ([roles.solver] if roles.solver else [])
+    own = {entry.name: entry.own_roles.model().name for entry in entries if entry.spec and not named}
+    models = named or list(dict.fromkeys(own.values())) or [roles.model().name]
+    return [
+        replace(
+            entry,
+            label=f"{entry.name} on {model}" if len(models) > 1 else entry.name,
+            roles=replace(roles, solver=model),
+        )
+        for model in models
+        for entry in entries
+        if own.get(entry.name, model) == model
+    ]
+
+
+def _set_aside(data: Dataset, seed: int) -> tuple[Sequence[Example], Dataset]:
+    """Split the data into a dev set and a test set."""
+    parts = split(data.examples, None, share=_TEST_SHARE, seed=seed)
+    logger.warning(
+        "auto must be fitted, so %d questions are set aside as the dev set, and every entry is scored on "
+        "the other %d. To score them all, give %s.",
+        *(len(parts.dev), len(parts.test), option("dev")),
+    )
+    return parts.dev, replace(data, examples=parts.test)
+
+
+def _record(comparison: Comparison, experiment: Experiment, artifacts: dict[str, str]) -> tracking.RunRecord:
     entries, first = comparison.entries, comparison.entries[0].evaluation
-    models = {model.name: model for model in (config.own_roles().model() for config in configs)}
+    models = {model.name: model for model in (entry.own_roles.model() for entry in experiment.entries)}
     methods = " vs ".join(dict.fromkeys(Path(entry.name).name for entry in entries))
+    spent = experiment.entries[0].roles.engine.spent
     return tracking.RunRecord(
         name=f"{shorten(methods, 80)} on {Path(comparison.data).name} ({', '.join(models)})",
         params={

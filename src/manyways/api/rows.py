@@ -62,8 +62,8 @@ def _beside_fields(task: Task, columns: NamedValues) -> NamedValues:
     return [(f"manyways_{name}" if name in taken else name, value) for name, value in columns]
 
 
-def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iterator[NamedValues]:
-    """Yield each question's answer, cost, grade and cause of a miss, then the rival's answer and grade."""
+def graded_rows(evaluation: Evaluation, baseline: Evaluation | None = None) -> Iterator[NamedValues]:
+    """Yield each question's answer, cost, grade and cause of a miss, then the baseline's answer and grade."""
     withholds = any(outcome.cause == "low confidence" for outcome in evaluation.outcomes)
     for place, outcome in enumerate(evaluation.outcomes):
         grades = {} if outcome.lost else evaluation.field_grades(outcome)
@@ -76,11 +76,11 @@ def graded_rows(evaluation: Evaluation, rival: Evaluation | None = None) -> Iter
             *answer_columns(evaluation.task, outcome, labelled=evaluation.labelled, best_guess=withholds),
             *_beside_fields(evaluation.task, graded),
             *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
-            *(_rival_columns(rival.outcomes[place]) if rival else ()),
+            *(_baseline_columns(baseline.outcomes[place]) if baseline else ()),
         ]
 
 
-def _rival_columns(outcome: Outcome) -> NamedValues:
+def _baseline_columns(outcome: Outcome) -> NamedValues:
     return [("against_answer", outcome.answer), ("against_grade", None if outcome.lost else outcome.grade)]
 
 
@@ -98,7 +98,7 @@ def question_table(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 async def answer_file(
-    reasoner: Program,
+    program: Program,
     questions: QuestionFile,
     path: Path,
     *,
@@ -109,17 +109,17 @@ async def answer_file(
     """Stream the rows to `path` with their answers, and count each status, the replies and the fallbacks."""
 
     async def solve(row: QuestionRow) -> tuple[QuestionRow, Outcome]:
-        return row, Outcome.ungraded(Example("", row.question), await reasoner.solve(row.question))
+        return row, Outcome.ungraded(Example("", row.question), await program.solve(row.question))
 
     def columns(outcome: Outcome) -> NamedValues:
         return answer_columns(
-            reasoner.task, outcome, labelled=reasoner.labelled, best_guess=best_guess, reasoning=reasoning
+            program.task, outcome, labelled=program.labelled, best_guess=best_guess, reasoning=reasoning
         )
 
     statuses, truncated = Counter[str](), 0
     names = [name for name, _ in columns(Outcome(Example("", Question({})), None))]
-    with dspy.context(trace=None), write_answers(path, questions.header, names, reasoner.task) as writer:
-        async with aclosing(map_in_order(solve, questions, width=reasoner.roles.width)) as solved:
+    with dspy.context(trace=None), write_answers(path, questions.header, names, program.task) as writer:
+        async with aclosing(map_in_order(solve, questions, width=program.roles.width)) as solved:
             async for row, outcome in solved:
                 writer.write(row.values, [value for _, value in columns(outcome)])
                 usage, decision = outcome.usage, outcome.decision

@@ -19,7 +19,7 @@ def spending(spent: Usage) -> str:
 
 def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True) -> None:
     """Print what was chosen, what else could have been, how it did on the test set, and where it all went."""
-    from manyways.api.evaluating import print_breakdown  # it imports DSPy, which `tune` does without
+    from manyways.api.eval_report import print_breakdown  # it imports DSPy, which `tune` does without
 
     spec = compiled.spec
     if grid and compiled.fit and compiled.fit.grid:

@@ -13,12 +13,10 @@ from manyways.cli.groups import with_groups
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, PointFlags, Settings, pairs
 from manyways.cli.run import RayAddress
 from manyways.cli.spending import Yes
-from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
+from manyways.core.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from manyways.api.results import EvalResults
-    from manyways.evals.experiments.compare import MethodConfig
-    from manyways.programs.lm.roles import Roles
+    from manyways.evals.experiments.compare import Entry
 
 MetricFlag = Annotated[
     str | None,
@@ -74,36 +72,37 @@ def evaluate(
     """
     from manyways.api import summary
     from manyways.api.confirming import confirm_spending
-    from manyways.api.evaluating import EvalJob, print_results
+    from manyways.api.eval_report import check_fail_under
+    from manyways.api.evaluating import plan_evaluation, run_evaluation
     from manyways.cli.programs import print_expected, spent_json
-    from manyways.evals.experiments.compare import MethodConfig
+    from manyways.evals.experiments.compare import Entry
 
-    _check_threshold(fail_under, paired=against is not None)
+    check_fail_under(fail_under, paired=against is not None)
     with models.roles() as roles:
-        job = EvalJob.prepare(
-            _configured(program, roles, point, pairs(settings)),
+        experiment = plan_evaluation(
+            _configured(Entry.named(program, roles), point, pairs(settings)),
             source,
             data.options(models.seed),
-            against=None if against is None else MethodConfig.named(against, roles),
+            against=None if against is None else Entry.named(against, roles),
             definition=definition,
             metric=metric,
             by=by,
             out=path,
         )
         if dry_run:
-            return print_expected(job.estimate(), as_json=as_json)
-        confirm_spending(job.estimate, roles.engine.caps, yes=yes)
-        results = job.run(ray=ray)
-    if (failures := results.evaluation.failures).failed == failures.questions:
+            return print_expected(experiment.estimate(), as_json=as_json)
+        confirm_spending(experiment.estimate, roles.engine.caps, yes=yes)
+        report = run_evaluation(experiment, by=by, out=path, ray=ray)
+    if (failures := report.evaluation.failures).failed == failures.questions:
         failures.check(program)
-    error = _gate(results, fail_under)
+    error = report.error(fail_under)
     if as_json:
         written = {"out": str(path)} if path else {}
         passed = None if isinstance(error, ModelError) else error is None
         gate = {} if fail_under is None else {"passed": passed}
-        print_json({**results.to_json(), **written, **gate, "spent": spent_json(roles.engine.spent)})
+        print_json({**report.to_json(), **written, **gate, "spent": spent_json(roles.engine.spent)})
     else:
-        print_results(out, results)
+        report.print(out)
         if path:
             out.print(f"Wrote {path}: a row for each question.", soft_wrap=True)
         out.print(summary.spending(roles.engine.spent))
@@ -112,53 +111,19 @@ def evaluate(
     return None
 
 
-def _configured(name: str, roles: "Roles", point: PointFlags, settings: dict[str, str]) -> "MethodConfig":
-    """Apply the flags of the front to a program file, or `--set` to a method."""
+def _configured(entry: "Entry", point: PointFlags, settings: dict[str, str]) -> "Entry":
+    """Apply the flags that pick a point of the Pareto front to a program file, or `--set` to a method."""
     from manyways.cli.programs import read_program
-    from manyways.evals.experiments.compare import MethodConfig
     from manyways.optimizers.settings import CompileSettings
     from manyways.programs.options import WayOptions
 
-    config = MethodConfig.named(name, roles)
-    if config.spec:
+    if entry.spec:
         if settings:
-            raise InputError("--set shapes a method. A program file runs as it was compiled.")
-        return replace(config, spec=read_program(Path(name), point))
+            raise InputError("--set configures a method. A program file runs as it was compiled.")
+        return replace(entry, spec=read_program(Path(entry.name), point))
     if point != PointFlags():
-        raise InputError(f"{name} has no front and no fitted confidence. Compile a program for those.")
+        raise InputError(f"{entry.name} has no Pareto front and no fitted confidence. Compile a program.")
     # With no search, the deepest plan is the one in use.
     renamed = {re.sub("^refine.depth$", "max_depth", key): value for key, value in settings.items()}
     options = WayOptions.parse(renamed)
-    return replace(config, settings=CompileSettings.parse(options.model_dump(exclude_unset=True)))
-
-
-def _check_threshold(threshold: float | None, *, paired: bool) -> None:
-    if threshold is not None and not (-1 if paired else 0) <= threshold <= 1:
-        wanted = "a change from -1 to 1, such as -0.02" if paired else "a score from 0 to 1, such as 0.85"
-        raise InputError(f"Here --fail-under takes {wanted}, not {threshold:g}.")
-
-
-def _gate(results: "EvalResults", threshold: float | None) -> ManywaysError | None:
-    """Return the error that the command ends with, if any. An outage comes first, as it gives no verdict."""
-    from manyways.api.evaluating import check_failures
-
-    outage = any(each.failures.lost or each.usage.outages for each in results.evaluations.values())
-    if threshold is not None and not outage and (shortfall := _shortfall(results, threshold)):
-        return GateFailed(shortfall)
-    try:
-        check_failures(results.evaluations, gated=threshold is not None)
-    except ModelError as error:
-        return error
-    return None
-
-
-def _shortfall(results: "EvalResults", threshold: float) -> str | None:
-    """Say how the results miss the threshold, or return None if they reach it."""
-    from manyways.evals.metrics import SCORE_NAMES
-
-    name, value = SCORE_NAMES[results.evaluation.metric], results.evaluation.score.value
-    if results.gain:
-        name, value = f"change in {name} against {results.rival_label}", results.gain.gain.value
-    if round(value, 9) >= threshold:
-        return None
-    return f"The {name} is {value:.4g}, under the {threshold:g} that --fail-under asks for."
+    return replace(entry, settings=CompileSettings.parse(options.model_dump(exclude_unset=True)))

@@ -1,6 +1,5 @@
 """`manyways study`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,8 +14,7 @@ from manyways.core.errors import CapReached, InputError
 from manyways.core.text import visible
 
 if TYPE_CHECKING:
-    from manyways.evals.experiments.loading import LoadedStudy
-    from manyways.evals.experiments.tables import ResultSection
+    from manyways.evals.experiments.study import Study
 
 
 @with_groups
@@ -58,54 +56,57 @@ def study(
     from manyways.api.tasks import task_of
     from manyways.cli.programs import print_expected
     from manyways.data.options import DataOptions
-    from manyways.evals.experiments.file import read_study
-    from manyways.evals.experiments.loading import LoadedStudy
     from manyways.evals.experiments.results import check_folder, earlier_prompts
-    from manyways.evals.experiments.running import estimate_study
+    from manyways.evals.experiments.study import Study
+    from manyways.evals.experiments.study_file import read_study
 
-    chosen = read_study(name)
+    file = read_study(name)
     if not (folder or dry_run):
         raise InputError("Name a folder for the results with --out.")
     if flags.no_store:
         raise InputError("A study shares replies among its steps through the store. Drop --no-store.")
-    options = DataOptions(data_dir=data_dir, limit=limit, seed=flags.seed)
     if folder:
-        chosen = chosen.model_copy(update={"settings": earlier_prompts(folder) | chosen.settings})
-    by_method = chosen.settings_by_method(flags.seed, pairs(settings))
+        file = file.model_copy(update={"settings": earlier_prompts(folder) | file.settings})
+    options = DataOptions(data_dir=data_dir, limit=limit, seed=flags.seed)
+    by_method = file.settings_by_method(flags.seed, pairs(settings))
     with flags.roles() as roles:
-        loaded = LoadedStudy(chosen, roles, by_method)
-        loaded.load(options, task_of)
+        study = Study(file, roles)
+        study.load(by_method, options, task_of)
         if folder:
-            check_folder(folder, loaded, name)
-        if folder and not dry_run:
-            confirm_spending(lambda: estimate_study(loaded), roles.engine.caps, yes=yes)
-            return _run(loaded, folder, as_json=as_json)
-        skipped = list(map(asdict, loaded.skipped))
-        return print_expected(estimate_study(loaded), as_json=as_json, skipped=skipped)
+            sources = [source for entry in file.data for source in (entry.source, entry.dev)]
+            check_folder(folder, study.sets, study.results(), [name, *sources, roles.engine.config])
+        if dry_run or not folder:
+            return print_expected(study.estimate(), as_json=as_json, skipped=list(map(asdict, study.skipped)))
+        confirm_spending(study.estimate, roles.engine.caps, yes=yes)
+        return _run(study, folder, as_json=as_json)
 
 
-def _run(loaded: "LoadedStudy", folder: Path, *, as_json: bool) -> None:
+def _run(study: "Study", folder: Path, *, as_json: bool) -> None:
     from manyways.api import summary
     from manyways.api.progress import Stages
     from manyways.cli.programs import spent_json
-    from manyways.evals.experiments import results as files
-    from manyways.evals.experiments.running import check_failures, run_study
+    from manyways.evals.experiments.results import MARKDOWN, REPLIES
     from manyways.evals.experiments.tables import ACROSS_SETS
+    from manyways.programs.failures import check_side_by_side
 
-    engine = loaded.roles.engine
-    with engine.keeping(folder / files.REPLIES), Stages(engine) as stages:
-        loaded.roles.on_reply = stages.advance
-        results = run_study(loaded, folder, stages.start)
-        engine.close()  # so that the calls that were in flight at a cap are counted and kept
+    engine = study.roles.engine
+    with engine.keeping(folder / REPLIES), Stages(engine) as stages:
+        study.roles.on_reply = stages.advance
+        results = study.run(folder, stages.start)
+        engine.close()  # so that calls that were in flight when the budget ran out are counted and kept
     if as_json:
-        print_json({**files.as_json(results), "spent": spent_json(engine.spent)})
+        print_json({**asdict(results), "spent": spent_json(engine.spent)})
     else:
-        _print([section for section in results.sections if section.name == ACROSS_SETS] or results.sections)
-        out.print(f"Every table is in {folder / files.MARKDOWN}.", soft_wrap=True)
+        for section in [each for each in results.sections if each.name == ACROSS_SETS] or results.sections:
+            first = section.tables[0]
+            out.print(replace(first, title=f"{section.name}: {first.title}", note=""))
+            for verdict in section.notes[:1]:
+                out.print(verdict)
+        out.print(f"Every table is in {folder / MARKDOWN}.", soft_wrap=True)
         out.print(summary.spending(engine.spent))
     if results.stopped:
         raise CapReached(f"{results.stopped} The finished parts are in {folder}.")
-    check_failures(loaded)
+    check_side_by_side(study.failures)
 
 
 def _recompute(path: Path, *, as_json: bool) -> None:
@@ -117,12 +118,3 @@ def _recompute(path: Path, *, as_json: bool) -> None:
         print_json({"sections": [asdict(section) for section in sections]})
     else:
         print(visible("\n\n".join([LEGEND, *section_blocks(sections)])))
-
-
-def _print(sections: Sequence["ResultSection"]) -> None:
-    """Print each section's verdict and first table."""
-    for section in sections:
-        first = section.tables[0]
-        out.print(replace(first, title=f"{section.name}: {first.title}", note=""))
-        for verdict in section.notes[:1]:
-            out.print(verdict)

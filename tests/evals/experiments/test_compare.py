@@ -34,10 +34,10 @@ def test_a_question_that_an_outage_took_from_either_is_left_out_of_the_pair():
     assert "leaving out 1 more" in comparison.verdict
 
 
-@pytest.mark.parametrize(("rivals", "claim"), [(0, ", p = 0.031)"), (2, "chance among 3 comparisons")])
-def test_the_best_of_many_needs_a_smaller_p(rivals, claim):
+@pytest.mark.parametrize(("count", "claim"), [(0, ", p = 0.031)"), (2, "chance among 3 comparisons")])
+def test_the_best_of_many_needs_a_smaller_p(count, claim):
     plain = "-" * 6 + "+" * 34
-    others = [entry(f"rival {number}", plain) for number in range(rivals)]
+    others = [entry(f"other {number}", plain) for number in range(count)]
     verdict = compared(entry("cot", plain), entry("clsp", "+" * 40, tokens=140), *others).verdict
     assert claim in verdict
     assert verdict.endswith("at 14.0 times the tokens.")

@@ -57,10 +57,10 @@ def test_peers_learn_on_dev_within_the_spending_of_auto_and_rerun_for_free(compa
         assert (found[peer]["accuracy"], found[peer]["calls_per_question"]) == (1, 1)
         assert 0 < found[peer]["set_up"]["calls"] <= budget + 20  # the last evaluation may finish
 
-    unseen = [row["question"] for row in sums(20, 500)]
+    tested = [row["question"] for row in sums(20, 500)]
     for body in server.requests:
         taught = [message["content"] for message in body["messages"][: None if is_optimizer(body) else -1]]
-        assert not any(question in text for question in unseen for text in taught)
+        assert not any(question in text for question in tested for text in taught)
 
     assert any(message["role"] == "assistant" for body in solving(server) for message in body["messages"])
 
@@ -76,7 +76,7 @@ def test_a_peer_that_never_improves_stops_at_the_budget(compare, served):
 
 
 @pytest.mark.parametrize("peer", ["miprov2", "gepa"])
-def test_a_cap_inside_a_peer_stops_the_command_instead_of_scoring_zero(compare, served, peer):
+def test_a_budget_inside_a_peer_stops_the_command_instead_of_scoring_zero(compare, served, peer):
     server = served(Reflecting(usual=0.4))
     compare("--methods auto")
     server.requests.clear()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.analyses.by_name import ANALYSES
 from support.server import Scripted
 from support.world import World, kind_of, write_sums
 
@@ -74,7 +74,7 @@ def test_every_analysis_runs_near_its_estimate_and_then_resumes_for_nothing(serv
     assert (again["spent"]["calls"], again["sections"]) == (0, first["sections"])
 
 
-def test_a_cap_keeps_the_finished_methods_and_nothing_is_bought_twice(served, cli, monkeypatch):
+def test_a_budget_keeps_the_finished_methods_and_nothing_is_bought_twice(served, cli, monkeypatch):
     server = served()
     write_study()
     stopped = cli(RUN, "--max-calls", 40, code=3).json
@@ -129,7 +129,7 @@ def test_auto_shares_its_plans_and_meets_no_vote_that_its_tokens_do_not_buy(serv
     result = cli(RUN, "--set", "samples=12").json
     found = tables(result)
     assert Counter(map(kind_of, server.requests))["modules"] == 1
-    assert found["auto against each method"]["self-consistency"][1] < 3 / 12  # so its rival is cot
+    assert found["auto against each method"]["self-consistency"][1] < 3 / 12  # so its baseline is cot
     assert not any(label.startswith("self-consistency x") for label in found["Methods"])
     assert found["Ablations, on the dev questions"]["all formats"][0] == 12
     taught = [json.dumps(body) for body in server.requests if kind_of(body) not in ("answer", "score")]
@@ -156,8 +156,8 @@ def test_the_baselines_reuse_the_replies_that_auto_asked_with_log_probabilities(
     write_study_of_auto()
     result = cli(RUN).json
     assert list(tables(result)["Methods"]) == ["cot", "self-consistency", "auto"]
-    unseen = [body for body in server.requests if "What is 110" in json.dumps(body)]
-    assert (len(unseen), sum(bool(body.get("logprobs")) for body in unseen)) == (8 + 3 * 8, 8)
+    tested = [body for body in server.requests if "What is 110" in json.dumps(body)]
+    assert (len(tested), sum(bool(body.get("logprobs")) for body in tested)) == (8 + 3 * 8, 8)
 
 
 def test_the_dev_table_repeats_the_search_and_holds_no_question(served, cli):
@@ -202,7 +202,7 @@ def test_a_hard_subset_is_written_and_scored(served, cli):
     result = cli(RUN).json
     assert (result["spent"]["calls"], tables(result)["Methods"]["cot"][0]) == (3 * 20 + 3, 3)
     assert len(cli("data out/sums-jsonl-hard.jsonl --json").json["rows"]) == 3
-    assert "favour any second try" in Path("out/results.md").read_text()
+    assert "by chance alone" in Path("out/results.md").read_text()
 
 
 def test_no_question_is_hard_for_a_model_that_is_always_right(served, cli):

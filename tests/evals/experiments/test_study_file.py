@@ -3,14 +3,14 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.experiments.analyses.registry import ANALYSES
-from manyways.evals.experiments.file import SHIPPED, read_study
+from manyways.evals.experiments.analyses.by_name import ANALYSES
+from manyways.evals.experiments.study_file import BUNDLED, read_study
 
 START = "version: 1\ndata: [gsm8k]\n"
 
 
 def test_the_papers_studies_hold_every_analysis():
-    assert set(SHIPPED) == {"auto-evolve", "format-adapter", "live-3b", "live-gsm8k"}
+    assert set(BUNDLED) == {"auto-evolve", "format-adapter", "live-3b", "live-gsm8k"}
     assert {*read_study("auto-evolve").analyses, *read_study("format-adapter.yaml").analyses} == set(ANALYSES)
 
 

@@ -10,13 +10,14 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 from manyways.core.errors import InputError
 from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
+from manyways.data.benchmarks import BBH
 from manyways.evals.comparison import AUTO, SELF_CONSISTENCY
-from manyways.evals.experiments.analyses.registry import ANALYSES
+from manyways.evals.experiments.analyses.by_name import ANALYSES
 from manyways.evals.experiments.compare import METHOD_NAMES
 from manyways.optimizers.settings import CompileSettings
 
 VERSION = 1
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 
 def _among(known: Iterable[str]) -> AfterValidator:
@@ -39,15 +40,15 @@ class DataEntry(FrozenModel):
     source: str = Field(min_length=1)
     limit: Count | None = None
     dev: str | None = None
-    """What `auto` is fitted on, and what the steps that run once per task look at."""
+    """What `auto` is fitted on, and what a teacher sees."""
     dev_limit: Count | None = None
     hard: Count | None = None
-    """Score only so many questions, of those that the model most often gets wrong."""
+    """Score only this many questions: those that the model most often gets wrong."""
     task: str | None = None
     answer_type: AnswerType | None = None
     methods: tuple[MethodName, ...] | None = None
     analyses: tuple[AnalysisName, ...] | None = None
-    """These two take the place of the study's own lists."""
+    """These two replace the study's own lists."""
 
     @model_validator(mode="before")
     @classmethod
@@ -55,8 +56,8 @@ class DataEntry(FrozenModel):
         return {"source": value} if isinstance(value, str) else value
 
 
-class Study(FrozenModel):
-    """A study file, checked."""
+class StudyFile(FrozenModel):
+    """A study file, validated."""
 
     version: int
     name: str = Field(min_length=1)
@@ -70,7 +71,7 @@ class Study(FrozenModel):
     """Also run Self-Consistency with the tokens of `auto`."""
     seeds: Annotated[int, Field(ge=2, le=20)] = 3
     repeats: Annotated[int, Field(ge=1, le=40)] = 4
-    """The most samples of each way in the analysis of repeated sampling."""
+    """The largest number of samples of each way in the analysis of repeated sampling."""
 
     @model_validator(mode="after")
     def _has_a_pair(self) -> Self:
@@ -94,11 +95,11 @@ class Study(FrozenModel):
         return settings
 
 
-def read_study(name: str) -> Study:
+def read_study(name: str) -> StudyFile:
     """Read a file, or a study that comes with the package. Data beside a file is found from any folder."""
-    path = Path(name) if Path(name).is_file() else SHIPPED.get(name.removesuffix(".yaml"))
+    path = Path(name) if Path(name).is_file() else BUNDLED.get(name.removesuffix(".yaml"))
     if path is None:
-        raise InputError(f"{name!r} is neither a file nor a built-in study ({', '.join(SHIPPED)}).")
+        raise InputError(f"{name!r} is neither a file nor a built-in study ({', '.join(BUNDLED)}).")
     try:
         written = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
@@ -111,23 +112,27 @@ def read_study(name: str) -> Study:
     if version != VERSION:
         raise InputError(f"{name} is not a study file: it needs `version: {VERSION}`, `data` and `methods`.")
     try:
-        study = Study.model_validate({"name": path.stem, **written})
+        study = StudyFile.model_validate({"name": path.stem, **written})
     except ValidationError as error:
         raise InputError(f"{name}: {_explained(error)}") from None
-    return study.model_copy(update={"data": tuple(_located(entry, path.parent) for entry in study.data)})
+    data = (each for entry in study.data for each in _expanded(entry, path.parent))
+    return study.model_copy(update={"data": tuple(data)})
 
 
 def _explained(error: ValidationError) -> str:
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        known = (Study if len(fault["loc"]) == 1 else DataEntry).model_fields
+        known = (StudyFile if len(fault["loc"]) == 1 else DataEntry).model_fields
         return f"there is no key `{place}`. Known: {', '.join(known)}."
     rule = "It should be a list" if fault["type"] == "tuple_type" else fault["msg"]
     return f"{f'`{place}`: ' * bool(place)}{rule.removeprefix('Value error, ')}."
 
 
-def _located(entry: DataEntry, folder: Path) -> DataEntry:
+def _expanded(entry: DataEntry, folder: Path) -> list[DataEntry]:
+    """Find files beside the study's. BBH becomes an entry for each task, which gets its own plan."""
     named = {"source": entry.source, "dev": entry.dev}
     beside = {key: str(folder / path) for key, path in named.items() if path and (folder / path).is_file()}
-    return entry.model_copy(update=beside)
+    entry = entry.model_copy(update=beside)
+    sources = [each.name for each in BBH.values()] if entry.source == "bbh" else [entry.source]
+    return [entry.model_copy(update={"source": source}) for source in sources]

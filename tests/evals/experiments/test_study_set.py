@@ -3,7 +3,7 @@ import pytest
 from manyways.core.task import Example, Question
 from manyways.data.loading import load
 from manyways.data.options import DataOptions
-from manyways.evals.experiments.experiment import as_json_lines, hardest
+from manyways.evals.experiments.study_set import as_json_lines, hardest
 
 
 def test_the_most_often_wrong_are_kept_in_their_order(filled):
