@@ -111,12 +111,20 @@ def test_an_input_may_have_a_name_that_dspy_examples_take_as_an_argument():
     assert run.question(run.trainset[0].inputs()) is dev[0].question
 
 
+class NeedsTheLesson(Reflecting):
+    """Without the lesson, all prompts get the same half of the sums wrong, so no vote can help."""
+
+    def answer(self, system, user):
+        first, second = map(int, re.search(r"(\d+) plus (\d+)", user).groups())
+        return f"I add.\nAnswer: {first + second + (0 if LESSON in system else first % 2)}"
+
+
 def test_auto_is_paired_with_each_peer_and_the_report_shows_what_they_chose(compare, served):
-    served(Reflecting({LESSON: 1.0}, usual=0.4))
+    served(NeedsTheLesson())
     found = entries(compare("--methods gepa --json"))
     paired = found["gepa"]["gain_of_auto"]
     assert paired["value"] == pytest.approx(found["auto"]["accuracy"] - 1)
-    assert (paired["wins"], paired["losses"] > 0, found["auto"]["gain_of_auto"]) == (0, True, None)
+    assert (paired["wins"], paired["losses"], found["auto"]["gain_of_auto"]) == (0, 10, None)
     for shown in (compare("--methods gepa").out, page := Path("comparison.html").read_text()):
         assert re.search(rf"Gain of auto.*gepa.*{100 * paired['value']:.1f}", shown, re.DOTALL)
         assert re.search(r"Set-up, paid once: auto .*gepa", shown)

@@ -123,7 +123,7 @@ def test_partial_grades_and_costs_reach_the_tables(served, cli):
 
 
 def test_auto_shares_its_plans_and_meets_no_vote_that_its_tokens_do_not_buy(served, cli):
-    server = served()
+    server = served(World(usual=1))  # so that auto needs one call
     entry = {"source": write_sums("test.jsonl", 8, 100), "dev": write_sums("dev.jsonl", 30), "dev_limit": 12}
     write_study(["auto", "self-consistency", "auto-evolve"], ["ablations"], [entry], equal_tokens=True)
     result = cli(RUN, "--set", "samples=12").json
