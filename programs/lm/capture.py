@@ -1,7 +1,7 @@
 """The model calls that a user's own code makes during a job, counted and kept within that job's budget.
 
 A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an engine of its own. Nothing
-tells where it keeps them, so the calls are met as they are made, through DSPy's context.
+tells where it keeps them, so the calls are intercepted as they are made, through DSPy's context.
 """
 
 import itertools

@@ -1,5 +1,6 @@
 """Users' modules that were compiled and saved with DSPy's `save`, and a program logged to MLflow."""
 
+import dspy
 import pytest
 
 from support.released import (
@@ -68,3 +69,14 @@ def test_a_logged_mlflow_model_predicts_each_field_of_a_record(stored, monkeypat
         old = case["prediction"]
         assert {field: row[f"answer.{field}"] for field in old["answer"]} == old["answer"]
         assert (row["confidence"], row["calls"]) == (pytest.approx(old["confidence"]), old["usage"]["calls"])
+
+
+@pytest.mark.parametrize("name", ["rationale", "plan"])
+def test_an_output_that_counted_as_reasoning_is_still_filled_with_the_reply(stored, name):
+    stored()
+    path, (case, *_) = released(Bills, V2)
+    module = Bills()
+    module.respond.predict = dspy.Predict(f"note, order -> {name}, total: int")
+    module.load(str(path))
+    prediction, old = module(**case["inputs"]), case["prediction"]
+    assert (prediction[name], prediction.total) == (old["reasoning"], old["total"])

@@ -71,7 +71,7 @@ def module_metric(metric: Metric | str | None, examples: Sequence[dspy.Example])
     if callable(metric):
         return metric
     if not all(len(example.labels()) for example in examples):
-        raise InputError("Give a metric, or examples that hold the outputs which the module should end with.")
+        raise InputError("Give a metric, or examples that hold the outputs which the module should return.")
 
     def matches_labels(example: dspy.Example, final: Any) -> float:
         labels = example.labels().toDict()
@@ -108,11 +108,11 @@ def _field_grades(given: Any, gold: Any, metric: str) -> Iterator[float]:
 
 
 def warn_of_unsaved_metric(spec: ProgramSpec) -> None:
-    """Give notice where a program that was compiled for a graded metric is about to be scored without it."""
+    """Give notice if a program that was compiled for a graded metric is about to be scored without it."""
     if spec.metric == "grade" and not spec.task.fields:
         logger.warning(
             "This was compiled for a graded metric, which is not saved, so these figures are accuracies. "
-            "To score it alike, pass that metric to manyways.evaluate."
+            "To get the same scores, pass that metric to manyways.evaluate."
         )
 
 

@@ -1,5 +1,6 @@
 """Reading a user's examples, and inferring the task from them and from any signature."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,14 @@ from manyways.answers import answer_type_for
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
+from manyways.data.columns.answers import REASONING_NAMES, reasoning_advice
 from manyways.data.columns.saved import check_same_columns
 from manyways.data.loading import Dataset, from_python, load
 from manyways.data.options import DataOptions
 from manyways.programs.task.signature import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
+
+logger = logging.getLogger(__name__)
 
 _KEEPS_TASK = (
     "A refit keeps the program's task. Drop the task, the answer type and any signature, or compile anew."
@@ -100,6 +104,9 @@ class ExampleReader:
                 task = replace(
                     task, answer_type=dataset.answer_type, labels=dataset.labels, units=dataset.units
                 )
+            for name in (field.name for field in task.fields if field.answer_type == "text"):
+                if name in REASONING_NAMES and not dataset.has_answers:
+                    logger.warning("The ways will vote on the text of %r. %s", name, reasoning_advice(name))
         if task.labels and not self._any_answers:
             _check_labels(task, dataset)
         return replace(task, columns=self._columns)

@@ -56,7 +56,8 @@ def ask(
         decision = roles.engine.run(opened.solve(from_arguments(opened.task, [question], given)))
     if as_json:
         answered = outputs.prediction(opened.task, decision, labelled=opened.labelled)
-        print_json({**answered.toDict(), "spent": spent_json(roles.engine.spent)})
+        spent = "manyways_spent" if "spent" in answered else "spent"
+        print_json({**answered.toDict(), spent: spent_json(roles.engine.spent)})
         return
     prediction = dspy.Prediction(outputs.report(opened.task, decision, labelled=opened.labelled))
     if show_reasoning:

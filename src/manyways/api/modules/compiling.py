@@ -1,8 +1,8 @@
-"""A module's compile: its predictor's real inputs become the examples, and its final output is graded."""
+"""Compiling a user's module: its predictor's real inputs are the examples, and its final output is graded."""
 
 import functools
 import logging
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -11,28 +11,31 @@ from typing import Any
 import dspy
 
 from manyways.api.metric import Metric, as_prediction, module_metric
-from manyways.api.modules.predictor import CompiledPredict, install, with_reasoning
-from manyways.api.modules.student import ForwardPass, Student, describe_error, inner_predictors
+from manyways.api.modules.predictor import IGNORED_CONFIG, UNSAVED_CODE, CompiledPredict, install, text_inputs
+from manyways.api.modules.student import ForwardPass, Student, own_predictors
 from manyways.core.cells import Cell, Spending
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError, ModelError
 from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
+from manyways.data.columns.answers import reasoning_advice
 from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
-from manyways.programs.task.outputs import typed
+from manyways.programs.task.outputs import output_names, typed
+from manyways.programs.task.signature import task_from
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = 20
-"""So many failures with no success show a fault of the module, not of the answers."""
+_MOST_FAILURES = 20
+"""This many failures with no success show a bug in the module, not wrong answers."""
 
 
 class ModuleCompile:
-    """Runs a user's module on its examples, and describes the compile of its answering predictor.
+    """Runs a user's module on its examples, and gives the compile of its target predictor what it needs.
 
     Args:
-        gated: Whether the compile has a target, which no figure that leaves examples out can meet.
+        named: The path of the predictor to compile. The default is the last one that `forward` calls.
+        gated: Whether the compile must promise an accuracy or a precision, so no example may be left out.
     """
 
     def __init__(
@@ -46,46 +49,45 @@ class ModuleCompile:
         *,
         gated: bool = False,
     ) -> None:
-        self._gated = gated
-        self.notes: list[str] = []
-        self._module, self._student = module, Student(module, roles, named)
-        given = self._student.examples(examples)
-        unseen = None if test is None else self._student.examples(test)
-        self._metric = module_metric(metric, [*given, *(unseen or ())])
-        self._probe = self._student.probe(given[0])
-        self.predictor = self._student.predictor
-        if metric == "macro-f1" and not any(name in given[0] for name in self._passed_through()):
+        self._module, self._student, self._gated = module, Student(module, roles), gated
+        dev = self._student.examples(examples)
+        test = None if test is None else self._student.examples(test)
+        self._metric = module_metric(metric, [*dev, *(test or ())])
+        self._target, self._first = _find_target(self._student, dev[0], named)
+        self.predictor = self._student.predictors[self._target]
+        self._golds = self._labelled_outputs(dev)
+        if metric == "macro-f1" and not self._golds:
             raise InputError(
-                f"Macro-F1 needs {self._student.target} to give the examples' label, and `forward` to return "
-                "it unchanged. Give a metric of your own."
+                f"Macro-F1 needs {self._target} to give the examples' label, and `forward` to return it "
+                "unchanged. Give a metric of your own."
             )
         if self.predictor.config:
-            logger.warning(
-                "Each way sets its own sampling, so %s is not sent.", ", ".join(self.predictor.config)
-            )
+            logger.warning(IGNORED_CONFIG, ", ".join(self.predictor.config))
+        self.notes: list[str] = []
         self._passes: dict[int, ForwardPass] = {}
         self._grades: dict[tuple[int, str], Any] = {}
-        self._around: dict[int, dict[str, tuple[Usage, int]]] = {}
-        """By row and answer: what the rest of the module spends, and how often it calls the predictor."""
-        self._endings: Counter[bool] = Counter()
-        self.examples = self._traced(given)
-        self.test = None if unseen is None else self._traced(unseen)
+        self._rest: dict[int, dict[str, tuple[Usage, int]]] = defaultdict(dict)
+        """By row and answer: what the rest of the module spends, and how often it calls the target."""
+        self._failures = 0
+        self.examples = self._trace(dev)
+        self.test = None if test is None else self._trace(test)
 
-    def grade(self, row: dspy.Example, outputs: dspy.Prediction) -> Any:
-        """Score what the module ends with when its predictor gives `outputs`. Each answer is run once."""
-        key = id(row), _answer_in(outputs)
+    def grade(self, row: dspy.Example, answered: dspy.Prediction) -> Any:
+        """Score what the module returns when the target gives this answer. Each answer is run once."""
+        key = id(row), _key_of(answered)
         if key not in self._grades:
-            traced = self._passes[id(row)]
-            done = self._student.finish(traced, with_reasoning(self.predictor.signature, outputs))
-            self._note_ending(done)
-            self._around.setdefault(id(row), {})[key[1]] = self._spent_around(done)
-            self._grades[key] = 0.0 if done.result is None else self._metric(traced.example, done.result)
+            done = self._student.finish(self._passes[id(row)], answered)
+            if done.result is None:
+                self._count_failure(done)
+            self._rest[id(row)][key[1]] = self._rest_of(done)
+            self._grades[key] = 0.0 if done.result is None else self._metric(done.example, done.result)
         return self._grades[key]
 
     def spending(self, rows: Mapping[int, Any], task: Task, example: Example) -> Spending:
-        """Return what gives the whole module's usage on an example. `rows` are `examples` by our ids.
+        """Return the function that adds the rest of the module's usage to the target's. It makes no call.
 
-        It makes no call. An answer that was never graded takes the figures of one that was.
+        Args:
+            rows: `self.examples` and `self.test`, by the `id()` of the examples that were read from them.
         """
         row = rows[id(example)]
 
@@ -93,51 +95,78 @@ class ModuleCompile:
         def key_of(answer: str | None) -> str:
             if typed(task, answer) is None:
                 return ""
-            return _answer_in(as_prediction(task, answer, "", self.predictor.signature))
+            return _key_of(as_prediction(task, answer, "", self.predictor.signature))
 
         def whole(own: Usage, cell: Cell | None) -> Usage:
-            known = self._around.get(id(row)) or {"": self._expected_around(row)}
-            around, runs = known.get(key_of(cell.answer if cell else None)) or next(iter(known.values()))
-            return total([around, *[own] * runs])
+            # An answer that was never graded takes the figures of one that was.
+            known = self._rest.get(id(row)) or {"": self._expected_rest(row)}
+            rest, runs = known.get(key_of(cell.answer if cell else None)) or next(iter(known.values()))
+            return total([rest, *[own] * runs])
 
         return whole
 
     def compiled(self, program: Program) -> dspy.Module:
-        """Return a copy of the user's module in which the predictor answers with `program`."""
-        module = self._module.deepcopy()
-        inner = inner_predictors(module)
-        for name, predictor in module.named_predictors():
-            if name == self._student.target:
+        """Return a copy of the user's module in which the target answers with `program`."""
+        module, roles = self._module.deepcopy(), program.roles
+        for name, predictor in own_predictors(module).items():
+            has_model = isinstance(predictor, CompiledPredict) or predictor.lm
+            if name == self._target:
                 install(predictor, program)
-            elif isinstance(predictor, CompiledPredict) or id(predictor) in inner:
-                continue  # it has its own models
-            elif predictor.lm is None and (program.roles.solver or dspy.settings.lm is None):
-                predictor.lm = EngineLM(replace(program.roles, fitted_for=None, default=program.spec.model))
+            elif not has_model and (roles.solver or dspy.settings.lm is None):
+                predictor.lm = EngineLM(replace(roles, fitted_for=None, default=program.spec.model))
         for name in ("evidence", "front"):
             if not hasattr(self._module, name):
                 setattr(module, name, getattr(program, name))
+        for name in program.spec.modules.keys() & program.spec.policy.ways:
+            logger.warning(UNSAVED_CODE.format(name))
         return module
 
-    def _note_ending(self, done: ForwardPass) -> None:
-        """Give notice of the first answer that `forward` fails on, and stop if it fails on all."""
-        self._check_outage([done])
-        self._endings[done.result is not None] += 1
-        if done.result is None and self._endings[False] == 1:
-            logger.warning(
-                "The module failed on an answer, and such answers score 0. %s", describe_error(done.error)
-            )
-        if self._endings[False] >= _PATIENCE and not self._endings[True]:
-            target = self._student.target
-            raise ManywaysError(f"The module fails on every answer of {target}. {describe_error(done.error)}")
+    def _labelled_outputs(self, dev: Sequence[dspy.Example]) -> list[str]:
+        """Return the target's outputs if the examples label them all and `forward` returns them as is."""
+        try:
+            names = output_names(task_from(self.predictor.signature))
+        except InputError as error:
+            advice = "Or name another `predictor`."
+            raise InputError(f"{self._target} cannot be compiled. {error} {advice}") from None
+        unlabelled = [name for name in names if not any(name in example for example in dev)]
+        if "rationale" in unlabelled and len(names) > 1:
+            raise InputError(f"The examples have no 'rationale'. {reasoning_advice('rationale')}")
+        final, call = (
+            self._first.result,
+            [each for each in self._first.calls if each.name == self._target][-1],
+        )
+        text_inputs(self.predictor, call.inputs)  # refuses a call that cannot be compiled, before any other
+        unchanged = final is None or (
+            isinstance(final, dspy.Prediction)
+            and all(_folded(final.get(name)) == _folded((call.outputs or {}).get(name)) for name in names)
+        )
+        return names if unchanged and not unlabelled else []
 
-    def _note_missed(self, passes: Sequence[ForwardPass]) -> None:
-        """Give notice of the examples that never reach the predictor, or stop if they spoil the figures."""
-        if not (missed := [each for each in passes if not each.calls]):
-            return
+    def _trace(self, examples: Sequence[dspy.Example]) -> list[dspy.Example]:
+        """Run each example up to the target's last call, and return that call's inputs and labels."""
+        first, target, rows = self._first, self._target, []
+        stop_at = target if sum(call.name == target for call in first.calls) == 1 else None
+        passes = [
+            ForwardPass(each, first.calls if each is first.example else (), stop_at) for each in examples
+        ]
+        for run in self._student.run_all(passes):
+            while run.calls and run.calls[-1].name != target:
+                run.calls.pop()
+            if run.calls:
+                inputs = text_inputs(self.predictor, run.calls[-1].inputs)
+                golds = {name: run.example[name] for name in self._golds if name in run.example}
+                rows.append(dspy.Example(**inputs, **golds).with_inputs(*inputs))
+                self._passes[id(rows[-1])] = run
+        if missed := [run for run in passes if not run.calls]:
+            self._report_missed(missed, len(passes))
+        return rows
+
+    def _report_missed(self, missed: Sequence[ForwardPass], count: int) -> None:
+        """Give notice of the examples that never reach the target, or stop if they would bias the figures."""
         self._check_outage(missed)
-        cause = next((describe_error(each.error) for each in missed if each.error), "")
-        message = f"{len(missed)} of {len(passes)} examples never reached {self._student.target}"
-        if 2 * len(missed) > len(passes):
+        cause = next((run.cause for run in missed if run.error), "")
+        message = f"{len(missed)} of {count} examples never reached {self._target}"
+        if 2 * len(missed) > count:
             raise ManywaysError(f"{message}, so there is too little to compile on. {cause}".strip())
         if self._gated and cause:
             raise ManywaysError(
@@ -147,50 +176,63 @@ class ModuleCompile:
         logger.warning("%s, and are left out. %s", message, cause)
         self.notes.append(f"{message}, and are in none of these figures.")
 
+    def _count_failure(self, run: ForwardPass) -> None:
+        """Give notice of the first answer that `forward` fails on, and stop if it fails on all."""
+        self._check_outage([run])
+        self._failures += 1
+        if self._failures == 1:
+            logger.warning("The module failed on an answer, and such answers score 0. %s", run.cause)
+        has_succeeded = len(self._grades) >= self._failures  # this run is not among the grades yet
+        if self._failures >= _MOST_FAILURES and not has_succeeded:
+            raise ManywaysError(f"The module fails on every answer of {self._target}. {run.cause}")
+
     def _check_outage(self, passes: Sequence[ForwardPass]) -> None:
-        """Stop a compile that has a target if an outage ended any of these runs."""
-        for error in (each.error for each in passes if each.result is None):
+        for error in (run.error for run in passes if run.result is None):
             if self._gated and isinstance(error, CallFailed) and error.reason == OUTAGE:
                 raise ModelError(
                     f"An outage ended a run of the module, so there is no verdict on the target. {error} "
                     "Then run it again: stored replies are not paid for twice."
                 )
 
-    def _spent_around(self, done: ForwardPass) -> tuple[Usage, int]:
-        target = self._student.target
-        return done.usage(apart_from=target), sum(call.name == target for call in done.calls)
+    def _rest_of(self, run: ForwardPass) -> tuple[Usage, int]:
+        return run.usage(apart_from=self._target), sum(call.name == self._target for call in run.calls)
 
-    def _expected_around(self, row: dspy.Example) -> tuple[Usage, int]:
-        """Estimate `_spent_around` for a row that was not run to its end, from the probe's later calls."""
-        around, runs = self._spent_around(self._passes[id(row)])
-        later = takewhile(lambda call: call.name != self._student.target, reversed(self._probe.calls))
-        return around + total(call.meter.total for call in later), runs
-
-    def _traced(self, examples: Sequence[dspy.Example]) -> list[dspy.Example]:
-        """Return the predictor's inputs on each example, with the gold outputs that are its own."""
-        rows, golds = [], self._passed_through()
-        passes = self._student.trace(examples, self._probe)
-        self._note_missed(passes)
-        for traced in (each for each in passes if each.calls):
-            inputs = self._student.inputs(traced)
-            row = dspy.Example(
-                **inputs, **{name: traced.example[name] for name in golds if name in traced.example}
-            )
-            rows.append(row.with_inputs(*inputs))
-            self._passes[id(rows[-1])] = traced
-        return rows
-
-    def _passed_through(self) -> list[str]:
-        """Return the outputs that `forward` handed on unchanged, which the golds therefore describe."""
-        names, final = list(self.predictor.signature.output_fields), self._probe.result
-        if not isinstance(final, dspy.Prediction):
-            return names if final is None else []
-        given = [call.outputs for call in self._probe.calls if call.name == self._student.target][-1]
-        return [name for name in names if _folded(final.get(name)) == _folded(given.get(name))]
+    def _expected_rest(self, row: dspy.Example) -> tuple[Usage, int]:
+        """Estimate `_rest_of` for a row that was not run to its end, from the first example's later calls."""
+        rest, runs = self._rest_of(self._passes[id(row)])
+        later = takewhile(lambda call: call.name != self._target, reversed(self._first.calls))
+        return rest + total(call.meter.total for call in later), runs
 
 
-def _answer_in(outputs: dspy.Prediction) -> str:
-    return repr({name: value for name, value in outputs.items() if name != "reasoning"})
+def _find_target(student: Student, example: dspy.Example, named: str | None) -> tuple[str, ForwardPass]:
+    """Run one example to its end, and return the path of the predictor to compile, with that run."""
+    if not (paths := list(student.predictors)):
+        raise InputError("The module has no predictor that can be compiled.")
+    # The path of a module around a predictor, such as a `ChainOfThought`, names it too.
+    found = [path for path in paths if not named or path == named or path.startswith(f"{named}.")]
+    if named and len(found) != 1:
+        raise InputError(f"`predictor` must be one of {', '.join(paths)}, not {named!r}.")
+    known = found[0] if len(found) == 1 else None
+    run = student.run(ForwardPass(example))
+    called = [call.name for call in run.calls]
+    # A plain call of the target may fail to parse, which the compiled one will not.
+    if run.error and called[-1:] != [known]:
+        raise ManywaysError(f"The module failed on its first example. {run.cause}") from run.error
+    if not called or (known and known not in called):
+        raise InputError(
+            f"The first example never reaches {known or 'a predictor'}. Start with one that does."
+        )
+    target = known or called[-1]
+    if (kind := type(student.predictors[target])) not in (dspy.Predict, CompiledPredict):
+        raise InputError(
+            f"{target} is a {kind.__name__}, whose own code a compile would drop. Name a plain predictor "
+            "with `predictor`."
+        )
+    return target, run
+
+
+def _key_of(answered: dspy.Prediction) -> str:
+    return repr({name: value for name, value in answered.items() if name != "reasoning"})
 
 
 def _folded(value: Any) -> str:

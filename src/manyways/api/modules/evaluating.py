@@ -1,7 +1,9 @@
-"""A module's evaluation: `forward` runs on each example, and its final output is graded."""
+"""Evaluating a user's module: `forward` runs on each example, and its final output is graded."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dspy
@@ -9,32 +11,32 @@ import dspy
 from manyways.answers import answer_type_for, infer_type
 from manyways.api.metric import (
     Metric,
-    MetricGraders,
     as_grade,
+    as_prediction,
     labelled_outputs,
     module_metric,
     warn_of_unsaved_metric,
 )
-from manyways.api.modules.predictor import with_reasoning
-from manyways.api.modules.student import ForwardPass, Student, describe_error, programs_in
+from manyways.api.modules.student import ForwardPass, Student, programs_in
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.text import counted
 from manyways.data.columns.roles import ColumnRoles
 from manyways.data.loading import Dataset
 from manyways.data.readers.objects import object_rows
-from manyways.evals.evaluate import NO_DECISION, Evaluation, Outcome
+from manyways.evals.evaluate import Evaluation, Outcome
 from manyways.evals.experiments.compare import check_fitted_models, metric_for
 from manyways.programs.adapter import as_text
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
+from manyways.programs.task.outputs import output_names, typed
 
 logger = logging.getLogger(__name__)
 
 
 class ModuleEvaluation:
-    """A module, any rival and their examples, which have been checked and have cost nothing yet."""
+    """A module, any baseline and their examples, which have been checked and have cost nothing yet."""
 
     def __init__(self, module: Any, against: Any, roles: Roles, examples: Any, metric: Metric | str | None):
         modules = {"module": module} | ({} if against is None else {"the other module": against})
@@ -72,62 +74,38 @@ class ModuleEvaluation:
         evaluations = {}
         for label, student in self._students.items():
             on_stage(f"Running {label} on {counted(len(self._examples), 'question')}")
-            passes = [ForwardPass(example) for example in self._examples]
-            student.run_all(passes)
-            pairs = zip(self.dataset.examples, passes, strict=True)
-            outcomes = [self._outcome(student, example, run) for example, run in pairs]
-            raised = [run.error for run, each in zip(passes, outcomes, strict=True) if _crashed(run, each)]
-            if 2 * len(raised) > len(passes):
-                raise ManywaysError(
-                    f"The module failed on most examples. {describe_error(raised[0])}"
-                ) from raised[0]
-            if raised:
-                failed = counted(len(raised), "example")
-                logger.warning(
-                    "The module failed on %s, which score 0. %s", failed, describe_error(raised[0])
-                )
+            passes = student.run_all([ForwardPass(example) for example in self._examples])
+            outcomes = list(map(partial(self._outcome, student), self.dataset.examples, passes))
+            _report_crashes(passes, outcomes)
             labelled = self._labelled and label == "module"
             evaluations[label] = Evaluation.of(self._task, outcomes, self._name, labelled=labelled)
         return evaluations
 
     def _outcome(self, student: Student, example: Example, run: ForwardPass) -> Outcome:
-        """Grade one pass. The last compiled predictor's decision explains it, with the cost of all calls."""
-        text = self._answer(run.example, run.result)
+        """Grade one pass, with the cost of all its calls and the decision of its last compiled predictor."""
         error = run.error if run.result is None and isinstance(run.error, CallFailed) else None
-        decided = [call.decision for call in run.calls if call.decision and not error]
-        grade = 0.0 if run.result is None else as_grade(self._metric(run.example, run.result))
-        way_grades = {}
-        if grade < 1 and decided and run.calls[-1].decision:  # with no later call, other answers are free
-            way_grades = self._way_grades(student, example, run, decided[-1])
-        decision = decided[-1] if decided else NO_DECISION
-        return Outcome.of_output(
-            self._task,
-            example,
-            text,
-            grade,
-            usage=run.usage(),
-            error=error,
-            decision=decision,
-            way_grades=way_grades,
+        answer, grade = self._answer(run.example, run.result), self._grade(run)
+        outcome = Outcome.of_output(self._task, example, answer, grade, usage=run.usage(), error=error)
+        if error or not (decisions := [call.decision for call in run.calls if call.decision]):
+            return outcome
+        # With no call after the compiled predictor's, grading the other ways' answers is free.
+        way_grades = (
+            self._way_grades(student, run, decisions[-1]) if grade < 1 and run.calls[-1].decision else {}
         )
+        return replace(outcome, decision=decisions[-1], way_grades=way_grades)
 
-    def _way_grades(
-        self, student: Student, example: Example, run: ForwardPass, decision: Decision
-    ) -> dict[str, float]:
-        """Grade what the module would have ended with on each way's answer."""
-        predictor = student.predictors[run.calls[-1].name]
+    def _grade(self, run: ForwardPass) -> float:
+        return 0.0 if run.result is None else as_grade(self._metric(run.example, run.result))
 
-        def ending(_: Any, outputs: dspy.Prediction) -> Any:
-            final = student.finish(run, with_reasoning(predictor.signature, outputs)).result
-            return 0.0 if final is None else self._metric(run.example, final)
-
-        grader = MetricGraders(ending, {id(example): run.example}, predictor.signature)
-        grade = grader(predictor.program.task, example)
-        by_key = {
-            key: grade(decision.responses.cells[ways[0]])
-            for key, ways in decision.responses.ways_by_answer().items()
-        }
-        return {way: by_key.get(cell.key or "", 0.0) for way, cell in decision.responses.cells.items()}
+    def _way_grades(self, student: Student, run: ForwardPass, decision: Decision) -> dict[str, float]:
+        """Grade what the module would have returned on each way's answer."""
+        predictor, cells, grades = student.predictors[run.calls[-1].name], decision.responses.cells, {}
+        for ways in decision.responses.ways_by_answer().values():
+            task, cell = predictor.program.task, cells[ways[0]]
+            if typed(task, cell.answer) is not None:
+                answered = as_prediction(task, cell.answer, cell.text, predictor.signature)
+                grades[cell.key] = self._grade(student.finish(run, answered))
+        return {way: grades.get(cell.key, 0.0) for way, cell in cells.items()}
 
     def _answer(self, example: dspy.Example, final: Any) -> str | None:
         """Return an output, or the example's own labels, as the text of an answer. None if it has none."""
@@ -147,8 +125,7 @@ def _task_of(examples: list[dspy.Example], compiled: list[Task]) -> Task:
     """Return the task of a compiled predictor whose outputs the examples hold, else that of the labels."""
     labels = list(examples[0].labels().keys())
     for task in reversed(compiled):
-        outputs = {field.name.partition(".")[0] for field in task.fields} or {task.output_field}
-        if outputs.issubset(labels) and (task.fields or task.labels):
+        if set(output_names(task)) <= set(labels) and (task.fields or task.labels):
             return task
     if len(labels) != 1:
         return Task("", "text")
@@ -156,6 +133,14 @@ def _task_of(examples: list[dspy.Example], compiled: list[Task]) -> Task:
     return Task("", "label" if infer_type(golds) in ("label", "yes_no") else "text", output_field=labels[0])
 
 
-def _crashed(run: ForwardPass, outcome: Outcome) -> bool:
-    """Return whether `forward` raised, for another cause than a failed call or a withheld answer."""
-    return bool(run.error) and run.result is None and not outcome.error and not outcome.withheld
+def _report_crashes(passes: Sequence[ForwardPass], outcomes: Sequence[Outcome]) -> None:
+    """Give notice of errors in `forward` itself, and stop if most examples had one."""
+    pairs = zip(passes, outcomes, strict=True)
+    crashed = [
+        run for run, each in pairs if run.error and run.result is None and not (each.error or each.withheld)
+    ]
+    if 2 * len(crashed) > len(passes):
+        raise ManywaysError(f"The module failed on most examples. {crashed[0].cause}") from crashed[0].error
+    if crashed:
+        count = counted(len(crashed), "example")
+        logger.warning("The module failed on %s, which score 0. %s", count, crashed[0].cause)

@@ -1,5 +1,7 @@
 """A compiled program in the place of one of a user's predictors."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import open_program
 from manyways.core.errors import InputError
-from manyways.core.patches import lm_state
+from manyways.core.patches import change_class, lm_state
 from manyways.core.task import Task
 from manyways.models.opening import default_engine
 from manyways.programs.adapter import as_text
@@ -19,17 +21,24 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import check_is_text, from_call
-from manyways.programs.task.outputs import prediction
+from manyways.programs.task.outputs import output_names, prediction
+from manyways.programs.ways.module import ModuleWay
 
 logger = logging.getLogger(__name__)
+
+IGNORED_CONFIG = "Each way sets its own sampling options, so the compiled predictor does not send %s."
+UNSAVED_CODE = (
+    "The way {!r} is a module from `ways=`, whose code a saved module does not hold, so a new instance "
+    "cannot `load` it. Make it a subclass of manyways.Way, and compile again from the stored replies."
+)
 
 
 class CompiledPredict(dspy.Predict):
     """Answers its signature with `program`, whose ways hold the instruction and the demos."""
 
     program: Program
-    compiled_with: tuple[str, int]
-    """The instruction and the number of demos that the program was compiled from."""
+    compiled_with: str
+    """The digest of the instruction and the demos that the program was compiled from."""
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         return self.program.roles.engine.run(self.aforward(**inputs))
@@ -38,32 +47,32 @@ class CompiledPredict(dspy.Predict):
         return self.outputs(await self.decide(inputs))
 
     async def decide(self, inputs: Mapping[str, Any]) -> Decision:
-        if self.compiled_with != (self.signature.instructions, len(self.demos)):
+        if self.compiled_with != _digest(self):
             raise InputError(
                 "This predictor's instruction or demos changed after it was compiled, and its ways do not "
                 "have the change. Compile the module again, after any other optimizer."
             )
         with dspy.context(lm=inputs.get("lm") or self.lm or dspy.settings.lm):
-            question = from_call(self.program.task, text_inputs(self.signature, inputs))
-            return await self.program.solve(question)
+            return await self.program.solve(from_call(self.program.task, text_inputs(self, inputs)))
 
     def outputs(self, decision: Decision) -> dspy.Prediction:
-        """Return a decision's prediction, with every output of the signature in its declared type."""
-        found = prediction(
-            self.program.task, decision, labelled=self.program.labelled, signature=self.signature
-        )
-        return with_reasoning(self.signature, found)
+        program, signature = self.program, self.signature
+        answered = prediction(program.task, decision, labelled=program.labelled, signature=signature)
+        return as_returned(signature, answered)
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return a predictor's usual state, with the program in the place of its LM."""
-        return {**super().dump_state(json_mode), "lm": lm_state(program=self.program.dump_state())}
+        state: dict[str, Any] = super().dump_state(json_mode)
+        # The demos are saved in the form that was digested, so that loading them is not seen as a change.
+        demos = [{**saved, **plain} for saved, plain in zip(state["demos"], _demos(self), strict=True)]
+        lm = lm_state(program=self.program.dump_state(), compiled_with=self.compiled_with)
+        return state | {"demos": demos, "lm": lm}
 
 
-def install(predictor: dspy.Predict, program: Program) -> None:
-    """Make a predictor answer with a program. It changes in place, since a module may hold it twice."""
-    predictor.__class__ = CompiledPredict
-    predictor.program = program
-    predictor.compiled_with = predictor.signature.instructions, len(predictor.demos)
+def install(predictor: dspy.Predict, program: Program, compiled_with: str | None = None) -> None:
+    """Make a predictor answer with a program."""
+    change_class(predictor, CompiledPredict)
+    predictor.program, predictor.compiled_with = program, compiled_with or _digest(predictor)
 
 
 def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:
@@ -71,38 +80,47 @@ def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:
     if "program" not in saved:
         predictor.lm = EngineLM.load_state(saved)
         return
-    roles = predictor.program.roles if isinstance(predictor, CompiledPredict) else Roles(default_engine())
+    own = predictor.program if isinstance(predictor, CompiledPredict) else None
     spec = spec_from(saved["program"], "The module's saved program")
-    install(predictor, open_program(spec, roles))
+    spec = spec.with_modules(own.spec.modules if own else {}, strict=False)
+    for way in spec.ways_in_use:
+        if isinstance(way, ModuleWay) and way.module is None:
+            raise InputError(UNSAVED_CODE.format(way.name))
+    program = open_program(spec, own.roles if own else Roles(default_engine()))
+    install(predictor, program, saved.get("compiled_with"))
 
 
-def text_inputs(signature: Any, inputs: Mapping[str, Any]) -> dict[str, str]:
-    """Return a predictor's inputs as text, with the signature's defaults for those left out."""
-    if given := {"signature", "demos"} & inputs.keys() - signature.input_fields.keys():
+def text_inputs(predictor: dspy.Predict, inputs: Mapping[str, Any]) -> dict[str, str]:
+    """Return a call's inputs as text, with the signature's defaults for those left out."""
+    fields = predictor.signature.input_fields
+    if given := {"signature", "demos"} & inputs.keys() - fields.keys():
         raise InputError(
-            f"`forward` passes `{given.pop()}` to the predictor, and a compiled one has its own."
+            f"The call passes `{min(given)}=`, and a compiled predictor cannot use it: its ways have their "
+            "own prompts. Set it on the predictor before you compile, or compile another `predictor`."
         )
+    if config := inputs.get("config"):
+        logger.warning(IGNORED_CONFIG, ", ".join(config))
     values = {
         name: inputs.get(name, None if field.is_required() else field.get_default(call_default_factory=True))
-        for name, field in signature.input_fields.items()
+        for name, field in fields.items()
     }
     check_is_text(values)
     return {name: "" if value is None else as_text(value) for name, value in values.items()}
 
 
-def with_reasoning(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
-    """Fill the fields in which a signature reasons, such as `rationale`, with the winning reply."""
-    return answered.copy(
-        **{name: answered.reasoning for name in signature.output_fields if name not in answered}
-    )
+def as_returned(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
+    """Return an answer as a plain predictor would: with `completions`, and every output of the signature.
+
+    An output that was not voted on, such as a `dspy.Reasoning`, gets the winning reply.
+    """
+    reply = answered.get("manyways_reasoning", answered.reasoning)
+    outputs = dict.fromkeys(signature.output_fields, reply) | dict(answered.items())
+    return dspy.Prediction.from_completions([outputs], signature)
 
 
 def demos_of(predictor: dspy.Predict, task: Task) -> tuple[dict[str, Any], ...]:
     """Return a predictor's demos as a way holds them: the inputs as text, and the final answer."""
-    outputs = list(dict.fromkeys(field.name.partition(".")[0] for field in task.fields)) or [
-        task.output_field
-    ]
-    demos = []
+    outputs, demos = output_names(task), []
     for demo in predictor.demos:
         answers = {name: to_jsonable_python(demo[name]) for name in outputs if name in demo}
         inputs = {name: as_text(demo[name]) for name in task.input_fields if demo.get(name) is not None}
@@ -112,3 +130,14 @@ def demos_of(predictor: dspy.Predict, task: Task) -> tuple[dict[str, Any], ...]:
     if lacking := len(predictor.demos) - len(demos):
         logger.warning("%d of the predictor's demos lack its inputs or outputs, and are left out.", lacking)
     return tuple(demos)
+
+
+def _demos(predictor: dspy.Predict) -> list[dict[str, Any]]:
+    """Return what the signature would show of each demo, as JSON values."""
+    shown = ({k: demo[k] for k in predictor.signature.fields if k in demo} for demo in predictor.demos)
+    return [to_jsonable_python(demo, fallback=str, inf_nan_mode="strings") for demo in shown]
+
+
+def _digest(predictor: dspy.Predict) -> str:
+    prompt = json.dumps([predictor.signature.instructions, _demos(predictor)], sort_keys=True)
+    return hashlib.sha256(prompt.encode()).hexdigest()[:16]

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 
+from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.data import names
 from manyways.data.columns.finder import (
@@ -24,6 +25,17 @@ logger = logging.getLogger(__name__)
 _FLAGS = frozenset({"yes", "no", "true", "false", "0", "1"})
 
 
+REASONING_NAMES = ("rationale", "plan")
+"""Outputs with these names often hold a model's reasoning, and so have no labels."""
+
+
+def reasoning_advice(name: str) -> str:
+    """Return the fix for an output that has no labels because it holds the model's reasoning."""
+    return (
+        f"If that output is the model's reasoning and not an answer, declare it as `{name}: dspy.Reasoning`."
+    )
+
+
 def named_answers(
     finder: ColumnFinder, given: Sequence[str], fields: Sequence[str], options: DataOptions
 ) -> Named:
@@ -36,6 +48,9 @@ def named_answers(
         }
         return paired if len(set(paired.values())) == len(fields) else dict(zip(fields, columns, strict=True))
     if len(fields) > 1 and any((found := {name: _field_column(finder, name) for name in fields}).values()):
+        for name in REASONING_NAMES:
+            if name in found and not found[name]:
+                raise InputError(f"{finder.rows.name} has no column {name!r}. {reasoning_advice(name)}")
         return {name: column or finder.require(name) for name, column in found.items()}
     if not columns and len(fields) == 1 and fields[0] != "answer" and (own := finder.named(fields[0])):
         columns = [own]
