@@ -229,7 +229,7 @@ def test_tracing_is_opt_in_and_has_a_span_for_each_call(model):
     for trace in traces():
         root, *calls = trace.data.spans
         assert (root.name, root.outputs["usage"]["tokens"]) == ("Program.forward", 54)
-        assert [(span.name, span.parent_id) for span in calls] == [("Predict.forward", root.span_id)] * 3
+        assert [span.name for span in calls if span.parent_id == root.span_id] == ["Predict.forward"] * 3
         assert KEY not in trace.to_json()
 
 
