@@ -147,10 +147,15 @@ async def optimize(
             if point := next(known, None):
                 params, single = point
                 study.enqueue_trial(asdict(params), user_attrs={_SINGLE_WAY: single} if single else None)
-            trial = study.ask()
             # One trial at a time in a thread, so that the event loop stays free and Ctrl-C is heard.
-            study.tell(trial, await asyncio.to_thread(objective, trial))
+            await asyncio.to_thread(_run_trial, study, objective)
     return study
+
+
+def _run_trial(study: optuna.Study, objective: Objective) -> None:
+    # A sampler sees the earlier trials through a cache that `ask` renews for its own thread only.
+    trial = study.ask()
+    study.tell(trial, objective(trial))
 
 
 def _middle(values: Sequence[float]) -> float:

@@ -50,7 +50,7 @@ def plan_stages(preset: Preset, settings: CompileSettings, dev_questions: int) -
 
 
 def kept_back(test: Estimate, questions: int, limits: Caps) -> Usage:
-    """Return what the search must leave of these limits, so that a test of so many questions can be paid for."""
+    """Return what the search must leave of these limits, to pay for a test of so many questions."""
     calls, tokens, cost = (
         min(_MARGIN * needed, max(_MOST_KEPT_BACK * (limit or 0), needed / max(questions, 1)))
         for needed, limit in zip(_amounts(test), astuple(limits), strict=True)

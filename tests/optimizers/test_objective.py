@@ -46,6 +46,11 @@ def test_the_users_sampler_takes_over_after_the_known_points():
     assert {(trial.params["format_set_size"], len(trial.policy.ways)) for trial in trials[-10:]} == {(0, 1)}
 
 
+def test_the_sampler_learns_from_the_earlier_trials(stored):
+    last = stored(trials=80)[1].trials[-1]
+    assert last.system_attrs["NSGAIISampler:generation"] >= 2
+
+
 def test_the_parameters_describe_the_policy_in_every_trial():
     for trial in mixed().fit(trials=70).trials:
         ways = trial.policy.ways
