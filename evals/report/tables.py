@@ -36,7 +36,7 @@ def metric_of(spec: "ProgramSpec") -> str:
 
 
 def asks(policy: Policy) -> str:
-    """Say which ways a policy asks, in words that follow "It asks"."""
+    """Say which ways a policy asks, in words that follow "The program asks"."""
     first, others = f'"{shorten(policy.ways[0], 32)}"', counted(len(policy.ways) - 1, "other way")
     if len(policy.ways) == 1:
         return f"{first} alone"
@@ -49,7 +49,7 @@ def asks(policy: Policy) -> str:
 
 def policy_sentence(policy: Policy, calls: float | None = None) -> str:
     """Describe a policy and, if they were measured, its mean calls per question."""
-    return f"It asks {asks(policy)}" + ("." if calls is None else f": {calls:.1f} calls on average.")
+    return f"The program asks {asks(policy)}" + ("." if calls is None else f": {calls:.1f} calls on average.")
 
 
 def price_of(means: Point | GridPoint | Measured) -> str:
@@ -90,7 +90,7 @@ def grid_table(grid: SizeDepthGrid, metric: str) -> TextTable:
         return f"{score.value:.0%} {bounds}\n{money(1000 * point.cost) if point.cost else price}"
 
     columns = ("Formats", *("No plan" if depth is None else f"Depth {depth}" for depth in grid.depths))
-    rows = tuple((size, *(entry(grid.at(size, depth)) for depth in grid.depths)) for size in grid.sizes)
+    rows = tuple((str(size), *(entry(grid.at(size, depth)) for depth in grid.depths)) for size in grid.sizes)
     price = "price of 1,000 questions" if any(point.cost for point in grid.points) else "price"
     title = f"{score_heading(metric)} (95% interval) and {price} by size and depth"
     return TextTable(title, columns, rows, grid.note)
@@ -197,7 +197,7 @@ def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
     classes = tuple(
         (
             shorten(each.label, _LONGEST_NAME),
-            each.questions,
+            f"{each.questions:,}",
             *map(percent, (each.precision, each.recall, each.f1)),
         )
         for each in scores[:most_classes]

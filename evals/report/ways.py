@@ -22,6 +22,7 @@ class ShownWay:
 
     @classmethod
     def of(cls, way: Way, samples: int) -> Self:
+        details: list[object]
         if isinstance(way, Prompt):
             details, text = [way.category, way.demos and counted(len(way.demos), "demo")], way.instruction
         else:
@@ -34,7 +35,7 @@ class ShownWay:
         details += [
             way.model,
             way.effort and f"{way.effort} effort",
-            samples > 1 and counted(samples, "sample"),
+            samples > 1 and f"the first of {samples} samples",
         ]
         return cls(way, ", ".join(str(each) for each in details if each), text)
 

@@ -54,7 +54,7 @@ def test_methods_are_paired_against_cot_which_is_added(cli, served):
 def test_the_table_and_a_free_rerun(cli, served):
     served(World(usual=1.0, usage=(50, 100)))
     first, second = (compare(cli, "--methods adaptive-consistency --model mock").out for _ in range(2))
-    assert re.search(r"adaptive-consistency +100.0% +72% to 100% +4.0 +600 +100.0% +\+0.0 +1.000", first)
+    assert re.search(r"adaptive-consistency +100.0% +72% to 100% +600 +4.0 +100.0% +\+0.0 +1.000", first)
     assert "cot came first" in first
     assert "prove little" in " ".join(first.split())
     assert ("New spending: 50 calls" in first, "New spending: 0 calls" in second) == (True, True)

@@ -96,7 +96,9 @@ def print_tuned(console: Console, tuned: Tuned) -> None:
     found, metric = tuned.fit, tuned.settings.metric
     if found.grid:
         console.print(grid_table(found.grid, metric), "")
-    console.print(front_table(found.front, found.chosen.policy, metric).without("Formats", "Depth"))
+    console.print(
+        front_table(found.front, found.chosen.policy, metric).without("Formats", "Depth", "Selector")
+    )
     ways = found.chosen.policy.ways
     order = ", ".join(ways[:_SHOWN_WAYS]) + (", …" if len(ways) > _SHOWN_WAYS else "")
     for line in (f"Order: {order}", *found.notes):

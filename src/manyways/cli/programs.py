@@ -7,7 +7,7 @@ from manyways.api.loading import adjusted
 from manyways.cli.console import out, print_json
 from manyways.cli.model_options import PointFlags
 from manyways.core.display import money
-from manyways.core.text_table import TextTable
+from manyways.core.text_table import TextTable, Value
 from manyways.core.usage import Usage
 from manyways.optimizers.estimate import Estimate
 from manyways.programs.file import ProgramSpec, read_spec
@@ -30,7 +30,7 @@ def print_expected(expected: Estimate, *, as_json: bool, **further_json: Any) ->
         }
         print_json({"forecast": forecast, **further_json, "spent": spent_json(Usage())})
         return
-    rows = (
+    rows: tuple[tuple[Value, Value], ...] = (
         ("Calls", round(expected.calls)),
         *((f"  {stage}", round(calls)) for stage, calls in expected.stages.items()),
         ("Tokens", round(expected.tokens)),

@@ -32,9 +32,9 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand is not None:
         return
     from rich.filesize import decimal
-    from rich.table import Column, Table
 
     from manyways.core.display import money
+    from manyways.core.text_table import TextTable
     from manyways.models.store import ReplyStore
 
     with closing(ReplyStore()) as replies:
@@ -56,14 +56,11 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     if not totals:
         out.print(f"No replies are stored in {replies.path}.", soft_wrap=True)
         return
-    figures = (Column(name, justify="right") for name in ("Replies", "Tokens", "Paid", "Text"))
-    table = Table(Column("Model", overflow="fold"), *figures, box=None, pad_edge=False)
-    for each in totals:
-        usage = each.usage
-        table.add_row(
-            each.model, f"{usage.calls:,}", f"{usage.tokens:,}", money(usage.cost), decimal(each.text_bytes)
-        )
-    out.print(table)
+    rows = tuple(
+        (each.model, each.usage.calls, each.usage.tokens, money(each.usage.cost), decimal(each.text_bytes))
+        for each in totals
+    )
+    out.print(TextTable("", ("Model", "Replies", "Tokens", "Paid", "Text"), rows))
     out.print(f"{decimal(size)} in {replies.path}", soft_wrap=True)
 
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.table import Table
 
@@ -14,8 +15,7 @@ from manyways.core.display import interval, money, percent
 from manyways.core.intervals import Estimate, PairedGain
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
-_MOST_PADDED_COLUMNS = 8
-"""More columns than this fit a terminal of 80 only with one space between them."""
+_NARROWEST_NAME = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,16 +90,17 @@ class TextTable:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[str | Table]:
         table, rows = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True), self.written()
-        if len(self.columns) > _MOST_PADDED_COLUMNS:
+        columns = zip(self.columns, *rows, strict=True)
+        widths = [max(cell_len(line) for text in column for line in text.split("\n")) for column in columns]
+        if sum(widths) + 2 * len(widths) > options.max_width:
             table.padding, table.show_edge = 0, False
-        for place, name in enumerate(self.columns):
-            table.add_column(name, justify="right" if place else "left", overflow="fold")
+        # Rich narrows the columns that may wrap. While the figures fit, only the names should.
+        figures_fit = sum(widths[1:]) + len(widths) + _NARROWEST_NAME <= options.max_width
+        table.add_column(self.columns[0], overflow="fold")
+        for name in self.columns[1:]:
+            table.add_column(name, justify="right", overflow="fold", no_wrap=figures_fit)
         for row in rows:
             table.add_row(*row)
-        # Rich narrows the columns that may wrap. While the figures fit, only the names should.
-        widths = [max(map(len, column)) + 2 for column in zip(self.columns, *rows, strict=True)]
-        for column in table.columns[1:]:
-            column.no_wrap = sum(widths[1:]) < options.max_width - 4
         yield from filter(None, [self.title, table, self.note])
 
 
@@ -112,9 +113,9 @@ def score_columns(heading: str, score: Estimate) -> dict[str, Value]:
 def spending_columns(calls: float, tokens: float, cost: float | None) -> dict[str, Value]:
     """Return the columns of what one question takes. Recorded replies may have calls but no token counts."""
     return {
-        "Calls": f"{calls:.1f}",
-        "Tokens": round(tokens) if tokens or not calls else None,
         "Cost": None if cost is None else Dollars(cost),
+        "Tokens": round(tokens) if tokens or not calls else None,
+        "Calls": f"{calls:.1f}",
     }
 
 

@@ -3,6 +3,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import dspy
 import pytest
 
 import manyways
@@ -209,3 +210,20 @@ def test_every_kind_of_way_is_listed_as_text(cli, served, page):
     assert ways.words.endswith("lookup Lookup")
     assert "<b>rule" not in ways
     assert "<i>NotImported" not in ways
+
+
+def test_a_users_rule_is_shown_as_free(served, page):
+    class Adder(dspy.Module):
+        def forward(self, question):
+            return dspy.Prediction(answer=str(sum(map(int, re.findall(r"\d+", question)))))
+
+    served(World(usual=0.5))
+    settings = {"formats": 1, "max_depth": 0, "samples": 0}
+    options = {"model": "mock", "trials": 4, "settings": settings, "out": "p.json", "track": False}
+    manyways.Optimizer(ways={"adder": Adder()}, **options).compile(None, trainset=sums(24))
+    report = page("p.html")
+    verdict = report.part("verdict").words
+    assert 'The program asks "adder" alone: 0.0 calls on average.' in verdict
+    assert "Tokens per question 0 " in verdict
+    assert '<svg x="0.0%"' in report.part("front")
+    assert "adder module in use alone on dev: 100.0%" in report.part("ways").words
