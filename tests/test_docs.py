@@ -31,7 +31,7 @@ def test_every_setting_is_documented():
 
 def test_the_live_tables_follow_from_the_published_outcomes():
     blocks = section_blocks(recompute(EVIDENCE / "outcomes.csv"))
-    tables = [block for block in blocks if block.startswith("|")]
+    tables = [block for block in "\n\n".join(blocks).split("\n\n") if block.startswith("|")]
     assert tables[0] in (ROOT / "README.md").read_text()
     for page in (ROOT / "docs/results.md", EVIDENCE / "results.md"):
         assert [table for table in tables if table not in page.read_text()] == []
