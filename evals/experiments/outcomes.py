@@ -1,4 +1,4 @@
-"""The outcome of each question by id, as CSV, and the tables that follow from that file alone."""
+"""outcomes.csv: the outcome of each question by id, and the tables that can be recomputed from it."""
 
 import csv
 from collections.abc import Mapping

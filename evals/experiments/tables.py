@@ -1,4 +1,4 @@
-"""The tables of a study: their types, those that compare methods, and their Markdown."""
+"""The tables that compare a study's methods, on each data set and over all of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

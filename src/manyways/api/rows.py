@@ -1,24 +1,12 @@
 """A row for each question: the columns that `run` and `eval --out` add to the user's own."""
 
 import json
-import logging
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import aclosing
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-import dspy
-
-from manyways.core.concurrency import map_in_order
-from manyways.core.task import Example, Question, Task
-from manyways.data.answering import QuestionFile, QuestionRow, write_answers
+from manyways.core.task import Task
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.programs.program import Program
 from manyways.programs.task.inputs import whole_text
-from manyways.programs.task.outputs import TRUNCATION_ADVICE
-
-logger = logging.getLogger(__name__)
 
 NamedValues = list[tuple[str, Any]]
 """Columns in order. Names that are taken are changed when the file is written."""
@@ -95,37 +83,3 @@ def question_table(evaluation: Evaluation) -> list[dict[str, Any]]:
             row[f"predicted_{name}" if name in row else name] = value
         rows.append(row)
     return rows
-
-
-async def answer_file(
-    program: Program,
-    questions: QuestionFile,
-    path: Path,
-    *,
-    best_guess: bool,
-    reasoning: bool,
-    on_row: Callable[[], None],
-) -> Counter[str]:
-    """Stream the rows to `path` with their answers, and count each status, the replies and the fallbacks."""
-
-    async def solve(row: QuestionRow) -> tuple[QuestionRow, Outcome]:
-        return row, Outcome.ungraded(Example("", row.question), await program.solve(row.question))
-
-    def columns(outcome: Outcome) -> NamedValues:
-        return answer_columns(
-            program.task, outcome, labelled=program.labelled, best_guess=best_guess, reasoning=reasoning
-        )
-
-    statuses, truncated = Counter[str](), 0
-    names = [name for name, _ in columns(Outcome(Example("", Question({})), None))]
-    with dspy.context(trace=None), write_answers(path, questions.header, names, program.task) as writer:
-        async with aclosing(map_in_order(solve, questions, width=program.roles.width)) as solved:
-            async for row, outcome in solved:
-                writer.write(row.values, [value for _, value in columns(outcome)])
-                usage, decision = outcome.usage, outcome.decision
-                statuses.update({status_of(outcome): 1, "replies": usage.calls, "fallbacks": usage.fallbacks})
-                truncated += sum(cell.status == "truncated" for cell in decision.responses.cells.values())
-                on_row()
-    if truncated:
-        logger.warning("%d replies %s", truncated, TRUNCATION_ADVICE)
-    return statuses

@@ -23,22 +23,22 @@ def compare(
             metavar="A,B,C",
             help="Program files, or any of: auto, format-adapter, auto-evolve, direct, cot, "
             "self-consistency, adaptive-consistency, self-discover, plan-and-solve, tree-of-thought, clsp, "
-            "multipot, flextaf, dtv, miprov2, gepa. cot is added, unless one item is run on several models. "
-            "The last two add auto, and may spend what it does.",
+            "multipot, flextaf, dtv, miprov2, gepa. cot is added, unless one entry is run on several models. "
+            "The last two add auto, and get its spending as their budget.",
         ),
     ],
     data: DataFlags,
     flags: ModelFlags,
     models: Annotated[
         str | None,
-        typer.Option(metavar="X,Y", help="Run each item on each of these. --model cannot be repeated."),
+        typer.Option(metavar="X,Y", help="Run each entry on each of these. --model cannot be repeated."),
     ] = None,
     dev: Annotated[
         str | None,
         typer.Option(
             metavar="DATA",
-            help="Questions with answers, to fit auto on and for the steps that run once per task. Without "
-            "it those steps see DATA's questions alone, and auto sets half of DATA aside.",
+            help="The dev set: auto is fitted on it, and teachers see its questions. Without it, teachers "
+            "see DATA's questions, and auto is fitted on half of DATA.",
         ),
     ] = None,
     equal_tokens: Annotated[

@@ -43,7 +43,7 @@ def evaluate(
         ),
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column apart.")
+        str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column separately.")
     ] = None,
     against: Annotated[
         str | None,

@@ -1,6 +1,5 @@
 """`manyways run`."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -46,14 +45,11 @@ def run(
     from manyways.api import summary
     from manyways.api.confirming import confirm_spending
     from manyways.api.loading import open_program
-    from manyways.api.progress import Stages
-    from manyways.api.rows import answer_file
+    from manyways.api.running import answer_file
     from manyways.cli.programs import print_expected, read_program, spent_json
     from manyways.data.answering import check_table, open_questions
-    from manyways.evals.cluster.driver import connected, spread
     from manyways.optimizers.estimate import Estimate, Estimator
     from manyways.programs.failures import Failures
-    from manyways.programs.program import Program
 
     spec = read_program(program, point)
     options = data.options(models.seed)
@@ -62,7 +58,7 @@ def run(
     rows = open_questions(source, options, input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config])
     with models.roles() as chosen:
-        opened: Program = open_program(spec, chosen)
+        opened = open_program(spec, chosen)
         roles = opened.roles
 
         def expected() -> Estimate:
@@ -71,21 +67,7 @@ def run(
         if dry_run:
             return print_expected(expected(), as_json=as_json)
         confirm_spending(expected, roles.engine.caps, yes=yes)
-        with Stages(roles.engine) as stages, ExitStack() as cluster:
-            if ray is not None:
-                cluster.enter_context(connected(ray, roles))
-                opened = cluster.enter_context(spread(opened))
-            stages.start("Answering", rows.count, "questions")
-            statuses = roles.engine.run(
-                answer_file(
-                    opened,
-                    rows,
-                    path,
-                    best_guess=spec.min_confidence > 0,
-                    reasoning=with_reasoning,
-                    on_row=stages.advance,
-                )
-            )
+        statuses = answer_file(opened, rows, path, reasoning=with_reasoning, ray=ray)
     counts = {status: statuses[status] for status in ("answered", "abstained", "failed")}
     if as_json:
         more = {"fallbacks": statuses["fallbacks"], "out": str(path), "spent": spent_json(roles.engine.spent)}

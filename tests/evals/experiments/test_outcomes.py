@@ -46,4 +46,4 @@ def test_a_wrong_file_is_explained(text, message):
 def test_a_formats_name_stays_text_in_markdown():
     table = TextTable("Formats", ("Name",), (("a|b\n<img> [c](d)",), ("web_of_lies",)))
     written = list(section_blocks([ResultSection("sums", [table])]))[-1]
-    assert written.splitlines()[2:] == [r"| a\|b \<img\> \[c\](d) |", "| web_of_lies |"]
+    assert written.splitlines()[-2:] == [r"| a\|b \<img\> \[c\](d) |", "| web_of_lies |"]
