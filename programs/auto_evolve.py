@@ -44,7 +44,7 @@ class AutoEvolve(PaperMethod):
 
     Args:
         task: A sentence that says what to do, or a DSPy signature.
-        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is DSPy's current LM.
+        model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. It defaults to DSPy's LM.
         answer_type: How answers are read and compared. It follows a signature's output, and is else "text".
         teacher: The model that writes the plan. It defaults to `model`.
         config: The path of a LiteLLM config file.

@@ -1,7 +1,7 @@
 """Answering one question: directly, step by step, in a format, or by a plan.
 
-A way puts its own instruction and the task's input fields in place of those declared here. Its answer format says
-how to hand in the answer, and stands apart, so that an optimizer which rewrites the instruction keeps it.
+A way puts its own instruction and the task's input fields in place of those declared here. Its answer format
+says how to hand in the answer. It stands apart, so an optimizer that rewrites the instruction keeps it.
 """
 
 import json

@@ -31,7 +31,7 @@ class ReasoningFormat:
 
     @classmethod
     def named(cls, line: str, category: str | None = None) -> Self:
-        """Read "name" or "name: description". It is code if the name is that of a language, such as "Python"."""
+        """Read "name" or "name: description". It is code if it is named after a language."""
         name, _, description = line.partition(": ")
         return cls(name.strip(), description.strip(), category, language_called(name))
 

@@ -237,6 +237,6 @@ def _schema(kind: type[Way]) -> type[BaseModel]:
 
 
 def _import_own_kinds() -> None:
-    """Import the kinds in this folder. That waits until one is needed, since most programs have prompts only."""
+    """Import the kinds in this folder. That waits until one is needed, as most programs have only prompts."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         importlib.import_module(f"{__package__}.{module.name}")
