@@ -6,6 +6,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -33,7 +34,14 @@ from manyways.optimizers.reference import Reference
 from manyways.optimizers.search import fit, screening_questions
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
-from manyways.optimizers.stages import Stage, affordable_questions, kept_back, plan_stages, stop_error
+from manyways.optimizers.stages import (
+    Stage,
+    affordable_questions,
+    kept_back,
+    plan_stages,
+    stop_error,
+    with_affordable_baselines,
+)
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
@@ -196,8 +204,11 @@ class Pipeline:
         if test.rows:
             listener.on_step("Testing")
             panel.add(compiled.spec.ways)
-            compiled = await self._tested(compiled, test)
-        if (stop := stop or compiled.stopped) and (done or engine.spent.calls):
+            try:
+                compiled = await self._tested(compiled, test)
+            except CapReached as error:  # of a loaded program that the user's code calls
+                stop = stop or error
+        if (stop := stop or compiled.stopped) and has_budget and (done or engine.spent.calls):
             stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
         return replace(compiled, stopped=stop)
 
@@ -265,53 +276,35 @@ class Pipeline:
 
     async def _tested(self, compiled: Compiled, test: Table) -> Compiled:
         """Test the program and then its baselines, as far as the budget allows."""
-        spec, engine, stop, notes = compiled.spec, self.roles.engine, None, []
+        spec, engine, stop = compiled.spec, self.roles.engine, None
         if engine.caps != Caps():
-            test, stop = await affordable_questions(
-                spec.policy,
-                test,
-                min_confidence=spec.min_confidence,
-                expected=self._expected_test(compiled),
-                budget=engine.admission.budget,
-                seed=self.settings.seed,
-            )
+            expected, budget = self._expected_test(compiled), engine.admission.budget
+            test, stop = await affordable_questions(spec, test, expected, budget, self.settings.seed)
             if not test.rows:
                 return replace(compiled, stopped=stop)
-        if stop:
-            notes.append(
-                f"The budget paid for {len(test.rows)} of the {len(self.split.test)} test questions."
-            )
+        share = f"The budget paid for {len(test.rows)} of the {len(self.split.test)} test questions."
 
         cot, *samples = (way.name for way in self.baselines)
         has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
-        best_way = compiled.fit.best_way if compiled.fit and has_ladder else None
-        for baselines, others, lacking in (
-            (self.settings.baselines, True, None),
-            (self.settings.baselines, False, "any baseline but chain of thought"),
-            (False, False, "the baselines"),
-        ):
-            try:
-                comparison, evidence = await run_test(
-                    spec.policy,
-                    test,
-                    self.settings,
-                    cot=cot,
-                    samples=samples if others else (),
-                    baselines=baselines,
-                    best_way=best_way if others else None,
-                    metric=spec.metric,
-                    min_confidence=spec.min_confidence,
-                    model=spec.model or "",
-                )
-            except CapReached as error:
-                stop = stop or error
-                continue
-            notes += [f"The budget did not pay for {lacking}."] if lacking else []
-            evidence = evidence.model_copy(update={"notes": (*notes, *evidence.notes)})
-            unmet = (*spec.unmet, *evidence.refuted)
-            spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
-            return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop)
-        return replace(compiled, stopped=stop)
+        run = partial(
+            run_test,
+            spec.policy,
+            test,
+            self.settings,
+            cot=cot,
+            samples=samples,
+            baselines=self.settings.baselines,
+            best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
+            metric=spec.metric,
+            min_confidence=spec.min_confidence,
+            model=spec.model or "",
+        )
+        comparison, evidence, later_stop = await with_affordable_baselines(run)
+        if stop:
+            evidence = evidence.model_copy(update={"notes": (share, *evidence.notes)})
+        unmet = (*spec.unmet, *evidence.refuted)
+        spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
+        return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop or later_stop)
 
     def _tables(self, panel: Panel) -> tuple[Table, Table, Table]:
         """Return the dev, training and test questions as views of one empty table."""

@@ -6,10 +6,12 @@ more. So a compile with no budget runs only the last, and a higher budget contin
 
 import math
 import random
+from collections.abc import Awaitable, Callable
 from dataclasses import astuple, dataclass
 
 from manyways.core.errors import CapReached
 from manyways.core.usage import Caps, Usage
+from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import evaluate
 from manyways.evals.table import Table
 from manyways.models.budget import Budget
@@ -17,7 +19,8 @@ from manyways.optimizers.estimate import Estimate
 from manyways.optimizers.presets import Preset
 from manyways.optimizers.race import screening_size
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.policies.base import Policy
+from manyways.programs.evidence import Evidence
+from manyways.programs.file import ProgramSpec
 
 _MARGIN = 1.2
 """What is kept back for the test, as a multiple of what the test is expected to take."""
@@ -59,9 +62,9 @@ def kept_back(test: Estimate, questions: int, limits: Caps) -> Usage:
 
 
 async def affordable_questions(
-    policy: Policy, test: Table, *, min_confidence: float, expected: Estimate, budget: Budget, seed: int
+    spec: ProgramSpec, test: Table, expected: Estimate, budget: Budget, seed: int
 ) -> tuple[Table, CapReached | None]:
-    """Run the policy on the test questions, in a fixed shuffled order, for as long as the budget lasts.
+    """Run the program on the test questions, in a fixed shuffled order, for as long as the budget lasts.
 
     Questions are asked a few at a time. Otherwise the first calls of many questions could take the budget
     that each of them needs for its later calls.
@@ -76,13 +79,35 @@ async def affordable_questions(
         share = min((left / needed for needed, left in limits if needed and left is not None), default=4.0)
         step = 1 if one_at_a_time or not done else max(1, int(min(share / 4, 1) * len(order)))
         try:
-            await evaluate(policy, test.take(order[done : done + step]), min_confidence=min_confidence)
+            batch = test.take(order[done : done + step])
+            await evaluate(spec.policy, batch, min_confidence=spec.min_confidence)
             done += step
         except CapReached as stop:
             if step == 1:
                 return test.take(sorted(order[:done])), stop
             one_at_a_time = True
     return test, None
+
+
+async def with_affordable_baselines(
+    run_test: Callable[..., Awaitable[tuple[Comparison, Evidence]]],
+) -> tuple[Comparison, Evidence, CapReached | None]:
+    """Run the test with all its baselines, else with chain of thought alone, else with none.
+
+    Returns:
+        The results, and the error that kept any baseline out.
+    """
+    try:
+        return *await run_test(), None
+    except CapReached as error:
+        stop = error
+    try:
+        comparison, evidence = await run_test(samples=(), best_way=None)
+        note = "The budget did not pay for any baseline but chain of thought."
+    except CapReached:
+        comparison, evidence = await run_test(baselines=False)
+        note = "The budget did not pay for the baselines."
+    return comparison, evidence.model_copy(update={"notes": (note, *evidence.notes)}), stop
 
 
 def stop_error(stop: CapReached, done: int, stages: int) -> CapReached:

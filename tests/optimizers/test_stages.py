@@ -97,6 +97,16 @@ def test_a_budget_too_small_for_the_whole_test_set_tests_a_part_and_says_so(cli,
     assert f"{tested} of the 100 test questions" in evidence["notes"][0]
 
 
+def test_the_baselines_are_left_out_before_any_test_question_is(cli, server):
+    write_sums("sums.jsonl", 40)
+    line = f"{COMPILE} --method self-consistency --set samples=3 --no-store"
+    assert "during the test" in " ".join(cli(f"{line} --max-calls 33", code=3).err.split())
+    evidence = program()["evidence"]
+    assert (evidence["questions"], [each["name"] for each in evidence["methods"]]) == (10, ["program"])
+    assert evidence["notes"] == ["The budget did not pay for the baselines."]
+    assert len(cli(f"{line} --max-calls 40").json["evidence"]["methods"]) == 3
+
+
 def test_a_budget_that_allows_no_call_says_why(cli, server):
     write_sums("sums.jsonl", 20)
     assert "the next call could cost" in " ".join(cli(f"{COMPILE} --max-cost 0.001", code=3).err.split())

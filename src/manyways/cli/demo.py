@@ -82,7 +82,7 @@ def _print_written(ways: Sequence["Way"]) -> None:
     from manyways.programs.ways.prompt import Prompt
 
     prompts = [way for way in ways if isinstance(way, Prompt)]
-    if formats := [way for way in prompts if way.format]:
+    if formats := [way for way in prompts if way.name == way.format]:
         out.print("\nFormat-Adapter's formats, and the instruction for each")
         for way in formats:
             out.print(f"  {way.name} ({way.category}): {way.instruction}", soft_wrap=True)

@@ -4,4 +4,4 @@ from typing import Annotated
 
 import typer
 
-Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before spending more than $5 with no cap.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before spending more than $5 with no budget.")]
