@@ -13,7 +13,7 @@ def test_tokens_that_buy_two_samples_add_no_vote(cli, served):
     result = cli(f"{line} --no-track --json")
     calls = {each["label"]: each["calls_per_question"] for each in result.json["entries"]}
     assert calls == {"cot": 1, "plan-and-solve": 1, "self-consistency": 5}
-    assert "its rival at that price is cot" in result.err
+    assert "its baseline at that price is cot" in result.err
 
 
 def test_a_stored_study_opens_with_its_two_samples_under_another_name(cli):

@@ -210,7 +210,9 @@ def reader_for(
     """Return a reader for the first program's task, by which every entry is then graded."""
     tasks = {entry.label: entry.spec.task for entry in entries if entry.spec}
     if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
-        raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them separately.")
+        raise InputError(
+            f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them separately."
+        )
     name, task = next(iter(tasks.items()), ("", None))
     if task and options.answer_type not in (None, task.answer_type):
         raise InputError(

@@ -142,6 +142,17 @@ def test_auto_shares_its_plans_and_meets_no_vote_that_its_tokens_do_not_buy(serv
     assert cli("study out/outcomes.csv").out.partition("### Methods")[2] in Path("out/results.md").read_text()
 
 
+def test_self_consistency_is_run_again_with_the_tokens_of_auto(served, cli):
+    served(World(usual=0.3, usage=(10, 10)))  # so that auto needs many calls
+    entry = {"source": write_sums("test.jsonl", 8, 100), "dev": write_sums("dev.jsonl", 30)}
+    write_study(["auto", "self-consistency"], data=[entry], equal_tokens=True)
+    found = tables(cli(RUN, "--set", "judge=false").json)["Methods"]
+    *listed, matched = found
+    calls = found[matched][3]
+    assert (listed, matched) == (["cot", "auto", "self-consistency"], f"self-consistency x{calls:.0f}")
+    assert calls == pytest.approx(found["auto"][3], abs=1)
+
+
 def write_study_of_auto():
     entry = {"source": write_sums("test.jsonl", 8, 100), "dev": write_sums("dev.jsonl", 16)}
     write_study(["self-consistency", "auto"], data=[entry])
