@@ -8,12 +8,12 @@ import asyncio
 import contextlib
 import itertools
 import logging
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
 from manyways.core.errors import InputError, ManywaysError
-from manyways.core.task import Question
 from manyways.core.usage import Usage
 from manyways.models.dispatch.admission import Permit, Settlement
 from manyways.models.dispatch.monitor import Reading
@@ -21,7 +21,6 @@ from manyways.models.engine import Claim, Model, NewReply
 from manyways.models.model import fingerprint
 from manyways.models.store import ReplyKeys, StoredReply
 from manyways.programs.lm.roles import Roles
-from manyways.programs.policies.base import Decision
 
 logger = logging.getLogger(__name__)
 
@@ -29,56 +28,80 @@ _LINGER = 0.01
 """The seconds for which a batch is left to fill."""
 
 
-class Batches(asyncio.Queue[Any]):
-    """A queue that is emptied a batch at a time."""
+class Link:
+    """One side of the calls between the driver and a worker. The other side calls a subclass's methods.
+
+    Each call begins with a ticket. A coroutine's result, or its error, goes back under that ticket.
+    """
+
+    def __init__(self) -> None:
+        self.tickets = itertools.count()
+        self._loop = asyncio.get_running_loop()
+        self._outbox = asyncio.Queue[Any]()
+        self._asked: dict[int, Future[Any]] = {}
+        self._answering: dict[int, asyncio.Task[None]] = {}
+        self._frozen = False
+
+    def tell(self, method: str, ticket: int, *arguments: Any) -> None:
+        """Call a method of the other side, from any thread."""
+        self._loop.call_soon_threadsafe(self._outbox.put_nowait, (method, ticket, *arguments))
+
+    async def ask(self, method: str, ticket: int, *arguments: Any) -> Any:
+        asked = self._asked[ticket] = Future()
+        self.tell(method, ticket, *arguments)
+        try:
+            answer = await asyncio.wrap_future(asked)
+        finally:
+            self._asked.pop(ticket, None)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     async def take(self) -> list[Any]:
-        first = await self.get()
+        """Wait for a batch of this side's calls."""
+        first = await self._outbox.get()
         await asyncio.sleep(_LINGER)
-        return [first, *(self.get_nowait() for _ in range(self.qsize()))]
+        return [first, *(self._outbox.get_nowait() for _ in range(self._outbox.qsize()))]
+
+    async def deliver(self, batch: Sequence[Any]) -> None:
+        """Make a batch of the other side's calls, in order."""
+        for method, ticket, *arguments in batch:
+            if not asyncio.iscoroutinefunction(call := getattr(self, method)):
+                call(ticket, *arguments)
+            elif not self._frozen:
+                self._answering[ticket] = asyncio.create_task(self._answer(method, ticket, arguments))
+
+    def resolve(self, ticket: int, answer: Any) -> None:
+        if (asked := self._asked.pop(ticket, None)) and asked.set_running_or_notify_cancel():
+            asked.set_result(answer)
+
+    async def _answer(self, method: str, ticket: int, arguments: Sequence[Any]) -> None:
+        try:
+            self.tell("resolve", ticket, await getattr(self, method)(ticket, *arguments))
+        except Exception as error:
+            self.tell("resolve", ticket, error)
+        del self._answering[ticket]
 
 
-class Ledger:
+class Ledger(Link):
     """Serves one worker, and records what it holds, so that all of it can be taken back if it is lost.
 
-    The worker's calls begin with a ticket. A coroutine's result goes back to the worker under its ticket,
-    and `release` and `settle` name the ticket of the `claim` or `admit` that they end.
+    `release` and `settle` name the ticket of the `claim` or `admit` that they end.
     """
 
     def __init__(self, roles: Roles) -> None:
+        super().__init__()
         self._engine, self._on_reply = roles.engine, roles.on_reply
         self._models: dict[str, Model] = {}
-        self._waiting: dict[int, asyncio.Task[None]] = {}
         self._claims: dict[int, Claim] = {}
         self._permits: dict[int, Permit] = {}
-        self._frozen = False
-        self._rows: dict[int, asyncio.Future[Decision | ManywaysError | None]] = {}
-        self._row_tickets = itertools.count()
-        self.worker_calls = Batches()
         self.idle = asyncio.Event()
         """Set while the worker has no model call in flight."""
         self.idle.set()
 
     @property
     def open_rows(self) -> int:
-        return len(self._rows)
-
-    async def solve(self, question: Question) -> Decision | ManywaysError | None:
-        """Hand the worker a row, and return how it ended, or None if the worker was lost first."""
-        ticket = next(self._row_tickets)
-        self._rows[ticket] = asyncio.get_running_loop().create_future()
-        self.worker_calls.put_nowait(("solve", ticket, question))
-        try:
-            return await self._rows[ticket]
-        finally:
-            del self._rows[ticket]
-
-    def serve(self, method: str, ticket: int, *arguments: Any) -> None:
-        """Make one of the worker's calls. They must be served in order."""
-        if not asyncio.iscoroutinefunction(call := getattr(self, method)):
-            call(ticket, *arguments)
-        elif not self._frozen:
-            self._waiting[ticket] = asyncio.create_task(self._answer(ticket, call, arguments))
+        return len(self._asked)
 
     async def claim(self, ticket: int, name: str, settings: str, keys: ReplyKeys) -> StoredReply | None:
         """Return the stored reply, or else None with the sole right to call for it."""
@@ -125,12 +148,8 @@ class Ledger:
         try:
             self._engine.note_reading(self._models[name], reading)
         except ManywaysError as error:
-            for ticket in self._rows:
-                self.end_row(ticket, error)
-
-    def end_row(self, ticket: int, result: Decision | ManywaysError | None) -> None:
-        if (row := self._rows.get(ticket)) and not row.done():
-            row.set_result(result)
+            for ticket in list(self._asked):
+                self.resolve(ticket, error)
 
     def warn(self, _: int, text: str) -> None:
         logger.warning("%s", text)
@@ -138,14 +157,14 @@ class Ledger:
     def freeze(self) -> None:
         """Grant nothing more. What is already granted can still be settled."""
         self._frozen = True
-        for ticket in list(self._waiting):
+        for ticket in list(self._answering):
             self._withdraw(ticket)
 
     def revoke(self) -> None:
         """Take back what a lost worker held. Its calls may have been sent, so they count at their most."""
         self.freeze()
-        for ticket in self._rows:
-            self.end_row(ticket, None)
+        for ticket in list(self._asked):
+            self.resolve(ticket, None)
         for ticket, permit in list(self._permits.items()):
             cost = None if permit.most.cost is None else 0.0
             known = replace(permit.most, prompt_tokens=0, completion_tokens=0, cost=cost)
@@ -153,17 +172,8 @@ class Ledger:
         for ticket in list(self._claims):
             self.release(ticket, None)
 
-    async def _answer(
-        self, ticket: int, call: Callable[..., Awaitable[Any]], arguments: Sequence[Any]
-    ) -> None:
-        try:
-            self.worker_calls.put_nowait(("resolve", ticket, await call(ticket, *arguments)))
-        except Exception as error:  # the worker raises it in the row that asked
-            self.worker_calls.put_nowait(("resolve", ticket, error))
-        del self._waiting[ticket]
-
     def _withdraw(self, ticket: int) -> None:
-        if waiting := self._waiting.pop(ticket, None):
+        if waiting := self._answering.pop(ticket, None):
             waiting.cancel()
 
 

@@ -1,11 +1,9 @@
 """The Ray actor: it renders prompts, calls the model, runs code and reads answers, and keeps nothing."""
 
-import asyncio
-import itertools
 import logging
 import os
+import platform
 from collections.abc import Collection
-from concurrent.futures import Future
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -13,11 +11,11 @@ from typing import Any
 
 import dspy
 
-from manyways.core.errors import InputError, ManywaysError
+from manyways.core.errors import CapReached, InputError, ManywaysError
 from manyways.core.spelling import spelling_flags
 from manyways.core.task import Question
 from manyways.core.usage import Caps, Usage
-from manyways.evals.cluster.ledger import Batches, settings_of
+from manyways.evals.cluster.ledger import Link, settings_of
 from manyways.models.config.redaction import redact
 from manyways.models.dispatch.admission import Admission, Permit, RateLimits, Settlement
 from manyways.models.dispatch.background import now
@@ -26,98 +24,53 @@ from manyways.models.engine import Claim, Engine, Model
 from manyways.models.store import ReplyKeys, StoredReply
 from manyways.programs.file import spec_from
 from manyways.programs.lm.roles import Roles
+from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 
 
-class Worker:
-    """Runs a program. It returns its errors, since Ray would wrap and log those that are raised."""
+class Worker(Link):
+    """Runs a program on this node's own config and keys."""
 
     async def start(
         self, release: str, state: dict[str, Any], solver: str, judge: str | None, **engine: Any
     ) -> ManywaysError | None:
-        """Open the program on this node's own config and keys, or return why that cannot be done."""
-        self._ledger = _RemoteLedger()
-        self._rows: set[asyncio.Task[None]] = set()
+        """Open the program, or return why that cannot be done. Ray would wrap and log a raised error."""
         self._lasting = ExitStack()
         self._lasting.enter_context(spelling_flags())  # --ray is an option of commands only
-        logging.getLogger("manyways").addHandler(self._ledger)
+        warnings = logging.Handler(logging.WARNING)
+        warnings.emit = lambda record: self.tell("warn", 0, record.getMessage())  # type: ignore[method-assign]
+        logging.getLogger("manyways").addHandler(warnings)
         try:
             if release != version("manyways"):
                 raise InputError(f"It has manyways {version('manyways')}. Install {release} on every node.")
             spec = spec_from(state, "The driver's program")
             # With `redirected`, no model that a config had defined falls back on a public host.
-            roles = Roles(
-                _WorkerEngine(self._ledger, **engine), solver, judge=judge, redirected=spec.redirected
-            )
+            roles = Roles(_WorkerEngine(self, **engine), solver, judge=judge, redirected=spec.redirected)
             roles.model()  # so that a missing key shows before any call
             self._program = Program(spec, roles)
         except ManywaysError as error:
-            return error
+            return _located(error)
         return None
 
-    async def receive(self, calls: list[tuple[str, int, Any]]) -> None:
-        """Take a batch of rows to solve and of the ledger's answers."""
-        for method, ticket, value in calls:
-            if method == "resolve":
-                self._ledger.resolve(ticket, value)
-            else:
-                self._rows.add(row := asyncio.create_task(self._solve(ticket, value)))
-                row.add_done_callback(self._rows.discard)
-
-    async def send(self) -> list[Any]:
-        """Wait for a batch of calls of the ledger."""
-        return await self._ledger.calls.take()
-
-    async def address(self) -> str:
-        import ray
-
-        return str(ray.util.get_node_ip_address())
-
-    async def _solve(self, ticket: int, question: Question) -> None:
+    async def solve(self, _: int, question: Question) -> Decision:
         try:
             with dspy.context(trace=None):
-                self._ledger.tell("end_row", ticket, await self._program.solve(question))
-        except ManywaysError as error:
-            self._ledger.tell("end_row", ticket, error)
-        except Exception as error:  # else the driver would wait for this row for ever
-            self._ledger.tell("end_row", ticket, ManywaysError(redact(repr(error), ())))
+                return await self._program.solve(question)
+        except Exception as error:
+            raise _located(error) from None
 
 
-class _RemoteLedger(logging.Handler):
-    """Calls the methods of the driver's `Ledger` from any thread, and passes warnings on to it."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.calls, self.tickets = Batches(), itertools.count()
-        self._loop = asyncio.get_running_loop()
-        self._asked: dict[int, Future[Any]] = {}
-
-    def tell(self, method: str, ticket: int, *arguments: Any) -> None:
-        self._loop.call_soon_threadsafe(self.calls.put_nowait, (method, ticket, *arguments))
-
-    async def ask(self, method: str, ticket: int, *arguments: Any) -> Any:
-        asked = self._asked[ticket] = Future()
-        self.tell(method, ticket, *arguments)
-        try:
-            answer = await asyncio.wrap_future(asked)
-        finally:
-            self._asked.pop(ticket, None)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def resolve(self, ticket: int, answer: Any) -> None:
-        if (asked := self._asked.get(ticket)) and asked.set_running_or_notify_cancel():
-            asked.set_result(answer)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.tell("warn", 0, record.getMessage())
+def _located(error: Exception) -> ManywaysError:
+    """Return the error with this node's name, in a form that is safe to send."""
+    if not isinstance(error, ManywaysError):
+        error = ManywaysError(redact(repr(error), ()))
+    return error if isinstance(error, CapReached) else type(error)(f"On the node {platform.node()}: {error}")
 
 
 class _WorkerAdmission(Admission):
     """Leaves each decision to the driver's admission, which sees the whole job."""
 
-    def __init__(self, ledger: _RemoteLedger, caps: Caps, concurrency: int) -> None:
+    def __init__(self, ledger: Link, caps: Caps, concurrency: int) -> None:
         super().__init__(caps, concurrency)
         self._ledger = ledger
         self._tickets: dict[Permit, int] = {}
@@ -142,18 +95,12 @@ class _WorkerAdmission(Admission):
 class _WorkerEngine(Engine):
     """An engine whose store, limits and count of unreadable replies are the driver's."""
 
-    def __init__(
-        self, ledger: _RemoteLedger, *, config: str | None, concurrency: int, caps: Caps, seed: int
-    ) -> None:
+    def __init__(self, ledger: Link, *, config: str | None, concurrency: int, caps: Caps, seed: int) -> None:
         self._ledger, self._admission = ledger, _WorkerAdmission(ledger, caps, concurrency)
         self._settings: dict[str, str] = {}
+        own = None if config is None else _find_config(config)
         super().__init__(
-            config=None if config is None else _find_config(config),
-            concurrency=concurrency,
-            caps=caps,
-            store=False,
-            seed=seed,
-            admission=self._admission,
+            config=own, concurrency=concurrency, caps=caps, store=False, seed=seed, admission=self._admission
         )
 
     async def claim(self, model: Model, keys: ReplyKeys) -> Claim:

@@ -57,7 +57,7 @@ def _driving(address, folder):
         for name, value in (LOOPBACK | {"RAY_ADDRESS": address, "RAY_TMPDIR": folder}).items():
             patch.setenv(name, value)
         patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # if Ray was imported earlier
-        patch.setattr("manyways.evals.cluster.pool._PATIENCE", 300)
+        patch.setattr("manyways.evals.cluster.driver._PATIENCE", 300)
         yield
 
 

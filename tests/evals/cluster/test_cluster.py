@@ -3,6 +3,7 @@ import asyncio
 import json
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -159,7 +160,7 @@ def test_a_node_without_the_key_stops_the_job_before_any_call(cluster, served, c
     monkeypatch.setenv("DRIVER_ONLY_KEY", "key-of-the-driver")
     server = served(api_key="os.environ/DRIVER_ONLY_KEY")
     refused = cli(f"run {write_program()} {write_sums('sums.jsonl', 3)} --out out.csv --ray auto", code=2)
-    assert "On the node 127.0.0.1" in refused.err
+    assert f"On the node {platform.node()}" in refused.err
     assert "DRIVER_ONLY_KEY" in refused.err
     assert not server.requests
 
@@ -217,8 +218,8 @@ def refusal(monkeypatch):
         engine = {"config": config, "concurrency": 1, "caps": Caps(), "seed": 0}
         if refused := await worker.start(release, state, "mock", None, **engine):
             return refused
-        await worker.receive([("solve", 0, Question({"question": "What is 1 plus 1?"}))])
-        ((_, _, error),) = await worker.send()
+        await worker.deliver([("solve", 0, Question({"question": "What is 1 plus 1?"}))])
+        ((_, _, error),) = await worker.take()
         return error
 
     monkeypatch.setattr("manyways.evals.cluster.worker.spelling_flags", nullcontext)
@@ -254,17 +255,18 @@ def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine)
     async def scenario():
         lost, alive = Ledger(Roles(engine)), Ledger(Roles(engine))
         for call in (claim, admit):
-            lost.serve(*call)
-            assert await lost.worker_calls.get() == ("resolve", call[1], None)
-        alive.serve(*claim)
-        await asyncio.sleep(0.01)
-        assert alive.worker_calls.empty()
+            await lost.deliver([call])
+            assert await lost.take() == [("resolve", call[1], None)]
+        await alive.deliver([claim])
+        granted = asyncio.create_task(alive.take())
+        await asyncio.sleep(0.05)
+        assert not granted.done()
 
         lost.revoke()
 
-        assert await alive.worker_calls.get() == ("resolve", 0, None)
-        alive.serve(*admit)
-        assert isinstance((await alive.worker_calls.get())[-1], CapReached)
+        assert await granted == [("resolve", 0, None)]
+        await alive.deliver([admit])
+        assert isinstance((await alive.take())[0][-1], CapReached)
 
     engine.run(asyncio.wait_for(scenario(), 60))
     assert engine.spent == Usage(1, 0, 0, None)
@@ -273,5 +275,9 @@ def test_a_lost_workers_calls_count_at_their_most_and_its_claims_pass_on(engine)
 def test_a_node_whose_model_differs_is_refused(engine):
     model = engine.model("mock")
     theirs = replace(model, deployments=(replace(model.deployments[0], max_tokens=7),))
+
+    async def claim():
+        await Ledger(Roles(engine)).claim(0, "mock", settings_of(theirs), ReplyKeys("key", "key"))
+
     with pytest.raises(InputError, match="same config"):
-        engine.run(Ledger(Roles(engine)).claim(0, "mock", settings_of(theirs), ReplyKeys("key", "key")))
+        engine.run(claim())
