@@ -182,7 +182,7 @@ BBH_LABELS = {"bbh-40": 40, "bbh-half": 200}
 
 def filled(records: Sequence[RecordedQuestion]) -> Table:
     """Read and grade every reply once, for all the splits."""
-    table = Table.recorded(RecordedPanel(records), records)
+    table = RecordedPanel(records).table(records)
     return asyncio.run(table.with_ways(table.ways[:_MOST_WAYS]).filled(rated=True))
 
 

@@ -8,18 +8,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby
 from statistics import fmean
-from typing import Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from manyways.answers import RecordType, answer_type_for
 from manyways.core.concurrency import map_in_order
 from manyways.core.errors import OUTAGE, CallFailed
 from manyways.core.intervals import Estimate, PairedGain, macro_f1, macro_f1_gain, mean_grade, paired_gain
-from manyways.core.task import Example, Question, Task
+from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
 from manyways.evals.metrics import class_of, given_class, gold_class
 from manyways.evals.table import Row, Table
+from manyways.programs.evidence import Measured
 from manyways.programs.failures import Failures, failure_of
 from manyways.programs.policies.base import ABSTAIN, Decision, Policy, Responses, decide, replay
+
+if TYPE_CHECKING:
+    from manyways.programs.program import Program
 
 MissCause = Literal["no way was right", "outvoted", "unreadable", "cut off", "low confidence", "call failed"]
 
@@ -227,6 +231,19 @@ class Evaluation:
             return None
         return fmean(outcome.usage.cost or 0.0 for outcome in self.scored)
 
+    def measured(self, name: str, *, abstains: bool = False) -> Measured:
+        """Return the figures alone. They include the precision if it `abstains` or left any unanswered."""
+        return Measured(
+            name=name,
+            accuracy=self.score,
+            tokens=self.tokens_per_question,
+            calls=self.calls_per_question,
+            cost=self.cost_per_question,
+            failed=self.failed,
+            coverage=self.coverage,
+            precision=self.precision if self.precision.n and (abstains or self.coverage < 1) else None,
+        )
+
     def subset(self, places: Iterable[int]) -> "Evaluation":
         """Return the evaluation of the questions at these places."""
         return replace(self, outcomes=tuple(self.outcomes[place] for place in places))
@@ -272,16 +289,7 @@ def _sureness(outcome: Outcome) -> float:
     return (cell.confidence or 0.0) if cell.logprob is None else math.exp(min(cell.logprob, 0.0))
 
 
-class Answerer(Protocol):
-    """What answers a question with calls of its own, as a `Program` does."""
-
-    @property
-    def labelled(self) -> bool: ...
-
-    async def solve(self, question: Question) -> Decision: ...
-
-
-async def evaluate(program: Answerer | Policy, table: Table, *, min_confidence: float = 0.0) -> Evaluation:
+async def evaluate(program: "Program | Policy", table: Table, *, min_confidence: float = 0.0) -> Evaluation:
     """Answer the table's questions concurrently, and grade the answers. No gold answer reaches `program`.
 
     Args:

@@ -62,14 +62,6 @@ def given_class(gold: str | None, key: str | None, grade: float) -> str | None:
     return gold if grade >= 1 else key
 
 
-def price_ratio(costs: Sequence[float | None], tokens: Sequence[float]) -> tuple[float, str]:
-    """Return the first of two prices as a multiple of the second: in money if both are known, else tokens."""
-    ours, theirs = costs
-    if ours and theirs:
-        return ours / theirs, "cost"
-    return (tokens[0] / tokens[1] if tokens[1] else 1.0), "tokens"
-
-
 def score_heading(metric: str) -> str:
     """Return the name of a metric's score, as a table heads it."""
     name = SCORE_NAMES[metric]
@@ -105,16 +97,7 @@ def class_scores(gold: Sequence[str], given: Sequence[str | None]) -> list[Class
     return sorted(scores, key=lambda score: (score.f1, -score.questions, score.label))
 
 
-@dataclass(frozen=True, slots=True)
-class Confusion:
-    """How often one class was given where another was expected."""
-
-    expected: str
-    given: str
-    questions: int
-
-
-def confusions(gold: Sequence[str], given: Sequence[str | None]) -> list[Confusion]:
-    """Count the pairs of classes that were confused, the commonest first. No answer is no confusion."""
+def confusions(gold: Sequence[str], given: Sequence[str | None]) -> list[tuple[str, str, int]]:
+    """Return the ten commonest mistakes: the class expected, the one given, and on how many questions."""
     pairs = Counter((a, b) for a, b in zip(gold, given, strict=True) if b is not None and a != b)
-    return [Confusion(*pair, n) for pair, n in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))]
+    return [(*pair, n) for pair, n in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:10]]

@@ -5,8 +5,7 @@ The file holds a JSON object for each question, with the candidates that were re
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -15,15 +14,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from manyways.answers import canonical, extract, infer_type, options_in
-from manyways.answers.types.choice import Choices
-from manyways.core.cells import Cell, Grader, Rating, Tags
+from manyways.core.cells import Cell, Rating, Tags
 from manyways.core.errors import InputError
-from manyways.core.task import AnswerType, Example, Question
+from manyways.core.files import write_atomically
+from manyways.core.task import AnswerType, Example, Question, Task
 from manyways.core.twins import bare_texts
 from manyways.core.usage import Usage
 from manyways.data.readers.json_files import JsonItem, json_items
 from manyways.data.readers.text import text_file
 from manyways.data.readers.values import JsonNumber, as_text, excerpt
+from manyways.evals.table import Row, Table
 
 NOT_RECORDED = Cell("abstained", None, None, Usage())
 _EXAMPLE = '{"id": "q1", "gold": "7", "candidates": [{"format": "prose", "answer": "7"}]}'
@@ -64,14 +64,15 @@ class Candidate(BaseModel):
         return score if score is not None and math.isfinite(score) else None
 
     @classmethod
-    def of(cls, way: Tags, cell: Cell, grade: float, rating: Rating | None) -> "Candidate":
+    def of(cls, way: Tags, row: Row) -> "Candidate":
+        cell, rating = row.cells[way.name], row.ratings.get(way.name)
         return cls(
             format=way.family,
             way_kind="format" if way.format else "cot" if way.depth is None else "plan",
             refine_depth=way.depth,
             text=cell.text,
             answer=cell.answer or "",
-            correct=grade >= 1,
+            correct=row.grade(cell) >= 1,
             score=rating.score if rating else None,
             finish_reason="length" if cell.status == "truncated" else "",
             prompt_tokens=cell.usage.prompt_tokens,
@@ -84,7 +85,7 @@ class Candidate(BaseModel):
     def tags(self, sample: int) -> Tags:
         depth = (self.refine_depth or 0) if self.way_kind == "plan" else None
         format_ = self.format if self.way_kind == "format" else None
-        return Tags(_way_name(self.format, sample), self.format, format_, depth)
+        return Tags(f"{self.format}#{sample}", self.format, format_, depth)
 
 
 class RecordedQuestion(BaseModel):
@@ -118,11 +119,8 @@ class RecordedQuestion(BaseModel):
         positions = {}
         for position, candidate in enumerate(self.candidates):
             samples[candidate.format] += 1
-            positions[_way_name(candidate.format, samples[candidate.format])] = position
+            positions[f"{candidate.format}#{samples[candidate.format]}"] = position
         return positions
-
-    def candidate(self, way: str) -> Candidate | None:
-        return self.candidates[self.positions[way]] if way in self.positions else None
 
     @cached_property
     def twin_key(self) -> tuple[str, ...] | None:
@@ -161,41 +159,25 @@ def _record(found: JsonItem, number: int) -> RecordedQuestion:
         raise InputError(f"{place}: `{key}` is {excerpt(as_text(fault['input']))}. {rule}.") from None
 
 
-@dataclass(frozen=True)
-class _Reader:
-    """Reads and grades the answers to one recorded question."""
+def write_table(table: Table, path: Path) -> None:
+    """Write recorded replies, with each question's id but neither its text nor its gold answer.
 
-    record: RecordedQuestion
-    kind: AnswerType
-    labels: dict[int, tuple[Cell, bool]] = field(default_factory=dict)
-    """The `correct` labels of the candidates that were read, by the id of their cells."""
-    keys: dict[str | None, str | None] = field(default_factory=dict)
-
-    @cached_property
-    def choices(self) -> Choices | None:
-        return options_in(self.record.question) if self.kind == "choice" else None
-
-    def key(self, answer: str | None) -> str | None:
-        # Reading an answer is slow, and most of a question's answers are spelled alike.
-        if answer not in self.keys:
-            self.keys[answer] = canonical(answer, self.kind, self.choices)
-        return self.keys[answer]
-
-    def grade(self, cell: Cell) -> bool:
-        """Grade by the candidate's `correct` label where it has one, and else by the gold answer."""
-        if id(cell) in self.labels:
-            return self.labels[id(cell)][1]
-        return cell.key is not None and cell.key == self.key(self.record.gold)
+    A missing reply would be read back as a free abstention, so a question that lacks one is left out.
+    """
+    lines = []
+    for row in table.take(table.complete()).rows:
+        if all(row.cells[way].status != "failed" for way in table.names):
+            candidates = tuple(Candidate.of(way, row) for way in table.ways)
+            kind = table.task.answer_type
+            record = RecordedQuestion(id=row.example.id, answer_type=kind, candidates=candidates)
+            lines.append(record.model_dump_json(exclude_defaults=True) + "\n")
+    write_atomically(path, "".join(lines))
 
 
 class RecordedPanel:
-    """The ways of some recorded questions, which answer from the candidates of any question that is added.
-
-    A way that has no candidate for a question abstains, and costs nothing.
-    """
+    """The ways of some recorded questions, and which figures their candidates have."""
 
     def __init__(self, records: Sequence[RecordedQuestion]) -> None:
-        self._readers: dict[int, tuple[Question, _Reader]] = {}
         candidates = [candidate for record in records for candidate in record.candidates]
         samples: Counter[str] = Counter()
         for record in records:
@@ -213,9 +195,10 @@ class RecordedPanel:
         # A call that failed has no reply, and often no figures.
         replies = [candidate for candidate in candidates if candidate.answer or candidate.text] or candidates
         self.has_tokens = all(candidate.completion_tokens is not None for candidate in replies)
-        self.unpriced = sorted({candidate.format for candidate in replies if candidate.cost is None})
-        """The formats of which some reply has no `cost`."""
-        self.has_costs = any(candidate.cost for candidate in replies) and not self.unpriced
+        priced = any(candidate.cost for candidate in replies)
+        self.unpriced = sorted({each.format for each in replies if priced and each.cost is None})
+        """The formats of which some reply has no `cost`, though other replies have."""
+        self.has_costs = priced and not self.unpriced
         self.scale = _scale(scores)
         self.answered_formats = {candidate.format for candidate in candidates if candidate.answer}
         """The formats whose `answer` is recorded. The others' answers are extracted from their text."""
@@ -223,58 +206,72 @@ class RecordedPanel:
         self.answer_type = stated or infer_type([record.gold for record in records])
         """For a question that states none."""
 
-    def add(self, record: RecordedQuestion) -> tuple[Example, Grader, str | None]:
-        """Make a question ready to be asked. Returns its example, its grader and its gold answer's key."""
-        question = Question({"question": record.question})
-        reader = _Reader(record, record.answer_type or self.answer_type)
-        self._readers[id(question)] = question, reader
-        return Example(str(record.id), question, record.gold or None), reader.grade, reader.key(record.gold)
+    def table(self, records: Iterable[RecordedQuestion], metric: str = "accuracy") -> Table:
+        """Return the table of these questions by the panel's ways. None of its cells costs a call."""
+        rows = []
+        for record in records:
+            replies = _Replies(self, record)
+            example = Example(str(record.id), Question({"question": record.question}), record.gold or None)
+            gold = replies.key(record.gold)
+            rows.append(Row(example, replies.grade, replies, gold_class=gold, twin_key=record.twin_key))
+        return Table(Task("", self.answer_type), self.ways, tuple(rows), metric)
+
+
+class _Replies:
+    """Reads and grades the candidates of one question. A way that has none abstains, and costs nothing."""
+
+    def __init__(self, panel: RecordedPanel, record: RecordedQuestion) -> None:
+        self._panel, self._record = panel, record
+        self._kind = record.answer_type or panel.answer_type
+        self._choices = options_in(record.question) if self._kind == "choice" else None
+        self._keys: dict[str | None, str | None] = {}
+        self._labels: dict[int, tuple[Cell, bool]] = {}
+        """The `correct` labels of the candidates that were read, by the id of their cells."""
+
+    def key(self, answer: str | None) -> str | None:
+        # Reading an answer is slow, and most of a question's answers are spelled alike.
+        if answer not in self._keys:
+            self._keys[answer] = canonical(answer, self._kind, self._choices)
+        return self._keys[answer]
+
+    def grade(self, cell: Cell) -> bool:
+        """Grade by the candidate's `correct` label where it has one, and else by the gold answer."""
+        if id(cell) in self._labels:
+            return self._labels[id(cell)][1]
+        return cell.key is not None and cell.key == self.key(self._record.gold)
 
     async def answer(self, way: str, question: Question) -> Cell:
-        _, reader = self._readers[id(question)]
-        if (candidate := reader.record.candidate(way)) is None:
+        if (candidate := self._candidate(way)) is None:
             return NOT_RECORDED
-        cell = self._cell(candidate, reader)
+        cell = self._cell(candidate)
         if candidate.correct is not None:
-            reader.labels[id(cell)] = cell, candidate.correct
+            self._labels[id(cell)] = cell, candidate.correct
         return cell
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
-        candidate = self._readers[id(question)][1].record.candidate(way)
-        if candidate is None or candidate.score is None:
+        if (candidate := self._candidate(way)) is None or candidate.score is None:
             return Rating(None, Usage())
         # A judge reads the question and the reply, and writes next to nothing.
-        return Rating(self.scale(candidate.score), Usage(1, cell.usage.tokens, 0, cell.usage.cost))
+        return Rating(self._panel.scale(candidate.score), Usage(1, cell.usage.tokens, 0, cell.usage.cost))
 
-    def _cell(self, candidate: Candidate, reader: _Reader) -> Cell:
+    def _candidate(self, way: str) -> Candidate | None:
+        position = self._record.positions.get(way)
+        return None if position is None else self._record.candidates[position]
+
+    def _cell(self, candidate: Candidate) -> Cell:
+        panel, text = self._panel, candidate.text
+        tokens = candidate.prompt_tokens or 0, candidate.completion_tokens or 0
+        cost = (candidate.cost or 0.0) if panel.has_costs else None
+        usage = Usage(1, *tokens, cost) if panel.has_tokens else Usage(1, cost=cost)
         answer: str | None = candidate.answer
-        usage = self._usage(candidate)
-        if not answer and candidate.format not in self.answered_formats:
+        if not answer and candidate.format not in panel.answered_formats:
             if candidate.finish_reason == "length":
-                return Cell("truncated", None, None, usage, candidate.text)
-            answer = extract(candidate.text, reader.kind, reader.choices, question=reader.record.question)
-        if (key := reader.key(answer)) is None:
-            return Cell("abstained", None, None, usage, candidate.text)
-        return Cell(
-            "answered",
-            answer,
-            key,
-            usage,
-            candidate.text,
-            logprob=candidate.logprob,
-            confidence=candidate.confidence,
-            chars=candidate.chars,
-        )
-
-    def _usage(self, candidate: Candidate) -> Usage:
-        cost = (candidate.cost or 0.0) if self.has_costs else None
-        if not self.has_tokens:
-            return Usage(1, cost=cost)
-        return Usage(1, candidate.prompt_tokens or 0, candidate.completion_tokens or 0, cost)
-
-
-def _way_name(format_: str, sample: int) -> str:
-    return f"{format_}#{sample}"
+                return Cell("truncated", None, None, usage, text)
+            answer = extract(text, self._kind, self._choices, question=self._record.question)
+        if (key := self.key(answer)) is None:
+            return Cell("abstained", None, None, usage, text)
+        logprob, stated, chars = candidate.logprob, candidate.confidence, candidate.chars
+        return Cell("answered", answer, key, usage, text, logprob=logprob, confidence=stated, chars=chars)
 
 
 def _scale(scores: Sequence[float]) -> Callable[[float], float]:

@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from manyways.core.cells import Cell, Grader, Rating, Spending, Tags
 from manyways.core.concurrency import cancel
 from manyways.core.errors import OUTAGE, CapReached
-from manyways.core.files import write_atomically
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import twin_key
 from manyways.core.usage import Unit, Usage
@@ -20,8 +18,6 @@ from manyways.programs.policies.base import Decision, Responses
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from manyways.evals.recorded import RecordedPanel, RecordedQuestion
 
 T = TypeVar("T")
 Graders = Callable[[Task, Example], Grader]
@@ -256,45 +252,6 @@ class Table:
             for example in examples
         )
         return cls(task, (), rows, metric, _Queue(width))
-
-    @classmethod
-    def read(cls, path: Path) -> "Table":
-        """Open a file of recorded replies. All its cells are there, so none costs a call."""
-        from manyways.evals.recorded import RecordedPanel, read_records
-
-        records = read_records(path)
-        return cls.recorded(RecordedPanel(records), records)
-
-    @classmethod
-    def recorded(
-        cls, panel: "RecordedPanel", records: Iterable["RecordedQuestion"], metric: str = "accuracy"
-    ) -> "Table":
-        """Return the table of these recorded questions, by the ways of `panel`."""
-        rows = []
-        for record in records:
-            example, grader, gold = panel.add(record)
-            rows.append(Row(example, grader, panel, gold_class=gold, twin_key=record.twin_key))
-        return cls(Task("", panel.answer_type), panel.ways, tuple(rows), metric)
-
-    def write(self, path: Path) -> None:
-        """Write recorded replies, with each question's id but neither its text nor its gold answer.
-
-        A missing reply would be read back as a free abstention, so a question that lacks one is left out.
-        """
-        from manyways.evals.recorded import Candidate, RecordedQuestion
-
-        lines = []
-        for row in self.take(self.complete()).rows:
-            cells = {way: row.cells[way.name] for way in self.ways}
-            if all(cell.status != "failed" for cell in cells.values()):
-                candidates = tuple(
-                    Candidate.of(way, cell, row.grade(cell), row.ratings.get(way.name))
-                    for way, cell in cells.items()
-                )
-                kind = self.task.answer_type
-                record = RecordedQuestion(id=row.example.id, answer_type=kind, candidates=candidates)
-                lines.append(record.model_dump_json(exclude_defaults=True) + "\n")
-        write_atomically(path, "".join(lines))
 
     def take(self, questions: Iterable[int]) -> "Table":
         """Return the view of the questions with these numbers."""

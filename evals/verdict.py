@@ -1,20 +1,19 @@
-"""Results in plain words: the verdict on an evaluation, and the headline of a program file's evidence."""
+"""Results in plain words: the verdict on an evaluation and its targets, and a program's headline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from manyways.core.intervals import Estimate, PairedGain, wilson
+from manyways.core.display import interval, money
+from manyways.core.intervals import Estimate, PairedGain, mean_amount, wilson
 from manyways.core.text import counted
+from manyways.core.usage import Usage
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.metrics import price_ratio
-from manyways.evals.targets import scored_targets, target_outcomes
-from manyways.programs.evidence import Targets
+from manyways.evals.metrics import SCORE_NAMES
+from manyways.programs.evidence import BEST_MODEL, COT, SELF_CONSISTENCY, Evidence, Measured, Targets
 
 if TYPE_CHECKING:
-    from manyways.programs.evidence import Evidence
     from manyways.programs.file import ProgramSpec
 
-PROGRAM, COT, SELF_CONSISTENCY, BEST_MODEL = "program", "cot", "self-consistency", "best-model"
 BASELINES = {
     BEST_MODEL: "the best single model",
     COT: "chain of thought",
@@ -27,13 +26,7 @@ _FEW_QUESTIONS = 30
 _SIGNIFICANT = 0.05
 _CHEAPER, _COSTLIER = 0.9, 1.25
 """Between these multiples, a headline counts two prices as equal."""
-_SCORES = {
-    "accuracy": "got {} right",
-    "agreement": "agreed with the reference model on {}",
-    "f1": "had a mean F1 of {}",
-    "macro-f1": "had a macro-F1 of {}",
-    "grade": "had a mean grade of {}",
-}
+_SCORES = {"accuracy": "got {} right", "agreement": "agreed with the reference model on {}"}
 
 
 def verdict(
@@ -62,8 +55,9 @@ def verdict(
         )
     score, precision = result.score, result.precision
     sound = {name: each for name, each in (baselines or {}).items() if each.failures.is_sound()}
-    scored = _SCORES[result.metric].format(f"{score.value:.0%}")
-    opening = f"On {counted(score.n, 'test question')} {subject} {scored} {_interval(score)}"
+    wording = _SCORES.get(result.metric, "had a {1} of {0}")
+    scored = wording.format(f"{score.value:.0%}", SCORE_NAMES[result.metric])
+    opening = f"On {counted(score.n, 'test question')} {subject} {scored} (95% interval {interval(score)})"
     if failures.lost:
         opening += f", leaving out {failures.lost:,} more that an outage took"
     sentences = [opening + ("; so few questions prove little." if score.n < _FEW_QUESTIONS else ".")]
@@ -75,38 +69,89 @@ def verdict(
     elif precision.n < len(result.scored) or equal_precision is not None:
         sentences.append(
             f"It answered {result.coverage:.0%} of them, with a precision of {precision.value:.0%} "
-            f"{_interval(precision)}."
+            f"(95% interval {interval(precision)})."
         )
     if sound and equal_precision is not None:
         shares = " and ".join(f"{name} answers {each.coverage:.0%}" for name, each in sound.items())
         sentences.append(f"At equal precision ({100 * equal_precision:.3g}% or more), {shares}.")
-    return " ".join([*sentences, *target_outcomes(targets, result)])
+    sentences += [str(t) for t in _scored_targets(targets, result.metric, score, precision) if t.found.n]
+    if (budget := targets.max_cost_per_question) and (cost := result.cost_per_question) is not None:
+        side = "within" if cost <= budget else "over"
+        sentences.append(f"A question cost {money(cost)}, {side} the limit of {money(budget)}.")
+    return " ".join(sentences)
 
 
 def _claim(result: Evaluation, name: str, baseline: Evaluation, comparisons: int) -> str:
     """Say how far a result is from a baseline and, where they differ in price, by what multiple."""
     if (paired := result.gain_over(baseline)) is None:
         return ""
-    pair = result, baseline
-    ratio, unit = price_ratio([e.cost_per_question for e in pair], [e.tokens_per_question for e in pair])
+    ratio, unit = _price_ratio(result.measured(""), baseline.measured(name))
     # Samples that match a budget are rounded up, which is no saving of the program's.
     is_equal = ratio < 1.05 and (ratio > 0.95 or " at equal " in name)
     price = "" if is_equal else f" at {ratio:{'.1f' if ratio > 1 else '.2g'}} times the {unit}"
     points, low, high = (100 * each for each in (paired.gain.value, paired.gain.low, paired.gain.high))
     if round(points, 1) == 0:
         return f"level with {name}{price}"
-    if paired.p_value < _SIGNIFICANT / comparisons:
-        proof = f"p = {paired.p_value:.2g}"
-    else:
-        proof = "which could be chance" + f" among {comparisons} comparisons" * (
-            paired.p_value < _SIGNIFICANT
-        )
+    among = f" among {comparisons} comparisons" if paired.p_value < _SIGNIFICANT else ""
+    is_clear = paired.p_value < _SIGNIFICANT / comparisons
+    proof = f"p = {paired.p_value:.2g}" if is_clear else f"which could be chance{among}"
     side = "above" if points > 0 else "below"
     return f"{abs(points):.1f} points {side} {name} ({low:+.1f} to {high:+.1f}, {proof}){price}"
 
 
-def _interval(estimate: Estimate) -> str:
-    return f"(95% interval {estimate.low:.0%} to {estimate.high:.0%})"
+def _price_ratio(ours: Measured, theirs: Measured) -> tuple[float, str]:
+    """Return one price as a multiple of another: in money if both are known, else in tokens."""
+    if ours.cost and theirs.cost:
+        return ours.cost / theirs.cost, "cost"
+    return (ours.tokens / theirs.tokens if theirs.tokens else 1.0), "tokens"
+
+
+class _ScoredTarget(NamedTuple):
+    """A target for a score, beside what was measured."""
+
+    name: str
+    target: float
+    found: Estimate
+
+    @property
+    def is_met(self) -> bool:
+        return self.found.n > 0 and self.found.value >= self.target
+
+    def __str__(self) -> str:
+        outcome = "met" if self.is_met else "missed"
+        doubt = ", though that could be chance" if self.found.low < self.target < self.found.high else ""
+        target = f"{self.name} of {100 * self.target:g}%"
+        return f"The target {target} was {outcome} at {self.found.value:.1%}{doubt}."
+
+
+def _scored_targets(goal: Targets, metric: str, score: Estimate, precision: Estimate) -> list[_ScoredTarget]:
+    """Pair each target for a score with its figure."""
+    pairs = (
+        (metric.replace("f1", "F1"), goal.target_accuracy, score),
+        ("precision", goal.target_precision, precision),
+    )
+    return [_ScoredTarget(name, target, found) for name, target, found in pairs if target is not None]
+
+
+def refuted_targets(targets: Targets, result: Evaluation, spent: Sequence[Usage] | None = None) -> list[str]:
+    """Word each target that the result refutes: the whole 95% interval lies on its wrong side.
+
+    A sound program that sits just above its target measures below it almost half of the time.
+
+    Args:
+        spent: Each question's usage, if that is known of more questions than were scored.
+    """
+    scored = _scored_targets(targets, result.metric, result.score, result.precision)
+    refuted = [str(each) for each in scored if each.found.n and each.found.high < each.target]
+    if not (spent := spent or [outcome.usage for outcome in result.scored]):
+        return refuted
+    costs = [usage.cost for usage in spent if usage.cost is not None]
+    budget, limit = targets.max_cost_per_question, targets.max_tokens_per_question
+    if budget and len(costs) == len(spent) and round((cost := mean_amount(costs)).low, 12) > budget:
+        refuted.append(f"A question cost {money(cost.value)}, over the limit of {money(budget)}.")
+    if limit and round((tokens := mean_amount([usage.tokens for usage in spent])).low, 6) > limit:
+        refuted.append(f"A question took {tokens.value:,.0f} tokens, over the limit of {limit:g}.")
+    return refuted
 
 
 class Headline(NamedTuple):
@@ -125,12 +170,8 @@ def headline(spec: "ProgramSpec") -> Headline:
         return Headline("bad", "Not a fair test: some test questions were in the dev set")
     if on_targets := target_headline(spec):
         return on_targets
-    if (
-        spec.min_confidence
-        and evidence.methods[0].coverage < 1
-        and not evidence.equal_precision
-        and not evidence.fingerprint
-    ):
+    abstained = spec.min_confidence and evidence.methods[0].coverage < 1
+    if abstained and not (evidence.equal_precision or evidence.fingerprint):
         return Headline("plain", "Not compared at equal precision")  # as older releases did not
     if spec.policy.ways == (COT,):
         return Headline("plain", "The program is plain chain of thought")
@@ -147,7 +188,7 @@ def target_headline(spec: "ProgramSpec") -> Headline | None:
     program = evidence.methods[0]
     # A program that answers every question is as precise as it is accurate.
     precision = program.precision or (program.accuracy if program.coverage else wilson(0, 0))
-    scored = scored_targets(spec.targets, evidence.metric, program.accuracy, precision)
+    scored = _scored_targets(spec.targets, evidence.metric, program.accuracy, precision)
     if evidence.refuted or any(each.found.high < each.target for each in scored):
         return Headline("bad", "Target missed")
     if spec.unmet:
@@ -157,9 +198,9 @@ def target_headline(spec: "ProgramSpec") -> Headline | None:
     return Headline("good", "Target met") if scored else None
 
 
-def _against_baselines(evidence: "Evidence") -> Headline:
+def _against_baselines(evidence: Evidence) -> Headline:
     program, *baselines = evidence.methods
-    prices = {r.name: price_ratio([program.cost, r.cost], [program.tokens, r.tokens]) for r in baselines}
+    prices = {each.name: _price_ratio(program, each) for each in baselines}
     signs = {name: _sign(evidence.gains[name]) for name in BASELINES if name in evidence.gains}
 
     def at_price(name: str) -> str:

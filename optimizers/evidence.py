@@ -8,11 +8,10 @@ from manyways.core.intervals import paired_gain
 from manyways.evals.comparison import Comparison, MethodResult, samples_at_equal_spending
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.table import Table
-from manyways.evals.targets import refuted_targets
-from manyways.evals.verdict import BASELINES, BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, verdict
+from manyways.evals.verdict import BASELINES, refuted_targets, verdict
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
-from manyways.programs.evidence import Evidence, Measured, Targets
+from manyways.programs.evidence import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Targets
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
 
@@ -87,7 +86,7 @@ def _evidence(
     return Evidence(
         questions=len(program.outcomes),
         methods=tuple(
-            _measured(name, each, abstains=bool(min_confidence if name == PROGRAM else level))
+            each.measured(name, abstains=bool(min_confidence if name == PROGRAM else level))
             for name, each in {PROGRAM: program, **baselines}.items()
         ),
         gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
@@ -103,19 +102,6 @@ def _evidence(
         sound=sound,
         equal_precision=level,
         refuted=tuple(refuted_targets(targets, program)) if sound else (),
-    )
-
-
-def _measured(name: str, result: Evaluation, *, abstains: bool) -> Measured:
-    return Measured(
-        name=name,
-        accuracy=result.score,
-        tokens=result.tokens_per_question,
-        calls=result.calls_per_question,
-        cost=result.cost_per_question,
-        failed=result.failed,
-        coverage=result.coverage,
-        precision=result.precision if result.precision.n and (abstains or result.coverage < 1) else None,
     )
 
 

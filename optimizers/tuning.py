@@ -9,8 +9,7 @@ from manyways.core.errors import InputError
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.recorded import RecordedPanel, RecordedQuestion
 from manyways.evals.table import Table
-from manyways.evals.targets import refuted_targets
-from manyways.evals.verdict import verdict
+from manyways.evals.verdict import refuted_targets, verdict
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.search import fit
@@ -27,7 +26,6 @@ class Tuned:
     """A fit on recorded replies, and how it and its baselines did on the test questions."""
 
     settings: SearchSettings
-    panel: RecordedPanel
     dev: Table
     fit: Fit
     test: Sequence[RecordedQuestion]
@@ -44,13 +42,12 @@ class Tuned:
     def verdict(self) -> str:
         """The verdict on the test questions, or nothing if none has a gold answer."""
         result, targets = self.graded[CHOSEN], self.settings.targets
-        if not (count := len(result.outcomes)):
+        if not result.outcomes:
             return ""
+        ungraded = len(self.test) - len(result.outcomes)
         baseline = {f"the best single way on dev ({self.fit.best_way})": self.graded[BEST_FORMAT]}
         words = verdict("the chosen policy", result, baseline, targets=targets)
-        return words + f" The other {len(self.test) - count:,} have no gold answer." * (
-            count < len(self.test)
-        )
+        return f"{words} The other {ungraded:,} have no gold answer." if ungraded else words
 
     @property
     def unmet(self) -> list[str]:
@@ -81,9 +78,9 @@ async def tune(
     """Fit a policy on `table`, with the settings in `pairs`, and evaluate it on `test`."""
     records = _without_twins(_graded(table), test)
     panel = RecordedPanel(records)
-    settings = _settings(panel, records, pairs)
+    settings = _settings(panel, pairs)
     _check_test(panel, test)
-    dev, tested = (Table.recorded(panel, part, settings.metric) for part in (records, test))
+    dev, tested = (panel.table(part, settings.metric) for part in (records, test))
     _warn_of_unreadable_golds([*records, *test], [row.gold_class for row in (*dev.rows, *tested.rows)])
     found = await fit(dev, settings)
     first = dev.names[0]
@@ -92,7 +89,7 @@ async def tune(
         FIRST_FORMAT: await _answers(Vote(ways=(first,)), tested, test),
         BEST_FORMAT: await _answers(Vote(ways=(found.best_way or first,)), tested, test),
     }
-    return Tuned(settings, panel, dev, found, test, answers)
+    return Tuned(settings, dev, found, test, answers)
 
 
 async def _answers(
@@ -148,13 +145,11 @@ def _without_twins(
     return kept
 
 
-def _settings(
-    panel: RecordedPanel, records: Sequence[RecordedQuestion], pairs: Mapping[str, object]
-) -> SearchSettings:
+def _settings(panel: RecordedPanel, pairs: Mapping[str, object]) -> SearchSettings:
     # Recorded cells are already paid for, so there is nothing to save by racing.
     unit = "money" if panel.has_costs else "tokens" if panel.has_tokens else "calls"
     settings = SearchSettings.parse(pairs, race=False, judge=panel.has_scores, unit=unit)
-    if panel.unpriced and any(c.cost for record in records for c in record.candidates):
+    if panel.unpriced:
         logger.warning(
             "The search counts %s, not money, since some replies of these formats have no `cost`: %s.",
             unit,

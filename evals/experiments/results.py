@@ -25,6 +25,7 @@ from manyways.evals.experiments.tables import (
     pooled_tables,
     section_blocks,
 )
+from manyways.evals.recorded import write_table
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import metric_of
@@ -110,7 +111,7 @@ def write_set_files(data: StudySet, folder: Path) -> None:
     # Recorded replies hold no partial credit, and no way that the race pruned.
     if (found := compiled.fit) and (dev := compiled.dev) and metric_of(compiled.spec) == "accuracy":
         kept = [way for way in dev.ways if len(dev.with_ways([way]).complete()) >= found.questions]
-        dev.with_ways(kept).write(folder / f"{data.stem}{DEV_TABLE}")
+        write_table(dev.with_ways(kept), folder / f"{data.stem}{DEV_TABLE}")
 
 
 def check_folder(folder: Path, sets: Sequence[StudySet], ours: Results, inputs: Sequence[object]) -> None:

@@ -13,7 +13,7 @@ from manyways.evals.comparison import Comparison
 from manyways.evals.recorded import NOT_RECORDED
 from manyways.evals.report.tables import NAMES
 from manyways.evals.table import Row, Table
-from manyways.evals.verdict import PROGRAM
+from manyways.programs.evidence import PROGRAM
 from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Decision, Policy, replay
 from manyways.programs.task.inputs import whole_text

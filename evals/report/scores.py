@@ -10,9 +10,9 @@ from manyways.core.text import counted
 from manyways.core.text_table import TextTable
 from manyways.evals.comparison import Comparison, ranked
 from manyways.evals.report.tables import NAMES, comparison_table, evidence_table
-from manyways.evals.verdict import BASELINES, SELF_CONSISTENCY
+from manyways.evals.verdict import BASELINES
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
-from manyways.programs.evidence import Evidence, Measured
+from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, Measured
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,16 +62,6 @@ class Scores:
         baselines = labels[1:] if has_program else [entry.against for entry in entries if entry.against]
         against = baselines if has_program else [label for label in labels if label == lead.against]
         gains = {label: gain for label in against if (gain := lead.evaluation.gain_over(results[label]))}
-        methods = [
-            Measured(
-                name=label,
-                accuracy=result.score,
-                tokens=result.tokens_per_question,
-                calls=result.calls_per_question,
-                cost=result.cost_per_question,
-                failed=result.failed,
-            )
-            for label, result in results.items()
-        ]
+        methods = [result.measured(label) for label, result in results.items()]
         table = comparison_table(comparison)
         return cls(comparison.verdict, table, methods, labels.index(lead.label), baselines, gains)

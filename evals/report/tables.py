@@ -9,9 +9,8 @@ from manyways.core.text import counted
 from manyways.core.text_table import Share, TextTable, Value, score_columns, spending_columns
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions, score_heading
-from manyways.evals.verdict import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.evidence import Evidence, Measured
+from manyways.programs.evidence import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 
@@ -26,7 +25,6 @@ NAMES = {
     BEST_MODEL: "Best single model",
 }
 """What the page calls the methods of a compile's test."""
-MOST_CONFUSIONS = 10
 _LONGEST_NAME = 60
 
 
@@ -190,7 +188,7 @@ def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
         return [TextTable.of("By field", rows)]
     if not (result.scored and result.has_classes):
         return []
-    scores, pairs = class_scores(*result.classes), confusions(*result.classes)[:MOST_CONFUSIONS]
+    scores, pairs = class_scores(*result.classes), confusions(*result.classes)
     title = f"By class: macro-F1 {percent(result.macro_f1.value)} ({interval(result.macro_f1)})"
     if len(scores) > most_classes:
         title += f"; the weakest {most_classes} of {len(scores):,}"
@@ -202,10 +200,7 @@ def breakdown_tables(result: Evaluation, most_classes: int) -> list[TextTable]:
         )
         for each in scores[:most_classes]
     )
-    confused = tuple(
-        (" -> ".join(shorten(label, _LONGEST_NAME) for label in (each.expected, each.given)), each.questions)
-        for each in pairs
-    )
+    confused = tuple((f"{shorten(a, _LONGEST_NAME)} -> {shorten(b, _LONGEST_NAME)}", n) for a, b, n in pairs)
     tables = [
         TextTable(title, ("Class", "Questions", "Precision", "Recall", "F1"), classes),
         TextTable("Commonest confusions", ("Expected -> given", "Questions"), confused),

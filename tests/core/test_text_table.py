@@ -33,10 +33,6 @@ def test_every_format_has_the_same_figures_and_escapes_the_text(capsys):
     assert '<tr class="ours"><th><bdi>cot' in page
 
 
-def test_json_keeps_the_numbers():
-    assert TABLE.to_json()["rows"][1] == ("cot", None, {"value": 1.0}, {"value": 0.002})
-
-
 def test_in_a_narrow_terminal_a_long_name_folds_and_no_figure_does(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     figures = {"Accuracy": "87.7%", "95% interval": "83% to 91%", "Cost": "$0.00554"}

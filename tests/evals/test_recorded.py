@@ -5,7 +5,6 @@ import pytest
 
 from manyways.core.errors import InputError
 from manyways.evals.recorded import RecordedPanel, RecordedQuestion, read_records
-from manyways.evals.table import Table
 
 
 def recording(*questions):
@@ -13,7 +12,7 @@ def recording(*questions):
         RecordedQuestion(id=n, gold="7", answer_type="number", candidates=each)
         for n, each in enumerate(questions)
     ]
-    return Table.recorded(RecordedPanel(records), records)
+    return RecordedPanel(records).table(records)
 
 
 def cells(table, question=0):

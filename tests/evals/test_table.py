@@ -11,6 +11,7 @@ from manyways.core.errors import CapReached
 from manyways.core.task import AnswerField, Example, Question, Task
 from manyways.core.usage import Usage
 from manyways.evals.evaluate import evaluate
+from manyways.evals.recorded import RecordedPanel, read_records, write_table
 from manyways.evals.table import Table
 from manyways.programs.policies.vote import Vote
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
@@ -85,8 +86,9 @@ def test_a_written_table_reads_back_without_the_questions_whose_calls_failed():
     answers = by_skill({"a": 0.5, "b": 0.5})
     source = ScriptedTable(["a", "b"], lambda way, q, draw: FAILED if q == 0 else answers(way, q, draw), 9)
     written = asyncio.run(source.table().filled())
-    written.write(Path("table.jsonl"))
-    read = asyncio.run(Table.read(Path("table.jsonl")).filled())
+    write_table(written, Path("table.jsonl"))
+    records = read_records(Path("table.jsonl"))
+    read = asyncio.run(RecordedPanel(records).table(records).filled())
     assert read.grades.tolist() == written.grades[1:].tolist()
     assert read.answers.tolist() == written.answers[1:].tolist()
     assert read.prices("tokens").tolist() == [100, 100]

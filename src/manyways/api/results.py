@@ -7,7 +7,6 @@ from typing import Any
 from manyways.core.intervals import Estimate, PairedGain
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions
-from manyways.evals.report.tables import MOST_CONFUSIONS
 
 
 def evaluation_json(result: Evaluation) -> dict[str, Any]:
@@ -46,7 +45,10 @@ def breakdown_json(result: Evaluation) -> dict[str, Any]:
         "macro_f1": result.macro_f1.value,
         "macro_f1_interval": [result.macro_f1.low, result.macro_f1.high],
         "classes": [asdict(score) for score in class_scores(*result.classes)],
-        "confusions": [asdict(pair) for pair in confusions(*result.classes)[:MOST_CONFUSIONS]],
+        "confusions": [
+            {"expected": expected, "given": given, "questions": count}
+            for expected, given, count in confusions(*result.classes)
+        ],
     }
 
 

@@ -74,8 +74,8 @@ def _test_json(tuned: Tuned) -> dict[str, Any]:
         return {
             "accuracy": asdict(tuned.graded[name].accuracy) if graded.outcomes else None,
             "calls_per_question": result.calls_per_question,
-            "tokens_per_question": result.tokens_per_question if tuned.panel.has_tokens else None,
-            "cost_per_question": result.cost_per_question if tuned.panel.has_costs else None,
+            "tokens_per_question": result.tokens_per_question or None,
+            "cost_per_question": result.cost_per_question,
         }
 
     batches = fmean(outcome.decision.batches for outcome in answers.outcomes)

@@ -64,11 +64,8 @@ class Row(Protocol):
     async def rating(self, way: str) -> Rating: ...
 
 
-class Grader(Protocol):
-    """Grades a cell's answer to one question, from 0 (wrong) to 1 (right)."""
-
-    def __call__(self, cell: Cell) -> float: ...
-
+Grader = Callable[[Cell], float]
+"""Grades a cell's answer to one question, from 0 (wrong) to 1 (right)."""
 
 Spending = Callable[[Usage, Cell | None], Usage]
 """Gives what a user's whole module spends on a question, from its program's usage and answer."""

@@ -3,8 +3,8 @@
 import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 from rich import box
 from rich.cells import cell_len
@@ -62,9 +62,6 @@ class TextTable:
     def written(self) -> list[list[str]]:
         """Return every value as text."""
         return [[_written(value) for value in row] for row in self.rows]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     def markdown(self) -> str:
         header, *rows = (map(markdown_text, row) for row in (self.columns, *self.written()))

@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from manyways.evals.experiments.analyses import format_adapter
-from manyways.evals.recorded import read_records
-from manyways.evals.table import Table
+from manyways.evals.recorded import RecordedPanel, read_records
 
 LINES = ("R9 R5 x1", "R9 R5 x1", "x5 R9 R1", "R9 R1 x1")
 
@@ -86,8 +85,9 @@ def test_score_quality(filled):
 
 def test_recorded_scores_of_a_small_model(shared, column):
     path = shared / "data/recorded/gsm8k_smollm2_judged.jsonl.gz"
-    rated = asyncio.run(Table.read(path).filled(rated=True))
-    scores = [c.score for record in read_records(path) for c in record.candidates if c.score is not None]
+    records = read_records(path)
+    rated = asyncio.run(RecordedPanel(records).table(records).filled(rated=True))
+    scores = [c.score for record in records for c in record.candidates if c.score is not None]
     assert column(format_adapter.score_quality(rated), "Scores")["all formats"] == len(scores)
     assert set(column(format_adapter.ablations(rated), "n").values()) == {32}
 
