@@ -195,7 +195,10 @@ class Pipeline:
                 label = f"Stage {done + 1} of {len(stages)}: " * (has_budget and len(stages) > 1)
                 for_test = kept_back(self._expected_test(compiled), len(test.rows), limits)
                 with budget.keeping_back(for_test):
-                    compiled = await self._run_stage(stage, proposals, dev, listener, label)
+                    await self._propose(stage, proposals, listener, label)
+                    if not (done and _is_reached(stage, stages[done - 1], compiled, proposals)):
+                        listener.on_step(label + ("Filling the table" if stage.rounds else "Proposing ways"))
+                        compiled = await self._program_of(stage, proposals, dev)
                 done += 1
         except CapReached as error:
             stop, compiled = error, _noted_as_unfinished(compiled, done, len(stages))
@@ -212,13 +215,8 @@ class Pipeline:
             stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
         return replace(compiled, stopped=stop)
 
-    async def _run_stage(
-        self, stage: Stage, proposals: Proposals, dev: Table, listener: Listener, label: str
-    ) -> Compiled:
-        """Propose the stage's ways, race them on its questions, and search for the best policy."""
-        if not self.preset.is_searched:
-            listener.on_step("Proposing ways")
-            return self._compiled(await self._unsearched_program())
+    async def _propose(self, stage: Stage, proposals: Proposals, listener: Listener, label: str) -> None:
+        """Run the stage's rounds of proposers that have not run yet."""
         if proposals.rounds_done < stage.rounds:
             listener.on_step(f"{label}Proposing ways")
         if proposals.rounds_done < min(WRITTEN_ROUNDS, len(self.preset.rounds)) <= stage.rounds:
@@ -226,7 +224,10 @@ class Pipeline:
             await _pilot(proposals, listener)
         await proposals.run_until(stage.rounds)
 
-        listener.on_step(f"{label}Filling the table")
+    async def _program_of(self, stage: Stage, proposals: Proposals, dev: Table) -> Compiled:
+        """Race the ways on the stage's questions, and search for the best policy over them."""
+        if not self.preset.is_searched:
+            return self._compiled(await self._unsearched_program())
         dev = dev.with_ways(way.tags for way in proposals.ways)
         # An earlier stage must leave the sampler as it was, or the last would differ with the budget.
         sampler = copy.deepcopy(self.sampler) if stage.questions else self.sampler
@@ -356,6 +357,15 @@ async def _pilot(proposals: Proposals, listener: Listener) -> None:
         first = first.with_ways(way.tags for way in proposals.allowed)
         await first.fill()
         listener.on_first_replies(proposals.ways, _usages(first))
+
+
+def _is_reached(stage: Stage, previous: Stage, compiled: Compiled, proposals: Proposals) -> bool:
+    """Return whether a stage would search the same table as the one before, so that it can be skipped."""
+    if not (compiled.fit and stage.questions and previous.questions):
+        return False
+    has_race_ended = compiled.fit.questions < previous.questions
+    has_same_ways = len(proposals.ways) == len(compiled.spec.ways)
+    return has_same_ways and (has_race_ended or stage.questions == previous.questions)
 
 
 def _usages(table: Table) -> dict[str, list[Usage]]:

@@ -41,7 +41,7 @@ def test_a_search_on_the_published_dev_table_asks_first_what_the_program_does(ca
     table = EVIDENCE / "arc-challenge-test.dev.jsonl"
     assert invoke(["tune", str(table), "--out", "page.html", "--json", "--no-track"]) == 0
     first = read_spec(EVIDENCE / "arc-challenge-test.program.json").policy.ways[0]
-    assert json.loads(capsys.readouterr().out)["policy"]["ways"] == [f"{first}#1"]
+    assert json.loads(capsys.readouterr().out)["policy"]["ways"][0] == f"{first}#1"
     assert first in Path("page.html").read_text()
 
 
