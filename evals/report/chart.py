@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from manyways.core.display import money
 from manyways.core.intervals import Estimate
@@ -15,74 +16,64 @@ from manyways.programs.policies.point import Point
 Kind = Literal["trial", "dev", "chosen", "baseline", "program"]
 
 # Labels are laid out for the plot at its smallest, in pixels. On a larger one they only move apart.
-_WIDTH, _HEIGHT, _LETTER, _LINE = 280, 240, 6.6, 14
-_MARGIN = 4
+_WIDTH, _HEIGHT, _LETTER, _LINE, _RADIUS = 280, 240, 6.6, 14, 6
+_OFFSETS = list(itertools.product(sorted(range(-6 * _LINE, 7 * _LINE, _LINE), key=abs), (11, -11)))
+_MARGIN = 0.04
 
 
 @dataclass(frozen=True, slots=True)
-class ChartPoint:
+class Dot:
     x: float
-    accuracy: float
+    score: float
     kind: Kind
     tip: str = ""
     label: str = ""
     interval: Estimate | None = None
 
 
-class Tick(NamedTuple):
-    at: float
-    text: str
-
-
-class DotLabel(NamedTuple):
-    text: str
-    dx: int
-    dy: int
-
-
-@dataclass(frozen=True, slots=True)
-class Dot:
-    x: float
-    y: float
-    kind: Kind
-    tip: str
-    whisker: tuple[float, float] | None
-    label: DotLabel | None
-
-
 @dataclass(frozen=True, slots=True)
 class Axis:
     title: str
-    ticks: tuple[Tick, ...]
-    place: Callable[[float], float]
+    ticks: Mapping[float, str]
+    share: Callable[[float], float]
+    """How far along the axis a value lies, from 0 to 1."""
+
+    def at(self, value: float) -> float:
+        return round(100 * self.share(value), 2)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Chart:
+    """Scores against `x`. Later dots lie on top, and a line joins those of `line`."""
+
     x: Axis
-    y: Axis
-    dots: tuple[Dot, ...]
-    line: tuple[tuple[float, float], ...]
+    measure: str
+    dots: Sequence[Dot]
+    line: Sequence[Dot] = ()
 
-    @property
-    def kinds(self) -> set[Kind]:
-        return {dot.kind for dot in self.dots}
+    @cached_property
+    def y(self) -> Axis:
+        shares = [dot.score for dot in self.dots]
+        shares += [end for dot in self.dots if dot.interval for end in (dot.interval.low, dot.interval.high)]
+        least, most = round(100 * min(shares), 6), round(100 * max(shares), 6)
+        step = 5 if most - least <= 25 else 10 if most - least <= 50 else 20
+        # At least two steps, so that a trifling difference does not fill the plot.
+        low = min(math.floor(least / step) * step, 100 - 2 * step)
+        high = max(math.ceil(most / step) * step, low + 2 * step)
+        ticks = {value / 100: f"{value}%" for value in range(low, high + 1, step)}
+        scale = (1 - 2 * _MARGIN) / (high - low)
+        return Axis(self.measure, ticks, lambda score: _MARGIN + scale * (high - 100 * score))
 
-
-def plot(
-    data: Sequence[ChartPoint], x: Axis, *, line: Sequence[ChartPoint] = (), measure: str = "Accuracy"
-) -> Chart:
-    """Place the points and their labels. Later points lie on top, and their labels are placed first."""
-    y = _score_axis(data, measure)
-    places = [(x.place(datum.x), y.place(datum.accuracy)) for datum in data]
-    taken = [_Box.around(*place) for place, datum in zip(places, data, strict=True) if datum.kind != "trial"]
-    dots = []
-    for (across, down), datum in zip(reversed(places), reversed(data), strict=True):
-        whisker = (y.place(datum.interval.low), y.place(datum.interval.high)) if datum.interval else None
-        label = _label(datum.label, across, down, taken) if datum.label else None
-        dots.append(Dot(across, down, datum.kind, datum.tip, whisker, label))
-    path = sorted((x.place(datum.x), y.place(datum.accuracy)) for datum in line)
-    return Chart(x, y, tuple(reversed(dots)), tuple(path))
+    @cached_property
+    def labels(self) -> list[tuple[Dot, int, int]]:
+        """Each labelled dot, with the offset of its label across and down."""
+        places = {
+            dot: (_WIDTH * self.x.share(dot.x), _HEIGHT * self.y.share(dot.score))
+            for dot in reversed(self.dots)
+            if dot.kind != "trial"
+        }
+        taken = [(x - _RADIUS, x + _RADIUS, y) for x, y in places.values()]
+        return [(dot, *_offset(dot.label, x, y, taken)) for dot, (x, y) in places.items() if dot.label]
 
 
 def price_axis_of(means: Sequence[Point | Measured]) -> tuple[Callable[[Point | Measured], float], Axis]:
@@ -103,89 +94,42 @@ def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]
     paid = [price for price in prices if price] or [1.0]
     low, high = min(paid), max(paid)
     if high / low <= 20:
-        step = _round_step(high / 4)
+        power = 10.0 ** math.floor(math.log10(high / 4))
+        step = next(each * power for each in (1, 2, 5, 10) if each * power >= high / 4)
         values = [step * number for number in range(int(high * 1.05 / step) + 1)]
-        return _axis(title, values, show, lambda value: value / (high * 1.1))
+        return Axis(title, {value: show(value) for value in values}, lambda value: value / (high * 1.1))
     first, last = math.log10(low) - 0.1, math.log10(high) + 0.1
     steps = (1, 3) if last - first < 3 else (1,)
     rounds = [step * 10.0**power for power in range(math.floor(first), math.ceil(last)) for step in steps]
     values = [value for value in rounds if first <= math.log10(value) <= last]
     # Zero has no logarithm, so what is free gets a tick of its own, left of a gap.
-    gap = 0.0 if all(prices) else 0.15
+    gap, values = (0.0, values) if all(prices) else (0.15, [0.0, *values])
 
     def share(value: float) -> float:
         return gap + (1 - gap) * (math.log10(value) - first) / (last - first) if value else 0.0
 
-    return _axis(f"{title} (log scale)", [0.0, *values] if gap else values, show, share)
+    return Axis(f"{title} (log scale)", {value: show(value) for value in values}, share)
 
 
 def category_axis(names: Sequence[str], title: str) -> Axis:
-    """Build an axis on which a point's `x` is the number of its category."""
-    every = math.ceil(len(names) / 10)
-    return _axis(
-        title, range(0, len(names), every), lambda n: names[int(n)], lambda n: (n + 0.5) / len(names)
-    )
+    """Build an axis on which a dot's `x` is the number of its category."""
+    numbers = range(0, len(names), math.ceil(len(names) / 10))
+    return Axis(title, {n: names[n] for n in numbers}, lambda n: (n + 0.5) / len(names))
 
 
-def _score_axis(data: Sequence[ChartPoint], title: str) -> Axis:
-    shares = [datum.accuracy for datum in data]
-    shares += [end for datum in data if datum.interval for end in (datum.interval.low, datum.interval.high)]
-    least, most = round(100 * min(shares), 6), round(100 * max(shares), 6)
-    step = 5 if most - least <= 25 else 10 if most - least <= 50 else 20
-    # At least two steps, so that a trifling difference does not fill the plot.
-    low = min(math.floor(least / step) * step, 100 - 2 * step)
-    high = max(math.ceil(most / step) * step, low + 2 * step)
+def _offset(label: str, x: float, y: float, taken: list[tuple[float, float, float]]) -> tuple[int, int]:
+    """Put a label where it is near its dot, inside the plot and covers least.
 
-    def place(share: float) -> float:
-        return (_MARGIN + (100 - 2 * _MARGIN) * (high - 100 * share) / (high - low)) / 100
-
-    return _axis(title, [value / 100 for value in range(low, high + 1, step)], "{:.0%}".format, place)
-
-
-def _axis(
-    title: str, values: Sequence[float], show: Callable[[float], str], share: Callable[[float], float]
-) -> Axis:
-    def place(value: float) -> float:
-        return round(100 * share(value), 2)
-
-    return Axis(title, tuple(Tick(place(value), show(value)) for value in values), place)
-
-
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(step * power for step in (1, 2, 5, 10) if step * power >= least)
-
-
-class _Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @classmethod
-    def around(cls, x: float, y: float) -> "_Box":
-        x, y = x * _WIDTH / 100, y * _HEIGHT / 100
-        return cls(x - 6, y - 6, x + 6, y + 6)
-
-    def overlap(self, other: "_Box") -> float:
-        across = min(self.right, other.right) - max(self.left, other.left)
-        down = min(self.bottom, other.bottom) - max(self.top, other.top)
-        return max(across, 0) * max(down, 0)
-
-
-def _label(text: str, x: float, y: float, taken: list[_Box]) -> DotLabel:
-    """Put a label where it is near its dot, inside the plot and covers least, and add it to `taken`."""
-    width, plot_area = _LETTER * len(text), _Box(0, -_LINE, _WIDTH + 10, _HEIGHT)
-    boxes = {}
-    for dy, dx in itertools.product(sorted(range(-6 * _LINE, 7 * _LINE, _LINE), key=abs), (11, -11)):
-        left, top = x * _WIDTH / 100 + dx - width * (dx < 0), y * _HEIGHT / 100 + dy - _LINE / 2
-        boxes[DotLabel(text, dx, dy)] = _Box(left, top, left + width, top + _LINE)
-
-    def penalty(label: DotLabel) -> int:
-        box = boxes[label]
-        outside = box.overlap(box) - box.overlap(plot_area)
-        return round(5 * outside + sum(map(box.overlap, taken)))
-
-    best = min(boxes, key=penalty)
-    taken.append(boxes[best])
-    return best
+    It is added to `taken`, which holds the left, the right and the height of each dot and label.
+    """
+    width, options = _LETTER * len(label), []
+    for dy, dx in _OFFSETS:
+        left = x + dx - (width if dx < 0 else 0)
+        right, height = left + width, y + dy
+        outside = max(-left, right - _WIDTH - 10, 0) if -_LINE <= height <= _HEIGHT else width
+        near = [(start, end) for start, end, other in taken if abs(height - other) < _LINE - 1]
+        covered = sum(max(min(right, end) - max(left, start), 0) for start, end in near)
+        options.append((round(5 * outside + covered), (dx, dy), (left, right, height)))
+    _, offset, span = min(options, key=lambda option: option[0])
+    taken.append(span)
+    return offset

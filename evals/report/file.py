@@ -1,23 +1,22 @@
 """Where a report goes, and how one of ours is told from a user's own page."""
 
 import hashlib
+import logging
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Final, NamedTuple
 
-from manyways.core.errors import InputError
+from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import check_writable, write_atomically
 
-VERSION: Final = 1
-BRIEF: Final = "program"
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+BRIEF = "program"
 """The subject of a page that was built from a program file alone."""
 
 _STAMP = re.compile(rb"<!doctype html>\s+<!-- manyways report (\d{1,9}): ([\w ]+) -->")
-
-
-class _Stamp(NamedTuple):
-    version: int
-    subject: str
 
 
 def beside(program: Path) -> Path:
@@ -32,14 +31,13 @@ def subject_of(program_file: bytes) -> str:
 
 def is_full_report(path: Path, program: Path) -> bool:
     """Tell whether the compile that wrote the page at `path` also wrote this very program file."""
-    stamp = _stamp(path)
-    return stamp is not None and stamp.subject == subject_of(program.read_bytes())
+    return _stamp(path)[1] == subject_of(program.read_bytes())
 
 
 def place_for_brief(program: Path) -> Path:
     """Return a path for the brief page that spares another compile's full report."""
     usual = beside(program)
-    is_free = not usual.exists() or _stamp(usual) == _Stamp(VERSION, BRIEF)
+    is_free = not usual.exists() or _stamp(usual) == (VERSION, BRIEF)
     return usual if is_free else usual.with_suffix(".brief.html")
 
 
@@ -48,9 +46,9 @@ def check_replaceable(path: Path) -> None:
     check_writable(path)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    stamp = _stamp(path)
-    if stamp is None or stamp.version > VERSION:
-        what = "is a report from a newer release" if stamp else "is not a manyways report"
+    version, _ = _stamp(path)
+    if not 0 < version <= VERSION:
+        what = "is a report from a newer release" if version else "is not a manyways report"
         raise InputError(f"{path} {what}. It was left as it is: move it, or write to another path.")
 
 
@@ -59,12 +57,30 @@ def write_page(page: str, path: Path) -> None:
     write_atomically(path, page)
 
 
-def _stamp(path: Path) -> _Stamp | None:
-    if not path.is_file():
-        return None
+def make_report(build: Callable[[], str], path: Path | None) -> tuple[dict[str, str], Path | None]:
+    """Build a page and write it. A failure is only a notice, so that it costs the user no paid result.
+
+    Returns the page as an MLflow run's artifacts, and its path if it was written.
+    """
     try:
-        with path.open("rb") as file:
-            found = _STAMP.match(file.read(256))
-    except OSError:
-        return None
-    return _Stamp(int(found[1]), found[2].decode()) if found else None
+        page = build()
+    except Exception as error:
+        logger.warning("The report could not be built (%s: %s).", type(error).__name__, error)
+        return {}, None
+    try:
+        if path:
+            write_page(page, path)
+    except (ManywaysError, OSError) as error:
+        logger.warning("The report was not written. %s", error)
+        path = None
+    return {"report.html": page}, path
+
+
+def _stamp(path: Path) -> tuple[int, str]:
+    """Return the version and the subject of a page of ours. Any other file has version 0."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                if found := _STAMP.match(file.read(256)):
+                    return int(found[1]), found[2].decode()
+    return 0, ""

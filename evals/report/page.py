@@ -7,30 +7,48 @@ import base64
 import functools
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from manyways.core.display import interval, money, percent, shorten
+from manyways.core.intervals import PairedGain
 from manyways.core.text import clip, counted
-from manyways.evals.comparison import Comparison
+from manyways.core.text_table import TextTable
+from manyways.evals.comparison import Comparison, ranked
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report import tables
 from manyways.evals.report.file import BRIEF, VERSION, subject_of
 from manyways.evals.report.plots import curves, front_chart
-from manyways.evals.report.questions import dev_questions, tested_questions
-from manyways.evals.report.scores import Scores
-from manyways.evals.report.ways import ShownWays
+from manyways.evals.report.questions import dev_questions, mean_score, tested_questions
+from manyways.evals.report.ways import shown_ways
 from manyways.evals.table import Table
-from manyways.evals.verdict import headline
+from manyways.evals.verdict import BASELINES, headline
 from manyways.optimizers.fitting.results import Fit
+from manyways.programs.baselines.voting import FEWEST_SAMPLES
+from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, Measured
 from manyways.programs.file import ProgramSpec
-from manyways.programs.policies.point import Point
 
 _FOLDER = Path(__file__).parent
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 _MOST_CLASSES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Scores:
+    """The scores on the test questions, whether a program file or a comparison holds them."""
+
+    verdict: str = ""
+    table: TextTable | None = None
+    methods: Sequence[Measured] = ()
+    """In the order of the table's rows, by the names that the page shows."""
+    lead: int = 0
+    """The position of the method that the verdict is about."""
+    baselines: Sequence[str] = ()
+    gains: Mapping[str, PairedGain] = field(default_factory=dict)
+    """The lead's gain over its baselines, by the words that name each."""
 
 
 def report_page(
@@ -55,12 +73,15 @@ def report_page(
         brief: Whether `spec` was read from a file, so that a compile's full page may exist elsewhere.
     """
     policy = spec.policy if spec else fit.chosen.policy if fit else None
-    front = _measured_front(spec) if spec else fit.front if fit else ()
+    front = spec.front if spec else fit.front if fit else ()
+    if spec and not (spec.front_is_current and any(point.tokens or point.accuracy for point in front)):
+        front = ()  # its ways have changed since, or the budget ran out before it was measured
     if spec:
-        scores, metric = Scores.of_evidence(spec.evidence), tables.metric_of(spec)
+        scores = _scores_of_evidence(spec.evidence) if spec.evidence and spec.evidence.methods else _Scores()
+        metric = tables.metric_of(spec)
         notes = [*notes, *spec.notes, *(spec.evidence.notes if spec.evidence else ())]
     else:
-        scores = Scores.of_comparison(comparison, has_program=fit is not None)
+        scores = _scores_of_comparison(comparison, has_program=fit is not None) if comparison else _Scores()
         metric = comparison.entries[0].evaluation.metric if comparison else dev.metric if dev else "accuracy"
         notes = [*notes, *(fit.notes if fit else ())]
 
@@ -70,8 +91,8 @@ def report_page(
     threshold = spec.min_confidence if spec else (fit and fit.min_confidence) or 0.0
     on_dev = dev_questions(dev, policy, threshold) if dev and policy and (not spec or spec.labelled) else None
     programs = {"": spec} if spec else {entry.label: entry.spec for entry in entries if entry.spec}
-    best = comparison.entries[scores.lead].evaluation if comparison and scores else None
-    abstains = bool(spec and spec.targets.target_precision)
+    best = comparison.entries[scores.lead].evaluation if comparison and scores.methods else None
+    abstains, trials = bool(spec and spec.targets.target_precision), fit.trials if fit else ()
 
     stamp = subject_of(spec.to_json().encode(errors="backslashreplace")) if spec else "results"
     return _render(
@@ -88,22 +109,43 @@ def report_page(
         policy=policy,
         chosen=next((point for point in front if point.policy == policy), None),
         front=front,
-        chart=front_chart(scores, front, policy, fit.trials if fit else (), metric),
+        chart=front_chart(scores.methods, scores.baselines, front, policy, trials, score_heading(metric)),
         front_table=tables.front_table(front, policy, metric, abstains=abstains) if policy else None,
         set_up=tables.set_up_line(comparison) if comparison else "",
         against_auto=tables.auto_tables(comparison) if comparison else [],
         breakdown=tables.breakdown_tables(best, _MOST_CLASSES) if best else [],
         curves=[curve for entry in entries for curve in curves(entry)],
-        question_sets=[each for each in (tested, on_dev) if each and each.lines],
+        question_sets=[each for each in (tested, on_dev) if each],
         dev=on_dev,
-        programs={label: ShownWays.of(each) for label, each in programs.items()},
+        programs=programs,
     )
 
 
-def _measured_front(spec: ProgramSpec) -> tuple[Point, ...]:
-    """Return the front, unless the budget ran out before it was measured, or its ways have changed since."""
-    is_measured = any(point.tokens or point.accuracy for point in spec.front)
-    return spec.front if is_measured and spec.front_is_current else ()
+def _scores_of_evidence(evidence: Evidence) -> _Scores:
+    names, words, verdict = dict(tables.NAMES), dict(BASELINES), evidence.verdict
+    vote = next((each for each in evidence.methods if each.name == SELF_CONSISTENCY), None)
+    if vote and not evidence.fingerprint and round(vote.calls) < FEWEST_SAMPLES:
+        # The first release called even two samples Self-Consistency, though they make no vote.
+        names[vote.name] = words[vote.name] = f"{counted(round(vote.calls), 'sample')} of chain of thought"
+        verdict = re.sub(r"Self-Consistency( at equal \w+)?", words[vote.name], verdict)
+    methods = [each.model_copy(update={"name": names.get(each.name, each.name)}) for each in evidence.methods]
+    suffix = ", at equal precision" if evidence.equal_precision else ""
+    gains = {words.get(name, name) + suffix: gain for name, gain in evidence.gains.items()}
+    table = tables.evidence_table(evidence, names)
+    return _Scores(verdict, table, methods, 0, [each.name for each in methods[1:]], gains)
+
+
+def _scores_of_comparison(comparison: Comparison, *, has_program: bool) -> _Scores:
+    """Lead with the best entry. With `has_program`, lead with the first: the others are its baselines."""
+    entries, results = comparison.entries, comparison.evaluations
+    labels = list(results)
+    lead = entries[0] if has_program else (ranked(entries) or entries)[0]
+    baselines = labels[1:] if has_program else [entry.against for entry in entries if entry.against]
+    against = baselines if has_program else [lead.against] if lead.against else []
+    gains = {label: gain for label in against if (gain := lead.evaluation.gain_over(results[label]))}
+    methods = [result.measured(label) for label, result in results.items()]
+    table = tables.comparison_table(comparison)
+    return _Scores(comparison.verdict, table, methods, labels.index(lead.label), baselines, gains)
 
 
 def _title(spec: ProgramSpec | None, comparison: Comparison | None) -> str:
@@ -138,6 +180,8 @@ def _environment() -> Environment:
         money=money,
         price=tables.price_of,
         counted=counted,
+        mean_score=mean_score,
+        shown_ways=shown_ways,
         clip=clip,
         shorten=shorten,
         policy_sentence=tables.policy_sentence,

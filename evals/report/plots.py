@@ -1,15 +1,13 @@
 """What the charts show: score against price, and accuracy by the number of formats or by refine depth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from manyways.core.display import interval, shorten
 from manyways.core.intervals import Estimate, mean_grade
 from manyways.core.text_table import TextTable, score_columns
 from manyways.evals.comparison import MethodResult
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.metrics import score_heading
-from manyways.evals.report.chart import Chart, ChartPoint, Kind, category_axis, plot, price_axis_of
-from manyways.evals.report.scores import Scores
+from manyways.evals.report.chart import Chart, Dot, Kind, category_axis, price_axis_of
 from manyways.evals.report.tables import asks, price_of
 from manyways.programs.evidence import Measured
 from manyways.programs.failures import is_lost
@@ -21,38 +19,42 @@ _MOST_TRIALS = 400
 
 
 def front_chart(
-    scores: Scores | None, front: Sequence[Point], chosen: Policy | None, trials: Sequence[Point], metric: str
+    tested: Sequence[Measured],
+    baselines: Collection[str],
+    front: Sequence[Point],
+    chosen: Policy | None,
+    trials: Sequence[Point],
+    heading: str,
 ) -> Chart | None:
     """Plot the trials and the Pareto front on the dev questions, under the scores on the test questions."""
     distinct = list({(trial.accuracy, trial.tokens, trial.calls): trial for trial in trials}.values())
     thinned = distinct[:: len(distinct) // _MOST_TRIALS + 1]
-    tested = [method for method in reversed(scores.methods) if method.accuracy.n] if scores else []
-    everything: list[Point | Measured] = [*thinned, *front, *tested]
-    if not everything:
+    tested = [method for method in reversed(tested) if method.accuracy.n]
+    if not (thinned or front or tested):
         return None
-    price, axis = price_axis_of(everything)
+    price, axis = price_axis_of([*thinned, *front, *tested])
     on_dev, on_test = [], []
     for number, point in enumerate(front):
         tip = f"Point {number} asks {asks(point.policy)}: {point.accuracy:.1%} on dev, for {price_of(point)}"
         if point.policy == chosen:
-            on_dev.append(ChartPoint(price(point), point.accuracy, "chosen", tip, "Chosen, on dev"))
+            on_dev.append(Dot(price(point), point.accuracy, "chosen", tip, "Chosen, on dev"))
         else:
             label = f"Point {number}" if number in (0, len(front) - 1) else ""
-            on_dev.append(ChartPoint(price(point), point.accuracy, "dev", tip, label))
+            on_dev.append(Dot(price(point), point.accuracy, "dev", tip, label))
     for method in tested:
-        kind: Kind = "baseline" if scores and method.name in scores.baselines else "program"
+        kind: Kind = "baseline" if method.name in baselines else "program"
         score = method.accuracy
         tip = f"{method.name}: {score.value:.1%} ({interval(score)}), for {price_of(method)}"
-        on_test.append(ChartPoint(price(method), score.value, kind, tip, shorten(method.name, 36), score))
-    data = [*(ChartPoint(price(trial), trial.accuracy, "trial") for trial in thinned), *on_dev, *on_test]
-    return plot(data, axis, line=on_dev if chosen else _pareto_front(on_test), measure=score_heading(metric))
+        on_test.append(Dot(price(method), score.value, kind, tip, shorten(method.name, 36), score))
+    dots = [*(Dot(price(trial), trial.accuracy, "trial") for trial in thinned), *on_dev, *on_test]
+    return Chart(axis, heading, dots, on_dev if chosen else _pareto_front(on_test))
 
 
-def _pareto_front(points: Sequence[ChartPoint]) -> list[ChartPoint]:
-    front: list[ChartPoint] = []
-    for point in sorted(points, key=lambda point: (point.x, -point.accuracy)):
-        if not front or point.accuracy > front[-1].accuracy:
-            front.append(point)
+def _pareto_front(dots: Sequence[Dot]) -> list[Dot]:
+    front: list[Dot] = []
+    for dot in sorted(dots, key=lambda dot: (dot.x, -dot.score)):
+        if not front or dot.score > front[-1].score:
+            front.append(dot)
     return front
 
 
@@ -73,13 +75,13 @@ def curves(entry: MethodResult) -> Iterator[tuple[Chart, TextTable]]:
     ):
         scores = {str(level): score for level in sorted(voters) if (score := _vote(result, voters[level])).n}
         data = [
-            ChartPoint(position, score.value, "program", f"{score.value:.1%}", interval=score)
+            Dot(position, score.value, "program", f"{score.value:.1%}", interval=score)
             for position, score in enumerate(scores.values())
         ]
         if data:
             rows = [{axis: level, **score_columns("Accuracy", score)} for level, score in scores.items()]
             table = TextTable.of(f"{shorten(entry.label, 60)}: {title}", rows)
-            yield plot(data, category_axis(list(scores), axis), line=data), table
+            yield Chart(category_axis(list(scores), axis), "Accuracy", data, data), table
 
 
 def _vote(result: Evaluation, ways: Sequence[str]) -> Estimate:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from statistics import fmean
+from typing import Literal, NamedTuple
 
 from manyways.core.cells import Cell
 from manyways.core.errors import OUTAGE
 from manyways.core.intervals import Estimate, mean_grade
+from manyways.core.task import Example
 from manyways.evals.comparison import Comparison
 from manyways.evals.recorded import NOT_RECORDED
 from manyways.evals.report.tables import NAMES
@@ -20,14 +22,12 @@ from manyways.programs.task.inputs import whole_text
 
 Status = Literal["right", "partial", "wrong", "abstained", "truncated", "failed", "ungraded", "unasked"]
 
-MOST_GRID_QUESTIONS, MOST_GRID_WAYS = 200, 80
-MOST_LISTED_QUESTIONS, MOST_LISTED_CHARACTERS = 100, 1_000_000
+_MOST_COLUMNS, _MOST_LISTED, _MOST_LISTED_CHARACTERS = 200, 100, 1_000_000
 _MARKUP_OF_A_REPLY = 250
 
 
-@dataclass(frozen=True, slots=True)
-class ShownAnswer:
-    """An answer as the page shows it: its status, its value and the reply."""
+class Answer(NamedTuple):
+    """A way's reply or a method's final answer, as the page shows it."""
 
     status: Status
     value: str | None = None
@@ -36,47 +36,30 @@ class ShownAnswer:
     lost: bool = False
     """Whether it failed in an outage, and so does not count as a miss."""
 
-    @classmethod
-    def graded(cls, grade: float | None, value: str | None = None, text: str = "") -> "ShownAnswer":
-        """Describe an answer by its grade, which is None if it was never graded."""
-        if grade is None:
-            return cls("ungraded", value, text)
-        return cls("right" if grade >= 1 else "partial" if grade > 0 else "wrong", value, text, grade)
-
-    @classmethod
-    def of_cell(cls, cell: Cell, grade: float | None) -> "ShownAnswer":
-        if cell.status != "answered":
-            return cls(cell.status, None, cell.text, lost=cell.status == "failed" and cell.reason == OUTAGE)
-        return cls.graded(grade, cell.answer, cell.text)
-
-    @classmethod
-    def of_decision(cls, decision: Decision, grade: float | None) -> "ShownAnswer":
-        if decision.cell:
-            return cls.graded(grade, decision.cell.answer)
-        if decision.failed:
-            return cls("failed", lost=is_lost(decision))
-        statuses = {cell.status for cell in decision.responses.cells.values()}
-        return cls("truncated" if statuses == {"truncated"} else "abstained")
+    @property
+    def is_known(self) -> bool:
+        return self.status not in ("unasked", "ungraded")
 
 
-@dataclass(frozen=True, slots=True)
-class ShownQuestion:
-    id: str
-    question: str
-    gold: str | None
-    finals: Mapping[str, ShownAnswer]
+_UNASKED = Answer("unasked")
+
+
+class ShownQuestion(NamedTuple):
+    example: Example
+    text: str
+    finals: Mapping[str, Answer]
     """What each method answered."""
-    replies: Mapping[str, ShownAnswer]
+    replies: Mapping[str, Answer]
     """What each way that was asked replied."""
+    judged: Sequence[Answer]
+    """The final answers whose mistakes are listed."""
 
+    @property
+    def misses(self) -> list[Answer]:
+        return [answer for answer in self.judged if answer.is_known and answer.status != "right"]
 
-@dataclass(frozen=True, slots=True)
-class GridRow:
-    """A row of the grid. Its accuracy is over every question that it was asked, shown or not."""
-
-    name: str
-    statuses: tuple[Status, ...]
-    accuracy: Estimate
+    def ease(self) -> tuple[int, float]:
+        return -len(self.misses), fmean([reply.grade for reply in self.replies.values()] or [0])
 
 
 @dataclass(frozen=True)
@@ -84,153 +67,115 @@ class QuestionSet:
     """The dev questions or the test questions, laid out as a grid and a list of mistakes."""
 
     title: str
-    lines: Sequence[ShownQuestion]
-    subjects: tuple[str, ...]
-    """The methods whose mistakes are listed."""
-    most_characters: ClassVar[int] = 4_000
+    questions: Sequence[ShownQuestion]
+    """Hardest first, so those that were missed lead."""
+    most_characters: int = 4_000
     """Of one question or reply."""
 
     @cached_property
+    def methods(self) -> dict[str, list[Answer]]:
+        return {name: [each.finals[name] for each in self.questions] for name in self.questions[0].finals}
+
+    @cached_property
+    def ways(self) -> dict[str, list[Answer]]:
+        """Each way's replies, the most often asked way first."""
+        asked = Counter(way for each in self.questions for way in each.replies).most_common()
+        return {way: [each.replies.get(way, _UNASKED) for each in self.questions] for way, _ in asked}
+
+    @cached_property
     def statuses(self) -> set[Status]:
-        """Every status that some answer or reply has."""
-        return {
-            each.status for line in self.lines for each in (*line.finals.values(), *line.replies.values())
-        }
+        return {answer.status for row in (*self.methods.values(), *self.ways.values()) for answer in row}
 
     @cached_property
-    def ways(self) -> list[str]:
-        """The ways that were asked, the most often asked first."""
-        return [way for way, _ in Counter(way for line in self.lines for way in line.replies).most_common()]
-
-    @cached_property
-    def columns(self) -> list[ShownQuestion]:
-        """The grid's questions, hardest first. Too many are thinned evenly, to keep the proportions."""
-        count = min(len(self.lines), MOST_GRID_QUESTIONS)
-        return [self._hardest_first[place * len(self.lines) // count] for place in range(count)]
-
-    @cached_property
-    def method_rows(self) -> list[GridRow]:
-        names = dict.fromkeys(name for line in self.lines for name in line.finals)
-        return [
-            GridRow(
-                name,
-                tuple(_status(line.finals, name) for line in self.columns),
-                _accuracy(line.finals.get(name) for line in self.lines),
-            )
-            for name in names
-        ]
-
-    @cached_property
-    def way_rows(self) -> list[GridRow]:
-        return [
-            GridRow(way, tuple(_status(line.replies, way) for line in self.columns), self.accuracy_of(way))
-            for way in self.ways[:MOST_GRID_WAYS]
-        ]
-
-    def accuracy_of(self, way: str) -> Estimate:
-        return _accuracy(line.replies.get(way) for line in self.lines)
+    def columns(self) -> list[int]:
+        """The places of the grid's questions. Too many are thinned evenly, to keep the proportions."""
+        count = min(len(self.questions), _MOST_COLUMNS)
+        return [place * len(self.questions) // count for place in range(count)]
 
     @cached_property
     def missed(self) -> list[ShownQuestion]:
-        """The questions that a subject got wrong or left unanswered."""
-        return [line for line in self._hardest_first if self._misses(line)]
+        return [each for each in self.questions if each.misses]
 
     @cached_property
-    def failed(self) -> int:
+    def lost(self) -> int:
         """How many of `missed` are there only because of an outage."""
-        return sum(
-            len(self._misses(line))
-            == sum(line.finals[name].lost for name in self.subjects if name in line.finals)
-            for line in self.missed
-        )
+        return sum(all(miss.lost for miss in each.misses) for each in self.missed)
 
     @cached_property
     def undecided(self) -> int:
-        """How many questions a subject has no graded answer to, because the replies or grades ran out."""
-        unknown = {"unasked", "ungraded"}
-        return sum(
-            any(_status(line.finals, name) in unknown for name in self.subjects) for line in self.lines
-        )
+        """How many questions lack a graded answer, because the replies or the grades ran out."""
+        return sum(not all(answer.is_known for answer in each.judged) for each in self.questions)
 
     @cached_property
     def listed(self) -> list[ShownQuestion]:
         """As many of `missed` as fit, each with all its replies."""
         listed, size = [], 0
-        for line in self.missed[:MOST_LISTED_QUESTIONS]:
-            if size > MOST_LISTED_CHARACTERS:
+        for question in self.missed[:_MOST_LISTED]:
+            if size > _MOST_LISTED_CHARACTERS:
                 break
-            texts = (line.question, *(reply.text for reply in line.replies.values()))
+            texts = (question.text, *(reply.text for reply in question.replies.values()))
             size += sum(min(len(text), self.most_characters) + _MARKUP_OF_A_REPLY for text in texts)
-            listed.append(line)
+            listed.append(question)
         return listed
 
-    def place_in_list(self, line: ShownQuestion) -> int | None:
-        return next((place for place, other in enumerate(self.listed, 1) if other is line), None)
 
-    @cached_property
-    def _hardest_first(self) -> list[ShownQuestion]:
-        def ease(line: ShownQuestion) -> tuple[int, float]:
-            right = sum(reply.grade for reply in line.replies.values())
-            return -len(self._misses(line)), right / max(len(line.replies), 1)
-
-        return sorted(self.lines, key=ease)
-
-    def _misses(self, line: ShownQuestion) -> list[Status]:
-        statuses = (_status(line.finals, name) for name in self.subjects)
-        return [status for status in statuses if status not in ("right", "unasked", "ungraded")]
+def mean_score(answers: Iterable[Answer]) -> Estimate:
+    """Return the score of a row of the grid, over every question that it was asked, shown or not."""
+    return mean_grade([answer.grade for answer in answers if answer.is_known and not answer.lost])
 
 
-def tested_questions(comparison: Comparison, *, has_program: bool) -> QuestionSet:
+def tested_questions(comparison: Comparison, *, has_program: bool) -> QuestionSet | None:
     """List each entry's answers. With `has_program`, all share their ways, and the first is the program."""
-    results = {
-        NAMES.get(label, label) if has_program else label: each
-        for label, each in comparison.evaluations.items()
-    }
-    lines = []
-    for outcomes in zip(*(result.outcomes for result in results.values()), strict=True):
-        finals, replies = {}, dict[str, ShownAnswer]()
-        for label, outcome in zip(results, outcomes, strict=True):
-            finals[label] = ShownAnswer.of_decision(outcome.decision, outcome.grade)
+    labels = [NAMES.get(label, label) if has_program else label for label in comparison.evaluations]
+    questions = []
+    for outcomes in zip(*(result.outcomes for result in comparison.evaluations.values()), strict=True):
+        finals, replies = {}, dict[str, Answer]()
+        for label, outcome in zip(labels, outcomes, strict=True):
+            finals[label] = _final(outcome.decision, outcome.grade)
             for way, cell in outcome.decision.responses.cells.items():
                 name = way if has_program or way == label else f"{way} ({label})"
                 if cell is not NOT_RECORDED and (name not in replies or way in outcome.way_grades):
-                    replies[name] = ShownAnswer.of_cell(cell, outcome.way_grades.get(way))
-        example = outcomes[0].example
+                    replies[name] = _reply(cell, outcome.way_grades.get(way))
+        example, judged = outcomes[0].example, list(finals.values())[: 1 if has_program else None]
         text = whole_text(comparison.task, example.question)
-        lines.append(ShownQuestion(example.id, text, example.answer, finals, replies))
-    return QuestionSet("Test questions", lines, tuple(results)[: 1 if has_program else None])
+        questions.append(ShownQuestion(example, text, finals, replies, judged))
+    return QuestionSet("Test questions", sorted(questions, key=ShownQuestion.ease)) if questions else None
 
 
-def dev_questions(table: Table, policy: Policy, min_confidence: float) -> QuestionSet:
+def dev_questions(table: Table, policy: Policy, min_confidence: float) -> QuestionSet | None:
     """List the replies that the search paid for, with the answer that the policy gives from them."""
-    lines = []
+    questions = []
     for row in table.rows:
         # Cells arrive in any order, and the same compile should give the same page. Sample 9 comes before 10.
-        order = dict.fromkeys(
-            [*policy.ways, *table.names, *sorted(row.cells, key=lambda way: (len(way), way))]
-        )
+        order = [*policy.ways, *table.names, *sorted(row.cells, key=lambda way: (len(way), way))]
         cells = {way: cell for way in order if (cell := row.cells.get(way, NOT_RECORDED)) is not NOT_RECORDED}
-        if replies := {way: ShownAnswer.of_cell(cell, row.known_grade(cell)) for way, cell in cells.items()}:
-            example, finals = row.example, {NAMES[PROGRAM]: _replayed(policy, min_confidence, row)}
-            text = whole_text(table.task, example.question)
-            lines.append(ShownQuestion(example.id, text, example.answer, finals, replies))
-    return QuestionSet("Dev questions", lines, (NAMES[PROGRAM],))
+        if replies := {way: _reply(cell, row.known_grade(cell)) for way, cell in cells.items()}:
+            text, final = whole_text(table.task, row.example.question), _replayed(policy, min_confidence, row)
+            questions.append(ShownQuestion(row.example, text, {NAMES[PROGRAM]: final}, replies, [final]))
+    return QuestionSet("Dev questions", sorted(questions, key=ShownQuestion.ease)) if questions else None
 
 
-def _replayed(policy: Policy, min_confidence: float, row: Row) -> ShownAnswer:
+def _replayed(policy: Policy, min_confidence: float, row: Row) -> Answer:
     """Return the policy's answer to a dev question, unless it needs a reply that was never paid for."""
     try:
         decision = replay(policy, row.with_shared_ratings().responses).abstain_below(min_confidence)
     except KeyError:
-        return ShownAnswer("unasked")
-    return ShownAnswer.of_decision(decision, row.known_grade(decision.cell) if decision.cell else None)
+        return _UNASKED
+    return _final(decision, row.known_grade(decision.cell) if decision.cell else None)
 
 
-def _status(answers: Mapping[str, ShownAnswer], name: str) -> Status:
-    return answers[name].status if name in answers else "unasked"
+def _reply(cell: Cell, grade: float | None) -> Answer:
+    if cell.status != "answered":
+        return Answer(cell.status, None, cell.text, lost=cell.status == "failed" and cell.reason == OUTAGE)
+    if grade is None:
+        return Answer("ungraded", cell.answer, cell.text)
+    return Answer("right" if grade >= 1 else "partial" if grade else "wrong", cell.answer, cell.text, grade)
 
 
-def _accuracy(answers: Iterable[ShownAnswer | None]) -> Estimate:
-    return mean_grade(
-        [a.grade for a in answers if a and not a.lost and a.status not in ("ungraded", "unasked")]
-    )
+def _final(decision: Decision, grade: float | None) -> Answer:
+    if decision.cell:
+        return _reply(decision.cell, grade)
+    if decision.failed:
+        return Answer("failed", lost=is_lost(decision))
+    statuses = {cell.status for cell in decision.responses.cells.values()}
+    return Answer("truncated" if statuses == {"truncated"} else "abstained")

@@ -11,7 +11,6 @@ from rich.console import Console
 from manyways.api.eval_report import print_failures, warn_of_truncation
 from manyways.api.evaluating import reader_for, warn_of_data
 from manyways.api.progress import Stages
-from manyways.api.reporting import make_report
 from manyways.api.results import evaluation_json, gain_json
 from manyways.api.rows import question_table
 from manyways.core.display import shorten
@@ -31,7 +30,7 @@ from manyways.evals.experiments.compare import (
     metric_for,
     with_dev_labels,
 )
-from manyways.evals.report.file import check_replaceable
+from manyways.evals.report.file import check_replaceable, make_report
 from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
@@ -114,9 +113,9 @@ def run_comparison(
     warn_of_truncation(comparison.evaluations)
     if all(result.failed == questions for result in comparison.evaluations.values()):
         comparison.check()
-    report = make_report(lambda: report_page(comparison=comparison), out)
-    tracked = tracking.track(_record(comparison, experiment, report.artifacts)) if track else None
-    return comparison, report.path, tracked
+    artifacts, report = make_report(lambda: report_page(comparison=comparison), out)
+    tracked = tracking.track(_record(comparison, experiment, artifacts)) if track else None
+    return comparison, report, tracked
 
 
 def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:

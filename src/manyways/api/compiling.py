@@ -18,7 +18,6 @@ from manyways.api.metric import Metric, MetricGraders
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
-from manyways.api.reporting import Report, make_report
 from manyways.api.rows import question_table
 from manyways.api.summary import print_compiled
 from manyways.api.tasks import ExampleReader
@@ -28,7 +27,7 @@ from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes
-from manyways.evals.report.file import beside
+from manyways.evals.report.file import beside, make_report
 from manyways.evals.report.page import report_page
 from manyways.models.opening import open_engine
 from manyways.optimizers import tracking
@@ -223,7 +222,7 @@ def run(
     if out:
         write_spec(compiled.spec, out)
     _warn_of_truncation(compiled)
-    report, tracked = Report(), None
+    artifacts, report, tracked = dict[str, str](), None, None
     if out or track:
         page = partial(
             report_page,
@@ -233,18 +232,18 @@ def run(
             dev=compiled.dev,
             notes=[str(compiled.stopped)] if compiled.stopped else [],
         )
-        report = make_report(page, beside(out) if out else None)
+        artifacts, report = make_report(page, beside(out) if out else None)
     if track:
         record = compile_record(
             compiled,
             roles,
             pipeline.settings,
             data=pipeline.data,
-            artifacts=report.artifacts,
+            artifacts=artifacts,
             questions=question_table(compiled.evaluation),
         )
         tracked = tracking.track(record)
-    return replace(compiled, out=out, report=report.path, tracked=tracked, error=error)
+    return replace(compiled, out=out, report=report, tracked=tracked, error=error)
 
 
 def _prepare_module(

@@ -1,5 +1,5 @@
 from manyways.core.task import Task
-from manyways.evals.report.plans import revisions
+from manyways.evals.report.ways import revisions
 from manyways.programs.ways.prompt import planned
 
 
@@ -16,13 +16,13 @@ def test_steps_are_added_reworded_and_removed():
         ("d", "added", ""),
         ("c", "removed", ""),
     ]
-    assert second.summary == "from p0: 1 added, 1 reworded, 1 removed"
+    assert second.details == "from p0: 1 added, 1 reworded, 1 removed"
 
 
 def test_each_chain_is_compared_with_itself():
     one, turned = {"a": "1", "b": "2"}, {"b": "2", "a": "1"}
     found = revisions(ways((0, one), (2, one), (0, turned), (1, one)))
-    assert [revision.summary for revision in found] == [
+    assert [revision.details for revision in found] == [
         "the starting plan",
         "from p0: no change",
         "the starting plan",
