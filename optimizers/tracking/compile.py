@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from manyways.optimizers.pipeline import Compiled
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.tracking.record import DataSetInfo, RunRecord, TableRows, score, spending
+from manyways.optimizers.tracking.runs import DataSetInfo, RunRecord, TableRows, score, spending
 from manyways.programs.file import ProgramSpec
 from manyways.programs.lm.roles import Roles
 

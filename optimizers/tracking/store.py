@@ -2,23 +2,41 @@
 
 import logging
 import os
+import re
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from filelock import FileLock
 
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import replacing
 from manyways.models.config.redaction import redact
-from manyways.optimizers.tracking.moving import ARTIFACTS, EXPERIMENT, follow_move
 
 DEFAULT_DATABASE = Path("mlruns", "mlflow.db")
 
+_EXPERIMENT = "manyways"
+_ARTIFACTS = "artifacts"
+"""The folder beside the database in which the experiments that we create keep their files."""
+_PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+    ("trace_tags", "value"),
+)
+_FOLDERS = """
+    SELECT run_uuid FROM runs WHERE experiment_id = :id
+    UNION ALL SELECT 'models/' || model_id FROM logged_models WHERE experiment_id = :id
+"""
 _TIMEOUT_SECONDS = 10
 _CHATTY_LOGGERS = ("mlflow.agent.hint", "mlflow.store.db.utils")
 
@@ -72,7 +90,7 @@ class TrackingStore:
                 self._open_database()
                 client = mlflow.MlflowClient(self.uri)
                 if self.database:
-                    follow_move(self.database)
+                    _follow_move(self.database)
                 yield client
         except ManywaysError:
             raise
@@ -96,10 +114,6 @@ class TrackingStore:
             )
         return str(experiment.experiment_id)
 
-    @property
-    def _artifacts(self) -> str | None:
-        return (self.database.resolve().parent / ARTIFACTS).as_uri() if self.database else None
-
     def _own_experiment(self, client: Any) -> str:
         """Name our experiment, passing over one that is deleted."""
         if self.kind == "databricks":
@@ -108,17 +122,18 @@ class TrackingStore:
                 "Databricks names an experiment by its path in the workspace. "
                 "Set MLFLOW_EXPERIMENT_NAME to one, such as /Users/YOUR_LOGIN/manyways."
             )
-        name, number = EXPERIMENT, 1
+        name, number = _EXPERIMENT, 1
         while (found := client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
             number += 1
-            name = f"{EXPERIMENT} {number}"
+            name = f"{_EXPERIMENT} {number}"
         return name
 
     def _create_experiment(self, client: Any, name: str) -> Any:
         from mlflow.exceptions import MlflowException
 
+        files = (self.database.resolve().parent / _ARTIFACTS).as_uri() if self.database else None
         try:
-            client.create_experiment(name, self._artifacts)
+            client.create_experiment(name, files)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # else another process came first
                 raise
@@ -201,6 +216,38 @@ def _create_if_new(database: Path) -> None:
             Path(f"{database}-wal").unlink(missing_ok=True)  # a deleted store's log would corrupt the new one
             with replacing(database) as draft:
                 shutil.copyfile(built, draft)
+
+
+def _follow_move(database: Path) -> None:
+    """Point a moved or copied store at the files beside it. MLflow has no call to change its paths."""
+    with closing(sqlite3.connect(database, timeout=60)) as db, db:
+        for old, new in _moves(db, database.resolve().parent).items():
+            for table, column in _PATH_COLUMNS:
+                db.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                    {"old": old, "new": new},
+                )
+
+
+def _moves(db: sqlite3.Connection, folder: Path) -> dict[str, str]:
+    """Return the new location of each that has moved. One that the user chose elsewhere is left alone."""
+    moves = {}
+    experiments = db.execute("SELECT experiment_id, name, artifact_location FROM experiments").fetchall()
+    for number, name, location in experiments:
+        is_uri = str(location).startswith("file:")
+        old = Path(url2pathname(urlsplit(location).path) if is_uri else str(location))
+        new = folder / old.name
+        if old == new or not (is_uri or old.is_absolute()):
+            continue
+        brought = any((new / each).is_dir() for (each,) in db.execute(_FOLDERS, {"id": number}).fetchall())
+        # An experiment that has no files yet is known by its names.
+        is_ours = old.name == _ARTIFACTS and (
+            old.parent.name == folder.name or re.fullmatch(rf"{_EXPERIMENT}( \d+)?", name)
+        )
+        if brought or (is_ours and not os.path.exists(old)):  # noqa: PTH110 (Path's raises if it may not look)
+            moves[location] = new.as_uri() if is_uri else str(new)
+    return moves
 
 
 @contextmanager

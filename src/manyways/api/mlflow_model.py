@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import InputError
 from manyways.models.config.redaction import public_address
-from manyways.optimizers.tracking import RunRecord
+from manyways.optimizers.tracking.runs import RunRecord, log_run
 from manyways.optimizers.tracking.store import environment_defaults, find_store
-from manyways.optimizers.tracking.writer import log_run
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.program import Program
 from manyways.programs.ways.module import ModuleWay
@@ -50,7 +49,9 @@ def log_model(
         info = manyways.log_model("program.json", registered_model_name="sums")
         mlflow.pyfunc.load_model(info.model_uri).predict([{"question": "What is 17 plus 25?"}])
     """
-    spec = _spec_of(program)
+    if not isinstance(program, Program | str | Path):
+        raise InputError(f"Give a compiled program or its file, not a {type(program).__name__}.")
+    spec = program.spec if isinstance(program, Program) else read_spec(Path(program))
     if own := [way.name for way in spec.ways_in_use if isinstance(way, ModuleWay)]:
         raise InputError(
             f"The way {own[0]!r} is a module of your own, and a logged model holds only the program's JSON, "
@@ -119,11 +120,3 @@ class _Flavor:
                 model_config=OPTIONS | self.options,
                 pip_requirements=self.requirements,
             )
-
-
-def _spec_of(program: object) -> ProgramSpec:
-    if isinstance(program, Program):
-        return program.spec
-    if isinstance(program, str | Path):
-        return read_spec(Path(program))
-    raise InputError(f"Give a compiled program or its file, not a {type(program).__name__}.")

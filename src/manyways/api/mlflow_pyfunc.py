@@ -1,5 +1,6 @@
 """A program as an MLflow pyfunc model: its signature, its options and its predictions."""
 
+import inspect
 import json
 import logging
 import os
@@ -25,19 +26,10 @@ logger = logging.getLogger(__name__)
 
 ARTIFACT = "program"
 OPTIONS: dict[str, Any] = {
-    "config": None,
-    "model": None,
-    "judge": None,
-    "point": None,
-    "max_tokens_per_question": None,
-    "min_confidence": None,
-    "concurrency": None,
-    "seed": 0,
-    "max_calls": None,
-    "max_total_tokens": None,
-    "max_cost": None,
-    "store": False,
-}
+    name: parameter.default
+    for name, parameter in inspect.signature(load).parameters.items()
+    if name not in ("path", "ways", "signature")
+} | {"store": False}
 """The arguments of `manyways.load`. MLflow lets a loader override only the keys that were logged."""
 
 _ANSWER_TYPES = {

@@ -21,7 +21,7 @@ from manyways.core.intervals import wilson
 from manyways.core.task import Example, Question
 from manyways.optimizers.fitting.results import Fit, GridPoint, SizeDepthGrid
 from manyways.optimizers.tracking import DataSetInfo, RunRecord, prepare, track
-from manyways.optimizers.tracking.record import MOST_POINTS
+from manyways.optimizers.tracking.runs import MOST_POINTS
 from manyways.optimizers.tracking.store import TrackingStore
 from manyways.programs.file import read_spec
 from manyways.programs.policies.point import Point
