@@ -31,21 +31,16 @@ from manyways.programs.lm.roles import Roles
 
 def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
     """Return the metric, with its model calls stored, counted and limited as the job's own are."""
-
-    def run(*arguments: Any) -> Any:
-        with capturing(roles, Meter()):
-            return metric(*arguments)
-
-    return run
+    return capturing(roles)(metric)  # as a decorator, it opens a new block for each call
 
 
 @contextmanager
-def capturing(roles: Roles, meter: Meter) -> Iterator[None]:
+def capturing(roles: Roles, meter: Meter | None = None) -> Iterator[None]:
     """Charge every call within the block to the engine of `roles`, and add its reply to `meter`.
 
     A spent budget or an outage is raised when the block ends, even if the user's code caught it.
     """
-    capture = _Capture(roles, meter)
+    capture = _Capture(roles, meter or Meter())
     try:
         with intercepting(manyways_capture=capture):
             yield
@@ -87,7 +82,9 @@ class _Capture:
             deployment = self.roles.engine.model(lm).deployments[0]
         sent = repr((prompt, options))
         # With DSPy's cache off, a call that is made again is a new sample, as in a vote.
-        repeat = 0 if _is_cached(lm, options) else self.count_repeat(f"{deployment.identity} {sent}")
+        wanted = lm.cache if options.get("cache") is None else options["cache"]
+        is_cached = wanted and (dspy.cache.enable_memory_cache or dspy.cache.enable_disk_cache)
+        repeat = 0 if is_cached else self.count_repeat(f"{deployment.identity} {sent}")
         if request := _for_engine(lm, prompt, options):
             rollout_id = options.get("rollout_id", lm.kwargs.get("rollout_id"))
             through = EngineLM(Roles(self.roles.engine, lm, on_reply=self.roles.on_reply))
@@ -103,15 +100,15 @@ class _Capture:
         sampling = {**lm.kwargs, **options}
         limit = prompt.config.max_tokens if isinstance(prompt, lm15.Request) else sampling.get("max_tokens")
         most = _most(deployment, sent, limit or deployment.info.longest_reply or LARGEST_MAX_TOKENS)
+        most = total([most] * (sampling.get("n") or 1))
         with self._calling(), dspy.track_usage() as tracker:
-            async with _charging(
-                self.roles.engine, deployment, total([most] * (sampling.get("n") or 1))
-            ) as bill:
+            async with _charging(self.roles.engine, deployment, most) as bill:
                 response = await plain(lm, prompt, **options)
-                bill.used = usage = total(  # nothing, where DSPy's cache held the reply
+                usage = total(  # nothing, where DSPy's cache held the reply
                     deployment.usage(each.get("prompt_tokens") or 0, each.get("completion_tokens") or 0)
                     for each in tracker.usage_data[lm.model]
                 )
+                bill.append(usage)
         if counts := getattr(response, "usage", None):
             usage = deployment.usage(counts.input_tokens or 0, counts.output_tokens or 0)
         self.meter.add(f"{lm.model} {sent} {repeat}", usage)
@@ -131,12 +128,6 @@ class _Capture:
             if not isinstance(error, CallFailed):
                 self.error = self.error or error
             raise
-
-
-def _is_cached(lm: Any, options: Mapping[str, Any]) -> bool:
-    """Return whether DSPy would answer this call, made a second time, with its first reply."""
-    wanted = lm.cache if options.get("cache") is None else options["cache"]
-    return bool(wanted and (dspy.cache.enable_memory_cache or dspy.cache.enable_disk_cache))
 
 
 def _for_engine(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
@@ -187,36 +178,33 @@ class _ChargedTransport:
             try:
                 raw = await deployment.transport.send(body)
             except AttemptFailed as failure:
-                bill.used = deployment.usage(*failure.tokens) if failure.sent else Usage()
+                bill.append(deployment.usage(*failure.tokens) if failure.sent else Usage())
                 raise
             prompt = raw.prompt_tokens or estimate_tokens(str(body["messages"]))
             reply = raw.completion_tokens or estimate_tokens(raw.reasoning + raw.content)
-            bill.used = deployment.usage(prompt, reply, raw.billing)
+            bill.append(deployment.usage(prompt, reply, raw.billing))
         return raw
 
     async def close(self) -> None:
         """Do nothing: the transport belongs to its own engine."""
 
 
-@dataclass(slots=True)
-class _Bill:
-    used: Usage | None = None
-    """None while it is not known, as after an error. The call then counts at its whole reservation."""
-
-
 @asynccontextmanager
-async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> AsyncIterator[_Bill]:
-    """Hold `most` of the payer's budget for a call that it does not make itself, from any event loop."""
+async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> AsyncIterator[list[Usage]]:
+    """Hold `most` of the payer's budget for a call that it does not make itself, from any event loop.
+
+    The block appends what the call used. If it does not, as after an error, the call counts at `most`.
+    """
     if payer.caps.cost is not None and deployment.price is None:
         raise InputError(
             f"{option('max_cost')} cannot be held, because the price of {deployment.name} is unknown. Add "
             "input_cost_per_token and output_cost_per_token to its model_info, or use "
             f"{option('max_total_tokens')}."
         )
-    budget, bill = payer.admission.budget, _Bill()
+    budget, bill = payer.admission.budget, list[Usage]()
 
     async def settle() -> None:
-        budget.settle(most, bill.used or deployment.usage(0, 0), in_doubt=bill.used is None)
+        budget.settle(most, bill[0] if bill else deployment.usage(0, 0), in_doubt=not bill)
 
     await in_thread(lambda: payer.run(budget.reserve(most)))
     try:

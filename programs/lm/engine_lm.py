@@ -24,10 +24,11 @@ class EngineLM(dspy.BaseLM):
 
     It answers calls itself, since DSPy would turn a custom engine's `CapReached` into an error of its own.
     The engine keeps no native thoughts, so a `dspy.Reasoning` field is written as part of the reply.
+    A program that meets it as DSPy's current LM runs on `stands_for`, or else on its own model.
     """
 
-    def __init__(self, roles: Roles) -> None:
-        self.roles = roles
+    def __init__(self, roles: Roles, stands_for: ModelChoice = None) -> None:
+        self.roles, self.stands_for = roles, stands_for
         candidates = getattr(roles.solver, "kwargs", {}).get("n")  # adapters make a call for each
         super().__init__("manyways", cache=False, **({"n": candidates} if candidates else {}))
 
@@ -86,14 +87,6 @@ class EngineLM(dspy.BaseLM):
     def _users_lm(self) -> Any:
         """Return the `dspy.LM` that answers, or None for a model that was given by name."""
         return self.roles.model().deployments[0].lm
-
-
-class CurrentLM(EngineLM):
-    """DSPy's current LM while a module runs. A program that meets it runs on `stands_for`, or on its own."""
-
-    def __init__(self, roles: Roles, stands_for: ModelChoice) -> None:
-        super().__init__(roles)
-        self.stands_for = stands_for
 
 
 def chat_request(request: Any) -> ChatRequest:

@@ -32,11 +32,11 @@ async def answer(name: str, module: dspy.Module, question: Question, task: Task,
     An error in the module fails this question alone. A spent budget or an unusable model ends the job.
     """
     from manyways.programs.lm.capture import capturing
-    from manyways.programs.lm.engine_lm import CurrentLM
+    from manyways.programs.lm.engine_lm import EngineLM
 
     names = argument_names(name, module, task)
     inputs = {names[field]: text for field, text in prompt_inputs(task, question).items() if field in names}
-    meter, lm = Meter(), CurrentLM(roles, roles.solver or dspy.settings.lm)
+    meter, lm = Meter(), EngineLM(roles, roles.solver or dspy.settings.lm)
 
     def run() -> Any:
         with capturing(roles, meter), dspy.context(lm=lm):

@@ -131,10 +131,8 @@ class ModuleCompile:
         unlabelled = [name for name in names if not any(name in example for example in dev)]
         if "rationale" in unlabelled and len(names) > 1:
             raise InputError(f"The examples have no 'rationale'. {reasoning_advice('rationale')}")
-        final, call = (
-            self._first.result,
-            [each for each in self._first.calls if each.name == self._target][-1],
-        )
+        final = self._first.result
+        call = next(each for each in reversed(self._first.calls) if each.name == self._target)
         text_inputs(self.predictor, call.inputs)  # refuses a call that cannot be compiled, before any other
         unchanged = final is None or (
             isinstance(final, dspy.Prediction)
@@ -163,7 +161,6 @@ class ModuleCompile:
 
     def _report_missed(self, missed: Sequence[ForwardPass], count: int) -> None:
         """Give notice of the examples that never reach the target, or stop if they would bias the figures."""
-        self._check_outage(missed)
         cause = next((run.cause for run in missed if run.error), "")
         message = f"{len(missed)} of {count} examples never reached {self._target}"
         if 2 * len(missed) > count:
@@ -178,21 +175,17 @@ class ModuleCompile:
 
     def _count_failure(self, run: ForwardPass) -> None:
         """Give notice of the first answer that `forward` fails on, and stop if it fails on all."""
-        self._check_outage([run])
+        if self._gated and isinstance(run.error, CallFailed) and run.error.reason == OUTAGE:
+            raise ModelError(
+                f"An outage ended a run of the module, so there is no verdict on the target. {run.error} "
+                "Then run it again: stored replies are not paid for twice."
+            )
         self._failures += 1
         if self._failures == 1:
             logger.warning("The module failed on an answer, and such answers score 0. %s", run.cause)
         has_succeeded = len(self._grades) >= self._failures  # this run is not among the grades yet
         if self._failures >= _MOST_FAILURES and not has_succeeded:
             raise ManywaysError(f"The module fails on every answer of {self._target}. {run.cause}")
-
-    def _check_outage(self, passes: Sequence[ForwardPass]) -> None:
-        for error in (run.error for run in passes if run.result is None):
-            if self._gated and isinstance(error, CallFailed) and error.reason == OUTAGE:
-                raise ModelError(
-                    f"An outage ended a run of the module, so there is no verdict on the target. {error} "
-                    "Then run it again: stored replies are not paid for twice."
-                )
 
     def _rest_of(self, run: ForwardPass) -> tuple[Usage, int]:
         return run.usage(apart_from=self._target), sum(call.name == self._target for call in run.calls)

@@ -20,7 +20,7 @@ from manyways.core.usage import Meter, Usage, total
 from manyways.data.options import DataOptions
 from manyways.data.readers.sources import open_source
 from manyways.programs.lm.capture import capturing
-from manyways.programs.lm.engine_lm import CurrentLM, EngineLM
+from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
@@ -76,7 +76,7 @@ class Student:
             raise InputError("A module cannot hold a FormatAdapter or AutoEvolve. Use its compiled program.")
         programs, inner = programs_in(self._module), _predictors_of_programs(self._module)
         default = replace(programs[0].roles, fitted_for=None) if programs else roles
-        self._lm = CurrentLM(_on_engine(default, roles), roles.solver or dspy.settings.lm)
+        self._lm = EngineLM(_on_engine(default, roles), roles.solver or dspy.settings.lm)
         for _, each in self._module.named_sub_modules(dspy.Predict):  # frozen ones too
             if isinstance(each, CompiledPredict):
                 each.program.roles = _on_engine(each.program.roles, roles, each.lm)
@@ -129,12 +129,9 @@ class Student:
 
     def run_all(self, passes: Sequence[ForwardPass]) -> list[ForwardPass]:
         """Run forward passes concurrently."""
-        pool = ThreadPoolExecutor(self._roles.engine.concurrency)
-        try:
-            started = [pool.submit(contextvars.copy_context().run, self.run, each) for each in passes]
-            return [each.result() for each in started]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        context = contextvars.copy_context()
+        with ThreadPoolExecutor(self._roles.engine.concurrency) as pool:
+            return list(pool.map(lambda each: context.copy().run(self.run, each), passes))
 
     def finish(self, traced: ForwardPass, answered: dspy.Prediction) -> ForwardPass:
         """Run a pass again, as if its last call had given this answer."""
