@@ -13,6 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from manyways.models.embedded.catalog import SLOTS
 from manyways.models.embedded.server import EmbeddedServer, thread_count
 
 INSTRUCTIONS = (
@@ -72,7 +73,7 @@ def main() -> None:
     parser.add_argument("--model", default="local")
     parser.add_argument("--ways", type=int, default=3, choices=range(1, len(INSTRUCTIONS) + 1))
     parser.add_argument("--questions", type=int, default=12)
-    parser.add_argument("--concurrency", type=int, default=EmbeddedServer.slots)
+    parser.add_argument("--concurrency", type=int, default=SLOTS)
     options = parser.parse_args()
 
     instructions = INSTRUCTIONS[: options.ways]

@@ -65,8 +65,9 @@ def test_our_own_processes_start_without_dspy(arguments):
 
 OUR_IMPORT = """
 import asyncio
-from manyways.models.transports.lite_llm import LiteLLM
-asyncio.run(LiteLLM().open())
+from manyways.models.transports.base import Connection
+from manyways.models.transports.lite_llm import LiteLLMTransport
+asyncio.run(LiteLLMTransport('m', Connection(None, None, 1), {}, None).open())
 """
 
 

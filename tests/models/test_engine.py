@@ -28,7 +28,7 @@ engine = Engine(config="models.yaml", concurrency=4)
 model = engine.model("mock")
 requests = [ChatRequest((Message("user", str(number)),)) for number in range(120)]
 print(*[reply.text for reply in engine.run(gather(engine.complete(model, each) for each in requests))])
-print("heavy:", *{"litellm", "dspy", "openai"} & sys.modules.keys())
+print("heavy:", *{"litellm", "openai"} & sys.modules.keys())
 """
 FINISHED = " ".join(map(str, range(120))) + "\nheavy:\n"
 

@@ -2,11 +2,13 @@
 
 import math
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.filesize import decimal
 
 from manyways.cli.console import Json, out, print_json
 from manyways.core.errors import InputError
@@ -31,13 +33,10 @@ def show(context: typer.Context, as_json: Json = False) -> None:
     """
     if context.invoked_subcommand is not None:
         return
-    from rich.filesize import decimal
-
     from manyways.core.display import money
     from manyways.core.text_table import TextTable
-    from manyways.models.store import ReplyStore
 
-    with closing(ReplyStore()) as replies:
+    with _opened() as replies:
         totals = replies.totals()
     size = replies.file_bytes()
     if as_json:
@@ -78,16 +77,11 @@ def prune(
 
     manyways store prune --older-than 30
     """
-    from rich.filesize import decimal
-
-    from manyways.models.store import ReplyStore
-
     if everything == (model is not None or older_than is not None):
         raise InputError("Say what to delete: --model NAME, --older-than DAYS or both, or else --all alone.")
     if older_than is not None and not 0 <= older_than < math.inf:
         raise InputError(f"--older-than must be 0 or more days, not {older_than}.")
-    with closing(ReplyStore()) as replies:
-        _check_model(replies, model)
+    with _opened(model) as replies:
         before = None if older_than is None else time.time() - older_than * _DAY
         removed = replies.prune(model=model, before=before)
     if _wants_json(context, as_json):
@@ -107,10 +101,7 @@ def export(
 
     manyways store export replies.jsonl.gz
     """
-    from rich.filesize import decimal
-
     from manyways.models.archive import read_archive, write_archive
-    from manyways.models.store import ReplyStore
 
     check_outputs(file, inputs=[])
     if file.exists() and file.stat().st_size:
@@ -118,8 +109,7 @@ def export(
             next(read_archive(file), None)
         except InputError:
             raise InputError(f"{file} exists, and is not a file of replies. Choose another name.") from None
-    with closing(ReplyStore()) as replies:
-        _check_model(replies, model)
+    with _opened(model) as replies:
         count = write_archive(file, replies.items(model))
     size = file.stat().st_size
     if _wants_json(context, as_json):
@@ -139,9 +129,8 @@ def import_(
     manyways store import replies.jsonl.gz
     """
     from manyways.models.archive import read_archive
-    from manyways.models.store import ReplyStore
 
-    with closing(ReplyStore()) as replies:
+    with _opened() as replies:
         added, known = replies.merge(read_archive(file))
     if _wants_json(context, as_json):
         print_json({"added": added, "already_stored": known})
@@ -149,9 +138,14 @@ def import_(
         out.print(f"Added {_replies(added)}. The store already had {known:,}.")
 
 
-def _check_model(replies: "ReplyStore", model: str | None) -> None:
-    if model is not None and model not in (known := [each.model for each in replies.totals()]):
-        raise InputError(f"No replies of {model!r} are stored. The store has: {', '.join(known) or 'none'}.")
+@contextmanager
+def _opened(model: str | None = None) -> Iterator["ReplyStore"]:
+    from manyways.models.store import ReplyStore
+
+    with closing(ReplyStore()) as replies:
+        if model is not None and model not in (known := [each.model for each in replies.totals()]):
+            raise InputError(f"No replies of {model!r} are stored. Stored: {', '.join(known) or 'none'}.")
+        yield replies
 
 
 def _wants_json(context: typer.Context, as_json: bool) -> bool:

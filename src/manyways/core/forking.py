@@ -6,18 +6,12 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-
-@dataclass(frozen=True, slots=True)
-class _Hooks:
-    before: Callable[[Any], object] | None
-    in_parent: Callable[[Any], object] | None
-    in_child: Callable[[Any], object]
-
+_Hooks = tuple[Callable[[Any], object] | None, ...]
+"""What to call before a fork, and after it in the parent and in the child."""
 
 _hooks: weakref.WeakKeyDictionary[Any, _Hooks] = weakref.WeakKeyDictionary()
 _forking: list[tuple[Any, _Hooks]] = []
@@ -34,7 +28,7 @@ def on_fork(
     """Call these with `owner` around each fork, as `os.register_at_fork` would, but only while it lives."""
     with _lock:
         _register()
-        _hooks[owner] = _Hooks(before, in_parent, in_child)
+        _hooks[owner] = before, in_parent, in_child
 
 
 def abandon(inherited: object) -> None:
@@ -47,8 +41,8 @@ def abandon(inherited: object) -> None:
 def _before() -> None:
     _lock.acquire()
     for owner, hooks in list(_hooks.items()):
-        if hooks.before:
-            hooks.before(owner)
+        if before := hooks[0]:
+            before(owner)
         _forking.append((owner, hooks))
 
 
@@ -56,8 +50,8 @@ def _after(*, child: bool) -> None:
     prepared = _forking.copy()
     _forking.clear()
     _lock.release()
-    for owner, hooks in prepared:
-        if hook := hooks.in_child if child else hooks.in_parent:
+    for owner, (_, in_parent, in_child) in prepared:
+        if hook := in_child if child else in_parent:
             hook(owner)
 
 

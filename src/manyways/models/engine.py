@@ -3,11 +3,14 @@
 import asyncio
 import atexit
 import itertools
+import logging
+import sys
+import threading
 import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Collection, Coroutine
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -17,26 +20,27 @@ from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.forking import abandon, on_fork
 from manyways.core.spelling import option
 from manyways.core.usage import Caps, Usage
-from manyways.models.claims import Claims
+from manyways.models.claims import claims
 from manyways.models.config.file import ModelConfig, read_config
 from manyways.models.config.resolver import ModelResolver
 from manyways.models.dispatch import routing
 from manyways.models.dispatch.admission import Admission
-from manyways.models.dispatch.background import CLOSED, PendingCall
+from manyways.models.dispatch.background import CLOSED, GRACE, BackgroundLoop, PendingCall, PendingCalls
 from manyways.models.dispatch.dispatcher import Dispatcher
-from manyways.models.dispatch.monitor import Reading, ReplyMonitor
-from manyways.models.dispatch.suspects import Suspects, digest, is_error_page
+from manyways.models.dispatch.monitor import Reading, ReplyMonitor, digest
 from manyways.models.model import Deployment, Model
 from manyways.models.options import check_options
 from manyways.models.replies import KeptReplies
-from manyways.models.resources import EngineResources
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply
 from manyways.models.transports.base import default_timeout
+from manyways.models.transports.failures import is_error_page
 
 if TYPE_CHECKING:
     import dspy
 
 __all__ = ["Engine", "Model"]
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -86,9 +90,8 @@ class Engine:
         self.store = ReplyStore() if store else None
         self.admission = admission or Admission(caps, self.concurrency)
         self.closed = False
-        self._claims = Claims(self.store.path) if self.store and caps.calls != 0 else None
-        self._monitor = ReplyMonitor()
-        self._suspects = defaultdict[str, Suspects](Suspects)
+        self._claims = self.store and caps.calls != 0 and self.store.path.resolve().with_suffix(".claims")
+        self._monitors = defaultdict[str, ReplyMonitor](ReplyMonitor)
         self._replies = KeptReplies(self.store)
         self._turns = itertools.count()
         self._start()
@@ -155,10 +158,10 @@ class Engine:
                     in_context=model.deployments[0].lm is not None,
                 )
             except CallFailed as error:
-                self._monitor.note_reply(model, question, turn, error.reason)
+                self._monitors[model.name].note_reply(question, turn, error.reason)
                 self._check_replies(model)
                 raise
-        self._monitor.note_reply(model, question, turn, None)
+        self._monitors[model.name].note_reply(question, turn, None)
         if reply.token_logprobs is not None and not (request.logprobs and reply.token_logprobs):
             reply = replace(reply, token_logprobs=None)
         return reply
@@ -170,21 +173,11 @@ class Engine:
         self.note_reading(model, Reading(digest(question), digest(reply.text), way, defect, free))
 
     def note_reading(self, model: Model, reading: Reading) -> None:
-        """Count a reading towards a stop, which takes the replies behind it out of the store.
-
-        What costs nothing never stops a job.
-        """
-        suspects = self._suspects[model.name]
-        suspects.note_read(reading.text, readable=not reading.defect)
-        if reading.defect and reading.free:
-            return
-        stops = self._monitor.note_answer(model, reading, next(self._turns))
-        if reading.defect:
-            if stops or suspects.ongoing:  # a server goes on through an outage
-                self._replies.discard(suspects.take())
+        """Count a reading towards a stop, which takes the replies behind it out of the store."""
+        if suspects := self._monitors[model.name].note_reading(reading, next(self._turns)):
+            self._replies.discard(suspects)
+        if reading.defect and not reading.free:
             self._check_replies(model)
-        elif not reading.free:
-            suspects.ongoing = False
 
     def stored(self, model: Model, request: ChatRequest) -> Reply | None:
         """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
@@ -203,19 +196,19 @@ class Engine:
     def find(self, model: Model, keys: ReplyKeys, sources: Collection[str]) -> StoredReply | None:
         """Return the stored reply under these keys from one of these deployments, and count it as used."""
         if stored := self._replies.find(keys, sources, used=True):
-            self._suspects[model.name].note_used(keys, stored)
+            self._monitors[model.name].note_used(keys, stored)
         return stored
 
     async def claim(self, model: Model, keys: ReplyKeys) -> Claim:
         """Wait while another engine or process on this store is calling for the same reply."""
         patience = max(default_timeout(each.tier) for each in model.deployments)
-        release = await self._claims.take(keys.exact, patience) if self._claims else lambda: None
-        suspects, began = self._suspects[model.name], time.monotonic()
+        release = await claims.take(self._claims, keys.exact, patience) if self._claims else lambda: None
+        monitor, began = self._monitors[model.name], time.monotonic()
 
         def end(new: NewReply | None) -> None:
             try:
-                if new and began > suspects.taken_at:
-                    suspects.note_used(*new)
+                if new and began > monitor.discarded_at:
+                    monitor.note_used(*new)
                     self._replies.save(*new)
             finally:
                 release()
@@ -240,7 +233,7 @@ class Engine:
             raise RuntimeError("An engine cannot be closed from a coroutine that it runs.")
         self.closed = True
         self._on_drop.detach()
-        self._resources.free()
+        _free(*self._resources)
 
     def __enter__(self) -> Self:
         return self
@@ -254,10 +247,11 @@ class Engine:
 
     def _start(self) -> None:
         """Make all that belongs to one process and one event loop."""
-        self._resources = resources = EngineResources(ModelResolver(self.settings), self.store)
-        self._models, self._loop, self._pending = resources.models, resources.loop, resources.pending
-        self._dispatcher = Dispatcher(self.admission, self.seed, self.store, self.check_ready)
-        self._on_drop = weakref.finalize(self, resources.free_dropped)
+        self._models = ModelResolver(self.settings)
+        self._loop, self._pending = BackgroundLoop(), PendingCalls()
+        self._resources = self._loop, self._pending, self._models, self.store
+        self._dispatcher = Dispatcher(self.admission, self.seed, self.store)
+        self._on_drop = weakref.finalize(self, _free_dropped, *self._resources)
         self._on_drop.atexit = False
 
     def _start_in_child(self) -> None:
@@ -288,12 +282,13 @@ class Engine:
             own = await self._find_later(model, self._every_key(fallback, request), sources)
             return own or await self._find_later(model, keys, sources)  # where earlier releases put it
 
-        async with self._dispatcher.turn(model, request) as routes:
+        routes, check = self._dispatcher.routes(model, request), lambda: self.check_ready(model)
+        async with self._dispatcher.under_way[model.deployments[0].limits.lane]:
             claim, new = await self.claim(model, keys), None
             try:
                 if claim.stored:
                     return self._reuse(model, request, claim.stored)
-                route, stored = await self._dispatcher.answer(model, routes, request, call, find)
+                route, stored = await self._dispatcher.answer(routes, request, call, find, check)
                 if not (stored.reply.stored or is_error_page(stored.reply.text, request)):
                     new = route.fallback.keys(request, self.seed) if route.fallback else keys, stored
             finally:
@@ -311,12 +306,41 @@ class Engine:
 
     def _check_replies(self, model: Model) -> None:
         if self.stop_early:
-            self._monitor.check(model)
+            self._monitors[model.name].check(model.name)
 
 
 def sources_of(deployments: Collection[Deployment]) -> frozenset[str]:
     """Return the identities under which these deployments' replies are stored."""
     return frozenset(identity for each in deployments for identity in each.identities)
+
+
+def _free(
+    loop: BackgroundLoop, pending: PendingCalls, models: ModelResolver, store: ReplyStore | None
+) -> None:
+    """Do what `Engine.close` does. It takes no engine, so that it can run once that is dropped."""
+    errors = (sys.exception(), getattr(sys, "last_value", None))  # the second is for a close at exit
+    hurried = loop.interrupted or any(isinstance(error, KeyboardInterrupt) for error in errors)
+    try:
+        if loop.running:
+            loop.run(pending.drain(GRACE if hurried else None))
+    finally:
+        for transport in models.transports() if loop.running else ():
+            loop.run(transport.close())
+        loop.stop()
+        try:
+            if store:
+                store.close()
+        except ManywaysError as error:
+            log.warning("The last replies could not be stored. %s", error)
+
+
+def _free_dropped(loop: BackgroundLoop, *others: Any) -> None:
+    """Free an engine from the garbage collector, which may run on any thread and with any lock held."""
+    freeing = threading.Thread(target=_free, args=(loop, *others), name="manyways-close", daemon=True)
+    with suppress(RuntimeError):  # no thread can start once the interpreter is exiting
+        freeing.start()
+        if not loop.is_current:
+            freeing.join(GRACE)
 
 
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()

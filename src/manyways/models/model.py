@@ -76,11 +76,8 @@ class Deployment:
     @property
     def identities(self) -> tuple[str, ...]:
         """Its identity, and then the earlier ones whose stored replies are its own."""
-        return (
-            (self.identity, self.former.without_route, self.former.with_tier)
-            if self.former
-            else (self.identity,)
-        )
+        former = self.former
+        return (self.identity, former.without_route, former.with_tier) if former else (self.identity,)
 
     @property
     def price(self) -> Price | None:
@@ -100,7 +97,7 @@ class Deployment:
 
     def thinks(self, effort: str | None = None) -> bool:
         """Tell whether thoughts are expected to count against `max_tokens`."""
-        return self.info.thinks if effort is None else effort != "none" and self.info.takes_effort(effort)
+        return self.info.thinks if effort is None else effort != "none" and effort in self.info.efforts
 
     def least_max_tokens(self, effort: str | None) -> int:
         """Return the smallest default that leaves room for a reply after the thinking that is asked for."""
@@ -156,22 +153,15 @@ class Deployment:
 
 
 @dataclass(frozen=True, slots=True)
-class Fallback:
-    """Deployments that answer when a model's own cannot."""
-
-    deployments: tuple[Deployment, ...]
-    after: FailureKind | None = None
-    """The one kind of failure that it is for, or None for any."""
-
-
-@dataclass(frozen=True, slots=True)
 class Model:
     """An alias, a LiteLLM model string, an embedded model or a `dspy.LM`, resolved to its deployments."""
 
     name: str
     """Safe to save: it holds no secret."""
     deployments: tuple[Deployment, ...]
-    fallbacks: tuple[Fallback, ...] = ()
+    fallbacks: tuple["Model", ...] = ()
+    after: FailureKind | None = None
+    """For a fallback, the one kind of failure that it is for, or None for any."""
 
     @property
     def every_deployment(self) -> tuple[Deployment, ...]:
@@ -202,7 +192,7 @@ class Model:
 
     def takes_effort(self, effort: str) -> bool:
         """Tell whether a request may ask for that effort. An unknown model is assumed to take the usual."""
-        return all(deployment.info.takes_effort(effort) for deployment in self.deployments)
+        return all(effort in deployment.info.efforts for deployment in self.deployments)
 
     def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         """Return the dollars for one call on the most expensive deployment, or None if any is unpriced."""

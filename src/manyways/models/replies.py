@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from manyways.core.chat import ChatRequest
-from manyways.models.dispatch.suspects import digest
+from manyways.models.dispatch.monitor import digest
 from manyways.models.former import former_keys
 from manyways.models.model import Model
 from manyways.models.store import ReplyKeys, ReplyStore, StoredReply

@@ -4,7 +4,7 @@ import pytest
 
 from manyways.core.errors import InputError
 from manyways.models.embedded import catalog
-from manyways.models.embedded.catalog import Checkpoint, GgufFile, HubModel, identity, is_embedded, locate
+from manyways.models.embedded.catalog import HubModel, identity, is_embedded, locate
 
 
 @pytest.mark.parametrize("name", ["local", "smollm3", "local:a/b", "local/a/b", "m.gguf", "~/models/M.GGUF"])
@@ -34,9 +34,9 @@ def test_hub_names(name, source):
 def test_what_is_on_disk_comes_first(tmp_path, checkpoint):
     Path("local").mkdir()
     Path("local/m.gguf").write_bytes(b"GGUF")
-    assert locate("local/m.gguf") == locate("local:local/m.gguf") == GgufFile(tmp_path / "local/m.gguf")
+    assert locate("local/m.gguf") == locate("local:local/m.gguf") == tmp_path / "local/m.gguf"
     checkpoint.rename("local/tiny")
-    assert locate("local:local/tiny") == Checkpoint(tmp_path / "local/tiny")
+    assert locate("local:local/tiny") == tmp_path / "local/tiny"
 
 
 @pytest.mark.parametrize("name", ["m.gguf", "a/b/m.gguf", "local:models/m.gguf", "local:", "local:a/b/c"])

@@ -2,6 +2,7 @@ import pytest
 
 from manyways.core.errors import CapReached, ModelError
 from manyways.core.usage import Caps
+from manyways.models.embedded import catalog
 from manyways.models.embedded import server as embedded
 from support.calls import ask, ask_many, write_config
 from support.server import Scripted
@@ -13,7 +14,7 @@ def started(serve, monkeypatch):
     servers = []
 
     class StandIn:
-        slots, api_key = 3, "slot-key"
+        api_key = "slot-key"
 
         def __init__(self, name):
             self.stopped = False
@@ -27,6 +28,7 @@ def started(serve, monkeypatch):
             self.stopped = True
 
     monkeypatch.setattr(embedded, "EmbeddedServer", StandIn)
+    monkeypatch.setattr(catalog, "SLOTS", 3)
     return servers
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -55,9 +55,6 @@ class ModelInfo:
     """The shortest prefix that it caches, if it caches only what is marked."""
     responses_only: bool = False
     """Whether it is served by OpenAI's Responses API, and not by chat completions."""
-
-    def takes_effort(self, effort: str) -> bool:
-        return effort in self.efforts
 
 
 def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo:
@@ -112,16 +109,11 @@ def _look_up(model: str) -> tuple[str, Mapping[str, Any], bool]:
     if row := _row(f"{provider}/{name}") or (_provider_of(name) == provider and _row(name)):
         return name, row, True
     if provider in _GATEWAYS or provider == "openai":
-        for upstream in _upstream_names(name):
+        bare = name.rpartition("/")[2]  # of a gateway's `vendor/model`
+        for upstream in (name, name.replace(".", "-"), bare, bare.replace(".", "-")):
             if row := _row(upstream):
                 return upstream, row, provider in _GATEWAYS
     return name, {}, False
-
-
-def _upstream_names(name: str) -> Iterator[str]:
-    """Yield what a gateway's `vendor/model` may be called in the table."""
-    for spelling in (name, name.rpartition("/")[2]):
-        yield from (spelling, spelling.replace(".", "-"))
 
 
 def _row(name: str) -> Mapping[str, Any]:
@@ -160,14 +152,9 @@ def _price(listed: Mapping[str, float], given: Mapping[str, Any], label: str) ->
 def _efforts(row: Mapping[str, Any], *, may_stop: bool) -> frozenset[str]:
     if "reasoning_effort_levels" in row or not row.get("supports_reasoning"):
         return frozenset(row.get("reasoning_effort_levels", ()))
-    usual = {
-        "none": may_stop and not row.get("thinking_always_on"),
-        "low": True,
-        "medium": True,
-        "high": True,
-    }
-    levels = (*usual, "minimal", "xhigh", "max")
-    return frozenset(each for each in levels if row.get(f"supports_{each}_reasoning_effort", usual.get(each)))
+    usual = USUAL_EFFORTS if may_stop and not row.get("thinking_always_on") else USUAL_EFFORTS - {"none"}
+    levels = (*USUAL_EFFORTS, "minimal", "xhigh", "max")
+    return frozenset(each for each in levels if row.get(f"supports_{each}_reasoning_effort", each in usual))
 
 
 def _with_thinking(info: ModelInfo, settings: Mapping[str, Any]) -> ModelInfo:

@@ -70,6 +70,10 @@ class LiteLLMParams(ConfigSection):
     drop_params: bool | None = None
     additional_drop_params: list[str] = Field(default_factory=list)
 
+    @property
+    def tier(self) -> str | None:
+        return self.service_tier or self.extra_body.get("service_tier")
+
 
 def gather_params(config: ModelConfig, entry: ModelEntry, *, strict: bool = True) -> LiteLLMParams:
     """Gather an entry's parameters from every place where LiteLLM reads them."""

@@ -1,6 +1,5 @@
 """Where a config's entry is called and as whom: its provider, address and key."""
 
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from manyways.core.errors import InputError
@@ -10,28 +9,16 @@ from manyways.models.config.params import LiteLLMParams
 from manyways.models.transports.base import Connection, default_timeout
 from manyways.models.transports.http import OPENAI
 
-
-@dataclass(frozen=True, slots=True)
-class _CompatibleProvider:
-    """A provider that speaks OpenAI's chat completions: its variables, and its usual address."""
-
-    base_variables: tuple[str, ...]
-    key_variable: str
-    base: str | None = None
-
-
-OLLAMA = _CompatibleProvider(("OLLAMA_API_BASE",), "OLLAMA_API_KEY", "http://localhost:11434")
 COMPATIBLE = {
-    "openai": _CompatibleProvider(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "OPENAI_API_KEY", OPENAI),
-    "hosted_vllm": _CompatibleProvider(("HOSTED_VLLM_API_BASE",), "HOSTED_VLLM_API_KEY"),
-    "litellm_proxy": _CompatibleProvider(("LITELLM_PROXY_API_BASE",), "LITELLM_PROXY_API_KEY"),
-    "lm_studio": _CompatibleProvider(
-        ("LM_STUDIO_API_BASE",), "LM_STUDIO_API_KEY", "http://localhost:1234/v1"
-    ),
-    "openai_like": _CompatibleProvider(("OPENAI_LIKE_API_BASE",), "OPENAI_LIKE_API_KEY"),
-    "ollama": OLLAMA,
-    "ollama_chat": OLLAMA,
+    "openai": OPENAI,
+    "hosted_vllm": None,
+    "litellm_proxy": None,
+    "lm_studio": "http://localhost:1234/v1",
+    "openai_like": None,
+    "ollama": "http://localhost:11434",
+    "ollama_chat": "http://localhost:11434",
 }
+"""The providers that speak OpenAI's chat completions, each with its usual address."""
 
 
 def model_string(config: ModelConfig, params: LiteLLMParams, alias: str) -> str:
@@ -53,15 +40,17 @@ def model_string(config: ModelConfig, params: LiteLLMParams, alias: str) -> str:
 
 def address_of(config: ModelConfig, name: str, params: LiteLLMParams, alias: str) -> str | None:
     provider = name.partition("/")[0]
-    known = COMPATIBLE.get(provider)
-    usual = (f"{provider.upper()}_API_BASE", f"{provider.upper()}_BASE_URL")
-    variables = known.base_variables if known else usual
+    variables = [_variable(provider, "API_BASE")]
+    if provider == "openai":
+        variables.insert(0, "OPENAI_BASE_URL")
+    elif provider not in COMPATIBLE:
+        variables.append(_variable(provider, "BASE_URL"))
     # The config's own variables come first, so that none from the shell leads elsewhere.
     ordered = sorted(variables, key=lambda each: each not in config.environment_variables)
     found = filter(None, (config.variable(each, alias) for each in ordered))
-    base = params.api_base or next(found, known and known.base)
+    base = params.api_base or next(found, COMPATIBLE.get(provider))
     if not base:
-        if known:
+        if provider in COMPATIBLE:
             raise InputError(f"{name} needs an address. Set api_base in the config, or {variables[0]}.")
         return None
     try:
@@ -81,11 +70,13 @@ def connection_of(
     ambient = provider == "openai" and config.variable("OPENAI_ORGANIZATION", alias)
     if organization := params.organization or ambient:
         headers["OpenAI-Organization"] = organization
+    key, variable = params.api_key, _variable(provider, "API_KEY")
+    if not key and (provider in COMPATIBLE or variable in config.environment_variables):
+        key = config.variable(variable, alias)  # any other key LiteLLM finds by itself
     return Connection(
         base=base,
-        api_key=params.api_key or _key(config, provider, alias),
-        timeout=params.timeout
-        or default_timeout(params.service_tier or params.extra_body.get("service_tier")),
+        api_key=key or None,
+        timeout=params.timeout or default_timeout(params.tier),
         headers=headers,
         extra_body=params.extra_body,
         never_sent=tuple(params.additional_drop_params),
@@ -94,9 +85,5 @@ def connection_of(
     )
 
 
-def _key(config: ModelConfig, provider: str, alias: str) -> str | None:
-    """Return the key in the provider's usual variable. LiteLLM finds the shell's by itself."""
-    if known := COMPATIBLE.get(provider):
-        return config.variable(known.key_variable, alias)
-    variable = f"{provider.upper()}_API_KEY"
-    return config.variable(variable, alias) if variable in config.environment_variables else None
+def _variable(provider: str, ending: str) -> str:
+    return f"{provider.replace('ollama_chat', 'ollama').upper()}_{ending}"

@@ -22,17 +22,16 @@ from manyways.models.config.params import (
     gather_params,
     provider_params,
 )
-from manyways.models.config.providers import COMPATIBLE, OLLAMA, address_of, connection_of, model_string
+from manyways.models.config.providers import COMPATIBLE, address_of, connection_of, model_string
 from manyways.models.config.redaction import public_address, secrets_in
 from manyways.models.dispatch.admission import RateLimits
 from manyways.models.embedded import catalog
 from manyways.models.embedded.transport import EmbeddedTransport
 from manyways.models.former import former_identity
-from manyways.models.model import Deployment, Fallback, FormerIdentity, Model, fingerprint
+from manyways.models.model import Deployment, FormerIdentity, Model, fingerprint
 from manyways.models.transports.base import Connection, Transport
 from manyways.models.transports.http import OPENAI, HttpTransport
-from manyways.models.transports.lite_llm import Client, LiteLLM, LiteLLMTransport
-from manyways.models.transports.lite_llm_process import LiteLLMProcess
+from manyways.models.transports.lite_llm import LiteLLMProcess, LiteLLMTransport
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +52,13 @@ class ModelResolver:
         with self._lock:
             if name not in self._named:
                 others = self._config.fallbacks(name)
-                fallbacks = (Fallback(self._deployments(other, name), after) for other, after in others)
+                fallbacks = (Model(each, self._deployments(each, name), after=kind) for each, kind in others)
                 self._named[name] = Model(name, self._deployments(name), tuple(fallbacks))
             return self._named[name]
 
-    def resolved(self) -> list[Model]:
+    def transports(self) -> set[Transport]:
         with self._lock:
-            return list(self._named.values())
+            return {each.transport for model in self._named.values() for each in model.every_deployment}
 
     def _deployments(self, name: str, fallback_of: str | None = None) -> tuple[Deployment, ...]:
         entries = self._config.entries(name)
@@ -102,9 +101,8 @@ class ModelResolver:
             info = model_info(_listed_name(name, params.base_model), settings, alias)
             if "cache_control_injection_points" in others:
                 info = replace(info, cache_from=None)
-            transport = self._transport(
-                name, connection_of(self._config, name, base, params, alias), params, others, info
-            )
+            connection = connection_of(self._config, name, base, params, alias)
+            transport = self._transport(name, connection, params, info)
         if params.max_tokens and params.max_tokens <= info.thinking_budget:
             raise InputError(f"The model {alias!r} needs a max_tokens above its thinking budget, or none.")
 
@@ -112,6 +110,8 @@ class ModelResolver:
         rates = (params.rpm, params.tpm, params.max_parallel_requests)
         # Providers count their limits by key and model, whatever the aliases are.
         lane = fingerprint(source, endpoint, route(base, params.extra_headers or {}), params.api_key, rates)
+        if embedded:
+            rates = (*rates[:2], min(catalog.SLOTS, params.max_parallel_requests or catalog.SLOTS))
         identity, former = self._identities(params, source, base)
         contested = not embedded and self._is_contested(alias, name, identity, former)
         return Deployment(
@@ -126,7 +126,7 @@ class ModelResolver:
             transport=transport,
             max_tokens=params.max_tokens or max_tokens,
             options=options,
-            tier=params.service_tier or params.extra_body.get("service_tier"),
+            tier=params.tier,
             embedded=embedded,
             retries=params.num_retries,
             weight=params.weight,
@@ -161,31 +161,22 @@ class ModelResolver:
         return False
 
     def _transport(
-        self,
-        name: str,
-        connection: Connection,
-        params: LiteLLMParams,
-        others: Mapping[str, Any],
-        info: ModelInfo,
+        self, name: str, connection: Connection, params: LiteLLMParams, info: ModelInfo
     ) -> Transport:
         provider, _, wire_name = name.partition("/")
-        known = COMPATIBLE.get(provider)
+        others = {key: value for key, value in provider_params(params).items() if key not in BODY_OPTIONS}
+        ollama = provider in ("ollama", "ollama_chat")
         responses = wire_name.startswith("responses/") or (info.responses_only and connection.base == OPENAI)
-        if known and not others and not responses:
-            return HttpTransport(wire_name, connection, ollama=known is OLLAMA)
-        if known is OLLAMA:  # LiteLLM's `ollama/` flattens the chat into one prompt, and hides cut-offs
+        if provider in COMPATIBLE and not others and not responses:
+            return HttpTransport(wire_name, connection, ollama=ollama)
+        if ollama:  # LiteLLM's `ollama/` flattens the chat into one prompt, and hides cut-offs
             name = f"ollama_chat/{wire_name}"
-        return LiteLLMTransport(
-            name, connection, {**others, "base_model": params.base_model}, self._litellm(connection)
-        )
-
-    def _litellm(self, connection: Connection) -> Client:
-        """Return LiteLLM in this process, unless it may need to read a variable that the config sets."""
-        # It looks for no key or address that the call itself gives.
+        # LiteLLM may read any of the config's variables, but for a key or address that the call itself gives.
         given = ("_API_KEY",) * bool(connection.api_key) + ("_API_BASE", "_BASE_URL") * bool(connection.base)
-        return (
-            LiteLLM() if all(name.endswith(given) for name in connection.variables) else self._litellm_process
+        process = (
+            None if all(each.endswith(given) for each in connection.variables) else self._litellm_process
         )
+        return LiteLLMTransport(name, connection, others | {"base_model": params.base_model}, process)
 
 
 def _listed_name(name: str, base_model: str | None) -> str:

@@ -124,9 +124,6 @@ class PendingCalls:
     def __init__(self) -> None:
         self._by_key: dict[str, PendingCall] = {}
 
-    def __len__(self) -> int:
-        return len(self._by_key)
-
     async def join(self, key: str, fetch: Fetch, *, in_context: bool) -> Reply:
         """Share the call of `key`, or start it. Only the caller who starts it sees the reply as new.
 

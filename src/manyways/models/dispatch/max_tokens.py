@@ -4,14 +4,14 @@ Every call needs a limit, since the budget could reserve nothing for one without
 thoughts that never reach an answer. Too high a limit overflows short contexts and uses up `tpm`.
 """
 
-import math
 import re
+import sys
 from dataclasses import dataclass
 
 from manyways.core.chat import ChatRequest, Reply
 from manyways.models.budget import estimate_prompt_tokens, estimate_tokens
 from manyways.models.dispatch.adaptation import says_max_tokens_is_too_large
-from manyways.models.model import LARGEST_MAX_TOKENS, PLAIN_MAX_TOKENS, THINKING_MAX_TOKENS
+from manyways.models.model import LARGEST_MAX_TOKENS, PLAIN_MAX_TOKENS, THINKING_MAX_TOKENS, Deployment
 from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed, FailureKind
 
@@ -33,107 +33,86 @@ def stated_context(complaint: str) -> int | None:
 
 @dataclass(slots=True)
 class ReplyLengths:
-    """How much room the replies of one deployment need at one reasoning effort, and how much it allows."""
+    """What the replies and refusals of one deployment have shown, at one reasoning effort."""
 
-    first: int
-    least: int
-    most: int
-    rate_limited: bool
-    """Whether `max_tokens` counts against a limit on tokens per minute, so that it pays to lower it."""
+    allowed: int
     context: int | None = None
     longest: int = 0
     finished: int = 0
     cut_off: int = 0
 
-    def max_tokens(self, prompt_tokens: int, at_least: int = 0) -> int:
-        """Return the limit for a prompt of that size."""
-        wanted = next((step for step in _STEPS if step >= _HEADROOM * self.longest), LARGEST_MAX_TOKENS)
-        limit = max(wanted, at_least, self.least if self.rate_limited and self.finished else self.first)
-        room = limit if self.context is None else self.context - prompt_tokens
-        return min(limit, self.most, max(room, _SMALLEST))
 
-    def after_cut_off(self, sent: int, used: int, shown: int) -> int:
-        """Return the limit under which to ask again, or 0. `shown` of the `used` tokens were not thoughts."""
-        if shown and used < 0.9 * sent:
-            return 0  # something other than max_tokens ended it
-        self.cut_off += 1
-        thought = shown < used / 4
-        if sent < THINKING_MAX_TOKENS and (thought or not shown or self.cut_off >= _COMMON * self.finished):
-            self.longest = max(self.longest, sent if self.rate_limited else _STEPS[2])
-            return THINKING_MAX_TOKENS
-        # Only a model that has been seen to finish is trusted with the most expensive limit.
-        return LARGEST_MAX_TOKENS if thought and self.finished else 0
-
-    def after_overflow(self, sent: int, prompt_tokens: int, complaint: str) -> int:
-        """Learn the context's size from a refusal. Return a lower limit that may fit, or 0."""
-        if not (context := stated_context(complaint)):
-            return 0
-        self.context = context
-        fitted = self.max_tokens(prompt_tokens)
-        lower = fitted if fitted < sent else sent // 2
-        return lower if _SMALLEST <= lower <= context - 0.6 * prompt_tokens else 0
-
-    def after_too_large(self, sent: int, complaint: str) -> int:
-        """Learn the longest reply that the server allows from a refusal. Return that limit, or 0."""
-        numbers = map(int, re.findall(r"(?<![\w.-])\d{4,9}\b", complaint.replace(",", "")))
-        stated = (each for each in numbers if 1_000 <= each < sent)
-        lower = max(stated, default=max(sent // 2, PLAIN_MAX_TOKENS))
-        if "range" in complaint and "exclusive" in complaint:
-            lower -= 1
-        if lower >= sent or "budget" in complaint:
-            return 0
-        self.most = min(self.most, lower)
-        return lower
-
-
-@dataclass(slots=True)
 class MaxTokens:
-    """The `max_tokens` of one call on one deployment, which may change from one attempt to the next."""
+    """The `max_tokens` of one call on one deployment. Unless the user set it, it may change by attempt."""
 
-    request: ChatRequest
-    fixed: int | None
-    """What the request or the config sets. It never changes."""
-    lengths: ReplyLengths
-    prompt_tokens: int | None = None
-    """The size of the prompt, once the server has told it."""
-    at_least: int = 0
-    at_most: float = math.inf
+    def __init__(
+        self, deployment: Deployment, request: ChatRequest, seen: dict[object, ReplyLengths]
+    ) -> None:
+        self._deployment, self._request = deployment, request
+        self._fixed = deployment.fixed_max_tokens(request)
+        self._first = deployment.default_max_tokens(request.reasoning_effort)
+        self._rate_limited = deployment.limits.tpm or deployment.limits.output_tpm
+        self._prompt_tokens: int | None = None
+        self._at_least, self._at_most = 0, sys.maxsize
+        if (key := (self._first, deployment.effort(request.reasoning_effort))) not in seen:
+            seen[key] = ReplyLengths(deployment.info.longest_reply or max(self._first, LARGEST_MAX_TOKENS))
+        self._seen = seen[key]
 
     @property
     def current(self) -> int:
-        if self.fixed:
-            return self.fixed
-        prompt = self._room_for_prompt() if self.lengths.context else 0
-        return int(min(self.lengths.max_tokens(prompt, self.at_least), self.at_most))
+        if self._fixed:
+            return self._fixed
+        seen, least = self._seen, self._first
+        if self._rate_limited and seen.finished:  # it counts against the limit, so it pays to lower it
+            least = self._deployment.least_max_tokens(self._request.reasoning_effort)
+        wanted = next((step for step in _STEPS if step >= _HEADROOM * seen.longest), LARGEST_MAX_TOKENS)
+        limit = min(max(wanted, self._at_least, least), seen.allowed, self._at_most)
+        return min(limit, max(seen.context - self._room_for_prompt(), _SMALLEST)) if seen.context else limit
 
     def note_usable(self, reply: Reply) -> None:
         """Learn how long replies run from one that ended by itself."""
-        if not (self.fixed or reply.truncated):
-            self.lengths.finished += 1
-            self.lengths.longest = max(self.lengths.longest, reply.usage.completion_tokens)
+        if not (self._fixed or reply.truncated):
+            self._seen.finished += 1
+            self._seen.longest = max(self._seen.longest, reply.usage.completion_tokens)
 
     def rises_after(self, sent: int, reply: RawReply, used: int) -> bool:
         """Learn from a reply, and return whether it was cut off and should be asked for with more room."""
-        if self.fixed or not reply.truncated:
+        if self._fixed or not reply.truncated:
             return False
-        if reply.prompt_tokens and not self.prompt_tokens:  # the context may have more room than was guessed
-            self.prompt_tokens, self.at_most = reply.prompt_tokens, math.inf
-        self.at_least = self.lengths.after_cut_off(sent, used, estimate_tokens(reply.text.strip()))
-        return bool(self.at_least) and self.current > sent
+        if reply.prompt_tokens and not self._prompt_tokens:  # the context may have more room than was guessed
+            self._prompt_tokens, self._at_most = reply.prompt_tokens, sys.maxsize
+        seen, shown = self._seen, estimate_tokens(reply.text.strip())
+        if shown and used < 0.9 * sent:
+            return False  # something other than max_tokens ended it
+        seen.cut_off += 1
+        thought = shown < used / 4
+        if sent < THINKING_MAX_TOKENS and (thought or not shown or seen.cut_off >= _COMMON * seen.finished):
+            seen.longest = max(seen.longest, sent if self._rate_limited else _STEPS[2])
+            self._at_least = THINKING_MAX_TOKENS
+        else:  # only a model that has been seen to finish is trusted with the most expensive limit
+            self._at_least = LARGEST_MAX_TOKENS if thought and seen.finished else 0
+        return bool(self._at_least) and self.current > sent
 
     def falls_after(self, sent: int, failure: AttemptFailed) -> bool:
         """Learn from a refusal, and return whether the server may take a lower limit."""
-        if self.fixed:
+        complaint = failure.detail
+        if self._fixed:
             return False
-        lower, complaint = 0, failure.detail
-        if failure.kind is FailureKind.TOO_LONG:
+        if failure.kind is FailureKind.TOO_LONG and (context := stated_context(complaint)):
             if stated := _PROMPT.search(complaint):
-                self.prompt_tokens = int(stated[1])
-            lower = self.lengths.after_overflow(sent, self._room_for_prompt(), complaint)
-        elif failure.kind is FailureKind.REJECTED and says_max_tokens_is_too_large(complaint):
-            lower = self.lengths.after_too_large(sent, complaint)
-        self.at_most = lower or self.at_most
-        return bool(lower)
+                self._prompt_tokens = int(stated[1])
+            self._seen.context = context
+            self._at_most = self.current if self.current < sent else sent // 2
+            return _SMALLEST <= self._at_most <= context - 0.6 * self._room_for_prompt()
+        if failure.kind is FailureKind.REJECTED and says_max_tokens_is_too_large(complaint):
+            numbers = map(int, re.findall(r"(?<![\w.-])\d{4,9}\b", complaint.replace(",", "")))
+            lower = max((n for n in numbers if 1_000 <= n < sent), default=max(sent // 2, PLAIN_MAX_TOKENS))
+            if "range" in complaint and "exclusive" in complaint:
+                lower -= 1
+            if lower < sent and "budget" not in complaint:
+                self._seen.allowed = min(self._seen.allowed, lower)
+                return True
+        return False
 
     def _room_for_prompt(self) -> int:
-        return self.prompt_tokens or int(1.1 * estimate_prompt_tokens(self.request)) + 32
+        return self._prompt_tokens or int(1.1 * estimate_prompt_tokens(self._request)) + 32

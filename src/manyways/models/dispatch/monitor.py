@@ -1,16 +1,19 @@
-"""Monitors a model's replies, and stops the job when most of them are unusable."""
+"""Stops a job when most of a model's replies are unusable, and finds the stored replies that stopped it."""
 
+import math
 import time
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+import zlib
+from collections import Counter, deque
+from dataclasses import dataclass
 
 from manyways.core.errors import ModelError
-from manyways.models.model import Model
+from manyways.models.store import ReplyKeys, StoredReply
 
 REST = 30.0
 """The seconds for which a stopped model gets no call. Then it starts afresh, for a process that lives on."""
 
 _QUESTIONS = 60
+_REMEMBERED = 4_096  # replies: those questions, each asked in many ways
 _MOSTLY = 2 / 3
 _CAUSES = {
     "empty": (
@@ -44,72 +47,94 @@ class Reading:
     """Whether the reply cost nothing: it was stored, or came from an embedded model."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Observation:
-    turn: int
-    defect: str | None
-    way: str
+def digest(text: str) -> int:
+    """Return a short name for a text, which is the same in every process."""
+    return zlib.crc32(text.encode(errors="replace"))
 
 
-@dataclass(slots=True)
 class _RecentQuestions:
-    """The latest outcome of each of the questions that were asked last.
+    """The latest turn, defect and way of each of the questions that were asked last.
 
     It counts questions, since one bad question may be asked in forty ways. It goes by when they were
     asked, since a resumed job gets its good replies at once from the store, and its bad ones all later.
     """
 
-    least: int
-    latest: dict[int, _Observation] = field(default_factory=dict)
-    ways: set[str] = field(default_factory=set)
+    def __init__(self, least: int) -> None:
+        self._least = least
+        self._latest: dict[int, tuple[int, str | None, str]] = {}
+        self._ways: set[str] = set()
 
-    def add(self, question: int, seen: _Observation) -> str | None:
+    def add(self, question: int, turn: int, defect: str | None, way: str = "") -> str | None:
         """Note an outcome, and return the cause and the fix if it is time to stop."""
-        self.latest[question] = seen
-        self.ways.add(seen.way)
-        if len(self.latest) > 2 * _QUESTIONS or seen.defect:
-            by_turn = sorted(self.latest.items(), key=lambda item: item[1].turn)
-            self.latest = dict(by_turn[-_QUESTIONS:])
-        bad = [each for each in self.latest.values() if each.defect] if seen.defect else []
-        # One way that never works is for the search to drop, and says little about the model.
-        widespread = len({each.way for each in bad}) > min(4, len(self.ways) // 2)
-        if len(bad) < max(self.least, _MOSTLY * len(self.latest)) or not widespread:
+        self._latest[question] = turn, defect, way
+        self._ways.add(way)
+        if len(self._latest) > 2 * _QUESTIONS or defect:
+            self._latest = dict(sorted(self._latest.items(), key=lambda item: item[1][0])[-_QUESTIONS:])
+        if not defect:
             return None
-        cause, fix = _CAUSES[Counter(str(each.defect) for each in bad).most_common(1)[0][0]]
-        verdict = f"to {len(bad)} of the last {len(self.latest)} questions {cause}. {fix}"
-        self.latest = {}
-        return verdict
+        bad, asked = [(kind, way) for _, kind, way in self._latest.values() if kind], len(self._latest)
+        # One way that never works is for the search to drop, and says little about the model.
+        widespread = len({way for _, way in bad}) > min(4, len(self._ways) // 2)
+        if len(bad) < max(self._least, _MOSTLY * asked) or not widespread:
+            return None
+        cause, fix = _CAUSES[Counter(kind for kind, _ in bad).most_common(1)[0][0]]
+        self._latest = {}
+        return f"to {len(bad)} of the last {asked} questions {cause}. {fix}"
 
 
 class ReplyMonitor:
-    """Keeps two records for each model: whether calls got a reply, and whether replies gave an answer."""
+    """Watches one model: whether its calls got a reply, and whether its replies gave an answer."""
 
     def __init__(self) -> None:
-        self._replies = defaultdict[str, _RecentQuestions](lambda: _RecentQuestions(least=8))
-        self._answers = defaultdict[str, _RecentQuestions](lambda: _RecentQuestions(least=12))
-        self._stopped: dict[str, tuple[float, str]] = {}
+        self.discarded_at = -math.inf
+        """When replies were last discarded. One that was asked for before then is as suspect as they were."""
+        self._failing = False
+        """Whether no new reply has given an answer since then, so that what stopped the job still lasts."""
+        self._replies, self._answers = _RecentQuestions(least=8), _RecentQuestions(least=12)
+        self._stopped_until, self._verdict = -math.inf, ""
+        self._used: deque[tuple[ReplyKeys, int, bool]] = deque(maxlen=_REMEMBERED)
+        self._read: deque[Reading] = deque(maxlen=_REMEMBERED)
 
-    def note_reply(self, model: Model, question: str, turn: int, defect: str | None) -> None:
+    def note_used(self, keys: ReplyKeys, stored: StoredReply) -> None:
+        self._used.append((keys, digest(stored.reply.text), not stored.reply.stored))
+
+    def note_reply(self, question: str, turn: int, defect: str | None) -> None:
         if defect is None or defect in _CAUSES:
-            self._stop(model, self._replies[model.name].add(hash(question), _Observation(turn, defect, "")))
+            self._stop(self._replies.add(hash(question), turn, defect))
 
-    def note_answer(self, model: Model, reading: Reading, turn: int) -> bool:
-        """Note a reading, and return whether it is the one that stops the model."""
-        verdict = self._answers[model.name].add(
-            reading.question, _Observation(turn, reading.defect, reading.way)
-        )
-        self._stop(model, verdict)
-        return verdict is not None
+    def note_reading(self, reading: Reading, turn: int) -> list[tuple[ReplyKeys, int]]:
+        """Return the keys and digests of the replies to discard. What costs nothing never stops a job."""
+        self._read.append(reading)
+        if reading.defect and reading.free:
+            return []
+        self._stop(verdict := self._answers.add(reading.question, turn, reading.defect, reading.way))
+        if not (reading.defect or reading.free):
+            self._failing = False
+        # A server goes on through an outage.
+        return self._take_suspects() if reading.defect and (verdict or self._failing) else []
 
-    def check(self, model: Model) -> None:
+    def check(self, model: str) -> None:
         """Raise `ModelError` if the model has just been stopped."""
-        if (stopped := self._stopped.get(model.name)) and time.monotonic() < stopped[0]:
-            raise ModelError(stopped[1])
-
-    def _stop(self, model: Model, verdict: str | None) -> None:
-        if verdict:
-            message = (
-                f"Stopped early: the replies of {model.name} {verdict} "
+        if time.monotonic() < self._stopped_until:
+            raise ModelError(
+                f"Stopped early: the replies of {model} {self._verdict} "
                 "Then run the same command again: stored replies are not paid for twice."
             )
-            self._stopped[model.name] = time.monotonic() + REST, message
+
+    def _stop(self, verdict: str | None) -> None:
+        if verdict:
+            self._stopped_until, self._verdict = time.monotonic() + REST, verdict
+
+    def _take_suspects(self) -> list[tuple[ReplyKeys, int]]:
+        """Return the unreadable replies, and the new ones since the last good one, which went unread."""
+        bad = {each.text for each in self._read if each.defect}
+        good = {each.text for each in self._read} - bad
+        found, since_good = [], True
+        for keys, text, new in reversed(self._used):
+            since_good &= not (new and text in good)
+            if text in bad or (new and since_good):
+                found.append((keys, text))
+        self._used.clear()
+        self._read.clear()
+        self.discarded_at, self._failing = time.monotonic(), True
+        return found

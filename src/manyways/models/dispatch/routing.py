@@ -15,8 +15,7 @@ from manyways.models.config.redaction import redact
 from manyways.models.dispatch.adaptation import blames_a_setting
 from manyways.models.dispatch.background import now
 from manyways.models.dispatch.max_tokens import MaxTokens, ReplyLengths, stated_context
-from manyways.models.dispatch.reservation import Overcharges
-from manyways.models.model import LARGEST_MAX_TOKENS, Deployment, Fallback, Model
+from manyways.models.model import Deployment, Model
 from manyways.models.transports.failures import AttemptFailed, FailureKind
 
 RETRIES = 10
@@ -50,8 +49,12 @@ class DeploymentState:
     refused: defaultdict[str | None, set[str]] = field(default_factory=lambda: defaultdict(set))
     """What it does not take, by reasoning effort, since models take less while they think."""
     accepted: defaultdict[str | None, set[str]] = field(default_factory=lambda: defaultdict(set))
-    lengths: dict[tuple[int, str | None], ReplyLengths] = field(default_factory=dict)
-    overcharges: Overcharges = field(default_factory=Overcharges)
+    lengths: dict[object, ReplyLengths] = field(default_factory=dict)
+    hidden_prompt: int = 0
+    """This and the next three say how far it has gone beyond a reservation. Later calls reserve that too."""
+    past_max_tokens: int = 0
+    markup: float = 1.0
+    highest_cost: float = 0.0
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     trying: int = 0
     """The attempts that have passed `queue` and not yet ended. Each sets `tried` when it does."""
@@ -71,30 +74,13 @@ class DeploymentState:
     stalled: bool = False
     """Whether an attempt has taken long to fail. Calls then stop waiting in line for the first reply."""
 
-    @property
-    def has_answered(self) -> bool:
-        return self.answered_at > -math.inf
-
-    def max_tokens(self, deployment: Deployment, request: ChatRequest) -> MaxTokens:
-        """Return the `max_tokens` of a new call, which follows the replies of all calls at its effort."""
-        effort, limits = request.reasoning_effort, deployment.limits
-        first = deployment.default_max_tokens(effort)
-        if (key := (first, deployment.effort(effort))) not in self.lengths:
-            least = deployment.least_max_tokens(effort)
-            most = deployment.info.longest_reply or max(first, LARGEST_MAX_TOKENS)
-            self.lengths[key] = ReplyLengths(first, least, most, bool(limits.tpm or limits.output_tpm))
-        return MaxTokens(request, deployment.fixed_max_tokens(request), self.lengths[key])
-
     def pilot_width(self, *, alone: bool) -> float:
         """Return how many attempts may be under way, given whether the first must go `alone`."""
         if self.stalled:
             return math.inf
-        if alone and not self.has_answered:
+        if alone and self.answered_at == -math.inf:
             return 1
         return math.inf if self.proven else PILOT_CALLS
-
-    def mark_down(self, cause: str) -> None:
-        self.down_at, self.outage = now(), cause
 
 
 @dataclass(slots=True)
@@ -107,11 +93,14 @@ class Route:
     """Lower ranks are tried first: the model's own deployments by their order, then its fallbacks."""
     after: FailureKind | None
     """The failure elsewhere that opens it, if it is a fallback for one kind only."""
-    retries: int
     began: float
     max_tokens: MaxTokens
+    retries: int = RETRIES
     fallback: Model | None = None
     """The model that its replies belong to, if that is not the one that was asked."""
+    body: Mapping[str, Any] = field(default_factory=dict)
+    """What the latest attempt sent, at `sent_at`."""
+    sent_at: float = -math.inf
     failures: int = 0
     lost_seconds: float = 0.0
     """Spent on failed attempts and the waits after them, but not in queues."""
@@ -127,9 +116,9 @@ class Route:
             return ModelError(self.state.outage)
         return self.own_error
 
-    def note_failure(self, failure: AttemptFailed, body: Mapping[str, Any], sent_at: float) -> float:
+    def note_failure(self, failure: AttemptFailed) -> float:
         """Plan the next attempt or close the route, and return the seconds to wait."""
-        state, pressed = self.state, failure.kind.is_pressure
+        state, sent_at, pressed = self.state, self.sent_at, failure.kind.is_pressure
         others_get_through = state.answered_at > self.failed_at
         if pressed and others_get_through:
             self.failures = max(0, self.failures - 1)  # merely unlucky
@@ -143,10 +132,10 @@ class Route:
             self.lost_seconds += wait
             self.not_before = now() + wait
             return wait
-        if self._is_the_request_at_fault(failure, body, others_get_through):
+        if self._is_the_request_at_fault(failure, others_get_through):
             self.close(failure)
         else:
-            state.mark_down(self._describe(failure))
+            state.down_at, state.outage = now(), self._describe(failure)
         return 0.0
 
     def close(self, failure: AttemptFailed) -> None:
@@ -161,7 +150,9 @@ class Route:
         kind, asked = failure.kind, failure.retry_after
         retries, patience = self.retries, _PATIENCE
         if kind is FailureKind.UNREACHABLE:
-            patience = _PATIENCE_UNREACHABLE if self.state.has_answered else _PATIENCE_NEVER_REACHED
+            patience = (
+                _PATIENCE_UNREACHABLE if self.state.answered_at > -math.inf else _PATIENCE_NEVER_REACHED
+            )
         elif self.deployment.tier == "flex":
             patience = _PATIENCE_ON_FLEX
             if kind.is_pressure and self.deployment.retries is None and retries == RETRIES:
@@ -173,15 +164,13 @@ class Route:
         backoff = min(longest, FIRST_WAIT * 2.0 ** min(self.failures - 1, 20)) * _jitter.uniform(0.5, 1)
         return backoff if asked is None else max(backoff, asked + _jitter.uniform(0, FIRST_WAIT))
 
-    def _is_the_request_at_fault(
-        self, failure: AttemptFailed, body: Mapping[str, Any], others_pass: bool
-    ) -> bool:
+    def _is_the_request_at_fault(self, failure: AttemptFailed, others_pass: bool) -> bool:
         match failure.kind:
             case FailureKind.REJECTED:
                 hopeless = not self.state.takes_requests and self.state.rejections >= _REJECTIONS_TO_STOP
-                return not (hopeless or blames_a_setting(body, failure.detail))
+                return not (hopeless or blames_a_setting(self.body, failure.detail))
             case FailureKind.TOO_LONG:
-                return not 0 < (stated_context(failure.detail) or 0) <= body.get("max_tokens", 0)
+                return not 0 < (stated_context(failure.detail) or 0) <= self.body.get("max_tokens", 0)
             case FailureKind.BROKEN | FailureKind.LOST:
                 return others_pass
             case _:
@@ -214,24 +203,20 @@ def first_choices(model: Model) -> tuple[Deployment, ...]:
 
 def routes_of(model: Model, request: ChatRequest, states: Mapping[str, DeploymentState]) -> list[Route]:
     """Return a call's routes: the model's own deployments, then its fallbacks. `states` are by lane."""
-    routes, own = [], first_choices(model)
-    for place, group in enumerate((Fallback(model.deployments), *model.fallbacks)):
+    routes, own = [], [(each.identity, each.options, each.max_tokens) for each in first_choices(model)]
+    for place, group in enumerate((model, *model.fallbacks)):
         for each in group.deployments:
             rank, state = (place, *priority(each)), states[each.limits.lane]
-            route = Route(each, state, rank, group.after, 0, now(), state.max_tokens(each, request))
-            if not any(_replies_alike(each, other) for other in own):
-                route.fallback = Model(model.name, group.deployments if place else (each,))
+            route = Route(each, state, rank, group.after, now(), MaxTokens(each, request, state.lengths))
+            # One model with one set of options may be listed again under another API key.
+            if (each.identity, each.options, each.max_tokens) not in own:
+                route.fallback = group if place else Model(model.name, (each,))
             routes.append(route)
     last = max(route.rank for route in routes if route.after is None)
     for route in routes:
         usual = RETRIES if route.rank == last else RETRIES_BEFORE_FALLBACK
         route.retries = usual if route.deployment.retries is None else route.deployment.retries
     return routes
-
-
-def _replies_alike(one: Deployment, other: Deployment) -> bool:
-    """Tell whether they are one model with one set of options, as under two API keys."""
-    return (one.identity, one.options, one.max_tokens) == (other.identity, other.options, other.max_tokens)
 
 
 def is_outage(routes: Sequence[Route]) -> bool:

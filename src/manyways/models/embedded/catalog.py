@@ -13,6 +13,9 @@ DEFAULT_MODEL = "smollm3"
 SHORT_NAMES = {"local": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "smollm3": "HuggingFaceTB/SmolLM3-3B"}
 """Program files hold these names, so none may ever change its meaning."""
 
+SLOTS = 8
+"""How many requests are decoded together. More wait their turn."""
+
 _THINKING_TOKENS = {"none": 0, "minimal": 128, "low": 512, "medium": 1024, "high": 2048}
 _SIZE_LABEL = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.I)
 
@@ -26,28 +29,11 @@ _ON_HUB = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf)
 
 
 @dataclass(frozen=True, slots=True)
-class GgufFile:
-    """A model that llama.cpp can load as it is."""
-
-    path: Path
-
-
-@dataclass(frozen=True, slots=True)
-class Checkpoint:
-    """A folder of safetensors, with their config and tokenizer."""
-
-    folder: Path
-
-
-@dataclass(frozen=True, slots=True)
 class HubModel:
     """A repository on Hugging Face, or one GGUF file in it."""
 
     repository: str
     file: str | None = None
-
-
-Source = GgufFile | Checkpoint | HubModel
 
 
 def is_embedded(name: str) -> bool:
@@ -57,8 +43,8 @@ def is_embedded(name: str) -> bool:
     return _is_gguf(name) and (not name.startswith(_SERVERS) or Path(name).is_file())
 
 
-def locate(name: str) -> Source:
-    """Find where a model's weights are. What is on disk comes before a repository that is spelled alike."""
+def locate(name: str) -> Path | HubModel:
+    """Find a model's GGUF file or folder of safetensors, or else the repository that is spelled alike."""
     if name in SHORT_NAMES:
         return HubModel(SHORT_NAMES[name])
     prefixed = name.startswith(_PREFIXES) and not Path(name).is_file()
@@ -77,16 +63,13 @@ def locate(name: str) -> Source:
 
 def identity(name: str) -> str:
     """Return the model's name in the reply store, which changes with its files and with our conversion."""
-    match locate(name):
-        case GgufFile(path):
-            return f"local:{path.name}@{_fingerprint([path])}"
-        case Checkpoint(folder):
-            parts = [file for file in folder.iterdir() if file.suffix in (".safetensors", ".json", ".jinja")]
-            return f"local:{folder.resolve().name}@{_fingerprint(parts)}-v{CONVERSION}"
-        case HubModel(repository, None):
-            return f"local:{repository}@v{CONVERSION}"
-        case HubModel(repository, file):
-            return f"local:{repository}/{file}"
+    source = locate(name)
+    if isinstance(source, HubModel):
+        return f"local:{source.repository}" + (f"/{source.file}" if source.file else f"@v{CONVERSION}")
+    if not source.is_dir():
+        return f"local:{source.name}@{_fingerprint([source])}"
+    parts = [file for file in source.iterdir() if file.suffix in (".safetensors", ".json", ".jinja")]
+    return f"local:{source.resolve().name}@{_fingerprint(parts)}-v{CONVERSION}"
 
 
 def is_small(name: str) -> bool:
@@ -122,10 +105,10 @@ def _is_gguf(name: str) -> bool:
     return name.lower().endswith(".gguf")
 
 
-def _on_disk(path: Path) -> Source:
+def _on_disk(path: Path) -> Path:
     if path.is_dir():
         if any(path.glob("*.safetensors")):
-            return Checkpoint(path)
+            return path
         raise InputError(f"{path} holds no safetensors. To run a GGUF file, name the file itself.")
     try:
         with path.open("rb") as file:
@@ -134,7 +117,7 @@ def _on_disk(path: Path) -> Source:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if magic != b"GGUF":
         raise InputError(f"{path} is not a GGUF file. Download it again, or name a folder of safetensors.")
-    return GgufFile(path)
+    return path
 
 
 def _fingerprint(files: list[Path]) -> str:

@@ -1,7 +1,6 @@
 """Reads a checkpoint's architecture and tokenizer, and writes them as GGUF metadata."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -142,25 +141,8 @@ def _read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-@dataclass(frozen=True, slots=True)
-class Vocabulary:
-    """A byte-level BPE tokenizer, with its chat template."""
-
-    tokens: list[str]
-    kinds: list[int]
-    splitter: str
-    """llama.cpp's name for the rule that cuts text into words before merging."""
-    special: gguf.SpecialVocab
-
-    def write(self, writer: gguf.GGUFWriter) -> None:
-        writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(self.splitter)
-        writer.add_token_list(self.tokens)
-        writer.add_token_types(self.kinds)
-        self.special.add_to_gguf(writer, quiet=True)
-
-
-def read_vocabulary(folder: Path, size: int) -> Vocabulary:
+def write_vocabulary(folder: Path, size: int, writer: gguf.GGUFWriter) -> None:
+    """Give the writer the checkpoint's byte-level BPE tokenizer, with its chat template."""
     tokenizer = _read_json(folder / "tokenizer.json")
     try:
         splitter = _splitter(tokenizer)
@@ -182,11 +164,15 @@ def read_vocabulary(folder: Path, size: int) -> Vocabulary:
     if "Reasoning Mode: " in special.chat_template:
         special.chat_template = _SMOLLM3_TEMPLATE
     special.add_special_token.setdefault("bos", False)
-    return Vocabulary(tokens, [int(kind) for kind in kinds], splitter, special)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(splitter)
+    writer.add_token_list(tokens)
+    writer.add_token_types([int(kind) for kind in kinds])
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _splitter(tokenizer: dict[str, Any]) -> str:
-    """Name the pre-tokenizer, or refuse it: a wrong guess would load and then answer badly."""
+    """Return llama.cpp's name for the pre-tokenizer, or refuse it: a wrong guess would answer badly."""
     rule = tokenizer.get("pre_tokenizer") or {}
     if tokenizer["model"].get("type") == "BPE" and not tokenizer.get("normalizer"):
         match rule.get("pretokenizers", [rule]):

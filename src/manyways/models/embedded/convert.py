@@ -22,7 +22,7 @@ from manyways.models.embedded.checkpoint import (
     Architecture,
     Unconvertible,
     read_architecture,
-    read_vocabulary,
+    write_vocabulary,
 )
 from manyways.models.embedded.progress import OnProgress
 
@@ -53,7 +53,6 @@ class _Tensor:
 def convert(folder: Path, target: Path, *, threads: int, report: OnProgress) -> None:
     """Quantise the checkpoint in `folder`, and write `target` whole or not at all."""
     architecture = read_architecture(folder)
-    vocabulary = read_vocabulary(folder, architecture.vocab_size)
     tensors = _list_tensors(folder, architecture)
     bulk = Encoding.Q8_0 if sum(math.prod(tensor.shape) for tensor in tensors) < _TINY else Encoding.Q4_0
     size = sum(tensor.bytes_as(bulk) for tensor in tensors)
@@ -63,7 +62,7 @@ def convert(folder: Path, target: Path, *, threads: int, report: OnProgress) -> 
         if shutil.disk_usage(draft.parent).free < size:
             raise OSError(errno.ENOSPC, f"the disk lacks the {size / 1e9:.1f} GB that the model needs")
         architecture.write(writer)
-        vocabulary.write(writer)
+        write_vocabulary(folder, architecture.vocab_size, writer)
         for tensor in tensors:
             kind = tensor.stored_as(bulk)
             writer.add_tensor_info(tensor.name, tensor.shape, np.dtype("f4"), tensor.bytes_as(bulk), kind)

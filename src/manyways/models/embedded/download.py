@@ -9,31 +9,33 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import gguf
 import huggingface_hub
 from huggingface_hub import constants, errors
 from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from manyways.core.errors import InputError, ManywaysError, ModelError
-from manyways.models.embedded.catalog import Checkpoint, GgufFile, HubModel
-from manyways.models.embedded.checkpoint import read_architecture, read_vocabulary
+from manyways.models.embedded.catalog import HubModel
+from manyways.models.embedded.checkpoint import read_architecture, write_vocabulary
 from manyways.models.embedded.progress import OnProgress, Startup
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _PREFERRED = ("q4_0", "q4_k_m", "q4", "q5", "q6", "q8_0")
 """Q4_0 is first because llama.cpp repacks it for the CPU."""
+_CANNOT_SAVE = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS)
 _PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
 
 
-def download(model: HubModel, startup: Startup) -> GgufFile | Checkpoint:
-    """Fetch the repository's GGUF build if it has one, else its safetensors."""
+def download(model: HubModel, startup: Startup) -> Path:
+    """Fetch the repository's GGUF build if it has one, else its folder of safetensors."""
     repository = model.repository
     with _explained(repository):
         files = _list_files(repository)
         ggufs = [file for file in files if file.lower().endswith(".gguf") and "mmproj" not in file.lower()]
         if model.file or ggufs:
             parts = [_fetch_large(repository, part, startup) for part in _choose_gguf(model, ggufs)]
-            return GgufFile(parts[0])
+            return parts[0]
 
         weights = [file for file in files if fnmatch(file, "model*.safetensors") and "/" not in file]
         if not weights or "config.json" not in files:
@@ -44,10 +46,10 @@ def download(model: HubModel, startup: Startup) -> GgufFile | Checkpoint:
         for file in _TOKENIZER_FILES:
             if file in files:
                 _fetch(repository, file)
-        read_vocabulary(folder, architecture.vocab_size)
+        write_vocabulary(folder, architecture.vocab_size, gguf.GGUFWriter(None, architecture.model_type))
         for file in weights:
             _fetch_large(repository, file, startup)
-        return Checkpoint(folder)
+        return folder
 
 
 def _list_files(repository: str) -> list[str]:
@@ -110,12 +112,7 @@ def _explained(repository: str) -> Iterator[None]:
             "Check the spelling, or set HF_TOKEN if it is private."
         ) from error
     except (HTTPError, errors.XetDownloadError, OSError, RuntimeError) as error:
-        if isinstance(error, OSError) and error.errno in (
-            errno.ENOSPC,
-            errno.EDQUOT,
-            errno.EACCES,
-            errno.EROFS,
-        ):
+        if isinstance(error, OSError) and error.errno in _CANNOT_SAVE:
             raise ManywaysError(
                 f"Could not save {repository} in {constants.HF_HUB_CACHE}: {error.strerror}. "
                 "Fix that, or set HF_HOME to another folder."

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.markup import escape
+from rich.progress import Progress
 
 from manyways.core.display import PlainConsole
 from manyways.core.errors import ModelError
@@ -32,38 +33,20 @@ class Startup:
 
     @contextmanager
     def step(self, title: str) -> Iterator[OnProgress]:
-        with self._bar(title) if self._console.is_terminal else self._lines(title) as show:
+        """Show a bar on a terminal, and elsewhere a line for each quarter."""
+        bar = Progress(console=self._console, redirect_stdout=False, redirect_stderr=False)
+        task, quarters = bar.add_task(escape(title), total=1), 0
 
-            def report(share: float) -> None:
-                self.check()
-                show(share)
-
-            yield report
-
-    @contextmanager
-    def _bar(self, title: str) -> Iterator[OnProgress]:
-        with Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            console=self._console,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        ) as bar:
-            task = bar.add_task(title, total=1)
-            yield lambda share: bar.update(task, completed=share)
-            bar.update(task, completed=1)
-
-    @contextmanager
-    def _lines(self, title: str) -> Iterator[OnProgress]:
-        quarters = 0
-
-        def show(share: float) -> None:
+        def report(share: float) -> None:
             nonlocal quarters
-            if int(share * 4) > quarters:
+            self.check()
+            bar.update(task, completed=share)
+            if int(share * 4) > quarters and not self._console.is_terminal:
                 quarters = int(share * 4)
                 self.say(f"{title}: {quarters * 25}%")
 
-        self.say(title)
-        yield show
+        if not self._console.is_terminal:
+            self.say(title)
+        with bar if self._console.is_terminal else nullcontext():
+            yield report
+            bar.update(task, completed=1)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError, ModelError
+from manyways.models.embedded.catalog import SLOTS
 from manyways.models.embedded.progress import Startup
 from manyways.models.embedded.relay import Relay
 from manyways.models.embedded.weights import gguf_path
@@ -17,9 +18,6 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 class EmbeddedServer:
     """One model, served on a loopback port to whoever has `api_key`."""
-
-    slots = 8
-    """How many requests are decoded together. More wait their turn."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -89,7 +87,7 @@ class EmbeddedServer:
 
         settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
         settings.n_batch = settings.n_ubatch = 128  # a stop waits for the batch in hand
-        settings.n_parallel = self.slots
+        settings.n_parallel = SLOTS
         settings.n_ctx = context
         settings.kv_unified = True
         # Each slot keeps its last prompt where it lies, with no second copy in memory.

@@ -16,16 +16,14 @@ if TYPE_CHECKING:
 
 _TIMEOUT = 3600.0  # on a busy processor, a slot may write less than a token a second
 
-_inherited: dict[str, tuple[Connection, int]] = {}
-"""The servers that ran in the parent of this fork, with their slots. It calls them, and loads no copy."""
+_inherited: dict[str, Connection] = {}
+"""The servers that ran in the parent of this fork. It calls them, and loads no copy."""
 
 
 class EmbeddedTransport:
     """The transport of one embedded model. Replies that are all in the store never start it."""
 
     def __init__(self, name: str) -> None:
-        self.slots: int | None = None
-        """How many calls the server takes at once. Known once it has started."""
         self._name = name
         self._default_effort = default_effort(name)
         self._server: EmbeddedServer | None = None
@@ -48,11 +46,9 @@ class EmbeddedTransport:
         return await self._http.send(_with_thinking(body, self._default_effort))
 
     async def close(self) -> None:
+        """End the server, or its download."""
         if self._http is not None:
             await self._http.close()
-
-    def stop(self) -> None:
-        """Block until the server, or its download, has ended."""
         server, self._server = self._server, None
         if server is not None:
             server.stop()
@@ -60,18 +56,15 @@ class EmbeddedTransport:
     def _start(self) -> HttpTransport:
         from manyways.models.embedded.server import EmbeddedServer
 
-        if self._name in _inherited:
-            connection, self.slots = _inherited[self._name]
-        else:
+        if not (connection := _inherited.get(self._name)):
             server = self._server = EmbeddedServer(self._name)
             connection = Connection(server.start(), server.api_key, _TIMEOUT)
-            self.slots = server.slots
             on_fork(self, in_child=lambda transport: transport._hand_down(connection))
         return HttpTransport("embedded", connection)
 
     def _hand_down(self, connection: Connection) -> None:
         if self._server:
-            _inherited[self._name] = connection, self._server.slots
+            _inherited[self._name] = connection
             atexit.unregister(self._server.stop)  # it is the parent's to stop
 
 

@@ -10,16 +10,18 @@ from filelock import FileLock, Timeout
 
 from manyways.core.errors import ManywaysError
 from manyways.core.files import home, write_atomically
-from manyways.models.embedded.catalog import GgufFile, HubModel, identity, locate
+from manyways.models.embedded.catalog import HubModel, identity, locate
 from manyways.models.embedded.progress import Startup
 
 
 def gguf_path(name: str, *, threads: int, startup: Startup) -> Path:
     """Return the named model's GGUF file, downloading and converting it first if need be."""
     source = locate(name)
-    if isinstance(source, GgufFile):
-        return source.path
-    converted = home() / "models" / f"{_file_stem(identity(name))}.gguf"
+    if isinstance(source, Path) and source.is_file():
+        return source
+    model = identity(name)
+    readable = re.sub(r"[^A-Za-z0-9.]+", "-", model.removeprefix("local:"))[-80:].strip(".-")
+    converted = home() / "models" / f"{readable}-{hashlib.sha256(model.encode()).hexdigest()[:8]}.gguf"
     # A downloaded GGUF file stays in the hub's cache. This note of where saves asking the hub again.
     note = converted.with_suffix(".path")
     if ready := _ready(converted, note):
@@ -32,19 +34,12 @@ def gguf_path(name: str, *, threads: int, startup: Startup) -> Path:
         if ready := _ready(converted, note):
             return ready
         found = download(source, startup) if isinstance(source, HubModel) else source
-        if isinstance(found, GgufFile):
-            write_atomically(note, str(found.path))
-            return found.path
-        for draft in converted.parent.glob(f".{converted.stem}.*"):  # left by a process that was killed
-            draft.unlink()
+        if not found.is_dir():
+            write_atomically(note, str(found))
+            return found
         with startup.step("Quantising the model (once)") as report:
-            convert(found.folder, converted, threads=threads, report=report)
+            convert(found, converted, threads=threads, report=report)
         return converted
-
-
-def _file_stem(model: str) -> str:
-    readable = re.sub(r"[^A-Za-z0-9.]+", "-", model.removeprefix("local:"))[-80:].strip(".-")
-    return f"{readable}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
 
 
 def _ready(converted: Path, note: Path) -> Path | None:

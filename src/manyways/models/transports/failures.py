@@ -8,6 +8,8 @@ import re
 import time
 from collections.abc import Mapping
 
+from manyways.core.chat import ChatRequest
+
 
 class FailureKind(enum.Enum):
     """Each value is how a message goes on after the model's name."""
@@ -74,6 +76,13 @@ _NO_MODEL = re.compile(
 _RETRY_IN_BODY = re.compile(
     r"""retrydelay\\?["']: ?\\?["'](\d{1,9}(?:\.\d+)?)s|retry in (\d{1,9}(?:\.\d+)?)s"""
 )
+_WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+_MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1|$)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
+_DOWN = re.compile(
+    r"\b(?:(?:error|http|code|status)\W+5\d\d|unavailable|bad gateway|server error|time[d -]{0,2}out)\b"
+    r"|\b(?:for|under|scheduled) maintenance",
+    re.IGNORECASE,
+)
 
 
 class AttemptFailed(Exception):
@@ -121,6 +130,17 @@ def kind_by_cause(error: BaseException) -> FailureKind | None:
     if dropped or re.search("Timeout|Disconnected|ConnectError|ReadError|RemoteProtocol", names):
         return FailureKind.LOST
     return FailureKind.BROKEN if "RecursionError" in names else None
+
+
+def is_error_page(text: str, request: ChatRequest) -> bool:
+    """Tell whether a reply is a web page that nothing asked for, as a gateway passes on in an outage."""
+    return bool(_WEB_PAGE.match(text)) and not any("html" in m.content.lower() for m in request.messages)
+
+
+def reports_outage(text: str, request: ChatRequest) -> bool:
+    """Tell whether a reply is such a page, and says in its first words that a server is down."""
+    opening = is_error_page(text, request) and " ".join(_MARKUP.sub(" ", text).split()[:30])
+    return bool(opening and _DOWN.search(opening))
 
 
 def _kind(status: int, text: str, wait: float | None) -> FailureKind:
