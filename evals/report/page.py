@@ -25,7 +25,7 @@ from manyways.evals.report.plots import curves, front_chart
 from manyways.evals.report.questions import dev_questions, mean_score, tested_questions
 from manyways.evals.report.ways import shown_ways
 from manyways.evals.table import Table
-from manyways.evals.verdict import BASELINES, headline
+from manyways.evals.verdict import headline
 from manyways.optimizers.fitting.results import Fit
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, Measured
@@ -48,7 +48,7 @@ class _Scores:
     """The position of the method that the verdict is about."""
     baselines: Sequence[str] = ()
     gains: Mapping[str, PairedGain] = field(default_factory=dict)
-    """The lead's gain over its baselines, by the words that name each."""
+    """The lead's gain over its baselines, by their names."""
 
 
 def report_page(
@@ -122,16 +122,15 @@ def report_page(
 
 
 def _scores_of_evidence(evidence: Evidence) -> _Scores:
-    names, words, verdict = dict(tables.NAMES), dict(BASELINES), evidence.verdict
+    names, verdict = dict(tables.NAMES), evidence.verdict
     vote = next((each for each in evidence.methods if each.name == SELF_CONSISTENCY), None)
     if vote and not evidence.fingerprint and round(vote.calls) < FEWEST_SAMPLES:
         # The first release called even two samples Self-Consistency, though they make no vote.
-        names[vote.name] = words[vote.name] = f"{counted(round(vote.calls), 'sample')} of chain of thought"
-        verdict = re.sub(r"Self-Consistency( at equal \w+)?", words[vote.name], verdict)
+        names[vote.name] = f"{counted(round(vote.calls), 'sample')} of chain of thought"
+        verdict = re.sub(r"Self-Consistency( at equal \w+)?", names[vote.name], verdict)
     methods = [each.model_copy(update={"name": names.get(each.name, each.name)}) for each in evidence.methods]
-    suffix = ", at equal precision" if evidence.equal_precision else ""
-    gains = {words.get(name, name) + suffix: gain for name, gain in evidence.gains.items()}
-    table = tables.evidence_table(evidence, names)
+    gains = {names.get(name, name): gain for name, gain in evidence.gains.items()}
+    table = tables.evidence_table(evidence.model_copy(update={"methods": methods, "gains": gains}))
     return _Scores(verdict, table, methods, 0, [each.name for each in methods[1:]], gains)
 
 

@@ -94,19 +94,13 @@ def grid_table(grid: SizeDepthGrid, metric: str) -> TextTable:
     return TextTable(title, columns, rows, grid.note)
 
 
-def evidence_table(evidence: Evidence, names: Mapping[str, str] | None = None) -> TextTable:
+def evidence_table(evidence: Evidence) -> TextTable:
     """Tabulate a program and its baselines on the test set, with the program's gain over each."""
     abstains = evidence.equal_precision is not None
-    rows: list[dict[str, Value]] = [
-        {
-            "Method": (names or {}).get(each.name, each.name),
-            **score_columns(score_heading(evidence.metric), each.accuracy),
-            "Answered": Share(each.coverage) if abstains else None,
-            "Precision": Share(each.precision.value) if abstains and each.precision else None,
-            **spending_columns(each.calls, each.tokens, each.cost),
-            **gain_columns(evidence.gains.get(each.name), "Program's gain"),
-            "Failed": each.failed,
-        }
+    rows = [
+        _row(each, evidence.metric, abstains=abstains)
+        | gain_columns(evidence.gains.get(each.name), "Program's gain")
+        | {"Failed": each.failed}
         for each in evidence.methods
     ]
     title = f"On {counted(evidence.questions, 'test question')}{', at equal precision' * abstains}"
@@ -115,16 +109,17 @@ def evidence_table(evidence: Evidence, names: Mapping[str, str] | None = None) -
 
 def evaluations_table(title: str, results: Mapping[str, Evaluation]) -> TextTable:
     """Tabulate the score and the mean spending of each evaluation, by its label."""
-    return TextTable.of(
-        title, [_row(label, each) | {"Failed": each.failed} for label, each in results.items()]
-    )
+    rows = [
+        _row(each.measured(name), each.metric) | {"Failed": each.failed} for name, each in results.items()
+    ]
+    return TextTable.of(title, rows)
 
 
 def comparison_table(comparison: "Comparison") -> TextTable:
     """Tabulate the entries of a comparison, each with its gain over its baseline."""
     entries = comparison.entries
     rows = [
-        _row(entry.label, entry.evaluation)
+        _row(entry.evaluation.measured(entry.label), entry.evaluation.metric)
         | {"Oracle": Share(entry.evaluation.oracle.value) if entry.evaluation.scored else None}
         | gain_columns(entry.gain)
         | {"Failed": entry.evaluation.failed}
@@ -139,12 +134,14 @@ def comparison_table(comparison: "Comparison") -> TextTable:
     return TextTable.of(f"{comparison.data}: {asked} (means per question)", rows, " ".join(notes))
 
 
-def _row(label: str, result: Evaluation) -> dict[str, Value]:
-    spent = spending_columns(result.calls_per_question, result.tokens_per_question, result.cost_per_question)
+def _row(method: Measured, metric: str, *, abstains: bool = False) -> dict[str, Value]:
+    spent = spending_columns(method.calls, method.tokens, method.cost)
     return {
-        "Method": shorten(label, _LONGEST_NAME),
-        **score_columns(score_heading(result.metric), result.score),
-        **(spent if result.scored else dict.fromkeys(spent)),
+        "Method": shorten(method.name, _LONGEST_NAME),
+        **score_columns(score_heading(metric), method.accuracy),
+        "Answered": Share(method.coverage) if abstains else None,
+        "Precision": Share(method.precision.value) if abstains and method.precision else None,
+        **(spent if method.accuracy.n else dict.fromkeys(spent)),
     }
 
 
