@@ -88,15 +88,12 @@ def test_a_refit_fits_the_threshold_anew(cli, served, abstaining):
     assert "target precision of 90% was met" in read("refit.json")["evidence"]["verdict"]
 
 
-@pytest.mark.parametrize("from_before_the_key", [False, True])
 @pytest.mark.parametrize("target", ["--target-accuracy 0.4", "--max-cost-per-question 0.00011"])
-def test_a_refit_keeps_the_targets(cli, served, target, from_before_the_key):
+def test_a_refit_keeps_the_targets(cli, served, target):
     served(World(usual=0.7, usage=(40, 60)), **PRICES)
     write_sums("dev.jsonl", 80)
     cli(f"{COMPILE} {target}")
     first = read()
-    if from_before_the_key:
-        Path("program.json").write_text(json.dumps({k: v for k, v in first.items() if k != "targets"}))
     cli(REFIT)
     assert (read()["policy"], read()["evidence"]["verdict"]) == (
         first["policy"],

@@ -128,6 +128,22 @@ def test_a_refit_keeps_the_target(cli, online):
         assert "0.99" in cli(REFIT, FINGERPRINTED / "examples" / "unmet.jsonl", "--from", file, code=4).err
 
 
+@pytest.mark.parametrize(
+    ("words", "target"),
+    [
+        ("The target precision of 90% was", {"target_precision": 0.9}),
+        ("The target accuracy of 40% was", {"target_accuracy": 0.4}),
+        ("A question cost $0.0001, within the limit of $0.000110. It", {"max_cost_per_question": 0.00011}),
+    ],
+)
+def test_a_target_that_only_the_verdict_names_is_recovered(offline, words, target):
+    written = (V2 / "programs" / "target-precision.json").read_text(encoding="utf-8")
+    Path("old.json").write_text(written.replace("The target precision of 90% was", words), encoding="utf-8")
+    manyways.load("old.json", store=False).save("new.json")
+    saved = json.loads(Path("new.json").read_text(encoding="utf-8"))["targets"]
+    assert target.items() <= saved.items()
+
+
 def test_a_program_reads_the_columns_that_it_was_compiled_from(cli, online):
     """`agent` was left out of the compile, and `subject` was its context."""
     path = FINGERPRINTED / "programs" / "unmet.json"
