@@ -80,7 +80,7 @@ def test_a_full_disk_stops_the_spending_and_loses_no_reply(mock):
 
     db.execute("PRAGMA max_page_count = 100000")
     ask_many(engine, 100)
-    assert len(server.requests) == ReplyStore().totals()[0].usage.calls == 101
+    assert len(server.requests) == ReplyStore().totals()[0].replies == 101
 
 
 def test_an_unusable_folder_is_found_before_paying(mock):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,24 +41,13 @@ def show(context: typer.Context, as_json: Json = False) -> None:
         totals = replies.totals()
     size = replies.file_bytes()
     if as_json:
-        models = [
-            {
-                "model": each.model,
-                "replies": each.usage.calls,
-                "tokens": each.usage.tokens,
-                "cost": each.usage.cost,
-                "bytes": each.text_bytes,
-            }
-            for each in totals
-        ]
-        print_json({"path": str(replies.path), "bytes": size, "models": models})
+        print_json({"path": str(replies.path), "bytes": size, "models": list(map(asdict, totals))})
         return
     if not totals:
         out.print(f"No replies are stored in {replies.path}.", soft_wrap=True)
         return
     rows = tuple(
-        (each.model, each.usage.calls, each.usage.tokens, money(each.usage.cost), decimal(each.text_bytes))
-        for each in totals
+        (each.model, each.replies, each.tokens, money(each.cost), decimal(each.bytes)) for each in totals
     )
     out.print(TextTable("", ("Model", "Replies", "Tokens", "Paid", "Text"), rows))
     out.print(f"{decimal(size)} in {replies.path}", soft_wrap=True)
@@ -144,7 +134,7 @@ def _opened(model: str | None = None) -> Iterator["ReplyStore"]:
 
     with closing(ReplyStore()) as replies:
         if model is not None and model not in (known := [each.model for each in replies.totals()]):
-            raise InputError(f"No replies of {model!r} are stored. Stored: {', '.join(known) or 'none'}.")
+            raise InputError(f"No replies of {model!r} are stored. Models: {', '.join(known) or 'none'}.")
         yield replies
 
 

@@ -88,8 +88,10 @@ class ModelTotals:
     """What the store holds from one model."""
 
     model: str
-    usage: Usage
-    text_bytes: int
+    replies: int
+    tokens: int
+    cost: float | None
+    bytes: int
 
 
 class ReplyStore:
@@ -178,13 +180,12 @@ class ReplyStore:
 
     def totals(self) -> list[ModelTotals]:
         query = """
-            SELECT model, count(*), sum(prompt_tokens), sum(completion_tokens),
+            SELECT model, count(*), sum(prompt_tokens + completion_tokens),
                 CASE WHEN count(cost) = count(*) THEN sum(cost) END, sum(length(CAST(text AS BLOB))) AS size
             FROM replies GROUP BY model ORDER BY size DESC, model
         """
         with self._using() as db:
-            rows = db.execute(query).fetchall() if db else []
-        return [ModelTotals(model, Usage(*usage), size) for model, *usage, size in rows]
+            return [ModelTotals(*row) for row in db.execute(query)] if db else []
 
     def prune(self, *, model: str | None = None, before: float | None = None) -> int:
         """Delete the replies that meet every given condition, free their space, and count them."""

@@ -121,7 +121,7 @@ def test_an_rpm_holds_for_the_whole_job_and_ctrl_c_keeps_the_replies(cluster, mo
 
     assert len(server.requests) == 30
     assert keys_seen(server) == NODE_KEYS
-    assert sum(each.usage.calls for each in ReplyStore().totals()) == 30
+    assert sum(each.replies for each in ReplyStore().totals()) == 30
 
 
 @needs_ray

@@ -231,7 +231,7 @@ def test_what_could_redirect_a_call_is_refused(start, sections, cause):
         start(write_config(entry(), **sections))
 
 
-@pytest.mark.parametrize("nested", ["[" * 1000 + "]" * 1000, "[" * 100 + "]" * 100, "&loop [*loop]"], ids=len)
+@pytest.mark.parametrize("nested", ["[" * 1000 + "]" * 1000, "[" * 300 + "]" * 300, "&loop [*loop]"], ids=len)
 def test_deep_nesting_is_a_short_error(start, nested):
     Path("deep.yaml").write_text(f"model_list: [{{model_name: mock, litellm_params: {{stop: {nested}}}}}]")
     with pytest.raises(InputError, match="nested"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from manyways.core.errors import InputError
 from manyways.models.config.model_info import with_provider
@@ -20,7 +20,6 @@ from manyways.models.transports.failures import FailureKind
 log = logging.getLogger(__name__)
 
 _FROM_ENVIRONMENT = "os.environ/"
-_DEEPEST = 50
 _NEVER_SET = re.compile(r"PATH|HOME|USER|SHELL|LOGNAME|(LD_|DYLD_|PYTHON).*|NO_PROXY|no_proxy")
 _REDIRECTING = frozenset(
     {
@@ -266,7 +265,7 @@ def _with_includes(path: Path) -> dict[Any, Any]:
 
 
 def _read_yaml(path: Path) -> dict[Any, Any]:
-    too_deep = InputError(f"The model config {path} is nested over {_DEEPEST} deep. Flatten it.")
+    too_deep = InputError(f"The model config {path} is nested too deeply, or holds itself. Flatten it.")
     try:
         content = yaml.safe_load(path.read_bytes())
     except OSError as error:
@@ -278,16 +277,10 @@ def _read_yaml(path: Path) -> dict[Any, Any]:
         mark = getattr(error, "problem_mark", None)
         place = f"Look at line {mark.line + 1}" if mark else "Check that it is plain text in UTF-8"
         raise InputError(f"The model config {path} is not valid YAML. {place}.") from None
-    level = [content]
-    for _ in range(_DEEPEST):  # an anchor can hold itself
-        inside = (
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        )
-        level = list({id(child): child for children in inside for child in children}.values())
-    if level:
-        raise too_deep
+    try:
+        TypeAdapter(Any).dump_python(content, mode="json")
+    except ValueError:
+        raise too_deep from None
     return content if isinstance(content, dict) else {}
 
 

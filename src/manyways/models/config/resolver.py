@@ -17,12 +17,14 @@ from manyways.models.config.identity import deciding_settings, deciding_variable
 from manyways.models.config.model_info import USUAL_EFFORTS, ModelInfo, model_info, with_provider
 from manyways.models.config.params import (
     BODY_OPTIONS,
+    COMPATIBLE,
     LiteLLMParams,
+    address_of,
     check_provider_params,
+    connection_of,
     gather_params,
-    provider_params,
+    model_string,
 )
-from manyways.models.config.providers import COMPATIBLE, address_of, connection_of, model_string
 from manyways.models.config.redaction import public_address, secrets_in
 from manyways.models.dispatch.admission import RateLimits
 from manyways.models.embedded import catalog
@@ -45,7 +47,7 @@ class ModelResolver:
         self._config = config
         self._named: dict[str, Model] = {}
         self._embedded = functools.cache(EmbeddedTransport)  # one server, however many aliases name it
-        self._litellm_process = LiteLLMProcess(config.variables)
+        self._process = LiteLLMProcess(config.variables)
         self._lock = threading.Lock()
 
     def named(self, name: str) -> Model:
@@ -84,7 +86,7 @@ class ModelResolver:
     def _deployment(self, entry: ModelEntry) -> Deployment:
         alias, params = entry.model_name, gather_params(self._config, entry)
         check_provider_params(params, alias)
-        others = provider_params(params)
+        others = params.passed_on
         options = params.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
         options |= {name: others.pop(name) for name in sorted(BODY_OPTIONS & others.keys())}
         transport: Transport
@@ -136,7 +138,7 @@ class ModelResolver:
 
     def _identities(self, params: LiteLLMParams, source: str, base: str | None) -> tuple[str, FormerIdentity]:
         """Hash what decides the replies, apart from the options in each request, now and as before."""
-        others = provider_params(params)
+        others = params.passed_on
         sent = {name: others[name] for name in others.keys() - BODY_OPTIONS} | params.extra_body
         untiered = {name: value for name, value in sent.items() if name != "service_tier"}
         place, dropped = (source, public_address(base) if base else ""), params.additional_drop_params
@@ -164,7 +166,7 @@ class ModelResolver:
         self, name: str, connection: Connection, params: LiteLLMParams, info: ModelInfo
     ) -> Transport:
         provider, _, wire_name = name.partition("/")
-        others = {key: value for key, value in provider_params(params).items() if key not in BODY_OPTIONS}
+        others = {key: value for key, value in params.passed_on.items() if key not in BODY_OPTIONS}
         ollama = provider in ("ollama", "ollama_chat")
         responses = wire_name.startswith("responses/") or (info.responses_only and connection.base == OPENAI)
         if provider in COMPATIBLE and not others and not responses:
@@ -173,9 +175,7 @@ class ModelResolver:
             name = f"ollama_chat/{wire_name}"
         # LiteLLM may read any of the config's variables, but for a key or address that the call itself gives.
         given = ("_API_KEY",) * bool(connection.api_key) + ("_API_BASE", "_BASE_URL") * bool(connection.base)
-        process = (
-            None if all(each.endswith(given) for each in connection.variables) else self._litellm_process
-        )
+        process = None if all(each.endswith(given) for each in connection.variables) else self._process
         return LiteLLMTransport(name, connection, others | {"base_model": params.base_model}, process)
 
 

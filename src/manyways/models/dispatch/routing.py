@@ -32,7 +32,7 @@ _LONGEST_THROTTLED_WAIT = 30.0  # so that the retries outlast a limit per minute
 _LONGEST_RETRY_AFTER = 300.0
 _PATIENCE, _PATIENCE_ON_FLEX = 900.0, 7_200.0
 _PATIENCE_UNREACHABLE = 20.0
-_PATIENCE_NEVER_REACHED = 1.5  # more likely a wrong address than a restart
+_PATIENCE_AT_FIRST = 1.5  # more likely a wrong address than a restart
 _REST_AFTER_OUTAGE = 30.0
 _REST_AFTER_FAILURE = 10.0
 _SLOW_FAILURE = 10.0
@@ -150,9 +150,7 @@ class Route:
         kind, asked = failure.kind, failure.retry_after
         retries, patience = self.retries, _PATIENCE
         if kind is FailureKind.UNREACHABLE:
-            patience = (
-                _PATIENCE_UNREACHABLE if self.state.answered_at > -math.inf else _PATIENCE_NEVER_REACHED
-            )
+            patience = _PATIENCE_UNREACHABLE if self.state.answered_at > -math.inf else _PATIENCE_AT_FIRST
         elif self.deployment.tier == "flex":
             patience = _PATIENCE_ON_FLEX
             if kind.is_pressure and self.deployment.retries is None and retries == RETRIES:
