@@ -1,7 +1,7 @@
 """Run methods and programs on the same questions. `eval`, `compare` and `study` all score through this."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
@@ -14,6 +14,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter
+from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
 from manyways.evals.comparison import (
     AUTO,
@@ -29,12 +30,12 @@ from manyways.evals.table import Graders, Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split
+from manyways.optimizers.split import Split, split
 from manyways.programs.baselines.methods import METHODS, build_method, fixed_ways
-from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.file import ProgramSpec, read_spec
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
+from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 if TYPE_CHECKING:
     from manyways.optimizers.pipeline import Compiled, Pipeline
@@ -76,27 +77,43 @@ class Entry:
         return self.roles.running(self.spec)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CompiledResult(MethodResult):
-    """The result of `auto`, with the compile behind it."""
-
-    compiled: "Compiled"
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Experiment:
-    """Some entries, and the test set that they are all scored on."""
+    """Some entries, the test set that they are all scored on, and their results so far."""
 
     task: Task
     test: Dataset
-    entries: Sequence[Entry]
+    entries: list[Entry]
     metric: str = "accuracy"
     graders: Graders | None = None
     """A user's own metric."""
     dev: Sequence[Example] = ()
     """What `auto` and the peers are fitted on. A teacher sees these questions, or else the test set's."""
+    seed: int | None = None
+    """Shuffles those questions as a compile does, so that `auto` and the methods share formats and plans."""
     equal_tokens: bool = False
     """Also run Self-Consistency with the tokens of the most expensive other entry on its model."""
+    results: dict[str, MethodResult] = field(default_factory=dict)
+    compiled: "Compiled | None" = None
+    """The compile behind `auto`."""
+
+    @property
+    def for_fitting(self) -> Sequence[Example]:
+        """The dev set, or else the test set, in the order in which a teacher sees it."""
+        examples = self.dev or self.test.examples
+        return examples if self.seed is None else split(examples, None, share=0, seed=self.seed).dev
+
+    @property
+    def finished(self) -> list[MethodResult]:
+        return [self.results[entry.label] for entry in self.entries if entry.label in self.results]
+
+    @property
+    def evaluations(self) -> dict[str, Evaluation]:
+        return {result.label: result.evaluation for result in self.finished}
+
+    @property
+    def comparison(self) -> Comparison:
+        return Comparison.of(self.task, self.test.name, self.finished)
 
     def check(self) -> None:
         """Raise `InputError` now for what an entry would refuse later, after others have spent money."""
@@ -113,58 +130,49 @@ class Experiment:
             elif len({example.question.text for example in self.dev}) < 2:
                 raise InputError(f"{entry.name} needs two dev questions or more. Give a larger dev set.")
 
-    def with_progress(self, on_reply: Callable[[], None]) -> Self:
-        """Return the same experiment, which calls `on_reply` for each reply."""
-        entries = [replace(entry, roles=replace(entry.roles, on_reply=on_reply)) for entry in self.entries]
-        return replace(self, entries=entries)
-
     async def run(self) -> Comparison:
         """Run `auto`, then the other entries at once, then any peers. A shared request is paid for once.
 
         `auto` goes first because its replies have log-probabilities. The others can reuse those replies, but
         `auto` could not reuse theirs.
         """
-        done: dict[str, MethodResult] = {}
 
-        async def run(entry: Entry) -> MethodResult:
-            done[entry.label] = await self.run_entry(entry, done.values())
-            return done[entry.label]
+        async def run(entry: Entry) -> None:
+            self.results[entry.label] = await self.run_entry(entry)
 
         await gather(run(entry) for entry in self.entries if entry.method == AUTO)
         await gather(run(entry) for entry in self.entries if entry.method not in (AUTO, *PEERS))
-        results = [done.get(entry.label) or await run(entry) for entry in self.entries]
-        matched = [at_equal_tokens(each, done[each.label], results) for each in self._to_match()]
-        results += await gather(map(run, filter(None, matched)))
-        return Comparison.of(self.task, self.test.name, results)
+        for peer in (entry for entry in self.entries if entry.method in PEERS):
+            await run(peer)
+        matched = [self.add_at_equal_tokens(entry.label, self.finished) for entry in self._to_match()]
+        await gather(map(run, filter(None, matched)))
+        return self.comparison
 
-    async def run_entry(self, entry: Entry, earlier: Iterable[MethodResult] = ()) -> MethodResult:
-        """Set one entry up, and score it. A peer finds its budget among the `earlier` results."""
-        meter, compiled = Meter(), None
-        entry = replace(entry, roles=replace(entry.roles, meter=meter))
+    async def run_entry(self, entry: Entry) -> MethodResult:
+        """Set one entry up, and score it."""
+        meter = Meter()
         with dspy.context(trace=None):
-            if entry.method == AUTO:
-                compiled = await self._pipeline(entry).run()
-                if compiled.stopped:
-                    raise compiled.stopped
-                entry = replace(entry, spec=compiled.spec)
-            program = await self.build(entry, earlier)
-        set_up, spec, evaluation = meter.total, program.spec, await self.score(program)
-        result = (entry.label, entry.name, program.roles.model().name, spec, evaluation, set_up)
-        return CompiledResult(*result, compiled=compiled) if compiled else MethodResult(*result)
+            program = await self.build(replace(entry, roles=replace(entry.roles, meter=meter)))
+        set_up, model = meter.total, program.roles.model().name
+        return MethodResult(entry.label, entry.name, model, program.spec, await self.score(program), set_up)
 
-    async def build(self, entry: Entry, earlier: Iterable[MethodResult] = ()) -> Program:
-        """Open a program, or run a method's once-per-task steps. A peer may spend what `auto` spent."""
+    async def build(self, entry: Entry) -> Program:
+        """Open a program, compile one, or run a method's once-per-task steps."""
+        if entry.method == AUTO:
+            compiled = await self._pipeline(entry).run()
+            if compiled.stopped:
+                raise compiled.stopped
+            self.compiled, entry = compiled, replace(entry, spec=compiled.spec)
         roles, settings = entry.own_roles, entry.settings
         if entry.spec:
             return Program(entry.spec, roles)
         if entry.name in METHODS:
-            return await build_method(entry.name, self.task, roles, settings, self.for_teacher)
-        budgets = [each.set_up for each in earlier if (each.name, each.model) == (AUTO, roles.model().name)]
-        if not budgets:
-            raise InputError(f"{entry.name} takes its budget from auto, so list auto too.")
-        return await run_peer(
-            entry.name, PeerRun(self.task, roles, settings.resolved(roles), self.dev, budgets[0])
-        )
+            return await build_method(entry.name, self.task, roles, settings, _questions(self.for_fitting))
+        for auto in self.finished:
+            if (auto.name, auto.model) == (AUTO, roles.model().name):
+                run = PeerRun(self.task, roles, settings.resolved(roles), self.for_fitting, auto.set_up)
+                return await run_peer(entry.name, run)
+        raise InputError(f"{entry.name} takes its budget from auto, so list auto too.")
 
     async def score(self, program: Program) -> Evaluation:
         """Answer and grade every test question."""
@@ -180,10 +188,30 @@ class Experiment:
         extra_samples = [own * (most / own.calls - 1) for own in sampling if own.calls]
         return sum([*each.values(), *extra_samples], Estimate())
 
-    @property
-    def for_teacher(self) -> list[Question]:
-        """The questions that a method's once-per-task steps look at. They never see an answer."""
-        return _questions(self.dev or self.test.examples)
+    def add_at_equal_tokens(self, label: str, others: Iterable[MethodResult]) -> Entry | None:
+        """Add Self-Consistency again, with the tokens of the most expensive of `others` on its model.
+
+        Returns:
+            The new entry, or None if those tokens buy no vote, or just the vote that `label` already is.
+        """
+        own, entry = self.results[label], next(each for each in self.entries if each.label == label)
+        others = [other for other in others if other.model == own.model and other is not own]
+        if not others or not own.evaluation.usage.tokens:
+            return None
+        target = max(others, key=lambda other: other.evaluation.tokens_per_question)
+        wanted = samples_at_equal_spending(target.evaluation, own.evaluation)
+        if not wanted:
+            logger.warning(
+                "The tokens of %s buy no vote, so its baseline at that price is cot.", target.label
+            )
+        elif wanted > MAX_SAMPLES:
+            logger.warning("Equal tokens buy %d samples, but a vote takes at most %d.", wanted, MAX_SAMPLES)
+        samples = min(wanted, MAX_SAMPLES)
+        if not samples or (own.spec and samples == len(own.spec.ways)):
+            return None
+        settings = entry.settings.model_copy(update={"samples": samples})
+        self.entries.append(replace(entry, label=f"{entry.label} x{samples}", settings=settings))
+        return self.entries[-1]
 
     def _to_match(self) -> list[Entry]:
         return [entry for entry in self.entries if self.equal_tokens and entry.method == SELF_CONSISTENCY]
@@ -193,8 +221,8 @@ class Experiment:
         if entry.spec:
             return Estimator(entry.spec.task, roles).program(entry.spec, asked)
         if entry.name in METHODS:
-            options = entry.settings.resolved(roles)
-            return Estimator(self.task, roles).method(entry.name, options, self.for_teacher, asked)
+            options, shown = entry.settings.resolved(roles), _questions(self.for_fitting)
+            return Estimator(self.task, roles).method(entry.name, options, shown, asked)
         from manyways.optimizers.dry_run import estimate_compile
 
         alone = replace(entry, settings=entry.settings.model_copy(update={"baselines": False}))
@@ -206,35 +234,14 @@ class Experiment:
         """Return the compile of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
         from manyways.optimizers.configuration import configure
 
-        return configure(self.task, entry.own_roles, entry.settings, Split(tuple(self.dev), test))
+        return configure(self.task, entry.own_roles, entry.settings, Split(tuple(self.for_fitting), test))
 
 
-def at_equal_tokens(entry: Entry, own: MethodResult, others: Iterable[MethodResult]) -> Entry | None:
-    """Resize Self-Consistency to the tokens of the most expensive of `others` on the same model.
-
-    Returns:
-        The entry to run, or None if those tokens buy no vote, or just the vote that `own` already is.
-    """
-    others = [other for other in others if other.model == own.model and other is not own]
-    if not others or not own.evaluation.usage.tokens:
-        return None
-    target = max(others, key=lambda other: other.evaluation.tokens_per_question)
-    if not (wanted := samples_at_equal_spending(target.evaluation, own.evaluation)):
-        logger.warning(
-            "The tokens of %s buy fewer than the %d samples of a vote, so its baseline at that price is cot.",
-            *(target.label, FEWEST_SAMPLES),
-        )
-        return None
-    if wanted > MAX_SAMPLES:
-        logger.warning(
-            "The tokens of %s would buy %d samples of Self-Consistency, but it takes at most %d.",
-            *(target.label, wanted, MAX_SAMPLES),
-        )
-    samples = min(wanted, MAX_SAMPLES)
-    if own.spec and samples == len(own.spec.ways):
-        return None
-    settings = entry.settings.model_copy(update={"samples": samples})
-    return replace(entry, label=f"{entry.label} x{samples}", settings=settings)
+def dev_for_auto(task: Task, dev: Dataset, test: Dataset) -> list[Example]:
+    """Check the classes as a compile does, and return the dev questions that are not in the test set."""
+    check_classes(task, dev, test)
+    kept = set(map(id, split(dev.examples, test.examples, share=0, seed=0).dev))
+    return [example for example in dev.examples if id(example) in kept]
 
 
 def with_dev_labels(test: Dataset, dev: Dataset | None) -> Dataset:
@@ -280,6 +287,12 @@ def check_fitted_models(name: str, spec: ProgramSpec, roles: Roles) -> None:
                 f"{alias}, and the new one another. Or, to compare both on one model, name it with "
                 f"{option('model')}."
             )
+
+
+def truncation_note(label: str, result: Evaluation) -> str:
+    """Say how many of an entry's replies were cut off, or nothing if none was."""
+    truncated, replies = result.replies["truncated"], result.replies.total()
+    return f"{truncated:,} of {replies:,} replies of {label} {TRUNCATION_ADVICE}" if truncated else ""
 
 
 def _questions(examples: Sequence[Example]) -> list[Question]:

@@ -10,21 +10,12 @@ from typing import Any
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
 from manyways.core.text_table import markdown_text
-from manyways.evals.comparison import AUTO, COT
-from manyways.evals.experiments.analyses.by_name import across_sets
-from manyways.evals.experiments.compare import CompiledResult
+from manyways.evals.comparison import COT
+from manyways.evals.experiments import tables
+from manyways.evals.experiments.analyses.auto_evolve import by_depth
 from manyways.evals.experiments.outcomes import write_outcomes
-from manyways.evals.experiments.study_set import StudySet
-from manyways.evals.experiments.tables import (
-    ACROSS_SETS,
-    LEGEND,
-    ResultSection,
-    ScoresBySet,
-    headed,
-    main_tables,
-    pooled_tables,
-    section_blocks,
-)
+from manyways.evals.experiments.study_set import OF_BBH, StudySet
+from manyways.evals.experiments.tables import LEGEND, ResultSection, ScoresBySet, section_blocks
 from manyways.evals.recorded import write_table
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.report.page import report_page
@@ -89,24 +80,28 @@ class Results:
 
 def sections_of(sets: Sequence[StudySet]) -> list[ResultSection]:
     """Return the tables that pool the data sets, if there are any, and then the tables of each set."""
-    sections, metrics = [], set()
+    scores, sections, across = {data.name: data.evaluations for data in sets}, [], []
     for data in sets:
-        metrics.add(metric := next(iter(data.evaluations.values())).metric)
-        tables = [headed(table, metric) for table in (*main_tables(data.evaluations), *data.tables)]
-        sections.append(ResultSection(data.name, tables, [data.comparison.verdict, *data.notes]))
-    if across := [*across_sets(sets), *pooled_tables({data.name: data.evaluations for data in sets})]:
-        metric = metrics.pop() if len(metrics) == 1 else "grade"
-        sections.insert(0, ResultSection(ACROSS_SETS, [headed(table, metric) for table in across]))
-    return sections
+        own = [*tables.main_tables(data.evaluations), *data.tables]
+        notes = [data.comparison.verdict, *data.notes]
+        sections.append(ResultSection.of(data.name, own, {data.name: data.evaluations}, notes))
+    if len(refined := [data for data in sets if data.depths]) > 1:
+        count = len(refined[0].depths)
+        depths = [tables.pooled({data.name: data.depths[n] for data in refined}) for n in range(count)]
+        title = f"Accuracy by refine depth, over the questions of {len(refined)} sets"
+        across.append(by_depth(depths, title))
+    for name, analysis in OF_BBH.items():
+        across += analysis({data.name: data.evaluations for data in sets if name in data.analyses})
+    across += tables.pooled_tables(scores)
+    return [ResultSection.of(tables.ACROSS_SETS, across, scores), *sections] if across else sections
 
 
 def write_set_files(data: StudySet, folder: Path) -> None:
     """Write the set's report, and the program that `auto` fitted with the table that it was fitted on."""
     if data.results:
         write_page(report_page(comparison=data.comparison), folder / f"{data.stem}{PAGE}")
-    if not isinstance(auto := data.results.get(AUTO), CompiledResult):
+    if not (compiled := data.compiled):
         return
-    compiled = auto.compiled
     write_spec(compiled.spec, folder / f"{data.stem}{PROGRAM}")
     # Recorded replies hold no partial credit, and no way that the race pruned.
     if (found := compiled.fit) and (dev := compiled.dev) and metric_of(compiled.spec) == "accuracy":

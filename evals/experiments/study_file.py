@@ -12,8 +12,8 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import AnswerType
 from manyways.data.benchmarks import BBH
 from manyways.evals.comparison import AUTO, SELF_CONSISTENCY
-from manyways.evals.experiments.analyses.by_name import ANALYSES
 from manyways.evals.experiments.compare import METHOD_NAMES
+from manyways.evals.experiments.study_set import ANALYSES
 from manyways.optimizers.settings import CompileSettings
 
 VERSION = 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Self
 
 from manyways.core.intervals import Estimate
 from manyways.core.task import Task
@@ -34,13 +35,13 @@ class ResultSection:
     tables: Sequence[TextTable]
     notes: Sequence[str] = ()
 
-
-def headed(table: TextTable, metric: str) -> TextTable:
-    """Name the table's columns of accuracy after a metric that gives partial credit."""
-    if metric not in ("f1", "grade"):
-        return table
-    names = {"Accuracy": score_heading(metric), "Mean accuracy": score_heading(metric)}
-    return replace(table, columns=tuple(names.get(name, name) for name in table.columns))
+    @classmethod
+    def of(cls, name: str, tables: Iterable[TextTable], sets: ScoresBySet, notes: Sequence[str] = ()) -> Self:
+        """Gather the tables on these sets. Under partial credit, accuracy is headed by the metric's name."""
+        metrics = {scores.metric for methods in sets.values() for scores in methods.values()} - {"accuracy"}
+        names = {name: score_heading(metric) for metric in metrics for name in ("Accuracy", "Mean accuracy")}
+        headed = [replace(table, columns=tuple(names.get(c, c) for c in table.columns)) for table in tables]
+        return cls(name, headed, notes)
 
 
 def voted(table: Table, ways: Sequence[str] = ()) -> Evaluation:
@@ -71,16 +72,12 @@ def versus(
     title: str, heading: str, rows: Mapping[str, Evaluation], against: str, note: str = ""
 ) -> TextTable:
     """Tabulate each row's figures, and its paired gain over the row called `against`."""
-    table = TextTable(
-        title,
-        (heading, *FIGURES, f"Gain over {against}"),
-        tuple((label, *figures(scores), scores.gain_over(rows[against])) for label, scores in rows.items()),
-        note,
-    )
-    return with_costs(table, list(rows.values()))
+    columns = (heading, *FIGURES, f"Gain over {against}")
+    values = tuple((label, *figures(each), each.gain_over(rows[against])) for label, each in rows.items())
+    return with_costs(TextTable(title, columns, values, note), rows.values())
 
 
-def with_costs(table: TextTable, scores: Sequence[Evaluation], heading: str = "Cost") -> TextTable:
+def with_costs(table: TextTable, scores: Iterable[Evaluation], heading: str = "Cost") -> TextTable:
     """Add each row's cost per question as the last column, unless no model has a price."""
     costs = [each.cost_per_question for each in scores]
     if not any(costs):
@@ -91,18 +88,13 @@ def with_costs(table: TextTable, scores: Sequence[Evaluation], heading: str = "C
 
 def main_tables(methods: Mapping[str, Evaluation]) -> list[TextTable]:
     """Tabulate every method against chain of thought, and `auto` against every method."""
-    if not methods:
-        return []
     tables = [versus("Methods", "Method", methods, COT if COT in methods else next(iter(methods)))]
-    if AUTO in methods and len(methods) > 1:
-        rows = tuple(
-            (label, methods[AUTO].gain_over(scores), _token_ratio(methods[AUTO], scores))
-            for label, scores in methods.items()
-            if label != AUTO
-        )
+    others = {label: scores for label, scores in methods.items() if label != AUTO}
+    if others and (auto := methods.get(AUTO)):
         columns = ("Against", "Gain of auto", "Tokens of auto, as a multiple")
-        others = [scores for label, scores in methods.items() if label != AUTO]
-        tables.append(with_costs(TextTable("auto against each method", columns, rows), others, "Its cost"))
+        rows = tuple((name, auto.gain_over(each), _token_ratio(auto, each)) for name, each in others.items())
+        table = TextTable("auto against each method", columns, rows)
+        tables.append(with_costs(table, others.values(), "Its cost"))
     return tables
 
 
@@ -117,7 +109,7 @@ def pooled(sets: Mapping[str, Evaluation]) -> Evaluation:
 
 def joined(outcomes: Iterable[Outcome]) -> Evaluation:
     """Return the evaluation of outcomes that have no task in common."""
-    return Evaluation(Task("", "text"), tuple(outcomes), "grade")
+    return Evaluation.of(Task("", "text"), outcomes, "accuracy")
 
 
 def pooled_tables(sets: ScoresBySet) -> list[TextTable]:

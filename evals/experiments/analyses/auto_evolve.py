@@ -1,13 +1,13 @@
-"""The analyses of the Auto-Evolve paper: refine depth, a teacher's plan, and BIG-Bench Hard's tasks."""
+"""The analyses of the Auto-Evolve paper: refine depth, a teacher's plan, calls, and BIG-Bench Hard."""
 
 import re
 from collections.abc import Sequence
 from statistics import fmean
 
 from manyways.core.text_table import Share, TextTable, Value
-from manyways.evals.comparison import COT
+from manyways.evals.comparison import COT, MethodResult
 from manyways.evals.evaluate import Evaluation, Outcome
-from manyways.evals.experiments.tables import ScoresBySet, joined, known, versus, with_costs
+from manyways.evals.experiments.tables import ScoresBySet, joined, known, mean, versus, with_costs
 
 # The benchmark's paper (Suzgun et al., 2022) flags the 11 algorithmic tasks, names the 5 of world knowledge,
 # and puts the translation task in two categories. The other 7 match Auto-Evolve's count for language.
@@ -56,6 +56,18 @@ def teacher_on_student(cot: Evaluation, own_plan: Evaluation, teachers_plan: Eva
     """Compare a student that follows its own plan with one that follows the teacher's (section 5.6)."""
     rows = {COT: cot, "its own plan": own_plan, "the teacher's plan": teachers_plan}
     return versus("A teacher's plan on a student", "The student with", rows, "its own plan")
+
+
+def calls_against_accuracy(runs: Sequence[MethodResult]) -> TextTable:
+    """Tabulate calls and accuracy, fewest calls first (Figure 14)."""
+    rows = []
+    for run in runs:
+        scores = run.evaluation
+        each = mean(outcome.usage.calls for outcome in scores.scored)
+        in_all = sum(outcome.usage.calls for outcome in scores.outcomes)
+        rows.append((run.label, each, run.set_up.calls, run.set_up.calls + in_all, known(scores.accuracy)))
+    columns = ("Method", "Calls per question", "Set-up calls", "Calls in all", "Accuracy")
+    return TextTable("Calls against accuracy", columns, tuple(sorted(rows, key=lambda row: row[3])))
 
 
 def bbh_task(data: str) -> str | None:

@@ -1,13 +1,13 @@
-"""The analyses of the Format-Adapter paper, each on a filled table of rated formats."""
+"""The analyses of the Format-Adapter paper, most of them on a filled table of rated formats."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from statistics import StatisticsError, correlation
+from statistics import StatisticsError, correlation, fmean, stdev
 
-from manyways.core.intervals import mean_grade
+from manyways.core.intervals import Estimate, mean_grade
 from manyways.core.text_table import Share, TextTable, Value
-from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.comparison import COT, FORMAT_ADAPTER, SELF_CONSISTENCY, MethodResult
 from manyways.evals.evaluate import Evaluation, Outcome, replayed
 from manyways.evals.experiments.tables import FIGURES, figures, joined, known, mean, versus, voted, with_costs
 from manyways.evals.table import Row, Table
@@ -152,6 +152,34 @@ def repeated_sampling(table: Table, cot: Sequence[str], formats: Sequence[Sequen
         behind += [single, several]
     columns = ("Ways", "Samples of each", *FIGURES, f"Gain over {COT}")
     return with_costs(TextTable("Repeated sampling", columns, tuple(rows)), behind)
+
+
+def tokens(runs: Sequence[MethodResult]) -> TextTable:
+    """Tabulate prompt, output and set-up tokens (Table 6)."""
+    rows = []
+    for run in runs:
+        usages = [outcome.usage for outcome in run.evaluation.scored]
+        prompt, output = mean(u.prompt_tokens for u in usages), mean(u.completion_tokens for u in usages)
+        rows.append((run.label, prompt, output, run.set_up.tokens))
+    columns = ("Method", "Prompt per question", "Output per question", "Set-up, once")
+    note = "Set-up is the writing of formats and plans, and the answers and scores that select among them."
+    return TextTable("Tokens", columns, tuple(rows), note)
+
+
+def spread_over_seeds(methods: Mapping[str, Sequence[Evaluation]]) -> TextTable:
+    """Tabulate each method's mean and deviation over seeds (Table 9)."""
+    rows = tuple(
+        (label, len(runs), *_spread(run.accuracy for run in runs), *_spread(run.oracle for run in runs))
+        for label, runs in methods.items()
+    )
+    columns = ("Method", "Seeds", "Mean accuracy", "Its deviation", "Mean Oracle", "Oracle's deviation")
+    note = "A seed picks the examples that the teacher sees. The deviation is the sample standard deviation."
+    return TextTable("Spread over seeds", columns, rows, note)
+
+
+def _spread(estimates: Iterable[Estimate]) -> tuple[Value, Value]:
+    values = [estimate.value for estimate in estimates if estimate.n]
+    return Share(fmean(values)) if values else None, Share(stdev(values)) if len(values) > 1 else None
 
 
 def _scored(row: Row) -> dict[str, Scored]:

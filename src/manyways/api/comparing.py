@@ -8,16 +8,18 @@ from typing import Any
 
 from rich.console import Console
 
+from manyways.answers import answer_type_for
 from manyways.api.eval_report import print_failures, warn_of_truncation
-from manyways.api.evaluating import reader_for, warn_of_data
+from manyways.api.metric import Metric, MetricGraders
 from manyways.api.progress import Stages
 from manyways.api.results import evaluation_json, gain_json
 from manyways.api.rows import question_table
+from manyways.api.tasks import ExampleReader
 from manyways.core.display import shorten
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs
 from manyways.core.spelling import option
-from manyways.core.task import Example
+from manyways.core.task import Example, Task
 from manyways.core.text import counted
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
@@ -27,6 +29,7 @@ from manyways.evals.experiments.compare import (
     Entry,
     Experiment,
     check_fitted_models,
+    dev_for_auto,
     metric_for,
     with_dev_labels,
 )
@@ -35,7 +38,8 @@ from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import split
+from manyways.optimizers.split import among_demos, split
+from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import Roles
 
 logger = logging.getLogger(__name__)
@@ -77,25 +81,52 @@ def plan_comparison(
     for entry in entries:
         if entry.spec and not models:
             check_fitted_models(entry.name, entry.spec, roles)
+    metric = metric or settings.get("metric")
+    chosen = CompileSettings.read({"seed": options.seed, **settings})
+    entries = _on_models([replace(entry, settings=chosen) for entry in entries], roles, models)
+    experiment = plan(entries, examples, options, dev=dev, definition=definition, metric=metric)
+    return replace(experiment, equal_tokens=equal_tokens)
 
-    reader = reader_for(entries, options, None)
+
+def plan(
+    entries: list[Entry],
+    examples: Any,
+    options: DataOptions,
+    *,
+    dev: Any = None,
+    definition: str | None = None,
+    metric: Metric | str | None = None,
+    signature: Any = None,
+) -> Experiment:
+    """Read the data under the first program's task, by which every entry is graded, and check each entry."""
+    tasks = {entry.label: entry.spec.task for entry in entries if entry.spec}
+    if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
+        raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Score them separately.")
+    name, saved = next(iter(tasks.items()), ("", None))
+    if saved and options.answer_type not in (None, saved.answer_type):
+        raise InputError(f"{name} has the answer type {saved.answer_type}. Drop {option('answer_type')}.")
+    reader = ExampleReader(
+        options, saved=saved, require_answers=not callable(metric), any_answers=True, compared=tasks.values()
+    )
     test = reader.read(examples)
     dev_set = None if dev is None else reader.read(dev, like=test)
     task = reader.task(with_dev_labels(test, dev_set), None)
     task = replace(task, definition=(definition or "").strip() or task.definition)
-    warn_of_data(entries, task, test)
-
-    metric = metric_for(entries, task, metric or settings.get("metric"))
-    chosen = CompileSettings.read({"seed": options.seed, **settings, "metric": metric})
-    entries = _on_models([replace(entry, settings=chosen) for entry in entries], roles, models)
-    fitting: Sequence[Example] = dev_set.examples if dev_set else ()
+    _warn_of_data(entries, task, test)
+    experiment = Experiment(task, test, entries, dev=dev_set.examples if dev_set else ())
+    if callable(metric):
+        experiment.graders = MetricGraders(captured(metric, entries[0].roles), reader.originals, signature)
+    else:
+        experiment.metric = metric_for(entries, task, metric)
+        settings = (entry.settings.model_copy(update={"metric": experiment.metric}) for entry in entries)
+        experiment.entries = [replace(e, settings=s) for e, s in zip(entries, settings, strict=True)]
     if any(entry.method == AUTO for entry in entries):
-        check_classes(task, dev_set or test, test if dev_set else None)
-        if not dev_set:
-            fitting, test = _set_aside(test, options.seed)
-        # Every entry gets the order that `auto` needs, so that they share its formats and plans.
-        fitting = split(fitting, test.examples, share=0, seed=chosen.seed).dev
-    experiment = Experiment(task, test, entries, metric, dev=fitting, equal_tokens=equal_tokens)
+        experiment.seed = entries[0].settings.seed
+        if dev_set:
+            experiment.dev = dev_for_auto(task, dev_set, test)
+        else:
+            check_classes(task, test, None)
+            experiment.dev, experiment.test = _set_aside(test, options.seed)
     experiment.check()
     return experiment
 
@@ -109,13 +140,31 @@ def run_comparison(
     questions = len(experiment.test.examples)
     with Stages(engine) as stages:
         stages.start(f"Comparing {len(experiment.entries)} entries on {counted(questions, 'question')}")
-        comparison = engine.run(experiment.with_progress(stages.advance).run())
+        for entry in experiment.entries:
+            entry.roles.on_reply = stages.advance
+        comparison = engine.run(experiment.run())
     warn_of_truncation(comparison.evaluations)
     if all(result.failed == questions for result in comparison.evaluations.values()):
         comparison.check()
     artifacts, report = make_report(lambda: report_page(comparison=comparison), out)
     tracked = tracking.track(_record(comparison, experiment, artifacts)) if track else None
     return comparison, report, tracked
+
+
+def _warn_of_data(entries: Sequence[Entry], task: Task, test: Dataset) -> None:
+    """Warn of gold answers that are not among the labels, and of test questions that a program has seen."""
+    golds = dict.fromkeys(example.answer for example in test.examples) if task.labels else {}
+    if unknown := [gold for gold in golds if gold and answer_type_for(task).key(gold) is None]:
+        listed = shorten(", ".join(unknown), 200)
+        logger.warning(
+            "These answers are not among the program's labels, so it can only miss them: %s", listed
+        )
+    for name, spec in {entry.name: entry.spec for entry in entries}.items():
+        if spec and (shown := among_demos(spec, test.examples)):
+            logger.warning(
+                "%d of these questions taught %s or are among its demos, so its score is too high.",
+                *(len(shown), name),
+            )
 
 
 def _with_baselines(names: list[str], models: int, *, equal_tokens: bool) -> list[str]:

@@ -20,10 +20,10 @@ from manyways.core.usage import fallback_note
 from manyways.data.answering import check_table, unused_names, write_answers
 from manyways.data.loading import Dataset
 from manyways.evals.evaluate import Evaluation
+from manyways.evals.experiments.compare import truncation_note
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report.tables import breakdown_tables, evaluations_table, gain_columns
 from manyways.evals.verdict import verdict
-from manyways.programs.task.outputs import TRUNCATION_ADVICE
 
 if TYPE_CHECKING:
     import pandas
@@ -172,9 +172,8 @@ def check_fail_under(threshold: float | None, *, paired: bool) -> None:
 
 def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:
     for label, evaluation in evaluations.items():
-        replies = evaluation.replies
-        if truncated := replies["truncated"]:
-            logger.warning("%d of %d replies of %s %s", truncated, replies.total(), label, TRUNCATION_ADVICE)
+        if note := truncation_note(label, evaluation):
+            logger.warning("%s", note)
 
 
 def print_breakdown(console: Console, evaluation: Evaluation) -> None:

@@ -1,7 +1,6 @@
 """`manyways.evaluate` and `manyways eval`: an experiment with one entry, and at most one baseline."""
 
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +8,15 @@ from typing import Any
 
 import dspy
 
-from manyways.answers import answer_type_for
+from manyways.api.comparing import plan
 from manyways.api.eval_report import EvalReport, check_report, warn_of_truncation
-from manyways.api.metric import Metric, MetricGraders, warn_of_unsaved_metric
+from manyways.api.metric import Metric, warn_of_unsaved_metric
 from manyways.api.modules.evaluating import ModuleEvaluation
 from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
-from manyways.api.tasks import ExampleReader
-from manyways.core.display import PlainConsole, shorten
+from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.core.task import Task
 from manyways.core.text import counted
 from manyways.core.usage import Caps
 from manyways.data.loading import Dataset
@@ -27,14 +24,10 @@ from manyways.data.options import DataOptions, data_options
 from manyways.evals.cluster.driver import connected, spread
 from manyways.evals.comparison import AUTO, PEERS
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.experiments.compare import Entry, Experiment, check_fitted_models, metric_for
+from manyways.evals.experiments.compare import Entry, Experiment, check_fitted_models
 from manyways.models.opening import open_engine
-from manyways.optimizers.split import among_demos
-from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
-
-logger = logging.getLogger(__name__)
 
 _NONE_UNLESS_THEY_APPLY = ("macro_f1", "classes", "confusions", "fields", "by", "against", "gain")
 
@@ -166,23 +159,16 @@ def plan_evaluation(
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
         if method in PEERS:
             raise InputError(f"{method} must be fitted beside auto: manyways compare DATA --methods {method}")
-    reader = reader_for(entries, options, definition, require_answers=not callable(metric))
-    test = reader.read(examples)
-    task = reader.task(test, definition)
-    if callable(metric):
-        graders = MetricGraders(captured(metric, entry.roles), reader.originals, signature)
-        experiment = Experiment(task, test, entries, graders=graders)
-    else:
-        experiment = Experiment(task, test, entries, metric_for(entries, task, metric))
-    experiment.check()
     for each in entries:
         if against and each.spec:
             check_fitted_models(each.name, each.spec, each.roles)
-    warn_of_data(entries, task, test)
+    if definition and any(each.spec for each in entries):
+        raise InputError(f"A program file keeps the task that it was compiled for. Drop {option('task')}.")
+    experiment = plan(entries, examples, options, definition=definition, metric=metric, signature=signature)
     if metric is None and entry.spec:
         warn_of_unsaved_metric(entry.spec)
     files = [each.name for each in entries if each.spec]
-    check_report(test, by, out, [examples, *files, entry.roles.engine.config])
+    check_report(experiment.test, by, out, [examples, *files, entry.roles.engine.config])
     return experiment
 
 
@@ -192,7 +178,8 @@ def run_evaluation(
     """Score the entries one after the other, so that a user's metric never runs twice at once."""
     engine, evaluations = experiment.entries[0].roles.engine, {}
     with Stages(engine, shown=progress) as stages:
-        for entry in experiment.with_progress(stages.advance).entries:
+        for entry in experiment.entries:
+            entry.roles.on_reply = stages.advance
             with ExitStack() as cluster:
                 if ray is not None:  # before a method pays to write its ways
                     cluster.enter_context(connected(ray, entry.own_roles))
@@ -202,43 +189,6 @@ def run_evaluation(
                     program = cluster.enter_context(spread(program))
                 evaluations[entry.label] = engine.run(experiment.score(program))
     return _report(experiment.test, evaluations, by, out)
-
-
-def reader_for(
-    entries: Sequence[Entry], options: DataOptions, definition: str | None, *, require_answers: bool = True
-) -> ExampleReader:
-    """Return a reader for the first program's task, by which every entry is then graded."""
-    tasks = {entry.label: entry.spec.task for entry in entries if entry.spec}
-    if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
-        raise InputError(
-            f"{' and '.join(tasks)} differ in their inputs or outputs. Evaluate them separately."
-        )
-    name, task = next(iter(tasks.items()), ("", None))
-    if task and options.answer_type not in (None, task.answer_type):
-        raise InputError(
-            f"{name} was compiled for the answer type {task.answer_type}. Drop {option('answer_type')}."
-        )
-    if task and definition:
-        raise InputError(f"A program file keeps the task that it was compiled for. Drop {option('task')}.")
-    return ExampleReader(
-        options, saved=task, require_answers=require_answers, any_answers=True, compared=tasks.values()
-    )
-
-
-def warn_of_data(entries: Sequence[Entry], task: Task, test: Dataset) -> None:
-    """Warn of gold answers that are not among the labels, and of test questions that a program has seen."""
-    golds = dict.fromkeys(example.answer for example in test.examples) if task.labels else {}
-    if unknown := [gold for gold in golds if gold and answer_type_for(task).key(gold) is None]:
-        listed = shorten(", ".join(unknown), 200)
-        logger.warning(
-            "These answers are not among the program's labels, so it can only miss them: %s", listed
-        )
-    for name, spec in {entry.name: entry.spec for entry in entries}.items():
-        if spec and (shown := among_demos(spec, test.examples)):
-            logger.warning(
-                "%d of these questions taught %s or are among its demos, so its score is too high.",
-                *(len(shown), name),
-            )
 
 
 def _entry(program: object, roles: Roles) -> Entry:

@@ -68,10 +68,9 @@ def study(
     if folder:
         file = file.model_copy(update={"settings": earlier_prompts(folder) | file.settings})
     options = DataOptions(data_dir=data_dir, limit=limit, seed=flags.seed)
-    by_method = file.settings_by_method(flags.seed, pairs(settings))
     with flags.roles() as roles:
         study = Study(file, roles)
-        study.load(by_method, options, task_of)
+        study.load(pairs(settings), options, task_of)
         if folder:
             sources = [source for entry in file.data for source in (entry.source, entry.dev)]
             check_folder(folder, study.sets, study.results(), [name, *sources, roles.engine.config])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from manyways.evals.experiments.analyses.by_name import ANALYSES
+from manyways.evals.experiments.study_set import ANALYSES
 from support.server import Scripted
 from support.world import World, kind_of, write_sums
 

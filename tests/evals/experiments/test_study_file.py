@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from manyways.core.errors import InputError
-from manyways.evals.experiments.analyses.by_name import ANALYSES
 from manyways.evals.experiments.study_file import BUNDLED, read_study
+from manyways.evals.experiments.study_set import ANALYSES
 
 START = "version: 1\ndata: [gsm8k]\n"
 
