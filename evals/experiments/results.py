@@ -1,15 +1,15 @@
 """A study's folder: results.json, results.md, outcomes.csv and the files of each data set."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
-from manyways.core.text_table import markdown_text
+from manyways.core.text_table import TextTable, markdown_text
 from manyways.evals.comparison import COT
 from manyways.evals.experiments import tables
 from manyways.evals.experiments.analyses.auto_evolve import by_depth
@@ -61,6 +61,13 @@ class Results:
             write_atomically(folder / JSON, json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n")
             write_atomically(folder / MARKDOWN, self._markdown())
             write_outcomes(outcomes, folder / OUTCOMES)
+
+    def summary(self, folder: Path) -> Iterator[TextTable | str]:
+        """Yield the first table over all the sets or, if there is none, each set's and its verdict."""
+        for section in [each for each in self.sections if each.name == tables.ACROSS_SETS] or self.sections:
+            yield replace(section.tables[0], title=f"{section.name}: {section.tables[0].title}", note="")
+            yield from section.notes[:1]
+        yield f"Every table is in {folder / MARKDOWN}."
 
     def _markdown(self) -> str:
         opening = [

@@ -6,10 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from manyways.answers import answer_type_for
-from manyways.api.eval_report import print_failures, warn_of_truncation
+from manyways.api.eval_report import warn_of_truncation
 from manyways.api.metric import Metric, MetricGraders
 from manyways.api.progress import Stages
 from manyways.api.results import evaluation_json, gain_json
@@ -21,6 +19,7 @@ from manyways.core.files import check_outputs
 from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.core.text import counted
+from manyways.core.text_table import TextTable
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions
@@ -271,9 +270,8 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def print_comparison(console: Console, comparison: Comparison) -> None:
-    console.print(comparison_table(comparison).without("Failed"), *auto_tables(comparison))
-    if set_up := set_up_line(comparison):
-        console.print(set_up)
-    print_failures(console, comparison.evaluations)
-    console.print(comparison.verdict)
+def comparison_blocks(comparison: Comparison) -> list[TextTable | str]:
+    """Return the tables and sentences for the terminal. A sentence that does not apply is empty."""
+    failures = (result.failures.effect(label) for label, result in comparison.evaluations.items())
+    tables = comparison_table(comparison).without("Failed"), *auto_tables(comparison)
+    return [*tables, set_up_line(comparison), *failures, comparison.verdict]

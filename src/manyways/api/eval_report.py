@@ -1,7 +1,7 @@
 """What `eval` reports: its JSON, a row for each question, its tables for the terminal, and the gate."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from rich.console import Console
 from manyways.api.results import evaluation_json, gain_json, misses
 from manyways.api.rows import graded_rows
 from manyways.core.display import shorten
-from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
+from manyways.core.errors import GateFailed, ManywaysError, ModelError
 from manyways.core.intervals import PairedGain
 from manyways.core.text import counted
 from manyways.core.text_table import Dollars, TextTable, Value, score_columns
@@ -90,21 +90,20 @@ class EvalReport:
             for example, row in zip(self.test.examples, rows, strict=True):
                 writer.write(example.columns, [value for _, value in row])
 
-    def print(self, console: Console) -> None:
-        """Print the scores, the classes or fields, the slices, and then the verdict and its caveats."""
+    def blocks(self) -> Iterator[TextTable | str]:
+        """Yield the scores, the classes or fields, the slices, and then the verdict and its caveats."""
         (label, result), *baselines = self.evaluations.items()
         asked = counted(len(result.outcomes), "question")
         title = f"On {asked}, with {result.task.answer_type} answers (means per question)"
-        console.print(evaluations_table(title, self.evaluations))
-        print_breakdown(console, result)
+        yield evaluations_table(title, self.evaluations)
+        yield from breakdown_tables(result, _MAX_ROWS)
         if self.by:
-            console.print(self._slices_table(self.by))
-        causes = ", ".join(f"{cause} {count:,}" for cause, count in misses(result))
-        fallbacks = (fallback_note(each.usage, name) for name, each in self.evaluations.items())
-        sentences = verdict(label, result, dict(baselines)), causes and f"Misses: {causes}.", *fallbacks
-        for sentence in filter(None, sentences):
-            console.print(sentence, soft_wrap=True)
-        print_failures(console, self.evaluations)
+            yield self._slices_table(self.by)
+        yield verdict(label, result, dict(baselines))
+        if causes := ", ".join(f"{cause} {count:,}" for cause, count in misses(result)):
+            yield f"Misses: {causes}."
+        for name, each in self.evaluations.items():
+            yield from filter(None, (fallback_note(each.usage, name), each.failures.effect(name)))
 
     def error(self, fail_under: float | None = None) -> ManywaysError | None:
         """Return `GateFailed` for a score under `fail_under`, or `ModelError` if too many calls failed.
@@ -164,12 +163,6 @@ def check_report(test: Dataset, by: str | None, out: Path | None, inputs: Sequen
     check_table(out, test.header, inputs=inputs)
 
 
-def check_fail_under(threshold: float | None, *, paired: bool) -> None:
-    if threshold is not None and not (-1 if paired else 0) <= threshold <= 1:
-        wanted = "a change from -1 to 1, such as -0.02" if paired else "a score from 0 to 1, such as 0.85"
-        raise InputError(f"Here --fail-under takes {wanted}, not {threshold:g}.")
-
-
 def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:
     for label, evaluation in evaluations.items():
         if note := truncation_note(label, evaluation):
@@ -180,9 +173,3 @@ def print_breakdown(console: Console, evaluation: Evaluation) -> None:
     """Print the figures by class or by field, where they apply."""
     for table in breakdown_tables(evaluation, _MAX_ROWS):
         console.print(table)
-
-
-def print_failures(console: Console, evaluations: Mapping[str, Evaluation]) -> None:
-    for label, evaluation in evaluations.items():
-        if evaluation.failed:
-            console.print(evaluation.failures.effect(label), soft_wrap=True)

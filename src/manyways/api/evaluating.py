@@ -128,7 +128,7 @@ def evaluate(
                 report = _report(modules.dataset, modules.run(stages.start), by, path)
         after = engine.spent
     if progress:
-        report.print(PlainConsole(stderr=True))
+        PlainConsole(stderr=True).print(*report.blocks(), sep="\n", soft_wrap=True)
     if error := report.error():
         raise error
     cost = None if after.cost is None or before.cost is None else after.cost - before.cost

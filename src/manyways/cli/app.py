@@ -8,21 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from manyways.cli import (
-    ask,
-    compare,
-    compile,
-    data,
-    demo,
-    evaluate,
-    report,
-    run,
-    serve,
-    store,
-    study,
-    tune,
-    ui,
-)
+from manyways.cli import compile, data, demo, evaluate, report, store, tune, ui, use
 from manyways.cli.console import err
 from manyways.core.errors import ManywaysError
 from manyways.core.spelling import spelling_flags
@@ -40,16 +26,16 @@ app = typer.Typer(
 )
 app.command("demo")(demo.demo)
 app.command("compile")(compile.compile_program)
-app.command("ask")(ask.ask)
-app.command("run")(run.run)
+app.command("ask")(use.ask)
+app.command("run")(use.run)
 app.command("eval")(evaluate.evaluate)
-app.command("compare")(compare.compare)
-app.command("study")(study.study)
+app.command("compare")(evaluate.compare)
+app.command("study")(evaluate.study)
 app.command("tune")(tune.tune)
 app.command("data")(data.data)
 app.command("report")(report.report)
 app.command("ui")(ui.ui)
-app.command("serve")(serve.serve)
+app.command("serve")(use.serve)
 app.add_typer(store.store, name="store")
 
 

@@ -10,8 +10,8 @@ import typer
 from manyways.cli.console import Json, err, out, print_json
 from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
+from manyways.cli.job import Yes, print_expected, spent_json
 from manyways.cli.model_options import Definition, DryRun, ModelFlags, Settings, pairs
-from manyways.cli.spending import Yes
 from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,7 +78,6 @@ def compile_program(
     from manyways.api.compiling import prepare, run
     from manyways.api.destination import check_output
     from manyways.api.summary import print_compiled
-    from manyways.cli.programs import print_expected
     from manyways.optimizers.dry_run import estimate_compile
 
     inputs = [source, test, formats, models.config]
@@ -134,7 +133,6 @@ def optimizer_for(models: ModelFlags, **options: Any) -> "Optimizer":
 
 def compile_json(compiled: "Compiled") -> dict[str, Any]:
     from manyways.api.results import breakdown_json
-    from manyways.cli.programs import spent_json
 
     spec, found = compiled.spec, compiled.fit
     written = spec.model_dump(mode="json")

@@ -8,6 +8,7 @@ import typer
 from manyways.cli.console import Json, out, print_json
 from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
+from manyways.core.display import shorten
 from manyways.core.errors import InputError
 from manyways.core.task import Example
 
@@ -44,26 +45,22 @@ def data(
         print_json(found | {"rows": [_row(example) for example in dataset.examples]})
         return
     for label, value in _facts(dataset, inferred=flags.answer_type is None).items():
-        out.print(f"{label + ':':<13}{_one_line(value)}", soft_wrap=True)
+        out.print(f"{label + ':':<13}{shorten(value, _SHOWN_CHARS)}", soft_wrap=True)
     for example in dataset.examples[:_SHOWN_ROWS]:
         out.print()
         for label, value in _row(example).items():
             if label == "choices":
                 value = "  ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(value))
             text = "; ".join(value) if isinstance(value, tuple) else value or ""
-            out.print(f"{label.replace('_', ' ') + ':':<13}{_one_line(text)}", soft_wrap=True)
+            out.print(f"{label.replace('_', ' ') + ':':<13}{shorten(text, _SHOWN_CHARS)}", soft_wrap=True)
 
 
 def _row(example: Example) -> dict[str, Any]:
     row: dict[str, Any] = {"id": example.id, **example.question.inputs}
     if example.question.choices:
         row["choices"] = example.question.choices
-    row["answer"] = example.answer
-    if example.also_right:
-        row["also_right"] = example.also_right
-    if example.group:
-        row["group"] = example.group
-    return row
+    optional = {"also_right": example.also_right, "group": example.group}
+    return row | {"answer": example.answer} | {name: value for name, value in optional.items() if value}
 
 
 def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
@@ -73,10 +70,8 @@ def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
     if layout.separator:
         facts["separator"] = "tab" if layout.separator == "\t" else repr(layout.separator)
     used = [(field, name) for field, names in roles.inputs.items() for name in names]
-    used += [("choices", name) for name in roles.choices] + [
-        ("answer", name) for name in roles.answers.values()
-    ]
-    used += [("also right", name) for name in roles.aliases] + [("id", roles.id or "")]
+    others = {"choices": roles.choices, "answer": roles.answers.values(), "also right": roles.aliases}
+    used += [(role, name) for role, names in others.items() for name in names] + [("id", roles.id or "")]
     facts["columns"] = ", ".join(f"{role} from {name!r}" for role, name in used if name)
     facts["answer type"] = dataset.answer_type + (" (change it with --answer-type)" if inferred else "")
     if not roles.answers:
@@ -90,9 +85,3 @@ def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
         facts["task"] = dataset.definition
     facts["questions"] = f"{len(dataset.examples):,}"
     return facts
-
-
-def _one_line(value: str) -> str:
-    """Shorten a text to one line."""
-    text = " ".join(value.split())
-    return text[:_SHOWN_CHARS] + ("…" if len(text) > _SHOWN_CHARS else "")

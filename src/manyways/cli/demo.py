@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from manyways.cli.ask import print_prediction
 from manyways.cli.compile import compile_json, optimizer_for
 from manyways.cli.console import Json, err, out, print_json
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags
+from manyways.cli.use import print_prediction
 
 if TYPE_CHECKING:
     from manyways.optimizers.fitting.results import Fit

@@ -1,0 +1,230 @@
+"""The commands that answer questions with a program: `ask`, `run` and `serve`."""
+
+import json
+import logging
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from manyways.cli.console import Json, err, out, print_json
+from manyways.cli.data_options import DataFlags, Source
+from manyways.cli.groups import with_groups
+from manyways.cli.job import JobFlags, spent_json
+from manyways.cli.model_options import ModelFlags, PointFlags, pairs
+from manyways.core.display import money
+from manyways.core.errors import ModelError
+from manyways.core.text import counted
+from manyways.core.usage import Usage, fallback_note
+
+if TYPE_CHECKING:
+    import dspy
+
+    from manyways.programs.file import ProgramSpec
+
+logger = logging.getLogger(__name__)
+
+ProgramFile = Annotated[Path, typer.Argument(metavar="PROGRAM", help="A file that compile wrote.")]
+RayAddress = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster: auto, or HOST:PORT."),
+]
+
+
+def read_program(path: Path, flags: PointFlags) -> "ProgramSpec":
+    from manyways.api.loading import adjusted
+    from manyways.programs.file import read_spec
+
+    return adjusted(read_spec(path), flags.point, flags.max_tokens_per_question, flags.min_confidence)
+
+
+@with_groups
+def ask(
+    program: ProgramFile,
+    question: Annotated[str, typer.Argument(metavar="QUESTION")],
+    point: PointFlags,
+    models: ModelFlags,
+    context: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Text to read before the question.")
+    ] = None,
+    choice: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="An option. Repeat it for each.")
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="NAME=TEXT", help="Another of the program's inputs."),
+    ] = None,
+    show_reasoning: Annotated[bool, typer.Option("--reasoning", help="Show the winning reply.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Answer one question, and show the votes.
+
+    Example: manyways ask program.json "How many legs do 7 spiders have?"
+    """
+    import dspy
+
+    from manyways.api.loading import open_program
+    from manyways.programs.task import outputs
+    from manyways.programs.task.inputs import from_arguments
+
+    spec = read_program(program, point)
+    with models.roles() as roles:
+        given = {"context": context, "choices": choice, **pairs(inputs, "--input")}
+        opened = open_program(spec, roles)
+        decision = roles.engine.run(opened.solve(from_arguments(opened.task, [question], given)))
+    if as_json:
+        answered = outputs.prediction(opened.task, decision, labelled=opened.labelled)
+        spent = "manyways_spent" if "spent" in answered else "spent"
+        print_json({**answered.toDict(), spent: spent_json(roles.engine.spent)})
+        return
+    prediction = dspy.Prediction(outputs.report(opened.task, decision, labelled=opened.labelled))
+    if show_reasoning:
+        out.print(prediction.reasoning, end="\n\n")
+    print_prediction(prediction)
+    if note := fallback_note(decision.responses.usage):
+        out.print(note, soft_wrap=True)
+
+
+def print_prediction(prediction: "dspy.Prediction") -> None:
+    usage = prediction.usage
+    calls = counted(usage["calls"], "call")
+    fitted = prediction.confidence is not None
+    confidence = f"Confidence {prediction.confidence:.0%}, agreement" if fitted else "Agreement"
+    out.print(f"Answer: {_shown(prediction.answer)}", style="bold")
+    out.print(
+        f"{confidence} {prediction.agreement:.0%}, "
+        f"{calls}, {usage['tokens']:,} tokens, cost {money(usage['cost'])}"
+    )
+    if prediction.answer is None and prediction.best_guess is not None:
+        out.print(f"Best guess: {_shown(prediction.best_guess)}")
+    if fitted and (by_field := prediction.get("field_confidence")):
+        out.print("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
+    for way, answer in prediction.votes.items():
+        out.print(f"  {way}: {'(abstained)' if answer is None else answer}")
+
+
+def _shown(answer: object) -> str:
+    """Write an answer as text, and a record as JSON."""
+    if isinstance(answer, dict):
+        return json.dumps(answer, ensure_ascii=False, default=str)
+    return "(none)" if answer is None else str(answer)
+
+
+@with_groups
+def run(
+    program: ProgramFile,
+    source: Source,
+    path: Annotated[
+        Path,
+        typer.Option("--out", metavar="FILE", help="A .csv, .tsv, .json, .jsonl, .parquet or .xlsx file."),
+    ],
+    point: PointFlags,
+    data: DataFlags,
+    models: ModelFlags,
+    job: JobFlags,
+    with_reasoning: Annotated[bool, typer.Option("--reasoning", help="Add each winning reply.")] = False,
+    ray: RayAddress = None,
+) -> None:
+    """Answer every question of a file, keeping its columns and its order.
+
+    Example: manyways run program.json new.csv --out answered.csv
+    """
+    from manyways.api.loading import open_program
+    from manyways.api.running import answer_file
+    from manyways.data.answering import check_table, open_questions
+    from manyways.optimizers.estimate import Estimator
+    from manyways.programs.failures import Failures
+
+    spec = read_program(program, point)
+    options = data.options(models.seed)
+    if spec.task.columns:  # so that options are looked for only if the program picks one
+        options = replace(options, answer_type=spec.task.answer_type).with_saved_columns(spec.task.columns)
+    rows = open_questions(source, options, input_fields=spec.task.input_fields)
+    check_table(path, rows.header, inputs=[program, models.config])
+    with models.roles() as roles:
+        opened = open_program(spec, roles)
+        estimator = Estimator(spec.task, opened.roles)
+        if not job.may_start(lambda: estimator.program(spec, (r.question for r in rows)), roles.engine.caps):
+            return
+        statuses = answer_file(opened, rows, path, reasoning=with_reasoning, ray=ray)
+    counts = {status: statuses[status] for status in ("answered", "abstained", "failed")}
+    figures = {"questions": rows.count, **counts, "fallbacks": statuses["fallbacks"], "out": str(path)}
+    tallied = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    note = fallback_note(Usage(statuses["replies"], fallbacks=statuses["fallbacks"]))
+    job.print(figures, [f"Wrote {path}: {tallied}.", note], roles.engine.spent)
+    if (failures := Failures(rows.count, statuses["failed"])).failed:
+        raise ModelError(f"{failures}, and {path} holds no answer to them. The notices above say why.")
+
+
+@dataclass(frozen=True)
+class ServedModelFlags(ModelFlags):
+    """The model options, with the defaults of a server: many callers, and nothing kept unless asked."""
+
+    concurrency: Annotated[
+        int | None, typer.Option(metavar="N", help="Calls in flight.", rich_help_panel="Models")
+    ] = 64
+    no_store: bool = field(init=False)  # a server has --store in the place of --no-store
+    store: Annotated[bool, typer.Option("--store", help="Keep replies, and answer repeats from them.")] = (
+        False
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "no_store", not self.store)
+
+
+@with_groups
+def serve(
+    program: ProgramFile,
+    point: PointFlags,
+    models: ServedModelFlags,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs an API key.")
+    ] = "127.0.0.1",
+    api_key: Annotated[
+        str | None, typer.Option(metavar="KEY", envvar="MANYWAYS_API_KEY", help="Clients must send this.")
+    ] = None,
+    max_queue: Annotated[
+        int,
+        typer.Option(metavar="N", min=1, help="The most requests that may be open at once. More get a 429."),
+    ] = 512,
+    max_request_bytes: Annotated[
+        int, typer.Option(metavar="N", min=1, help="A larger body gets a 413.")
+    ] = 1_000_000,
+) -> None:
+    """Serve a program as an OpenAI-compatible endpoint.
+
+    Example: manyways serve program.json --port 8000
+    """
+    from manyways.serve.admission import Access, RequestLimits, is_loopback
+
+    access = Access(host, api_key)
+
+    from manyways.api.loading import open_program
+    from manyways.api.summary import spending
+    from manyways.serve import server
+    from manyways.serve.app import create_app
+    from manyways.serve.errors import without_quotations
+
+    spec = read_program(program, point)
+    with (
+        server.listen(host, port) as listener,
+        nullcontext() if models.store else without_quotations(),
+        models.roles() as roles,
+    ):
+        roles.engine.stop_early = False  # else one client's bad questions would end the service for all
+        opened = open_program(spec, roles)
+        server.warm_up(opened)
+        limits = RequestLimits(queue=max_queue, request_bytes=max_request_bytes)
+        endpoint = server.new_server(create_app(opened, program.stem, access, limits))
+        if not is_loopback(host):
+            logger.warning("The key and the questions travel unencrypted. Put a TLS proxy in front.")
+        # SIGTERM raises this too, once open requests are done. The engine then cancels its other calls.
+        with suppress(KeyboardInterrupt), roles.engine:
+            out.print(
+                f"Serving {program.stem} at {server.base_url(listener)} (Ctrl-C stops it)", soft_wrap=True
+            )
+            endpoint.run([listener])
+    err.print(spending(roles.engine.spent))
