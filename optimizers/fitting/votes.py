@@ -1,9 +1,10 @@
 """Fitting the vote model: how much each way's vote counts, and what each signal adds to it."""
 
+import functools
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -49,10 +50,11 @@ def fit_votes(table: Table, seed: int) -> VoteModel:
     prefixes = sorted({min(size, len(table.ways)) for size in _PREFIXES})
     choices, shuffler = ChoiceSets(), random.Random(seed)
     for row in table.rows:
+        signals = features.signals_of(row)
         for _ in range(orders):
             order = shuffler.sample(table.names, prefixes[-1])
             # Votes must be weighed well both before and after the judge has spoken.
-            features.add(choices, row, order, prefixes, rated=shuffler.random() < 0.5)
+            features.add(choices, row, signals, order, prefixes, rated=shuffler.random() < 0.5)
 
     mean, spread = zip(*features.priors, strict=True)
     weight = _OBSERVATIONS_PER_QUESTION / (orders * len(prefixes))
@@ -120,10 +122,21 @@ class _Features:
         self.priors.append(prior)
         return len(self.priors) - 1
 
+    def signals_of(self, row: Row) -> Callable[[str], list[tuple[int, float]]]:
+        """Return the function that gives each signal's place and value for a way's reply, measured once."""
+
+        @functools.cache
+        def measure(way: str) -> list[tuple[int, float]]:
+            family, cell = self._votes.by_way[way], row.cells[way]
+            return [(place, family.standardised(signal, cell)) for signal, place in self.signals.items()]
+
+        return measure
+
     def add(
         self,
         choices: ChoiceSets,
         row: Row,
+        signals: Callable[[str], list[tuple[int, float]]],
         order: Sequence[str],
         prefixes: Sequence[int],
         *,
@@ -152,8 +165,8 @@ class _Features:
                     scores.append(judge_score(row.ratings.get(way), votes.mean_score))
                 answers[key][_VOTE] += share
                 answers[key][self.families[name]] += share
-                for signal, place in self.signals.items():
-                    answers[key][place] += share * family.standardised(signal, cell)
+                for place, value in signals(way):
+                    answers[key][place] += share * value
                 cast += 1
             if cast and asked in prefixes:
                 options = [features.copy() for features in answers.values()]
