@@ -11,6 +11,7 @@ from dspy.teleprompt import Teleprompter
 
 import manyways
 from manyways.data.options import data_options
+from manyways.programs.ways.dtv import DTV
 from support.world import World, sums
 
 SMALL = {"formats": 1, "max_depth": 0, "samples": 1, "judge": False}
@@ -109,13 +110,17 @@ def test_what_cannot_work_is_refused_before_any_call(served, options, message):
     assert not server.requests
 
 
-@pytest.mark.parametrize("method", ["tree-of-thought", "clsp"])
+@pytest.mark.parametrize("method", ["tree-of-thought", "clsp", "flextaf", "dtv"])
 def test_a_method_of_several_calls_is_compiled_and_saved(served, method):
+    if method == "dtv" and (reason := DTV().why_unavailable()):
+        pytest.skip(reason)
     served(lambda body: "Answer: 5")
-    compiled(4, method=method, out="p.json", settings={})
+    table = "| a | b |\n|---|---|\n| 2 | 3 |"
+    rows = [row | {"context": table} for row in sums(4)]
+    manyways.compile(rows, method=method, out="p.json", **QUIET | {"settings": {}})
     program = manyways.load("p.json")
     assert (program.spec.method, program.evidence.questions) == (method, 1)
-    assert program("What is 2 plus 3?").usage["calls"] > 1
+    assert program(question="What is 2 plus 3?", context=table).usage["calls"] > 1
 
 
 def test_extra_ways_race_in_auto(served):
