@@ -198,6 +198,8 @@ class Budget:
 
     async def reserve(self, most: Usage) -> None:
         """Wait, first come first served, while only other reservations are in the way."""
+        if self._is_unlimited:
+            return
         async with self._queue:
             while not self._take(most):
                 self._settled.clear()
@@ -205,10 +207,12 @@ class Budget:
 
     def settle(self, most: Usage, used: Usage, *, in_doubt: bool = False) -> None:
         """Replace a reservation with what was used. A call `in_doubt` keeps counting at its most."""
+        self.spent += used
+        if self._is_unlimited:
+            return
         with self._changing():
             self._reserved.remove(most)
             self._charged += most if in_doubt else used
-        self.spent += used
         self._settled.set()
 
     def _start(self) -> None:
@@ -244,10 +248,7 @@ class Budget:
     def _take(self, most: Usage) -> bool:
         with self._changing():
             self.check(most)
-            fits = self._is_unlimited or self._fits(
-                total((self._used(), self._kept_back, *self._reserved, most))
-            )
-            if fits:
+            if fits := self._fits(total((self._used(), self._kept_back, *self._reserved, most))):
                 self._reserved.append(most)
         return fits
 

@@ -29,7 +29,7 @@ class StoredReply:
     source: str
     """The identity of the deployment that answered."""
     endpoint: str = ""
-    billing: Billing = field(default_factory=Billing)
+    billing: Billing = _NO_BILLING
     created: float = field(default_factory=lambda: time.time())
 
     @property

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Mapping, Set
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from manyways.models.budget import estimate_tokens
-
-if TYPE_CHECKING:
-    from manyways.models.model import Deployment
+from manyways.models.model import Deployment
 
 # What a refusal may object to, and how it says so. In the order of blame: when "temperature and top_p
 # cannot both be set", top_p is the one to go.
@@ -38,7 +36,7 @@ _ABOUT_SIZE = re.compile(
 )
 
 
-def for_provider(body: Mapping[str, Any], deployment: "Deployment") -> dict[str, Any]:
+def for_provider(body: Mapping[str, Any], deployment: Deployment) -> dict[str, Any]:
     """Add what changes a call's price or strictness, and is therefore no part of its store key."""
     sent, info = dict(body), deployment.info
     if deployment.tier:

@@ -17,6 +17,7 @@ from manyways.models.dispatch.background import now
 WINDOW = 61.0
 """A minute, and a second to spare: the provider counts from when a call arrives."""
 
+_NOTHING = Usage()
 _RECOVERY = 0.25  # four replies win back one place
 
 
@@ -82,7 +83,7 @@ class RateLimiter:
                     await self._changed.wait()
 
     def start(self, most: Usage) -> Permit:
-        permit = Permit(self._limits, most, now(), Usage())
+        permit = Permit(self._limits, most, now(), _NOTHING)
         self._in_flight += 1
         if any(self._per_minute):
             self._recent.append(permit)
@@ -115,7 +116,7 @@ class RateLimiter:
         """Return the seconds until it is worth looking again, or None if a call must finish first."""
         self._forgotten_before = now() - WINDOW
         while self._recent and self._recent[0].time <= self._forgotten_before:
-            self._count(self._recent.popleft(), Usage())
+            self._count(self._recent.popleft(), _NOTHING)
         if self._in_flight >= int(self._places):
             return None
         if (pause := self._paused_until - now()) > 0:

@@ -23,6 +23,7 @@ from manyways.models.transports.failures import AttemptFailed, FailureKind, repo
 log = logging.getLogger(__name__)
 
 _NOTICEABLE_WAIT = 10.0
+_UNSENT = Settlement(Usage())
 _STANDARD = frozenset({None, "auto", "default", "standard"})
 """What providers call the standard service tier."""
 
@@ -89,8 +90,8 @@ class Dispatcher:
             known = self._store and self._store.reply_lengths(deployment.identities, 1)
             state.proven = deployment.embedded or bool(known)
         # Where a reservation's size matters, calls go alone until a reply shows what size is needed.
-        roomy = deployment.thinks(request.reasoning_effort) and not deployment.fixed_max_tokens(request)
-        alone = self._admission.budget.limits_size or bool(roomy and deployment.limits.tpm)
+        roomy = deployment.limits.tpm and deployment.thinks(request.reasoning_effort)
+        alone = self._admission.budget.limits_size or bool(roomy and not deployment.fixed_max_tokens(request))
         state.chosen += 1
         state.busy += 1
         try:
@@ -125,7 +126,7 @@ class Dispatcher:
         except ModelError as error:
             state.down_at, state.outage = now(), str(error)
             return None
-        permit, settlement = await self._admission.admit(deployment.limits, most), Settlement(Usage())
+        permit, settlement = await self._admission.admit(deployment.limits, most), _UNSENT
         try:
             # While this one waited, other calls may have ended in an outage, or raised max_tokens.
             if route.error is not None or route.max_tokens.current > limit:
@@ -134,7 +135,6 @@ class Dispatcher:
             body = adaptation.for_provider(deployment.body(request, self._seed, limit), deployment)
             route.body = adaptation.adapt(body, state.refused[effort])
             route.sent_at, call.sending = now(), True
-            settlement = Settlement(deployment.usage(0, 0), in_doubt=True)  # in case the wait is cancelled
             raw = await deployment.transport.send(route.body)
             if reports_outage(raw.text, request):
                 billed = raw.prompt_tokens or 0, raw.completion_tokens or 0
@@ -146,8 +146,10 @@ class Dispatcher:
         except AttemptFailed as failure:
             settlement = self._recover(route, request, failure, limit)
             return None
-        except ManywaysError:  # from `check`, or the budget of a job that pays for this call: none was sent
-            settlement = Settlement(Usage())
+        except BaseException as error:
+            # Our own errors come before anything is sent. After any other, the provider may still charge.
+            if call.sending and not isinstance(error, ManywaysError):
+                settlement = Settlement(deployment.usage(0, 0), in_doubt=True)
             raise
         finally:
             call.sending = False

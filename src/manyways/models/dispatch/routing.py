@@ -232,8 +232,8 @@ def choose(routes: Sequence[Route]) -> Route | None:
         return was_down, route.rank, route.not_before, just_failed, state.busy / weight, state.chosen / weight
 
     failures = {None, *(route.closed_by for route in routes)}
-    open_routes = (route for route in routes if route.error is None and route.after in failures)
-    return min(open_routes, key=preference, default=None)
+    open_routes = [route for route in routes if route.error is None and route.after in failures]
+    return open_routes[0] if len(open_routes) == 1 else min(open_routes, key=preference, default=None)
 
 
 def final_error(routes: Sequence[Route]) -> ManywaysError:

@@ -111,9 +111,8 @@ def from_status(status: int, text: str, headers: Mapping[str, str]) -> AttemptFa
     wait = _retry_after({name.lower(): value for name, value in headers.items()})
     if wait is None and (asked := _RETRY_IN_BODY.search(text.lower())):
         wait = float(asked[1] or asked[2])
-    return AttemptFailed(
-        _kind(status, text.lower(), wait), f"HTTP {status}: {_message(text)}", retry_after=wait
-    )
+    kind = _kind(status, text.lower(), wait)
+    return AttemptFailed(kind, f"HTTP {status}: {_message(text)}", retry_after=wait)
 
 
 def kind_by_cause(error: BaseException) -> FailureKind | None:

@@ -85,16 +85,14 @@ class HttpTransport:
         ) as error:
             raise AttemptFailed(FailureKind.UNREACHABLE, str(error)) from None
         except TimeoutError:
-            raise AttemptFailed(
-                FailureKind.LOST, f"Timed out after {self._connection.timeout:g} s."
-            ) from None
+            detail = f"Timed out after {self._connection.timeout:g} s."
+            raise AttemptFailed(FailureKind.LOST, detail) from None
         except ValueError:
             detail = "Its address, key or headers hold characters that HTTP does not allow."
             raise AttemptFailed(FailureKind.UNUSABLE, detail, sent=False) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise AttemptFailed(
-                FailureKind.LOST, f"The connection was dropped ({type(error).__name__})."
-            ) from None
+            detail = f"The connection was dropped ({type(error).__name__})."
+            raise AttemptFailed(FailureKind.LOST, detail) from None
         text = content.decode("utf-8-sig", errors="replace")
         if not 200 <= response.status < 300:
             raise from_status(response.status, text, response.headers)
