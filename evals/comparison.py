@@ -67,7 +67,7 @@ class Comparison:
 
 
 def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResult:
-    """Add the gain over CoT on the same model, else over itself on the first model, else over the first."""
+    """Add the gain over a baseline: CoT on its model, its method on the first model, or the first entry."""
     cot = [other for other in entries if other.name == COT and other.model == entry.model]
     same_method = [other for other in entries if other.name == entry.name]
     if entry.name == COT:

@@ -132,7 +132,7 @@ class Row:
         ]
 
     def with_shared_ratings(self) -> "Row":
-        """Let an answer's one rating stand in for its other replies, which a policy may meet first."""
+        """Copy each rating to the other replies with the same answer, which a policy may meet first."""
         ratings = dict(self.ratings)
         for ways in self.responses.ways_by_answer().values():
             if rated := [way for way in ways if way in self.ratings]:

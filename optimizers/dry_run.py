@@ -64,7 +64,7 @@ def estimate_compile(
 
 
 def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
-    """Return copies of chain of thought with the tags of the most ways that a proposer's calls can give."""
+    """Return a placeholder, with its tags, for each way that this proposer could produce."""
     task, settings = pipeline.task, pipeline.settings
     cot = pipeline.prepared(chain_of_thought(task))
     learns = bool(pipeline.split.training)

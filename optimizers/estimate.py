@@ -209,7 +209,7 @@ class Estimator:
     ) -> Estimate:
         """Estimate racing ways on the dev questions, and testing the program that is fitted to them.
 
-        What cannot be looked up is taken to be as far along as the race and the baselines are.
+        Calls that cannot be looked up are assumed to be stored as often as those of the race and baselines.
 
         Args:
             ways: All that will race. For one that is not written yet, give any way like it.

@@ -82,7 +82,12 @@ class Optimizer(Teleprompter):
         out: Where to write the program file. Its report is written beside it.
         track: Whether to log the compile to MLflow.
         progress: Whether to show progress and the closing tables, on standard error.
-        answer_type: This and the rest say how to read the examples, as the data flags of the command line do.
+        answer_type: How answers are read and compared, such as "number" or "label". It is inferred.
+        question_column: The column of the question. `answer_column`, `context_column`, `choices_column` and
+            `id_column` name the others, and several answer columns make a record. All are inferred.
+        limit: Read only the first so many examples.
+        data_dir: A folder of downloaded benchmarks. `hub_config` and `split` choose a part of a data set.
+        sheet: The sheet of a workbook. `encoding` and `separator` describe a text file.
 
     Example:
         >>> optimizer = manyways.Optimizer(metric=my_metric, ways={"rule": MyRule()}, max_cost=5)

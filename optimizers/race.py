@@ -67,7 +67,7 @@ class RaceSchedule:
         return cls(len(ways), questions, fewest if races else len(ways), fewest_questions)
 
     def cut(self, number: int, done: int, running: int) -> range | None:
-        """Return the questions between a cut's evidence and its effect, or None if it saves nothing."""
+        """Return the questions that are asked while a pruning is decided, or None if it saves nothing."""
         evidence = max(_questions_before_cut(number, self.questions), done)
         effect = evidence + math.ceil(min(_LAG, self.ways * self.questions / 6) / running)
         worthwhile = evidence >= _LEAST_EVIDENCE and effect < self.questions and running > self.fewest_ways

@@ -26,7 +26,7 @@ class Selection:
 
     result: TrialResult
     unmet: tuple[str, ...]
-    """Why each target that cannot be promised cannot."""
+    """One reason for each target that cannot be promised."""
     notes: tuple[str, ...] = ()
     min_confidence: float | None = None
 
@@ -171,7 +171,7 @@ def _for_precision(
 ) -> Selection:
     """Choose the result that should answer most at this precision, and then bound its precision.
 
-    The choice goes by the policies' own confidence, which leaves the grades unspent for the bound.
+    The choice uses the policies' own confidence and not the labels, so that the bound stays valid.
     """
     coverage = {result: expected_coverage(result.chances(), target) for result in results}
     merit = coverage.__getitem__ if any(coverage.values()) else _mean_smoothed

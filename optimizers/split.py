@@ -1,4 +1,4 @@
-"""Which questions teach, which rank and which test. No question does two of these, nor do its twins."""
+"""Splitting the examples into training, dev and test questions. Near-duplicates stay on one side."""
 
 import hashlib
 import logging
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import bare_texts, twin_key
+from manyways.programs.adapter import Demos
 from manyways.programs.file import ProgramSpec
-from manyways.programs.format_adapter import Demos
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.teaching.method import EXAMPLES_SHOWN
 

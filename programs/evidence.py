@@ -65,4 +65,4 @@ class Evidence(FrozenModel):
     refuted: tuple[str, ...] = ()
     """The targets that these questions refute, in words."""
     fingerprint: str | None = None
-    """Of the program that was measured, so that an edit shows. Older files have none."""
+    """A hash of the program that was measured, so that an edit shows. Older files have none."""

@@ -76,9 +76,9 @@ class ProgramSpec(FrozenModel):
     """Why each target that the dev questions cannot promise, or that the test refuted, is not met."""
     front: tuple[Point, ...] = ()
     front_fingerprint: str | None = None
-    """Of the ways and policies that the front's figures and thresholds are of. Older files have none."""
+    """A hash of the ways and policies that the front was measured on. Older files have none."""
     evidence: Evidence | None = None
-    """Of this policy and these prompts, on the test questions."""
+    """How this policy and these ways did on the test questions."""
     notes: tuple[str, ...] = ()
 
     @model_validator(mode="after")
@@ -128,7 +128,7 @@ class ProgramSpec(FrozenModel):
         return (self.targets.min_confidence or 0.0) if self.targets.target_precision else self.min_confidence
 
     def at(self, point: Point) -> "ProgramSpec":
-        """Return the same ways under another point's policy and threshold, of which no evidence speaks."""
+        """Return the same ways under another point's policy and threshold, and drop the evidence."""
         if not self.front_is_current:
             logger.warning(
                 "The program has changed since its front was measured, so no point promises anything. %s",
@@ -145,7 +145,7 @@ class ProgramSpec(FrozenModel):
         return self._unmeasured(policy=point.policy, params=point.params, min_confidence=threshold)
 
     def abstaining_below(self, min_confidence: float) -> "ProgramSpec":
-        """Return the program at another threshold, of which the evidence says nothing."""
+        """Return the program at another threshold, and drop the evidence."""
         if min_confidence == self.min_confidence:
             return self
         return self._unmeasured(min_confidence=min_confidence)
@@ -157,7 +157,7 @@ class ProgramSpec(FrozenModel):
 
     @property
     def front_is_current(self) -> bool:
-        """Whether the front's figures are of the ways as they are now."""
+        """Whether the front was measured on the ways as they are now."""
         return self.front_fingerprint in (None, self._front_fingerprint())
 
     def sealed(self) -> "ProgramSpec":

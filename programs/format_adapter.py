@@ -32,14 +32,12 @@ from manyways.signatures.rewrite_instruction import unrewritten
 
 logger = logging.getLogger(__name__)
 
-Demos = Sequence[Mapping[str, Any]]
-
 
 class FormatAdapter(PaperMethod):
     """Answers in many reasoning formats, and lets those that minimise Equation 5 vote. It needs no labels.
 
-    A call selects formats for its own question. `compile` selects them once for a data set, after which a
-    question costs only the selected formats and no judge.
+    A call selects formats for its own question. `compile` selects them once for a data set, and returns a
+    cheaper program, which asks only the selected formats and no judge.
 
     Args:
         task: A sentence that says what to do, or a DSPy signature.
@@ -95,11 +93,10 @@ class FormatAdapter(PaperMethod):
         count: int | None = None,
         *,
         generated: int | None = None,
-        demos: Demos = (),
     ) -> list[Prompt]:
-        """Return a way for each format. The arguments are those of `generate` and `rewrite`."""
+        """Return a way for each format. The arguments are those of `generate`."""
         count = self.options.formats if count is None else count
-        return await self.rewrite(await self.generate(examples, count, generated=generated), demos)
+        return await self.rewrite(await self.generate(examples, count, generated=generated))
 
     async def generate(
         self, examples: Sequence[Question], count: int, *, generated: int | None = None
@@ -126,9 +123,9 @@ class FormatAdapter(PaperMethod):
             logger.warning("Only %d of the %d formats could be found.", len(formats), count)
         return formats[:count]
 
-    async def rewrite(self, formats: Sequence[ReasoningFormat], demos: Demos = ()) -> list[Prompt]:
-        """Return a way for each format, with the task's instruction and its demos rewritten for it."""
-        return await gather(self._rewrite(each, demos) for each in formats)
+    async def rewrite(self, formats: Sequence[ReasoningFormat]) -> list[Prompt]:
+        """Return a way for each format, with the task's instruction rewritten for it."""
+        return await gather(self._rewrite(each) for each in formats)
 
     async def _from_teacher(
         self, examples: Sequence[Question], count: int, wanted: int
@@ -156,10 +153,10 @@ class FormatAdapter(PaperMethod):
             formats += runnable(each for each in new if each.suits(self.task, example))
         return formats[:wanted]
 
-    async def _rewrite(self, format_: ReasoningFormat, demos: Demos) -> Prompt:
+    async def _rewrite(self, format_: ReasoningFormat) -> Prompt:
         definition = self.task.definition
         if format_.built_in:
-            return format_.as_way(self.task, f"{definition} {format_.description}", demos)
+            return format_.as_way(self.task, f"{definition} {format_.description}")
         weak = self.prompts.weak_teacher
 
         def read(written: Predicted) -> str:
@@ -172,13 +169,13 @@ class FormatAdapter(PaperMethod):
             rewritten = await self.write(
                 self.rewrite_instruction,
                 read,
-                instruction=definition if weak else _with_demos(definition, demos),
+                instruction=definition,
                 reasoning_format=str(format_),
             )
             if rewritten:
-                return format_.as_way(self.task, rewritten, demos if weak else ())
+                return format_.as_way(self.task, rewritten)
             self.note_stand_in(f"no usable instruction for {format_.name!r}, so a built-in one stands in.")
-        return format_.as_way(self.task, unrewritten(definition, str(format_)), demos)
+        return format_.as_way(self.task, unrewritten(definition, str(format_)))
 
 
 async def answer(panel: Panel, question: Question) -> dict[str, Cell]:
@@ -236,8 +233,3 @@ def _one_of_each_category(
         if format_ and format_.name:
             distinct.setdefault(format_.key, format_)
     return list(distinct.values())
-
-
-def _with_demos(definition: str, demos: Demos) -> str:
-    examples = ("\n".join(f"{name}: {value}" for name, value in demo.items()) for demo in demos)
-    return "\n\n".join([definition, *(f"Example:\n{example}" for example in examples)])

@@ -35,7 +35,7 @@ class WayOptions(Settings):
     """Sampled repeats of chain of thought. None takes the method's own default."""
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.5
     top_p: Annotated[float, Field(gt=0, le=1)] = 0.9
-    """These two apply to samples. All other ways are asked at temperature 0."""
+    """These two apply to samples. All other prompts are asked at temperature 0."""
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     """The limit on each answer's length. None takes the model's."""
 

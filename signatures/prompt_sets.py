@@ -57,7 +57,7 @@ class PromptSet:
     """How often the teacher may be asked for formats, while it has written too few."""
     least_formats: int
     least_modules: int
-    """Asked for however few are needed, so that a larger compile reuses a smaller one's replies."""
+    """The fewest to ask for, so that compiles of different sizes share the teacher's stored replies."""
     weak_teacher: bool
     """Whether to reject what copies a demonstration or is about one example, and then to ask once more."""
 

@@ -35,7 +35,9 @@ class Proposals:
             for ways, notes in await gather(map(self._run, proposers)):
                 self.notes += notes
                 for way in ways:
-                    named.setdefault(way.name, self.prepare(way))
+                    if named.setdefault(way.name, way := self.prepare(way)).kind != way.kind:
+                        name = f"{way.name} (proposed)"  # a way of the user's has its name
+                        named[name] = replace(way, name=name)
             self.ways = list(named.values())
             self.context.add_to_panel(self.ways)
             self.rounds_done += 1

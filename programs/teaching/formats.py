@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from manyways.core.task import ANSWER_TYPES, AnswerType, Question, Task
 from manyways.programs.ways.prompt import Prompt
@@ -51,7 +51,7 @@ class ReasoningFormat:
     def why_unavailable(self) -> str | None:
         return runner.why_unavailable(self.language) if self.language else None
 
-    def as_way(self, task: Task, instruction: str, demos: Sequence[Mapping[str, Any]] = ()) -> Prompt:
+    def as_way(self, task: Task, instruction: str) -> Prompt:
         name = f"{self.name} (format)" if _NAMES_OF_OTHER_WAYS.fullmatch(self.name) else self.name
         return Prompt(
             name=name,
@@ -60,7 +60,6 @@ class ReasoningFormat:
             answer_format=answer_format(task, self.language),
             category=self.category,
             language=self.language,
-            demos=tuple(map(dict, demos)),
         )
 
 

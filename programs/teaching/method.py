@@ -1,4 +1,4 @@
-"""What lets each paper's method be used alone, as an ordinary DSPy module."""
+"""The base class of `FormatAdapter` and `AutoEvolve`: their teacher, and their use as DSPy modules."""
 
 import asyncio
 import logging

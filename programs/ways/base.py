@@ -47,6 +47,9 @@ class Way(_Dataclass):
     outputs, with None for no answer. Its DSPy calls are stored, counted and charged to it, and a way that
     makes none is free. A file that uses the kind loads wherever the class has been imported.
 
+    Two class attributes are optional. `kind` names the class in a file, and defaults to its own name. `calls`
+    tells `--dry-run` how many model calls a question takes, and defaults to 1.
+
     Args:
         name: Unique within a program. `Optimizer(ways={...})` sets it from the key.
         format: The reasoning format that it answers in, if any. `format_set_size` counts these.
@@ -68,10 +71,8 @@ class Way(_Dataclass):
     """
 
     kind: ClassVar[str]
-    """Names the class in a program file. It defaults to the class's own name."""
     _fields_model: ClassVar[type[BaseModel]]
     calls: ClassVar[float] = 1
-    """About how many model calls one question takes. Only the estimate of a job's cost reads it."""
 
     name: str = ""
     format: str | None = None
@@ -89,6 +90,12 @@ class Way(_Dataclass):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.kind = vars(cls).get("kind", cls.__name__)
+        modules = {cls.__module__, _KINDS.get(cls.kind, cls).__module__}
+        if len(modules - {"__main__", "__mp_main__"}) > 1:  # a script may also be imported by its name
+            raise TypeError(
+                f"{' and '.join(sorted(modules))} both define a way of the kind {cls.kind!r}, which a "
+                "program file could not tell apart. Give one of the classes a `kind` of its own."
+            )
         _KINDS[cls.kind] = cls
 
     @property
@@ -98,15 +105,6 @@ class Way(_Dataclass):
     @property
     def tags(self) -> Tags:
         return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort)
-
-    @property
-    def own_roles(self) -> Roles:
-        """The roles, with the way's own model as the solver if it names one."""
-        if not self.model:
-            return self.roles
-        return dataclasses.replace(
-            self.roles, solver=self.roles.model(named=self.model).name, fitted_for=None
-        )
 
     def build(self) -> None:
         """Create the way's predictors, if it has any. `self.task` is set by now."""
@@ -119,8 +117,8 @@ class Way(_Dataclass):
         """Raise `InputError` for a question of a kind that the way cannot answer. It makes no call."""
 
     async def answer(self, question: Question) -> Cell:
-        """Run `forward` on the question. A kind that reads its own replies overrides this instead."""
-        return await forwarding.answer(self.name, self, question, self.task, self.own_roles)
+        """Answer by `forward`. To use our adapter and answer reader, override this and use `Calls`."""
+        return await forwarding.answer(self, self, question)
 
     def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
         cell = self.roles.engine.run(self.answer(from_arguments(self.task, question, inputs)))

@@ -18,7 +18,11 @@ from manyways.signatures.answer import CodeLanguage, answer_format
 
 
 class Calls:
-    """Makes one question's calls on a way's model, and adds up their cost."""
+    """Makes one question's calls on a way's model, and adds up their cost.
+
+    A way that makes several calls must return its cell through `result`, `chosen` or `no_answer`, which
+    charge it for all of them.
+    """
 
     failure: Cell
     """The cell of the latest call that failed."""
@@ -87,6 +91,9 @@ def instruction(task: Task, *parts: str) -> str:
 def answering(
     signature: Any, task: Task, *more: str, language: CodeLanguage | None = None, **config: Any
 ) -> dspy.Predict:
-    """Return a predictor whose answer is handed in as a prompt's is, so that all methods are read alike."""
+    """Return a predictor whose answer is handed in as a prompt's is, so that all methods are read alike.
+
+    The signature's one output must be the text `worked_answer`.
+    """
     shaped = signature.with_updated_fields("worked_answer", desc=answer_format(task, language))
     return dspy.Predict(shaped.with_instructions(instruction(task, signature.instructions, *more)), **config)

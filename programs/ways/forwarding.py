@@ -5,7 +5,7 @@ import inspect
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dspy
 from pydantic_core import to_jsonable_python
@@ -18,25 +18,32 @@ from manyways.core.task import Question, Task
 from manyways.core.usage import Meter, Usage
 from manyways.models.dispatch.background import in_thread
 from manyways.programs.adapter import as_text
-from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.task.outputs import output_names
 from manyways.programs.ways.reading import cell_of, failed
 
+if TYPE_CHECKING:
+    from manyways.programs.ways.base import Way
+
 logger = logging.getLogger(__name__)
 
 
-async def answer(name: str, module: dspy.Module, question: Question, task: Task, roles: Roles) -> Cell:
-    """Run a module on one question, and return its cell with the cost of the calls that it made.
+async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
+    """Run a way's module on one question, and return its cell with the cost of the calls that it made.
 
     An error in the module fails this question alone. A spent budget or an unusable model ends the job.
     """
     from manyways.programs.lm.capture import capturing
     from manyways.programs.lm.engine_lm import EngineLM
 
+    name, task, roles = way.name, way.task, way.roles
+    if way.model:
+        roles = replace(roles, solver=roles.model(named=way.model).name, fitted_for=None)
     names = argument_names(name, module, task)
     inputs = {names[field]: text for field, text in prompt_inputs(task, question).items() if field in names}
     meter, lm = Meter(), EngineLM(roles, roles.solver or dspy.settings.lm)
+    options = {"max_tokens": way.max_tokens, "reasoning_effort": way.effort}
+    lm.kwargs |= {option: value for option, value in options.items() if value}
 
     def run() -> Any:
         with capturing(roles, meter), dspy.context(lm=lm):

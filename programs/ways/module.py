@@ -48,7 +48,7 @@ class ModuleWay(Way):
         return bound
 
     async def answer(self, question: Question) -> Cell:
-        return await forwarding.answer(self.name, self.module, question, self.task, self.own_roles)
+        return await forwarding.answer(self, self.module, question)
 
     def changes(self) -> dict[str, Any]:
         state = forwarding.dump_state(self.module)

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysError
+from manyways.core.errors import CapReached, GateFailed, InputError, ManywaysError, ModelError
 from manyways.core.logs import escape_log_records
 from manyways.core.privacy import stay_private
 
@@ -31,6 +31,7 @@ __all__ = [
     "GateFailed",
     "InputError",
     "ManywaysError",
+    "ModelError",
     "Optimizer",
     "Program",
     "Way",

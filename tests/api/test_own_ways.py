@@ -231,3 +231,20 @@ def test_a_refit_keeps_the_module(served):
     options = {"track": False, "progress": False}
     for start in ({"start_from": first}, {"start_from": "p.json", "ways": {"rule": Adder()}}):
         assert manyways.compile(sums(24, 100), **start, **options).spec.policy.ways[0] == "rule"
+
+
+def test_a_modules_calls_take_the_compiles_max_tokens(served):
+    server = served(with_own_steps)
+    compiled({"mine": TwoSteps()}, settings=SMALL | {"max_tokens": 77})
+    assert {body["max_tokens"] for body in server.requests if "Own step" in system_of(body)} == {77}
+
+
+def test_a_way_does_not_displace_a_proposed_one_of_its_name(served):
+    served(World({"French": 1.0}, usual=0.1))
+    program = compiled({"French": Silent()})
+    assert program.spec.policy.ways[-1] == "French (proposed)"
+
+
+def test_two_modules_cannot_define_one_kind():
+    with pytest.raises(TypeError, match="both define a way of the kind 'Shifted'"):
+        type("Shifted", (manyways.Way,), {"__module__": "elsewhere"})

@@ -138,16 +138,12 @@ def test_a_smaller_set_asks_for_nothing_that_a_larger_one_would_not(roles_on):
     assert len(server.requests) == 1 + 15
 
 
-def test_the_instruction_and_its_demos_may_be_rewritten_in_full(roles_on):
+def test_the_instruction_may_be_rewritten_in_full(roles_on):
     rewritten = "把数字相加。\n\n例：\n```\n一加二是三\n```\n" * 20
     server, roles = roles_on(lambda body: rewritten)
-    adapter, demos = (
-        FormatAdapter(TASK, roles, fixed_formats="Chinese"),
-        [{"question": "1 + 2?", "answer": "3"}],
-    )
-    (way,) = roles.engine.run(adapter.propose(QUESTIONS, demos=demos))
-    assert (way.instruction, way.demos) == (rewritten.strip(), ())
-    assert "1 + 2?" in inputs_of(server.requests[0], RewriteInstruction)["instruction"]
+    (way,) = propose(roles, 1, fixed_formats="Chinese")
+    assert way.instruction == rewritten.strip()
+    assert inputs_of(server.requests[0], RewriteInstruction)["instruction"] == TASK.definition
 
 
 @pytest.mark.parametrize(

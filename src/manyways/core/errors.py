@@ -66,7 +66,14 @@ class GateFailed(ManywaysError):
 
 
 class ModelError(ManywaysError):
-    """The model cannot be used, as in an outage or with a bad key. The run stops."""
+    """The model cannot be used, as in an outage or with a bad key. The run stops.
+
+    Example:
+        >>> try:
+        ...     program = manyways.compile("tickets.csv", model="small")
+        ... except manyways.ModelError as error:
+        ...     print(error)  # once the model is back, the same call goes on from the stored replies
+    """
 
 
 class CallFailed(ManywaysError):
