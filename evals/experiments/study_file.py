@@ -106,9 +106,7 @@ def read_study(name: str) -> StudyFile:
         raise InputError(f"Cannot read {name} as YAML: {' '.join(str(error).split())}") from None
     version = written.get("version") if isinstance(written, dict) else None
     if isinstance(version, int) and version > VERSION:
-        raise InputError(
-            f"{name} is a study of version {version}, and this reads {VERSION}. Upgrade manyways."
-        )
+        raise InputError(f"{name} is of version {version}, and this reads {VERSION}. Upgrade manyways.")
     if version != VERSION:
         raise InputError(f"{name} is not a study file: it needs `version: {VERSION}`, `data` and `methods`.")
     try:

@@ -204,6 +204,7 @@ def _set_aside(data: Dataset, seed: int) -> tuple[Sequence[Example], Dataset]:
 
 def _record(comparison: Comparison, experiment: Experiment, artifacts: dict[str, str]) -> tracking.RunRecord:
     entries, first = comparison.entries, comparison.entries[0].evaluation
+    rows = [{"entry": entry.label, **row} for entry in entries for row in question_table(entry.evaluation)]
     models = {model.name: model for model in (entry.own_roles.model() for entry in experiment.entries)}
     methods = " vs ".join(dict.fromkeys(Path(entry.name).name for entry in entries))
     spent = experiment.entries[0].roles.engine.spent
@@ -220,34 +221,22 @@ def _record(comparison: Comparison, experiment: Experiment, artifacts: dict[str,
         },
         metrics={k: v for entry in entries for k, v in _metrics(entry).items()} | tracking.spending(spent),
         artifacts=artifacts,
-        tables={
-            "questions": [
-                {"entry": entry.label, **row} for entry in entries for row in question_table(entry.evaluation)
-            ]
-        },
-        data=tracking.DataSetInfo.of(comparison.data, [outcome.example for outcome in first.outcomes]),
+        tables={"questions": rows},
+        data=tracking.DataSetInfo.of(comparison.data, experiment.test.examples),
     )
 
 
-def _metrics(entry: MethodResult) -> dict[str, float]:
-    result = entry.evaluation
-    found: dict[str, float | None] = {
-        "failed": result.failed,
-        "coverage": result.coverage,
-        "fallbacks": result.usage.fallbacks,
-    }
+def _metrics(entry: MethodResult) -> dict[str, float | None]:
+    result, figures = entry.evaluation, evaluation_json(entry.evaluation)
+    found: dict[str, float | None] = {"coverage": result.coverage}
+    found |= {name: figures[name] for name in ("failed", "fallbacks", "oracle")}
     if result.scored:
-        found |= {
-            **tracking.score("accuracy" if result.metric == "macro-f1" else result.metric, result.accuracy),
-            **(tracking.score("macro-f1", result.macro_f1) if result.has_classes else {}),
-            "oracle": result.oracle.value,
-            "tokens": result.tokens_per_question,
-            "calls": result.calls_per_question,
-            "cost": result.cost_per_question,
-        }
+        found |= {name: figures[f"{name}_per_question"] for name in ("tokens", "calls", "cost")}
+        found |= tracking.score("accuracy" if result.metric == "macro-f1" else result.metric, result.accuracy)
+        found |= tracking.score("macro-f1", result.macro_f1) if result.has_classes else {}
     if entry.gain:
         found |= {"gain": entry.gain.gain.value, "p_value": entry.gain.p_value}
-    return {f"{entry.label}_{name}": value for name, value in found.items() if value is not None}
+    return {f"{entry.label}_{name}": value for name, value in found.items()}
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:

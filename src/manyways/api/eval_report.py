@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-
 from manyways.api.results import evaluation_json, gain_json, misses
 from manyways.api.rows import graded_rows
 from manyways.core.display import shorten
@@ -30,7 +28,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_MAX_ROWS = 30
+MAX_ROWS = 30
 """The limit on a table of classes or slices in the terminal. The JSON has every row."""
 
 
@@ -96,7 +94,7 @@ class EvalReport:
         asked = counted(len(result.outcomes), "question")
         title = f"On {asked}, with {result.task.answer_type} answers (means per question)"
         yield evaluations_table(title, self.evaluations)
-        yield from breakdown_tables(result, _MAX_ROWS)
+        yield from breakdown_tables(result, MAX_ROWS)
         if self.by:
             yield self._slices_table(self.by)
         yield verdict(label, result, dict(baselines))
@@ -150,8 +148,8 @@ class EvalReport:
             }
 
         slices = list(self._slices(column).items())
-        shown = f": the {_MAX_ROWS} most common of {len(slices):,}" if len(slices) > _MAX_ROWS else ""
-        table = TextTable.of(f"By {column}{shown}", [row(*each) for each in slices[:_MAX_ROWS]])
+        shown = f": the {MAX_ROWS} most common of {len(slices):,}" if len(slices) > MAX_ROWS else ""
+        table = TextTable.of(f"By {column}{shown}", [row(*each) for each in slices[:MAX_ROWS]])
         # The user's column may have the name of one of ours, so it cannot be a key of the rows.
         return replace(table, columns=(column, *table.columns[1:]))
 
@@ -167,9 +165,3 @@ def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:
     for label, evaluation in evaluations.items():
         if note := truncation_note(label, evaluation):
             logger.warning("%s", note)
-
-
-def print_breakdown(console: Console, evaluation: Evaluation) -> None:
-    """Print the figures by class or by field, where they apply."""
-    for table in breakdown_tables(evaluation, _MAX_ROWS):
-        console.print(table)

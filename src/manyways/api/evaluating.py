@@ -154,12 +154,11 @@ def plan_evaluation(
     `signature` gives the outputs that a user's metric sees their declared types.
     """
     entries = [entry, _as_baseline(against, entry)] if against else [entry]
-    for method in (each.method for each in entries):
-        if method == AUTO:
-            raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
-        if method in PEERS:
-            raise InputError(f"{method} must be fitted beside auto: manyways compare DATA --methods {method}")
     for each in entries:
+        if each.method == AUTO:
+            raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
+        if (peer := each.method) in PEERS:
+            raise InputError(f"{peer} must be fitted beside auto: manyways compare DATA --methods {peer}")
         if against and each.spec:
             check_fitted_models(each.name, each.spec, each.roles)
     if definition and any(each.spec for each in entries):

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from manyways.core.display import money
 from manyways.core.usage import Usage
-from manyways.evals.report.tables import evidence_table, front_table, grid_table, metric_of
+from manyways.evals.report.tables import breakdown_tables, evidence_table, front_table, grid_table, metric_of
 from manyways.evals.verdict import target_headline
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def spending(spent: Usage) -> str:
 
 def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True) -> None:
     """Print what was chosen, what else could have been, how it did on the test set, and where it all went."""
-    from manyways.api.eval_report import print_breakdown  # it imports DSPy, which `tune` does without
+    from manyways.api.eval_report import MAX_ROWS  # it imports DSPy, which `tune` does without
 
     spec = compiled.spec
     if grid and compiled.fit and compiled.fit.grid:
@@ -37,7 +37,7 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
         if headline := target_headline(spec):
             console.print(f"{headline.words}.")
         console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
-        print_breakdown(console, compiled.evaluation)
+        console.print(*breakdown_tables(compiled.evaluation, MAX_ROWS), end="")
     else:
         console.print("The program was not tested, so its accuracy is not known.")
     console.print(spending(compiled.spent))
