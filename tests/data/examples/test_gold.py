@@ -1,4 +1,4 @@
-"""A gold answer is read by the file's layout. Its wording, or its question's, never changes it."""
+"""A gold answer is read by the file's layout. Where its wording suggests another reading, it is refused."""
 
 import json
 from pathlib import Path
@@ -33,15 +33,24 @@ def read(cli):
         r"Write \boxed{x} in math mode",
     ],
 )
-def test_a_text_that_looks_like_a_marked_answer_stays_as_typed(read, gold):
+def test_a_text_that_looks_like_a_marked_answer_is_refused_or_stays_as_typed(read, gold):
     pairs = [("What does it say?", gold), ("And this one?", "gluten free"), ("And that?", "vegan")]
-    assert read(pairs).answers == [gold, "gluten free", "vegan"]
+    assert "--answer-type text" in read(pairs, code=2).err
+    result = read(pairs, "--answer-type text")
+    assert result.answers == [gold, "gluten free", "vegan"]
+    assert "is read as typed" in result.err
 
 
-def test_assertions_are_read_only_in_promptfoos_column(read):
+def test_contains_alone_is_an_assertion_only_in_promptfoos_column(read):
     pairs = [("Label one", "contains: nuts"), ("Label two", "contains: milk")]
-    assert read(pairs).answers == ["contains: nuts", "contains: milk"]
+    read(pairs, code=2)
+    assert read(pairs, "--answer-type label").answers == ["contains: nuts", "contains: milk"]
     assert read(pairs, names=("question", "__expected")).answers == ["nuts", "milk"]
+
+
+def test_a_column_of_assertions_is_read_under_any_name(read):
+    pairs = [("a?", "equals: Lima"), ("b?", "contains: Oslo"), ("c?", "Rome")]
+    assert read(pairs, names=("question", "expected")).answers == ["Lima", "Oslo", "Rome"]
 
 
 @pytest.mark.parametrize("working", ["Think.\n#### %s", "Think. The answer is %s.", r"So $\boxed{%s}$."])
@@ -62,10 +71,21 @@ def test_a_list_that_has_two_readings_is_refused_until_the_type_settles_it(read,
     assert (row["answer"], row["also_right"]) == ("rum", ["mint"])
 
 
-def test_any_one_item_under_answers_is_right_whatever_the_question_asks(read):
-    result = read([("List a name of his.", ["Twain", "Clemens"])], names=("question", "answers"))
+def test_any_one_item_under_answers_is_right(read):
+    result = read([("Who wrote it?", ["Twain", "Clemens"])], names=("question", "answers"))
     assert (result.answers, result.json["rows"][0]["also_right"]) == (["Twain"], ["Clemens"])
     assert "--answer-type list" in result.err
+
+
+@pytest.mark.parametrize(
+    ("names", "question"),
+    [
+        (("question", "answers"), "List all of the flag's colours."),
+        (("text", "answer"), "What colour is it?"),
+    ],
+)
+def test_a_list_is_refused_if_its_layout_and_its_question_disagree(read, names, question):
+    assert "--answer-type list" in read([(question, ["red", "crimson"])], names=names, code=2).err
 
 
 def test_a_documents_list_is_one_answer_even_if_the_document_asks_something(read):
@@ -74,19 +94,28 @@ def test_a_documents_list_is_one_answer_even_if_the_document_asks_something(read
     assert "--answer-type text" in result.err
 
 
-def test_recurring_answers_are_labels_whatever_the_questions_ask(read):
-    kinds = [("Who wrote book", "person"), ("Which city has tower", "place"), ("When was day", "time")] * 3
-    result = read([(f"{question} {n}?", kind) for n, (question, kind) in enumerate(kinds)])
-    assert result.json["labels"] == ["person", "place", "time"]
-    assert "--answer-type text" in result.err
+def test_answers_that_recur_in_a_quiz_are_not_listed_in_the_prompt_unasked(read):
+    facts = [("Who wrote book", "Twain"), ("Which city has tower", "Paris"), ("What is coin", "iron")] * 3
+    pairs = [(f"{question} {n}?", answer) for n, (question, answer) in enumerate(facts)]
+    assert "--answer-type text" in read(pairs, code=2).err
+    assert read(pairs, "--answer-type text").json["answer_type"] == "text"
+    assert read(pairs, names=("question", "class")).json["labels"] == ["iron", "Paris", "Twain"]
 
 
-def test_leading_zeros_count_except_in_a_file_of_problems(read):
-    pairs = [("Find the locker of guest 5.", "007"), ("Find the locker of guest 6.", "120")]
-    result = read(pairs)
-    assert result.json["answer_type"] == "text"
-    assert "--answer-type number" in result.err
-    assert read(pairs, names=("problem", "answer")).json["answer_type"] == "number"
+@pytest.mark.parametrize(
+    ("column", "question", "kind"),
+    [
+        ("problem", "Find the remainder of %d to the sixth.", "number"),
+        ("question", "Let $x=%d$. Find $x^6$.", "number"),
+        ("question", "What is the area code of town %d?", "text"),
+        ("problem", "Printer %d jams. Which error code is that?", "text"),
+        ("question", "Find the locker of guest %d.", None),
+    ],
+)
+def test_a_padded_answer_is_a_number_in_math_and_a_code_elsewhere(read, column, question, kind):
+    pairs = [(question % 2, "064"), (question % 3, "729")]
+    result = read(pairs, names=(column, "answer"), code=0 if kind else 2)
+    assert result.json["answer_type"] == kind if kind else "--answer-type number" in result.err
 
 
 def test_a_stray_bar_that_makes_the_answers_lists_gets_a_notice(read):

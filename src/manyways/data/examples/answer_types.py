@@ -15,6 +15,7 @@ from manyways.answers import GoldColumn
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Question
+from manyways.data.examples import wording
 from manyways.data.readers.values import excerpt
 
 logger = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 _MOST_LABELS = 1_000
 _NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
 _PADDED = re.compile(r"0\d\d?")
+_INLINE_LATEX = re.compile(r"\$[^\s$](?:[^$]*[^\s$])?\$|\\\(")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"^\(([\d,.]+)\)$|^([\d,.]+)-$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
@@ -67,19 +69,35 @@ def read_column(
         golds: One answer for each question, blank where a row has none.
         place: Names the file and the row at an index, for messages.
         check: Refuse an answer that the type cannot read, and warn of doubtful ones.
-        are_math_problems: Read `064` as the number 64. Otherwise it is a code, and stays as typed.
+        are_math_problems: Whether the layout says so, in which case `064` may be the number 64.
     """
     if not any(golds):
         lettered = all(q.choices or answers.options_in(q.text) for q in questions[:200])
         return GoldColumn(kind or ("choice" if lettered else "text"), tuple(golds))
     golds = _plain_numbers(golds, place) if kind in (None, "number") else golds
     has_choices = all(q.choices for q in questions)
-    column = answers.read_golds(golds, kind, has_choices=has_choices, zero_padded=are_math_problems)
+    padded = set(filter(_PADDED.fullmatch, golds))
+    computed = bool(padded) and wording.are_calculations(questions, padded)
+    column = answers.read_golds(golds, kind, has_choices=has_choices, zero_padded=computed)
     if kind is None and _are_classes(name, golds, column.answer_type, questions):
         return answers.read_golds(golds, "label")
+    if kind is None and _is_quiz(name, column, questions):
+        if check:
+            raise InputError(
+                f"The answers in {name!r} recur, but the questions look like a quiz. Pass "
+                f"{option('answer_type', 'label')} to list the answers in the prompt, or "
+                f"{option('answer_type', 'text')} if that would give them away."
+            )
+        column = GoldColumn("text", column.answers)
     if not check:
         return replace(column, answers=tuple(golds))
     if kind is None:
+        if computed and column.answer_type == "number" and not (are_math_problems or _have_latex(questions)):
+            first = golds.index(min(padded))
+            raise InputError(
+                f"{place(first)}: {golds[first]} could be a number or a code. Pass "
+                f"{option('answer_type', 'number')}, or {option('answer_type', 'text')} if its zeros count."
+            )
         _warn_of_odd_answers(column, place)
         _warn_of_other_type(name, column, questions, place)
     _warn_of_date_serials(column.answers, column.answer_type, name, questions, place)
@@ -108,7 +126,7 @@ def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: S
 
     They are then labels even if they look like numbers, options' letters or lists ("Billing | EU").
     """
-    if kind in ("yes_no", "date", "label") or not _CLASS_COLUMN.search(name):
+    if kind in ("yes_no", "date", "label") or not names_classes(name):
         return False
     counts = Counter(gold.casefold() for gold in golds if gold)
     if kind == "choice" and any(q.choices or re.search(r"\bB[).:]", q.text) for q in questions[:200]):
@@ -121,10 +139,26 @@ def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: S
     return 1 < len(counts) <= _MOST_LABELS and once <= counts.total() / 2
 
 
+def _is_quiz(name: str, column: GoldColumn, questions: Sequence[Question]) -> bool:
+    """Tell whether answers that recur may be facts, which a list of labels in the prompt would give away."""
+    if column.answer_type != "label" or names_classes(name) or any("_" in label for label in column.labels):
+        return False
+    return wording.is_quiz(questions)
+
+
+def _have_latex(questions: Sequence[Question]) -> bool:
+    return 2 * sum(bool(_INLINE_LATEX.search(question.text)) for question in questions) > len(questions)
+
+
+def names_classes(column: str) -> bool:
+    """Tell whether a column has a name such as `label` or `category`."""
+    return _CLASS_COLUMN.search(column) is not None
+
+
 def _warn_of_other_type(name: str, column: GoldColumn, questions: Sequence[Question], place: Place) -> None:
     """Say which type was inferred where the answers fit another as well, and how to choose that one."""
     kind, golds = column.answer_type, column.answers
-    if _CLASS_COLUMN.search(name):
+    if names_classes(name):
         return
     padded = next((n for n, gold in enumerate(golds) if _PADDED.fullmatch(gold)), None)
     if kind != "number" and padded is not None and answers.infer_type(golds, zero_padded=True) == "number":

@@ -16,8 +16,9 @@ from manyways.core.task import AnswerField, AnswerType, Question
 from manyways.data import names
 from manyways.data.columns.finder import cell
 from manyways.data.columns.roles import ColumnRoles
-from manyways.data.examples.answer_types import Place, read_column
+from manyways.data.examples.answer_types import Place, names_classes, read_column
 from manyways.data.examples.questions import ReadQuestion
+from manyways.data.examples.wording import asks_for_one
 from manyways.data.readers.chats import conversation, turns
 from manyways.data.readers.choices import LETTERS, gold_letters, marked_options
 from manyways.data.readers.values import (
@@ -44,6 +45,7 @@ _ASSERTION = re.compile(
     re.DOTALL,
 )
 _SAME_TEXT = ("equals", "contains", "icontains", "starts-with", "similar", "levenshtein")
+_TEXT_ASSERTION = re.compile(r"^(?:equals|i?contains):\s*(?=\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,8 @@ class GoldReader:
         found = read_column(
             name, firsts, kind, self.questions, self.place, check=self.check, are_math_problems=is_math
         )
+        if self.check and found.answer_type in ("text", "list", "label") and not _is_assertion(path or ""):
+            self._check_stray_marks(firsts, kind)
         pairs = zip(found.answers, golds, strict=True)
         return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
 
@@ -113,8 +117,22 @@ class GoldReader:
             found.extend(_read_cell(row, path, self.roles) for row in self.rows)
         except ValueError as error:
             raise InputError(f"{self.place(len(found))}: {error}") from error
-        finals = iter(final_answers([gold for golds in found for gold in golds]))
+        finals = iter(final_answers(_without_assertions([gold for golds in found for gold in golds])))
         return [tuple(islice(finals, len(golds))) for golds in found]
+
+    def _check_stray_marks(self, golds: Sequence[str], kind: AnswerType | None) -> None:
+        """Refuse a text that may be an assertion or working, unless the answer type is given."""
+        marked = (g for g in dict.fromkeys(golds) if _TEXT_ASSERTION.match(g) or final_answers([g]) != [g])
+        if (gold := next(marked, None)) is None:
+            return
+        example = f"{self.place(golds.index(gold))}: {excerpt(gold)}"
+        fix = "If only its end is the answer, remove the rest."
+        if kind is None:
+            raise InputError(
+                f"{example} has two readings. {fix} If all of it is, pass {option('answer_type', 'text')} or "
+                f"{option('answer_type', 'label')}."
+            )
+        logger.warning("%s is read as typed. %s", example, fix)
 
     def _are_alternatives(self, golds: Sequence[Accepted], column: str, kind: AnswerType | None) -> bool:
         """Tell whether any one answer in a row's list is right, or the whole list is the answer.
@@ -133,13 +151,15 @@ class GoldReader:
             return True
         example = f"{self.place(several[0])}: the answer {excerpt(as_text(golds[several[0]]))} is a list"
         as_one, as_any = option("answer_type", "list"), option("answer_type", "text")
+        wants_one = 2 * sum(asks_for_one(self.questions[n], golds[n]) for n in several) > len(several)
         # The classes of a document, several options, or several cells of a table.
-        if self._question_name in names.DOCUMENT or all(q.choices or q.grid for q in questions):
+        is_document = self._question_name in names.DOCUMENT and (names_classes(column) or not wants_one)
+        if is_document or all(q.choices or q.grid for q in questions):
             logger.warning(
                 "%s, and all of its items are required. If any one will do, pass %s.", example, as_any
             )
             return False
-        if names.plain(column) == "answers":  # as in most question-answering sets, and a study's hard subset
+        if wants_one and names.plain(column) == "answers":  # as in most question-answering sets
             logger.warning(
                 "%s, and any one of its items will do. If all are required, pass %s.", example, as_one
             )
@@ -147,7 +167,7 @@ class GoldReader:
             raise InputError(
                 f"{example}. Pass {as_one} if all of its items are required, or {as_any} if any one will do."
             )
-        return True  # unchecked answers are for the user's own metric, and DSPy's metrics read a list so
+        return wants_one  # unchecked answers are graded by the user's own metric, so a guess will do
 
     def _as_letters(self, asked: Sequence[ReadQuestion], golds: list[Accepted]) -> list[Accepted]:
         """Replace each answer that picks one of its row's options by that option's letter."""
@@ -185,6 +205,14 @@ def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple
         )
     found = filter(None, map(_cell_text, items))
     return tuple(dict.fromkeys(found) if "[]" in column else found)  # several annotators may agree
+
+
+def _without_assertions(golds: list[str]) -> list[str]:
+    """Reduce `equals: 18` to `18` if most rows are assertions. `contains: nuts` alone may be plain text."""
+    assertions = list(filter(_TEXT_ASSERTION.match, golds))
+    if 2 * len(assertions) <= len(golds) or all(gold.startswith("contains:") for gold in assertions):
+        return golds
+    return [_TEXT_ASSERTION.sub("", gold) for gold in golds]
 
 
 def _is_assertion(column: str) -> bool:
