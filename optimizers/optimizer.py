@@ -5,14 +5,13 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import dspy
 from dspy.teleprompt import Teleprompter
 
-from manyways.core.errors import InputError
+from manyways.core.settings import check_keywords
 from manyways.core.task import AnswerType
 from manyways.core.usage import Caps
 from manyways.data.options import DataOptions, data_options
@@ -34,10 +33,7 @@ def _suggesting_keywords(cls: type[T]) -> type[T]:
 
     @functools.wraps(store)
     def checked(self: T, *args: Any, **options: Any) -> None:
-        if unknown := next((name for name in options if name not in known), None):
-            nearest = get_close_matches(unknown, known, n=1)
-            fix = f"Did you mean {nearest[0]!r}?" if nearest else f"The options are {', '.join(known)}."
-            raise InputError(f"There is no option {unknown!r}. {fix}")
+        check_keywords(options, known)
         store(self, *args, **options)
 
     cls.__init__ = checked  # type: ignore[assignment,method-assign]

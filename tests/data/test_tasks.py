@@ -159,8 +159,3 @@ def test_the_user_s_row_can_be_sliced_by_and_written_back():
     assert json.loads(Path("out.jsonl").read_text()) == row | {"predicted_answer": "2"}
     with pytest.raises(InputError, match="no column 'region'"):
         dataset.column_values("region")
-
-
-def test_an_unknown_keyword_lists_the_known_ones():
-    with pytest.raises(InputError, match=r"'answer_col'.*answer_column"):
-        data_options(answer_col="x")

@@ -77,3 +77,9 @@ def test_the_searchs_arrays_give_the_score_of_an_evaluation(metric):
     assert trial.estimate() == result.score
     assert trial.accuracy == pytest.approx(result.score.value)
     assert (trial.tokens, trial.calls) == (result.tokens_per_question, result.calls_per_question)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("agianst", "against"), ("answer_colum", "answer_column")])
+def test_a_mistyped_keyword_fails_at_once_with_the_nearest_one(typed, meant):
+    with pytest.raises(manyways.InputError, match=f"Did you mean '{meant}'"):
+        manyways.evaluate("cot", [], **{typed: "x"})

@@ -16,6 +16,7 @@ from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
+from manyways.core.settings import check_keywords
 from manyways.core.spelling import option
 from manyways.core.text import counted
 from manyways.core.usage import Caps
@@ -98,6 +99,7 @@ def evaluate(
         >>> result.score, result.gain["p_value"]
         >>> result.table[result.table.grade < 1]  # the misses
     """
+    check_keywords(data, [*(evaluate.__kwdefaults__ or ()), *(data_options.__kwdefaults__ or ())])
     caps, path = Caps(max_calls, max_total_tokens, max_cost), Path(out) if out else None
     with ExitStack() as stack:
         programs = programs_in(program) if isinstance(program, dspy.Module) else []

@@ -1,6 +1,6 @@
 """Validated data: what files hold, and the settings that users give as KEY=VALUE."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -40,3 +40,11 @@ class Settings(FrozenModel):
 def comma_separated(value: Any) -> Any:
     """Split a setting that holds several names, if it is written as one string."""
     return tuple(filter(None, map(str.strip, value.split(",")))) if isinstance(value, str) else value
+
+
+def check_keywords(given: Iterable[str], known: Sequence[str]) -> None:
+    """Refuse a keyword that is not known, and name the nearest one that is."""
+    if unknown := next((name for name in given if name not in known), None):
+        nearest = get_close_matches(unknown, known, n=1)
+        fix = f"Did you mean {nearest[0]!r}?" if nearest else f"The options are {', '.join(known)}."
+        raise InputError(f"There is no option {unknown!r}. {fix}")

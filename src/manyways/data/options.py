@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.task import ANSWER_TYPES, AnswerType, TaskColumns
@@ -76,12 +75,8 @@ def data_options(
     encoding: str | None = None,
     separator: str | None = None,
     seed: int = 0,
-    **unknown: Any,
 ) -> DataOptions:
     """Build the options from the Python API's keywords, which are named like the command line's flags."""
-    if unknown:
-        known = ", ".join(data_options.__kwdefaults__ or ())
-        raise InputError(f"There is no option {next(iter(unknown))!r}. The data options are {known}.")
     columns = Columns(
         question_column, answer_column or (), context_column or (), choices_column or (), id_column
     )
