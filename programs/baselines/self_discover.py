@@ -1,6 +1,5 @@
 """Self-Discover: once per task, select reasoning modules, adapt them, and implement them as a plan."""
 
-import logging
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -17,12 +16,10 @@ from manyways.programs.ways.prompt import planned
 from manyways.signatures.answer import task_text
 from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
 
-logger = logging.getLogger(__name__)
-
 _NUMBERED = {str(number): module for number, module in enumerate(MODULES, 1)}
 LISTING = "\n".join(f"{number}. {module}" for number, module in _NUMBERED.items())
 _MOST_SELECTED_BY_A_WEAK_TEACHER = 8  # as many as a compact plan has steps, since it may list them all
-_GENERAL = ("16", "9", "38")
+_GENERAL = [_NUMBERED[number] for number in ("16", "9", "38")]
 
 
 class SelfDiscover(AutoEvolve):
@@ -41,16 +38,18 @@ class SelfDiscover(AutoEvolve):
         given: dict[str, Any] = {"task": task_text(self.task), "example_questions": shown}
         most = _MOST_SELECTED_BY_A_WEAK_TEACHER if self.prompts.weak_teacher else None
         chosen = (await self.ask(self.select, **given, thinking_skills=LISTING)).outputs.chosen
-        selected = "\n".join(read_selection(chosen)[:most])
+        if not (modules := read_selection(chosen)):
+            self.note_stand_in("no usable selection of modules, so three general ones stand in.")
+        selected = "\n".join(modules[:most] or _GENERAL)
         if not (adapted := (await self.ask(self.adapt, **given, thinking_skills=selected)).outputs.modules):
-            logger.warning("Self-Discover's teacher adapted no module, so they are used as they stand.")
+            self.note_stand_in("no usable adaptation of the modules, so they are used as they stand.")
         plan = await self.implement(questions, "\n".join(map(str, adapted)) if adapted else selected)
         way = planned(self.task, plan, name="discovered plan", depth=0, prompts=self.prompts)
         return self.voting([way], labelled=True)
 
 
 def read_selection(reply: str) -> list[str]:
-    """Return the modules that a reply names, else those that it numbers, else three that suit any task."""
+    """Return the modules that a reply names, or else those that it numbers."""
     text = without_thoughts(reply)
     # Names come first, since a reply that lists them may number its own list from 1.
     named = [
@@ -59,7 +58,4 @@ def read_selection(reply: str) -> list[str]:
     numbered = [
         _NUMBERED[number] for number in dict.fromkeys(re.findall(r"\d+", text)) if number in _NUMBERED
     ]
-    if selected := named if len(named) > 1 else numbered or named:
-        return selected
-    logger.warning("Self-Discover's teacher selected no module, so three general ones are used.")
-    return [_NUMBERED[number] for number in _GENERAL]
+    return named if len(named) > 1 else numbered or named

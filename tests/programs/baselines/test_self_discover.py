@@ -2,12 +2,14 @@ import json
 
 import pytest
 
+import manyways
 from manyways.programs.baselines.self_discover import read_selection
 from manyways.signatures.answer import FillInPlan
 from manyways.signatures.baselines.self_discover import MODULES, AdaptModules, SelectModules
 from manyways.signatures.implement import Implement
 from support.methods import by_instruction
 from support.steps import system_of, user_of
+from support.world import sums
 
 
 def test_each_step_feeds_the_next(solved):
@@ -27,6 +29,17 @@ def test_each_step_feeds_the_next(solved):
     assert (decision.cell.answer, decision.responses.usage.calls) == ("7", 1)
 
 
+def test_the_notes_say_what_stands_in_for_a_selection_and_an_adaptation(served):
+    server = served(
+        by_instruction({SelectModules: "Hm.", AdaptModules: "?", Implement: "?", FillInPlan: "7"})
+    )
+    options = {"method": "self-discover", "model": "mock", "track": False, "progress": False}
+    notes = " ".join(manyways.compile(sums(2), settings={"check_share": 0}, **options).spec.notes)
+    assert "no usable selection" in notes
+    assert "no usable adaptation" in notes
+    assert MODULES[15] in user_of(server.requests[1])
+
+
 @pytest.mark.parametrize(("prompts", "count"), [("paper", 39), ("compact", 8)])
 def test_a_weak_teacher_may_not_select_every_module(solved, prompts, count):
     everything = ", ".join(map(str, range(1, 40)))
@@ -40,7 +53,7 @@ def test_a_weak_teacher_may_not_select_every_module(solved, prompts, count):
         ("9, 4, 9, 77", [9, 4]),
         ("<think>1 or 2?</think>38", [38]),
         ("1. **Simplifying**: it helps\n2. Decomposition", [4, 9]),
-        ("I cannot say.", [16, 9, 38]),
+        ("I cannot say.", []),
     ],
 )
 def test_reading_a_selection(reply, numbers):
