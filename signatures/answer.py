@@ -78,12 +78,23 @@ LANGUAGE_NAMES: dict[CodeLanguage, str] = {
     "cpp": "C++",
     "java": "Java",
 }
+_OTHER_NAMES: dict[str, CodeLanguage] = {
+    "node.js": "javascript",
+    "pandas": "python",
+    "sympy": "python",
+    "program of thought": "python",
+    "program of thoughts": "python",
+}
+_ABOUT_CODE = re.compile(r"code|program|script|query|function|statement|snippet|in|with|[\d.]+")
 
 
 def language_called(name: str) -> CodeLanguage | None:
     """Return the language that a name such as "C++" or "Python code" stands for, and None for any other."""
-    bare = re.sub(r" (code|program|script|query)$", "", name.strip().casefold())
-    return next((code for code, title in LANGUAGE_NAMES.items() if bare in (code, title.casefold())), None)
+    known = {title.casefold(): code for code, title in LANGUAGE_NAMES.items()} | _OTHER_NAMES
+    known |= {code: code for code in LANGUAGE_NAMES}
+    words = re.findall(r"[^\s()-]+", name.casefold())
+    named = {known.get(word) for word in words if not _ABOUT_CODE.fullmatch(word)}
+    return named.pop() if len(named) == 1 and None not in named else known.get(" ".join(words))
 
 
 def answer_format(task: Task, language: CodeLanguage | None = None, *, as_json: bool = False) -> str:

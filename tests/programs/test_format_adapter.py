@@ -71,7 +71,9 @@ def test_formats_are_selected_once_on_scores_and_then_vote_unscored(roles_on):
     ("name", "language"),
     [("Python code", "python"), ("JavaScript", "javascript"), ("Java", "java"), ("C++", "cpp"), ("R", "r"),
      ("SQL query", "sql"), ("Pseudocode", None), ("Q&R", None), ("Python-style pseudocode", None),
-     ("SQL-like table", None), ("Q and R table", None)],
+     ("SQL-like table", None), ("Q and R table", None), ("Python 3", "python"),
+     ("Program in Python", "python"), ("SQL statement", "sql"), ("Python (SymPy)", "python"),
+     ("Program-of-Thought", "python"), ("Monty Python sketch", None)],
 )  # fmt: skip
 def test_a_users_format_is_code_only_if_it_is_named_after_a_language(name, language):
     assert ReasoningFormat.named(f"{name}: be brief").language == language
