@@ -165,10 +165,10 @@ class ServedModelFlags(ModelFlags):
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", help="Calls in flight.", rich_help_panel="Models")
     ] = 64
-    no_store: bool = field(init=False)  # a server has --store in the place of --no-store
-    store: Annotated[bool, typer.Option("--store", help="Keep replies, and answer repeats from them.")] = (
-        False
-    )
+    no_store: bool = field(init=False)  # a server keeps no replies by default
+    store: Annotated[
+        bool, typer.Option("--store/--no-store", help="Keep replies, and answer repeats from them.")
+    ] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "no_store", not self.store)
