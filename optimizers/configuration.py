@@ -168,6 +168,7 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
             raise InputError(f"The name {way.name!r} belongs to a built-in way. Give yours another.")
         if reason := way.why_unavailable():
             raise InputError(f"The way {way.name!r} cannot run here. {reason}")
+        way.check_savable()
         bound = way.bind(task, pipeline.roles)
         for question in questions:
             bound.check_question(question)
@@ -202,10 +203,7 @@ def _for_refit(
     roles.default, roles.redirected = spec.model, spec.redirected
     if spec.judge.model and not roles.judge:
         roles.judge = roles.model("judge", named=spec.judge.model).name
-    for way in spec.ways:
-        if way.name in modules and as_way(way.name, modules[way.name]).kind != way.kind:
-            raise InputError(f"The program has another way named {way.name!r}. Give yours a new name.")
-    spec = spec.with_modules(modules, strict=False)
+    spec = spec.with_modules({way.name: modules[way.name] for way in spec.ways if way.name in modules})
     if not (kept := [settings.with_max_tokens(way) for way in available(spec.ways)]):
         raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
     names = [way.name for way in kept]
@@ -213,7 +211,8 @@ def _for_refit(
     policy = spec.policy.model_copy(update={"ways": asked})
     if not asked or (asked != spec.policy.ways and isinstance(policy, Sequential)):
         policy = Vote(ways=asked or (names[0],))  # the fitted weights and prices were of all its ways
-    return spec.model_copy(update={"ways": tuple(kept), "policy": policy})
+    params = spec.params if policy == spec.policy else {}
+    return spec.model_copy(update={"ways": tuple(kept), "policy": policy, "params": params})
 
 
 def _kept_targets(spec: ProgramSpec, settings: CompileSettings) -> list[str]:

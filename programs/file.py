@@ -19,7 +19,7 @@ from manyways.programs.migrate import migrated
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.module import ModuleWay
+from manyways.programs.ways.module import ModuleWay, as_way
 from manyways.programs.ways.prompt import Prompt
 
 logger = logging.getLogger(__name__)
@@ -109,13 +109,19 @@ class ProgramSpec(FrozenModel):
         return {way.name: way.module for way in self.ways if isinstance(way, ModuleWay) and way.module}
 
     def with_modules(self, modules: Mapping[str, Any], *, strict: bool = True) -> "ProgramSpec":
-        """Return the program with the user's modules in its ways. With `strict`, each must name a way."""
+        """Return the program with the user's modules in its ways. With `strict`, each must match a way."""
         names = [way.name for way in self.ways]
         if strict and (unknown := [name for name in modules if name not in names]):
             own = [way.name for way in self.ways if isinstance(way, ModuleWay)]
             raise InputError(
                 f"The program has no way {unknown[0]!r}. Its modules are: {', '.join(own) or 'none'}."
             )
+        for way in self.ways if strict else ():
+            if way.name in modules and not way.has_fields_of(as_way(way.name, modules[way.name])):
+                raise InputError(
+                    f"The program has another way named {way.name!r}. Leave yours out, or race it under a "
+                    "new name."
+                )
         ways = (
             way.supplied(modules[way.name]) if isinstance(way, ModuleWay) and way.name in modules else way
             for way in self.ways

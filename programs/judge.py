@@ -63,7 +63,7 @@ class Judge:
 
     async def rate(self, question: Question, cell: Cell) -> Rating:
         """Score a reply from 0 to 1. The score is None if the call fails or its reply cannot be read."""
-        if cell.status == "failed":
+        if cell.status == "failed" or not cell.text:  # a user's rule abstains with no text
             return Rating(None, Usage())
         inputs = {
             "task": task_text(self.task),

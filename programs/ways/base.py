@@ -10,8 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, dataclass_transform, get_type_hints
 
 import dspy
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, JsonValue, create_model
-from pydantic_core import CoreSchema, core_schema
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    JsonValue,
+    PydanticUserError,
+    create_model,
+)
+from pydantic_core import CoreSchema, core_schema, to_jsonable_python
 
 from manyways.core.cells import Cell, Tags
 from manyways.core.errors import InputError
@@ -148,15 +156,37 @@ class Way(_Dataclass):
             raise InputError(f"{type(self).__name__} has no `forward`, so it cannot answer. Give it one.")
         forwarding.argument_names(self.name, self, task)
 
+    def check_savable(self) -> None:
+        """Raise `InputError`, before any call, if a program file would not give this way back."""
+        kind = type(self).__name__
+        if _KINDS[self.kind] is not type(self):
+            raise InputError(
+                f"The way {self.name!r} would load as another class, since {self.kind!r} was defined again. "
+                "Create it from the latest definition, or rename one of the classes."
+            )
+        try:
+            given, read = dict(self._fields()), dict(Way.from_json(self.to_json())._fields())
+            if changed := [name for name in given if given[name] != read[name]]:
+                raise ValueError(f"`{changed[0]}` would load as another value")
+        except (ValueError, PydanticUserError, NameError) as error:
+            raise InputError(
+                f"The way {self.name!r} cannot be saved as JSON: {' '.join(str(error).split())[:200]}. Give "
+                f"{kind} plain fields of their annotated types, and create any other object in `build`."
+            ) from error
+
+    def has_fields_of(self, other: "Way") -> bool:
+        """Return whether both are of one kind, and agree on the fields that this kind adds."""
+        added = _schema(type(self)).model_fields.keys() - _schema(Way).model_fields.keys()
+        return self.kind == other.kind and all(self.to_json().get(k) == other.to_json().get(k) for k in added)
+
     def to_json(self) -> dict[str, JsonValue]:
         """Return the way as a program file holds it. Fields at their defaults are left out."""
+        written = to_jsonable_python(_sets_sorted(self._fields().model_dump(exclude_defaults=True)))
+        return {"name": self.name, "kind": self.kind, **written}
+
+    def _fields(self) -> BaseModel:
         schema = _schema(type(self))
-        written = schema(**{name: getattr(self, name) for name in schema.model_fields})
-        return {
-            "name": self.name,
-            "kind": self.kind,
-            **written.model_dump(mode="json", exclude_defaults=True),
-        }
+        return schema(**{name: getattr(self, name) for name in schema.model_fields})
 
     @staticmethod
     def from_json(written: Mapping[str, Any]) -> "Way":
@@ -186,6 +216,16 @@ class Way(_Dataclass):
 
         serialization = core_schema.plain_serializer_function_ser_schema(lambda way: way.to_json())
         return core_schema.no_info_plain_validator_function(validate, serialization=serialization)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copy the predictors and share the other objects, since a lock or a client cannot be copied."""
+        for _, module in self.named_sub_modules():
+            for value in () if isinstance(module, dspy.Predict) else vars(module).values():
+                if not isinstance(value, dspy.BaseModule | list | tuple | dict | set):
+                    memo.setdefault(id(value), value)
+        copied = memo[id(self)] = copy.copy(self)
+        vars(copied).update(copy.deepcopy(dict(vars(copied)), memo))
+        return copied
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Way) and self.to_json() == other.to_json())
@@ -232,6 +272,15 @@ def _schema(kind: type[Way]) -> type[BaseModel]:
     }
     kind._fields_model = create_model(kind.__name__, __config__=ConfigDict(extra="forbid"), **fields)
     return kind._fields_model
+
+
+def _sets_sorted(value: Any) -> Any:
+    """Turn sets into sorted lists. A set's order differs between processes, which would look like an edit."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(_sets_sorted, value), key=repr)
+    if isinstance(value, dict):
+        return {key: _sets_sorted(inner) for key, inner in value.items()}
+    return list(map(_sets_sorted, value)) if isinstance(value, list | tuple) else value
 
 
 def _import_own_kinds() -> None:

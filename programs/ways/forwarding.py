@@ -5,6 +5,7 @@ import inspect
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import dspy
@@ -41,7 +42,8 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         roles = replace(roles, solver=roles.model(named=way.model).name, fitted_for=None)
     names = argument_names(name, module, task)
     inputs = {names[field]: text for field, text in prompt_inputs(task, question).items() if field in names}
-    meter, lm = Meter(), EngineLM(roles, roles.solver or dspy.settings.lm)
+    # A loaded program keeps its own model, or it would be measured on one model and loaded on another.
+    meter, lm = Meter(), EngineLM(roles, stands_for=dspy.settings.lm)
     options = {"max_tokens": way.max_tokens, "reasoning_effort": way.effort}
     lm.kwargs |= {option: value for option, value in options.items() if value}
 
@@ -146,5 +148,5 @@ def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell:
         answer_type,
         text if task.answer_type == "text" else answer_type.extract(text),
         "\n".join(str(part) for part in (extras.get("reasoning"), text) if part),
-        float(stated) if isinstance(stated, int | float) and 0 <= stated <= 1 else None,
+        float(stated) if isinstance(stated, Real) and 0 <= float(stated) <= 1 else None,
     )

@@ -34,10 +34,12 @@ class ModuleWay(Way):
         copy = _copy_of(self.name, module)
         try:
             forwarding.load_state(copy, self.state)
+            if unused := self.state.keys() - forwarding.dump_state(copy).keys():
+                raise KeyError(min(unused))
         except KeyError as error:
             raise InputError(
                 f"The way {self.name!r} was saved from another module than this {type(module).__name__}: "
-                f"it has no state for {error}. Pass an instance of the class that was compiled."
+                f"only one of them has {error}. Pass an instance of the class that was compiled."
             ) from None
         return replace(self, module=copy)
 

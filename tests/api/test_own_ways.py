@@ -4,7 +4,9 @@ import json
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from typing import Any
 
 import dspy
 import pytest
@@ -12,7 +14,7 @@ import pytest
 import manyways
 from support.server import Scripted
 from support.steps import system_of, user_of
-from support.world import World, sums, write_sums
+from support.world import World, kind_of, sums, write_sums
 
 SMALL = {"formats": 2, "max_depth": 0, "samples": 1, "judge": False}
 QUIET = {"model": "mock", "settings": SMALL, "trials": 20, "track": False, "progress": False}
@@ -248,3 +250,85 @@ def test_a_way_does_not_displace_a_proposed_one_of_its_name(served):
 def test_two_modules_cannot_define_one_kind():
     with pytest.raises(TypeError, match="both define a way of the kind 'Shifted'"):
         type("Shifted", (manyways.Way,), {"__module__": "elsewhere"})
+
+
+def holding(annotation, value):
+    class Holder(manyways.Way):
+        held: annotation
+
+        def forward(self, question):
+            return total(question)
+
+    return Holder(held=value)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [(threading.Event, threading.Event()), (Any, total), (int, "x"), (re.Pattern, re.compile("a", re.I))],
+)
+def test_a_way_whose_fields_the_file_cannot_hold_is_refused_before_any_call(served, annotation, value):
+    server = served()
+    with pytest.raises(manyways.InputError, match="cannot be saved as JSON"):
+        compiled({"mine": holding(annotation, value)})
+    assert not server.requests
+
+
+def test_a_way_that_would_load_as_another_class_is_refused(served):
+    served()
+    with pytest.raises(manyways.InputError, match="'Holder' was defined again"):
+        compiled({"first": holding(int, 1), "second": holding(int, 2)})
+
+
+def test_a_set_is_saved_in_one_order_and_a_changed_way_is_never_ignored(served):
+    served(World(usual=0.2))
+    way = holding(dict[str, set[str]], {"words": set("zyxwvutsrq")})
+    compiled({"mine": way}, out="p.json")
+    saved = next(each for each in json.loads(Path("p.json").read_text())["ways"] if each["name"] == "mine")
+    assert saved["held"] == {"words": list("qrstuvwxyz")}
+
+    assert manyways.load("p.json", ways={"mine": way}).evidence
+    changed = {"mine": type(way)(held={})}
+    with pytest.raises(manyways.InputError, match="another way named 'mine'"):
+        manyways.load("p.json", ways=changed)
+    with pytest.raises(manyways.InputError, match="another way named 'mine'"):
+        manyways.compile(sums(24), start_from="p.json", ways=changed, **QUIET)
+
+
+def test_a_module_that_holds_a_lock_can_be_optimized_further(served):
+    class Locked(TwoSteps):
+        def __init__(self):
+            super().__init__()
+            self.lock = threading.Lock()
+
+    server = served(with_own_steps)
+    program = compiled({"mine": Locked()})
+    demo = dspy.Example(text="A planted demo", restated="A planted demo", total="0").with_inputs("text")
+    dspy.LabeledFewShot().compile(program, trainset=[demo]).save("p.json")
+
+    manyways.load("p.json", ways={"mine": Locked()})("What is 5 plus 6?")
+    assert "A planted demo" in json.dumps(server.requests[-1])
+    assert program.evidence
+    with pytest.raises(manyways.InputError, match="saved from another module"):
+        manyways.load("p.json", ways={"mine": Adder()})
+
+
+def test_a_loaded_program_races_on_the_model_that_it_later_runs_on(served):
+    served(World(usual=0.2))
+    big = served(World(usual=1.0), alias="big")
+    manyways.compile(sums(8), method="cot", model="big", out="old.json", track=False, progress=False)
+    program = compiled({"old": manyways.load("old.json")}, out="p.json")
+    big.requests.clear()
+
+    assert program.evidence.methods[0].accuracy.value == 1
+    assert (
+        manyways.load("p.json", ways={"old": manyways.load("old.json")})("What is 5 plus 6?").answer == "11"
+    )
+    assert len(big.requests) == 1
+
+
+def test_the_judge_is_not_paid_to_score_a_rule_that_gave_no_answer(served):
+    server = served()
+    compiled({"lost": Silent()}, sums(8), settings=SMALL | {"judge": True, "selector": "top-score"})
+    rated = [user_of(body) for body in server.requests if kind_of(body) == "score"]
+    assert rated
+    assert all("Answer:" in text or "print(" in text for text in rated)
