@@ -15,7 +15,7 @@ from manyways.core.chat import ChatRequest, Reply
 from manyways.core.display import money
 from manyways.core.errors import CapReached
 from manyways.core.task import Question, Task
-from manyways.core.usage import Usage
+from manyways.core.usage import Usage, total
 from manyways.models.engine import Model
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
@@ -169,14 +169,15 @@ class Estimator:
         sample, opening = _Sample.of(self.task, questions), spec.policy.step(Responses())
         first = [way for way in spec.ways_in_use if isinstance(opening, Batch) and way.name in opening.ask]
         later = [way for way in spec.ways_in_use if way not in first]
-        further = _LATER_SHARE * len(later) + len(first) * spec.policy.uses_judge
+        further = _LATER_SHARE * sum(way.calls for way in later) + len(first) * spec.policy.uses_judge
         on_dev = [point for point in spec.front if point.policy == spec.policy and point.tokens]
         estimator, means = self, spec.evidence.methods[0] if spec.evidence else next(iter(on_dev), None)
         if means and means.calls:
             further = max(0.0, means.calls - sum(way.calls for way in first))
             estimator = replace(self, recorded_tokens=means.tokens / means.calls)
         certain = estimator._ask(first, sample)
-        return certain + estimator._among(later or first, sample, further).with_new_share(certain.new_share)
+        new_share = certain.new_share if certain.calls or certain.stored_calls else 1.0  # after a free way
+        return certain + estimator._among(later or first, sample, further).with_new_share(new_share)
 
     def method(
         self, name: str, options: WayOptions, seen: Sequence[Question], questions: Sequence[Question]
@@ -235,8 +236,8 @@ class Estimator:
 
     def _among(self, ways: Sequence[Way], sample: _Sample, calls: float) -> Estimate:
         """Estimate `calls` new calls a question, spread evenly over the ways."""
-        each = calls * sample.count / len(ways)
-        return sum((self._call(way, sample, self._stored(way, sample)) * each for way in ways), Estimate())
+        once = sum((self._call(way, sample, self._stored(way, sample)) for way in ways), Estimate())
+        return once * (calls * sample.count / (once.calls or 1))
 
     def _stored(self, way: Way, sample: _Sample) -> list[Usage]:
         engine, model = self.roles.engine, self.roles.model(named=way.model)
@@ -247,11 +248,13 @@ class Estimator:
         return [reply.usage for reply in replies if reply]
 
     def _call(self, way: Way, sample: _Sample, stored: Sequence[Usage]) -> Estimate:
-        """Estimate one call, by the best evidence that there is of its length."""
+        """Estimate asking a way one question, by the best evidence that there is of its calls."""
         model = self.roles.model(named=way.model)
         if usages := [usage for usage in stored or self.measured.get(way.name, ()) if usage.tokens]:
-            prompt, reply = fmean(u.prompt_tokens for u in usages), fmean(u.completion_tokens for u in usages)
-            return _priced(model, 1, prompt, reply, "lengths of its replies to these questions")
+            spent = total(usages)
+            prompt, reply = spent.prompt_tokens / spent.calls, spent.completion_tokens / spent.calls
+            basis = "lengths of its replies to these questions"
+            return _priced(model, spent.calls / len(usages), prompt, reply, basis)
         if not isinstance(way, Prompt):
             return self._call(chain_of_thought(self.task), sample, ()) * way.calls
         own_text = f"{way.instruction}{way.answer_format}{way.plan or ''}{way.demos or ''}"

@@ -4,7 +4,8 @@
 """
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -31,13 +32,14 @@ from manyways.optimizers.presets import Preset
 from manyways.optimizers.proposers.base import Context
 from manyways.optimizers.proposers.rounds import Proposals
 from manyways.optimizers.reference import Reference
-from manyways.optimizers.search import fit, screening_questions
+from manyways.optimizers.search import fill, screening_questions
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
 from manyways.optimizers.stages import (
     Stage,
     affordable_questions,
     kept_back,
+    most_kept_back,
     plan_stages,
     stop_error,
     with_affordable_baselines,
@@ -92,6 +94,10 @@ class Compiled:
         """The program's answers to the test questions. It is empty if the program was not tested."""
         tested = self.comparison.entries[0].evaluation if self.comparison else Evaluation(self.spec.task, ())
         return replace(tested, labelled=self.spec.labelled)
+
+
+_StageSearch = Callable[[], Awaitable[Compiled]]
+"""Finds the program of a stage that has been paid for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,21 +193,9 @@ class Pipeline:
         kept = list(self.start_from.ways) if self.start_from else []
         proposals = Proposals(self.preset.rounds, context, self.prepared, kept, [], listener.on_proposed)
 
-        stages, budget = plan_stages(self.preset, self.settings, len(dev.rows)), engine.admission.budget
-        limits, has_budget = budget.left, engine.caps != Caps()
-        compiled, stop, done = self._first_program(), None, 0 if has_budget else len(stages) - 1
-        try:
-            for stage in stages[done:]:
-                label = f"Stage {done + 1} of {len(stages)}: " * (has_budget and len(stages) > 1)
-                for_test = kept_back(self._expected_test(compiled), len(test.rows), limits)
-                with budget.keeping_back(for_test):
-                    await self._propose(stage, proposals, listener, label)
-                    if not (done and _is_reached(stage, stages[done - 1], compiled, proposals)):
-                        listener.on_step(label + ("Filling the table" if stage.rounds else "Proposing ways"))
-                        compiled = await self._program_of(stage, proposals, dev)
-                done += 1
-        except CapReached as error:
-            stop, compiled = error, _noted_as_unfinished(compiled, done, len(stages))
+        stages = plan_stages(self.preset, self.settings, len(dev.rows))
+        has_budget = engine.caps != Caps()
+        compiled, stop, done = await self._run_stages(stages, proposals, dev, listener)
         if compiled.fit:
             listener.on_fit(compiled.fit)
         if test.rows:
@@ -215,6 +209,42 @@ class Pipeline:
             stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
         return replace(compiled, stopped=stop)
 
+    async def _run_stages(
+        self, stages: Sequence[Stage], proposals: Proposals, dev: Table, listener: Listener
+    ) -> tuple[Compiled, CapReached | None, int]:
+        """Return the last complete stage's program, the error that stopped the next, and the stages done.
+
+        Each stage keeps back what testing the program of the one before would take. Finding that program
+        takes a search, so it is put off while the stages fit beside the most that any test could keep back.
+        """
+        engine, budget = self.roles.engine, self.roles.engine.admission.budget
+        limits, has_budget = budget.left, engine.caps != Caps()
+        compiled, done = self._first_program(), 0 if has_budget else len(stages) - 1
+        search: _StageSearch | None = None
+        stop = None
+
+        def keeping_back_for_test() -> AbstractContextManager[None]:
+            test = self._expected_test(compiled)
+            return budget.keeping_back(kept_back(test, len(self.split.test), limits))
+
+        while done < len(stages) and not stop:
+            stage = stages[done]
+            label = f"Stage {done + 1} of {len(stages)}: " * (has_budget and len(stages) > 1)
+            try:
+                with budget.keeping_back(most_kept_back(limits)) if search else keeping_back_for_test():
+                    await self._propose(stage, proposals, listener, label)
+                    listener.on_step(label + ("Filling the table" if stage.rounds else "Proposing ways"))
+                    search = await self._fill(stage, proposals, dev)
+                done += 1
+                if done < len(stages) and engine.store:  # with no store, a second try would pay again
+                    continue
+            except CapReached as error:
+                stop = None if search else error  # the stage may yet fit beside what the test really takes
+            if search:
+                with keeping_back_for_test():  # the user's metric may make calls
+                    compiled, search = await search(), None
+        return _noted_as_unfinished(compiled, done, len(stages)) if stop else compiled, stop, done
+
     async def _propose(self, stage: Stage, proposals: Proposals, listener: Listener, label: str) -> None:
         """Run the stage's rounds of proposers that have not run yet."""
         if proposals.rounds_done < stage.rounds:
@@ -224,26 +254,32 @@ class Pipeline:
             await _pilot(proposals, listener)
         await proposals.run_until(stage.rounds)
 
-    async def _program_of(self, stage: Stage, proposals: Proposals, dev: Table) -> Compiled:
-        """Race the ways on the stage's questions, and search for the best policy over them."""
+    async def _fill(self, stage: Stage, proposals: Proposals, dev: Table) -> _StageSearch:
+        """Race the ways on the stage's questions, and return the search for the best policy over them."""
         if not self.preset.is_searched:
-            return self._compiled(await self._unsearched_program())
-        dev = dev.with_ways(way.tags for way in proposals.ways)
-        # An earlier stage must leave the sampler as it was, or the last would differ with the budget.
-        sampler = copy.deepcopy(self.sampler) if stage.questions else self.sampler
-        found = await fit(dev, self.settings, questions=stage.questions, sampler=sampler)
-        spec = ProgramSpec(
-            method=self.preset.method,
-            task=self.task,
-            params=found.chosen.params,
-            ways=tuple(proposals.ways),
-            judge=self.judge,
-            policy=found.chosen.policy,
-            unmet=found.unmet,
-            front=found.front,
-            notes=(*proposals.notes, *found.notes),
-        )
-        return replace(self._compiled(spec, found), dev=dev)
+            unsearched = self._compiled(await self._unsearched_program())
+            return partial(_given, unsearched)
+        ways, notes = tuple(proposals.ways), tuple(proposals.notes)
+        dev = dev.with_ways(way.tags for way in ways)
+        search = await fill(dev, self.settings, stage.questions)
+
+        async def best_program() -> Compiled:
+            # An earlier stage must leave the sampler as it was, or the last would differ with the budget.
+            found = await search(copy.deepcopy(self.sampler) if stage.questions else self.sampler)
+            spec = ProgramSpec(
+                method=self.preset.method,
+                task=self.task,
+                params=found.chosen.params,
+                ways=ways,
+                judge=self.judge,
+                policy=found.chosen.policy,
+                unmet=found.unmet,
+                front=found.front,
+                notes=(*notes, *found.notes),
+            )
+            return replace(self._compiled(spec, found), dev=dev)
+
+        return best_program
 
     async def _unsearched_program(self) -> ProgramSpec:
         """Have the method's own module build its program, as its paper does."""
@@ -359,13 +395,8 @@ async def _pilot(proposals: Proposals, listener: Listener) -> None:
         listener.on_first_replies(proposals.ways, _usages(first))
 
 
-def _is_reached(stage: Stage, previous: Stage, compiled: Compiled, proposals: Proposals) -> bool:
-    """Return whether a stage would search the same table as the one before, so that it can be skipped."""
-    if not (compiled.fit and stage.questions and previous.questions):
-        return False
-    has_race_ended = compiled.fit.questions < previous.questions
-    has_same_ways = len(proposals.ways) == len(compiled.spec.ways)
-    return has_same_ways and (has_race_ended or stage.questions == previous.questions)
+async def _given(compiled: Compiled) -> Compiled:
+    return compiled
 
 
 def _usages(table: Table) -> dict[str, list[Usage]]:

@@ -2,9 +2,10 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
@@ -25,20 +26,22 @@ from manyways.optimizers.select import pareto_front, select, threshold_for
 # Unless the user lists sizes, the grid has these and the largest.
 _GRID_SIZES = (*range(9), 10, 12, 16, 20, 24, 32)
 
+Search = Callable[[BaseSampler | None], Awaitable[Fit]]
+"""Searches a filled table. The sampler suggests the trials that follow the known good points."""
 
-async def fit(
-    table: Table,
-    settings: SearchSettings,
-    *,
-    questions: int | None = None,
-    sampler: BaseSampler | None = None,
-) -> Fit:
-    """Fill the cells of the table's ways that are needed, and search for the best policy over them.
+
+async def fit(table: Table, settings: SearchSettings, *, sampler: BaseSampler | None = None) -> Fit:
+    """Fill the cells of the table's ways that are needed, and search for the best policy over them."""
+    search = await fill(table, settings)
+    return await search(sampler)
+
+
+async def fill(table: Table, settings: SearchSettings, questions: int | None = None) -> Search:
+    """Pay for the replies and ratings that a search needs, and return that search without running it.
 
     Args:
         questions: For an early stage of a compile: stop the race after so many questions, leave the judge
             untried, and store no study.
-        sampler: Suggests the trials that follow the known good points.
     """
     if not table.rows:
         raise InputError("There is no question to fit on. Give at least one with its answer.")
@@ -60,8 +63,7 @@ async def fit(
         rated, note = await try_judge(raced, every_reply=not settings.race)
         block, judge = rated or block, rated is not None
         notes += [note] if note else []
-    found = await _search(block, entrants, settings, storage, sampler, judge=judge)
-    return replace(found, notes=(*notes, *found.notes))
+    return partial(_search, block, entrants, settings, storage, judge=judge, notes=notes)
 
 
 def screening_questions(table: Table, settings: SearchSettings) -> Table:
@@ -97,6 +99,7 @@ async def _search(
     sampler: BaseSampler | None,
     *,
     judge: bool,
+    notes: list[str],
 ) -> Fit:
     validation = await asyncio.to_thread(CrossValidation, table, settings)
     objective = Objective(validation, settings, judge=judge)
@@ -104,7 +107,6 @@ async def _search(
     if storage is not None:
         store_study(study, storage, table, settings)
     results, singles = objective.results, objective.shortlist
-    notes = []
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 

@@ -61,6 +61,12 @@ def kept_back(test: Estimate, questions: int, limits: Caps) -> Usage:
     return Usage(math.ceil(calls), math.ceil(tokens), 0, cost)
 
 
+def most_kept_back(limits: Caps) -> Usage:
+    """Return what `kept_back` gives for the most expensive of tests."""
+    calls, tokens, cost = (_MOST_KEPT_BACK * (limit or 0) for limit in astuple(limits))
+    return Usage(math.ceil(calls), math.ceil(tokens), 0, cost)
+
+
 async def affordable_questions(
     spec: ProgramSpec, test: Table, expected: Estimate, budget: Budget, seed: int
 ) -> tuple[Table, CapReached | None]:

@@ -3,8 +3,11 @@
 import json
 import re
 from pathlib import Path
+from typing import ClassVar
 
+import dspy
 import pytest
+from optuna.samplers import RandomSampler
 
 import manyways
 from support.world import World, sums, write_sums
@@ -124,3 +127,34 @@ def test_the_error_carries_the_tested_program_which_is_free_of_the_budget(server
         manyways.compile(sums(48), model="mock", trials=5, max_calls=100, track=False, progress=False)
     assert stop.value.program.evidence.questions > 0
     assert manyways.evaluate(stop.value.program, sums(101, start=500), progress=False).score > 0.3
+
+
+class CountingSampler(RandomSampler):
+    """Counts the studies that it, or any copy of it, samples for."""
+
+    studies: ClassVar[set[str]] = set()
+
+    def before_trial(self, study, trial):
+        self.studies.add(study.study_name)
+
+
+def test_a_budget_that_clearly_covers_the_compile_searches_once(server):
+    options = {"model": "mock", "trials": 5, "track": False, "progress": False}
+    settings = {"formats": 2, "max_depth": 0, "samples": 1}
+    manyways.compile(sums(36), max_cost=50, sampler=CountingSampler(0), settings=settings, **options)
+    assert len(CountingSampler.studies) == 1
+
+
+def test_enough_is_kept_back_to_test_a_way_of_several_calls(server):
+    class Repeated(dspy.Module):
+        def forward(self, question):
+            for number in range(5):
+                dspy.settings.lm(f"{question} Try {number}.")
+            return sum(map(int, re.findall(r"\d+", question)))
+
+    server.script = World(usual=0.2)
+    options = {"model": "mock", "trials": 5, "track": False, "progress": False}
+    with pytest.raises(manyways.CapReached, match="after stage 1 of") as stop:
+        manyways.compile(sums(48), ways={"mine": Repeated()}, max_calls=200, **options)
+    program, cot, *_ = stop.value.program.evidence.methods
+    assert (program.calls, program.accuracy.n, cot.name) == (5, 12, "cot")
