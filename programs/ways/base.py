@@ -224,7 +224,7 @@ class Way(_Dataclass):
                 if not isinstance(value, dspy.BaseModule | list | tuple | dict | set):
                     memo.setdefault(id(value), value)
         copied = memo[id(self)] = copy.copy(self)
-        vars(copied).update(copy.deepcopy(dict(vars(copied)), memo))
+        copied.__dict__ = copy.deepcopy(dict(vars(copied)), memo)
         return copied
 
     def __eq__(self, other: object) -> bool:
