@@ -31,6 +31,7 @@ from manyways.optimizers.fitting.storage import open_storage
 from manyways.optimizers.presets import Preset
 from manyways.optimizers.proposers.base import Context
 from manyways.optimizers.proposers.rounds import Proposals
+from manyways.optimizers.race import Cuts
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.search import fill, screening_questions
 from manyways.optimizers.settings import CompileSettings
@@ -221,6 +222,7 @@ class Pipeline:
         limits, has_budget = budget.left, engine.caps != Caps()
         compiled, done = self._first_program(), 0 if has_budget else len(stages) - 1
         search: _StageSearch | None = None
+        cuts: Cuts = {}
         stop = None
 
         def keeping_back_for_test() -> AbstractContextManager[None]:
@@ -234,7 +236,7 @@ class Pipeline:
                 with budget.keeping_back(most_kept_back(limits)) if search else keeping_back_for_test():
                     await self._propose(stage, proposals, listener, label)
                     listener.on_step(label + ("Filling the table" if stage.rounds else "Proposing ways"))
-                    search = await self._fill(stage, proposals, dev)
+                    search = await self._fill(stage, proposals, dev, cuts)
                 done += 1
                 if done < len(stages) and engine.store:  # with no store, a second try would pay again
                     continue
@@ -254,14 +256,14 @@ class Pipeline:
             await _pilot(proposals, listener)
         await proposals.run_until(stage.rounds)
 
-    async def _fill(self, stage: Stage, proposals: Proposals, dev: Table) -> _StageSearch:
+    async def _fill(self, stage: Stage, proposals: Proposals, dev: Table, cuts: Cuts) -> _StageSearch:
         """Race the ways on the stage's questions, and return the search for the best policy over them."""
         if not self.preset.is_searched:
             unsearched = self._compiled(await self._unsearched_program())
             return partial(_given, unsearched)
         ways, notes = tuple(proposals.ways), tuple(proposals.notes)
         dev = dev.with_ways(way.tags for way in ways)
-        search = await fill(dev, self.settings, stage.questions)
+        search = await fill(dev, self.settings, stage.questions, cuts)
 
         async def best_program() -> Compiled:
             # An earlier stage must leave the sampler as it was, or the last would differ with the budget.

@@ -35,6 +35,9 @@ _FEWEST_QUESTIONS = 100
 # The calls that go out between a cut's last question and its effect: four rounds at a width of 64.
 _LAG = 256
 
+Cuts = dict[tuple[tuple[Tags, ...], int], list[Tags]]
+"""The survivors of the cuts made so far, by the ways that ran and the number of questions."""
+
 
 def screening_size(questions: int) -> int:
     """Return how many of the questions every way answers, before any is pruned."""
@@ -91,14 +94,18 @@ class RaceSchedule:
         return self.questions * max(self.ways // 2, self.fewest_ways)
 
 
-async def race(table: Table, settings: SearchSettings, questions: int | None = None) -> Table:
+async def race(
+    table: Table, settings: SearchSettings, questions: int | None = None, cuts: Cuts | None = None
+) -> Table:
     """Fill the table, and return the view of the ways that stayed and of the questions that they answered.
 
-    With `questions` the same race stops early, after that many. Running it again goes on from there.
+    With `questions` the same race stops early, after that many. Running it again goes on from there,
+    and with the same `cuts` it decides none twice.
     """
     schedule = RaceSchedule.plan(table.ways, len(table.rows), settings)
     last, rated = questions or len(table.rows), settings.rates_every_reply
     fills: list[asyncio.Future[None]] = []
+    cuts = {} if cuts is None else cuts
 
     def start(numbers: range) -> None:
         fills.append(asyncio.ensure_future(table.take(numbers).fill(rated=rated)))
@@ -115,9 +122,10 @@ async def race(table: Table, settings: SearchSettings, questions: int | None = N
             filled += (lag.stop - done) * len(table.ways)
             for fill in fills[:-1]:
                 await fill
-            evidence = await table.take(range(lag.start)).filled(rated=rated)
-            survivors = await asyncio.to_thread(_survivors, evidence, schedule.fewest_ways, settings)
-            table, done = table.with_ways(survivors), lag.stop
+            if (cut := (table.ways, lag.start)) not in cuts:
+                evidence = await table.take(range(lag.start)).filled(rated=rated)
+                cuts[cut] = await asyncio.to_thread(_survivors, evidence, schedule.fewest_ways, settings)
+            table, done = table.with_ways(cuts[cut]), lag.stop
         else:
             last = min(last, schedule.end(done, filled, len(table.ways)))
         start(range(done, last))

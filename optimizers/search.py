@@ -20,7 +20,7 @@ from manyways.optimizers.fitting.storage import open_storage, store_study
 from manyways.optimizers.fitting.validation import CrossValidation, TrialResult
 from manyways.optimizers.judging import try_judge
 from manyways.optimizers.objective import Objective, optimize
-from manyways.optimizers.race import race, screening_size
+from manyways.optimizers.race import Cuts, race, screening_size
 from manyways.optimizers.select import pareto_front, select, threshold_for
 
 # Unless the user lists sizes, the grid has these and the largest.
@@ -36,12 +36,15 @@ async def fit(table: Table, settings: SearchSettings, *, sampler: BaseSampler | 
     return await search(sampler)
 
 
-async def fill(table: Table, settings: SearchSettings, questions: int | None = None) -> Search:
+async def fill(
+    table: Table, settings: SearchSettings, questions: int | None = None, cuts: Cuts | None = None
+) -> Search:
     """Pay for the replies and ratings that a search needs, and return that search without running it.
 
     Args:
         questions: For an early stage of a compile: stop the race after so many questions, leave the judge
             untried, and store no study.
+        cuts: What the earlier stages' races on this table decided. This one adds to it.
     """
     if not table.rows:
         raise InputError("There is no question to fit on. Give at least one with its answer.")
@@ -51,7 +54,7 @@ async def fill(table: Table, settings: SearchSettings, questions: int | None = N
     storage = None if questions else open_storage(settings.storage)
     table = replace(_shuffled(table, settings), ways=tuple(entrants), metric=settings.metric)
 
-    raced, notes = _without_failing_ways(await race(table, settings, questions), settings)
+    raced, notes = _without_failing_ways(await race(table, settings, questions, cuts), settings)
     if not questions and len(raced.rows) < len(table.rows):
         notes.append(
             f"The search used {len(raced.rows)} of the {len(table.rows)} dev questions, so as to pay for "
