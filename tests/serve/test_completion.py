@@ -5,7 +5,7 @@ import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from manyways.core.task import AnswerField, Task
-from manyways.programs.ways import solver
+from manyways.programs.ways import reading
 from support.world import World
 
 QUESTION = [{"role": "user", "content": "What is 2 plus 3?"}]
@@ -97,13 +97,13 @@ def test_a_record_is_its_json_with_a_confidence_for_each_field(serve):
 
 def test_the_server_answers_others_while_it_reads_a_long_reply(serve, monkeypatch):
     endpoint = serve(script=lambda _: "\\" * 50_000 + "\nAnswer: 5", votes=1)
-    read, meanwhile = solver._read, []
+    read, meanwhile = reading._read, []
 
     def read_after_another_request(*arguments):
         meanwhile.append(endpoint.http.get("models", timeout=20).status_code)
         return read(*arguments)
 
-    monkeypatch.setattr(solver, "_read", read_after_another_request)
+    monkeypatch.setattr(reading, "_read", read_after_another_request)
     assert endpoint.ask().choices[0].message.content == "5"
     assert meanwhile == [200]
 
