@@ -10,6 +10,8 @@ import manyways  # noqa: F401  (switches the dependencies' telemetry off before 
 from support.server import ScriptedServer
 from support.world import World
 
+pytest.register_assert_rewrite("support.released")
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

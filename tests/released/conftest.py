@@ -19,11 +19,8 @@ from pathlib import Path
 
 import pytest
 
+from support.released import V1, V2
 from support.server import ScriptedServer
-
-pytest.register_assert_rewrite("support.released")
-
-from support.released import V1, V2  # noqa: E402
 
 
 @pytest.fixture
