@@ -44,7 +44,10 @@ def test_it_serves_the_runs_until_it_is_ended():
         assert page == "/experiments/1/runs"
         assert url.startswith("http://127.0.0.1:")
         run = f"{url}/ajax-api/2.0/mlflow/runs/get?run_id={run_id}"
-        assert json.load(urlopen(run))["run"]["info"]["run_name"] == "sums"
+        try:
+            assert json.load(urlopen(run))["run"]["info"]["run_name"] == "sums"
+        except HTTPError as error:
+            pytest.fail(f"{error} from {error.headers['Server']}: {error.read()!r}")
         assert urlopen(f"{url}/get-artifact?path=a.html&run_uuid={run_id}").read() == b"<p>hi</p>"
         with pytest.raises(HTTPError, match="403"):
             urlopen(Request(run, headers={"Host": "elsewhere.example"}))
