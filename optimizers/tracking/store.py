@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 
 from filelock import FileLock
 
+from manyways.core.environment import environment_defaults
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import replacing
 from manyways.models.config.redaction import redact
@@ -183,18 +184,6 @@ def find_store() -> TrackingStore:
         return TrackingStore(uri)
     database = Path(parsed.database).absolute()
     return TrackingStore(uri, database) if parsed.query else TrackingStore.sqlite(database)
-
-
-@contextmanager
-def environment_defaults(**values: str) -> Iterator[None]:
-    """Set the variables that the user has not, for the length of the block. MLflow has no other options."""
-    ours = {name: value for name, value in values.items() if name not in os.environ}
-    os.environ.update(ours)
-    try:
-        yield
-    finally:
-        for name in ours:
-            os.environ.pop(name, None)
 
 
 def _create_if_new(database: Path) -> None:

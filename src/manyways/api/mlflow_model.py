@@ -9,10 +9,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from manyways.core.environment import environment_defaults
 from manyways.core.errors import InputError
 from manyways.models.config.redaction import public_address
 from manyways.optimizers.tracking.runs import RunRecord, log_run
-from manyways.optimizers.tracking.store import environment_defaults, find_store
+from manyways.optimizers.tracking.store import find_store
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.program import Program
 from manyways.programs.ways.module import ModuleWay

@@ -1,8 +1,6 @@
 """Switches off what our dependencies would otherwise send to, or fetch from, hosts of their own."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 _SWITCHES = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # else DSPy and LiteLLM download a price table
@@ -25,15 +23,3 @@ def stay_private(*, own_process: bool) -> None:
     """
     for name, value in (_SWITCHES | NO_DOTENV if own_process else _SWITCHES).items():
         os.environ.setdefault(name, value)
-
-
-@contextmanager
-def without_dotenv() -> Iterator[None]:
-    """Keep an import of LiteLLM within the block from loading a .env file."""
-    added = {name: value for name, value in NO_DOTENV.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)

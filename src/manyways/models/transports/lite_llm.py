@@ -13,8 +13,9 @@ from contextlib import suppress
 from typing import IO, Any
 
 from manyways.core.concurrency import cancel
+from manyways.core.environment import environment_defaults
 from manyways.core.errors import ModelError
-from manyways.core.privacy import without_dotenv
+from manyways.core.privacy import NO_DOTENV
 from manyways.models.dispatch.background import in_thread
 from manyways.models.transports.base import Connection, RawReply, read_completion
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status, kind_by_cause
@@ -141,7 +142,7 @@ class LiteLLMProcess:
 
 @functools.cache
 def _litellm() -> Any:
-    with without_dotenv():
+    with environment_defaults(**NO_DOTENV):
         import litellm
 
     litellm.disable_hf_tokenizer_download = True
