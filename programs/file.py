@@ -15,6 +15,7 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.programs.evidence import Evidence, Targets
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.migrate import migrated
 from manyways.programs.policies import AnyPolicy
 from manyways.programs.policies.point import ParamValue, Point
@@ -80,6 +81,8 @@ class ProgramSpec(FrozenModel):
     evidence: Evidence | None = None
     """How this policy and these ways did on the test questions."""
     notes: tuple[str, ...] = ()
+    training_set: TrainingSet = NO_ROWS
+    """The user's own rows, where a way learns from them."""
 
     @model_validator(mode="after")
     def _check_ways(self) -> Self:

@@ -191,6 +191,6 @@ class Program(dspy.Module):
                     f"Or refit the program without it: compile with {option('start_from')}."
                 )
         self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
-        self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, roles)
+        self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, roles, spec.training_set)
         if roles.resolved:
             self.panel.check_models(judged=spec.policy.uses_judge)

@@ -24,6 +24,7 @@ from pydantic_core import CoreSchema, core_schema, to_jsonable_python
 from manyways.core.cells import Cell, Tags
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import from_arguments
 from manyways.programs.task.outputs import typed_outputs
@@ -94,6 +95,7 @@ class Way(_Dataclass):
     if TYPE_CHECKING:  # `bind` sets these
         task: Task = dataclasses.field(init=False)
         roles: Roles = dataclasses.field(init=False)
+        training_set: TrainingSet = dataclasses.field(init=False)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -111,8 +113,13 @@ class Way(_Dataclass):
         return self.sample_of or self.name
 
     @property
+    def learns(self) -> bool:
+        """Whether it reads `self.training_set`. If so, a compile asks it out of fold."""
+        return False
+
+    @property
     def tags(self) -> Tags:
-        return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort)
+        return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort, self.learns)
 
     def build(self) -> None:
         """Create the way's predictors, if it has any. `self.task` is set by now."""
@@ -132,11 +139,12 @@ class Way(_Dataclass):
         cell = self.roles.engine.run(self.answer(from_arguments(self.task, question, inputs)))
         return dspy.Prediction(typed_outputs(self.task, cell.answer))
 
-    def bind(self, task: Task, roles: Roles) -> Self:
+    def bind(self, task: Task, roles: Roles, training_set: TrainingSet = NO_ROWS) -> Self:
         """Return a copy that is ready to answer this task on these models."""
         self.check_inputs(task)
         bound = copy.copy(self)
         bound.task, bound.roles = task, roles
+        bound.training_set = training_set if self.learns else NO_ROWS
         bound.build()
         if self.state:
             forwarding.load_state(bound, self.state)

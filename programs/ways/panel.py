@@ -10,6 +10,7 @@ from manyways.core.chat import ChatRequest
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
 from manyways.programs.judge import Judge, JudgeSpec
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.prompt import Prompt
@@ -18,9 +19,16 @@ from manyways.programs.ways.prompt import Prompt
 class Panel(dspy.Module):
     """Asks ways by their names, and has the judge score their replies. It keeps no cells."""
 
-    def __init__(self, task: Task, ways: Sequence[Way], judge: JudgeSpec, roles: Roles) -> None:
+    def __init__(
+        self,
+        task: Task,
+        ways: Sequence[Way],
+        judge: JudgeSpec,
+        roles: Roles,
+        training_set: TrainingSet = NO_ROWS,
+    ) -> None:
         super().__init__()
-        self.task, self.roles = task, roles
+        self.task, self.roles, self.training_set = task, roles, training_set
         # DSPy names a predictor by the first path to it. Users' saved modules hold `panel.solvers[N]`, and a
         # way's name could not be part of a path anyway, since it may be any text.
         self.solvers: list[dspy.Predict] = []
@@ -33,7 +41,7 @@ class Panel(dspy.Module):
         for way in ways:
             if way.name in self.ways:
                 continue
-            bound = way.bind(self.task, self.roles)
+            bound = way.bind(self.task, self.roles, self.training_set)
             sibling = next((each for each in self.ways.values() if each.family == way.family), None)
             if isinstance(bound, Prompt) and isinstance(sibling, Prompt):
                 bound.predictor = sibling.predictor  # so that an optimizer tunes all samples as one prompt

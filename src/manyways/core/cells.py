@@ -24,6 +24,8 @@ class Tags:
     """None for the program's main model."""
     effort: str | None = None
     """Its reasoning effort. Two efforts of one model count as two models."""
+    learns: bool = False
+    """Whether it learns from the training set, and so must be asked out of fold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Cell:
     """The reply's length, where its text was not kept."""
     reason: str = "failed"
     """Why a failed cell got no reply, as `CallFailed.reason` names it."""
+    scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """A classifier's best answers by key, the best first. Each score is roughly a chance of being right."""
 
 
 @dataclass(frozen=True, slots=True)

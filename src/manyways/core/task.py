@@ -65,6 +65,12 @@ class AnswerField:
     optional: bool = False
     """Whether null is an answer."""
     description: str = ""
+    label_descriptions: tuple[str, ...] = ()
+    """What each of the labels means, in their order, or nothing."""
+    labels_inferred: bool = False
+    """Whether the labels were inferred from the examples. If so, a value outside them may yet be right."""
+    items: tuple["AnswerField", ...] = ()
+    """For a list of records, the fields of each item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +103,12 @@ class Task:
     """The fields of a record, whose answer is the text of a JSON object by field name."""
     units: bool = False
     """Whether the gold answers name units of measure, so that answers keep theirs."""
+    label_descriptions: tuple[str, ...] = ()
+    """What each of the labels means, in their order, or nothing."""
+    labels_inferred: bool = False
+    """Whether the labels were inferred from the examples. If so, a value outside them may yet be right."""
+    locale: str | None = None
+    """How numbers and dates are written, such as "de_DE"."""
     columns: TaskColumns | None = field(default=None, compare=False)
     """None in programs of earlier releases, and where there were no examples."""
 
