@@ -5,6 +5,7 @@ object that extracts, normalises and grades a task's answers, and `read_golds`, 
 """
 
 from manyways.answers.base import BaseAnswerType as BaseAnswerType
+from manyways.answers.base import Reading as Reading
 from manyways.answers.golds import GoldColumn as GoldColumn
 from manyways.answers.golds import final_answers as final_answers
 from manyways.answers.golds import infer_field as infer_field

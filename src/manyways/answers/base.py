@@ -4,10 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from manyways.answers.replies import non_answers
 from manyways.answers.replies.json_values import concluding_values, is_json_object
+from manyways.answers.replies.markup import plain
 from manyways.answers.replies.statements import (
     Statement,
     statements,
@@ -17,6 +19,15 @@ from manyways.answers.replies.statements import (
 from manyways.core.thoughts import without_thoughts
 
 Span = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a reply answers, and whether that is a guess which the model should be asked to restate."""
+
+    answer: str | None
+    guessed: bool = False
+    """With no answer, it says that the reply may hold one that could not be read."""
 
 
 class BaseAnswerType(ABC):
@@ -39,6 +50,25 @@ class BaseAnswerType(ABC):
             if answer is not None and not self.is_placeholder(answer) and self.normalise(answer) is not None:
                 return answer
         return None
+
+    def reading(self, reply: str) -> Reading:
+        """Return the reply's answer as `extract` does, and whether it is a guess."""
+        answer = self.extract(reply)
+        text = non_answers.readable_parts(reply, verbatim=True)[0]
+        if answer is None:
+            return Reading(None, guessed=bool(text) and not non_answers.refuses(text))
+        return Reading(answer, guessed=not self.is_certain(text, answer))
+
+    def is_certain(self, text: str, answer: str) -> bool:
+        """Return whether a reply, less its thoughts, gives this answer in a form that cannot be misread."""
+        text = non_answers.readable_parts(text)[0]
+        last = next(statements(text), None)
+        passage = last.passage if last else text
+        return bool(passage and self.is_exact(passage) and self.matches(self.read_marked(passage), answer))
+
+    def is_exact(self, passage: str) -> bool:
+        """Return whether the passage is one value and nothing else, and can be read in one way only."""
+        return self.read_marked(passage) == plain(passage)
 
     def key(self, answer: str | None) -> str | None:
         """Return the normal form that equal answers share, or None if this is not an answer of this type."""
