@@ -54,7 +54,9 @@ class FileHeader:
     """The names as the file spells them, where they may be blank or repeated."""
     layout: FileLayout = FileLayout("CSV")
     schema: Any = None
-    """The Arrow schema of a Parquet file."""
+    """The Arrow schema of a Parquet or Arrow file."""
+    classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The classes that the source declares, by the path of their column."""
     row_count: int = 0
     files: tuple[Path, ...] = ()
     """The files that the rows come from, which no output may overwrite."""
