@@ -4,7 +4,6 @@ import functools
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from string import ascii_uppercase
 from typing import Annotated, Any, ClassVar
 
 import dspy
@@ -14,7 +13,8 @@ from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest
 from manyways.core.task import Question, Task
 from manyways.programs.adapter import ADAPTER
-from manyways.programs.task.inputs import main_field, options_of, prompt_inputs
+from manyways.programs.task.inputs import main_field, prompt_inputs
+from manyways.programs.task.reply_schema import answer_schema
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.calls import Calls
 from manyways.sandbox import runner
@@ -30,7 +30,6 @@ from manyways.signatures.answer import (
 from manyways.signatures.implement import ReasoningPlan
 from manyways.signatures.prompt_sets import PAPER, PromptSet
 
-_MOST_ENUM_VALUES = 250  # beyond this, providers limit or refuse a schema
 _TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
 """`dspy.Predict` reads these keywords as its own, so an input of that name goes by another."""
 
@@ -55,7 +54,7 @@ class Prompt(Way):
     logprobs: bool = False
     """Ask for log-probabilities, which give `Cell.logprob`."""
     constrained: bool = False
-    """Hold the reply to the valid options by a JSON schema, where the provider takes one."""
+    """Hold the reply to the answer's form by a JSON schema, where the provider takes one."""
 
     def build(self) -> None:
         fields = self.task.input_fields, self.task.output_field
@@ -105,7 +104,7 @@ class Prompt(Way):
             "top_p": self.top_p,
             "sample": self.sample,
             "logprobs": self.logprobs,
-            "json_schema": _schema_of_options(self.task, question) if self.constrained else None,
+            "json_schema": answer_schema(self.task, question) if self.constrained else None,
         }
 
 
@@ -147,19 +146,6 @@ def stating_confidence(way: Prompt) -> Prompt:
 
 def _renamed(values: Mapping[str, Any]) -> dict[str, Any]:
     return {_TAKEN_BY_DSPY.get(name, name): value for name, value in values.items()}
-
-
-def _schema_of_options(task: Task, question: Question) -> dict[str, Any] | None:
-    letters = ascii_uppercase[: len(options_of(task, question) or ())]
-    options = task.labels or (("yes", "no") if task.answer_type == "yes_no" else letters)
-    if not 0 < len(options) <= _MOST_ENUM_VALUES:
-        return None
-    return {
-        "type": "object",
-        "properties": {"answer": {"type": "string", "enum": list(options)}},
-        "required": ["answer"],
-        "additionalProperties": False,
-    }
 
 
 @functools.lru_cache(maxsize=256)

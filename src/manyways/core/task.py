@@ -7,6 +7,9 @@ from typing import Any, Literal, get_args
 AnswerType = Literal["number", "math", "choice", "yes_no", "date", "text", "list", "label", "record"]
 ANSWER_TYPES: tuple[AnswerType, ...] = get_args(AnswerType)
 OutputType = Literal["str", "int", "float", "bool", "date", "list", "list[int]", "list[float]"]
+"""The type of an output's column in a table."""
+Schema = Mapping[str, Any]
+"""A JSON schema with no references. `core/schemas.py` lists the keywords that we add."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,12 @@ class AnswerField:
     """Whether the labels were inferred from the examples. If so, a value outside them may yet be right."""
     items: tuple["AnswerField", ...] = ()
     """For a list of records, the fields of each item."""
+    schema: Schema = field(default_factory=dict, hash=False)
+    """The type that a signature declares for its values, null apart. Empty if the type was inferred."""
+    aliases: tuple[str, ...] = ()
+    """Other names that a reply may give it."""
+    default: str | None = None
+    """The answer of a record that leaves it out, or that gives null where it is not optional."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +105,6 @@ class Task:
     input_fields: tuple[str, ...] = ("question",)
     output_field: str = "answer"
     output_type: OutputType = "str"
-    """The Python type that a user's own signature gives its output."""
     labels: tuple[str, ...] = ()
     """The only outputs allowed: the classes of a label task, or those that a signature lists."""
     fields: tuple[AnswerField, ...] = ()
@@ -111,6 +119,26 @@ class Task:
     """How numbers and dates are written, such as "de_DE"."""
     columns: TaskColumns | None = field(default=None, compare=False)
     """None in programs of earlier releases, and where there were no examples."""
+    schema: Schema = field(default_factory=dict, hash=False)
+    """The outputs that a signature declares, as one object. Empty without a signature."""
+    input_defaults: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The text of each input that a caller may leave out. It is empty where the default is None."""
+    signature: Any = field(default=None, compare=False, repr=False, metadata={"exclude": True})
+    """The user's own signature, whose classes and validators apply while it is at hand. It is not saved."""
+
+    @property
+    def outputs(self) -> tuple[AnswerField, ...]:
+        """The fields of a record, or else the one output as a field."""
+        return self.fields or (
+            AnswerField(
+                self.output_field,
+                self.answer_type,
+                self.output_type,
+                self.labels,
+                label_descriptions=self.label_descriptions,
+                schema=self.schema.get("properties", {}).get(self.output_field, {}),
+            ),
+        )
 
     @property
     def has_classes(self) -> bool:
