@@ -20,6 +20,7 @@ def _own_folders(tmp_path, monkeypatch):
     """Keep each test's store, tracking and output away from the user's."""
     monkeypatch.setenv("MANYWAYS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DSPY_CACHEDIR", str(tmp_path / "dspy"))
+    monkeypatch.setenv("MANYWAYS_EMBEDDER", "none")  # the default one is a download
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.delenv("MANYWAYS_CONFIG", raising=False)
     monkeypatch.chdir(tmp_path)

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
-from typing import TypeVar
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,3 +47,47 @@ async def cancel(tasks: Iterable[asyncio.Future[R]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Batcher(Generic[T, R]):
+    """Gathers the items that an event loop's tasks are waiting on, and does their work in one call.
+
+    An item that comes alone is worked on at once. Those that come meanwhile form the next batch.
+    """
+
+    def __init__(self, work: Callable[[list[T]], Awaitable[Sequence[R]]], *, most: int = 256) -> None:
+        self._work, self._most = work, most
+        self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[T, asyncio.Future[R]]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, item: T) -> R:
+        loop = asyncio.get_running_loop()
+        if loop not in self._waiting:
+            self._waiting[loop] = []
+            self._tasks.add(task := loop.create_task(self._drain(loop)))
+            task.add_done_callback(self._tasks.discard)
+        result: asyncio.Future[R] = loop.create_future()
+        self._waiting[loop].append((item, result))
+        return await result
+
+    async def _drain(self, loop: asyncio.AbstractEventLoop) -> None:
+        waiting = self._waiting[loop]
+        try:
+            while waiting:
+                batch = waiting[: self._most]
+                await self._settle([(item, result) for item, result in batch if not result.done()])
+                del waiting[: len(batch)]
+        finally:
+            for _, result in self._waiting.pop(loop):
+                result.cancel()
+
+    async def _settle(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
+        try:
+            values = await self._work([item for item, _ in batch]) if batch else ()
+            for (_, result), value in zip(batch, values, strict=True):
+                if not result.done():
+                    result.set_result(value)
+        except Exception as error:
+            for _, result in batch:
+                if not result.done():
+                    result.set_exception(error)

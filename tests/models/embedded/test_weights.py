@@ -24,7 +24,7 @@ def hub(monkeypatch, checkpoint):
         requests.append("list")
         return SimpleNamespace(siblings=[SimpleNamespace(rfilename=f.name) for f in checkpoint.iterdir()])
 
-    def download(repository, file, tqdm_class):
+    def download(repository, file, revision, tqdm_class):
         requests.append(file)
         with tqdm_class(total=10, initial=0) as bar:
             bar.update(5)

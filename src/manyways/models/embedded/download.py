@@ -30,11 +30,11 @@ _PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
 def download(model: HubModel, startup: Startup) -> Path:
     """Fetch the repository's GGUF build if it has one, else its folder of safetensors."""
     repository = model.repository
-    with _explained(repository):
+    with explained(repository, "name a file that you have as the model local:PATH.gguf"):
         files = _list_files(repository)
         ggufs = [file for file in files if file.lower().endswith(".gguf") and "mmproj" not in file.lower()]
         if model.file or ggufs:
-            parts = [_fetch_large(repository, part, startup) for part in _choose_gguf(model, ggufs)]
+            parts = [fetch_large(repository, part, startup) for part in _choose_gguf(model, ggufs)]
             return parts[0]
 
         weights = [file for file in files if fnmatch(file, "model*.safetensors") and "/" not in file]
@@ -48,7 +48,7 @@ def download(model: HubModel, startup: Startup) -> Path:
                 _fetch(repository, file)
         write_vocabulary(folder, architecture.vocab_size, gguf.GGUFWriter(None, architecture.model_type))
         for file in weights:
-            _fetch_large(repository, file, startup)
+            fetch_large(repository, file, startup)
         return folder
 
 
@@ -75,12 +75,15 @@ def _choose_gguf(model: HubModel, ggufs: Sequence[str]) -> list[str]:
     return sorted(file for file in ggufs if _PART.sub(r"/\1", file) == _PART.sub(r"/\1", chosen))
 
 
-def _fetch_large(repository: str, file: str, startup: Startup) -> Path:
+def fetch_large(repository: str, file: str, startup: Startup, revision: str | None = None) -> Path:
+    """Fetch one file, and show its progress."""
     with startup.step(f"Downloading {repository}/{file}") as report:
-        return _fetch(repository, file, report)
+        return _fetch(repository, file, report, revision)
 
 
-def _fetch(repository: str, file: str, report: OnProgress = lambda share: None) -> Path:
+def _fetch(
+    repository: str, file: str, report: OnProgress = lambda share: None, revision: str | None = None
+) -> Path:
     class SilentBar(tqdm):
         """Passes the count on and draws nothing, since the hub reports only to a tqdm."""
 
@@ -94,11 +97,11 @@ def _fetch(repository: str, file: str, report: OnProgress = lambda share: None) 
             if self.total:
                 report(min(1, self.n / self.total))
 
-    return Path(huggingface_hub.hf_hub_download(repository, file, tqdm_class=SilentBar))
+    return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision, tqdm_class=SilentBar))
 
 
 @contextmanager
-def _explained(repository: str) -> Iterator[None]:
+def explained(repository: str, alternative: str) -> Iterator[None]:
     """Turn the hub's errors into ours, with the cause and the fix."""
     try:
         yield
@@ -120,5 +123,5 @@ def _explained(repository: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ModelError(
             f"Could not download {repository} from Hugging Face: {cause.rstrip('.')}. Check the network "
-            "and run the same command again, or name a file that you have as the model local:PATH.gguf."
+            f"and run the same command again, or {alternative}."
         ) from error
