@@ -89,6 +89,11 @@ class Outcome:
         return self.answer is None and self.decision.cell is None and self.decision.best_guess is not None
 
     @property
+    def needed_no_call(self) -> bool:
+        """Whether free ways alone, such as the classifier or a rule, gave the answer."""
+        return self.answer is not None and bool(self.decision.responses.cells) and not self.usage.calls
+
+    @property
     def oracle(self) -> float:
         """The best grade of any way that was asked."""
         return max([self.grade, *self.way_grades.values()])
@@ -170,6 +175,11 @@ class Evaluation:
         """The mean grade of the answers that were given."""
         return mean_grade([outcome.grade for outcome in self.scored if outcome.answer is not None])
 
+    @cached_property
+    def no_call(self) -> Estimate:
+        """The mean grade of the answers that needed no call."""
+        return mean_grade([outcome.grade for outcome in self.scored if outcome.needed_no_call])
+
     @property
     def abstained(self) -> int:
         return len(self.outcomes) - self.failed - self.precision.n
@@ -242,6 +252,7 @@ class Evaluation:
             failed=self.failed,
             coverage=self.coverage,
             precision=self.precision if self.precision.n and (abstains or self.coverage < 1) else None,
+            no_call=self.no_call if self.no_call.n else None,
         )
 
     def subset(self, places: Iterable[int]) -> "Evaluation":

@@ -1,5 +1,6 @@
 """Results in plain words: the verdict on an evaluation and its targets, and a program's headline."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -9,7 +10,15 @@ from manyways.core.text import counted
 from manyways.core.usage import Usage
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import SCORE_NAMES
-from manyways.programs.evidence import BEST_MODEL, COT, SELF_CONSISTENCY, Evidence, Measured, Targets
+from manyways.programs.evidence import (
+    BEST_MODEL,
+    CLASSIFIER,
+    COT,
+    SELF_CONSISTENCY,
+    Evidence,
+    Measured,
+    Targets,
+)
 
 if TYPE_CHECKING:
     from manyways.programs.file import ProgramSpec
@@ -18,6 +27,7 @@ BASELINES = {
     BEST_MODEL: "the best single model",
     COT: "chain of thought",
     SELF_CONSISTENCY: "Self-Consistency",
+    CLASSIFIER: "the classifier alone",
 }
 """The words for each baseline of a compile, by its name in the program file."""
 
@@ -27,6 +37,10 @@ _SIGNIFICANT = 0.05
 _CHEAPER, _COSTLIER = 0.9, 1.25
 """Between these multiples, a headline counts two prices as equal."""
 _SCORES = {"accuracy": "got {} right", "agreement": "agreed with the reference model on {}"}
+_NO_CALL_SCORES = {
+    **dict.fromkeys(("accuracy", "macro-f1"), "got {} of those right"),
+    "agreement": "agreed with the reference model on {} of those",
+}
 
 
 def verdict(
@@ -71,6 +85,7 @@ def verdict(
             f"It answered {result.coverage:.0%} of them, with a precision of {precision.value:.0%} "
             f"(95% interval {interval(precision)})."
         )
+    sentences += [_settled_with_no_call(result)] * bool(result.no_call.n)
     if sound and equal_precision is not None:
         shares = " and ".join(f"{name} answers {each.coverage:.0%}" for name, each in sound.items())
         sentences.append(f"At equal precision ({100 * equal_precision:.3g}% or more), {shares}.")
@@ -81,6 +96,17 @@ def verdict(
     return " ".join(sentences)
 
 
+def _settled_with_no_call(result: Evaluation) -> str:
+    free, questions = result.no_call, len(result.scored)
+    if free.n == questions:
+        return "It settled all of them with no call."
+    wording = _NO_CALL_SCORES.get(result.metric, "had a mean grade of {} on those")
+    return (
+        f"It settled {free.n:,} of the {questions:,} ({free.n / questions:.0%}) with no call, and "
+        f"{wording.format(f'{free.value:.0%}')} (95% interval {interval(free)})."
+    )
+
+
 def _claim(result: Evaluation, name: str, baseline: Evaluation, comparisons: int) -> str:
     """Say how far a result is from a baseline and, where they differ in price, by what multiple."""
     if (paired := result.gain_over(baseline)) is None:
@@ -88,7 +114,8 @@ def _claim(result: Evaluation, name: str, baseline: Evaluation, comparisons: int
     ratio, unit = _price_ratio(result.measured(""), baseline.measured(name))
     # Samples that match a budget are rounded up, which is no saving of the program's.
     is_equal = ratio < 1.05 and (ratio > 0.95 or " at equal " in name)
-    price = "" if is_equal else f" at {ratio:{'.1f' if ratio > 1 else '.2g'}} times the {unit}"
+    # The verdict says elsewhere that a program is free, and no price is a multiple of nothing.
+    price = "" if is_equal or ratio in (0, math.inf) else f" at {_multiple(ratio)} the {unit}"
     points, low, high = (100 * each for each in (paired.gain.value, paired.gain.low, paired.gain.high))
     if round(points, 1) == 0:
         return f"level with {name}{price}"
@@ -100,10 +127,19 @@ def _claim(result: Evaluation, name: str, baseline: Evaluation, comparisons: int
 
 
 def _price_ratio(ours: Measured, theirs: Measured) -> tuple[float, str]:
-    """Return one price as a multiple of another: in money if both are known, else in tokens."""
+    """Return one price as a multiple of another: in money if both are known, else in tokens or calls."""
     if ours.cost and theirs.cost:
         return ours.cost / theirs.cost, "cost"
-    return (ours.tokens / theirs.tokens if theirs.tokens else 1.0), "tokens"
+    if ours.tokens and theirs.tokens:
+        return ours.tokens / theirs.tokens, "tokens"
+    return (ours.calls / theirs.calls if theirs.calls else math.inf if ours.calls else 1.0), "calls"
+
+
+def _multiple(ratio: float) -> str:
+    """Write a ratio of prices in words that are followed by "the cost"."""
+    if ratio < 0.01:
+        return "under a hundredth of"
+    return f"{ratio:{'.1f' if ratio > 1 else '.2g'}} times"
 
 
 class _ScoredTarget(NamedTuple):
@@ -204,7 +240,8 @@ def _against_baselines(evidence: Evidence) -> Headline:
     signs = {name: _sign(evidence.gains[name]) for name in BASELINES if name in evidence.gains}
 
     def at_price(name: str) -> str:
-        return ", at {:.2g} times the {}".format(*prices[name])
+        ratio, unit = prices[name]
+        return f", at {_multiple(ratio).replace('.0 ', ' ')} the {unit}" if ratio else ", with no call"
 
     if losses := [name for name, sign in signs.items() if sign < 0]:
         if no_cheaper := [name for name in losses if prices[name][0] >= _CHEAPER]:
@@ -219,8 +256,10 @@ def _against_baselines(evidence: Evidence) -> Headline:
     costliest = BEST_MODEL if BEST_MODEL in signs else min(signs, key=prices.__getitem__)
     if prices[costliest][0] > _COSTLIER:
         return Headline("plain", f"Beat {BASELINES[costliest]}{at_price(costliest)}")
-    if signs.get(SELF_CONSISTENCY) == 0:
-        return Headline("good", "Beat chain of thought, but not clearly Self-Consistency")
+    if not program.calls:
+        return Headline("good", "Paid off: beat chain of thought, with no call")
+    if level := [name for name in (SELF_CONSISTENCY, CLASSIFIER) if signs.get(name) == 0]:
+        return Headline("good", f"Beat chain of thought, but not clearly {BASELINES[level[0]]}")
     return Headline("good", "Paid off: beat every baseline, and cost no more than the most expensive")
 
 

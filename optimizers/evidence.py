@@ -11,9 +11,22 @@ from manyways.evals.table import Table
 from manyways.evals.verdict import BASELINES, refuted_targets, verdict
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
-from manyways.programs.evidence import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Targets
+from manyways.programs.evidence import (
+    BEST_MODEL,
+    CLASSIFIER,
+    COT,
+    PROGRAM,
+    SELF_CONSISTENCY,
+    Evidence,
+    Targets,
+)
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
+
+_SUBJECTS = {
+    COT: "the program, which is plain chain of thought,",
+    CLASSIFIER: "the program, which is the classifier alone,",
+}
 
 
 async def run_test(
@@ -25,6 +38,7 @@ async def run_test(
     samples: Sequence[str],
     baselines: bool = True,
     best_way: str | None = None,
+    classifier: str | None = None,
     metric: str = "accuracy",
     min_confidence: float = 0.0,
     model: str = "",
@@ -38,9 +52,12 @@ async def run_test(
         cot: The way that is plain chain of thought.
         samples: Its samples. Self-Consistency votes over as many as the policy's spending buys.
         best_way: The best single way, where there are several models.
+        classifier: The way that is the classifier, where there is one.
         metric: What the score is called, if it is not the table's metric.
     """
-    singles = {name: way for name, way in {COT: cot, BEST_MODEL: best_way}.items() if way and baselines}
+    # The best single way may be the classifier, which is no model and has a row of its own.
+    named = {COT: cot, BEST_MODEL: None if best_way == classifier else best_way, CLASSIFIER: classifier}
+    singles = {name: way for name, way in named.items() if way and baselines}
     runs = [evaluate(policy, table, min_confidence=min_confidence)]
     runs += [evaluate(Vote(ways=(way,)), table) for way in singles.values()]
     results = dict(zip((PROGRAM, *singles), await gather(runs), strict=True))
@@ -91,7 +108,7 @@ def _evidence(
         ),
         gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
         verdict=verdict(
-            "the program, which is plain chain of thought," if COT in identical else "the program",
+            next((subject for name, subject in _SUBJECTS.items() if name in identical), "the program"),
             program,
             {words[name]: each for name, each in baselines.items() if name not in identical},
             targets=targets,

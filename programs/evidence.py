@@ -4,7 +4,7 @@ from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.settings import FrozenModel
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
-BEST_MODEL = "best-model"
+BEST_MODEL, CLASSIFIER = "best-model", "classifier"
 
 
 class Targets(FrozenModel):
@@ -43,6 +43,13 @@ class Measured(FrozenModel):
     """The share of the questions that it answered."""
     precision: Estimate | None = None
     """The accuracy on those alone."""
+    no_call: Estimate | None = None
+    """The accuracy on the questions that it answered with no call, if there are any. Its `n` counts them."""
+
+    @property
+    def no_call_share(self) -> float:
+        """The share of the scored questions that it answered with no call."""
+        return self.no_call.n / self.accuracy.n if self.no_call else 0.0
 
 
 class Evidence(FrozenModel):

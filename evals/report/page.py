@@ -13,7 +13,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from manyways.core.display import interval, money, percent, shorten
+from manyways.core.display import interval, mean_calls, money, percent, shorten
 from manyways.core.intervals import PairedGain
 from manyways.core.text import clip, counted
 from manyways.core.text_table import TextTable
@@ -177,6 +177,7 @@ def _environment() -> Environment:
         interval=interval,
         whole="{:,.0f}".format,
         money=money,
+        mean_calls=mean_calls,
         price=tables.price_of,
         counted=counted,
         mean_score=mean_score,

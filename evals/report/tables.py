@@ -3,14 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from manyways.core.display import interval, money, percent, shorten
+from manyways.core.display import interval, mean_calls, money, percent, shorten
 from manyways.core.intervals import PairedGain
 from manyways.core.text import counted
 from manyways.core.text_table import Share, TextTable, Value, score_columns, spending_columns
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.metrics import class_scores, confusions, score_heading
 from manyways.optimizers.fitting.results import GridPoint, SizeDepthGrid
-from manyways.programs.evidence import BEST_MODEL, COT, PROGRAM, SELF_CONSISTENCY, Evidence, Measured
+from manyways.programs.evidence import (
+    BEST_MODEL,
+    CLASSIFIER,
+    COT,
+    PROGRAM,
+    SELF_CONSISTENCY,
+    Evidence,
+    Measured,
+)
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.point import Point
 
@@ -23,6 +31,7 @@ NAMES = {
     COT: "Chain of thought",
     SELF_CONSISTENCY: "Self-Consistency",
     BEST_MODEL: "Best single model",
+    CLASSIFIER: "Classifier alone",
 }
 """What the page calls the methods of a compile's test."""
 _LONGEST_NAME = 60
@@ -47,14 +56,17 @@ def asks(policy: Policy) -> str:
 
 def policy_sentence(policy: Policy, calls: float | None = None) -> str:
     """Describe a policy and, if they were measured, its mean calls per question."""
-    return f"The program asks {asks(policy)}" + ("." if calls is None else f": {calls:.1f} calls on average.")
+    spent = "" if calls is None else f": {mean_calls(calls)} calls on average" if calls else ", with no call"
+    return f"The program asks {asks(policy)}{spent}."
 
 
 def price_of(means: Point | GridPoint | Measured) -> str:
     """Write what one question takes: its cost if that is known, else its tokens, else its calls."""
     if means.cost:
         return money(means.cost)
-    return f"{means.tokens:,.0f} tokens" if means.tokens else f"{means.calls:.1f} calls"
+    if means.tokens:
+        return f"{max(means.tokens, 1):,.0f} tokens"
+    return f"{mean_calls(means.calls)} calls" if means.calls else "no call"
 
 
 def front_table(front: Sequence[Point], chosen: Policy, metric: str, *, abstains: bool = False) -> TextTable:
@@ -82,7 +94,7 @@ def grid_table(grid: SizeDepthGrid, metric: str) -> TextTable:
 
     def entry(point: GridPoint) -> str:
         score = point.accuracy
-        price = f"{point.tokens:,.0f} tok" if point.tokens else f"{point.calls:.1f} calls"
+        price = f"{point.tokens:,.0f} tok" if point.tokens else f"{mean_calls(point.calls)} calls"
         bounds = f"{100 * score.low:.0f}-{100 * score.high:.0f}"
         # The cost of one question has too many zeros to fit six columns.
         return f"{score.value:.0%} {bounds}\n{money(1000 * point.cost) if point.cost else price}"

@@ -25,6 +25,7 @@ def evaluation_json(result: Evaluation) -> dict[str, Any]:
         "failed": result.failed,
         "lost": result.failures.lost,
         "abstained": result.abstained,
+        "no_call": no_call_json(result),
         "misses": dict(misses(result)),
         "replies": dict(result.replies),
         "fallbacks": result.usage.fallbacks,
@@ -33,6 +34,13 @@ def evaluation_json(result: Evaluation) -> dict[str, Any]:
         "cost_per_question": result.cost_per_question,
         **breakdown_json(result),
     }
+
+
+def no_call_json(result: Evaluation) -> dict[str, Any] | None:
+    """Return how many questions were settled with no call and how accurately, or None if none was."""
+    if not (free := result.no_call).n:
+        return None
+    return {"questions": free.n, "share": free.n / len(result.scored), **_estimate_json(free)}
 
 
 def breakdown_json(result: Evaluation) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from manyways.api.results import no_call_json
 from manyways.core.text import counted
 from manyways.core.text_table import TextTable, score_columns, spending_columns
 from manyways.evals.metrics import score_heading
@@ -80,6 +81,7 @@ def _test_json(tuned: Tuned) -> dict[str, Any]:
 
     batches = fmean(outcome.decision.batches for outcome in answers.outcomes)
     found = {"questions": len(tuned.test), **figures(CHOSEN), "waves_per_question": batches}
+    found["no_call"] = no_call_json(graded)
     for name in (FIRST_FORMAT, BEST_FORMAT):
         paired = graded.gain_over(tuned.graded[name])
         found |= {name: figures(name), f"gain_over_{name}": asdict(paired) if paired else None}

@@ -14,7 +14,7 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.cli.job import JobFlags, spent_json
 from manyways.cli.model_options import ModelFlags, PointFlags, pairs
-from manyways.core.display import money
+from manyways.core.display import interval, money
 from manyways.core.errors import ModelError
 from manyways.core.text import counted
 from manyways.core.usage import Usage, fallback_note
@@ -153,7 +153,14 @@ def run(
     figures = {"questions": rows.count, **counts, "fallbacks": statuses["fallbacks"], "out": str(path)}
     tallied = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     note = fallback_note(Usage(statuses["replies"], fallbacks=statuses["fallbacks"]))
-    job.print(figures, [f"Wrote {path}: {tallied}.", note], roles.engine.spent)
+    figures["no_call"] = free = statuses["no_call"]
+    settled = f" Settled with no call: {free:,} ({free / rows.count:.0%})." if free else ""
+    if free and spec.evidence and (tested := spec.evidence.methods[0].no_call):
+        settled += (
+            f" In its test, such answers scored {tested.value:.0%} on {counted(tested.n, 'question')} "
+            f"(95% interval {interval(tested)})."
+        )
+    job.print(figures, [f"Wrote {path}: {tallied}.{settled}", note], roles.engine.spent)
     if (failures := Failures(rows.count, statuses["failed"])).failed:
         raise ModelError(f"{failures}, and {path} holds no answer to them. The notices above say why.")
 

@@ -32,6 +32,11 @@ def money(dollars: float | None) -> str:
     return f"${dollars:,.{places}f}"
 
 
+def mean_calls(calls: float) -> str:
+    """Write a mean number of calls. Below one it has two decimals, and a few never look like none."""
+    return f"{calls:.1f}" if calls >= 1 else f"{calls:.2f}" if calls >= 0.005 else "<0.01" if calls else "0"
+
+
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 

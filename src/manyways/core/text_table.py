@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.table import Table
 
-from manyways.core.display import interval, money, percent
+from manyways.core.display import interval, mean_calls, money, percent
 from manyways.core.intervals import Estimate, PairedGain
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
@@ -112,7 +112,7 @@ def spending_columns(calls: float, tokens: float, cost: float | None) -> dict[st
     return {
         "Cost": None if cost is None else Dollars(cost),
         "Tokens": round(tokens) if tokens or not calls else None,
-        "Calls": f"{calls:.1f}",
+        "Calls": mean_calls(calls),
     }
 
 
