@@ -1,14 +1,20 @@
 """The built-in metrics: how an answer is graded, what each score is called, and the figures by class."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, cached_property
 
-from manyways.answers import RecordType, answer_type_for
+from manyways.answers import BaseAnswerType, RecordType, answer_type_for
+from manyways.answers.types.items import ItemsType
+from manyways.answers.types.record import NULL
 from manyways.core.cells import Cell, Grader
 from manyways.core.intervals import f1_by_class
 from manyways.core.task import Example, Task
+from manyways.programs.policies.fields import ABSENT, Part
+
+FieldGrader = Callable[[Part, Cell], float]
+"""Grades a cell that answers one part of a record, from 0 (wrong) to 1 (right)."""
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
@@ -35,16 +41,68 @@ def gold_grader(task: Task, example: Example, metric: str = "accuracy") -> Grade
     return grade
 
 
-def field_graders(task: Task, example: Example, metric: str = "accuracy") -> dict[str, Grader]:
-    """Return a grader for each field of a record, which takes that field's cell. Other answers have none."""
-    if not (task.fields and isinstance(record := answer_type_for(task), RecordType)):
-        return {}
+def field_grader(task: Task, example: Example, metric: str = "accuracy") -> FieldGrader | None:
+    """Return the grader of an answer's fields and items, if it has any and there is a gold answer."""
+    has_parts = task.fields or (task.answer_type == "list" and task.labels)
+    return _GoldParts(task, example, metric).grade if has_parts and example.accepted else None
 
-    def grade(name: str, cell: Cell) -> float:
-        accepted = [gold for text in example.accepted if (gold := record.split(text)[name]) is not None]
-        return record.fields[name].grade(cell.answer, accepted, metric)
 
-    return {field.name: partial(grade, field.name) for field in task.fields}
+class _GoldParts:
+    """Grades the answer to one part of a record. Items are first paired with those of the gold answer."""
+
+    def __init__(self, task: Task, example: Example, metric: str) -> None:
+        self._task, self._accepted, self._metric = task, example.accepted, metric
+        # A search grades the same few answers in every trial.
+        self._grade, self._partners = cache(self._grade_answer), cache(self._pair)
+        self._latest: tuple[object, Sequence[Mapping[str, str]]] = None, ()
+
+    def grade(self, part: Part, cell: Cell) -> float:
+        if part.slots is None:
+            return self._grade(part.field, None, cell.answer, None)
+        if part.slot is None:
+            return float(any(cell.key == str(len(items)) for items in self._gold_items[part.field]))
+        slots, partners = self._latest
+        if slots is not part.slots:
+            partners = self._partners(part.field, tuple((s.identity, s.usual.answer) for s in part.slots))
+            self._latest = part.slots, partners
+        items = [each.get(part.slots[part.slot].identity) for each in partners]
+        if cell is ABSENT:
+            return float(None in items)
+        if cell.fields:
+            return float(any(items))
+        return max(self._grade(part.field, part.member, cell.answer, each) if each else 0.0 for each in items)
+
+    def _grade_answer(self, field: str, member: str | None, answer: str | None, item: str | None) -> float:
+        kind, golds = self._golds[field]
+        if member and isinstance(kind, ItemsType):
+            gold = kind.item.split(item)[member]
+            return 1.0 if gold is None else kind.item.fields[member].grade(answer, [gold], self._metric)
+        return kind.grade(answer, [item] if item else golds, self._metric)
+
+    def _pair(self, field: str, slots: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+        kind = self._golds[field][0]
+        return [kind.pair(dict(slots), items, self._metric) for items in self._gold_items[field]] or [{}]
+
+    @cached_property
+    def _golds(self) -> dict[str, tuple[BaseAnswerType, Sequence[str]]]:
+        """Each field's type and accepted answers."""
+        if not isinstance(record := answer_type_for(self._task), RecordType):
+            return {"answer": (record, self._accepted)}
+        golds = list(map(record.split, self._accepted))
+        return {
+            name: (
+                kind.values if kind.items(NULL) == {} else kind,
+                [g for each in golds if (g := each[name])],
+            )
+            for name, kind in record.fields.items()
+        }
+
+    @cached_property
+    def _gold_items(self) -> dict[str, list[dict[str, str]]]:
+        return {
+            name: [{} if gold == NULL else kind.items(gold) or {} for gold in golds]
+            for name, (kind, golds) in self._golds.items()
+        }
 
 
 def class_of(task: Task, example: Example, answer: str | None) -> str | None:

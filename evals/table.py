@@ -13,8 +13,9 @@ from manyways.core.errors import OUTAGE, CapReached
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import twin_key
 from manyways.core.usage import Unit, Usage
-from manyways.evals.metrics import field_graders, gold_class, gold_grader
+from manyways.evals.metrics import FieldGrader, field_grader, gold_class, gold_grader
 from manyways.programs.policies.base import Decision, Responses
+from manyways.programs.policies.fields import Part
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -54,7 +55,7 @@ class Row:
     """The key of the gold label, where answers are classes."""
     twin_key: Hashable = field(default=None, repr=False)
     """Shared by near-duplicate questions."""
-    field_graders: Mapping[str, Grader] = field(default_factory=dict, repr=False, compare=False)
+    field_grader: FieldGrader | None = field(default=None, repr=False, compare=False)
     field_name: str | None = None
     """Set where the row stands for one field of a record."""
     spending: Spending | None = field(default=None, repr=False, compare=False)
@@ -103,12 +104,11 @@ class Row:
         # A record that is assembled from several replies is a new object each time.
         return self._grade_once((None, record.key), self.grader, record)
 
-    def grade_field(self, name: str, cell: Cell | None, way: str) -> float:
-        """Return the grade of one field's cell. A field with no grader takes that of `way`'s record."""
-        if cell is None or cell.key is None:
+    def grade_field(self, part: Part, way: str | None) -> float:
+        """Return the grade of a way's answer to one part. With no gold answer, it is that of its record."""
+        if way is None or (cell := part.cells[way]).key is None:
             return 0.0
-        grader = self.field_graders.get(name)
-        return self._grade_once((name, cell.key), grader, cell) if grader else self.grades[way]
+        return float(self.field_grader(part, cell)) if self.field_grader else self.grades[way]
 
     def usage(self, decision: Decision) -> Usage:
         """Return what a decision cost, with all that a user's module spends around it."""
@@ -120,15 +120,15 @@ class Row:
         return {ways[0]: self.grades[ways[0]] for ways in self.responses.ways_by_answer().values()}
 
     def by_field(self) -> list["Row"]:
-        """Split a record into a row for each field."""
+        """Split a record into a row for each field and item."""
         return [
             replace(
                 self,
-                cells=dict(part.cells),
-                grades={way: self.grade_field(name, cell, way) for way, cell in part.cells.items()},
-                field_name=name,
+                cells=part.cells,
+                grades={way: self.grade_field(part, way) for way in part.cells},
+                field_name=part.name,
             )
-            for name, part in self.responses.by_field().items()
+            for part, _ in self.responses.by_field()
         ]
 
     def with_shared_ratings(self) -> "Row":
@@ -245,7 +245,7 @@ class Table:
                 source,
                 gold_class=gold_class(task, example),
                 twin_key=twin_key(example.question) if source else None,
-                field_graders=field_graders(task, example, metric),
+                field_grader=field_grader(task, example, metric),
                 spending=spending(task, example) if spending else None,
                 has_user_metric=graders is not None,
             )

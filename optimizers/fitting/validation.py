@@ -204,12 +204,9 @@ def _grade(row: Row, decision: Decision) -> float:
 
 def _stated(row: Row, decision: Decision, grade: float) -> tuple[_Stated, ...]:
     # Plain tuples of numbers, which the garbage collector soon ignores: a search keeps very many.
-    if not decision.field_confidence or not (record := decision.cell) or not (way := decision.pick.way):
+    if not decision.choices or decision.cell is None:
         return ((None, decision.pick.confidence, grade),)
-    return tuple(
-        (name, confidence, row.grade_field(name, record.fields.get(name), way))
-        for name, confidence in decision.field_confidence.items()
-    )
+    return tuple((part.name, chance, row.grade_field(part, way)) for part, way, chance in decision.choices)
 
 
 def _parts_of_macro_f1(gold: Sequence[str], given: Sequence[str | None]) -> list[float]:

@@ -1,8 +1,7 @@
 """The interface of a policy, and the loops that run it, live and in replay."""
 
-import json
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
@@ -12,8 +11,8 @@ from manyways.core.cells import Cell, Rating, Row
 from manyways.core.concurrency import gather
 from manyways.core.settings import FrozenModel
 from manyways.core.usage import Usage, total
+from manyways.programs.policies.fields import ABSENT, Choice, Part, assemble, split
 
-_NO_ANSWER = Cell("abstained", None, None, Usage())
 _FIELDS = attrgetter("fields")
 
 
@@ -24,7 +23,7 @@ class Responses:
     cells: Mapping[str, Cell] = field(default_factory=dict)
     ratings: Mapping[str, Rating] = field(default_factory=dict)
     field_name: str | None = None
-    """The field of a record that these cells answer."""
+    """The field of a record that these cells answer, as `Part.name` gives it."""
 
     @property
     def usage(self) -> Usage:
@@ -46,19 +45,9 @@ class Responses:
             way: neutral if rating.score is None else rating.score for way, rating in self.ratings.items()
         }
 
-    def by_field(self) -> dict[str, "Responses"]:
-        """Split replies that are records into one question for each field. Others have no fields."""
-        if not any(map(_FIELDS, self.cells.values())):  # every step of every replay passes here
-            return {}
-        names = dict.fromkeys(name for cell in self.cells.values() for name in cell.fields)
-        return {
-            name: Responses({way: _field(cell, name) for way, cell in self.cells.items()}, self.ratings, name)
-            for name in names
-        }
-
-
-def _field(record: Cell, name: str) -> Cell:
-    return record.fields.get(name, record if record.status == "failed" else _NO_ANSWER)
+    def by_field(self) -> list[tuple[Part, "Responses"]]:
+        """Split replies that are records into one question for each field and item. Others have none."""
+        return [(part, Responses(part.cells, self.ratings, part.name)) for part in split(self.cells)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +80,8 @@ class Decision:
     """For a record, the chance that each field is right. The pick's confidence is the least of them."""
     guess: Cell | None = None
     """The answer, where the pick's way does not give it: an assembled record, or one that is withheld."""
+    choices: Sequence[Choice] = field(default=(), compare=False, repr=False)
+    """For a record, the pick of each field and item."""
 
     @property
     def best_guess(self) -> Cell | None:
@@ -169,40 +160,25 @@ def replay(policy: Policy, recorded: Responses) -> Decision:
 
 def _advance(policy: Policy, responses: Responses, batches: int) -> Batch | Decision:
     """Take one step. For a record, make the calls that any field wants, until every field has a pick."""
-    if not (fields := responses.by_field()):
+    if not any(map(_FIELDS, responses.cells.values())):  # every step of every replay passes here
         step = policy.step(responses)
         return step if isinstance(step, Batch) else Decision(step, responses, batches)
-    steps = {name: policy.step(part) for name, part in fields.items()}
-    if wanted := [step for step in steps.values() if isinstance(step, Batch)]:
+    choices: list[Choice] = []
+    wanted: list[Batch] = []
+    is_absent = False
+    for part, answers in responses.by_field():
+        if part.member and is_absent:  # the fields of an item that was voted out are not worth a call
+            continue
+        if isinstance(step := policy.step(answers), Batch):
+            wanted.append(step)
+        else:
+            choices.append(Choice(part, step.way, step.confidence))
+        is_absent = isinstance(step, Pick) and choices[-1].cell is ABSENT
+    if wanted:
         return Batch(
             ask=tuple(dict.fromkeys(way for batch in wanted for way in batch.ask)),
             rate=tuple(dict.fromkeys(way for batch in wanted for way in batch.rate)),
         )
-    return _assemble(
-        {name: step for name, step in steps.items() if isinstance(step, Pick)}, responses, batches
-    )
-
-
-def _assemble(picks: Mapping[str, Pick], responses: Responses, batches: int) -> Decision:
-    """Build the record of each field's winning answer, on the reply that agrees with most of them."""
-    confidence = {name: pick.confidence for name, pick in picks.items()}
-    winners = {name: responses.cells[v.way] for name, v in picks.items() if v.way is not None}
-    if not winners:
-        return Decision(ABSTAIN, responses, batches, confidence)
-    fields = {name: winner.fields[name] for name, winner in winners.items()}
-
-    def agreement(way: str) -> int:
-        return sum(_field(responses.cells[way], name).key == cell.key for name, cell in fields.items())
-
-    closest = max(responses.cells, key=agreement)
-    record = None
-    if agreement(closest) < len(fields):
-        base = responses.cells[closest]
-        values = {name: json.loads(winner.answer or "{}").get(name) for name, winner in winners.items()}
-        record = replace(
-            base,
-            answer=json.dumps(json.loads(base.answer or "{}") | values, ensure_ascii=False),
-            key=json.dumps({name: cell.key for name, cell in fields.items()}),
-            fields={**base.fields, **fields},
-        )
-    return Decision(Pick(closest, min(confidence.values())), responses, batches, confidence, record)
+    closest, record, confidence, choices = assemble(choices, responses.cells)
+    pick = ABSTAIN if closest is None else Pick(closest, min(confidence.values()))
+    return Decision(pick, responses, batches, confidence, record, choices)

@@ -15,6 +15,7 @@ from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.text import clip
 from manyways.core.usage import Usage
+from manyways.programs.ways.items import item_cells
 from manyways.sandbox import runner
 from manyways.signatures.answer import CodeLanguage
 
@@ -79,12 +80,15 @@ def cell_of(
             return Cell("abstained", None, None, Usage())
         span = kind.span(text, value) if tokens else None
         logprob = logprob_of(span, text, tokens) if tokens and span else None
-        return Cell("answered", value, key, Usage(), logprob=logprob, confidence=confidence)
+        items = item_cells(kind, value, confidence)
+        return Cell("answered", value, key, Usage(), items=items, logprob=logprob, confidence=confidence)
 
     cell, fields = part(answer_type, answer), {}
     if isinstance(answer_type, RecordType) and cell.answer is not None:
         values = answer_type.split(cell.answer)
         fields = {name: part(each, values[name]) for name, each in answer_type.fields.items()}
+    elif cell.items is not None:
+        fields = {"answer": cell}
     return dataclasses.replace(cell, text=text, fields=fields)
 
 

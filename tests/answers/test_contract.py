@@ -45,7 +45,7 @@ pytestmark = pytest.mark.parametrize("kind", ANSWER_TYPES)
 
 def type_of(kind):
     fields = (AnswerField("city"), AnswerField("n", "number", "int"))
-    task = Task("Answer.", kind, labels=("card_arrival", "refund"), fields=fields)
+    task = Task("Answer.", kind, labels=("card_arrival", "refund") if kind == "label" else (), fields=fields)
     return answer_type_for(task, Question({"question": "Which?"}, choices=("red", "blue")))
 
 

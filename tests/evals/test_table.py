@@ -13,6 +13,7 @@ from manyways.core.usage import Usage
 from manyways.evals.evaluate import evaluate
 from manyways.evals.recorded import RecordedPanel, read_records, write_table
 from manyways.evals.table import Table
+from manyways.programs.policies.fields import Part
 from manyways.programs.policies.vote import Vote
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell
 
@@ -110,5 +111,6 @@ def test_a_row_knows_its_gold_class_and_grades_each_field():
     assert Table.of(labels, [example]).rows[0].gold_class == "Bugs"
     record = Task("Read.", "record", fields=(AnswerField("n", "number"), AnswerField("who", optional=True)))
     [row] = Table.of(record, [replace(example, answer='{"n": 5, "who": null}')]).rows
-    assert [row.grade_field("n", cell(n), "way") for n in ("5.0", "6")] == [1, 0]
-    assert [row.grade_field("who", cell(who), "way") for who in ("null", "Bo")] == [1, 0]
+    for name, answers in {"n": ("5.0", "6"), "who": ("null", "Bo")}.items():
+        part = Part(name, {answer: cell(answer) for answer in answers}, name)
+        assert [row.grade_field(part, way) for way in answers] == [1, 0]

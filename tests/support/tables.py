@@ -81,7 +81,7 @@ class ScriptedTable:
                 partial(source.grade, n),
                 source,
                 gold_class=self.gold_class(n),
-                field_graders=dict.fromkeys(self.fields, lambda found: found.key == RIGHT),
+                field_grader=(lambda part, found: found.key == RIGHT) if self.fields else None,
                 has_user_metric=True,
             )
             for n in range(first, first + self.questions)

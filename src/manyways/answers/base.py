@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -190,6 +190,18 @@ class BaseAnswerType(ABC):
     def parts(self, answer: str) -> list[str]:
         """Return the words or items that F1 counts. Most types are right or wrong as a whole."""
         return []
+
+    def items(self, answer: str) -> dict[str, str] | None:
+        """Return any items that are voted on singly, by identity, each as a JSON collection of one."""
+        return None
+
+    def pair(self, given: Mapping[str, str], gold: Mapping[str, str], metric: str) -> dict[str, str]:
+        """Return the gold item that each of the given `items` stands for, if it has one."""
+        return {identity: gold[identity] for identity in given if identity in gold}
+
+    def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
+        """Return the grades that a record reports for a field of this type, by what they add to its name."""
+        return {"": self.grade(answer, [gold], metric)}
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
         """Yield the position of each occurrence of the answer in the text."""

@@ -7,8 +7,9 @@ from manyways.answers.base import BaseAnswerType
 from manyways.answers.replies.non_answers import may_refuse
 from manyways.answers.types.choice import Choices, ChoiceType, options_in
 from manyways.answers.types.date import DateType
+from manyways.answers.types.items import DictType, ItemsType
 from manyways.answers.types.label import LabelType
-from manyways.answers.types.list import ListType
+from manyways.answers.types.list import ArrayType, ListType
 from manyways.answers.types.math import MathType
 from manyways.answers.types.number import NumberType
 from manyways.answers.types.record import FieldType, RecordType
@@ -24,6 +25,8 @@ def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerT
         return _record_type(task.fields)
     if task.answer_type == "label":
         return _label_type(task.labels)
+    if task.answer_type == "list" and (task.labels or task.output_type != "str"):
+        return _array_type(task.outputs[0])
     choices, text = (question.choices, question.text) if question else ((), "")
     return _type_named(task.answer_type, choices, question=text, units=task.units)
 
@@ -138,12 +141,31 @@ _label_type = lru_cache(maxsize=256)(LabelType)
 
 
 @lru_cache(maxsize=64)
-def _record_type(fields: tuple[AnswerField, ...]) -> RecordType:
+def _record_type(fields: tuple[AnswerField, ...]) -> RecordType | DictType:
+    return _record_of(fields) if fields else _dict_type(AnswerField("value", optional=True))
+
+
+def _dict_type(value: AnswerField) -> DictType:
+    return DictType(FieldType(value, _field_values(value)))
+
+
+def _array_type(field: AnswerField) -> ArrayType:
+    if field.labels:
+        return ArrayType(_label_type(field.labels), is_set=True, is_open=field.labels_inferred)
+    numeric = field.output_type in ("list[int]", "list[float]")
+    return ArrayType(NumberType() if numeric else TextType(), numeric=numeric)
+
+
+def _record_of(fields: tuple[AnswerField, ...]) -> RecordType:
     return RecordType({field.name: FieldType(field, _field_values(field)) for field in fields})
 
 
 def _field_values(field: AnswerField) -> BaseAnswerType:
     """Return the type of a field's values. Listed values are labels, unless they are numbers."""
-    if field.labels and field.answer_type not in ("number", "list"):
+    if field.answer_type == "list":
+        return ItemsType(_record_of(field.items)) if field.items else _array_type(field)
+    if field.answer_type == "record":
+        return _dict_type(field.items[0] if field.items else AnswerField("value", optional=True))
+    if field.labels and field.answer_type != "number":
         return _label_type(field.labels)
-    return _type_named("text" if field.answer_type == "record" else field.answer_type)
+    return _type_named(field.answer_type)

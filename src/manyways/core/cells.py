@@ -40,6 +40,8 @@ class Cell:
     text: str = ""
     fields: Mapping[str, "Cell"] = field(default_factory=dict, hash=False)
     """A record's fields, each with its own answer and key. A null that is an answer has a key too."""
+    items: Mapping[str, "Cell"] | None = field(default=None, hash=False)
+    """The items of a list of records, a set of labels or a dict, by an identity that equal items share."""
     logprob: float | None = None
     """The log-probability of the answer's own tokens."""
     confidence: float | None = None

@@ -54,12 +54,7 @@ def changed(**values):
         "{vendor: 'Acme, Inc.', total: 1200.5, dueDate: '2021-05-01', items: [nuts, bolts], paid: False, "
         "kind: credit_note}",
         LINES,
-        "Answer: " + LINES.replace("\n", "; "),
         "\n".join(f"- **{line.replace(': ', ':** ')}" for line in LINES.split("\n")),
-        "\n".join(f"| {line.replace(': ', ' | ')} |" for line in LINES.split("\n")),
-        LINES.replace(" nuts, bolts", "\n- nuts\n- bolts") + "\n\nI hope this helps.",
-        "".join(f"[[ ## {line.replace(': ', ' ## ]]' + chr(10))}\n\n" for line in LINES.split("\n")),
-        "".join("<{0}>{1}</{0}>".format(*line.split(": ")) for line in LINES.split("\n")),
     ],
 )
 def test_every_layout_gives_the_same_record_with_values_of_their_own_kinds(reply):

@@ -1,12 +1,9 @@
-"""Values in JSON replies, which are often too broken for a JSON parser.
-
-`json_repair` does not serve here: it reads 007 as 7 and 1.10 as 1.1, and completes a truncated value.
-"""
+"""Values in JSON replies, which are often too broken for a JSON parser."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from manyways.answers.replies.markup import group_end
 
@@ -26,23 +23,77 @@ _CONCLUSION = re.compile(
     r"|(?:choice|option|label|verdict|prediction)$)",
     re.I,
 )
-_OBJECT_OPENS = re.compile(r'\{\s{0,40}"')
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers keep their spelling
-_MOST_BROKEN_OBJECTS = 20
 _ASIDE = re.compile(r"confidence(?:[ _]\w+)?|certainty|units?", re.I)
+_VALUE_OPENS = re.compile(r"""\{\s{0,40}(?:["'“}]|\w{1,80}:)|\[""")
+_MOST_BROKEN_VALUES = 20
+_LONGEST_REPAIRED = 5_000
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int]]:
-    """Yield each valid top-level JSON object in the text, with the position of its end."""
+class JsonNumber(str):
+    """A number as JSON spells it, so that 1.10 stays 1.10 and no locale applies to it."""
+
+
+_DECODER = json.JSONDecoder(parse_float=JsonNumber, parse_int=JsonNumber, strict=False)
+
+
+class Found(NamedTuple):
+    """A JSON object or array in a text. A repaired one may be misread: 007 becomes 7."""
+
+    value: Any
+    end: int
+    repaired: bool = False
+
+
+def json_values(text: str) -> Iterator[Found]:
+    """Yield each top-level JSON array and object in the text, with broken objects repaired."""
     position = broken = 0
-    while broken < _MOST_BROKEN_OBJECTS and (opening := _OBJECT_OPENS.search(text, position)):
+    while broken < _MOST_BROKEN_VALUES and (opening := _VALUE_OPENS.search(text, position)):
         try:
-            parsed, position = _DECODER.raw_decode(text, opening.start())
+            found = Found(*_DECODER.raw_decode(text, opening.start()))
         except (ValueError, RecursionError):
-            position = (group_end(text, opening.start(), len(text)) or len(text)) + 1
             broken += 1
-        else:
-            yield parsed, position
+            found = Found(None, opening.end()) if opening[0] == "[" else _repaired(text, opening.start())
+        position = found.end
+        if found.value is not None:
+            yield found
+
+
+def _repaired(text: str, start: int) -> Found:
+    """Repair the object at `start`, without a last text that breaks off."""
+    import json_repair
+
+    end = (group_end(text, start, len(text)) or len(text)) + 1
+    broken = text[start:end][:_LONGEST_REPAIRED].translate({0x201C: '"', 0x201D: '"'})
+    if broken.count('"') % 2 and not broken.endswith("}"):
+        broken = broken.rpartition(",")[0]
+    try:
+        return Found(json_repair.loads(broken, skip_json_loads=True), end, repaired=True)
+    except (ValueError, RecursionError):
+        return Found(None, end)
+
+
+def parsed(text: str) -> Any:
+    """Return the value of a text that is JSON, with its numbers as written, and else the text itself."""
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def dumped(value: Any, depth: int = 50) -> str:
+    """Return a parsed value as JSON, with null for whatever is nested too deeply."""
+    if not isinstance(value, dict | list):
+        return str(value) if isinstance(value, JsonNumber) else _encode(value)
+    if isinstance(value, list):
+        return f"[{', '.join(dumped(each, depth - 1) for each in value)}]" if depth else "null"
+    members = (f"{_encode(str(key))}: {dumped(each, depth - 1)}" for key, each in value.items())
+    return f"{{{', '.join(members)}}}" if depth else "null"
+
+
+def as_answer(value: Any) -> str:
+    """Return a parsed value as the text of an answer: a string bare, null blank, and others as JSON."""
+    return str(value or "").strip() if value is None or isinstance(value, str) else dumped(value)
 
 
 def is_json_object(text: str) -> bool:

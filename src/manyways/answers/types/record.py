@@ -4,123 +4,121 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import takewhile
 from statistics import fmean
 from typing import Any
 
 from manyways.answers.base import BaseAnswerType, Span
 from manyways.answers.replies import non_answers
-from manyways.answers.replies.json_values import json_objects, value_at
-from manyways.answers.replies.markup import BULLET, lines
-from manyways.answers.spelling import Spellings, label_key, letters, without_accents
-from manyways.answers.types.list import items_of
-from manyways.answers.types.text import TextType
+from manyways.answers.replies.json_values import Found, JsonNumber, as_answer, dumped, json_values, parsed
+from manyways.answers.spelling import Spellings, label_key
 from manyways.core.task import AnswerField
 
 NULL = "null"
 """The answer that an optional field is empty. Unlike a missing answer, it votes and can be right."""
 
 _NO_VALUE = re.compile(
-    r"|null|none|nil|nan|n/?a|-|—|\[ ?\]|not (?:specified|mentioned|provided|stated|given"
+    r"|null|none|nil|nan|n/?a|-|—|\[ ?\]|\{\}|not (?:specified|mentioned|provided|stated|given"
     r"|available|applicable|found|present)",
     re.I,
 )
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,300})(?:\.\d+)?")
-_CURLY_QUOTE = re.compile(r"(?<=[{\[,:\s])“(?=[^“”\n]{0,200}”[:,}\]])|”(?=[:,}\]])")
-_COMMENT = re.compile(r"(?<=[\s,])(?://|/\*|# )[^\"\n]*+$", re.M)
-_LONGEST_VALUE = 3_000
+_LINE = re.compile(r"^[-*•# ]{0,9}([^:：\n]{1,200})[:：][* ]{0,4}([^\s*].*)", re.M)
 
 
 class FieldType(BaseAnswerType):
-    """One field of a record: the type of its values, plus null if the field is optional or a list."""
+    """One field of a record: the type of its values, plus null if the field is optional or a collection."""
 
     def __init__(self, field: AnswerField, values: BaseAnswerType) -> None:
-        self.field = field
-        self._values = values
+        self.field, self.values = field, values
+        self._is_collection = field.answer_type in ("list", "record")
+        self._key = lru_cache(maxsize=4096)(values.key)  # the ways, and a search's answers, share most values
+
+    def read_value(self, value: Any) -> str | None:
+        """Return the answer in a JSON value."""
+        if value is None and not self.field.optional and self.field.default is not None:
+            return self.field.default
+        if isinstance(value, JsonNumber) and self.field.answer_type == "number":
+            return self._key(value)
+        return self.read_marked(as_answer(value))
+
+    def accepts(self, value: Any) -> bool:
+        """Return whether a JSON value is one of this field's, in a form that cannot be misread."""
+        text = as_answer(value)
+        if self._is_null(text) or not text:
+            return True
+        if self.read_value(value) is None:
+            return False
+        if self.field.answer_type == "text" and not self.field.labels:
+            return isinstance(value, str) or self.field.schema.get("type", "string") != "string"
+        return self.values.is_exact(text)
 
     def read_marked(self, passage: str) -> str | None:
         if self._is_null(passage):
             return NULL
         # A field's text is all answer, where a line of prose may go on to explain.
-        as_given = self.field.answer_type in ("text", "list", "record") and not self.field.labels
-        answer = passage if as_given else self._values.read_marked(passage)
-        return answer if self._values.key(answer) and not self._values.is_placeholder(passage) else None
+        as_given = self.field.answer_type in ("text", "list") and not (self.field.labels or self.field.items)
+        answer = passage if as_given else self.values.read_marked(passage)
+        return answer if self._key(answer) and not self.values.is_placeholder(passage) else None
 
     def read_unmarked(self, text: str) -> str | None:
-        return NULL if self._is_null(text) else self._values.read_unmarked(text)
+        return NULL if self._is_null(text) else self.values.read_unmarked(text)
 
     def normalise(self, answer: str) -> str | None:
-        return NULL if self._is_null(answer) else self._values.key(answer)
+        return NULL if self._is_null(answer) else self._key(answer)
 
     def read_refusal(self, passage: str) -> str | None:
-        return self._values.read_refusal(passage)
+        return self.values.read_refusal(passage)
 
-    def matches(self, a: str | None, b: str | None) -> bool:
-        keys = self.key(a), self.key(b)
-        return keys[0] == keys[1] if NULL in keys else self._values.matches(a, b)
+    def grade(self, answer: str | None, accepted: Sequence[str], metric: str = "accuracy") -> float:
+        if answer is not None and any(map(self._is_null, (answer, *accepted))):
+            return float(self.key(answer) in map(self.key, accepted))
+        return self.values.grade(answer, accepted, metric)
 
-    def comparable(self, a: str, b: str) -> tuple[str, str]:
-        return self._values.comparable(a, b)
+    def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
+        kind = self.values if self.field.items and self.field.answer_type == "list" else super()
+        return kind.grade_parts(answer, gold, metric)
 
-    def parts(self, answer: str) -> list[str]:
-        return [] if self._is_null(answer) else self._values.parts(answer)
+    def items(self, answer: str) -> dict[str, str] | None:
+        return self.values.items("[]" if self._is_null(answer) else answer)
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
-        return (
-            super().spellings(text, NULL) if self._is_null(answer) else self._values.spellings(text, answer)
-        )
+        return super().spellings(text, NULL) if self._is_null(answer) else self.values.spellings(text, answer)
 
     def to_json(self, answer: str) -> str:
         """Return the answer as a JSON value of the field's own kind."""
         kind, key = self.field.answer_type, self.key(answer)
         if self._is_null(answer):
-            return NULL if self.field.optional else "[]"
-        if kind == "list":
-            numeric = self.field.output_type in ("list[int]", "list[float]")
-            return "[" + ", ".join(_scalar(item, numeric=numeric) for item in items_of(answer)) + "]"
+            return NULL if self.field.optional else "[]" if kind == "list" else "{}"
+        if self._is_collection:
+            return answer if self.field.items else self.values.read_marked(answer) or NULL
+        if kind == "number" and isinstance(parsed(key or ""), JsonNumber):
+            return str(key)
         if kind == "yes_no" and not self.field.labels:
             return json.dumps(key == "yes")
-        return _scalar((key or answer) if kind in ("number", "date") else answer, numeric=kind == "number")
+        return dumped((key or answer) if kind in ("number", "date") else answer)
 
     def _is_null(self, text: str) -> bool:
-        if not (self.field.optional or self.field.answer_type == "list"):
+        if not (self.field.optional or self._is_collection):
             return False
-        if text != NULL and self.field.labels and self._values.key(text):
-            return False  # "none" may be a label
         said = text.strip(" .*`()")
         is_unknown = said.lower() == "unknown" and self.field.answer_type != "text"
-        return is_unknown or _NO_VALUE.fullmatch(said) is not None
+        if not (is_unknown or _NO_VALUE.fullmatch(said)):
+            return False
+        return text == NULL or label_key(said) not in map(label_key, self.field.labels)  # "none" may be one
 
 
 class RecordType(BaseAnswerType):
-    """Reads JSON, whole or broken, or lines of `field: value`. An answer is the text of a JSON object.
-
-    With no fields known, those of the JSON object itself are compared as text.
-    """
+    """Reads JSON, whole or broken, or lines of `field: value`. An answer is the text of a JSON object."""
 
     def __init__(self, fields: Mapping[str, FieldType]) -> None:
         self.fields = fields
-        self._split = lru_cache(maxsize=512)(self._read_fields)  # one gold record grades many answers
+        self._split = lru_cache(maxsize=4096)(self._read_fields)  # one gold record grades many answers
+        self._sole = next(iter(fields)) if len(fields) == 1 else None
         # A nested field may be written without its path, if no other ends alike.
         leaves = [label_key(name.rpartition(".")[2]) for name in fields]
-        self._names = {
-            leaf: name for leaf, name in zip(leaves, fields, strict=True) if leaves.count(leaf) == 1
-        }
-        self._names |= {name: name for name in fields}
-        self._spellings = Spellings(reversed(self._names))
-        keys = {
-            key
-            for name in self._names
-            for key in (label_key(name), letters(name), without_accents(letters(name)))
-        }
-        names = "|".join("[ _.-]?".join(map(re.escape, key)) for key in sorted(keys) if key)
-        self._marker = re.compile(
-            rf"""(?:(?:^[ \t]{{0,9}}(?:[-*•#|]{{1,3}} |\d\d?[.)] )?|(?<=[{{(,;|:]) ?)\*{{0,2}}"""
-            r"""|(?P<quote>["'`]))"""
-            rf"""(?P<name>{names})(?:["'`*]{{0,2}} ?[:=](?:\*\*)?|\*{{0,2}} {{1,30}}\|)"""
-            rf"|(?:<|\[\[ ## )(?P<tag>{names})(?:>| ## \]\])",
-            re.I | re.M,
-        )
+        names = {leaf: name for leaf, name in zip(leaves, fields, strict=True) if leaves.count(leaf) == 1}
+        names |= {alias: name for name, each in fields.items() for alias in each.field.aliases}
+        self._names = names | {name: name for name in fields}
+        self._nearest = lru_cache(maxsize=1024)(Spellings(reversed(self._names)).nearest)
 
     def split(self, answer: str | None) -> dict[str, str | None]:
         """Return each field's answer: None where there is none, and `NULL` where that is the answer."""
@@ -129,8 +127,8 @@ class RecordType(BaseAnswerType):
     def join(self, answers: Mapping[str, str | None]) -> str | None:
         """Return the record of these fields' answers, without those that have none."""
         members = [
-            f"{_scalar(name)}: {field.to_json(answer)}"
-            for name, field in self._fields(answers).items()
+            f"{dumped(name)}: {field.to_json(answer)}"
+            for name, field in self.fields.items()
             if (answer := answers.get(name)) is not None
         ]
         return "{" + ", ".join(members) + "}" if members else None
@@ -140,16 +138,18 @@ class RecordType(BaseAnswerType):
     ) -> dict[str, float]:
         """Return each field's grade against the accepted record that suits best.
 
-        A field that the gold record has no answer for is not graded.
+        A field that the gold record has no answer for is not graded. A list of records has a grade for each
+        of its items' fields, such as `items.price`.
         """
         given = self.split(answer)
         graded = (
             {
-                name: field.grade(given.get(name), [right], metric)
-                for name, field in self._fields(gold).items()
-                if (right := gold[name]) is not None
+                name + part: grade
+                for name, right in self.split(gold).items()
+                if right is not None
+                for part, grade in self.fields[name].grade_parts(given[name], right, metric).items()
             }
-            for gold in map(self.split, accepted)
+            for gold in accepted
         )
         return max(filter(None, graded), key=lambda grades: fmean(grades.values()), default={})
 
@@ -158,23 +158,43 @@ class RecordType(BaseAnswerType):
         return fmean(self.grades(answer, accepted, metric).values() or [0.0])
 
     def extract(self, reply: str | None) -> str | None:
-        parts = non_answers.readable_parts("" if reply is None else str(reply), verbatim=True)
-        return next(filter(None, map(self.read_marked, parts)), None)
+        text = non_answers.readable_parts("" if reply is None else str(reply), verbatim=True)[0]
+        answer = self.read_marked(text)
+        if answer is None and self._sole and not next(json_values(text), None):
+            return self.join({self._sole: self.fields[self._sole].extract(text)})
+        return answer
+
+    def is_certain(self, text: str, answer: str) -> bool:
+        """Return whether the reply has one record, in valid JSON, and says no more of its fields after it."""
+        records = [(found, said) for found in json_values(text) if (said := self._mentions(found.value))]
+        if not records or (last := records[-1][0]).repaired or self._goes_on(text, last):
+            return False
+        members = self._members(last.value)
+        # A plan may name the fields too, but deeper within it than the answer does.
+        depth = max(min(level for level, each, _ in records[-1][1] if each == name) for name in members)
+        rivals = {(name, as_answer(value)) for _, said in records for at, name, value in said if at <= depth}
+        missing = [each.field for name, each in self.fields.items() if name not in members]
+        may_be_misnamed = bool(missing) and len(last.value) > len(members)
+        return (
+            len(rivals) == len(members)
+            and not may_be_misnamed
+            and all(field.optional or field.default is not None for field in missing)
+            and all(self.fields[name].accepts(value) for name, value in members.items())
+        )
+
+    def certain_part(self, text: str) -> str | None:
+        """Return a JSON record without the fields whose values could be misread."""
+        members = self._members(parsed(text))
+        answers = self.split(text) if members else {}
+        return self.join({n: each for n, each in answers.items() if self.fields[n].accepts(members.get(n))})
 
     def read_marked(self, passage: str) -> str | None:
         return self.join(self.split(passage))
 
-    def read_unmarked(self, text: str) -> str | None:
-        return self.read_marked(text)
-
-    def read_refusal(self, passage: str) -> str | None:
-        return self.read_marked(passage)  # a field may well quote a refusal
+    read_unmarked = read_refusal = read_marked  # a field may well quote a refusal
 
     def normalise(self, answer: str) -> str | None:
-        answers = self.split(answer)
-        keys = {
-            name: key for name, field in self._fields(answers).items() if (key := field.key(answers[name]))
-        }
+        keys = {name: self.fields[name].key(each) for name, each in self.split(answer).items() if each}
         return json.dumps(keys, sort_keys=True) if keys else None
 
     def span(self, reply: str, answer: str) -> Span | None:
@@ -182,85 +202,39 @@ class RecordType(BaseAnswerType):
         return None
 
     def _read_fields(self, text: str) -> dict[str, str | None]:
-        values = self._values(text)
-        answers: dict[str, str | None] = {}
-        for name, field in self._fields(values).items():
+        """Read the last JSON value that has any of the fields, or else the lines that name them."""
+        records = list(filter(None, (self._members(found.value) for found in json_values(text))))
+        values = records[-1] if records else self._members(dict(_LINE.findall(text)), bare=False)
+        answers: dict[str, str | None] = dict.fromkeys(self.fields)
+        for name, each in self.fields.items() if values else ():
             # A record that leaves out an optional field says that it has no value.
-            value = values.get(name, "" if values and field.field.optional else None)
-            answers[name] = None if value is None else field.read_marked(value)
+            omitted = each.field.default or (NULL if each.field.optional else None)
+            answers[name] = each.read_value(values[name]) if name in values else omitted
         return answers
 
-    def _field_named(self, written: str) -> str | None:
-        return self._names.get(self._spellings.nearest(written) or "")
+    def _members(self, value: Any, *, bare: bool = True) -> dict[str, Any]:
+        """Return the fields in a JSON value, at whatever depth. The outermost of a name wins."""
+        return {name: each for _, name, each in reversed(self._mentions(value, bare=bare))}
 
-    def _fields(self, names: Mapping[str, object]) -> Mapping[str, FieldType]:
-        return self.fields or {
-            name: FieldType(AnswerField(name, optional=True), TextType()) for name in names
-        }
+    def _mentions(self, value: Any, *, bare: bool = True) -> list[tuple[int, str, Any]]:
+        """Return the depth, the field and the value of each key that names a field, the outermost first."""
+        found, pending = [], [(0, "", value)]
+        for depth, path, members in pending:
+            if isinstance(members, list):
+                pending += [(depth, path, each) for each in members]
+            for written, each in members.items() if isinstance(members, dict) else ():
+                if name := self._nearest(f"{path}{written}") or self._nearest(str(written)):
+                    found.append((depth, self._names[name], each))
+                else:
+                    pending.append((depth + 1, f"{path}{written}."[-100:], each))
+        if found or not (bare and self._sole):
+            return found
+        if isinstance(value, dict) and value.keys() == {"answer"}:
+            return [(0, self._sole, value["answer"])]
+        shape = {"list": list, "record": dict}.get(self.fields[self._sole].field.answer_type, ())
+        return [(0, self._sole, value)] if isinstance(value, shape) else []
 
-    def _values(self, text: str) -> dict[str, str]:
-        """Return the text of each field: from the last JSON object, unless they are given again later."""
-        found: dict[str, str] = {}
-        rest = 0
-        for parsed, end in json_objects(text):
-            if values := self._members(parsed):
-                found, rest = values, end
-        later = self._scanned(text[rest:]) if self.fields else {}
-        return later if len(later) >= len(found) else found
-
-    def _members(self, parsed: dict[str, Any]) -> dict[str, str]:
-        """Return the fields in a JSON object, at whatever depth. The outermost of a name wins."""
-        if not self.fields:
-            return {name: _as_text(value) for name, value in parsed.items()}
-        found: dict[str, str] = {}
-        objects = [("", parsed)]
-        for path, members in objects:
-            for written, value in members.items():
-                if name := self._field_named(path + written) or self._field_named(written):
-                    found.setdefault(name, _as_text(value))
-                elif isinstance(value, dict):
-                    objects.append((f"{path}{written}."[-100:], value))
-        return found
-
-    def _scanned(self, text: str) -> dict[str, str]:
-        """Return the last value after each field's name. If any names are quoted, only those count."""
-        text = _CURLY_QUOTE.sub('"', text)
-        markers = list(self._marker.finditer(text))
-        markers = [marker for marker in markers if marker["quote"]] or markers
-        ends = [marker.start() for marker in markers[1:]] + [len(text)]
-        last = {
-            self._field_named(marker["name"] or marker["tag"]): (marker, end)
-            for marker, end in zip(markers, ends, strict=False)
-        }
-        values = {name: _value_after(marker, end) for name, (marker, end) in last.items()}
-        return {name: value for name, value in values.items() if name and value is not None}
-
-
-def _value_after(marker: re.Match[str], end: int) -> str | None:
-    """Return the value between a field's name and the next name. None if the reply breaks off within it."""
-    text = marker.string[marker.end() : end][:_LONGEST_VALUE].partition("</")[0]
-    text = _COMMENT.sub("", text).rstrip() if marker["quote"] else text
-    opening = text.lstrip()[:1]
-    closing = {'"': '"', "'": "'", "[": "]", "{": "}"}.get(opening)
-    if closing and closing not in text.lstrip()[1:] and end == len(marker.string):
-        return None
-    if opening == "{":
-        return text[: text.find("}") + 1].strip()
-    if closing and (marker["quote"] or opening == "[" or text.strip(" \n,;)}").endswith(closing)):
-        return value_at(text.rstrip(" \n,;)") if opening != "[" else text) or ""
-    block = lines(text)
-    if not text.partition("\n")[0].strip() and not marker["tag"] and not marker["quote"]:
-        items = [BULLET.sub("", line, count=1) for line in takewhile(BULLET.match, block)]
-        return json.dumps(items, ensure_ascii=False) if len(items) > 1 else "".join(items or block[:1])
-    value = (value_at(text) or "") if marker["quote"] else "".join(block[:1])
-    return value.strip(" ,;|*`}").removesuffix(")" if "(" not in value else "")
-
-
-def _as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return (value or "").strip()
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
-
-
-def _scalar(text: str, *, numeric: bool = False) -> str:
-    return text if numeric and _JSON_NUMBER.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    def _goes_on(self, text: str, record: Found) -> bool:
+        """Return whether the text after a record names a field, or opens another object."""
+        rest = label_key(non_answers.without_confidence(text[record.end :]))
+        return "{" in rest or any(label_key(name) in rest for name in self._names)

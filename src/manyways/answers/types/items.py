@@ -1,0 +1,129 @@
+"""Fields that are compared item by item: a list of records, and a dict whose keys are free."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from manyways.answers.base import BaseAnswerType
+from manyways.answers.replies.json_values import dumped, json_values, parsed
+from manyways.answers.spelling import label_key
+from manyways.answers.types.record import NULL, FieldType, RecordType
+
+
+class ItemsType(BaseAnswerType):
+    """A list of records, in any order. An answer is the text of a JSON array of objects."""
+
+    def __init__(self, item: RecordType) -> None:
+        self.item = item
+
+    def read_marked(self, passage: str) -> str | None:
+        items = filter(None, map(self.item.read_marked, _objects(passage)))
+        return f"[{joined}]" if (joined := ", ".join(filter(self._filled, items))) else None
+
+    read_unmarked = read_refusal = read_marked
+
+    def is_exact(self, passage: str) -> bool:
+        value = parsed(passage)
+        return isinstance(value, list) and all(self.item.is_certain(dumped(each), "") for each in value)
+
+    def normalise(self, answer: str) -> str | None:
+        return "|".join(sorted(self.items(answer))) or None
+
+    def items(self, answer: str) -> dict[str, str]:
+        """Return the items by their keys, which are numbered, since an invoice may have a line twice."""
+        seen: Counter[str | None] = Counter()
+        items = {}
+        for item in _objects(answer):
+            seen[key := self.item.normalise(item)] += 1
+            items[f"{key}#{seen[key]}"] = f"[{item}]"
+        return items
+
+    def pair(self, given: Mapping[str, str], gold: Mapping[str, str], metric: str) -> dict[str, str]:
+        """Pair equal items, and the rest so that the most fields are right. Shared nulls make no pair."""
+        pairs = super().pair(given, gold, metric)
+        ours = [key for key in given if key not in pairs]
+        theirs = [item for key, item in gold.items() if key not in pairs]
+        if not (ours and theirs):
+            return pairs
+        from scipy.optimize import linear_sum_assignment
+
+        def credit(item: str, right: str) -> float:
+            grades, filled = self._grades(item, right, metric), self._filled(right)
+            return sum(grades.values()) if any(grades[name] for name in filled) else 0.0
+
+        credits = [[credit(given[key], right) for right in theirs] for key in ours]
+        best = zip(*linear_sum_assignment(credits, maximize=True), strict=True)
+        return pairs | {ours[row]: theirs[column] for row, column in best if credits[row][column]}
+
+    def grade(self, answer: str | None, accepted: Sequence[str], metric: str = "accuracy") -> float:
+        return max((fmean(self.grade_parts(answer, gold, metric).values()) for gold in accepted), default=0.0)
+
+    def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
+        """Return each field's F1 over the items, so that a missing item costs as much as an extra one."""
+        given, right = self.items(answer or ""), self.items(gold)
+        pairs = [self._grades(given[k], item, metric) for k, item in self.pair(given, right, metric).items()]
+        if not (count := len(given) + len(right)):
+            return {f".{name}": float(answer is not None) for name in self.item.fields}
+        return {f".{name}": 2 * sum(each[name] for each in pairs) / count for name in self.item.fields}
+
+    def _grades(self, item: str, gold: str, metric: str) -> dict[str, float]:
+        given, right = self.item.split(item), self.item.split(gold)
+        return {
+            name: 1.0
+            if right[name] in (None, given[name])
+            else kind.grade(given[name], [str(right[name])], metric)
+            for name, kind in self.item.fields.items()
+        }
+
+    def _filled(self, item: str) -> list[str]:
+        return [name for name, answer in self.item.split(item).items() if answer not in (None, NULL)]
+
+
+class DictType(BaseAnswerType):
+    """A JSON object with any keys, in any order. A null value is the same as none."""
+
+    def __init__(self, values: FieldType) -> None:
+        self._values = values
+
+    def read_marked(self, passage: str) -> str | None:
+        members = [f"{dumped(key)}: {self._values.to_json(each)}" for key, each in self._entries(passage)]
+        return "{" + ", ".join(members) + "}" if members else None
+
+    read_unmarked = read_refusal = read_marked
+
+    def is_exact(self, passage: str) -> bool:
+        return isinstance(value := parsed(passage), dict) and all(map(self._values.accepts, value.values()))
+
+    def normalise(self, answer: str) -> str | None:
+        keys = {label_key(key): self._values.key(each) for key, each in self._entries(answer)}
+        return json.dumps(keys, sort_keys=True) if keys else None
+
+    def items(self, answer: str) -> dict[str, str]:
+        entries = self._entries(answer)
+        return {label_key(key): f"{{{dumped(key)}: {self._values.to_json(each)}}}" for key, each in entries}
+
+    def grade(self, answer: str | None, accepted: Sequence[str], metric: str = "accuracy") -> float:
+        """Return the share of the keys, in either dict, whose values match."""
+        given, *golds = (
+            {label_key(k): v for k, v in self._entries(each or "")} for each in (answer, *accepted)
+        )
+        grades = (
+            sum(self._values.grade(given.get(key), [gold[key]], metric) for key in gold) / len(given | gold)
+            for gold in filter(None, golds)
+        )
+        return max(grades, default=0.0)
+
+    def _entries(self, text: str) -> list[tuple[str, str]]:
+        """Return the keys of the text's last object, with their answers."""
+        last = [{}, *(found.value for found in json_values(text) if isinstance(found.value, dict))][-1]
+        answers = ((str(key), self._values.read_value(value)) for key, value in last.items())
+        return [(key, answer) for key, answer in answers if answer is not None and answer != NULL]
+
+
+def _objects(text: str) -> list[str]:
+    """Return the JSON of each object in an array. A lone object is a list of one."""
+    value = parsed(text)
+    return [
+        dumped(each) for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)
+    ]
