@@ -294,6 +294,13 @@ class Table:
         """Have the judge score these replies, each given by its question's number and its way."""
         await self._queue.run(partial(self.rows[question].rating, way) for question, way in replies)
 
+    def forget(self) -> None:
+        """Drop these ways' cells and ratings, so that they are asked again. A `block` keeps its own."""
+        for row in self.rows:
+            for way in self.names:
+                row.cells.pop(way, None)
+                row.ratings.pop(way, None)
+
     def complete(self, *, rated: bool = False) -> list[int]:
         """Return the numbers of the questions on which every way has been paid for."""
         return [n for n, row in enumerate(self.rows) if all(row.has(way, rated=rated) for way in self.names)]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 from manyways.core.errors import InputError
@@ -85,7 +86,7 @@ def configure(
     method = settings.method if method in get_args(Method) else method
     preset = preset or preset_for(method, labelled=labelled, refit=bool(start_from))
     if not labelled:
-        _check_unlabelled(settings, is_fitted=bool(start_from) or method == "auto")
+        _check_unlabelled(settings, is_fitted=bool(start_from) or preset_for(method).learns)
         notes = [*notes, "It was built from questions with no answers, so it claims no confidence."]
     if ways is not None and not isinstance(ways, Mapping):
         raise InputError("`ways` must be a dict from names to modules, such as ways={'rule': MyRule()}.")
@@ -110,11 +111,13 @@ def configure(
         parts = parts.without(task, fields["demos"])
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
-        preset = preset.with_ways(own, settings.extra_ways)
+        learns = (preset.learns and settings.learn is not False) or any(way.learns for way in kept)
+        preset = replace(preset, learns=learns).with_ways(own, settings.extra_ways)
 
     fields |= {"start_from": start_from, "labelled": labelled, "notes": tuple(notes)}
     pipeline = Pipeline(task, roles, settings, preset, parts, judge, **fields)
     _check_metric(pipeline)
+    _check_learning(pipeline)
     _check_ways(pipeline, own)
     return pipeline
 
@@ -146,6 +149,24 @@ def _check_metric(pipeline: Pipeline) -> None:
         raise InputError(
             f"macro-f1 is a mean over classes, and the answer type is {answer_type}. Give "
             f"{option('answer_type', 'label')}, or another {option('metric')}."
+        )
+
+
+def _check_learning(pipeline: Pipeline) -> None:
+    """Refuse the options that teach a classifier, where there will be none."""
+    method, split, embedder = pipeline.preset.method, pipeline.split, pipeline.settings.embedder
+    if embedder not in (None, "none") and not pipeline.preset.learns:
+        raise InputError(f"No way of this compile learns from the labels. Drop {option('embedder')}.")
+    if split.unlabelled and not (method == "auto" and pipeline.preset.learns):
+        raise InputError(
+            f"{option('unlabelled')} needs the method auto, in which a model answers those rows and a "
+            "classifier learns from it. Drop it, or the method and any learn=false."
+        )
+    if (split.unlabelled or method == "classifier") and not pipeline.may_classify:
+        asked = option("unlabelled") if split.unlabelled else option("method", method)
+        raise InputError(
+            f"{asked} needs answers that are classes, and these are of the type {pipeline.task.answer_type}. "
+            f"Drop it, or give {option('answer_type', 'label')} or {option('labels')}."
         )
 
 

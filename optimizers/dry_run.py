@@ -10,6 +10,7 @@ from manyways.optimizers.estimate import TEST, Estimate, Estimator
 from manyways.optimizers.fitting.space import is_allowed
 from manyways.optimizers.pipeline import WRITTEN_ROUNDS, Pipeline
 from manyways.optimizers.proposers.base import Context, Proposer
+from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.formats import FormatWays, most_formats
 from manyways.optimizers.proposers.given import MethodWays
 from manyways.optimizers.proposers.ladder import PROMOTED, LadderWays, on_every_rung
@@ -19,10 +20,14 @@ from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.race import RaceSchedule
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.prompt import chain_of_thought
 
 _RATED_SHARE = 0.06
 """The share of the cells that are rated when the judge scores only disputed answers."""
+_NARROW_RACE = (
+    "The classifier is assumed to learn the task. If it cannot, the dev questions take about twice the calls"
+)
 
 
 def estimate_compile(
@@ -56,7 +61,14 @@ def estimate_compile(
         ways += stand_ins(proposer, pipeline)
 
     ways = [way for way in ways if is_allowed(way.tags, settings)]
-    cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings).most_cells
+    narrow = pipeline.task.answer_type == "label" and any(way.tags.free for way in ways)
+    cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings, narrow=narrow).most_cells
+    if not (ways := [way for way in ways if not way.tags.free]):
+        return total + estimator.ask(baselines, test).named(TEST)
+    if narrow:
+        total += Estimate(assumptions=(_NARROW_RACE,))
+    if split.unlabelled:
+        total += estimator.ask(ways[:1], (e.question for e in split.unlabelled)).named("unlabelled questions")
     rated_share = 1 if settings.rates_every_reply else _RATED_SHARE * settings.tries_judge
     ratings = estimator.rate(pipeline.judge, dev, cells * rated_share)
     share = cells / (len(ways) * len(dev))
@@ -74,6 +86,8 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
         return replace(cot, name=name, instruction=f"{cot.instruction} {name}", **tags)
 
     match proposer:
+        case ClassifierWays() if pipeline.may_classify:
+            return [Classifier()]
         case FormatWays():
             return [unwritten(f"format {n}", format=str(n)) for n in range(most_formats(task, settings))]
         case PlanWays():

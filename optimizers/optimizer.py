@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ALSO_SETTINGS = ("trials", "target_accuracy", "target_precision", "max_cost_per_question")
+_ALSO_SETTINGS = ("trials", "embedder", "target_accuracy", "target_precision", "max_cost_per_question")
 
 
 def _suggesting_keywords(cls: type[T]) -> type[T]:
@@ -50,7 +50,8 @@ class Optimizer(Teleprompter):
 
     Args:
         metric: "accuracy", "macro-f1", "f1", or `metric(example, prediction)` with a score from 0 to 1.
-        method: "auto", "format-adapter", "auto-evolve", or a baseline such as "cot".
+        method: "auto", "format-adapter", "auto-evolve", "classifier", "nearest-demos", or a baseline
+            such as "cot".
         ways: Your own DSPy modules by name, to race beside the proposed ways. One that makes no call is
             free. A program file holds their names and state, so pass them to `manyways.load` too.
         formats: Your own formats, in place of generated ones.
@@ -61,6 +62,10 @@ class Optimizer(Teleprompter):
         predictor: The path of the predictor to compile in a module. The default is the last that it calls.
         start_from: A program whose ways and targets are kept, so that only its policy is fitted.
         reference: A trusted model to agree with, in place of labels.
+        unlabelled: Further questions with no answers, in any form that examples take. The best paid way
+            answers each once, and the classifier learns from that.
+        embedder: The embedding model of the classifier and of nearest demos: an alias from `config`, a
+            LiteLLM model string, or "none". The default is MiniLM, which runs locally.
         target_accuracy: Give the cheapest program that reaches this.
         target_precision: Abstain so that this share of the answers given is right.
         max_cost_per_question: Give the best program within this many dollars a question.
@@ -102,6 +107,8 @@ class Optimizer(Teleprompter):
     predictor: str | None = None
     start_from: Program | str | Path | None = None
     reference: ModelChoice = None
+    unlabelled: Any = None
+    embedder: str | None = None
 
     target_accuracy: float | None = None
     target_precision: float | None = None

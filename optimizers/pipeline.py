@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,6 +23,7 @@ from manyways.core.text import counted
 from manyways.core.usage import Caps, Meter, Usage, fallback_note
 from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import Evaluation
+from manyways.evals.folds import OutOfFold
 from manyways.evals.table import Graders, Table
 from manyways.optimizers.estimate import Estimate, Estimator
 from manyways.optimizers.evidence import run_test
@@ -31,9 +33,9 @@ from manyways.optimizers.fitting.storage import open_storage
 from manyways.optimizers.presets import Preset
 from manyways.optimizers.proposers.base import Context
 from manyways.optimizers.proposers.rounds import Proposals
-from manyways.optimizers.race import Cuts
+from manyways.optimizers.race import Decisions
 from manyways.optimizers.reference import Reference
-from manyways.optimizers.search import fill, screening_questions
+from manyways.optimizers.search import prepare_search, race_order, race_ways, screening_questions
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
 from manyways.optimizers.stages import (
@@ -45,13 +47,16 @@ from manyways.optimizers.stages import (
     stop_error,
     with_affordable_baselines,
 )
+from manyways.optimizers.unlabelled import learn_from_unlabelled
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles, recorded_models
 from manyways.programs.program import Program
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Prompt, chain_of_thought
 
@@ -97,6 +102,17 @@ class Compiled:
         return replace(tested, labelled=self.spec.labelled)
 
 
+@dataclass(frozen=True, slots=True)
+class _Tables:
+    """The parts of a split as views of one table, and the source that fills it."""
+
+    source: OutOfFold
+    dev: Table
+    training: Table
+    test: Table
+    unlabelled: Table
+
+
 _StageSearch = Callable[[], Awaitable[Compiled]]
 """Finds the program of a stage that has been paid for."""
 
@@ -131,6 +147,8 @@ class Pipeline:
     spending: Callable[[Task, Example], Spending] | None = None
     """What a question costs in all, where the program is one predictor of a module."""
     reference: Reference | None = None
+    training_set: TrainingSet = NO_ROWS
+    """The labelled rows that ways learn from. `run` gathers and embeds them."""
     demos: tuple[dict[str, JsonValue], ...] = ()
     """The user's own, which every prompt is given."""
     labelled: bool = True
@@ -146,6 +164,7 @@ class Pipeline:
         with dspy.context(trace=None):
             try:
                 pipeline = await self._labelled_by_reference(listener)
+                pipeline = await pipeline._with_training_set(listener)
             except CapReached as stop:
                 compiled = replace(self._first_program(), stopped=stop)
             else:
@@ -166,6 +185,14 @@ class Pipeline:
             return list(ways)
         return [replace(way, name=f"plain {way.name}", sample_of="plain cot") for way in ways]
 
+    @property
+    def may_classify(self) -> bool:
+        """Whether a classifier suits the task. Until a reference has answered, it is assumed to."""
+        if not self.preset.learns:
+            return False
+        earlier = self.start_from.training_set if self.start_from else NO_ROWS
+        return bool(self.reference) or Classifier.suits(self.task, self.split.training_set(earlier))
+
     def too_few_for_target(self) -> str | None:
         """Say why no replies could show the target precision on so few dev questions, if that is so."""
         target, count = self.settings.target_precision, len(self.split.dev)
@@ -183,25 +210,36 @@ class Pipeline:
         task, split, note = await self.reference.label(self.task, self.split, self.roles)
         return replace(self, task=task, split=split, notes=(*self.notes, note))
 
+    async def _with_training_set(self, listener: Listener) -> "Pipeline":
+        if not self.preset.learns:
+            return self
+        listener.on_step("Indexing the examples")
+        earlier = self.start_from.training_set if self.start_from else NO_ROWS
+        embedder = self.settings.embedder or earlier.embedder or ("none" if earlier.rows else None)
+        rows = await self.split.training_set(earlier).embedded(embedder, self.roles, self.task)
+        return replace(self, training_set=rows)
+
     async def _search_and_test(self, listener: Listener) -> Compiled:
         """Run the stages for as long as the budget lasts, and test the program of the last complete one."""
-        engine, panel = self.roles.engine, Panel(self.task, self.baselines, self.judge, self.roles)
-        dev, training, test = self._tables(panel)
-        screening = screening_questions(dev, self.settings)
+        engine, tables = self.roles.engine, self._tables()
+        source, test = tables.source, tables.test
+        screening = screening_questions(tables.dev, self.settings)
         context = Context(
-            self.task, self.roles, self.settings, self.split.for_teacher, screening, training, panel.add
+            *(self.task, self.roles, self.settings, self.split.for_teacher),
+            *(screening, tables.training, source.add, self.training_set),
         )
         kept = list(self.start_from.ways) if self.start_from else []
         proposals = Proposals(self.preset.rounds, context, self.prepared, kept, [], listener.on_proposed)
 
-        stages = plan_stages(self.preset, self.settings, len(dev.rows))
+        stages = plan_stages(self.preset, self.settings, len(self.split.dev), len(self.split.unlabelled))
         has_budget = engine.caps != Caps()
-        compiled, stop, done = await self._run_stages(stages, proposals, dev, listener)
+        compiled, stop, done = await self._run_stages(stages, proposals, tables, listener)
         if compiled.fit:
             listener.on_fit(compiled.fit)
         if test.rows:
             listener.on_step("Testing")
-            panel.add(compiled.spec.ways)
+            source.add(compiled.spec.ways)
+            source.learn_from(compiled.spec.training_set)
             try:
                 compiled = await self._tested(compiled, test)
             except CapReached as error:  # of a loaded program that the user's code calls
@@ -211,7 +249,7 @@ class Pipeline:
         return replace(compiled, stopped=stop)
 
     async def _run_stages(
-        self, stages: Sequence[Stage], proposals: Proposals, dev: Table, listener: Listener
+        self, stages: Sequence[Stage], proposals: Proposals, tables: _Tables, listener: Listener
     ) -> tuple[Compiled, CapReached | None, int]:
         """Return the last complete stage's program, the error that stopped the next, and the stages done.
 
@@ -222,7 +260,7 @@ class Pipeline:
         limits, has_budget = budget.left, engine.caps != Caps()
         compiled, done = self._first_program(), 0 if has_budget else len(stages) - 1
         search: _StageSearch | None = None
-        cuts: Cuts = {}
+        decided = Decisions()
         stop = None
 
         def keeping_back_for_test() -> AbstractContextManager[None]:
@@ -236,7 +274,7 @@ class Pipeline:
                 with budget.keeping_back(most_kept_back(limits)) if search else keeping_back_for_test():
                     await self._propose(stage, proposals, listener, label)
                     listener.on_step(label + ("Filling the table" if stage.rounds else "Proposing ways"))
-                    search = await self._fill(stage, proposals, dev, cuts)
+                    search = await self._fill(stage, proposals, tables, decided)
                 done += 1
                 if done < len(stages) and engine.store:  # with no store, a second try would pay again
                     continue
@@ -256,18 +294,26 @@ class Pipeline:
             await _pilot(proposals, listener)
         await proposals.run_until(stage.rounds)
 
-    async def _fill(self, stage: Stage, proposals: Proposals, dev: Table, cuts: Cuts) -> _StageSearch:
+    async def _fill(
+        self, stage: Stage, proposals: Proposals, tables: _Tables, decided: Decisions
+    ) -> _StageSearch:
         """Race the ways on the stage's questions, and return the search for the best policy over them."""
         if not self.preset.is_searched:
             unsearched = self._compiled(await self._unsearched_program())
             return partial(_given, unsearched)
-        ways, notes = tuple(proposals.ways), tuple(proposals.notes)
-        dev = dev.with_ways(way.tags for way in ways)
-        search = await fill(dev, self.settings, stage.questions, cuts)
+        ways, notes, source = tuple(proposals.ways), list(proposals.notes), tables.source
+        dev = tables.dev.with_ways(way.tags for way in ways)
+        source.learn_from(self.training_set)
+        raced = await race_ways(dev, self.settings, stage.questions, decided)
+        if stage.unlabelled and any(way.free and way.learns for way in raced.table.ways):
+            unlabelled = tables.unlabelled.take(range(stage.unlabelled))
+            notes.append(await learn_from_unlabelled(unlabelled, raced.table, source, self.roles))
+        search, learned = await prepare_search(raced, self.settings), source.training_set
 
         async def best_program() -> Compiled:
             # An earlier stage must leave the sampler as it was, or the last would differ with the budget.
             found = await search(copy.deepcopy(self.sampler) if stage.questions else self.sampler)
+            asked = {name for point in found.front for name in point.policy.ways}
             spec = ProgramSpec(
                 method=self.preset.method,
                 task=self.task,
@@ -278,6 +324,7 @@ class Pipeline:
                 unmet=found.unmet,
                 front=found.front,
                 notes=(*notes, *found.notes),
+                training_set=learned if any(way.learns for way in ways if way.name in asked) else NO_ROWS,
             )
             return replace(self._compiled(spec, found), dev=dev)
 
@@ -345,20 +392,22 @@ class Pipeline:
         spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
         return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop or later_stop)
 
-    def _tables(self, panel: Panel) -> tuple[Table, Table, Table]:
-        """Return the dev, training and test questions as views of one empty table."""
-        split = self.split
+    def _tables(self) -> _Tables:
+        split, panel = self.split, Panel(self.task, self.baselines, self.judge, self.roles, self.training_set)
+        in_order = [*(split.dev[n] for n in race_order(len(split.dev), self.settings)), *split.training]
+        source = OutOfFold(panel, (example.question for example in in_order if self.preset.learns))
+        parts = split.dev, split.training, split.test, split.unlabelled
         table = Table.of(
             self.task,
-            (*split.dev, *split.training, *split.test),
-            panel,
+            (example for part in parts for example in part),
+            source,
             metric=self.settings.metric,
             graders=self.graders,
             spending=self.spending,
             width=self.roles.width,
         )
-        dev, test = len(split.dev), len(split.dev) + len(split.training)
-        return table.take(range(dev)), table.take(range(dev, test)), table.take(range(test, len(table.rows)))
+        ends = accumulate(map(len, parts), initial=0)
+        return _Tables(source, *(table.take(range(*span)) for span in pairwise(ends)))
 
     def prepared(self, way: W) -> W:
         """Return a new way as this compile asks it: with its settings, and with the user's demos."""

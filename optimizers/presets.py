@@ -1,9 +1,10 @@
 """The methods. Each is a preset of the one pipeline: where its ways come from, and which policy they get."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manyways.optimizers.proposers.base import Rounds
+from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.formats import FormatWays
 from manyways.optimizers.proposers.given import MethodWays, OwnWays
 from manyways.optimizers.proposers.ladder import LadderWays
@@ -20,6 +21,8 @@ class Preset:
     method: str
     rounds: Rounds = ()
     """The proposers, with the cheapest round first. Ties in the search go to the earlier way."""
+    learns: bool = False
+    """Whether any of its ways may learn from the training set."""
 
     @property
     def is_searched(self) -> bool:
@@ -31,25 +34,28 @@ class Preset:
         rounds = [list(proposers) for proposers in self.rounds]
         rounds[0].append(OwnWays(own))
         rounds[min(1, len(rounds) - 1)] += map(MethodWays, methods)
-        return Preset(self.method, rounds)
+        return replace(self, rounds=rounds, learns=self.learns or any(way.learns for way in own))
 
 
 AUTO = Preset(
     "auto",
     [
-        [ChainOfThoughtWays(), ShortWays()],
+        [ChainOfThoughtWays(), ShortWays(), ClassifierWays()],
         [FormatWays(), PlanWays()],
         [BootstrappedDemos(), RefinedFromMistakes(), StatedConfidence()],
         [LadderWays()],
     ],
+    learns=True,
 )
 """Searches the sequential policy and plain votes."""
 FORMAT_ADAPTER = Preset("format-adapter", [[FormatWays()]])
 """Searches the size of the set that Equation 5 selects, as `SearchSettings.pinned_selector` says."""
 AUTO_EVOLVE = Preset("auto-evolve", [[PlanWays()]])
 """Searches the depth of the one plan that is asked."""
+CLASSIFIER = Preset("classifier", [[ClassifierWays()]], learns=True)
+"""Has one way, so its search only calibrates the confidence."""
 
-_SEARCHED = {preset.method: preset for preset in (AUTO, FORMAT_ADAPTER, AUTO_EVOLVE)}
+_SEARCHED = {preset.method: preset for preset in (AUTO, FORMAT_ADAPTER, AUTO_EVOLVE, CLASSIFIER)}
 
 
 def preset_for(method: str, *, labelled: bool = True, refit: bool = False) -> Preset:

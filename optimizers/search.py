@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from optuna.samplers import BaseSampler
@@ -20,7 +20,7 @@ from manyways.optimizers.fitting.storage import open_storage, store_study
 from manyways.optimizers.fitting.validation import CrossValidation, TrialResult
 from manyways.optimizers.judging import try_judge
 from manyways.optimizers.objective import Objective, optimize
-from manyways.optimizers.race import Cuts, race, screening_size
+from manyways.optimizers.race import Decisions, race, screening_size
 from manyways.optimizers.select import pareto_front, select, threshold_for
 
 # Unless the user lists sizes, the grid has these and the largest.
@@ -30,21 +30,33 @@ Search = Callable[[BaseSampler | None], Awaitable[Fit]]
 """Searches a filled table. The sampler suggests the trials that follow the known good points."""
 
 
+@dataclass(frozen=True, slots=True)
+class Raced:
+    """The result of a race."""
+
+    table: Table
+    """The ways that stayed, on the questions that all of them answered."""
+    entrants: Sequence[Tags]
+    notes: Sequence[str]
+    storage: BaseStorage | None
+    is_whole: bool
+    """False in an early stage of a compile, which leaves the judge untried and stores no study."""
+
+
 async def fit(table: Table, settings: SearchSettings, *, sampler: BaseSampler | None = None) -> Fit:
     """Fill the cells of the table's ways that are needed, and search for the best policy over them."""
-    search = await fill(table, settings)
+    search = await prepare_search(await race_ways(table, settings), settings)
     return await search(sampler)
 
 
-async def fill(
-    table: Table, settings: SearchSettings, questions: int | None = None, cuts: Cuts | None = None
-) -> Search:
-    """Pay for the replies and ratings that a search needs, and return that search without running it.
+async def race_ways(
+    table: Table, settings: SearchSettings, questions: int | None = None, decided: Decisions | None = None
+) -> Raced:
+    """Pay for the replies that a search needs, and grade them.
 
     Args:
-        questions: For an early stage of a compile: stop the race after so many questions, leave the judge
-            untried, and store no study.
-        cuts: What the earlier stages' races on this table decided. This one adds to it.
+        questions: For an early stage of a compile: stop the race after so many questions.
+        decided: What the earlier stages' races on this table decided. This one adds to it.
     """
     if not table.rows:
         raise InputError("There is no question to fit on. Give at least one with its answer.")
@@ -52,37 +64,47 @@ async def fill(
         raise InputError("The metric macro-f1 needs a class as each answer. Use the answer type label.")
     entrants = allowed_ways(table.ways, settings)
     storage = None if questions else open_storage(settings.storage)
-    table = replace(_shuffled(table, settings), ways=tuple(entrants), metric=settings.metric)
+    table = replace(
+        table.take(race_order(len(table.rows), settings)), ways=tuple(entrants), metric=settings.metric
+    )
 
-    raced, notes = _without_failing_ways(await race(table, settings, questions, cuts), settings)
+    raced, notes = _without_failing_ways(await race(table, settings, questions, decided), settings)
     if not questions and len(raced.rows) < len(table.rows):
+        others = ", and the others only trained" if any(way.learns for way in raced.ways) else ""
         notes.append(
-            f"The search used {len(raced.rows)} of the {len(table.rows)} dev questions, so as to pay for "
-            "about half of the table. To use them all, set race=false."
+            f"To save calls, the search used {len(raced.rows)} of the {len(table.rows)} dev questions"
+            f"{others}. To use them all, set race=false."
         )
     await raced.grade()
-    block, judge = raced.block(rated=settings.rates_every_reply), settings.rates_every_reply
-    if settings.tries_judge and not questions:
-        rated, note = await try_judge(raced, every_reply=not settings.race)
+    return Raced(raced, entrants, notes, storage, is_whole=not questions)
+
+
+async def prepare_search(raced: Raced, settings: SearchSettings) -> Search:
+    """Pay for the judge's ratings if it proves useful, and return the search without running it."""
+    table, notes = raced.table, list(raced.notes)
+    block, judge = table.block(rated=settings.rates_every_reply), settings.rates_every_reply
+    if settings.tries_judge and raced.is_whole and not all(way.free for way in table.ways):
+        rated, note = await try_judge(table, every_reply=not settings.race)
         block, judge = rated or block, rated is not None
         notes += [note] if note else []
-    return partial(_search, block, entrants, settings, storage, judge=judge, notes=notes)
+    return partial(_search, block, raced.entrants, settings, raced.storage, judge=judge, notes=notes)
 
 
 def screening_questions(table: Table, settings: SearchSettings) -> Table:
     """Return the questions that `fit` asks of every way, so that asking them early costs nothing more."""
-    return _shuffled(table, settings).take(range(screening_size(len(table.rows))))
+    questions = len(table.rows)
+    return table.take(race_order(questions, settings)[: screening_size(questions)])
 
 
-def _shuffled(table: Table, settings: SearchSettings) -> Table:
+def race_order(questions: int, settings: SearchSettings) -> list[int]:
     """Shuffle, since files are often sorted by topic or difficulty and the race goes by the first rows."""
-    return table.take(random.Random(settings.seed).sample(range(len(table.rows)), len(table.rows)))
+    return random.Random(settings.seed).sample(range(questions), questions)
 
 
 def _without_failing_ways(table: Table, settings: SearchSettings) -> tuple[Table, list[str]]:
     """Leave out the ways that most calls failed for, unless a pin needs them. Returns a note of that too."""
     failures = dict(zip(table.ways, table.failed.sum(axis=0), strict=True))
-    if min(failures.values()) == len(table.rows):
+    if min((failures[way] for way in table.ways if not way.free), default=0) == len(table.rows):
         raise ManywaysError(
             "Every call failed, so there is nothing to search. Check the model's context length."
         )
@@ -140,7 +162,7 @@ async def _search(
         questions=len(table.rows),
         notes=tuple(notes),
         grid=await _grid(validation, objective, entrants, settings),
-        best_way=table.best_way.name,
+        best_way=table.with_ways([way for way in table.ways if not way.free] or table.ways).best_way.name,
         partial_credit=bool((table.grades % 1).any()),
         min_confidence=selection.min_confidence,
         unmet=selection.unmet,

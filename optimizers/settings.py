@@ -18,6 +18,7 @@ from manyways.programs.ways.prompt import Prompt
 logger = logging.getLogger(__name__)
 
 _MOST_FORMATS, _DEEPEST = 100, 20
+_MOST_TESTED = 400
 _AUTO_ONLY = ("models", "efforts", "extra_ways", "learn")
 
 
@@ -25,7 +26,7 @@ class CompileSettings(SearchSettings, WayOptions):
     """The settings of the ways, of the search and of the test."""
 
     check_share: Annotated[float, Field(ge=0, le=0.9)] = 0.25
-    """The share of the examples to set aside as the test set, when none is given."""
+    """The share of the examples to set aside as the test set, when none is given. See `most_tested`."""
     baselines: bool = True
     """Also run chain of thought and Self-Consistency on the test set."""
     min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.0
@@ -36,12 +37,17 @@ class CompileSettings(SearchSettings, WayOptions):
     extra_ways: tuple[str, ...] = ()
     """Baseline methods whose ways `auto` races too."""
     learn: bool | None = None
-    """Learn ways from the labels of some dev questions. None does if the set and the models suit it."""
+    """Learn ways from the labels. None does where the examples and the models suit it."""
 
     @field_validator("models", "efforts", "extra_ways", mode="before")
     @classmethod
     def _split_names(cls, value: Any) -> Any:
         return comma_separated(value)
+
+    @property
+    def most_tested(self) -> int | None:
+        """The most test questions to set aside, as each costs calls. None if the user gave a share."""
+        return None if "check_share" in self.model_fields_set else _MOST_TESTED
 
     @classmethod
     def read(cls, pairs: Mapping[str, object]) -> Self:

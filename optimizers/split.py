@@ -4,13 +4,14 @@ import hashlib
 import logging
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import bare_texts, twin_key
 from manyways.programs.adapter import Demos
 from manyways.programs.file import ProgramSpec
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.teaching.method import EXAMPLES_SHOWN
 
@@ -29,6 +30,8 @@ class Split:
     test: tuple[Example, ...]
     training: tuple[Example, ...] = ()
     """What ways learn from, as mistakes or demos. They are not in `dev`, so they never rank a way."""
+    unlabelled: tuple[Example, ...] = ()
+    """Questions for a model to answer, so that the classifier can learn from them."""
 
     @property
     def for_teacher(self) -> list[Question]:
@@ -45,7 +48,18 @@ class Split:
         """Move the last `count` distinct dev questions, and their twins."""
         moved = set(list(dict.fromkeys(map(_wording, reversed(self.dev))))[:count])
         dev, training = ([e for e in self.dev if (_wording(e) in moved) == side] for side in (False, True))
-        return Split(tuple(dev), self.test, tuple(training))
+        return replace(self, dev=tuple(dev), training=tuple(training))
+
+    def with_unlabelled(self, examples: Iterable[Example]) -> "Split":
+        """Add the distinct questions that are not among the labelled ones, without any answers they have."""
+        known = set(map(_wording, (*self.dev, *self.test, *self.training)))
+        new = {key: e for e in examples if (key := _wording(e)) not in known}
+        return replace(self, unlabelled=tuple(replace(e, answer=None, also_right=()) for e in new.values()))
+
+    def training_set(self, earlier: TrainingSet = NO_ROWS) -> TrainingSet:
+        """Return the labelled rows outside the test set, and the other rows of an earlier program."""
+        kept = earlier.without(set(map(_wording, (*self.dev, *self.test, *self.training))))
+        return TrainingSet(rows=(*kept.rows, *TrainingSet.of((*self.dev, *self.training)).rows))
 
     def for_refit(self, spec: ProgramSpec) -> "Split":
         """Leave out the questions that taught a program."""
@@ -62,11 +76,18 @@ class Split:
             logger.warning(
                 "%d question(s) taught the program or are among its demos, and are left out.", dropped
             )
-        return Split(dev, test, self.training)
+        return replace(self, dev=dev, test=test)
 
 
-def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share: float, seed: int) -> Split:
-    """Take `test` as the test set, or else `share` of the examples. Twins stay on one side.
+def split(
+    examples: Sequence[Example],
+    test: Sequence[Example] | None,
+    *,
+    share: float,
+    seed: int,
+    most: int | None = None,
+) -> Split:
+    """Take `test` as the test set, or else `share` of the examples, up to `most`. Twins stay on one side.
 
     A user's `test` is kept whole, so its twins leave the examples.
     """
@@ -86,6 +107,7 @@ def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share:
         )
     shuffled = random.Random(seed).sample(list(groups.values()), len(groups))
     aside = 0 if test is not None or share == 0 else max(1, round(share * len(shuffled)))
+    aside = min(aside, most or aside)
     if len(shuffled) <= aside:
         raise InputError(
             f"{len(shuffled)} distinct question(s) leave none to fit on once some are set aside. "
@@ -97,7 +119,11 @@ def split(examples: Sequence[Example], test: Sequence[Example] | None, *, share:
 
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
     """Return the examples whose answers a program was shown: its demos, and those that it learned from."""
-    return _shown(examples, spec.task, [demo for way in spec.prompts for demo in way.demos], spec.taught)
+    examples, demos = list(examples), [demo for way in spec.prompts for demo in way.demos]
+    shown = set(map(id, _shown(examples, spec.task, demos, spec.taught)))
+    rows = spec.training_set.rows if any(way.learns for way in spec.ways_in_use) else ()
+    trained = {row.twin_key for row in rows if not row.by_model}
+    return [e for e in examples if id(e) in shown or (trained and _wording(e) in trained)]
 
 
 def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str]) -> list[Example]:

@@ -17,7 +17,7 @@ from manyways.evals.table import Table
 from manyways.models.budget import Budget
 from manyways.optimizers.estimate import Estimate
 from manyways.optimizers.presets import Preset
-from manyways.optimizers.race import screening_size
+from manyways.optimizers.race import paid_questions, screening_size
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.evidence import Evidence
 from manyways.programs.file import ProgramSpec
@@ -26,6 +26,7 @@ _MARGIN = 1.2
 """What is kept back for the test, as a multiple of what the test is expected to take."""
 _MOST_KEPT_BACK = 0.5
 """The share of the budget that the test may keep from the search, unless one question takes more."""
+_FIRST_UNLABELLED = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +36,29 @@ class Stage:
     rounds: int
     questions: int | None = None
     """None in the last stage, which runs the race to its end and tries the judge."""
+    unlabelled: int = 0
+    """How many of the unlabelled questions are answered, for the classifier to learn from."""
 
 
-def plan_stages(preset: Preset, settings: CompileSettings, dev_questions: int) -> list[Stage]:
-    """Return the stages: each round of ways on the first questions, and then the questions doubled."""
+def plan_stages(
+    preset: Preset, settings: CompileSettings, dev_questions: int, unlabelled: int = 0
+) -> list[Stage]:
+    """Return the stages: each round of ways on the first questions, then the questions doubled, then any
+    unlabelled questions doubled.
+    """
     rounds = len(preset.rounds)
     if not preset.is_searched:
         return [Stage(rounds)]
-    questions = screening_size(dev_questions)
+    questions, most = screening_size(dev_questions), paid_questions(dev_questions, settings)
     # The first of several rounds has no format and no plan, so it could not meet a pin on either.
     is_pinned = min(settings.sizes, default=0) > 0 or bool(settings.depths)
     stages = [Stage(count, questions) for count in range(1 + (is_pinned and rounds > 1), rounds + 1)]
-    while questions < dev_questions:
-        questions = min(2 * questions, dev_questions)
+    while questions < most:
+        questions = min(2 * questions, most)
         stages.append(Stage(rounds, questions))
-    return [*(stages if settings.tries_judge else stages[:-1]), Stage(rounds)]
+    while (answered := stages[-1].unlabelled) < unlabelled:
+        stages.append(Stage(rounds, questions, min(max(2 * answered, _FIRST_UNLABELLED), unlabelled)))
+    return [*(stages if settings.tries_judge else stages[:-1]), Stage(rounds, None, unlabelled)]
 
 
 def kept_back(test: Estimate, questions: int, limits: Caps) -> Usage:

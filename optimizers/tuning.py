@@ -4,21 +4,28 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from manyways.answers import options_in
 from manyways.core.errors import InputError
+from manyways.core.twins import bare_texts
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.recorded import RecordedPanel, RecordedQuestion
 from manyways.evals.table import Table
 from manyways.evals.verdict import refuted_targets, verdict
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
-from manyways.optimizers.search import fit
+from manyways.optimizers.search import prepare_search, race_ways
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
+
+if TYPE_CHECKING:
+    from manyways.optimizers.recorded_classifier import RecordedClassifier
 
 logger = logging.getLogger(__name__)
 
 CHOSEN, FIRST_FORMAT, BEST_FORMAT = "chosen", "first_format", "best_format"
+_CLASS_TYPES = ("label", "yes_no", "choice", "text")
 
 
 @dataclass(frozen=True)
@@ -75,14 +82,28 @@ class Tuned:
 async def tune(
     table: Sequence[RecordedQuestion], test: Sequence[RecordedQuestion], pairs: Mapping[str, object]
 ) -> Tuned:
-    """Fit a policy on `table`, with the settings in `pairs`, and evaluate it on `test`."""
-    records = _without_twins(_graded(table), test)
+    """Fit a policy on `table`, with the settings in `pairs`, and evaluate it on `test`.
+
+    Where the answers are classes, a classifier joins the ways. Questions with no gold answer teach it too.
+    """
+    records, unlabelled = _without_twins(_graded(table), test), _unlabelled(table, test)
     panel = RecordedPanel(records)
     settings = _settings(panel, pairs)
     _check_test(panel, test)
     dev, tested = (panel.table(part, settings.metric) for part in (records, test))
     _warn_of_unreadable_golds([*records, *test], [row.gold_class for row in (*dev.rows, *tested.rows)])
-    found = await fit(dev, settings)
+    if classifier := await _classifier(dev, records, unlabelled, settings):
+        dev, tested = classifier.added_to(dev), classifier.added_to(tested)
+    raced = await race_ways(dev, settings)
+    if classifier and unlabelled:
+        raced = replace(
+            raced, notes=[*raced.notes, await classifier.learn(panel.table(unlabelled), raced.table)]
+        )
+    if unused := sum(not (each.is_graded and each.candidates) for each in table) - len(unlabelled) * bool(
+        classifier
+    ):
+        logger.warning("Questions left out as they lack `gold` or candidates: %d.", unused)
+    found = await (await prepare_search(raced, settings))(None)
     first = dev.names[0]
     answers = {
         CHOSEN: await _answers(found.chosen.policy, tested, test, found.min_confidence or 0.0),
@@ -92,6 +113,35 @@ async def tune(
     return Tuned(settings, dev, found, test, answers)
 
 
+async def _classifier(
+    dev: Table,
+    records: Sequence[RecordedQuestion],
+    unlabelled: Sequence[RecordedQuestion],
+    settings: SearchSettings,
+) -> "RecordedClassifier | None":
+    """Return a classifier if all the questions have text, and answers that recur as classes do."""
+    kind = dev.task.answer_type
+    are_alike = all(r.question.strip() and r.gold.strip() and r.answer_type in (None, kind) for r in records)
+    # A letter is a class only if it stands for the same option in every question.
+    has_options = kind == "choice" and len({str(options_in(record.question)) for record in records}) > 1
+    recur = kind == "label" or 2 * len({row.gold_class for row in dev.rows}) <= len(dev.rows)
+    if settings.method != "auto" or kind not in _CLASS_TYPES or not are_alike or has_options or not recur:
+        return None
+    from manyways.optimizers.recorded_classifier import RecordedClassifier  # it imports DSPy
+
+    return await RecordedClassifier.of(dev, unlabelled, settings)
+
+
+def _unlabelled(
+    table: Sequence[RecordedQuestion], test: Sequence[RecordedQuestion]
+) -> list[RecordedQuestion]:
+    """Return the distinct questions that have replies but no gold answer, and are in neither other set."""
+    if not (bare := [r for r in table if not r.is_graded and r.candidates and r.question.strip()]):
+        return []
+    known = {bare_texts([r.question]) for r in (*test, *(r for r in table if r.is_graded))}
+    return list({key: r for r in bare if (key := bare_texts([r.question])) not in known}.values())
+
+
 async def _answers(
     policy: Policy, table: Table, records: Sequence[RecordedQuestion], min_confidence: float = 0.0
 ) -> Evaluation:
@@ -99,7 +149,8 @@ async def _answers(
     result = await evaluate(policy, table, min_confidence=min_confidence)
     outcomes = list(result.outcomes)
     for place, record in enumerate(records):
-        if record.positions and record.positions.keys().isdisjoint(policy.ways):
+        unasked = record.positions.keys().isdisjoint(policy.ways) and not outcomes[place].decision.best_guess
+        if record.positions and unasked:
             first, question = Vote(ways=tuple(record.positions)[:1]), table.take([place])
             [outcomes[place]] = (await evaluate(first, question, min_confidence=min_confidence)).outcomes
     return replace(result, outcomes=tuple(outcomes))
@@ -124,8 +175,6 @@ def _graded(table: Sequence[RecordedQuestion]) -> list[RecordedQuestion]:
     graded = [record for record in table if record.is_graded and record.candidates]
     if not graded:
         raise InputError("No question of the table has a `gold` answer, so nothing can be fitted. Add them.")
-    if len(graded) < len(table):
-        logger.warning("Questions left out as they lack `gold` or candidates: %d.", len(table) - len(graded))
     return graded
 
 

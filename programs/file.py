@@ -13,6 +13,7 @@ from manyways.core.errors import InputError
 from manyways.core.files import check_writable, write_atomically
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
+from manyways.core.text import counted
 from manyways.programs.evidence import Evidence, Targets
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
@@ -210,6 +211,8 @@ class ProgramSpec(FrozenModel):
             {way.name: json.dumps(way.to_json()) for way in self.ways if way.name in asked},
             [(policy.kind, policy.model_dump(**dump), threshold) for policy, threshold in runs],
         ]
+        if any(way.learns for way in self.ways if way.name in asked):
+            parts.append(self.training_set.model_dump(**dump))
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
@@ -269,6 +272,10 @@ def check_replaceable(path: Path) -> None:
 def write_spec(spec: ProgramSpec, path: Path) -> None:
     check_replaceable(path)
     write_atomically(path, spec.to_json())
+    if rows := len(spec.training_set.rows):
+        logger.warning(
+            "%s holds %s of your data, so share it only as you would those.", path, counted(rows, "row")
+        )
 
 
 def _damaged(path: Path | str, cause: str) -> InputError:

@@ -66,6 +66,8 @@ class SearchSettings(Settings):
     """The cheapest program that reaches this score is chosen."""
     target_precision: float | None = Field(default=None, gt=0, lt=1)
     """The program abstains so that at least this share of its answers is right."""
+    embedder: str | None = None
+    """The model that gives the learning ways their sentence vectors, or "none". None is the default."""
     race: bool = True
     judge: bool = True
     storage: str | None = Field(default=None, repr=False)

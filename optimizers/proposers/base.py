@@ -9,6 +9,7 @@ from manyways.core.cells import Cell
 from manyways.core.task import Example, Question, Task
 from manyways.evals.table import Table
 from manyways.optimizers.settings import CompileSettings
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.prompt import Prompt
@@ -24,7 +25,7 @@ class GradedReply(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """What a proposer may look at. The only gold answers in it are those of the training questions."""
+    """What a proposer may look at. Only the gold answers of the training questions may reach a prompt."""
 
     task: Task
     roles: Roles
@@ -35,6 +36,8 @@ class Context:
     """The first dev questions. The race asks them of every way, so ranking on them costs nothing more."""
     training: Table
     add_to_panel: Callable[[Sequence[Way]], None]
+    training_set: TrainingSet = NO_ROWS
+    """What the ways that learn are given. No way may copy from it, as the dev questions are in it."""
     earlier: Sequence[Way] = ()
     """The ways of the rounds before this one, less those that the user's pins rule out."""
     notes: list[str] = field(default_factory=list)

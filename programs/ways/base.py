@@ -119,7 +119,8 @@ class Way(_Dataclass):
 
     @property
     def tags(self) -> Tags:
-        return Tags(self.name, self.family, self.format, self.depth, self.model, self.effort, self.learns)
+        named = self.name, self.family, self.format, self.depth, self.model, self.effort
+        return Tags(*named, learns=self.learns, free=not self.calls)
 
     def build(self) -> None:
         """Create the way's predictors, if it has any. `self.task` is set by now."""

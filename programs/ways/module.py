@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Self
 
 import dspy
 
-from manyways.core.cells import Cell
+from manyways.core.cells import Cell, Tags
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways import forwarding
 from manyways.programs.ways.base import Way
@@ -23,6 +24,10 @@ class ModuleWay(Way):
     @property
     def calls(self) -> float:  # type: ignore[override]
         return len(self.module.predictors()) if self.module else 1
+
+    @property
+    def tags(self) -> Tags:
+        return replace(super().tags, free=False)  # even with no predictor, it may call a model directly
 
     def why_unavailable(self) -> str | None:
         if self.module is None:
@@ -43,7 +48,7 @@ class ModuleWay(Way):
             ) from None
         return replace(self, module=copy)
 
-    def bind(self, task: Task, roles: Roles) -> Self:
+    def bind(self, task: Task, roles: Roles, training_set: TrainingSet = NO_ROWS) -> Self:
         forwarding.argument_names(self.name, self.module, task)
         bound = replace(self)
         bound.task, bound.roles, bound.first_state = task, roles, forwarding.dump_state(self.module)

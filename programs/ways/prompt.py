@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import dspy
 from pydantic import Field, JsonValue
 
-from manyways.core.cells import Cell
+from manyways.core.cells import Cell, Tags
 from manyways.core.chat import ChatRequest
 from manyways.core.task import Question, Task
 from manyways.programs.adapter import ADAPTER
@@ -55,6 +55,10 @@ class Prompt(Way):
     """Ask for log-probabilities, which give `Cell.logprob`."""
     constrained: bool = False
     """Hold the reply to the answer's form by a JSON schema, where the provider takes one."""
+
+    @property
+    def tags(self) -> Tags:
+        return replace(super().tags, runs_code=bool(self.language))
 
     def build(self) -> None:
         fields = self.task.input_fields, self.task.output_field

@@ -34,9 +34,9 @@ def stage_of(stopped):
 def test_a_small_budget_on_a_thousand_labels_ends_with_a_tested_program(cli, server):
     write_sums("sums.jsonl", 1000)
     server.script = World(usual=0.95, usage=(200, 300))
-    assert cli(f"{COMPILE} --dry-run").json["forecast"]["cost"]["expected"] > 10
+    assert cli(f"{COMPILE} --dry-run").json["forecast"]["cost"]["expected"] > 5
     stopped = cli(f"{COMPILE} --trials 10 --max-cost 2", code=3)
-    said = "Stopped at --max-cost 2 after stage 1 of 9. Run it again with a higher limit to continue."
+    said = "Stopped at --max-cost 2 after stage 2 of 9. Run it again with a higher limit to continue."
     assert said in " ".join(stopped.err.split())
     evidence = program()["evidence"]
     assert (evidence["questions"], [each["name"] for each in evidence["methods"]][:2]) == (

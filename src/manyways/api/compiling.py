@@ -27,6 +27,7 @@ from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes
+from manyways.data.loading import Dataset
 from manyways.evals.report.file import beside, make_report
 from manyways.evals.report.page import report_page
 from manyways.models.opening import open_engine
@@ -109,7 +110,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
     optimizer = _with_models_of(optimizer, optimizer.start_from or student)
     optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
     with optimizer.open_roles() as roles:
-        inputs = [examples, test, roles.engine.config]
+        inputs = [examples, test, optimizer.unlabelled, roles.engine.config]
         check_output(optimizer.out, inputs)
         if callable(optimizer.metric):
             optimizer = replace(optimizer, metric=captured(optimizer.metric, roles))
@@ -163,7 +164,10 @@ def prepare(
 
     labelled = dev.has_answers or bool(metric or reference)
     share = settings.check_share * labelled
-    parts = split(dev.examples, test_set.examples if test_set else None, share=share, seed=optimizer.seed)
+    tested = test_set.examples if test_set else None
+    parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
+    if optimizer.unlabelled is not None:
+        parts = _with_unlabelled(parts, reader.read(optimizer.unlabelled, like=dev if is_typed else None))
     if spending := fields.get("spending"):
         fields["spending"] = partial(spending, reader.originals)
     return configure(
@@ -246,14 +250,28 @@ def run(
     return replace(compiled, out=out, report=report, tracked=tracked, error=error)
 
 
+def _with_unlabelled(parts: Split, questions: Dataset) -> Split:
+    parts = parts.with_unlabelled(questions.examples)
+    if not parts.unlabelled:
+        raise InputError(
+            f"Every question of {questions.name} is among the examples. Give others, or drop "
+            f"{option('unlabelled')}."
+        )
+    if questions.has_answers:
+        logger.warning(
+            "The answers in %s are not used. To learn from them, add them to the examples.", questions.name
+        )
+    return parts
+
+
 def _prepare_module(
     optimizer: Optimizer, roles: Roles, module: dspy.Module, examples: Any, test: Any
 ) -> tuple[ModuleCompile, Pipeline]:
     """Run a user's module on its examples, and return the pipeline that compiles its answering predictor."""
     options, given = optimizer.data_options(), optimizer.all_settings()
     reads_data = options != type(options)(answer_type=options.answer_type, seed=options.seed)
-    if optimizer.reference or optimizer.start_from or reads_data:
-        raise InputError("A module takes no reference, start_from or data option.")
+    if optimizer.reference or optimizer.start_from or optimizer.unlabelled is not None or reads_data:
+        raise InputError("A module takes no reference, start_from, unlabelled rows or data option.")
     # Running the module costs calls, so its options are checked first.
     settings = _settings(optimizer, None)
     kind: AnswerType = "yes_no" if settings.metric == "macro-f1" else "text"

@@ -32,7 +32,10 @@ def compile_program(
     definition: Definition = None,
     method: Annotated[
         str,
-        typer.Option(metavar="NAME", help="auto, format-adapter, auto-evolve, or a baseline such as cot."),
+        typer.Option(
+            metavar="NAME",
+            help="auto, format-adapter, auto-evolve, classifier, nearest-demos, or a baseline such as cot.",
+        ),
     ] = "auto",
     formats: Annotated[
         Path | None,
@@ -65,6 +68,18 @@ def compile_program(
     reference: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Agree with this model. DATA then needs no answers.")
     ] = None,
+    unlabelled: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DATA", help="More questions. A model answers each once, to teach the classifier."
+        ),
+    ] = None,
+    embedder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="A LiteLLM embedding model, or none. Default: MiniLM, run locally."
+        ),
+    ] = None,
     settings: Settings = None,
     no_track: Annotated[bool, typer.Option("--no-track", help="Log nothing to MLflow.")] = False,
     yes: Yes = False,
@@ -80,7 +95,7 @@ def compile_program(
     from manyways.api.summary import print_compiled
     from manyways.optimizers.dry_run import estimate_compile
 
-    inputs = [source, test, formats, models.config]
+    inputs = [source, test, unlabelled, formats, models.config]
     check_output(None if dry_run else path, inputs)
     optimizer = optimizer_for(
         models,
@@ -93,6 +108,8 @@ def compile_program(
         task=definition,
         start_from=start_from,
         reference=reference,
+        unlabelled=unlabelled,
+        embedder=embedder,
         target_accuracy=target_accuracy,
         target_precision=target_precision,
         max_cost_per_question=max_cost_per_question,
@@ -104,6 +121,7 @@ def compile_program(
         pipeline = prepare(optimizer, roles, source, test)
         parts = pipeline.split
         training = f", {len(parts.training)} training" if parts.training else ""
+        training += f", {len(parts.unlabelled)} unlabelled" if parts.unlabelled else ""
         answers = f"from {reference}" if reference else f"of the type {pipeline.task.answer_type}"
         err.print(
             f"{len(parts.dev)} dev{training} and {len(parts.test)} test questions, "

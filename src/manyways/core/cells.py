@@ -26,6 +26,9 @@ class Tags:
     """Its reasoning effort. Two efforts of one model count as two models."""
     learns: bool = False
     """Whether it learns from the training set, and so must be asked out of fold."""
+    free: bool = False
+    """Whether it answers with no model's reply, so that the race need never prune it."""
+    runs_code: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from manyways.evals.table import Table
 from manyways.models.opening import open_engine
 from manyways.optimizers.presets import AUTO
 from manyways.optimizers.proposers.base import Context
+from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.given import MethodWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.judge import JudgeSpec
@@ -27,6 +28,7 @@ EXAMPLES = [
 ]
 SCREENING = EXAMPLES[:6]
 PROPOSERS = [*(proposer for each in AUTO.rounds for proposer in each), MethodWays("self-discover")]
+PROPOSERS = [each for each in PROPOSERS if not isinstance(each, ClassifierWays)]  # sums have no classes
 
 
 @pytest.fixture(params=PROPOSERS, ids=lambda proposer: type(proposer).__name__)
