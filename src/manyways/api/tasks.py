@@ -88,7 +88,9 @@ class ExampleReader:
         if not (self._require_answers or self._any_answers) and any(e.answer for e in dataset.examples):
             dataset = from_python(source, options, **names)  # some have answers, so validate them all
         given = source.to_dict("records") if hasattr(source, "iloc") else source
-        self.originals.update(zip(map(id, dataset.examples), given, strict=False))
+        skipped = {row.number for rows in dataset.header.fillers.values() for row in rows}
+        kept = (item for number, item in enumerate(given, 1) if number not in skipped)
+        self.originals.update(zip(map(id, dataset.examples), kept, strict=False))
         return dataset
 
     def task(self, dataset: Dataset, definition: str | None) -> Task:

@@ -13,7 +13,7 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file; a benchmark (gsm8k, gsm8k:train, math500, "
+        help="A CSV, TSV, JSON, JSON Lines, Parquet, Arrow or xlsx file; a benchmark (gsm8k, gsm8k:train, math500, "
         "arc-challenge, gpqa, bbh, bbh/navigate, wikitq); or hf:OWNER/NAME.",
     ),
 ]
@@ -61,7 +61,7 @@ class DataFlags:
     )
     sheet: Annotated[str | None, _option("--sheet", "NAME", "The sheet of an xlsx file.")] = None
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252 or shift_jis.")] = None
-    separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';' or tab.")] = None
+    separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';', tab or space.")] = None
 
     def options(self, seed: int = 0) -> DataOptions:
         return data_options(**asdict(self), seed=seed)

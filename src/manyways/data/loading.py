@@ -6,7 +6,7 @@ A source gives rows (`readers`), each column gets a role (`columns`), and each r
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -22,6 +22,7 @@ from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
 from manyways.data.options import DataOptions
 from manyways.data.readers.choices import LETTERS
+from manyways.data.readers.codes import spell_out
 from manyways.data.readers.objects import object_rows
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, RowTally, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
@@ -86,6 +87,7 @@ def load(
     def read(part: SourcePart) -> Dataset:
         rows, own = part.rows, part.options(options)
         roles = find_roles(rows, own, input_fields or (), outputs)
+        rows = _labelled(rows, roles, require_answers=require_answers)
         if not require_answers and not any(
             as_text(cell(row, p)) for row in rows.sample() for p in roles.answers.values()
         ):
@@ -132,6 +134,7 @@ def from_python(
         )
     if not declared:  # a signature's examples often have extra fields, for the user's metric
         _warn_of_unread("the examples", roles)
+    rows = _labelled(rows, roles, require_answers=require_answers)
     if not require_answers:
         roles = replace(roles, verbatim=roles.verbatim.union(roles.answers.values()))
     dataset = _read_dataset(
@@ -186,8 +189,9 @@ def _read_dataset(
     def place(index: int) -> str:
         return rows.place(numbers[index])
 
+    rows, plain_cells = (rows, cells) if is_record else _spelled_out(rows, cells, roles, place)
     reader = GoldReader(
-        cells, [item.question for item in asked], roles, place, require_answers and check_type
+        plain_cells, [item.question for item in asked], roles, place, require_answers and check_type
     )
     dataset = Dataset(rows.name, (), "record", tally.noted(rows.header), roles)
     if is_record:
@@ -206,6 +210,47 @@ def _read_dataset(
         for id, item, golds, row in zip(ids, asked, accepted, cells, strict=True)
     )
     return replace(dataset, examples=tuple(examples))
+
+
+def _labelled(rows: RowSource, roles: ColumnRoles, *, require_answers: bool) -> RowSource:
+    """Pass over the rows that the source itself marks as unlabelled, by the class -1."""
+    paths = [path for path in roles.answers.values() if path in rows.header.classes]
+
+    def is_unlabelled(row: SourceRow) -> bool:
+        return all(cell(row.values, path) == "" for path in roles.answers.values())
+
+    counts = Counter(map(is_unlabelled, rows.read() if paths else ()))
+    if counts[True] and not counts[False] and require_answers:
+        raise InputError(f"{rows.name} has no labels: every row has the class -1. Use a labelled split.")
+    if not (counts[True] and counts[False]):
+        return rows
+    logger.warning("%s has no label (the class -1) in %d rows, which are left out.", rows.name, counts[True])
+    return replace(
+        rows,
+        stream=lambda: (row._replace(is_filler=row.is_filler or is_unlabelled(row)) for row in rows.stream()),
+    )
+
+
+def _spelled_out(
+    rows: RowSource, cells: Sequence[Mapping[str, Any]], roles: ColumnRoles, place: Callable[[int], str]
+) -> tuple[RowSource, Sequence[Mapping[str, Any]]]:
+    """Return the rows with any flags or offsets in the answer column replaced by what they stand for."""
+    for path in set(roles.answers.values()) - {*roles.shown, *rows.header.classes}:
+        found = spell_out(
+            [cell(row, path) for row in cells],
+            lambda n: [as_text(cell(cells[n], p)) for p in roles.shown],
+            place,
+        )
+        if found:
+            answers, classes = found
+            header = replace(
+                rows.header,
+                classes={**rows.header.classes, path: classes} if classes else rows.header.classes,
+            )
+            return replace(rows, header=header), [
+                {**row, path: a} for row, a in zip(cells, answers, strict=True)
+            ]
+    return rows, cells
 
 
 def _unique(ids: Sequence[str]) -> list[str]:

@@ -35,14 +35,14 @@ ANSWER = _ranks(
     "output solution response completion result",
     "a",
     "possibleanswers references labels outputs annotations annotation assert",
-    "queue intent sentiment class",
+    "queue intent intents sentiment class classes",
 )
 INSIDE_ANSWER = (
     *(usual - {"groundtruth"} for usual in ANSWER),
     *_ranks("groundtruth", "value text content", "choices spans", "message messages"),
 )
 """Keys of the answer within an object. `ground_truth` comes late, as in Label Studio it is a boolean."""
-TOPIC = _ranks("category department team", "topic tag tags", "priority rating stars type")
+TOPIC = _ranks("category categories department team", "topic topics tag tags", "priority rating stars")
 """Names of the answer when the input is a document. Next to a question, they are only metadata."""
 ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table")[0]
 CONTEXT = ALWAYS_CONTEXT.union(
@@ -71,6 +71,8 @@ WORKING = re.compile(
     "output|response|predict|completion|expected|target|label|gold|truth|resolution|reply"
 )
 """Names of columns that may give the answer away."""
+OUTPUT = re.compile("output|response|completion|solution|result")
+"""Names in `ANSWER` that a log also has for what a model said."""
 METADATA = re.compile(
     "note|comment|remark|meta|url|licen[sc]e|canary|author|categor|topic|difficult|level|split|^lang|"
     "^(?:source|type|tags?|domain|index|idx|unnamed0|created(?:at)?|timestamp)$"
@@ -106,6 +108,11 @@ def rank(name: str, ranks: Iterable[frozenset[str]]) -> int | None:
 def is_question_name(name: str) -> bool:
     """Tell whether a name means a question (`query`), as opposed to any text (`body`)."""
     return rank(name, QUESTION[:2]) is not None
+
+
+def is_document_name(name: str) -> bool:
+    """Tell whether a column may hold a text to classify, so that a category beside it may be the answer."""
+    return not is_question_name(name) or plain(name) == "utterance"
 
 
 def may_be_input(name: str) -> bool:

@@ -80,7 +80,7 @@ def data_options(
     columns = Columns(
         question_column, answer_column or (), context_column or (), choices_column or (), id_column
     )
-    separator = "\t" if separator in ("tab", r"\t") else separator
+    separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator)
     return DataOptions(
         columns, answer_type, data_dir, hub_config, split, sheet, encoding, separator, limit, seed
     )

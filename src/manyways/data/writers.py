@@ -15,6 +15,7 @@ from typing import Any, Literal
 from manyways.core.errors import InputError
 from manyways.core.task import OutputType
 from manyways.data.formulas import escape_formula
+from manyways.data.readers.features import class_numbers
 from manyways.data.readers.rows import MAX_SHEET_ROWS, FileHeader
 from manyways.data.readers.values import FormattedNumber, JsonNumber, as_json, as_text
 
@@ -112,6 +113,7 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     def write(values: Values, new: Values) -> None:
         for name, value in new.items():
             types[name] = [kind for kind in types[name] if value is None or _fits(value, kind)]
+        values = class_numbers(values) if header.classes else values
         batch.append({**values, **{name: json.dumps(value) for name, value in new.items()}})
         if len(batch) == _BATCH_ROWS:
             flush()

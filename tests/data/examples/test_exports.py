@@ -326,5 +326,5 @@ def test_a_number_typed_another_way_is_respelled_with_a_notice(typed, number, ca
 
 
 def test_a_column_with_one_answer_throughout_gets_a_notice(caplog):
-    from_rows({"text": f"Ticket {n}", "label": f"queue {n}", "answer": "accept"} for n in range(3))
+    from_rows({"text": f"Ticket {n}", "answer": "accept"} for n in range(3))
     assert "Every answer is 'accept'" in caplog.text

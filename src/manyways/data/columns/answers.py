@@ -13,16 +13,20 @@ from manyways.data.columns.finder import (
     SampledColumn,
     has_known_shape,
     has_marked_options,
+    has_spans,
     has_turn_of,
     is_chat,
 )
+from manyways.data.columns.rivals import check_answer, names_of_numbers
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
+from manyways.data.readers.codes import are_flags
 from manyways.data.readers.values import as_text
 
 logger = logging.getLogger(__name__)
 
 _FLAGS = frozenset({"yes", "no", "true", "false", "0", "1"})
+_SCALE = frozenset(map(str, range(11)))
 
 
 REASONING_NAMES = ("rationale", "plan")
@@ -75,25 +79,18 @@ def find_answers(
     others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
     if declared:  # as in DSPy, a field that is not an input is the label
         return _answer_fields([found] if found else others if len(others) == 1 else [], options)
-    is_document = not names.is_question_name(question.name)
-    found = (
-        found
-        or finder.usual(question.siblings, names.ANSWER, "answer")
-        or finder.search(names.ANSWER[:3], "answer")
-    )
-    classes = [c for c in others if is_document and c.recurs and not (c.is_prose or c.children)]
-    is_guess = found is None
-    found = (
-        found
-        or finder.search(names.TOPIC if is_document else (), "answer")
-        or finder.lone(names.LONG_ANSWER)
-        or (classes[0] if len(classes) == 1 else None)
-    )
+    found = found or finder.usual(question.siblings, names.ANSWER, "answer")
+    is_guess = False
+    if found is None:
+        found, is_guess = _unusual_answer(finder, question, others)
     if found is None:
         return {}
     if options.answer_type == "record":
         return _answer_fields([finder.take(found)], options)
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
+    if not choices and options.answer_type != "number" and (named := names_of_numbers(finder, column)):
+        return {found.name: named}
+    check_answer(finder, question, column)
     if is_guess or (column is not found and _is_one_of_several(column)):
         logger.warning(
             f"The column %r is read as the answer. Name another with {option('answer_column')}, or "
@@ -101,6 +98,37 @@ def find_answers(
             column.path,
         )
     return {found.name: column}
+
+
+def _unusual_answer(
+    finder: ColumnFinder, question: SampledColumn, others: Sequence[SampledColumn]
+) -> tuple[SampledColumn | None, bool]:
+    """Look for the answer where no column has a usual name for it. Also return whether it is a guess."""
+    declared = [column for column in others if column.path in finder.rows.header.classes]
+    is_document = names.is_document_name(question.name)
+    topics = names.TOPIC if is_document else ()
+    classes = [column for column in others if is_document and _holds_classes(column)]
+    nested = finder.search(names.ANSWER[:3], "answer")
+    found = (
+        nested
+        or (declared[0] if len(declared) == 1 else None)
+        or finder.search(topics, "answer")
+        or finder.lone(names.LONG_ANSWER)
+        or (classes[0] if len(classes) == 1 else None)
+    )
+    # A key deep inside an object may be called `label` or `category` for reasons of its own.
+    if found and found.parent and found not in question.siblings:
+        rivals = [column for column in classes if column.may_be_class]
+        if rivals:
+            raise finder.ambiguous([*rivals, found], "answer")
+    return found, nested is None
+
+
+def _holds_classes(column: SampledColumn) -> bool:
+    if has_spans(column) or are_flags(column.values):
+        return column.may_be_answer
+    is_scale = 2 < len(column.items) < len(column.values) and column.items <= _SCALE and column.may_be_answer
+    return (column.recurs or is_scale) and not (column.is_prose or column.children)
 
 
 def find_aliases(finder: ColumnFinder, answers: Named) -> list[SampledColumn]:
@@ -117,11 +145,6 @@ def set_aside_answers(finder: ColumnFinder, question: SampledColumn) -> Named:
     return {c.name: finder.take(c) for c in near if names.rank(c.name, names.ANSWER) is not None}
 
 
-def may_be_answer(column: SampledColumn) -> bool:
-    is_id = re.search(r"(?:^|[\W_])(?i:id)$|Id$", column.name)
-    return bool(column.values) and not is_id and not names.METADATA.search(plain(column.path))
-
-
 def _field_column(finder: ColumnFinder, field: str) -> SampledColumn | None:
     """Take an output field's column. Older program files have _ for each vowel sign in a field's name."""
     spelled = [column for column in finder.top if re.sub(r"\W+", "_", column.name).strip("_") == field]
@@ -134,7 +157,7 @@ def _answer_fields(columns: Sequence[SampledColumn], options: DataOptions) -> Na
     def fields(column: SampledColumn) -> Sequence[SampledColumn]:
         keys = {plain(child.name): child for child in column.children}
         if len(columns) == 1 and options.answer_type != "record":
-            if has_known_shape(column) or has_marked_options(column):
+            if has_known_shape(column) or has_marked_options(column) or are_flags(column.values):
                 return [column]
             if "text" in keys and ("answerstart" in keys or isinstance(keys["text"].values[0], list)):
                 return [keys["text"]]

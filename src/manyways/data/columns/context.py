@@ -8,6 +8,7 @@ from typing import Any
 from manyways.core.spelling import option
 from manyways.data import names
 from manyways.data.columns.finder import ColumnFinder, SampledColumn, cell, leaves
+from manyways.data.columns.rivals import check_context, gives_away
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text
 
@@ -25,6 +26,8 @@ def find_context(
     `needed` is true for a program that was compiled with a context.
     """
     found = _by_name(finder, question)
+    for answer in answers if len(answers) == 1 else ():
+        check_context(finder, found, question, answer)
     if not found:
         found = _by_place(finder, question, answers, needed=needed)
         for column in found:
@@ -89,7 +92,7 @@ def _by_place(
         column
         for column in _unused_prose(finder, question)
         if column.variety > _LEAST_VARIETY and not names.UNSURE_INPUT.search(names.plain(column.path))
-        if not any(_holds(column, answer) for answer in answers)
+        if not any(_holds(column, answer) or gives_away(column, answer) for answer in answers)
     ]
 
     def before(end: SampledColumn) -> list[SampledColumn]:

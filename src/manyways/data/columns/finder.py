@@ -9,11 +9,12 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.data.names import ALIASES, plain
+from manyways.data.names import ALIASES, METADATA, TOPIC, plain, rank
 from manyways.data.readers.chats import turns
 from manyways.data.readers.choices import marked_options
+from manyways.data.readers.codes import are_flags, spans_in
 from manyways.data.readers.rows import MAX_COLUMNS, RowSource, listed
-from manyways.data.readers.values import as_text, decoded, flattened, is_prose
+from manyways.data.readers.values import as_text, decoded, flattened, is_prose, texts_in
 
 _MAX_DEPTH = 5
 
@@ -89,10 +90,38 @@ class SampledColumn:
         """The number of distinct values, divided by the number of rows."""
         return len({as_text(value).casefold() for value in self.values}) / len(self.sample)
 
+    @cached_property
+    def items(self) -> frozenset[str]:
+        """The distinct values, or the distinct items of lists, without case."""
+        return frozenset(item for value in self.values for item in _items(value))
+
     @property
     def recurs(self) -> bool:
         """Whether the rows share a few values, as classes do."""
-        return 1 / len(self.sample) < self.variety <= 0.5
+        return 1 < len(self.items) <= max(len(self.sample), len(flattened(self.values))) / 2
+
+    @property
+    def may_be_answer(self) -> bool:
+        """Whether it has values, and is not named like an id or metadata."""
+        is_id = re.search(r"(?:^|[\W_])(?i:id)$|Id$", self.name)
+        return bool(self.values) and not is_id and not METADATA.search(plain(self.path))
+
+    @property
+    def may_be_class(self) -> bool:
+        """Whether it is named like a category, or else holds a few short values that recur."""
+        is_named = rank(self.name, TOPIC) is not None
+        return not (self.is_prose or self.children) and (is_named or (self.recurs and self.may_be_answer))
+
+    def names_class(self, answer: "SampledColumn") -> bool:
+        """Tell whether nearly every row's text here names that row's class, and not all the classes."""
+
+        def names_own(row: Mapping[str, Any]) -> bool:
+            text = f" {' '.join(_words(as_text(cell(row, self.path))))} "
+            named = {item for item in answer.items if f" {' '.join(_words(item))} " in text}
+            return named != answer.items and not named.isdisjoint(_items(cell(row, answer.path)))
+
+        is_worded = answer.recurs and any(len(item) > 2 for item in answer.items)
+        return is_worded and sum(map(names_own, self.sample)) >= 0.8 * len(self.sample)
 
     def within(self, other: "SampledColumn") -> bool:
         return self is other or (self.parent is not None and self.parent.within(other))
@@ -126,6 +155,14 @@ def leaves(columns: Sequence[SampledColumn]) -> list[SampledColumn]:
     return [leaf for column in columns for leaf in (leaves(column.children) if column.children else [column])]
 
 
+def _items(value: Any) -> list[str]:
+    return [as_text(item).strip().casefold() for item in flattened(texts_in(value) or value)]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
 def _quoted(key: str) -> str:
     return key if key.isascii() and key.isidentifier() else json.dumps(key, ensure_ascii=False)
 
@@ -149,15 +186,17 @@ class ColumnFinder:
 
     def named(self, name: str) -> SampledColumn | None:
         """Take a column by its name in any spelling, its number, a key inside it, or a JMESPath."""
-        spellings = {plain(name), f"column{name}"} - {""}
+        spelling = plain(name) or None
         for level in levels(self.top):
             matches = (
                 [column for column in level if column.path == name]
-                or [column for column in level if plain(column.path) in spellings]
-                or [column for column in level if plain(column.name) in spellings and "[]" not in column.path]
+                or [column for column in level if plain(column.path) == spelling]
+                or [column for column in level if plain(column.name) == spelling and "[]" not in column.path]
             )
             if len(matches) == 1:
                 return self.take(matches[0])
+        if name in map(str, range(1, len(self.top) + 1)):
+            return self.take(self.top[int(name) - 1])
         keys = re.findall(r"[^\W\d]\w*", name)
         found = SampledColumn(name, keys[-1] if keys else name, self.sample)
         self._taken += [column for column in self.top if found.values and column.name in keys[:1]]
@@ -201,6 +240,8 @@ class ColumnFinder:
             inner = self.usual(filled if texts else likely, ranks, role) or (
                 likely[0] if len(likely) == 1 else None
             )
+            if inner is None and role == "answer" and are_flags(column.values):
+                break
             if inner is None:
                 raise self.ambiguous([column], role)
             column = inner
@@ -214,6 +255,11 @@ class ColumnFinder:
         )
 
     def missing(self, role: str) -> InputError:
+        if self.rows.header.layout.header_row == 0 and len(self.top) == 1 and role == "answer":
+            return InputError(
+                f"{self.rows.name} has one text a line, and no answers. Add a column of them, or pass "
+                f"{option('separator', 'space')} if the first word of each line is its label."
+            )
         if self.rows.header.layout.header_row == 0:
             return InputError(
                 f"{self.rows.name} has no header row, so its {role} column is unknown. Add one, or give the "
@@ -238,10 +284,18 @@ def has_marked_options(column: SampledColumn) -> bool:
 
 
 def has_known_shape(column: SampledColumn) -> bool:
-    """Recognise objects that are read whole: a chat, ARC's question, or promptfoo's assertions."""
+    """Recognise objects that are read whole: a chat, labelled spans, ARC's question, or assertions."""
     keys = {child.name for child in column.children}
-    return is_chat(column) or keys >= {"stem", "choices"} or (column.name == "assert" and "type" in keys)
+    is_assertion = column.name == "assert" and "type" in keys
+    return is_chat(column) or has_spans(column) or keys >= {"stem", "choices"} or is_assertion
+
+
+def has_spans(column: SampledColumn) -> bool:
+    found = map(spans_in, column.values)
+    return bool(column.values) and all(spans and spans[0].kind for spans in found)
 
 
 def _listed_leaves(columns: Sequence[SampledColumn]) -> str:
-    return listed([leaf.path for leaf in leaves(columns)])
+    """List the paths that a flag could name."""
+    parts = ([c] if has_spans(c) or are_flags(c.values) else leaves([c]) for c in columns)
+    return listed([leaf.path for each in parts for leaf in each])

@@ -13,7 +13,6 @@ from manyways.data import names
 from manyways.data.columns.answers import (
     find_aliases,
     find_answers,
-    may_be_answer,
     named_answers,
     set_aside_answers,
 )
@@ -27,6 +26,7 @@ from manyways.data.columns.finder import (
     paths_of,
 )
 from manyways.data.columns.question import find_inputs, has_history
+from manyways.data.columns.rivals import check_inputs
 from manyways.data.columns.saved import check_substitutes, name_saved_columns, unused_paths
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
@@ -95,7 +95,7 @@ def find_roles(
     flags, saved = options.columns, options.columns.saved
     finder, named = ColumnFinder(rows), name_saved_columns(rows, flags)
     has_header = rows.header.layout.header_row != 0
-    given = named if has_header or named.question else _by_position(finder, named)
+    given = named if has_header else _by_position(finder, named)
 
     # Columns that are specified are taken first, so that detection cannot give them another role.
     question = finder.require(given.question) if given.question else None
@@ -124,6 +124,8 @@ def find_roles(
         answers |= set_aside_answers(finder, question)
     elif not answers:
         answers = find_answers(finder, question, choices, options, declared=declared)
+    is_labelled = not (declared or no_answers or output_fields is None)
+    check_inputs(finder, given, question, [*answers.values()] if is_labelled else [])
     if shuffled := bool(wrong and answers):
         choices = [*answers.values(), *map(finder.take, wrong)]
     aliases = find_aliases(finder, answers)
@@ -141,7 +143,7 @@ def find_roles(
         warn_of_unused_context(finder, question, context, saved.unused if saved else ())
     verbatim += [column for column in context or () if plain(column.name) in names.ALWAYS_CONTEXT]
     verbatim += [*inputs.values(), *answers.values()] if declared else []
-    unread = [] if answers or no_answers else list(filter(may_be_answer, finder.free(leaves(finder.top))))
+    unread = [] if answers or no_answers else [c for c in finder.free(leaves(finder.top)) if c.may_be_answer]
     graded = [] if no_answers else [*answers.values(), *aliases]
     shown = [*(column for each in columns.values() for column in each), *choices]
     roles = ColumnRoles(
@@ -163,11 +165,17 @@ def find_roles(
 def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
     """Assign the columns of a file with no header: the question, any options, and then the answer."""
     question, *rest = finder.top
+    if given.question:
+        others = [c for c in finder.top if given.question not in (c.name, c.name.removeprefix("column "))]
+        is_pair = len(others) == len(rest) == 1 and not (
+            given.answer or given.context or given.id or given.saved
+        )
+        return replace(given, answer=paths_of(others)) if is_pair else given
     letters = set(string.ascii_uppercase[: len(rest) - 1])
     has_options = len(rest) > 2 and letters.issuperset(as_text(value).strip() for value in rest[-1].values)
-    if not all(re.search(r"[ ?？]", as_text(value)) for value in question.values) or (
-        len(rest) > 1 and not has_options
-    ):
+    worded = sum(bool(re.search(r"[ ?？]", as_text(value))) for value in question.values)
+    is_class = question.recurs and any(column.is_prose and not column.recurs for column in rest)
+    if worded < 0.8 * len(question.values) or is_class or (len(rest) > 1 and not has_options):
         raise finder.missing("question")
     if rest:
         logger.warning(

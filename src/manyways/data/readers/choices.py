@@ -84,7 +84,8 @@ def _unpack(value: Any) -> ChoiceList:
             filled = {label: text for label, text in value.items() if as_text(text)}
             return ChoiceList(_texts(list(filled.values())), _texts(list(filled)))
         case [*items] if all(isinstance(item, Mapping) and "text" in item for item in items):
-            return ChoiceList(_texts([i["text"] for i in items]), _texts([i.get("label") for i in items]))
+            labels = [item.get("label", item.get("id")) for item in items]
+            return ChoiceList(_texts([item["text"] for item in items]), _texts(labels))
         case [*items]:
             return ChoiceList(_without_letters(_texts(items)))
     text = as_text(value).strip()

@@ -1,25 +1,19 @@
 """Detect a file's format from its content, and open it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.data.options import DataOptions
+from manyways.data.readers.arrow import ARROW_MARKS, open_arrow
 from manyways.data.readers.delimited import open_delimited
 from manyways.data.readers.json_files import open_json
 from manyways.data.readers.rows import (
-    FileHeader,
-    FileLayout,
     RowSource,
-    SourceRow,
     check_file_size,
-    check_width,
-    is_blank,
 )
+from manyways.data.readers.tagged import open_tagged
 from manyways.data.readers.text import TextFile, text_file
 from manyways.data.readers.wikitq import is_wikitq, open_wikitq
 
@@ -40,8 +34,8 @@ def open_file(path: Path, options: DataOptions) -> RowSource:
 def _open(path: Path, options: DataOptions) -> RowSource:
     """Choose the reader by the first bytes, since extensions are often wrong."""
     start = _first_bytes(path)
-    if start.startswith(b"PAR1"):
-        return _open_parquet(path)
+    if start.startswith(ARROW_MARKS):
+        return open_arrow(path, start)
     if start.startswith(b"PK\x03\x04"):
         from manyways.data.readers.xlsx import open_xlsx  # openpyxl is slow to import
 
@@ -52,7 +46,9 @@ def _open(path: Path, options: DataOptions) -> RowSource:
         if start.startswith(mark):
             raise InputError(f"{path} is {kind}. Save the questions as CSV or as a plain xlsx file.")
     file = text_file(path, options.encoding)
-    return open_json(file, options) if _is_json(file) else open_delimited(file, options)
+    if _is_json(file):
+        return open_json(file, options)
+    return open_tagged(file, options) or open_delimited(file, options)
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -86,42 +82,3 @@ def _is_json(file: TextFile) -> bool:
         raise InputError(f"{file.path} is a Git LFS pointer. Fetch the data with `git lfs pull`.")
     suffix = Path(file.path.name.lower().removesuffix(".gz")).suffix
     return suffix in _JSON_SUFFIXES or bool(re.match(r'(\[\s*)?\{\s*"', start))
-
-
-def _open_parquet(path: Path) -> RowSource:
-    with _parquet(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_file_size(path, sum(group.total_byte_size for group in groups))
-        schema = file.schema_arrow
-    check_width(path, len(schema.names))
-    if len(set(schema.names)) < len(schema.names):
-        raise InputError(f"{path} has two columns of the same name. Rename one.")
-
-    def read() -> Iterator[SourceRow]:
-        with _parquet(path) as file:
-            batches = file.iter_batches(batch_size=512, use_threads=False)
-            for number, values in enumerate((row for batch in batches for row in _python_rows(batch)), 1):
-                yield SourceRow(number, values, is_blank(values))
-
-    return RowSource(
-        str(path), FileHeader(tuple(schema.names), layout=FileLayout("Parquet"), schema=schema), read
-    )
-
-
-def _python_rows(batch: Any) -> list[dict[str, Any]]:
-    # Widened directly, a 32-bit 0.1 would read 0.10000000149011612.
-    columns = [c.cast("string").cast("float64") if c.type == "float32" else c for c in batch.columns]
-    rows = zip(*(column.to_pylist() for column in columns), strict=True)
-    return [dict(zip(batch.schema.names, row, strict=True)) for row in rows]
-
-
-@contextmanager
-def _parquet(path: Path) -> Iterator[Any]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            yield file
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Export it again.") from error

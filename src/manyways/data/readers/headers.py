@@ -30,15 +30,30 @@ class HeaderRow:
 
 def find_header(top: Sequence[Cells], columns: Columns) -> HeaderRow | None:
     """Pick the row that looks most like a header, skipping any titles and notes above it."""
+    if (columns.question or "").isdecimal():
+        return _header_if_any(top, columns)
     texts = [tuple(map(as_text, cells)) for cells in top]
     found = [HeaderRow(n, row, header_score(row, columns)) for n, row in enumerate(texts, 1) if _filled(row)]
     if named := [row for row in found if row.score and not _is_data(row, found, columns)]:
         return max(named, key=lambda row: (row.score, _filled(row.titles) > 1))
     widest = max((_filled(row.titles) for row in found), default=0)
     first = next((row for row in found if 2 * _filled(row.titles) > widest), None)
-    if first and (any(map(is_prose, first.titles)) or (columns.question or "").isdecimal()):
+    if first and any(map(is_prose, first.titles)):
         return HeaderRow(0, ("",) * len(first.titles))
     return first and replace(first, score=0)
+
+
+def _header_if_any(top: Sequence[Cells], columns: Columns) -> HeaderRow | None:
+    """Find the header where the question's column is given as a number, which any row may hold as a value."""
+    header = find_header(top, Columns())
+    if header is None or (header.score and not any(map(is_prose, header.titles))):
+        return header
+    is_numbered = all(title.isdecimal() or not title for title in header.titles)  # as pandas names columns
+    return (
+        header
+        if is_numbered and columns.question in header.titles
+        else HeaderRow(0, ("",) * len(header.titles))
+    )
 
 
 def rows_below(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.data import names
 from manyways.data.options import Columns, DataOptions
+from manyways.data.readers.headers import HEADER_SEARCH_ROWS, HeaderRow, find_header, rows_below
 from manyways.data.readers.rows import (
     MAX_ROW_CHARS,
     FileLayout,
@@ -164,18 +166,38 @@ def open_json(file: TextFile, options: DataOptions) -> RowSource:
     unit = start[0].unit if start else "item"
     wrapped = _unwrap(name, start[0].value, options) if len(start) == 1 and unit != "item" else None
     unit = unit if wrapped is None else "item"
+    layout = FileLayout("JSON Lines" if unit == "line" else "JSON", file.encoding)
+
+    def items() -> Iterator[JsonItem]:
+        if wrapped is None:
+            return json_items(file)
+        return (JsonItem(value, number, unit, file.path) for number, value in enumerate(wrapped, 1))
 
     def read() -> Iterator[SourceRow]:
-        items = (
-            enumerate(wrapped, 1)
-            if wrapped is not None
-            else ((item.number, _as_row(item)) for item in json_items(file))
-        )
-        for number, values in items:
-            for row in _one_for_each_question(values, options.columns):
-                yield SourceRow(number, row, len(row) > 1 and is_blank(row))
+        for item in items():
+            for row in _one_for_each_question(_as_row(item), options.columns):
+                yield SourceRow(item.number, row, len(row) > 1 and is_blank(row))
 
-    return keyed_rows(name, read, FileLayout("JSON Lines" if unit == "line" else "JSON", file.encoding), unit)
+    if _is_table(wrapped or [item.value for item in start]):
+        top = list(map(_as_cells, islice(items(), HEADER_SEARCH_ROWS)))
+        if header := find_header(top, options.columns):
+            header = header if header.score else HeaderRow(0, ("",) * len(top[0]))
+            return replace(rows_below(name, header, lambda: map(_as_cells, items()), layout), unit=unit)
+    return keyed_rows(name, read, layout, unit)
+
+
+def _is_table(value: Any) -> bool:
+    """Tell whether a value is a list of rows that are lists too, such as (text, label) pairs."""
+    rows = value if isinstance(value, list) else []
+    return bool(rows) and all(isinstance(row, list) and row and not _is_objects(row) for row in rows[:2])
+
+
+def _as_cells(item: JsonItem) -> list[Any]:
+    if not isinstance(item.value, list):
+        raise InputError(
+            f"{item.place}: {excerpt(as_text(item.value))} is not a list, as the first rows are."
+        )
+    return item.value
 
 
 def _as_row(item: JsonItem) -> dict[str, Any]:
@@ -224,7 +246,7 @@ def _is_chat(value: Any) -> bool:
     return _is_objects(value) and any(key in value[0] for key in ("role", "from", "speaker"))
 
 
-def _unwrap(name: str, document: Any, options: DataOptions) -> list[dict[str, Any]] | None:
+def _unwrap(name: str, document: Any, options: DataOptions) -> list[Any] | None:
     """Return the rows inside a lone object, or None if the object is itself a row."""
     if not isinstance(document, dict) or not document:
         return None
@@ -248,6 +270,10 @@ def _unwrap(name: str, document: Any, options: DataOptions) -> list[dict[str, An
     asked = {key: rows for key, rows in lists.items() if score(rows[0]) > score(scalars)}
     if asked or (lists and not score(scalars)):
         return [passages | row for row in _pick(name, asked or lists, options.split)]
+    tables = {key: value for key, value in document.items() if _is_table(value)}
+    lengths = {len(value) for key, value in document.items() if isinstance(value, list) and key not in tables}
+    if tables and not score(document) and lengths.isdisjoint(map(len, tables.values())):  # else columns
+        return _pick(name, tables, options.split)
     if scalars:
         return None
     if all(isinstance(value, dict) for value in document.values()) and not score(document):
@@ -260,7 +286,7 @@ def _context_in(holder: Mapping[str, Any]) -> dict[str, str]:
     return {k: v for k, v in holder.items() if isinstance(v, str) and names.plain(k) in names.CONTEXT}
 
 
-def _pick(name: str, lists: dict[str, list[dict[str, Any]]], split: str | None) -> list[dict[str, Any]]:
+def _pick(name: str, lists: dict[str, list[Any]], split: str | None) -> list[Any]:
     if split and split in lists:
         return lists[split]
     if len(lists) > 1:

@@ -8,6 +8,7 @@ from typing import Any
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.spelling import option
 from manyways.core.task import Grid
+from manyways.data.readers.features import with_class_names
 from manyways.data.readers.rows import (
     MAX_LOADED_ROWS,
     FileHeader,
@@ -103,18 +104,11 @@ def open_hub(hub_id: str, config: str | None, split: str | None) -> RowSource:
 
 
 def _dataset_rows(name: str, dataset: Any) -> RowSource:
-    """Read a `datasets.Dataset`, with class labels by name, since their numbers mean nothing to a model."""
-    features = dataset.features
-    labels = {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}
-
     def read() -> Iterator[SourceRow]:
-        for number, values in enumerate(dataset.with_format(None), 1):
-            for column, names in labels.items():
-                label = values[column]
-                values[column] = None if label is None or label < 0 else names[label]
-            yield SourceRow(number, values)
+        return (SourceRow(number, values) for number, values in enumerate(dataset.with_format(None), 1))
 
-    return RowSource(name, FileHeader(tuple(features), layout=FileLayout("Hugging Face data set")), read)
+    header = FileHeader(tuple(dataset.features), layout=FileLayout("Hugging Face data set"))
+    return with_class_names(RowSource(name, header, read), dataset.features.to_dict())
 
 
 def _download(hub_id: str, config: str | None, split: str | None) -> Any:

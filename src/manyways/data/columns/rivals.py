@@ -1,0 +1,188 @@
+"""Refuse a detected column if another could fill its role, since a name alone does not settle that."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from manyways.answers import final_answers
+from manyways.core.errors import InputError
+from manyways.core.spelling import option
+from manyways.data import names
+from manyways.data.columns.finder import ColumnFinder, SampledColumn, cell, leaves
+from manyways.data.names import plain
+from manyways.data.options import Columns
+from manyways.data.readers.values import as_text, flattened
+
+logger = logging.getLogger(__name__)
+
+_REVIEWED = re.compile(
+    "(?:accept|approve?|reject|decline?|ignore?|skipp?|confirm)(?:ed)?|(?:in)?correct|wrong"
+)
+_YES_OR_NO = frozenset({"yes", "no", "true", "false"})
+_REJECTED = re.compile("reject|declin|incorrect|wrong|no$|false$|0$")
+_REVIEW_COLUMN = re.compile("(?:is|was)?(?:accept|approve|correct|valid|agree|confirm|verdict|right|ok)e?d?")
+_SURE_ANSWER = re.compile("gold|truth|true|expected|correct|final")
+_SUGGESTION = re.compile("suggest|candidate|propos")
+
+
+def names_of_numbers(finder: ColumnFinder, answer: SampledColumn) -> SampledColumn | None:
+    """Take the column that has one name for each of the answer's class numbers, as `label_text` may."""
+    if not answer.items or not all(item.lstrip("-").isdecimal() for item in answer.items):
+        return None
+    for column in finder.free(answer.siblings or finder.top):
+        is_related = plain(column.name).startswith(plain(answer.name).rstrip("s"))
+        is_text = column.items and not column.children and all(re.search(r"[^\W\d]", i) for i in column.items)
+        if not is_text or not _determines(answer, column) or not _determines(column, answer):
+            continue
+        # The first rows of a sorted file have one class, so look at all rows.
+        cells = [(cell(row.values, answer.path), cell(row.values, column.path)) for row in finder.rows.read()]
+        pairs = {(as_text(number), as_text(name)) for number, name in cells if as_text(name)}
+        is_one_to_one = 1 < len(pairs) == len(dict(pairs)) == len({name for _, name in pairs})
+        if is_one_to_one and (is_related or (2 * len(pairs) <= len(cells) and not column.is_prose)):
+            logger.warning(
+                "The column %r names the numbers in %r, so it is read as the answer. To keep the numbers, "
+                "pass %s.",
+                *(column.path, answer.path, option("answer_column", answer.path)),
+            )
+            return finder.take(column)
+    return None
+
+
+def check_answer(finder: ColumnFinder, question: SampledColumn, answer: SampledColumn) -> None:
+    """Refuse an answer column that may be a reply, a verdict on another column, or one class of several."""
+    free = [c for c in finder.free([*finder.top, *question.siblings]) if c.values and not c.is_prose]
+    others = [c for c in free if c.items.isdisjoint(answer.items) and plain(c.name) not in names.ALIASES]
+    if _is_review(answer) or (answer.items and answer.items <= _YES_OR_NO):
+        judged = [c for c in others if _may_be_judged(c, answer) and not _is_review(c)]
+        if judged and len(answer.items) > 1 and not any(map(_has_lists, judged)):
+            raise _verdict_or_answer(finder, answer, judged[0])
+        rivals = judged
+    elif answer.is_prose:
+        texts = list(map(as_text, answer.values))
+        is_reply = _strength(answer) < 0 and final_answers(texts) == texts
+        rivals = [c for c in others if _names_a_class(c) or (is_reply and c.may_be_class)]
+    else:
+        # Beside a model's predictions, a column such as `is_correct` grades those.
+        has_predictions = any(not c.items.isdisjoint(answer.items) for c in free)
+        if answer.recurs and not has_predictions and not _SURE_ANSWER.search(plain(answer.name)):
+            for column in filter(_rejects_some, others):
+                raise _verdict_or_answer(finder, column, answer)
+        rivals = [
+            c
+            for c in others
+            if names.is_document_name(question.name) and (answer.recurs or _strength(answer) < 0)
+            if _names_a_class(c) and c.recurs and _strength(c) >= min(_strength(answer), 0)
+            if not (answer.recurs and (_determines(c, answer) or _determines(answer, c)))
+        ]
+    if rivals:
+        raise finder.ambiguous([answer, *rivals], "answer")
+
+
+def check_inputs(
+    finder: ColumnFinder, given: Columns, question: SampledColumn, answers: Sequence[SampledColumn]
+) -> None:
+    """Check the inputs that the user did not specify against the answer, once that is known."""
+    if len(answers) != 1:
+        return
+    [answer] = answers
+    if not given.question:
+        _check_question(finder, question, answer)
+    if _is_review(answer) and not (given.context or given.saved):
+        for column in (c for c in finder.free(finder.top) if _may_be_judged(c, answer)):
+            logger.warning(
+                "The model will not see %r. If the answers are verdicts on it, pass %s.",
+                *(column.path, option("context_column", column.path)),
+            )
+
+
+def _check_question(finder: ColumnFinder, question: SampledColumn, answer: SampledColumn) -> None:
+    """Refuse a text that may have been written after the answer was known, if another could be the question.
+
+    A ticket's `comment` is such a text, but a review's is not. So it takes two signs.
+    """
+    order = leaves(finder.top)
+
+    def position(column: SampledColumn) -> int:
+        return next((n for n, leaf in enumerate(order) if leaf.within(column)), 0)
+
+    for other in finder.free(order) if names.rank(question.name, names.QUESTION[:3]) is None else ():
+        if (
+            other.is_prose
+            and names.may_be_input(other.name)
+            and plain(other.name) not in names.ALWAYS_CONTEXT
+        ):
+            signs = (
+                question.names_class(answer) and not other.names_class(answer),
+                position(other) < position(answer) < position(question),
+                not names.may_be_input(question.name),
+                plain(other.name) not in names.HEADING | {"summary"},
+            )
+            if sum(signs) > 1:
+                raise finder.ambiguous([other, question], "question")
+
+
+def check_context(
+    finder: ColumnFinder, context: Sequence[SampledColumn], question: SampledColumn, answer: SampledColumn
+) -> None:
+    """Refuse a column that is named like context and states each row's class, where the question does not."""
+    for column in context:
+        is_passage = plain(column.name) in names.ALWAYS_CONTEXT or not names.is_document_name(question.name)
+        if not is_passage and column.names_class(answer) and not question.names_class(answer):
+            raise InputError(
+                f"In {finder.rows.name}, the column {column.path!r} names the answer in nearly every row. "
+                f"Pass {option('context_column', 'none')} to leave it out, or "
+                f"{option('context_column', column.path)} if new questions will have it too."
+            )
+
+
+def gives_away(column: SampledColumn, answer: SampledColumn) -> bool:
+    """Tell whether a column names each row's class, or has a stock text for it."""
+    return column.names_class(answer) or (answer.recurs and column.recurs and _determines(column, answer))
+
+
+def _determines(column: SampledColumn, other: SampledColumn) -> bool:
+    """Tell whether each value in `column` always goes with the same value in `other`."""
+    pairs = {(as_text(cell(row, column.path)), as_text(cell(row, other.path))) for row in column.sample}
+    return len(pairs) == len(dict(pairs))
+
+
+def _strength(column: SampledColumn) -> int:
+    """Return 0 for a name such as `answer` or `label`, and -1 for a less certain one such as `output`."""
+    is_sure = names.rank(column.name, names.ANSWER[:4]) is not None or plain(column.name).endswith("label")
+    return 0 if is_sure else -1
+
+
+def _names_a_class(column: SampledColumn) -> bool:
+    is_named = names.rank(column.name, names.ANSWER) is not None or names.LONG_ANSWER.fullmatch(
+        plain(column.name)
+    )
+    return bool(is_named) and not column.children and not names.OUTPUT.search(plain(column.name))
+
+
+def _has_lists(column: SampledColumn) -> bool:
+    return any(flattened(value) != [value] for value in column.values)
+
+
+def _is_review(column: SampledColumn) -> bool:
+    return bool(column.items) and all(map(_REVIEWED.fullmatch, column.items))
+
+
+def _rejects_some(column: SampledColumn) -> bool:
+    is_flag = _REVIEW_COLUMN.fullmatch(plain(column.name)) and column.items <= _YES_OR_NO | {"0", "1"}
+    return bool(is_flag or _is_review(column)) and any(map(_REJECTED.match, column.items))
+
+
+def _may_be_judged(column: SampledColumn, verdict: SampledColumn) -> bool:
+    if _is_review(verdict) and (column.may_be_class or (_has_lists(column) and column.may_be_answer)):
+        return True
+    is_named = _names_a_class(column) or _SUGGESTION.search(plain(column.name))
+    return bool(is_named) and not (verdict.recurs and _determines(verdict, column) and column.recurs)
+
+
+def _verdict_or_answer(finder: ColumnFinder, verdict: SampledColumn, judged: SampledColumn) -> InputError:
+    return InputError(
+        f"In {finder.rows.name}, the column {verdict.path!r} may be a verdict on {judged.path!r}. To predict "
+        f"that verdict, pass {option('answer_column', verdict.path)} and "
+        f"{option('context_column', judged.path)}. Otherwise name the column of right answers with "
+        f"{option('answer_column')} alone."
+    )

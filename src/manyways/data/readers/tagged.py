@@ -1,0 +1,80 @@
+"""Read a text file in which each line has its labels as words of their own, as in `__label__spam Win now`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from manyways.core.errors import InputError
+from manyways.core.spelling import option
+from manyways.data.options import DataOptions
+from manyways.data.readers.rows import SAMPLE_ROWS, FileHeader, FileLayout, RowSource, SourceRow
+from manyways.data.readers.text import TextFile, numbered_lines
+from manyways.data.readers.values import excerpt
+
+_TAG = re.compile(r"(?=.*[_:#=\[])(?=.*[^\W\d_])[^,;|\"/]+")
+"""A word that no sentence would start or end with."""
+_MARKER = re.compile(r"__\w+?__|#|\w+[:=](?=.)")
+"""What sets a tag apart from the text: `__label__`, `#` or `intent:`."""
+
+
+def open_tagged(file: TextFile, options: DataOptions) -> RowSource | None:
+    """Split the labels off if the separator is a space, and otherwise refuse lines that seem to have some.
+
+    Returns None for any other file.
+    """
+    lines = [line for _, line in islice(_lines(file), SAMPLE_ROWS) if line]
+    if len(lines) < 2 or any(len(line.split()) < 2 or line.count("\t") > 1 for line in lines):
+        return None
+    end = next((end for end in (0, -1) if _has_tags(lines, end)), None)
+    if options.separator != " ":
+        if end is None or options.separator or options.columns.question:
+            return None
+        raise InputError(
+            f"{file.path} has a word such as {excerpt(lines[0].split()[end])} on every line. If those are "
+            f"labels, pass {option('separator', 'space')}. If they are part of the questions, pass "
+            f"{option('question_column', '1')}."
+        )
+    if end is None and (len({len(line.split()) for line in lines}) == 1 or any(map(_is_quoted, lines))):
+        return None  # a table, with a word or a quoted text in each column
+    marker = _marker([line.split()[end or 0] for line in lines])
+
+    def read() -> Iterator[SourceRow]:
+        for number, line in _lines(file):
+            if line:
+                labels, text = _split(line.split(), marker, end or 0)
+                label = labels if len(labels) > 1 else "".join(labels)
+                yield SourceRow(number, {"label": label, "text": text})
+
+    header = FileHeader(("label", "text"), layout=FileLayout("Text", file.encoding, " "))
+    return RowSource(str(file.path), header, read, "line")
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    with file.open() as text:
+        yield from ((number, line.strip()) for number, line in numbered_lines(str(file.path), text))
+
+
+def _is_quoted(line: str) -> bool:
+    return line.startswith('"') or bool(re.match(r'\S+ ".*"(?: \S+)*$', line))
+
+
+def _has_tags(lines: Sequence[str], end: int) -> bool:
+    """Tell whether the first or the last words are tags, and not the cells of a table."""
+    words = [line.split()[end] for line in lines]
+    if not all(map(_TAG.fullmatch, words)):
+        return False
+    recur = 1 < len(set(words)) <= len(words) / 2 and "\t" not in lines[0]
+    return _marker(words).startswith("__") or (recur and (end == 0 or bool(_marker(words))))
+
+
+def _marker(tags: Sequence[str]) -> str:
+    found = _MARKER.match(tags[0])
+    return found[0] if found and all(tag.startswith(found[0]) for tag in tags) else ""
+
+
+def _split(words: list[str], marker: str, end: int) -> tuple[list[str], str]:
+    """Return a line's labels and its text. Only a marker tells how many labels there are."""
+    labels = [] if marker else [words.pop(end)]
+    while marker and words and words[end].startswith(marker):
+        labels.append(words.pop(end).removeprefix(marker))
+    return labels, " ".join(words).removeprefix(", ")
