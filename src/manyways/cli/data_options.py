@@ -13,8 +13,8 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, TSV, JSON, JSON Lines, Parquet, Arrow or xlsx file; a benchmark (gsm8k, gsm8k:train, math500, "
-        "arc-challenge, gpqa, bbh, bbh/navigate, wikitq); or hf:OWNER/NAME.",
+        help="A CSV, TSV, JSON, JSON Lines, Parquet, Arrow or xlsx file; a benchmark (gsm8k, gsm8k:train, "
+        "math500, arc-challenge, gpqa, bbh, bbh/navigate, wikitq); or hf:OWNER/NAME.",
     ),
 ]
 

@@ -44,6 +44,8 @@ INSIDE_ANSWER = (
 """Keys of the answer within an object. `ground_truth` comes late, as in Label Studio it is a boolean."""
 TOPIC = _ranks("category categories department team", "topic topics tag tags", "priority rating stars")
 """Names of the answer when the input is a document. Next to a question, they are only metadata."""
+SCORE = _ranks("score grade")
+"""Names of the answer only if the values recur, since many scores are a model's confidence."""
 ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table")[0]
 CONTEXT = ALWAYS_CONTEXT.union(
     *_ranks(
@@ -68,7 +70,7 @@ ID = _ranks("id", "uniqueid questionid recordid qid uid")
 
 WORKING = re.compile(
     "answer|solution|solv|expla|rational|reason|working|steps|thought|^cot|equation|formula|proof|justif|"
-    "output|response|predict|completion|expected|target|label|gold|truth|resolution|reply"
+    "output|response|predict|completion|expected|target|label|gold|truth|resolution|reply|^agent"
 )
 """Names of columns that may give the answer away."""
 OUTPUT = re.compile("output|response|completion|solution|result")
@@ -112,7 +114,7 @@ def is_question_name(name: str) -> bool:
 
 def is_document_name(name: str) -> bool:
     """Tell whether a column may hold a text to classify, so that a category beside it may be the answer."""
-    return not is_question_name(name) or plain(name) == "utterance"
+    return not is_question_name(name) or plain(name) in ("utterance", "query")
 
 
 def may_be_input(name: str) -> bool:

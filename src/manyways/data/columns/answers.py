@@ -114,6 +114,7 @@ def _unusual_answer(
         or (declared[0] if len(declared) == 1 else None)
         or finder.search(topics, "answer")
         or finder.lone(names.LONG_ANSWER)
+        or finder.usual(classes, names.SCORE, "answer")
         or (classes[0] if len(classes) == 1 else None)
     )
     # A key deep inside an object may be called `label` or `category` for reasons of its own.

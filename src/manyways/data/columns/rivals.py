@@ -21,59 +21,61 @@ _REVIEWED = re.compile(
 _YES_OR_NO = frozenset({"yes", "no", "true", "false"})
 _REJECTED = re.compile("reject|declin|incorrect|wrong|no$|false$|0$")
 _REVIEW_COLUMN = re.compile("(?:is|was)?(?:accept|approve|correct|valid|agree|confirm|verdict|right|ok)e?d?")
-_SURE_ANSWER = re.compile("gold|truth|true|expected|correct|final")
+_GOLD = re.compile("gold|truth|true|expected|correct|final")
+_CLASS = re.compile("label|target|class|categor|intent|topic|sentiment|emotion|queue|team|tag|gold")
 _SUGGESTION = re.compile("suggest|candidate|propos")
 
 
 def names_of_numbers(finder: ColumnFinder, answer: SampledColumn) -> SampledColumn | None:
     """Take the column that has one name for each of the answer's class numbers, as `label_text` may."""
-    if not answer.items or not all(item.lstrip("-").isdecimal() for item in answer.items):
+    are_numbers = answer.items and all(item.lstrip("-").isdecimal() for item in answer.items)
+    if not (are_numbers and _CLASS.search(plain(answer.name))):
         return None
     for column in finder.free(answer.siblings or finder.top):
-        is_related = plain(column.name).startswith(plain(answer.name).rstrip("s"))
         is_text = column.items and not column.children and all(re.search(r"[^\W\d]", i) for i in column.items)
-        if not is_text or not _determines(answer, column) or not _determines(column, answer):
+        if not (is_text and _determines(answer, column) and _determines(column, answer)):
             continue
         # The first rows of a sorted file have one class, so look at all rows.
         cells = [(cell(row.values, answer.path), cell(row.values, column.path)) for row in finder.rows.read()]
         pairs = {(as_text(number), as_text(name)) for number, name in cells if as_text(name)}
-        is_one_to_one = 1 < len(pairs) == len(dict(pairs)) == len({name for _, name in pairs})
-        if is_one_to_one and (is_related or (2 * len(pairs) <= len(cells) and not column.is_prose)):
+        if not 1 < len(pairs) == len(dict(pairs)) == len({name for _, name in pairs}):
+            continue
+        recur = 2 * len(pairs) <= len(cells)
+        if plain(column.name).startswith(plain(answer.name).rstrip("s")) or (
+            recur and _CLASS.search(plain(column.name))
+        ):
             logger.warning(
                 "The column %r names the numbers in %r, so it is read as the answer. To keep the numbers, "
                 "pass %s.",
                 *(column.path, answer.path, option("answer_column", answer.path)),
             )
             return finder.take(column)
+        if recur and column.may_be_answer:
+            raise finder.ambiguous([column, answer], "answer")
     return None
 
 
 def check_answer(finder: ColumnFinder, question: SampledColumn, answer: SampledColumn) -> None:
-    """Refuse an answer column that may be a reply, a verdict on another column, or one class of several."""
+    """Refuse an answer column that may be a status, a reply, a verdict, or one class of several."""
     free = [c for c in finder.free([*finder.top, *question.siblings]) if c.values and not c.is_prose]
     others = [c for c in free if c.items.isdisjoint(answer.items) and plain(c.name) not in names.ALIASES]
-    if _is_review(answer) or (answer.items and answer.items <= _YES_OR_NO):
-        judged = [c for c in others if _may_be_judged(c, answer) and not _is_review(c)]
-        if judged and len(answer.items) > 1 and not any(map(_has_lists, judged)):
-            raise _verdict_or_answer(finder, answer, judged[0])
-        rivals = judged
+    if _never_varies(finder, answer):
+        rivals = [c for c in others if c.may_be_class or _names_a_class(c) or _has_lists(c)]
+    elif _is_review(answer) or (answer.items and answer.items <= _YES_OR_NO):
+        rivals = _judged(others, question, answer)
+        if rivals and not any(map(_has_lists, rivals)):
+            raise _verdict_or_answer(finder, answer, rivals[0])
     elif answer.is_prose:
         texts = list(map(as_text, answer.values))
-        is_reply = _strength(answer) < 0 and final_answers(texts) == texts
+        is_reply = final_answers(texts) == texts and (_is_document(question) or not _is_sure(answer))
         rivals = [c for c in others if _names_a_class(c) or (is_reply and c.may_be_class)]
     else:
         # Beside a model's predictions, a column such as `is_correct` grades those.
         has_predictions = any(not c.items.isdisjoint(answer.items) for c in free)
-        if answer.recurs and not has_predictions and not _SURE_ANSWER.search(plain(answer.name)):
-            for column in filter(_rejects_some, others):
-                raise _verdict_or_answer(finder, column, answer)
-        rivals = [
-            c
-            for c in others
-            if names.is_document_name(question.name) and (answer.recurs or _strength(answer) < 0)
-            if _names_a_class(c) and c.recurs and _strength(c) >= min(_strength(answer), 0)
-            if not (answer.recurs and (_determines(c, answer) or _determines(answer, c)))
-        ]
+        verdict = next(filter(_rejects_some, others), None)
+        if verdict and answer.recurs and not has_predictions and not _GOLD.search(plain(answer.name)):
+            raise _verdict_or_answer(finder, verdict, answer)
+        rivals = [c for c in others if _is_document(question) and _is_other_class(c, answer)]
     if rivals:
         raise finder.ambiguous([answer, *rivals], "answer")
 
@@ -88,7 +90,7 @@ def check_inputs(
     if not given.question:
         _check_question(finder, question, answer)
     if _is_review(answer) and not (given.context or given.saved):
-        for column in (c for c in finder.free(finder.top) if _may_be_judged(c, answer)):
+        for column in _judged(finder.free(finder.top), question, answer):
             logger.warning(
                 "The model will not see %r. If the answers are verdicts on it, pass %s.",
                 *(column.path, option("context_column", column.path)),
@@ -126,7 +128,7 @@ def check_context(
 ) -> None:
     """Refuse a column that is named like context and states each row's class, where the question does not."""
     for column in context:
-        is_passage = plain(column.name) in names.ALWAYS_CONTEXT or not names.is_document_name(question.name)
+        is_passage = plain(column.name) in names.ALWAYS_CONTEXT or not _is_document(question)
         if not is_passage and column.names_class(answer) and not question.names_class(answer):
             raise InputError(
                 f"In {finder.rows.name}, the column {column.path!r} names the answer in nearly every row. "
@@ -146,10 +148,31 @@ def _determines(column: SampledColumn, other: SampledColumn) -> bool:
     return len(pairs) == len(dict(pairs))
 
 
-def _strength(column: SampledColumn) -> int:
-    """Return 0 for a name such as `answer` or `label`, and -1 for a less certain one such as `output`."""
-    is_sure = names.rank(column.name, names.ANSWER[:4]) is not None or plain(column.name).endswith("label")
-    return 0 if is_sure else -1
+def _never_varies(finder: ColumnFinder, column: SampledColumn) -> bool:
+    """Tell whether all rows have one value, and not just the first rows of a sorted file."""
+    if len(column.items) != 1 or len(column.values) < 3:
+        return False
+    first = as_text(column.values[0])
+    return all(as_text(cell(row.values, column.path)) == first for row in finder.rows.read())
+
+
+def _is_document(question: SampledColumn) -> bool:
+    return names.is_document_name(question.name)
+
+
+def _is_sure(column: SampledColumn) -> bool:
+    """Tell whether a column has a name such as `answer` or `label`, and not one such as `output`."""
+    return names.rank(column.name, names.ANSWER[:4]) is not None or plain(column.name).endswith("label")
+
+
+def _is_other_class(column: SampledColumn, answer: SampledColumn) -> bool:
+    """Tell whether a column classifies the rows in another way, under a name as likely as the answer's."""
+    if not (_names_a_class(column) and column.recurs):
+        return False
+    is_class = answer.recurs and not names.OUTPUT.search(plain(answer.name))
+    if is_class and (_determines(column, answer) or _determines(answer, column)):
+        return False  # the same classes, only coarser or finer
+    return not _is_sure(answer) or (answer.recurs and _is_sure(column))
 
 
 def _names_a_class(column: SampledColumn) -> bool:
@@ -172,11 +195,22 @@ def _rejects_some(column: SampledColumn) -> bool:
     return bool(is_flag or _is_review(column)) and any(map(_REJECTED.match, column.items))
 
 
-def _may_be_judged(column: SampledColumn, verdict: SampledColumn) -> bool:
-    if _is_review(verdict) and (column.may_be_class or (_has_lists(column) and column.may_be_answer)):
-        return True
-    is_named = _names_a_class(column) or _SUGGESTION.search(plain(column.name))
-    return bool(is_named) and not (verdict.recurs and _determines(verdict, column) and column.recurs)
+def _judged(
+    columns: Sequence[SampledColumn], question: SampledColumn, verdict: SampledColumn
+) -> list[SampledColumn]:
+    """Return the columns that a verdict such as `accept` or `yes` may be about."""
+    # A yes or no is about the question itself, if that asks something or the column's name says what.
+    asks = 2 * sum("?" in as_text(value) for value in question.values) > len(question.values)
+    is_document = names.rank(question.name, names.QUESTION[:3]) is None and not asks
+    is_open = _is_review(verdict) or (is_document and plain(verdict.name) == "answer")
+    return [
+        column
+        for column in columns
+        if not (_is_review(column) or (column.recurs and _determines(verdict, column)))
+        if _names_a_class(column)
+        or _SUGGESTION.search(plain(column.name))
+        or (is_open and (column.may_be_class or (_has_lists(column) and column.may_be_answer)))
+    ]
 
 
 def _verdict_or_answer(finder: ColumnFinder, verdict: SampledColumn, judged: SampledColumn) -> InputError:

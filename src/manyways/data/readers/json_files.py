@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
@@ -37,6 +37,8 @@ _TO_LAST_STRING = re.compile(rf'(?:(?:[^"/]++|//.*+\n|/(?!/))*+{_STRING})*+')
 _NONSTANDARD = re.compile(r"NaN|-?Infinity|,(?=\s*+[\]}])")
 _STRING_OR_NONSTANDARD = re.compile(rf"({_STRING}|//.*)|{_NONSTANDARD.pattern}")
 _NO_JSON_LINE = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
+
+_Rows = TypeVar("_Rows")
 
 
 class JsonItem(NamedTuple):
@@ -277,6 +279,8 @@ def _unwrap(name: str, document: Any, options: DataOptions) -> list[Any] | None:
     if scalars:
         return None
     if all(isinstance(value, dict) for value in document.values()) and not score(document):
+        if all(score(part) and all(isinstance(v, list) for v in part.values()) for part in document.values()):
+            return _from_columns(name, _pick(name, document, options.split))
         return [{"id": key, **row} for key, row in document.items()]
     return _from_columns(name, document)
 
@@ -286,7 +290,7 @@ def _context_in(holder: Mapping[str, Any]) -> dict[str, str]:
     return {k: v for k, v in holder.items() if isinstance(v, str) and names.plain(k) in names.CONTEXT}
 
 
-def _pick(name: str, lists: dict[str, list[Any]], split: str | None) -> list[Any]:
+def _pick(name: str, lists: Mapping[str, _Rows], split: str | None) -> _Rows:
     if split and split in lists:
         return lists[split]
     if len(lists) > 1:

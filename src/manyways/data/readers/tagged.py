@@ -15,6 +15,7 @@ _TAG = re.compile(r"(?=.*[_:#=\[])(?=.*[^\W\d_])[^,;|\"/]+")
 """A word that no sentence would start or end with."""
 _MARKER = re.compile(r"__\w+?__|#|\w+[:=](?=.)")
 """What sets a tag apart from the text: `__label__`, `#` or `intent:`."""
+_COMMA_AFTER_TAG = re.compile(r"^(__\w+?__[^\s,]+) ?,")
 
 
 def open_tagged(file: TextFile, options: DataOptions) -> RowSource | None:
@@ -51,7 +52,8 @@ def open_tagged(file: TextFile, options: DataOptions) -> RowSource | None:
 
 def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
     with file.open() as text:
-        yield from ((number, line.strip()) for number, line in numbered_lines(str(file.path), text))
+        for number, line in numbered_lines(str(file.path), text):
+            yield number, _COMMA_AFTER_TAG.sub(r"\1 ", line).strip()
 
 
 def _is_quoted(line: str) -> bool:
@@ -74,7 +76,7 @@ def _marker(tags: Sequence[str]) -> str:
 
 def _split(words: list[str], marker: str, end: int) -> tuple[list[str], str]:
     """Return a line's labels and its text. Only a marker tells how many labels there are."""
-    labels = [] if marker else [words.pop(end)]
+    labels = [] if marker else [words.pop(end).strip("[]:")]
     while marker and words and words[end].startswith(marker):
         labels.append(words.pop(end).removeprefix(marker))
-    return labels, " ".join(words).removeprefix(", ")
+    return labels, " ".join(words)
