@@ -58,6 +58,7 @@ def names_of_numbers(finder: ColumnFinder, answer: SampledColumn) -> SampledColu
 def check_answer(finder: ColumnFinder, question: SampledColumn, answer: SampledColumn) -> None:
     """Refuse an answer column that may be a status, a reply, a verdict, or one class of several."""
     free = [c for c in finder.free([*finder.top, *question.siblings]) if c.values and not c.is_prose]
+    free = [c for c in free if not (answer.within(c) or question.within(c))]
     others = [c for c in free if c.items.isdisjoint(answer.items) and plain(c.name) not in names.ALIASES]
     if _never_varies(finder, answer):
         rivals = [c for c in others if c.may_be_class or _names_a_class(c) or _has_lists(c)]

@@ -1,16 +1,20 @@
 """Read a text file in which each line has its labels as words of their own, as in `__label__spam Win now`."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.data.options import DataOptions
+from manyways.data.names import header_score
+from manyways.data.options import Columns, DataOptions
 from manyways.data.readers.rows import SAMPLE_ROWS, FileHeader, FileLayout, RowSource, SourceRow
 from manyways.data.readers.text import TextFile, numbered_lines
 from manyways.data.readers.values import excerpt
 
+_MOST_READ = 100_000
+"""Characters of a line, to stay within the default limit of `csv`."""
 _TAG = re.compile(r"(?=.*[_:#=\[])(?=.*[^\W\d_])[^,;|\"/]+")
 """A word that no sentence would start or end with."""
 _MARKER = re.compile(r"__\w+?__|#|\w+[:=](?=.)")
@@ -35,8 +39,8 @@ def open_tagged(file: TextFile, options: DataOptions) -> RowSource | None:
             f"labels, pass {option('separator', 'space')}. If they are part of the questions, pass "
             f"{option('question_column', '1')}."
         )
-    if end is None and (len({len(line.split()) for line in lines}) == 1 or any(map(_is_quoted, lines))):
-        return None  # a table, with a word or a quoted text in each column
+    if end is None and _is_table(lines, options.columns):
+        return None
     marker = _marker([line.split()[end or 0] for line in lines])
 
     def read() -> Iterator[SourceRow]:
@@ -56,8 +60,13 @@ def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
             yield number, _COMMA_AFTER_TAG.sub(r"\1 ", line).strip()
 
 
-def _is_quoted(line: str) -> bool:
-    return line.startswith('"') or bool(re.match(r'\S+ ".*"(?: \S+)*$', line))
+def _is_table(lines: Sequence[str], columns: Columns) -> bool:
+    """Tell whether spaces separate a table's cells, each of which is one word or a quoted text."""
+    rows = [next(csv.reader([line[:_MOST_READ]], delimiter=" ")) for line in lines]
+    is_quoted = any(" " in cell for row in rows for cell in row)
+    return len(set(map(len, rows))) == 1 and bool(
+        is_quoted or columns.question or header_score(rows[0], columns)
+    )
 
 
 def _has_tags(lines: Sequence[str], end: int) -> bool:
