@@ -20,12 +20,15 @@ from manyways.models.engine import Model
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.embedder import DEFAULT_EMBEDDER
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Batch, Responses
 from manyways.programs.task.inputs import whole_text
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.prompt import Prompt, chain_of_thought, planned
+from manyways.programs.ways.hints import expected_length
+from manyways.programs.ways.prompt import NEAREST_DEMOS, Prompt, chain_of_thought, planned
 
 T = TypeVar("T")
 
@@ -36,7 +39,7 @@ REPLY_TOKENS = 250
 
 _THINKING_TOKENS = {"minimal": 50, "low": 400, "high": 3000, "xhigh": 6000, "max": 6000}
 _USUAL_THINKING_TOKENS = 1000
-_RELATIVE_LENGTH = {"direct": 0.05, "terse": 0.35}
+_RELATIVE_LENGTH = {"direct": 0.05, NEAREST_DEMOS: 0.05, "terse": 0.35}
 _PLAN_LENGTH = 2.0
 _TEACHER_PROMPT_TOKENS = 500
 _LOOKED_UP = 64
@@ -137,6 +140,8 @@ class Estimator:
     """By the name of a way, what its replies so far took. A running compile gives its table's cells."""
     recorded_tokens: float | None = None
     """The mean tokens of a call to the main model, as a program file records them."""
+    training_set: TrainingSet = NO_ROWS
+    """A program's own. Without it, the requests of a prompt that learns are not known, nor found stored."""
 
     def from_store(self, steps: Callable[[Roles], Coroutine[Any, Any, T]]) -> T | None:
         """Return what a method's once-per-task steps give if all their replies are stored, and else None."""
@@ -171,10 +176,11 @@ class Estimator:
         later = [way for way in spec.ways_in_use if way not in first]
         further = _LATER_SHARE * sum(way.calls for way in later) + len(first) * spec.policy.uses_judge
         on_dev = [point for point in spec.front if point.policy == spec.policy and point.tokens]
-        estimator, means = self, spec.evidence.methods[0] if spec.evidence else next(iter(on_dev), None)
+        estimator = replace(self, training_set=spec.training_set)
+        means = spec.evidence.methods[0] if spec.evidence else next(iter(on_dev), None)
         if means and means.calls:
             further = max(0.0, means.calls - sum(way.calls for way in first))
-            estimator = replace(self, recorded_tokens=means.tokens / means.calls)
+            estimator = replace(estimator, recorded_tokens=means.tokens / means.calls)
         certain = estimator._ask(first, sample)
         new_share = certain.new_share if certain.calls or certain.stored_calls else 1.0  # after a free way
         return certain + estimator._among(later or first, sample, further).with_new_share(new_share)
@@ -224,26 +230,36 @@ class Estimator:
         return (race + ratings.with_new_share(race.new_share)).named(DEV) + tested.named(TEST)
 
     def _ask(self, ways: Sequence[Way], sample: _Sample, share: float = 1.0) -> Estimate:
-        """Pool the stored replies of each model's ways, since a race asks some of them more than others."""
+        """Pool the stored replies of each model's ways, since a race asks some of them more than others.
+
+        A way whose requests are not known is assumed to be stored as often as the others.
+        """
         pools: dict[tuple[str | None, str | None], Estimate] = defaultdict(Estimate)
         stored: dict[tuple[str | None, str | None], float] = defaultdict(float)
+        known: dict[tuple[str | None, str | None], float] = defaultdict(float)
         for way in ways:
-            usages = self._stored(way, sample)
-            pools[way.model, way.effort] += self._call(way, sample, usages) * (share * sample.count)
-            stored[way.model, way.effort] += len(usages) * sample.count / max(1, len(sample.questions))
-        left = (p.with_new_share(max(0.0, 1 - stored[key] / p.calls)) for key, p in pools.items() if p.calls)
-        return sum(left, Estimate())
+            usages, rung = self._stored(way, sample), (way.model, way.effort)
+            pools[rung] += (asked := self._call(way, sample, usages) * (share * sample.count))
+            stored[rung] += len(usages) * sample.count / max(1, len(sample.questions))
+            known[rung] += asked.calls * self._knows_requests(way)
+        new = {rung: max(0.0, 1 - stored[rung] / calls) if calls else 1.0 for rung, calls in known.items()}
+        return sum((pool.with_new_share(new[rung]) for rung, pool in pools.items() if pool.calls), Estimate())
 
     def _among(self, ways: Sequence[Way], sample: _Sample, calls: float) -> Estimate:
         """Estimate `calls` new calls a question, spread evenly over the ways."""
         once = sum((self._call(way, sample, self._stored(way, sample)) for way in ways), Estimate())
         return once * (calls * sample.count / (once.calls or 1))
 
+    def _knows_requests(self, way: Way) -> bool:
+        """Return whether a way's requests can be written with no call, which a hosted embedder would take."""
+        rows = self.training_set
+        return not way.learns or (bool(rows.rows) and rows.embedder in (None, DEFAULT_EMBEDDER))
+
     def _stored(self, way: Way, sample: _Sample) -> list[Usage]:
         engine, model = self.roles.engine, self.roles.model(named=way.model)
-        if not (isinstance(way, Prompt) and engine.reply_lengths(model, 1)):
+        if not (isinstance(way, Prompt) and self._knows_requests(way) and engine.reply_lengths(model, 1)):
             return []
-        bound = way.bind(self.task, self.roles)
+        bound = way.bind(self.task, self.roles, self.training_set)
         replies = (engine.stored(model, bound.request(question)) for question in sample.questions)
         return [reply.usage for reply in replies if reply]
 
@@ -259,6 +275,10 @@ class Estimator:
             return self._call(chain_of_thought(self.task), sample, ()) * way.calls
         own_text = f"{way.instruction}{way.answer_format}{way.plan or ''}{way.demos or ''}"
         prompt = sample.tokens + len(own_text.encode()) / BYTES_PER_TOKEN
+        demo = sample.tokens * BYTES_PER_TOKEN
+        prompt += (
+            expected_length(self.task, demo, demos=way.nearest, shortlist=way.shortlist) / BYTES_PER_TOKEN
+        )
         if self.recorded_tokens and not way.model:
             prompt = min(prompt, self.recorded_tokens - 1)
             return _priced(model, 1, prompt, self.recorded_tokens - prompt, "lengths from the program file")

@@ -18,7 +18,7 @@ from manyways.models.engine import Model
 
 _MOST_JSON_CHARACTERS = 200_000
 _FENCED_JSON = re.compile(r"\A(?=\{|\[\s*+[{\"])|```\w*\s*+(?=[{\[])")
-_REQUEST_FIELDS = {field.name for field in dataclasses.fields(ChatRequest)} - {"messages", "options"}
+_REQUEST_FIELDS = {f.name for f in dataclasses.fields(ChatRequest)} - {"messages", "varying", "options"}
 
 Demos = Sequence[Mapping[str, Any]]
 
@@ -41,8 +41,9 @@ class PlainAdapter(dspy.Adapter):
     ) -> ChatRequest:
         """Return the request for one call, with every option of the predictor's `config`.
 
-        One option is ours: `embedded_max_tokens` applies only to an embedded model, which is slow and
-        rambles. Other models keep their own limit, since they may think before a short reply.
+        Some options are ours. `embedded_max_tokens` applies only to an embedded model, which is slow and
+        rambles. Other models keep their own limit, since they may think before a short reply. `demo_turns`
+        and `shortlist_turns` are messages for this question alone, which go just before it.
         """
         options = {"json_schema": json_schema(signature), **config}
         if (rollout_id := options.pop("rollout_id", None)) is not None:
@@ -53,9 +54,11 @@ class PlainAdapter(dspy.Adapter):
             raise InputError(
                 "A way gives one reply, so its predictor takes no `n`. Use the setting `samples`."
             )
+        *fixed, question = self.format(signature, demos, inputs)
+        varying = (*options.pop("demo_turns", ()), *options.pop("shortlist_turns", ()), question)
         options = {name: value for name, value in options.items() if value is not None}
         own = {name: options.pop(name) for name in _REQUEST_FIELDS & options.keys()}
-        return ChatRequest(self.format(signature, demos, inputs), **own, options=options)
+        return ChatRequest((*fixed, *varying), **own, varying=len(varying), options=options)
 
     def format(self, signature: Any, demos: Demos, inputs: Mapping[str, Any]) -> tuple[Message, ...]:
         """Write a call's messages, with all that never changes first, so that providers' prefix caches hit.

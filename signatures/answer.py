@@ -14,6 +14,7 @@ import dspy
 
 from manyways.core.task import AnswerField, AnswerType, Task
 from manyways.signatures.fields import fixed_input
+from manyways.signatures.labels import needed_shortlist, sampled, unlisted
 
 
 class AnswerInFormat(dspy.Signature):
@@ -60,6 +61,7 @@ _WANTED: dict[AnswerType, str] = {
     "date": "the full date",
     "text": "the final answer alone",
     "list": "the items of the final answer, separated by commas",
+    "label": "one of the labels, exactly as it is listed",
 }
 _JSON_VALUES: dict[AnswerType, str] = {
     "number": "a number",
@@ -99,7 +101,7 @@ def language_called(name: str) -> CodeLanguage | None:
 
 def answer_format(task: Task, language: CodeLanguage | None = None, *, as_json: bool = False) -> str:
     """Return the text that tells the model how to hand in its answer."""
-    listing, wanted = _wanted(task)
+    listing, wanted = _wanted(unlisted(task, needed_shortlist(task)))
     if language == "sql":
         line = f"Reply with one code block: a SQLite query that returns {wanted}."
     elif language:
@@ -117,6 +119,8 @@ def answer_format(task: Task, language: CodeLanguage | None = None, *, as_json: 
 
 def task_text(task: Task) -> str:
     """Describe a task to a teacher or a judge: its definition, and its labels or fields."""
+    if needed_shortlist(task):
+        return f"{task_text(sampled(task))}\nThese labels are only a sample: there are many more."
     if task.fields:
         return f"{task.definition}\n{_field_listing(task.fields)}"
     return f"{task.definition}\n{_label_listing(task.labels)}" if task.labels else task.definition

@@ -1,7 +1,7 @@
-"""Ways learned from the labels of the training questions. They race the rest on other questions."""
+"""Ways learned from the labels. None is scored on a question that it learned from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
@@ -10,10 +10,39 @@ from manyways.optimizers.proposers.base import Context, GradedReply, Proposer
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import nearest_demos, with_nearest_demos
 
 REFINEMENTS = 3
 _MISTAKES_SHOWN = 4
 _DEMOS = 3
+_FEWEST_NEIGHBOURS = 20
+"""With fewer labelled rows than this, the nearest are no nearer than any others."""
+
+
+@dataclass(frozen=True)
+class NearestDemos(Proposer):
+    """Proposes a direct answer after the labelled rows that are most like the question."""
+
+    fewest_rows: int = _FEWEST_NEIGHBOURS
+
+    async def propose(self, context: Context) -> Sequence[Way]:
+        return [nearest_demos(context.task)] if _labelled_rows(context) >= self.fewest_rows else []
+
+
+class BestWithNearestDemos(Proposer):
+    """Gives the best reasoning format or plan the nearest demos."""
+
+    fewest_rows = _FEWEST_NEIGHBOURS
+
+    async def propose(self, context: Context) -> Sequence[Way]:
+        taught = [way for way in context.prompts if (way.format or way.plan) and not way.language]
+        if not taught or _labelled_rows(context) < self.fewest_rows:
+            return []
+        return [with_nearest_demos(context.task, (await context.ranked(taught))[0])]
+
+
+def _labelled_rows(context: Context) -> int:
+    return sum(not row.by_model for row in context.training_set.rows)
 
 
 class RefinedFromMistakes(Proposer):
@@ -43,7 +72,9 @@ class BootstrappedDemos(Proposer):
     async def propose(self, context: Context) -> Sequence[Way]:
         if not context.training.rows:
             return []
-        best = (await context.ranked([way for way in context.prompts if not way.language]))[0]
+        best = (await context.ranked([way for way in context.prompts if not (way.language or way.nearest)]))[
+            0
+        ]
         # Short replies keep the prompt cheap, and one demo for each answer keeps it from favouring a label.
         shortest: dict[str | None, GradedReply] = {}
         for each in sorted(await context.replies(best), key=lambda each: len(each.cell.text)):

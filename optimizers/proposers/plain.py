@@ -33,5 +33,7 @@ class StatedConfidence(Proposer):
             return []
         if any(cell.logprob is not None for cell in await context.screened(context.prompts[0])):
             return []
-        prose = [way for way in context.prompts if not (way.language or way.plan or way.constrained)]
+        prose = [
+            way for way in context.prompts if not (way.language or way.plan or way.constrained or way.nearest)
+        ]
         return [stating_confidence((await context.ranked(prose))[0])]

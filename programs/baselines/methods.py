@@ -1,6 +1,7 @@
 """Every method that needs no gold answers, by name."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from manyways.core.errors import InputError
 from manyways.core.task import Question, Task
@@ -16,6 +17,7 @@ from manyways.programs.teaching.method import PaperMethod
 from manyways.programs.ways.base import Way, available
 from manyways.programs.ways.prompt import chain_of_thought, direct
 from manyways.programs.ways.tree_of_thought import TreeOfThought
+from manyways.signatures.labels import needed_shortlist
 
 _TAUGHT: dict[str, type[PaperMethod]] = {
     each.name: each for each in (FormatAdapter, AutoEvolve, SelfDiscover)
@@ -52,7 +54,7 @@ def fixed_ways(method: str, task: Task, options: WayOptions, questions: Sequence
     for way in ways:
         for question in questions:
             way.check_question(question)
-    return [options.with_max_tokens(way) for way in ways]
+    return [replace(options.with_max_tokens(way), shortlist=needed_shortlist(task)) for way in ways]
 
 
 async def build_method(

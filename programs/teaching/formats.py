@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from manyways.core.task import ANSWER_TYPES, AnswerType, Question, Task
-from manyways.programs.ways.prompt import Prompt
+from manyways.programs.ways.prompt import Prompt, prompt_for
 from manyways.sandbox import runner
-from manyways.signatures.answer import CodeLanguage, answer_format, language_called
+from manyways.signatures.answer import CodeLanguage, language_called
 
 logger = logging.getLogger(__name__)
 
@@ -53,11 +53,11 @@ class ReasoningFormat:
 
     def as_way(self, task: Task, instruction: str) -> Prompt:
         name = f"{self.name} (format)" if _NAMES_OF_OTHER_WAYS.fullmatch(self.name) else self.name
-        return Prompt(
+        return prompt_for(
+            task,
             name=name,
             format=name,
             instruction=instruction,
-            answer_format=answer_format(task, self.language),
             category=self.category,
             language=self.language,
         )

@@ -67,6 +67,7 @@ class Way(_Dataclass):
         effort: The model's reasoning effort, or None for its default.
         max_tokens: The limit on each answer's length, or None for the model's.
         sample_of: The family that it is a repeat sample of. A family's votes share one weight.
+        shortlist: How many labels a question is shown where there are many, or 0 for all of them.
         state: The instructions and demos that a DSPy optimizer has given its predictors.
 
     Example:
@@ -90,6 +91,7 @@ class Way(_Dataclass):
     effort: str | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     sample_of: str | None = None
+    shortlist: Annotated[int, Field(ge=0)] = 0
     state: dict[str, JsonValue] = dataclasses.field(default_factory=dict)
 
     if TYPE_CHECKING:  # `bind` sets these
@@ -115,7 +117,7 @@ class Way(_Dataclass):
     @property
     def learns(self) -> bool:
         """Whether it reads `self.training_set`. If so, a compile asks it out of fold."""
-        return False
+        return bool(self.shortlist)
 
     @property
     def tags(self) -> Tags:

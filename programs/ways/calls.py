@@ -13,8 +13,12 @@ from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
 from manyways.programs.lm.predict import Predicted, predict
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.hints import HintFinder
 from manyways.programs.ways.reading import failed, read
 from manyways.signatures.answer import CodeLanguage, answer_format
+
+_DEMOS_MAY_CAUSE = ("too_long", "filtered", "rejected")
+"""After such a failure a prompt is sent again without its demos, so they never cost a question its answer."""
 
 
 class Calls:
@@ -47,6 +51,9 @@ class Calls:
     ) -> Cell:
         """Return the cell of a call that gives an answer. `prelude` is run ahead of the reply's code."""
         way, question = self._way, self._question
+        if way.shortlist and "shortlist_turns" not in config:
+            finder = HintFinder(way.task, way.roles, way.training_set, shortlist=way.shortlist)
+            config["shortlist_turns"] = (await finder.find(question)).shortlist_turns()
         if not (done := await self._send(predictor, inputs, {"max_tokens": way.max_tokens, **config})):
             return self.failure
         cell = await read(way.task, question, done.reply, language, prelude=prelude)
@@ -70,13 +77,16 @@ class Calls:
         return self.result(max(candidates, key=lambda cell: cell.status == "failed"))
 
     async def _send(
-        self, predictor: dspy.Predict, inputs: Mapping[str, str], config: Mapping[str, Any]
+        self, predictor: dspy.Predict, inputs: Mapping[str, Any], config: Mapping[str, Any]
     ) -> Predicted | None:
         way = self._way
         given = {k: v for k, v in {"reasoning_effort": way.effort, **config}.items() if v is not None}
         try:
             done = await predict(predictor, inputs, way.roles, model=way.model, **given)
         except CallFailed as error:
+            has_demos = "demos" not in inputs and (predictor.demos or config.get("demo_turns"))
+            if has_demos and error.reason in _DEMOS_MAY_CAUSE:
+                return await self._send(predictor, {**inputs, "demos": ()}, {**config, "demo_turns": ()})
             self.failure = failed(error)
             return None
         self._usage += done.reply.usage

@@ -1,8 +1,10 @@
 """The commonest kind of way, a prompt that is asked in one call, and the prompts that need no teacher."""
 
+import asyncio
 import functools
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -10,13 +12,14 @@ import dspy
 from pydantic import Field, JsonValue
 
 from manyways.core.cells import Cell, Tags
-from manyways.core.chat import ChatRequest
+from manyways.core.chat import ChatRequest, Message
 from manyways.core.task import Question, Task
 from manyways.programs.adapter import ADAPTER
 from manyways.programs.task.inputs import main_field, prompt_inputs
 from manyways.programs.task.reply_schema import answer_schema
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.calls import Calls
+from manyways.programs.ways.hints import HintFinder, Hints
 from manyways.sandbox import runner
 from manyways.signatures.answer import (
     DIRECT,
@@ -28,8 +31,11 @@ from manyways.signatures.answer import (
     answer_format,
 )
 from manyways.signatures.implement import ReasoningPlan
+from manyways.signatures.labels import needed_shortlist, unlisted, useful_shortlist
 from manyways.signatures.prompt_sets import PAPER, PromptSet
 
+NEAREST_DEMOS = "nearest-demos"
+_NEAREST = 8
 _TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
 """`dspy.Predict` reads these keywords as its own, so an input of that name goes by another."""
 
@@ -55,6 +61,14 @@ class Prompt(Way):
     """Ask for log-probabilities, which give `Cell.logprob`."""
     constrained: bool = False
     """Hold the reply to the answer's form by a JSON schema, where the provider takes one."""
+    nearest: Annotated[int, Field(ge=0)] = 0
+    """How many of the labelled rows that are most like the question it shows as demos."""
+    nearest_as_turns: bool = False
+    """Show them as past turns, which suits a prompt that asks for the answer alone."""
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.nearest or self.shortlist)
 
     @property
     def tags(self) -> Tags:
@@ -66,18 +80,30 @@ class Prompt(Way):
         self.predictor = dspy.Predict(signature)
         self.predictor.demos = [dspy.Example(_renamed(demo)) for demo in self.demos]
         self._first = signature.instructions, [dict(demo) for demo in self.predictor.demos]
+        self._hints = HintFinder(
+            *(self.task, self.roles, self.training_set),
+            demos=self.nearest,
+            shortlist=self.shortlist,
+            as_json=self.constrained,
+        )
 
     def why_unavailable(self) -> str | None:
         return runner.why_unavailable(self.language) if self.language else None
 
     async def answer(self, question: Question) -> Cell:
-        inputs, config = self._inputs(question), self._config(question)
-        return await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
+        hints = await self._hints.find(question)
+        inputs, config = self._inputs(question), self._config(question, hints)
+        cell = await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
+        return replace(cell, usage=cell.usage + hints.usage) if hints.usage.calls else cell
 
     def request(self, question: Question) -> ChatRequest:
         """Return the request that `answer` would send, by which its reply can be found in the store."""
-        predictor, model = self.predictor, self.roles.model(named=self.model)
-        config = {"max_tokens": self.max_tokens, "reasoning_effort": self.effort, **self._config(question)}
+        predictor, model, hints = self.predictor, self.roles.model(named=self.model), Hints(self.task)
+        if self.learns:
+            with ThreadPoolExecutor(1) as thread:  # the caller may be on an event loop
+                hints = thread.submit(asyncio.run, self._hints.find(question)).result()
+        config = {"max_tokens": self.max_tokens, "reasoning_effort": self.effort}
+        config |= self._config(question, hints)
         return ADAPTER.request(model, config, predictor.signature, predictor.demos, self._inputs(question))
 
     def changes(self) -> dict[str, Any]:
@@ -102,44 +128,65 @@ class Prompt(Way):
             inputs["reasoning_plan"] = json.dumps(self.plan, ensure_ascii=False)
         return _renamed(inputs)
 
-    def _config(self, question: Question) -> dict[str, Any]:
+    def _asking(self, question: Question) -> Message:
+        return ADAPTER.format(self.predictor.signature, (), self._inputs(question))[-1]
+
+    def _config(self, question: Question, hints: Hints) -> dict[str, Any]:
         return {
             "temperature": self.temperature,
             "top_p": self.top_p,
             "sample": self.sample,
             "logprobs": self.logprobs,
-            "json_schema": answer_schema(self.task, question) if self.constrained else None,
+            "json_schema": answer_schema(hints.task, question) if self.constrained else None,
+            "demo_turns": hints.demo_turns(self._asking if self.nearest_as_turns else None),
+            "shortlist_turns": hints.shortlist_turns(),
         }
+
+
+def prompt_for(task: Task, **fields: Any) -> Prompt:
+    """Return a prompt that asks for the task's answer, with a shortlist if its labels are too many."""
+    asked = answer_format(task, fields.get("language"), as_json=fields.get("constrained", False))
+    return Prompt(answer_format=asked, shortlist=needed_shortlist(task), **fields)
 
 
 def direct(task: Task, *, constrained: bool = False) -> Prompt:
     """Return the way that answers with no reasoning. `constrained` has effect where there are options."""
     constrained &= bool(task.labels) or task.answer_type in ("choice", "yes_no")
-    return Prompt(
-        name="direct",
-        instruction=f"{task.definition} {DIRECT}",
-        answer_format=answer_format(task, as_json=constrained),
-        constrained=constrained,
+    return prompt_for(task, name="direct", instruction=f"{task.definition} {DIRECT}", constrained=constrained)
+
+
+def nearest_demos(task: Task) -> Prompt:
+    """Return the way that answers with no reasoning, and is shown the nearest labelled rows."""
+    way = with_nearest_demos(task, direct(task, constrained=True))
+    return replace(way, name=NEAREST_DEMOS, nearest_as_turns=True)
+
+
+def with_nearest_demos(task: Task, way: Prompt) -> Prompt:
+    """Return a copy of a prompt that shows the nearest labelled rows, and a shortlist if labels are many."""
+    size = useful_shortlist(task)
+    whole, short = (
+        answer_format(each, way.language, as_json=way.constrained) for each in (task, unlisted(task, size))
     )
+    if whole in way.answer_format:  # or else it lists the labels in words of its own
+        way = replace(way, answer_format=way.answer_format.replace(whole, short), shortlist=size)
+    return replace(way, name=f"{way.name} with nearest demos", nearest=_NEAREST)
 
 
 def chain_of_thought(task: Task) -> Prompt:
     """Return the way that reasons step by step."""
     instruction = f"{task.definition} {AnswerInFormat.instructions}"
-    return Prompt(name="cot", instruction=instruction, answer_format=answer_format(task))
+    return prompt_for(task, name="cot", instruction=instruction)
 
 
 def terse(task: Task) -> Prompt:
     """Return chain of thought with steps of a few words, which is nearly as good at a third of the tokens."""
-    return Prompt(name="terse", instruction=f"{task.definition} {TERSE}", answer_format=answer_format(task))
+    return prompt_for(task, name="terse", instruction=f"{task.definition} {TERSE}")
 
 
 def planned(task: Task, plan: ReasoningPlan, *, name: str, depth: int, prompts: PromptSet = PAPER) -> Prompt:
     """Return the way that follows a reasoning plan."""
     instruction = f"{task.definition} {prompts.follow_plan.signature.instructions}"
-    return Prompt(
-        name=name, instruction=instruction, answer_format=answer_format(task), plan=plan, depth=depth
-    )
+    return prompt_for(task, name=name, instruction=instruction, plan=plan, depth=depth)
 
 
 def stating_confidence(way: Prompt) -> Prompt:

@@ -36,6 +36,8 @@ class ChatRequest:
     """Such as "none", "low" or "high". `Model.takes_effort` says whether a model has that level."""
     logprobs: bool = False
     """Ask for `Reply.token_logprobs`. A provider that has none answers without them."""
+    varying: int = 1
+    """How many of the last messages differ from question to question. A provider may cache the others."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further provider options under their OpenAI or LiteLLM names, such as `stop` or `extra_body`.
 

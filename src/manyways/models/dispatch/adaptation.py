@@ -36,7 +36,7 @@ _ABOUT_SIZE = re.compile(
 )
 
 
-def for_provider(body: Mapping[str, Any], deployment: Deployment) -> dict[str, Any]:
+def for_provider(body: Mapping[str, Any], deployment: Deployment, varying: int = 1) -> dict[str, Any]:
     """Add what changes a call's price or strictness, and is therefore no part of its store key."""
     sent, info = dict(body), deployment.info
     if deployment.tier:
@@ -47,11 +47,11 @@ def for_provider(body: Mapping[str, Any], deployment: Deployment) -> dict[str, A
         sent["response_format"] = sent["response_format"] | {
             "json_schema": named | {"schema": closed, "strict": True}
         }
-    *fixed, question = sent["messages"]
+    fixed, question = sent["messages"][:-varying], sent["messages"][-varying:]
     # The estimate may be low, and a mark on too short a prefix costs nothing.
     if info.cache_from and 1.5 * sum(estimate_tokens(each["content"]) for each in fixed) >= info.cache_from:
         block = {"type": "text", "text": fixed[-1]["content"], "cache_control": {"type": "ephemeral"}}
-        sent["messages"] = [*fixed[:-1], fixed[-1] | {"content": [block]}, question]
+        sent["messages"] = [*fixed[:-1], fixed[-1] | {"content": [block]}, *question]
     return sent
 
 

@@ -132,7 +132,9 @@ class Dispatcher:
             if route.error is not None or route.max_tokens.current > limit:
                 return None
             check()
-            body = adaptation.for_provider(deployment.body(request, self._seed, limit), deployment)
+            body = adaptation.for_provider(
+                deployment.body(request, self._seed, limit), deployment, request.varying
+            )
             route.body = adaptation.adapt(body, state.refused[effort])
             route.sent_at, call.sending = now(), True
             raw = await deployment.transport.send(route.body)
