@@ -15,7 +15,12 @@ from manyways.programs.file import ProgramSpec
 AUTO, COT, SELF_CONSISTENCY = "auto", "cot", "self-consistency"
 FORMAT_ADAPTER, AUTO_EVOLVE = "format-adapter", "auto-evolve"
 PEERS = ("miprov2", "gepa")
-"""The methods that are DSPy's own optimizers."""
+"""DSPy's own optimizers, which take their budget from `auto`."""
+KNN_FEW_SHOT = "knn-few-shot"
+COMPILED = (AUTO, "classifier", "nearest-demos")
+"""The methods that a compile fits on the dev set."""
+FITTED = (*COMPILED, KNN_FEW_SHOT, *PEERS)
+"""All the methods that learn from gold answers, and so need a dev set."""
 
 
 @dataclass(frozen=True, slots=True)

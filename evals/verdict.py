@@ -16,6 +16,7 @@ from manyways.programs.evidence import (
     COT,
     SELF_CONSISTENCY,
     Evidence,
+    LearningCurve,
     Measured,
     Targets,
 )
@@ -34,6 +35,8 @@ BASELINES = {
 _FEW_QUESTIONS = 30
 """Below this many, an interval is wider than any gain that one could hope for."""
 _SIGNIFICANT = 0.05
+_WORTH_LABELLING = 0.03
+"""A gain in accuracy that is surely less than this is not worth twice the labels."""
 _CHEAPER, _COSTLIER = 0.9, 1.25
 """Between these multiples, a headline counts two prices as equal."""
 _SCORES = {"accuracy": "got {} right", "agreement": "agreed with the reference model on {}"}
@@ -188,6 +191,22 @@ def refuted_targets(targets: Targets, result: Evaluation, spent: Sequence[Usage]
     if limit and round((tokens := mean_amount([usage.tokens for usage in spent])).low, 6) > limit:
         refuted.append(f"A question took {tokens.value:,.0f} tokens, over the limit of {limit:g}.")
     return refuted
+
+
+def more_labels(curve: LearningCurve) -> str:
+    """Say whether more labels would pay, by what the classifier gained from their last doubling."""
+    gain, (half, whole) = curve.last_gain.gain, curve.labels[-2:]
+    if gain.high < _WORTH_LABELLING:
+        opening = "More labels would probably add little"
+    elif _sign(curve.last_gain) > 0:
+        opening = "More labels would probably pay"
+    else:
+        opening = "It is not clear whether more labels would pay"
+    return (
+        f"{opening}: going from {half:,} to {whole:,} took the classifier alone from "
+        f"{curve.scores[-2].value:.0%} to {curve.scores[-1].value:.0%} on held-out labels "
+        f"({100 * gain.value:+.1f} points, 95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
+    )
 
 
 class Headline(NamedTuple):

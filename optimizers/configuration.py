@@ -23,6 +23,7 @@ from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote import Vote
 from manyways.programs.ways.base import Way, available
 from manyways.programs.ways.module import as_way
+from manyways.signatures.labels import needed_shortlist
 
 logger = logging.getLogger(__name__)
 
@@ -113,6 +114,8 @@ def configure(
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
         learns = (preset.learns and settings.learn is not False) or any(way.learns for way in kept)
         preset = replace(preset, learns=learns).with_ways(own, settings.extra_ways)
+    if needed_shortlist(task) and labelled and settings.learn is not False:
+        preset = replace(preset, learns=True)  # every way's shortlist comes from the labels
 
     fields |= {"start_from": start_from, "labelled": labelled, "notes": tuple(notes)}
     pipeline = Pipeline(task, roles, settings, preset, parts, judge, **fields)
@@ -157,6 +160,8 @@ def _check_learning(pipeline: Pipeline) -> None:
     method, split, embedder = pipeline.preset.method, pipeline.split, pipeline.settings.embedder
     if embedder not in (None, "none") and not pipeline.preset.learns:
         raise InputError(f"No way of this compile learns from the labels. Drop {option('embedder')}.")
+    if method == "nearest-demos" and not pipeline.preset.learns:
+        raise InputError(f"{option('method', method)} learns from the labels. Drop learn=false.")
     if split.unlabelled and not (method == "auto" and pipeline.preset.learns):
         raise InputError(
             f"{option('unlabelled')} needs the method auto, in which a model answers those rows and a "
@@ -183,7 +188,7 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         return
     for extra in settings.extra_ways:
         fixed_ways(extra, task, settings, questions)
-    built_in = {"direct", "terse", *(way.name for way in pipeline.baselines)}
+    built_in = {"direct", "terse", "nearest-demos", *(way.name for way in pipeline.baselines)}
     for way in own:
         if way.name in built_in:
             raise InputError(f"The name {way.name!r} belongs to a built-in way. Give yours another.")

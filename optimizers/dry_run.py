@@ -14,14 +14,20 @@ from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.formats import FormatWays, most_formats
 from manyways.optimizers.proposers.given import MethodWays
 from manyways.optimizers.proposers.ladder import PROMOTED, LadderWays, on_every_rung
-from manyways.optimizers.proposers.learned import REFINEMENTS, BootstrappedDemos, RefinedFromMistakes
+from manyways.optimizers.proposers.learned import (
+    REFINEMENTS,
+    BestWithNearestDemos,
+    BootstrappedDemos,
+    NearestDemos,
+    RefinedFromMistakes,
+)
 from manyways.optimizers.proposers.plain import StatedConfidence
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.race import RaceSchedule
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
-from manyways.programs.ways.prompt import chain_of_thought
+from manyways.programs.ways.prompt import chain_of_thought, nearest_demos, with_nearest_demos
 
 _RATED_SHARE = 0.06
 """The share of the cells that are rated when the judge scores only disputed answers."""
@@ -80,6 +86,7 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
     task, settings = pipeline.task, pipeline.settings
     cot = pipeline.prepared(chain_of_thought(task))
     learns = bool(pipeline.split.training)
+    labelled_rows = len(pipeline.split.dev + pipeline.split.training) * pipeline.preset.learns
 
     def unwritten(name: str, **tags: Any) -> Way:
         """Its own instruction keeps it from finding the stored replies of chain of thought."""
@@ -88,6 +95,10 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
     match proposer:
         case ClassifierWays() if pipeline.may_classify:
             return [Classifier()]
+        case NearestDemos() if labelled_rows >= proposer.fewest_rows:
+            return [pipeline.prepared(nearest_demos(task))]
+        case BestWithNearestDemos() if labelled_rows >= proposer.fewest_rows:
+            return [with_nearest_demos(task, cot)] * bool(most_formats(task, settings) or settings.chains)
         case FormatWays():
             return [unwritten(f"format {n}", format=str(n)) for n in range(most_formats(task, settings))]
         case PlanWays():

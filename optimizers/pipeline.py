@@ -30,6 +30,7 @@ from manyways.optimizers.evidence import run_test
 from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.storage import open_storage
+from manyways.optimizers.learning_curve import learning_curve
 from manyways.optimizers.presets import Preset
 from manyways.optimizers.proposers.base import Context
 from manyways.optimizers.proposers.rounds import Proposals
@@ -52,6 +53,7 @@ from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.outputs import closed_outputs
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles, recorded_models
 from manyways.programs.program import Program
@@ -236,10 +238,13 @@ class Pipeline:
         compiled, stop, done = await self._run_stages(stages, proposals, tables, listener)
         if compiled.fit:
             listener.on_fit(compiled.fit)
+        if any(isinstance(way, Classifier) for way in compiled.spec.ways) and not self.reference:
+            curve = await learning_curve(self.task, self.training_set, self.roles, self.settings.seed)
+            compiled = replace(compiled, spec=compiled.spec.model_copy(update={"learning_curve": curve}))
         if test.rows:
             listener.on_step("Testing")
             source.add(compiled.spec.ways)
-            source.learn_from(compiled.spec.training_set)
+            source.learn_from(learned if (learned := compiled.spec.training_set).rows else self.training_set)
             try:
                 compiled = await self._tested(compiled, test)
             except CapReached as error:  # of a loaded program that the user's code calls
@@ -381,6 +386,7 @@ class Pipeline:
             samples=samples,
             baselines=self.settings.baselines,
             best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
+            classifier=next((way.name for way in spec.ways if self._answers_alone(way)), None),
             metric=spec.metric,
             min_confidence=spec.min_confidence,
             model=spec.model or "",
@@ -391,6 +397,11 @@ class Pipeline:
         unmet = (*spec.unmet, *evidence.refuted)
         spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
         return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop or later_stop)
+
+    def _answers_alone(self, way: Way) -> bool:
+        """Return whether a way is the classifier, and can give the whole answer: all of a record's fields."""
+        is_closed = len(closed_outputs(self.task)) == len(self.task.outputs)
+        return isinstance(way, Classifier) and is_closed and bool(self.training_set.rows)
 
     def _tables(self) -> _Tables:
         split, panel = self.split, Panel(self.task, self.baselines, self.judge, self.roles, self.training_set)
@@ -431,9 +442,10 @@ class Pipeline:
             "min_confidence": max(self.settings.min_confidence, threshold),
             "targets": self.settings.targets,
             "evidence": None,
+            "learning_curve": None,
             "notes": (*self.notes, *spec.notes),
         }
-        return Compiled(spec.model_copy(update=stamp), self.split, found)
+        return Compiled(spec.model_copy(update=stamp).learning_from(self.training_set), self.split, found)
 
 
 async def _pilot(proposals: Proposals, listener: Listener) -> None:

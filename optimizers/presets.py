@@ -8,7 +8,12 @@ from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.formats import FormatWays
 from manyways.optimizers.proposers.given import MethodWays, OwnWays
 from manyways.optimizers.proposers.ladder import LadderWays
-from manyways.optimizers.proposers.learned import BootstrappedDemos, RefinedFromMistakes
+from manyways.optimizers.proposers.learned import (
+    BestWithNearestDemos,
+    BootstrappedDemos,
+    NearestDemos,
+    RefinedFromMistakes,
+)
 from manyways.optimizers.proposers.plain import ChainOfThoughtWays, ShortWays, StatedConfidence
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.programs.ways.base import Way
@@ -40,9 +45,9 @@ class Preset:
 AUTO = Preset(
     "auto",
     [
-        [ChainOfThoughtWays(), ShortWays(), ClassifierWays()],
+        [ChainOfThoughtWays(), ShortWays(), ClassifierWays(), NearestDemos()],
         [FormatWays(), PlanWays()],
-        [BootstrappedDemos(), RefinedFromMistakes(), StatedConfidence()],
+        [BootstrappedDemos(), RefinedFromMistakes(), StatedConfidence(), BestWithNearestDemos()],
         [LadderWays()],
     ],
     learns=True,
@@ -54,8 +59,12 @@ AUTO_EVOLVE = Preset("auto-evolve", [[PlanWays()]])
 """Searches the depth of the one plan that is asked."""
 CLASSIFIER = Preset("classifier", [[ClassifierWays()]], learns=True)
 """Has one way, so its search only calibrates the confidence."""
+NEAREST_DEMOS = Preset("nearest-demos", [[NearestDemos(fewest_rows=1)]], learns=True)
+"""Has one way too."""
 
-_SEARCHED = {preset.method: preset for preset in (AUTO, FORMAT_ADAPTER, AUTO_EVOLVE, CLASSIFIER)}
+_SEARCHED = {
+    preset.method: preset for preset in (AUTO, FORMAT_ADAPTER, AUTO_EVOLVE, CLASSIFIER, NEAREST_DEMOS)
+}
 
 
 def preset_for(method: str, *, labelled: bool = True, refit: bool = False) -> Preset:

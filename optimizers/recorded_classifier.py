@@ -13,8 +13,10 @@ from manyways.evals.folds import OutOfFold
 from manyways.evals.recorded import NOT_RECORDED, RecordedQuestion
 from manyways.evals.table import Source, Table
 from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.learning_curve import learning_curve
 from manyways.optimizers.search import race_order
 from manyways.optimizers.unlabelled import learn_from_unlabelled
+from manyways.programs.evidence import LearningCurve
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.roles import Roles
@@ -32,6 +34,7 @@ class RecordedClassifier:
 
     source: OutOfFold
     keys: Mapping[str | None, str]
+    task: Task
 
     @classmethod
     async def of(
@@ -50,11 +53,14 @@ class RecordedClassifier:
         rows = await rows.embedded(settings.embedder, None, task)
         panel = Panel(task, [_WAY], JudgeSpec(), cast(Roles, None), rows)  # no way of it asks a model
         keys = {answer_type_for(task).key(label): key for key, label in by_key.items()}
-        return cls(OutOfFold(panel, (example.question for example in examples)), keys)
+        return cls(OutOfFold(panel, (example.question for example in examples)), keys, task)
 
     async def learn(self, unlabelled: Table, raced: Table) -> str:
         """Learn from the best recorded way's answers to these questions too, and return a note of that."""
         return await learn_from_unlabelled(unlabelled, raced, self.source)
+
+    async def learning_curve(self, seed: int) -> LearningCurve | None:
+        return await learning_curve(self.task, self.source.training_set, cast(Roles, None), seed)
 
     def added_to(self, table: Table) -> Table:
         """Return a table that has no cells yet, with the classifier as its last way."""

@@ -12,10 +12,11 @@ from manyways.core.twins import bare_texts
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.recorded import RecordedPanel, RecordedQuestion
 from manyways.evals.table import Table
-from manyways.evals.verdict import refuted_targets, verdict
+from manyways.evals.verdict import BASELINES, refuted_targets, verdict
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.search import prepare_search, race_ways
+from manyways.programs.evidence import CLASSIFIER, LearningCurve
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
 
@@ -37,7 +38,8 @@ class Tuned:
     fit: Fit
     test: Sequence[RecordedQuestion]
     answers: Mapping[str, Evaluation]
-    """Of the chosen policy, the first way and the best way on dev, on every test question."""
+    """Of the chosen policy, the first way, the best way on dev and any classifier, on every test question."""
+    learning_curve: LearningCurve | None = None
 
     @cached_property
     def graded(self) -> dict[str, Evaluation]:
@@ -53,6 +55,8 @@ class Tuned:
             return ""
         ungraded = len(self.test) - len(result.outcomes)
         baseline = {f"the best single way on dev ({self.fit.best_way})": self.graded[BEST_FORMAT]}
+        if CLASSIFIER in self.graded and self.fit.chosen.policy.ways != (CLASSIFIER,):
+            baseline[BASELINES[CLASSIFIER]] = self.graded[CLASSIFIER]
         words = verdict("the chosen policy", result, baseline, targets=targets)
         return f"{words} The other {ungraded:,} have no gold answer." if ungraded else words
 
@@ -110,7 +114,10 @@ async def tune(
         FIRST_FORMAT: await _answers(Vote(ways=(first,)), tested, test),
         BEST_FORMAT: await _answers(Vote(ways=(found.best_way or first,)), tested, test),
     }
-    return Tuned(settings, dev, found, test, answers)
+    if not classifier:
+        return Tuned(settings, dev, found, test, answers)
+    answers[CLASSIFIER] = await evaluate(Vote(ways=(CLASSIFIER,)), tested)
+    return Tuned(settings, dev, found, test, answers, await classifier.learning_curve(settings.seed))
 
 
 async def _classifier(

@@ -52,6 +52,15 @@ class Measured(FrozenModel):
         return self.no_call.n / self.accuracy.n if self.no_call else 0.0
 
 
+class LearningCurve(FrozenModel):
+    """The classifier's accuracy on held-out labels, as the labels that it learns from double."""
+
+    labels: tuple[int, ...]
+    scores: tuple[Estimate, ...]
+    last_gain: PairedGain
+    """What the last doubling gained."""
+
+
 class Evidence(FrozenModel):
     """How the program, and then each baseline, did on test questions."""
 

@@ -14,7 +14,7 @@ from manyways.core.files import check_writable, write_atomically
 from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.core.text import counted
-from manyways.programs.evidence import Evidence, Targets
+from manyways.programs.evidence import Evidence, LearningCurve, Targets
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.migrate import migrated
@@ -81,6 +81,7 @@ class ProgramSpec(FrozenModel):
     """A hash of the ways and policies that the front was measured on. Older files have none."""
     evidence: Evidence | None = None
     """How this policy and these ways did on the test questions."""
+    learning_curve: LearningCurve | None = None
     notes: tuple[str, ...] = ()
     training_set: TrainingSet = NO_ROWS
     """The user's own rows, where a way learns from them."""
@@ -111,6 +112,11 @@ class ProgramSpec(FrozenModel):
     def modules(self) -> dict[str, Any]:
         """The user's own modules that have been supplied, by the names of their ways."""
         return {way.name: way.module for way in self.ways if isinstance(way, ModuleWay) and way.module}
+
+    def learning_from(self, training_set: TrainingSet) -> "ProgramSpec":
+        """Return the program with these rows, if it asks a way that learns and has no rows yet."""
+        lacks_rows = any(way.learns for way in self.ways_in_use) and not self.training_set.rows
+        return self.model_copy(update={"training_set": training_set}) if lacks_rows else self
 
     def with_modules(self, modules: Mapping[str, Any], *, strict: bool = True) -> "ProgramSpec":
         """Return the program with the user's modules in its ways. With `strict`, each must match a way."""

@@ -13,11 +13,14 @@ from manyways.core.concurrency import gather
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
+from manyways.core.twins import twin_key
 from manyways.core.usage import Meter
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
 from manyways.evals.comparison import (
     AUTO,
+    COMPILED,
+    KNN_FEW_SHOT,
     PEERS,
     SELF_CONSISTENCY,
     Comparison,
@@ -33,16 +36,19 @@ from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.programs.baselines.methods import METHODS, build_method, fixed_ways
 from manyways.programs.file import ProgramSpec, read_spec
+from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
+from manyways.programs.ways.prompt import NEAREST, chain_of_thought
+from manyways.signatures.labels import needed_shortlist
 
 if TYPE_CHECKING:
     from manyways.optimizers.pipeline import Compiled, Pipeline
 
 logger = logging.getLogger(__name__)
 
-METHOD_NAMES = (AUTO, *METHODS, *PEERS)
+METHOD_NAMES = (*COMPILED, *METHODS, KNN_FEW_SHOT, *PEERS)
 MAX_SAMPLES = 40
 """The limit on Self-Consistency's samples at equal tokens."""
 
@@ -88,7 +94,7 @@ class Experiment:
     graders: Graders | None = None
     """A user's own metric."""
     dev: Sequence[Example] = ()
-    """What `auto` and the peers are fitted on. A teacher sees these questions, or else the test set's."""
+    """What the methods that learn are fitted on. A teacher sees these questions, or else the test set's."""
     seed: int | None = None
     """Shuffles those questions as a compile does, so that `auto` and the methods share formats and plans."""
     equal_tokens: bool = False
@@ -125,7 +131,7 @@ class Experiment:
                 fixed_ways(entry.name, self.task, entry.settings, _questions(self.test.examples))
             elif not self.dev:
                 raise InputError(f"{entry.name} must be fitted on a dev set before it is tested. Give one.")
-            elif entry.name == AUTO:
+            elif entry.name in COMPILED:
                 self._pipeline(entry)
             elif len({example.question.text for example in self.dev}) < 2:
                 raise InputError(f"{entry.name} needs two dev questions or more. Give a larger dev set.")
@@ -158,20 +164,29 @@ class Experiment:
 
     async def build(self, entry: Entry) -> Program:
         """Open a program, compile one, or run a method's once-per-task steps."""
-        if entry.method == AUTO:
+        if entry.method in COMPILED:
             compiled = await self._pipeline(entry).run()
             if compiled.stopped:
                 raise compiled.stopped
-            self.compiled, entry = compiled, replace(entry, spec=compiled.spec)
+            self.compiled = compiled if entry.method == AUTO else self.compiled
+            entry = replace(entry, spec=compiled.spec)
         roles, settings = entry.own_roles, entry.settings
         if entry.spec:
             return Program(entry.spec, roles)
         if entry.name in METHODS:
-            return await build_method(entry.name, self.task, roles, settings, _questions(self.for_fitting))
+            program = await build_method(entry.name, self.task, roles, settings, _questions(self.for_fitting))
+            if needed_shortlist(self.task):
+                program.become(program.spec.learning_from(await self._training_set(entry)), roles)
+            return program
+        if entry.name == KNN_FEW_SHOT:
+            from manyways.evals.experiments.knn_few_shot import knn_few_shot
+
+            rows, asked = await self._training_set(entry), _questions(self.test.examples)
+            return await knn_few_shot(self.task, roles, settings, rows, asked)
         for auto in self.finished:
             if (auto.name, auto.model) == (AUTO, roles.model().name):
                 run = PeerRun(self.task, roles, settings.resolved(roles), self.for_fitting, auto.set_up)
-                return await run_peer(entry.name, run)
+                return await run_peer(entry.name, run, auto.spec.training_set if auto.spec else NO_ROWS)
         raise InputError(f"{entry.name} takes its budget from auto, so list auto too.")
 
     async def score(self, program: Program) -> Evaluation:
@@ -213,6 +228,12 @@ class Experiment:
         self.entries.append(replace(entry, label=f"{entry.label} x{samples}", settings=settings))
         return self.entries[-1]
 
+    async def _training_set(self, entry: Entry) -> TrainingSet:
+        """Return the dev set, embedded, without any near-duplicate of a test question."""
+        rows = TrainingSet.of(self.for_fitting if self.dev else ())
+        rows = rows.without({twin_key(example.question) for example in self.test.examples})
+        return await rows.embedded(entry.settings.embedder, entry.own_roles, self.task)
+
     def _to_match(self) -> list[Entry]:
         return [entry for entry in self.entries if self.equal_tokens and entry.method == SELF_CONSISTENCY]
 
@@ -223,18 +244,22 @@ class Experiment:
         if entry.name in METHODS:
             options, shown = entry.settings.resolved(roles), _questions(self.for_fitting)
             return Estimator(self.task, roles).method(entry.name, options, shown, asked)
+        if entry.name == KNN_FEW_SHOT:
+            alike = replace(chain_of_thought(self.task), nearest=NEAREST)
+            return Estimator(self.task, roles).ask([alike], asked)
         from manyways.optimizers.dry_run import estimate_compile
 
         alone = replace(entry, settings=entry.settings.model_copy(update={"baselines": False}))
         expected = estimate_compile(self._pipeline(alone, self.test.examples))
         # A peer spends what `auto` does, on requests of its own.
-        return expected if entry.name == AUTO else expected.with_new_share(1)
+        return expected if entry.name in COMPILED else expected.with_new_share(1)
 
     def _pipeline(self, entry: Entry, test: tuple[Example, ...] = ()) -> "Pipeline":
-        """Return the compile of `auto`. It is imported here, since only a fit needs Optuna and NumPy."""
+        """Return an entry's compile, which for a peer is that of `auto`. Only a fit imports Optuna."""
         from manyways.optimizers.configuration import configure
 
-        return configure(self.task, entry.own_roles, entry.settings, Split(tuple(self.for_fitting), test))
+        method, parts = entry.name if entry.name in COMPILED else AUTO, Split(tuple(self.for_fitting), test)
+        return configure(self.task, entry.own_roles, entry.settings, parts, method=method)
 
 
 def dev_for_auto(task: Task, dev: Dataset, test: Dataset) -> list[Example]:

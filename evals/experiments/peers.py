@@ -20,6 +20,7 @@ from manyways.evals.metrics import gold_grader
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import ProgramSpec
+from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
@@ -174,9 +175,14 @@ def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
     return tuned
 
 
-async def run_peer(name: str, run: PeerRun) -> Program:
-    """Run the optimizer called `name`. Await one at a time, since each redirects standard output."""
+async def run_peer(name: str, run: PeerRun, training_set: TrainingSet) -> Program:
+    """Run the optimizer called `name`. Await one at a time, since each redirects standard output.
+
+    Args:
+        training_set: Gives chain of thought its shortlists, where the labels are too many to list.
+    """
     student = _Student.voting(name, run.task, [chain_of_thought(run.task)], run.roles, run.settings)
+    student.become(student.spec.learning_from(training_set), run.roles)
     student.run, plain = run, student.spec
 
     def optimize() -> ProgramSpec:

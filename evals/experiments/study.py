@@ -14,7 +14,7 @@ from manyways.core.files import write_atomically
 from manyways.core.task import Task
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
-from manyways.evals.comparison import AUTO, AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
+from manyways.evals.comparison import AUTO, AUTO_EVOLVE, COT, FITTED, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.experiments.compare import Entry, dev_for_auto, truncation_note, with_dev_labels
 from manyways.evals.experiments.results import SUBSET, Results, Skip, sections_of, write_set_files
 from manyways.evals.experiments.study_file import DataEntry, StudyFile
@@ -129,7 +129,7 @@ class Study:
         task, metric = task_of(with_dev_labels(test, dev), entry.task), settings[COT].metric
         data = StudySet(task, test, [], metric, roles=self.roles, settings=settings, seed=given.seed)
         if dev:
-            data.dev = dev_for_auto(task, dev, test) if AUTO in methods else dev.examples
+            data.dev = dev_for_auto(task, dev, test) if set(FITTED) & set(methods) else dev.examples
         name = Path(test.name).name if Path(test.name).is_file() else test.name
         data.test, data.hard = replace(test, name=name + " (hard)" * bool(entry.hard)), entry.hard
         for method in map(data.entry, dict.fromkeys((COT, *methods))):

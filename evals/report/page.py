@@ -21,14 +21,14 @@ from manyways.evals.comparison import Comparison, ranked
 from manyways.evals.metrics import SCORE_NAMES, score_heading
 from manyways.evals.report import tables
 from manyways.evals.report.file import BRIEF, VERSION, subject_of
-from manyways.evals.report.plots import curves, front_chart
+from manyways.evals.report.plots import curves, front_chart, learning_chart
 from manyways.evals.report.questions import dev_questions, mean_score, tested_questions
 from manyways.evals.report.ways import shown_ways
 from manyways.evals.table import Table
-from manyways.evals.verdict import headline
+from manyways.evals.verdict import headline, more_labels
 from manyways.optimizers.fitting.results import Fit
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
-from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, Measured
+from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, LearningCurve, Measured
 from manyways.programs.file import ProgramSpec
 
 _FOLDER = Path(__file__).parent
@@ -57,6 +57,7 @@ def report_page(
     fit: Fit | None = None,
     comparison: Comparison | None = None,
     dev: Table | None = None,
+    learning_curve: LearningCurve | None = None,
     title: str = "",
     notes: Sequence[str] = (),
     brief: bool = False,
@@ -68,6 +69,7 @@ def report_page(
         fit: The search's trials, and its grid of size by depth.
         comparison: Several methods on the test questions. Beside `spec` or `fit`, the first is the program.
         dev: The replies that the search rests on.
+        learning_curve: The classifier's, where there is no `spec` to hold it.
         title: What the page is about, where neither `spec` nor `comparison` says so.
         notes: Sentences to show under the verdict.
         brief: Whether `spec` was read from a file, so that a compile's full page may exist elsewhere.
@@ -115,6 +117,7 @@ def report_page(
         against_auto=tables.auto_tables(comparison) if comparison else [],
         breakdown=tables.breakdown_tables(best, _MOST_CLASSES) if best else [],
         curves=[curve for entry in entries for curve in curves(entry)],
+        learning_curve=spec.learning_curve if spec else learning_curve,
         question_sets=[each for each in (tested, on_dev) if each],
         dev=on_dev,
         programs=programs,
@@ -181,6 +184,8 @@ def _environment() -> Environment:
         price=tables.price_of,
         counted=counted,
         mean_score=mean_score,
+        learning_chart=learning_chart,
+        more_labels=more_labels,
         shown_ways=shown_ways,
         clip=clip,
         shorten=shorten,

@@ -1,6 +1,6 @@
-"""What the charts show: score against price, and accuracy by the number of formats or by refine depth."""
+"""What the charts show: score against price, and accuracy by the number of labels or formats, or by depth."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from manyways.core.display import interval, shorten
 from manyways.core.intervals import Estimate, mean_grade
@@ -9,7 +9,7 @@ from manyways.evals.comparison import MethodResult
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.report.chart import Chart, Dot, Kind, category_axis, price_axis_of
 from manyways.evals.report.tables import asks, price_of
-from manyways.programs.evidence import Measured
+from manyways.programs.evidence import LearningCurve, Measured
 from manyways.programs.failures import is_lost
 from manyways.programs.policies.base import Policy, Responses, replay
 from manyways.programs.policies.point import Point
@@ -58,6 +58,21 @@ def _pareto_front(dots: Sequence[Dot]) -> list[Dot]:
     return front
 
 
+def learning_chart(curve: LearningCurve) -> tuple[Chart, TextTable]:
+    """Plot the classifier's accuracy by the number of labels that it learned from."""
+    scores = {f"{labels:,}": score for labels, score in zip(curve.labels, curve.scores, strict=True)}
+    return _by_level("The classifier alone", "Labels", scores)
+
+
+def _by_level(title: str, axis: str, scores: Mapping[str, Estimate]) -> tuple[Chart, TextTable]:
+    dots = [
+        Dot(position, score.value, "program", f"{score.value:.1%}", interval=score)
+        for position, score in enumerate(scores.values())
+    ]
+    rows = [{axis: level, **score_columns("Accuracy", score)} for level, score in scores.items()]
+    return Chart(category_axis(list(scores), axis), "Accuracy", dots, dots), TextTable.of(title, rows)
+
+
 def curves(entry: MethodResult) -> Iterator[tuple[Chart, TextTable]]:
     """Yield an entry's accuracy by the number of its formats that vote, and by the depth of its plan."""
     result = entry.evaluation
@@ -74,14 +89,8 @@ def curves(entry: MethodResult) -> Iterator[tuple[Chart, TextTable]]:
         ("its plan alone", "Refine depth", by_depth),
     ):
         scores = {str(level): score for level in sorted(voters) if (score := _vote(result, voters[level])).n}
-        data = [
-            Dot(position, score.value, "program", f"{score.value:.1%}", interval=score)
-            for position, score in enumerate(scores.values())
-        ]
-        if data:
-            rows = [{axis: level, **score_columns("Accuracy", score)} for level, score in scores.items()]
-            table = TextTable.of(f"{shorten(entry.label, 60)}: {title}", rows)
-            yield Chart(category_axis(list(scores), axis), "Accuracy", data, data), table
+        if scores:
+            yield _by_level(f"{shorten(entry.label, 60)}: {title}", axis, scores)
 
 
 def _vote(result: Evaluation, ways: Sequence[str]) -> Estimate:

@@ -50,10 +50,12 @@ def _described(way: Way, samples: int) -> ShownWay:
     details: list[object]
     if isinstance(way, Prompt):
         details, text = [way.category, way.demos and counted(len(way.demos), "demo")], way.instruction
+        details.append(way.nearest and f"the {way.nearest} nearest labelled rows")
     else:
         details, text = [way.to_json()["kind"]], (type(way).__doc__ or "").partition("\n")[0]
         if text.startswith(f"{type(way).__name__}("):
             text = ""  # a dataclass with no docstring is given its signature as one
+    details.append(way.shortlist and f"a shortlist of {way.shortlist} labels")
     details += [way.model, way.effort and f"{way.effort} effort"]
     details.append(samples > 1 and f"the first of {samples} samples")
     return ShownWay(way, ", ".join(str(each) for each in details if each), text)
@@ -65,7 +67,7 @@ def revisions(ways: Sequence[Prompt]) -> Iterator[ShownWay]:
     for way in ways:
         same = [each for each in shown if (each.plan, each.depth) == (way.plan, way.depth)]
         # The same plan may be there again on another model, or with demos.
-        is_copy = any((e.model, e.effort, e.demos) != (way.model, way.effort, way.demos) for e in same)
+        is_copy = any(_variant(each) != _variant(way) for each in same)
         if way.plan is None or way.sample_of or is_copy:
             continue
         if shown and (shown[-1].depth or 0) < (way.depth or 0):
@@ -74,6 +76,10 @@ def revisions(ways: Sequence[Prompt]) -> Iterator[ShownWay]:
             steps = [Step(path, text, "first") for path, text in _flattened(way.plan)]
             yield ShownWay(way, "the starting plan", steps=steps)
         shown.append(way)
+
+
+def _variant(way: Prompt) -> tuple[object, ...]:
+    return way.model, way.effort, way.demos, way.nearest
 
 
 def _compared(way: Prompt, parent: Prompt) -> ShownWay:

@@ -84,9 +84,10 @@ class Calls:
         try:
             done = await predict(predictor, inputs, way.roles, model=way.model, **given)
         except CallFailed as error:
-            has_demos = "demos" not in inputs and (predictor.demos or config.get("demo_turns"))
+            # Only a `Prompt` gives `demo_turns`. The demos of other ways are part of their method.
+            has_demos = "demo_turns" in given and (given.pop("demo_turns") or predictor.demos)
             if has_demos and error.reason in _DEMOS_MAY_CAUSE:
-                return await self._send(predictor, {**inputs, "demos": ()}, {**config, "demo_turns": ()})
+                return await self._send(predictor, {**inputs, "demos": ()}, given)
             self.failure = failed(error)
             return None
         self._usage += done.reply.usage

@@ -35,7 +35,8 @@ from manyways.signatures.labels import needed_shortlist, unlisted, useful_shortl
 from manyways.signatures.prompt_sets import PAPER, PromptSet
 
 NEAREST_DEMOS = "nearest-demos"
-_NEAREST = 8
+NEAREST = 8
+"""How many nearest demos a prompt shows."""
 _TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
 """`dspy.Predict` reads these keywords as its own, so an input of that name goes by another."""
 
@@ -169,7 +170,7 @@ def with_nearest_demos(task: Task, way: Prompt) -> Prompt:
     )
     if whole in way.answer_format:  # or else it lists the labels in words of its own
         way = replace(way, answer_format=way.answer_format.replace(whole, short), shortlist=size)
-    return replace(way, name=f"{way.name} with nearest demos", nearest=_NEAREST)
+    return replace(way, name=f"{way.name} with nearest demos", nearest=NEAREST)
 
 
 def chain_of_thought(task: Task) -> Prompt:

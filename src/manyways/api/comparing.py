@@ -23,7 +23,7 @@ from manyways.core.text_table import TextTable
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions
-from manyways.evals.comparison import AUTO, COT, PEERS, SELF_CONSISTENCY, Comparison, MethodResult
+from manyways.evals.comparison import AUTO, COT, FITTED, PEERS, SELF_CONSISTENCY, Comparison, MethodResult
 from manyways.evals.experiments.compare import (
     Entry,
     Experiment,
@@ -44,7 +44,7 @@ from manyways.programs.lm.roles import Roles
 logger = logging.getLogger(__name__)
 
 _TEST_SHARE = 0.5
-"""The share of the examples that is scored when `auto` must be fitted and no dev set is given."""
+"""The share of the examples that is scored when a method must be fitted and no dev set is given."""
 
 
 def plan_comparison(
@@ -68,7 +68,7 @@ def plan_comparison(
         examples: The test set, in any form that `manyways.compile` takes.
         out: Where the report will go.
         models: Run every entry on each of these.
-        dev: What `auto` and the peers are fitted on. The default is half of `examples`.
+        dev: What the methods that learn are fitted on. The default is half of `examples`.
     """
     if roles.solver and models:
         raise InputError(f"Give {option('model')} or {option('models')}, not both.")
@@ -119,13 +119,13 @@ def plan(
         experiment.metric = metric_for(entries, task, metric)
         settings = (entry.settings.model_copy(update={"metric": experiment.metric}) for entry in entries)
         experiment.entries = [replace(e, settings=s) for e, s in zip(entries, settings, strict=True)]
-    if any(entry.method == AUTO for entry in entries):
+    if fitted := next((entry.method for entry in entries if entry.method in FITTED), None):
         experiment.seed = entries[0].settings.seed
         if dev_set:
             experiment.dev = dev_for_auto(task, dev_set, test)
         else:
             check_classes(task, test, None)
-            experiment.dev, experiment.test = _set_aside(test, options.seed)
+            experiment.dev, experiment.test = _set_aside(fitted, test, options.seed)
     experiment.check()
     return experiment
 
@@ -191,13 +191,13 @@ def _on_models(entries: Sequence[Entry], roles: Roles, models: Sequence[str]) ->
     ]
 
 
-def _set_aside(data: Dataset, seed: int) -> tuple[Sequence[Example], Dataset]:
+def _set_aside(method: str, data: Dataset, seed: int) -> tuple[Sequence[Example], Dataset]:
     """Split the data into a dev set and a test set."""
     parts = split(data.examples, None, share=_TEST_SHARE, seed=seed)
     logger.warning(
-        "auto must be fitted, so %d questions are set aside as the dev set, and every entry is scored on "
+        "%s must be fitted, so %d questions are set aside as the dev set, and every entry is scored on "
         "the other %d. To score them all, give %s.",
-        *(len(parts.dev), len(parts.test), option("dev")),
+        *(method, len(parts.dev), len(parts.test), option("dev")),
     )
     return parts.dev, replace(data, examples=parts.test)
 

@@ -23,7 +23,7 @@ from manyways.core.usage import Caps
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions, data_options
 from manyways.evals.cluster.driver import connected, spread
-from manyways.evals.comparison import AUTO, PEERS
+from manyways.evals.comparison import AUTO, FITTED, PEERS
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.experiments.compare import Entry, Experiment, check_fitted_models
 from manyways.models.opening import open_engine
@@ -159,6 +159,8 @@ def plan_evaluation(
     for each in entries:
         if each.method == AUTO:
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
+        if each.method in FITTED and each.method not in PEERS:
+            raise InputError(f"{each.name} must be fitted first: manyways compare DATA --methods {each.name}")
         if (peer := each.method) in PEERS:
             raise InputError(f"{peer} must be fitted beside auto: manyways compare DATA --methods {peer}")
         if against and each.spec:

@@ -7,7 +7,7 @@ from rich.console import Console
 from manyways.core.display import money
 from manyways.core.usage import Usage
 from manyways.evals.report.tables import breakdown_tables, evidence_table, front_table, grid_table, metric_of
-from manyways.evals.verdict import target_headline
+from manyways.evals.verdict import more_labels, target_headline
 
 if TYPE_CHECKING:
     from manyways.optimizers.pipeline import Compiled
@@ -40,6 +40,8 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
         console.print(*breakdown_tables(compiled.evaluation, MAX_ROWS), end="")
     else:
         console.print("The program was not tested, so its accuracy is not known.")
+    if spec.learning_curve:
+        console.print(more_labels(spec.learning_curve), soft_wrap=True)
     console.print(spending(compiled.spent))
     if compiled.out:
         console.print(f"Program: {compiled.out}", soft_wrap=True)

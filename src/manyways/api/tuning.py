@@ -11,13 +11,20 @@ from manyways.core.text import counted
 from manyways.core.text_table import TextTable, score_columns, spending_columns
 from manyways.evals.metrics import score_heading
 from manyways.evals.report.tables import front_table, grid_table
+from manyways.evals.verdict import more_labels
 from manyways.optimizers.tuning import BEST_FORMAT, CHOSEN, FIRST_FORMAT, Tuned
+from manyways.programs.evidence import CLASSIFIER
 
 if TYPE_CHECKING:
     from manyways.optimizers.tracking import Tracked
 
 _SHOWN_WAYS = 8
-_LABELS = {CHOSEN: "chosen", FIRST_FORMAT: "first format", BEST_FORMAT: "best on dev"}
+_LABELS = {
+    CHOSEN: "chosen",
+    FIRST_FORMAT: "first format",
+    BEST_FORMAT: "best on dev",
+    CLASSIFIER: "classifier alone",
+}
 
 
 def track_tuning(tuned: Tuned, name: str) -> "Tracked | None":
@@ -50,7 +57,9 @@ async def tuning_page(tuned: Tuned, name: str) -> str:
     verdict = tuned.verdict
     comparison = Comparison.of(tuned.dev.task, "The test set", entries, verdict) if verdict else None
     title = f"tuned on the recorded replies in {name}"
-    return report_page(fit=tuned.fit, comparison=comparison, dev=tuned.dev, title=title)
+    return report_page(
+        fit=tuned.fit, comparison=comparison, dev=tuned.dev, learning_curve=tuned.learning_curve, title=title
+    )
 
 
 def tuning_json(tuned: Tuned) -> dict[str, Any]:
@@ -63,6 +72,7 @@ def tuning_json(tuned: Tuned) -> dict[str, Any]:
         "notes": found.notes,
         "grid": asdict(found.grid) if found.grid else None,
         "min_confidence": found.min_confidence,
+        "learning_curve": tuned.learning_curve and tuned.learning_curve.model_dump(mode="json"),
         "test": _test_json(tuned) if tuned.test else None,
     }
 
@@ -82,7 +92,7 @@ def _test_json(tuned: Tuned) -> dict[str, Any]:
     batches = fmean(outcome.decision.batches for outcome in answers.outcomes)
     found = {"questions": len(tuned.test), **figures(CHOSEN), "waves_per_question": batches}
     found["no_call"] = no_call_json(graded)
-    for name in (FIRST_FORMAT, BEST_FORMAT):
+    for name in list(tuned.answers)[1:]:
         paired = graded.gain_over(tuned.graded[name])
         found |= {name: figures(name), f"gain_over_{name}": asdict(paired) if paired else None}
     if tuned.settings.target_precision:
@@ -111,6 +121,8 @@ def print_tuned(console: Console, tuned: Tuned) -> None:
         console.print(
             "Dev scores are optimistic, because the search chose on them. Pass --test for an unbiased score."
         )
+    if tuned.learning_curve:
+        console.print(more_labels(tuned.learning_curve), soft_wrap=True)
 
 
 def _print_test(console: Console, tuned: Tuned) -> None:

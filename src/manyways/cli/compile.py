@@ -162,6 +162,7 @@ def compile_json(compiled: "Compiled") -> dict[str, Any]:
         ],
         "grid": [asdict(point) for point in found.grid.points] if found and found.grid else None,
         "evidence": written["evidence"],
+        "learning_curve": written["learning_curve"],
         **(breakdown_json(compiled.evaluation) if spec.evidence else {}),
         "notes": spec.notes,
         "stopped": compiled.stopped is not None,

@@ -129,10 +129,11 @@ def compare(
         str,
         typer.Option(
             metavar="A,B,C",
-            help="Program files, or any of: auto, format-adapter, auto-evolve, direct, cot, "
-            "self-consistency, adaptive-consistency, self-discover, plan-and-solve, tree-of-thought, clsp, "
-            "multipot, flextaf, dtv, miprov2, gepa. cot is added, unless one entry is run on several models. "
-            "The last two add auto, and get its spending as their budget.",
+            help="Program files, or any of: auto, classifier, nearest-demos, format-adapter, auto-evolve, "
+            "direct, cot, self-consistency, adaptive-consistency, self-discover, plan-and-solve, "
+            "tree-of-thought, clsp, multipot, flextaf, dtv, knn-few-shot, miprov2, gepa. cot is added, "
+            "unless one entry is run on several models. The last two add auto, and get its spending as "
+            "their budget.",
         ),
     ],
     data: DataFlags,

@@ -1,0 +1,99 @@
+"""The peer `knn-few-shot`: DSPy's `KNNFewShot` picks each question's demos for our chain-of-thought prompt.
+
+It has the rows, the embedder and the number of demos that `nearest-demos` has. It bootstraps none of the
+demos, which would take up to four more calls for each question.
+"""
+
+import contextlib
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import dspy
+import numpy as np
+from pydantic import JsonValue
+
+from manyways.core.task import Question, Task
+from manyways.evals.comparison import KNN_FEW_SHOT
+from manyways.models.dispatch.background import in_thread
+from manyways.programs.learning.features import Space, text_of
+from manyways.programs.learning.training_set import TrainingSet
+from manyways.programs.lm.roles import Roles
+from manyways.programs.options import WayOptions
+from manyways.programs.policies.base import Decision
+from manyways.programs.program import Program
+from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.ways.prompt import NEAREST, chain_of_thought
+
+_NGRAM_DIMENSIONS = 2_048
+_NOTE = f"DSPy's KNNFewShot gives each question the {NEAREST} nearest dev questions as its demos."
+
+Demos = tuple[dict[str, JsonValue], ...]
+
+
+class _KnnFewShot(Program):
+    """Chain of thought, with other demos for each question."""
+
+    demos: Mapping[str, Demos]
+    """By the text of the question."""
+
+    async def solve(self, question: Question) -> Decision:
+        [way] = self.spec.prompts
+        ways = (replace(way, demos=self.demos[text_of(question)]),)
+        return await Program(self.spec.model_copy(update={"ways": ways}), self.roles).solve(question)
+
+
+class _Student(dspy.Module):
+    """Gives the demos that it was compiled with, so that all the calls can then be made at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.predictor = dspy.Predict("text -> answer")
+
+    def forward(self, text: str) -> list[dspy.Example]:
+        return list(self.predictor.demos)
+
+
+async def knn_few_shot(
+    task: Task, roles: Roles, options: WayOptions, training_set: TrainingSet, questions: Sequence[Question]
+) -> Program:
+    """Return the program that answers these questions, each with the demos that `KNNFewShot` gives it."""
+    rows, texts = training_set.rows, list(map(text_of, questions))
+    vectors = await _vectors(training_set, texts, roles)
+    trainset = [dspy.Example(text=row.text, row=n).with_inputs("text") for n, row in enumerate(rows)]
+
+    def embed(inputs: list[str]) -> Any:
+        return np.array([vectors[each.removeprefix("text: ")] for each in inputs])
+
+    def as_demo(example: dspy.Example) -> dict[str, JsonValue]:
+        row = rows[example.row]
+        return {**prompt_inputs(task, row.question), task.output_field: row.answer}
+
+    def pick() -> dict[str, Demos]:
+        optimizer = dspy.KNNFewShot(
+            NEAREST, trainset, dspy.Embedder(embed, caching=False), max_bootstrapped_demos=0
+        )
+        compiled = optimizer.compile(_Student())
+        # It prints a line and a progress bar for each question.
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            return {text: tuple(map(as_demo, compiled(text=text))) for text in texts}
+
+    ways = [chain_of_thought(task)]
+    plain = Program.voting(KNN_FEW_SHOT, task, ways, roles, options, notes=[_NOTE]).spec
+    program = _KnnFewShot(plain.learning_from(training_set), roles)
+    program.demos = await in_thread(pick)
+    return program
+
+
+async def _vectors(training_set: TrainingSet, questions: Sequence[str], roles: Roles) -> dict[str, Any]:
+    """Return the unit vector of each row and question: the embedder's, or else its n-grams, hashed."""
+    from sklearn.preprocessing import normalize
+
+    texts = [*(row.text for row in training_set.rows), *questions]
+    features = await training_set.features(texts, roles)
+    if (vectors := features.vectors) is None:
+        ngrams = Space(features[: len(training_set.rows)]).weighed(features).ngrams.tocoo()
+        vectors = np.zeros((len(texts), _NGRAM_DIMENSIONS))
+        np.add.at(vectors, (ngrams.row, ngrams.col % _NGRAM_DIMENSIONS), ngrams.data)
+    return dict(zip(texts, normalize(vectors), strict=True))
