@@ -119,4 +119,6 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
 
 async def _proposed(proposer: Proposer, pipeline: Pipeline, roles: Roles) -> list[Way]:
     context = Context.unlabelled(pipeline.task, roles, pipeline.settings, pipeline.split.for_teacher)
+    if pipeline.preset.learns:
+        context = replace(context, training_set=pipeline.split.training_set())
     return [pipeline.prepared(way) for way in await proposer.propose(context)]

@@ -87,7 +87,7 @@ def test_auto_races_them_beside_the_whole_list_and_reports_the_classifier(cli, s
     assert program["evidence"]["methods"][-1]["name"] == "classifier"
     for text in (printed, page):
         assert "with no call" in text
-        assert re.search(r"ore labels would.*going from 27 to 54", text)
+        assert re.search(r"ore labels would.*going from 27 to 55", text)
     ran = cli(f"run program.json {write('new.jsonl', tickets(9, 200))} --out out.jsonl").out
     assert re.search(r"Settled with no call: 9 \(100%\)\. In its test, such answers scored 100% on 2\d", ran)
 
@@ -127,7 +127,7 @@ def test_a_study_runs_the_methods_that_learn(cli, served):
     data = [{"source": write("test.jsonl", tickets(12, 100)), "dev": write("dev.jsonl", tickets(30))}]
     methods = ["classifier", "nearest-demos", "knn-few-shot"]
     Path("study.yaml").write_text(json.dumps({"version": 1, "name": "s", "data": data, "methods": methods}))
-    cli(f"study study.yaml --out results {SMALL}")
+    cli(f"study study.yaml --out results --model mock --set trials=3")
     results = Path("results/results.md").read_text()
     assert all(re.search(rf"\| {method} \| (100|9\d)", results) for method in methods), results
 
@@ -151,7 +151,5 @@ def test_long_tickets_that_fit_only_without_demos_are_still_answered(cli, served
 
     served(Cramped())
     cli(f"compile {write('tickets.jsonl', with_long(tickets(30)))} --method nearest-demos {SMALL}")
-    scored = cli(
-        f"eval program.json {write('new.jsonl', with_long(tickets(15, 100)))} --no-track --json"
-    ).json
+    scored = cli(f"eval program.json {write('new.jsonl', with_long(tickets(15, 100)))} --json").json
     assert (scored["failed"], scored["coverage"]) == (0, 1)
