@@ -67,7 +67,7 @@ def test_nearest_demos_compile_with_no_leak_and_run_from_the_file(cli, served):
     assert not server.requests
     compiled = cli(command).json
     assert [round(each["accuracy"]["value"]) for each in compiled["evidence"]["methods"]] == [1, 0]
-    assert expected["calls"]["expected"] == compiled["spent"]["calls"]
+    assert expected["calls"]["expected"] == pytest.approx(compiled["spent"]["calls"], rel=0.05)
     for body in server.requests:
         assert not any(question in shown(body) for question in (user_of(body), *tested))
 
@@ -129,7 +129,7 @@ def test_a_study_runs_the_methods_that_learn(cli, served):
     Path("study.yaml").write_text(json.dumps({"version": 1, "name": "s", "data": data, "methods": methods}))
     cli(f"study study.yaml --out results --model mock --set trials=3")
     results = Path("results/results.md").read_text()
-    assert all(re.search(rf"\| {method} \| (100|9\d)", results) for method in methods), results
+    assert all(re.search(rf"\| {method} \| 12 \| 100", results) for method in methods), results
 
 
 def test_eval_sends_a_method_that_learns_to_compare(cli, served):

@@ -16,10 +16,11 @@ from manyways.optimizers.proposers.classifier import ClassifierWays
 from manyways.optimizers.proposers.given import MethodWays
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
-from manyways.programs.ways.prompt import chain_of_thought, direct
+from manyways.programs.ways.prompt import chain_of_thought, direct, planned
 from support.world import sums
 
 TASK = Task("Add.", "number")
@@ -49,7 +50,8 @@ def proposing(request, served):
             screening=table.take(range(6)),
             training=table.take(range(6, 16)),
             add_to_panel=panel.add,
-            earlier=[chain_of_thought(TASK), direct(TASK)],
+            training_set=TrainingSet.of(EXAMPLES * 2),
+            earlier=[chain_of_thought(TASK), direct(TASK), planned(TASK, {"Add": ""}, name="plan", depth=0)],
         )
         yield SimpleNamespace(
             requests=server.requests, propose=lambda: list(engine.run(request.param.propose(context)))
