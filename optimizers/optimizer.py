@@ -14,7 +14,7 @@ from dspy.teleprompt import Teleprompter
 from manyways.core.settings import check_keywords
 from manyways.core.task import AnswerType
 from manyways.core.usage import Caps
-from manyways.data.options import DataOptions, data_options
+from manyways.data.options import DataOptions, LabelsOption, data_options
 from manyways.models.opening import open_engine
 from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
@@ -84,6 +84,10 @@ class Optimizer(Teleprompter):
         track: Whether to log the compile to MLflow.
         progress: Whether to show progress and the closing tables, on standard error.
         answer_type: How answers are read and compared, such as "number" or "label". It is inferred.
+        labels: The classes: a file, a list, or a mapping of names to descriptions. For a record, a mapping of
+            fields to any of those. "none" allows any value. They are inferred where new values have stopped
+            appearing.
+        locale: How numbers and dates are written, such as "de_DE". It is inferred where the answers show it.
         question_column: The column of the question. `answer_column`, `context_column`, `choices_column` and
             `id_column` name the others, and several answer columns make a record. All are inferred.
         limit: Read only the first so many examples.
@@ -131,6 +135,8 @@ class Optimizer(Teleprompter):
     progress: bool = True
 
     answer_type: AnswerType | None = None
+    labels: LabelsOption = None
+    locale: str | None = None
     question_column: str | None = None
     answer_column: str | Sequence[str] | None = None
     context_column: str | Sequence[str] | None = None

@@ -10,6 +10,7 @@ from manyways.core.errors import ManywaysError
 from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.core.usage import total
+from manyways.data.classes import warn_of_closed_lists
 from manyways.optimizers.split import Split
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.lm.roles import ModelChoice, Roles
@@ -47,7 +48,14 @@ class Reference:
         answers = [answer for _, answer in answered]
         if self.infers_type:
             column = read_golds(answers)
-            task = replace(task, answer_type=column.answer_type, labels=column.labels, units=column.units)
+            task = replace(
+                task,
+                answer_type=column.answer_type,
+                labels=column.labels,
+                labels_inferred=column.labels_inferred,
+                units=column.units,
+            )
+            warn_of_closed_lists(task)
             answers = list(column.answers)
         gold = {id(each): answer for (each, _), answer in zip(answered, answers, strict=True)}
 

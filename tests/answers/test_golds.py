@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from manyways.answers import canonical, final_answers, infer_field, infer_type, read_golds
+from manyways.answers import canonical, field_of, final_answers, infer_type, read_golds
 from manyways.core.task import AnswerField
 
 
@@ -82,18 +82,17 @@ def test_units_are_kept_only_where_the_gold_answers_measure_something():
 @pytest.mark.parametrize(
     ("values", "field"),
     [
-        ([1, "2", None], AnswerField("f", "number", "int", optional=True)),
-        (["$1.50", "2"], AnswerField("f", "number", "float")),
-        ([True, False], AnswerField("f", "yes_no", "bool")),
+        (["1", "2", ""], AnswerField("f", "number", "int", optional=True)),
+        (["$1", "2"], AnswerField("f", "number", "float")),
+        (["12.00", "2"], AnswerField("f", "number", "float")),
+        (["true", "false"], AnswerField("f", "yes_no", "bool")),
         (["2021-05-01", ""], AnswerField("f", "date", "date", optional=True)),
-        ([["a"], []], AnswerField("f", "list", "list")),
-        (["B", "A"] * 3, AnswerField("f", "label", labels=("A", "B"))),
         (["064", "007"], AnswerField("f")),
         (["Ann", "Bo"], AnswerField("f")),
     ],
 )
 def test_a_field_fits_its_values(values, field):
-    assert infer_field("f", values) == field
+    assert field_of("f", read_golds(values, is_field=True)) == field
 
 
 def column(path, name):

@@ -71,7 +71,7 @@ def test_answers_can_be_declared_absent(caplog):
         ("category", ["bug|ui", "bug", "ui"] * 3, "list"),
         ("label", list("ABC") * 3, "label"),
         ("answer", [f"desk {n}" for n in range(300)] * 2, "label"),
-        ("answer", [f"desk {n}" for n in [*range(30), *list(range(10)) * 12]], "label"),
+        ("answer", [f"desk {n}" for n in [*range(30), *list(range(10)) * 12]], "text"),
     ],
 )
 def test_classes_are_told_from_lists_options_and_text(column, golds, kind):

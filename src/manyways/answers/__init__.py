@@ -7,8 +7,10 @@ object that extracts, normalises and grades a task's answers, and `read_golds`, 
 from manyways.answers.base import BaseAnswerType as BaseAnswerType
 from manyways.answers.base import Reading as Reading
 from manyways.answers.golds import GoldColumn as GoldColumn
+from manyways.answers.golds import are_labels as are_labels
+from manyways.answers.golds import classes_in as classes_in
+from manyways.answers.golds import field_of as field_of
 from manyways.answers.golds import final_answers as final_answers
-from manyways.answers.golds import infer_field as infer_field
 from manyways.answers.golds import infer_type as infer_type
 from manyways.answers.golds import read_golds as read_golds
 from manyways.answers.reading import answer_type_for as answer_type_for

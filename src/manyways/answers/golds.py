@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from manyways.answers.locales import iso_dates, without_currency
 from manyways.answers.maths.numerals import NUMERAL
 from manyways.answers.replies.statements import statements
 from manyways.answers.spelling import label_key
@@ -20,13 +20,13 @@ _MOST_READ = 2_000
 _NEARLY_ALL = 0.95
 """The share of answers that must fit a type. It is below 1, as real data sets have malformed answers."""
 
-_MOST_LABELS = 1_000
 _LONGEST_LABEL = 100
-_MOST_UNLISTED = 0.15
+_MOST_NEW = 0.05
 """The largest share of rows whose label occurs only once. It estimates how often a new label will appear."""
 
 _NOTED_NUMBER = re.compile(r"(?P<number>[^()]{1,40}?) ?\([^\W\d][^()]{0,40}\)")
 _PADDED = re.compile(r"0\d+")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)")
 _STATED_ANSWER = re.compile(
     r"(?:^|[.!\n])\s?(?:so,? |therefore,? )?(?:the )?(?:final )?answer(?: is|:)[^\n]+$", re.I
 )
@@ -54,6 +54,10 @@ class GoldColumn:
     labels: tuple[str, ...] = ()
     units: bool = False
     """Whether the answers name units of measure."""
+    label_descriptions: tuple[str, ...] = ()
+    labels_inferred: bool = False
+    is_money: bool = False
+    """Whether the answers had currency signs, which they are read without."""
 
 
 def final_answers(golds: Sequence[str]) -> Sequence[str]:
@@ -75,44 +79,64 @@ def read_golds(
     *,
     has_choices: bool = False,
     zero_padded: bool | None = None,
+    locale: str | None = None,
+    is_field: bool = False,
 ) -> GoldColumn:
     """Return a column's answers, its labels, and its type unless `kind` gives it.
 
-    Among numbers, `9 (apples)` is read as `9`. The keywords are those of `infer_type`.
+    Among numbers, `9 (apples)` is read as `9`, and `RM 9.50` as `9.50`. `is_field` says that the column is a
+    field of a record. The other keywords are those of `infer_type`.
     """
     bare = [_without_note(gold) for gold in golds]
+    if kind in (None, "number") and not has_choices and (amounts := _amounts(bare, is_field=is_field)):
+        return GoldColumn("number", amounts, is_money=True)
+    is_inferred = kind is None
     if kind is None:
-        kind = infer_type(bare, has_choices=has_choices, zero_padded=zero_padded)
+        kind = infer_type(bare, has_choices=has_choices, zero_padded=zero_padded, locale=locale)
         if kind not in ("number", "math") and bare != list(golds):
-            kind = infer_type(golds, has_choices=has_choices, zero_padded=zero_padded)
-    if kind not in ("number", "math"):
-        return GoldColumn(kind, tuple(golds), _labels(golds) if kind == "label" else ())
-    measured = sum(split_unit(answer, algebra=kind == "math")[1] is not None for answer in set(bare))
-    # A formula keeps its unit in any case, so a few among many need not split every vote by unit.
-    return GoldColumn(kind, tuple(bare), units=measured > (len(set(bare)) / 2 if kind == "math" else 0))
-
-
-def infer_field(name: str, values: Sequence[Any]) -> AnswerField:
-    """Return the record field, with its type, for these values. A blank or None makes it optional."""
-    given = [value for value in values if value is not None and value != ""]
-    optional = len(given) < len(values)
-    if any(isinstance(value, list | tuple) for value in given):
-        return AnswerField(name, "list", "list", optional=optional)
-    column = read_golds([str(value) for value in given])
-    kind = column.answer_type
+            kind = infer_type(golds, has_choices=has_choices, zero_padded=zero_padded, locale=locale)
+    units = kind in ("number", "math") and _have_units(set(bare), algebra=kind == "math")
     # A field has no options, and is copied rather than worked out: its zeros, signs and units all count.
-    if kind in ("choice", "math") or column.units or any(map(_PADDED.fullmatch, column.answers)):
-        kind = "label" if _are_labels(column.answers) else "text"
-    whole = kind == "number" and all(
-        (marked_number(a) or "0").lstrip("-").isdecimal() for a in column.answers
-    )
+    if is_field and is_inferred and (kind in ("choice", "math") or units or _has_padding(kind, bare)):
+        return GoldColumn("text", tuple(golds))
+    if kind in ("number", "math"):
+        return GoldColumn(kind, tuple(bare), units=units)
+    if kind == "label":
+        return GoldColumn(kind, tuple(golds), classes_in(golds), labels_inferred=is_inferred)
+    return GoldColumn(kind, tuple(golds))
+
+
+def field_of(name: str, column: GoldColumn) -> AnswerField:
+    """Return the record field that a column describes. A blank answer makes it optional."""
     outputs: dict[str, OutputType] = {"number": "float", "yes_no": "bool", "date": "date", "list": "list"}
-    labels = _labels(column.answers) if kind == "label" else ()
-    return AnswerField(name, kind, "int" if whole else outputs.get(kind, "str"), labels, optional)
+    whole = (
+        column.answer_type == "number" and not column.is_money and all(map(_is_whole, set(column.answers)))
+    )
+    return AnswerField(
+        name,
+        column.answer_type,
+        "int" if whole else outputs.get(column.answer_type, "str"),
+        column.labels,
+        optional=not all(column.answers),
+        label_descriptions=column.label_descriptions,
+        labels_inferred=column.labels_inferred,
+    )
+
+
+def gold_date(gold: str, locale: str | None) -> str | None:
+    """Return the ISO form of a date in any style that documents print, such as 30 DEC 17 or 20180304."""
+    compact = _COMPACT_DATE.fullmatch(gold)
+    text = "-".join(compact.groups()) if compact else iso_dates(gold[:60].strip("()"), locale)
+    day = whole_date(text)
+    return day.isoformat() if day else None
 
 
 def infer_type(
-    golds: Sequence[str], *, has_choices: bool = False, zero_padded: bool | None = None
+    golds: Sequence[str],
+    *,
+    has_choices: bool = False,
+    zero_padded: bool | None = None,
+    locale: str | None = None,
 ) -> AnswerType:
     """Return the narrowest type that reads the gold answers and keeps different ones apart.
 
@@ -121,6 +145,7 @@ def infer_type(
         has_choices: Whether every question has options.
         zero_padded: Whether `064` may be the number 64, and not a code. By default it may be if all the
             answers have the same width.
+        locale: Names the months, in a language that is not known without it.
     """
     if has_choices:
         return "choice"
@@ -131,11 +156,11 @@ def infer_type(
         return "text"
     undecided = Counter(answer.lower() for answer in answers if not is_verdict(answer.rstrip(".")))
     if 1 - undecided.total() / len(answers) >= _NEARLY_ALL:
-        has_third_class = max(undecided.values(), default=0) > 1 and _are_labels(column)
+        has_third_class = max(undecided.values(), default=0) > 1 and are_labels(column)
         return "label" if has_third_class else "yes_no"
     if _share(answers, _LETTER.fullmatch) >= _NEARLY_ALL or _share(answers, _is_bracketed_letter) >= 0.8:
         return "choice"
-    if _share(answers, whole_date) >= _NEARLY_ALL:
+    if _are_dates(answers, locale):
         return "date"
     if _is_mathematical(answers):
         return "math"
@@ -144,7 +169,7 @@ def infer_type(
             return "number"
     elif _are_lists(answers):
         return "list"
-    return "label" if _are_labels(column) else "text"
+    return "label" if are_labels(column) else "text"
 
 
 def _final_answer(gold: str) -> str:
@@ -165,7 +190,39 @@ def _without_note(answer: str) -> str:
     return noted["number"] if noted and is_set_off and _is_number(noted["number"]) else answer
 
 
-def _labels(answers: Sequence[str]) -> tuple[str, ...]:
+def _amounts(golds: Sequence[str], *, is_field: bool) -> tuple[str, ...]:
+    """Return a column of money without its currency signs, and nothing for any other column."""
+    amounts = {gold: without_currency(gold) for gold in set(golds) - {""}}
+    signed = [gold for gold, amount in amounts.items() if gold != amount]
+    if not signed or (not is_field and len({gold[-3:] for gold in signed if gold[-3:].isalpha()}) > 1):
+        return ()  # in an answer to a question, 5 USD is not 5 EUR
+    numbers = [amounts[gold].translate(_MINUS_SIGNS) for gold in golds if gold]
+    is_money = _share(numbers, NUMERAL.fullmatch) >= _NEARLY_ALL and not _is_mathematical(numbers)
+    return tuple(amounts.get(gold, "") for gold in golds) if is_money else ()
+
+
+def _have_units(answers: set[str], *, algebra: bool) -> bool:
+    measured = sum(split_unit(answer, algebra=algebra)[1] is not None for answer in answers)
+    # A formula keeps its unit in any case, so a few among many need not split every vote by unit.
+    return measured > (len(answers) / 2 if algebra else 0)
+
+
+def _has_padding(kind: AnswerType, answers: Sequence[str]) -> bool:
+    return kind == "number" and any(map(_PADDED.fullmatch, answers))
+
+
+def _is_whole(answer: str) -> bool:
+    """Tell whether a number is a count. A price of 12.00 is not."""
+    return not re.search(r"[.,]00$", answer) and (marked_number(answer) or "0").lstrip("-").isdecimal()
+
+
+def _are_dates(answers: list[str], locale: str | None) -> bool:
+    dates = [answer for answer in answers if len(answer) < 40 and gold_date(answer, locale or "en_GB")]
+    # Eight digits alone are more often an id.
+    return len(dates) >= _NEARLY_ALL * len(answers) and _share(dates, str.isdecimal) < 0.5
+
+
+def classes_in(answers: Sequence[str]) -> tuple[str, ...]:
     """Return each class in its most common spelling, sorted so that the order does not depend on the rows."""
     spellings = Counter(filter(None, map(str.strip, answers))).most_common()
     return tuple(
@@ -173,23 +230,22 @@ def _labels(answers: Sequence[str]) -> tuple[str, ...]:
     )
 
 
-def _are_labels(answers: Sequence[str]) -> bool:
-    """Return whether a few short values recur so often that the column likely shows every class."""
+def are_labels(answers: Sequence[str]) -> bool:
+    """Return whether short values recur so often that new ones have stopped appearing (Good-Turing)."""
     spellings = Counter(answers)
-    if len(spellings) > 2 * _MOST_LABELS or not all(
-        len(text) <= _LONGEST_LABEL and any(map(str.isalnum, text)) for text in spellings
-    ):
+    if len(spellings) == len(answers) or len(answers) < 6 or not all(map(_may_be_label, spellings)):
         return False
     counts: Counter[str] = Counter()
     for text, count in spellings.items():
         counts[label_key(text)] += count
     once = sum(count == 1 for count in counts.values())
-    rows_per_label = 2 if len(counts) <= 100 or not once else 3
-    return (
-        2 <= len(counts) <= min(_MOST_LABELS, len(answers) / rows_per_label)
-        and len(answers) >= 6
-        and once <= min(_MOST_UNLISTED * len(answers), 0.75 * len(counts))
-    )
+    is_settled = once <= 1 or (once <= _MOST_NEW * len(answers) and once <= max(2, len(counts) / 4))
+    return is_settled and 2 <= len(counts) <= len(answers) / 2
+
+
+def _may_be_label(text: str) -> bool:
+    """Tell whether a text is short, and is words or one repeated sign, as in $$$."""
+    return len(text) <= _LONGEST_LABEL and (any(map(str.isalnum, text)) or len(set(text)) == 1)
 
 
 def _share(answers: list[str], test: Callable[[str], object]) -> float:

@@ -24,6 +24,13 @@ NUMERIC_DATE = re.compile(
 _NAMED_DATE = re.compile(
     r"(?<!\d)(?P<day>\d\d?)\.?[ /-]?(?P<month>[^\W\d_]{3,12})\.?[ /-]?(?P<year>\d{4}|\d\d)(?![:.,]?\d)"
 )
+_CURRENCY = (
+    r"[A-Z]{0,3}[$¢£¥฿\u20a0-\u20c0]|[A-Z]{3}|RM|R[ps]\.?|R|kr\.?|Fr\.|zł|Kč|Ft|lei|TL|руб\.?|грн|S/|[円元원]"
+)
+_AMOUNT = re.compile(
+    rf"(?P<minus>[-−]?)(?:(?P<before>{_CURRENCY})\s?)?(?P<number>[-−]?\d(?:[\d.,'’\s]{{0,30}}\d)?)"
+    rf"(?:\s?(?P<after>{_CURRENCY}))?"
+)
 
 
 def locale_named(name: str) -> str:
@@ -98,6 +105,20 @@ def is_ambiguous(text: str) -> bool:
     """Tell whether the text has a number or a date that only a locale can settle."""
     dates = (set(date_readings(found).values()) for found in NUMERIC_DATE.finditer(text))
     return bool(AMBIGUOUS_NUMBER.search(text)) or any(len(readings) > 1 for readings in dates)
+
+
+def without_currency(text: str) -> str:
+    """Return the number in an amount such as RM 12.50, $1,200 or 12,50 €, and any other text as it is."""
+    found = _AMOUNT.fullmatch(text)
+    if not found or bool(found["before"]) == bool(found["after"]):
+        return text
+    sign = found["before"] or found["after"]
+    is_attached = sign.isalpha() and sign.isascii() and f"{sign} " not in text and f" {sign}" not in text
+    if is_attached and not re.search(r"[.,]\d\d", found["number"]):  # RM39.00 is money, and RM101 a room
+        return text
+    if re.fullmatch("[A-Z]{3}", sign) and sign not in _locale("en").currencies:
+        return text
+    return found["minus"] + found["number"]
 
 
 def _iso(year: str, month: str, day: str) -> str:

@@ -12,6 +12,7 @@ from manyways.answers.types.label import LabelType
 from manyways.answers.types.list import ArrayType, ListType
 from manyways.answers.types.math import MathType
 from manyways.answers.types.number import NumberType
+from manyways.answers.types.open_label import OpenLabelType
 from manyways.answers.types.record import FieldType, RecordType
 from manyways.answers.types.text import TextType
 from manyways.answers.types.yes_no import YesNoType
@@ -166,6 +167,8 @@ def _field_values(field: AnswerField) -> BaseAnswerType:
         return ItemsType(_record_of(field.items)) if field.items else _array_type(field)
     if field.answer_type == "record":
         return _dict_type(field.items[0] if field.items else AnswerField("value", optional=True))
+    if field.labels_inferred:
+        return OpenLabelType(_label_type(field.labels))
     if field.labels and field.answer_type != "number":
         return _label_type(field.labels)
     return _type_named(field.answer_type)

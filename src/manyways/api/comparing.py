@@ -6,13 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from manyways.answers import answer_type_for
 from manyways.api.eval_report import warn_of_truncation
 from manyways.api.metric import Metric, MetricGraders
 from manyways.api.progress import Stages
 from manyways.api.results import evaluation_json, gain_json
 from manyways.api.rows import question_table
-from manyways.api.tasks import ExampleReader
+from manyways.api.tasks import ExampleReader, adopted
 from manyways.core.display import shorten
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs
@@ -20,7 +19,8 @@ from manyways.core.spelling import option
 from manyways.core.task import Example, Task
 from manyways.core.text import counted
 from manyways.core.text_table import TextTable
-from manyways.data.classes import check_classes
+from manyways.data.classes import check_classes, warn_of_unknown_labels
+from manyways.data.label_lists import label_files
 from manyways.data.loading import Dataset
 from manyways.data.options import DataOptions
 from manyways.evals.comparison import AUTO, COT, FITTED, PEERS, SELF_CONSISTENCY, Comparison, MethodResult
@@ -73,7 +73,7 @@ def plan_comparison(
     if roles.solver and models:
         raise InputError(f"Give {option('model')} or {option('models')}, not both.")
     names = _with_baselines(list(methods), len(models), equal_tokens=equal_tokens)
-    check_outputs(out, inputs=[examples, dev, *names, roles.engine.config])
+    check_outputs(out, inputs=[examples, dev, *names, roles.engine.config, *label_files(options.labels)])
     entries = [Entry.named(name, roles) for name in names]
     if (settings or definition) and all(entry.spec for entry in entries):
         raise InputError(f"A program file runs as it was compiled. Drop --set and {option('task')}.")
@@ -98,6 +98,9 @@ def plan(
     signature: Any = None,
 ) -> Experiment:
     """Read the data under the first program's task, by which every entry is graded, and check each entry."""
+    entries = [
+        replace(entry, spec=adopted(entry.spec, options)) if entry.spec else entry for entry in entries
+    ]
     tasks = {entry.label: entry.spec.task for entry in entries if entry.spec}
     if len({(task.input_fields, tuple(each.name for each in task.fields)) for task in tasks.values()}) > 1:
         raise InputError(f"{' and '.join(tasks)} differ in their inputs or outputs. Score them separately.")
@@ -152,12 +155,7 @@ def run_comparison(
 
 def _warn_of_data(entries: Sequence[Entry], task: Task, test: Dataset) -> None:
     """Warn of gold answers that are not among the labels, and of test questions that a program has seen."""
-    golds = dict.fromkeys(example.answer for example in test.examples) if task.labels else {}
-    if unknown := [gold for gold in golds if gold and answer_type_for(task).key(gold) is None]:
-        listed = shorten(", ".join(unknown), 200)
-        logger.warning(
-            "These answers are not among the program's labels, so it can only miss them: %s", listed
-        )
+    warn_of_unknown_labels(task, test.examples)
     for name, spec in {entry.name: entry.spec for entry in entries}.items():
         if spec and (shown := among_demos(spec, test.examples)):
             logger.warning(

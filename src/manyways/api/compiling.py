@@ -27,6 +27,7 @@ from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes
+from manyways.data.label_lists import label_files
 from manyways.data.loading import Dataset
 from manyways.evals.report.file import beside, make_report
 from manyways.evals.report.page import report_page
@@ -110,7 +111,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
     optimizer = _with_models_of(optimizer, optimizer.start_from or student)
     optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
     with optimizer.open_roles() as roles:
-        inputs = [examples, test, optimizer.unlabelled, roles.engine.config]
+        inputs = [examples, test, optimizer.unlabelled, roles.engine.config, *label_files(optimizer.labels)]
         check_output(optimizer.out, inputs)
         if callable(optimizer.metric):
             optimizer = replace(optimizer, metric=captured(optimizer.metric, roles))

@@ -6,14 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from manyways.answers import answer_type_for
+from manyways.answers import label_key
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
+from manyways.data.classes import label_sets, unknown_labels, warn_of_closed_lists
 from manyways.data.columns.answers import REASONING_NAMES, reasoning_advice
 from manyways.data.columns.saved import check_same_columns
+from manyways.data.label_lists import read_labels
 from manyways.data.loading import Dataset, from_python, load
+from manyways.data.names import plain
 from manyways.data.options import DataOptions
+from manyways.programs.file import ProgramSpec
 from manyways.programs.task.signature import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
@@ -54,7 +58,11 @@ class ExampleReader:
         self._any_answers = any_answers
         # A `str` output says nothing of its answers, so their type is inferred.
         if self._declared and (saved or self._declared.answer_type != "text"):
-            options = replace(options, answer_type=self._declared.answer_type)
+            kind = self._declared.answer_type
+            takes_labels = options.lists_labels and kind not in ("list", "record")
+            options = replace(options, answer_type="label" if takes_labels else kind)
+        if self._declared and (saved or self._declared.labels):
+            options = replace(options, saved_labels=self._declared.labels, saved_locale=self._declared.locale)
         self._options = options.with_saved_columns(saved.columns if saved else None)
         self._compared = [task.columns for task in compared if task.columns and task is not saved]
         self._columns: TaskColumns | None = None
@@ -65,6 +73,7 @@ class ExampleReader:
         The first source is read by the saved task's columns, and each later one by those of the first.
         """
         dataset = self._read(source, like)
+        self._check_given_labels(dataset)
         for other in self._compared:
             check_same_columns(
                 dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, other
@@ -76,7 +85,11 @@ class ExampleReader:
 
     def _read(self, source: Any, like: Dataset | None) -> Dataset:
         shape = like or self._declared
-        options = replace(self._options, answer_type=like.answer_type) if like else self._options
+        options = self._options
+        if like:
+            options = replace(
+                options, answer_type=like.answer_type, saved_labels=like.labels, saved_locale=like.locale
+            )
         names: dict[str, Any] = {}
         if shape:
             output = None if shape.output_field == "answer" else shape.output_field
@@ -93,6 +106,21 @@ class ExampleReader:
         self.originals.update(zip(map(id, dataset.examples), kept, strict=False))
         return dataset
 
+    def _check_given_labels(self, dataset: Dataset) -> None:
+        """Refuse `labels=` if it differs from the labels of a saved program or of a signature."""
+        if self._options.labels is None or not self._declared:
+            return
+        given = label_sets(dataset)
+        for name, own in label_sets(self._declared).items():
+            if given.get(name, own) == own or not (own or self._saved):
+                continue
+            if self._saved:
+                raise _other_labels()
+            raise InputError(
+                f"{option('labels')} and the signature list different labels{f' for {name}' * bool(name)}. "
+                "Make them agree, or declare that output as a `str`."
+            )
+
     def task(self, dataset: Dataset, definition: str | None) -> Task:
         """Return the saved task, or else the one that the examples and the signature describe."""
         if self._saved and definition:
@@ -102,16 +130,55 @@ class ExampleReader:
         if not self._saved:
             own = task.definition.removeprefix(self._signature.instructions)
             task = replace(task, definition=definition + own if definition else task.definition)
-            if not task.labels and not task.fields:
-                task = replace(
-                    task, answer_type=dataset.answer_type, labels=dataset.labels, units=dataset.units
-                )
+            task = _with_examples(task, dataset, has_labels=self._options.labels is not None)
+            warn_of_closed_lists(task)
             for name in (field.name for field in task.fields if field.answer_type == "text"):
                 if name in REASONING_NAMES and not dataset.has_answers:
                     logger.warning("The ways will vote on the text of %r. %s", name, reasoning_advice(name))
-        if task.labels and not self._any_answers:
-            _check_labels(task, dataset)
-        return replace(task, columns=self._columns)
+        if not self._any_answers:
+            _check_labels(task, dataset, is_saved=bool(self._saved))
+        # A saved program's evidence holds for its own locale, so only the user changes that.
+        locale = self._options.locale or task.locale if self._saved else dataset.locale
+        return replace(task, columns=self._columns, locale=locale)
+
+
+def adopted(spec: ProgramSpec, options: DataOptions) -> ProgramSpec:
+    """Return a saved program that reads replies by the user's locale. Refuse labels other than its own."""
+    own = label_sets(spec.task)
+    for field, labels in read_labels(options.labels).items():
+        candidates = [keys for name, keys in own.items() if not field or plain(name).endswith(plain(field))]
+        if set(map(label_key, labels)) not in (candidates or own.values()):
+            raise _other_labels()
+    if options.locale in (None, spec.task.locale):
+        return spec
+    return spec.model_copy(update={"task": replace(spec.task, locale=options.locale), "evidence": None})
+
+
+def _other_labels() -> InputError:
+    return InputError(
+        f"A program keeps the labels that it was compiled with, and {option('labels')} gives others. Drop "
+        f"it, or compile a new program without {option('start_from')}."
+    )
+
+
+def _with_examples(task: Task, dataset: Dataset, *, has_labels: bool) -> Task:
+    """Add to a signature's task what it leaves open, from the examples and the user's labels."""
+    if task.fields:
+        return replace(task, fields=dataset.fields) if has_labels else task
+    if not has_labels and (task.labels or task.output_type in ("list[int]", "list[float]")):
+        return task
+    if task.labels:  # in the signature's spelling, which the returned value must have
+        described = dict(zip(map(label_key, dataset.labels), dataset.label_descriptions, strict=False))
+        descriptions = tuple(described[label_key(label)] for label in task.labels if described)
+        return replace(task, label_descriptions=descriptions or task.label_descriptions)
+    return replace(
+        task,
+        answer_type=dataset.answer_type,
+        labels=dataset.labels,
+        label_descriptions=dataset.label_descriptions,
+        labels_inferred=dataset.labels_inferred,
+        units=dataset.units,
+    )
 
 
 def task_of(dataset: Dataset, definition: str | None) -> Task:
@@ -119,11 +186,15 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
     if clashes := set(dataset.input_fields) & RESERVED_FIELDS:
         raise InputError(f"The name {clashes.pop()!r} is taken. Give that input field another.")
     if dataset.answer_type in ("label", "record") and not (dataset.labels or dataset.fields):
-        parts = "labels" if dataset.answer_type == "label" else "fields"
+        fix = f"list them with {option('labels')}"
+        parts, fix = (
+            ("labels", fix) if dataset.answer_type == "label" else ("fields", "in Python give a signature")
+        )
         raise InputError(
             f"{dataset.name} has no answers to take the {parts} from. Add an answer column, drop "
-            f"{option('answer_type')}, or in Python give a signature that lists the {parts}."
+            f"{option('answer_type')}, or {fix}."
         )
+    warn_of_closed_lists(dataset)
     return Task(
         (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type],
         dataset.answer_type,
@@ -132,16 +203,19 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
         labels=dataset.labels,
         fields=dataset.fields,
         units=dataset.units,
+        label_descriptions=dataset.label_descriptions,
+        labels_inferred=dataset.labels_inferred,
+        locale=dataset.locale,
         columns=dataset.roles.to_save(),
     )
 
 
-def _check_labels(task: Task, dataset: Dataset) -> None:
+def _check_labels(task: Task, dataset: Dataset, *, is_saved: bool) -> None:
     """Refuse a gold answer that is not among the task's labels."""
-    labels = answer_type_for(task)
-    for example in dataset.examples:
-        if example.answer is not None and labels.key(example.answer) is None:
-            raise InputError(
-                f"The answer {example.answer!r} of example {example.id} is not one of the task's labels. "
-                "Fix it, or compile with a signature that has that label."
-            )
+    for label, example in unknown_labels(task, dataset.examples).items():
+        fix = "add that label to the signature"
+        if is_saved:  # its prompts list the old labels, and its policy was fitted on them
+            fix = f"compile without {option('start_from')}, to make a program that has that label"
+        raise InputError(
+            f"The answer {label!r} of example {example.id} is not one of the task's labels. Fix it, or {fix}."
+        )

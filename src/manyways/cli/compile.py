@@ -93,13 +93,14 @@ def compile_program(
     from manyways.api.compiling import prepare, run
     from manyways.api.destination import check_output
     from manyways.api.summary import print_compiled
+    from manyways.data.label_lists import label_files
     from manyways.optimizers.dry_run import estimate_compile
 
-    inputs = [source, test, unlabelled, formats, models.config]
+    inputs = [source, test, unlabelled, formats, models.config, *label_files(data.options().labels)]
     check_output(None if dry_run else path, inputs)
     optimizer = optimizer_for(
         models,
-        **asdict(data),
+        **data.keywords(),
         metric=metric,
         method=method,
         formats=_read_formats(formats) if formats else None,

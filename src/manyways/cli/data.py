@@ -1,5 +1,6 @@
 """`manyways data`: show how a file is read."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,7 @@ from manyways.cli.data_options import DataFlags, Source
 from manyways.cli.groups import with_groups
 from manyways.core.display import shorten
 from manyways.core.errors import InputError
-from manyways.core.task import Example
+from manyways.core.task import AnswerField, Example
 
 if TYPE_CHECKING:
     from manyways.data.loading import Dataset
@@ -30,6 +31,7 @@ def data(
 
     Example: manyways data questions.csv --answer-column Result
     """
+    from manyways.data.classes import warn_of_closed_lists
     from manyways.data.loading import load
     from manyways.data.readers.rows import listed
 
@@ -39,8 +41,15 @@ def data(
             f"{dataset.name} has no answer column: its columns are {listed(dataset.header.names)}. "
             "Name the right one with --answer-column."
         )
+    warn_of_closed_lists(dataset)
     if as_json:
-        kinds = {"labels": dataset.labels, "fields": [asdict(field) for field in dataset.fields]}
+        kinds = {
+            "labels": dataset.labels,
+            "label_descriptions": dataset.label_descriptions,
+            "labels_inferred": dataset.labels_inferred,
+            "locale": dataset.locale,
+            "fields": [asdict(field) for field in dataset.fields],
+        }
         found = {"answer_type": dataset.answer_type} | {name: kind for name, kind in kinds.items() if kind}
         print_json(found | {"rows": [_row(example) for example in dataset.examples]})
         return
@@ -63,7 +72,16 @@ def _row(example: Example) -> dict[str, Any]:
     return row | {"answer": example.answer} | {name: value for name, value in optional.items() if value}
 
 
+def _described(fields: Sequence[AnswerField]) -> str:
+    def kind(field: AnswerField) -> str:
+        return f"list of {_described(field.items)}" if field.items else field.answer_type
+
+    return ", ".join(f"{field.name} ({'optional ' * field.optional}{kind(field)})" for field in fields)
+
+
 def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
+    from manyways.data.examples.conventions import describe
+
     layout, roles = dataset.header.layout, dataset.roles
     facts = {"source": dataset.name}
     facts |= {name.replace("_", " "): str(value) for name, value in asdict(layout).items() if value}
@@ -79,8 +97,9 @@ def _facts(dataset: "Dataset", *, inferred: bool) -> dict[str, str]:
     if dataset.labels:
         facts["labels"] = f"{len(dataset.labels)}: {', '.join(dataset.labels)}"
     if dataset.fields:
-        kinds = (f"{f.name} ({'optional ' * f.optional}{f.answer_type})" for f in dataset.fields)
-        facts["fields"] = ", ".join(kinds)
+        facts["fields"] = _described(dataset.fields)
+    if dataset.locale:
+        facts["locale"] = f"{dataset.locale} ({describe(dataset.locale)})"
     if dataset.definition:
         facts["task"] = dataset.definition
     facts["questions"] = f"{len(dataset.examples):,}"

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from manyways.core.errors import InputError
 from manyways.core.task import AnswerType
-from manyways.data.options import DataOptions, data_options
+from manyways.data.options import OPEN, DataOptions, LabelsOption, data_options
 
 Source = Annotated[
     str,
@@ -29,6 +30,18 @@ class DataFlags:
 
     answer_type: Annotated[
         AnswerType | None, _option("--answer-type", None, "Inferred from the gold answers unless given.")
+    ] = None
+    labels: Annotated[
+        list[str] | None,
+        _option(
+            "--labels",
+            "FILE",
+            "The classes: `name` or `name: description` on each line, or a table of the two. For a field of "
+            "a record, repeat it as FIELD=FILE. In place of FILE, none allows any value.",
+        ),
+    ] = None
+    locale: Annotated[
+        str | None, _option("--locale", "NAME", "How numbers and dates are written, such as de_DE or en_GB.")
     ] = None
     question_column: Annotated[
         str | None,
@@ -63,5 +76,19 @@ class DataFlags:
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252 or shift_jis.")] = None
     separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';', tab or space.")] = None
 
+    def keywords(self) -> dict[str, Any]:
+        """Return the flags as the Python API takes them."""
+        return asdict(self) | {"labels": _labels(self.labels or [])}
+
     def options(self, seed: int = 0) -> DataOptions:
-        return data_options(**asdict(self), seed=seed)
+        return data_options(**self.keywords(), seed=seed)
+
+
+def _labels(given: list[str]) -> LabelsOption:
+    """Read FILE, or any number of FIELD=FILE."""
+    if len(given) <= 1 and all("=" not in each or Path(each).is_file() for each in given):
+        return given[0] if given else None
+    pairs = [each.partition("=") for each in given]
+    if not all(field and source for field, _, source in pairs):
+        raise InputError("--labels takes one FILE, or FIELD=FILE for each field of a record.")
+    return {field: source if source == OPEN else Path(source) for field, _, source in pairs}

@@ -133,16 +133,18 @@ def run(
     """
     from manyways.api.loading import open_program
     from manyways.api.running import answer_file
+    from manyways.api.tasks import adopted
     from manyways.data.answering import check_table, open_questions
+    from manyways.data.label_lists import label_files
     from manyways.optimizers.estimate import Estimator
     from manyways.programs.failures import Failures
 
-    spec = read_program(program, point)
     options = data.options(models.seed)
+    spec = adopted(read_program(program, point), options)
     if spec.task.columns:  # so that options are looked for only if the program picks one
         options = replace(options, answer_type=spec.task.answer_type).with_saved_columns(spec.task.columns)
     rows = open_questions(source, options, input_fields=spec.task.input_fields)
-    check_table(path, rows.header, inputs=[program, models.config])
+    check_table(path, rows.header, inputs=[program, models.config, *label_files(options.labels)])
     with models.roles() as roles:
         opened = open_program(spec, roles)
         estimator = Estimator(spec.task, opened.roles)

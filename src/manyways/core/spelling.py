@@ -28,6 +28,11 @@ def option(keyword: str, value: str | float | None = None) -> str:
     return flag if value is None else f"{flag} {value}"
 
 
+def field_option(keyword: str, field: str, value: str) -> str:
+    """Return `--labels city=none` or `labels={'city': 'none'}`."""
+    return f"--{keyword} {field}={value}" if _in_command else f"{keyword}={{{field!r}: {value!r}}}"
+
+
 def setting(name: str, value: str) -> str:
     """Return `--set unit=tokens` or `settings={'unit': 'tokens'}`."""
     return f"--set {name}={value}" if _in_command else f"settings={{{name!r}: {value!r}}}"

@@ -1,14 +1,20 @@
-"""Refuse examples that lack most of a task's classes, as the first rows of a sorted file do."""
+"""Check a task's classes against its examples, and say which lists of classes were inferred."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from manyways.answers import RecordType, answer_type_for
+from manyways.answers import RecordType, answer_type_for, label_key
+from manyways.core.display import shorten
 from manyways.core.errors import InputError
-from manyways.core.spelling import option
-from manyways.core.task import Task
+from manyways.core.spelling import field_option, option
+from manyways.core.task import AnswerField, Example, Task
+from manyways.data.examples.column import unjoined
 from manyways.data.loading import Dataset
+from manyways.data.options import OPEN
 from manyways.data.readers.rows import listed
+
+logger = logging.getLogger(__name__)
 
 ClassOf = Callable[[str], str | None]
 _ROWS_PER_CLASS = 5
@@ -20,16 +26,70 @@ def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None
 
     A program fitted on a few classes overfits to them, and a test set with the same few cannot reveal that.
     """
+    if test:
+        warn_of_unknown_labels(task, test.examples)
     for field, class_of in _class_outputs(task):
         held = {example.answer for example in dev.examples if example.answer}
         others = {example.answer for example in test.examples if example.answer} if test else set()
         if test and test.answers_cut:
             _check(test, field, class_of, others, set())
-        _check(dev, field, class_of, held, others | set(task.labels))
+        # A list that came with the examples may well have classes that are too rare to have one.
+        expected = task.labels if dev.labels != task.labels or len(held) == 1 else ()
+        _check(dev, field, class_of, held, others | set(expected))
     for dataset in filter(None, () if task.answer_type in ("label", "yes_no") else (dev, test)):
         held = {example.answer for example in dataset.examples if example.answer}
         if dataset.answers_cut and len(dataset.examples) >= _ROWS_PER_CLASS * len(held | dataset.answers_cut):
             _check(dataset, "", str.casefold, held, set())
+
+
+def warn_of_closed_lists(outputs: Task | Dataset) -> None:
+    """Say which lists of labels were inferred, and how to allow other values."""
+    if outputs.labels_inferred:
+        opener = option("answer_type", "text") if outputs.answer_type == "label" else option("labels", OPEN)
+        logger.warning(
+            "The answers recur, so they are read as %s labels, and no other answer can be given. To allow "
+            "any, pass %s. To list or describe the labels yourself, pass %s.",
+            *(f"{len(outputs.labels):,}", opener, option("labels")),
+        )
+    for name, field in _leaves(outputs.fields):
+        if field.labels_inferred:
+            logger.warning(
+                "The values of %r recur, so the prompt lists the %s that occur. To leave them out, pass %s.",
+                *(name, f"{len(field.labels):,}", field_option("labels", name, OPEN)),
+            )
+
+
+def warn_of_unknown_labels(task: Task, examples: Iterable[Example]) -> None:
+    """Warn of gold answers that a program cannot give."""
+    if unknown := unknown_labels(task, examples):
+        logger.warning(
+            "These answers are not among the program's labels, so it can only miss them: %s",
+            shorten(", ".join(unknown), 200),
+        )
+
+
+def unknown_labels(task: Task, examples: Iterable[Example]) -> dict[str, Example]:
+    """Return each gold label that the task lacks, with an example that has it."""
+    golds = {example.answer: example for example in examples if example.answer} if task.labels else {}
+    if task.answer_type == "list":
+        known = set(map(label_key, task.labels))
+        items = ((item, example) for gold, example in golds.items() for item in unjoined(gold))
+        return {item: example for item, example in items if label_key(item) not in known}
+    labels = answer_type_for(task)
+    return {gold: example for gold, example in golds.items() if labels.key(gold) is None}
+
+
+def label_sets(outputs: Task | Dataset) -> dict[str, set[str]]:
+    """Return the labels of the output, under "", and of each field, whatever their spelling or order."""
+    lists = {"": outputs.labels} | {name: field.labels for name, field in _leaves(outputs.fields)}
+    return {name: set(map(label_key, labels)) for name, labels in lists.items()}
+
+
+def _leaves(fields: Sequence[AnswerField], path: str = "") -> Iterator[tuple[str, AnswerField]]:
+    """Yield each field, and each field of a list's items, by its path."""
+    for field in fields:
+        yield path + field.name, field
+        yield from _leaves(field.items, f"{path}{field.name}.")
 
 
 def _class_outputs(task: Task) -> Iterator[tuple[str, ClassOf]]:

@@ -18,8 +18,10 @@ from manyways.core.task import AnswerField, AnswerType, Example
 from manyways.data.benchmarks import BBH_DEFINITION
 from manyways.data.columns.finder import ColumnFinder, cell
 from manyways.data.columns.roles import ColumnRoles, find_roles
+from manyways.data.examples.conventions import FileLocale
 from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
+from manyways.data.label_lists import label_files, read_labels
 from manyways.data.options import DataOptions
 from manyways.data.readers.choices import LETTERS
 from manyways.data.readers.codes import spell_out
@@ -46,6 +48,9 @@ class Dataset:
     output_field: str = "answer"
     labels: tuple[str, ...] = ()
     """The classes of a label task, from the whole source whatever the limit."""
+    label_descriptions: tuple[str, ...] = ()
+    labels_inferred: bool = False
+    locale: str | None = None
     units: bool = False
     """Whether the gold answers name units of measure."""
     fields: tuple[AnswerField, ...] = ()
@@ -191,23 +196,43 @@ def _read_dataset(
 
     rows, plain_cells = (rows, cells) if is_record else _spelled_out(rows, cells, roles, place)
     reader = GoldReader(
-        plain_cells, [item.question for item in asked], roles, place, require_answers and check_type
+        plain_cells,
+        [item.question for item in asked],
+        roles,
+        place,
+        require_answers and check_type,
+        FileLocale(options.locale, options.saved_locale, rows.header.layout.separator == ";"),
+        read_labels(options.labels),
+        rows.header.classes,
     )
-    dataset = Dataset(rows.name, (), "record", tally.noted(rows.header), roles)
-    if is_record:
-        if options.answer_type not in (None, "record"):
-            raise InputError(f"Several answer columns make a record. Leave {option('answer_type')} out.")
-        found, accepted = reader.records(fields)
-        dataset = replace(dataset, fields=found)
+    if is_record and options.answer_type not in (None, "record"):
+        raise InputError(f"Several answer columns make a record. Leave {option('answer_type')} out.")
+    if is_record or (
+        options.answer_type in (None, "list") and options.saved_labels is None and reader.has_items()
+    ):
+        found = reader.records(fields)
     else:
-        column, accepted = reader.answers(asked, options.answer_type, required=require_answers)
-        dataset = replace(dataset, answer_type=column.answer_type, labels=column.labels, units=column.units)
+        found = reader.answers(asked, options.answer_type, options.saved_labels, required=require_answers)
+    header = tally.noted(rows.header)
+    dataset = Dataset(
+        rows.name,
+        (),
+        found.column.answer_type,
+        replace(header, files=(*header.files, *label_files(options.labels))),
+        roles,
+        labels=found.column.labels,
+        label_descriptions=found.column.label_descriptions,
+        labels_inferred=found.column.labels_inferred,
+        locale=found.locale,
+        units=found.column.units,
+        fields=found.fields,
+    )
     if asked[-1].question.text.casefold().rstrip(":") in ("total", "grand total", "sum"):
         logger.warning("%s looks like a row of totals. Remove it if it is not a question.", place(-1))
     ids = _unique([clean_text(cell(row, roles.id)) if roles.id else "" for row in cells])
     examples = (
         Example(id, item.question, golds[0] if golds else None, also_right=golds[1:], columns=row)
-        for id, item, golds, row in zip(ids, asked, accepted, cells, strict=True)
+        for id, item, golds, row in zip(ids, asked, found.accepted, cells, strict=True)
     )
     return replace(dataset, examples=tuple(examples))
 

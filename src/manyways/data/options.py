@@ -1,11 +1,18 @@
 """The options for reading data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from manyways.core.errors import InputError
+from manyways.core.spelling import option
 from manyways.core.task import ANSWER_TYPES, AnswerType, TaskColumns
+
+LabelsOption = str | Path | Collection[Any] | None
+"""A file, a list of names, a mapping of names to descriptions, or a mapping of fields to any of those."""
+OPEN = "none"
+"""In place of labels, it allows any value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,16 +50,32 @@ class DataOptions:
     limit: int | None = None
     seed: int = 0
     """Shuffles the choices of data that has the right one in a column of its own, as GPQA does."""
+    labels: LabelsOption = None
+    locale: str | None = None
+    saved_labels: tuple[str, ...] | None = None
+    """The labels of the program, or of the dev set, that the source is read for."""
+    saved_locale: str | None = None
+    """Its locale, which settles what the source's own answers do not."""
 
     def __post_init__(self) -> None:
         if self.answer_type is not None and self.answer_type not in ANSWER_TYPES:
             raise InputError(
                 f"The answer type must be one of {', '.join(ANSWER_TYPES)}, not {self.answer_type!r}."
             )
+        if self.lists_labels and self.answer_type not in (None, "label", "list", "record"):
+            raise InputError(
+                f"{option('labels')} lists classes, so the answers cannot be of the type {self.answer_type}. "
+                "Drop one of the two."
+            )
         if self.limit is not None and self.limit < 1:
             raise InputError(f"The limit must be 1 or more, not {self.limit}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f"The separator must be one character, such as ';', not {self.separator!r}.")
+
+    @property
+    def lists_labels(self) -> bool:
+        """Whether the user gives classes, for the answer or for a field."""
+        return self.labels is not None and not (isinstance(self.labels, str) and self.labels == OPEN)
 
     def with_saved_columns(self, saved: TaskColumns | None) -> "DataOptions":
         """Return these options, defaulting to the columns that a program was compiled on."""
@@ -62,6 +85,8 @@ class DataOptions:
 def data_options(
     *,
     answer_type: AnswerType | None = None,
+    labels: LabelsOption = None,
+    locale: str | None = None,
     question_column: str | None = None,
     answer_column: str | Sequence[str] | None = None,
     context_column: str | Sequence[str] | None = None,
@@ -81,6 +106,21 @@ def data_options(
         question_column, answer_column or (), context_column or (), choices_column or (), id_column
     )
     separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator)
+    if locale is not None:
+        from manyways.answers.locales import locale_named  # so that `--help` does not load the reader
+
+        locale = locale_named(locale)
     return DataOptions(
-        columns, answer_type, data_dir, hub_config, split, sheet, encoding, separator, limit, seed
+        columns,
+        answer_type,
+        data_dir,
+        hub_config,
+        split,
+        sheet,
+        encoding,
+        separator,
+        limit,
+        seed,
+        labels,
+        locale,
     )

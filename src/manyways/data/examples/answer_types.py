@@ -1,12 +1,8 @@
-"""Infer the type of a column of gold answers, and check that each answer can be read as that type.
-
-Ambiguous answers such as 02/01/2024 and 25.000 are resolved here too, from the rest of their column.
-"""
+"""Infer the type of each column of gold answers, and check that each answer can be read as that type."""
 
 import datetime
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,34 +12,19 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Question
 from manyways.data.examples import wording
+from manyways.data.examples.column import EMPTY_LIST, AnswerColumn
+from manyways.data.examples.conventions import DIGITS_ALIKE, FileLocale, settle
+from manyways.data.examples.labels import names_classes, warn_of_open_classes, with_labels
 from manyways.data.readers.values import excerpt
 
 logger = logging.getLogger(__name__)
 
-_MOST_LABELS = 1_000
 _NUMBER = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:,\d{3})+)(?:\.\d{1,15})?")
 _PADDED = re.compile(r"0\d\d?")
 _INLINE_LATEX = re.compile(r"\$[^\s$](?:[^$]*[^\s$])?\$|\\\(")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"^\(([\d,.]+)\)$|^([\d,.]+)-$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
-_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
-"""Numbers of one shape are checked once: if $2.50 is readable, so is $3.70. But 1/0 is not like 1/2."""
 _MORE_THAN_A_NUMBER = re.compile(r"^[^\W\d_]{4}.*\d|\d(?:[-–]|, | (?:or|and|to) |\.\d+\.(?!\d{3}))\d")
-_CLASS_COLUMN = re.compile(
-    "label|class|categor|queue|intent|sentiment|topic|department|team|priority|rout(?:e|ing)|group|severity|"
-    "emotion|type$",
-    re.I,
-)
-
-
-_SLASHED_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
-_EITHER_WAY = re.compile(r"[-−]?[1-9]\d{0,2}[.,]\d{3}")
-_DECIMAL_COMMA = re.compile(
-    r"[-−]?(?:\d{1,3}(?:\.\d{3})+,\d+|\d+,(?:\d\d?|\d{4,})|0,\d+|\d{1,3}(?:\.\d{3}){2,})"
-)
-_DECIMAL_POINT = re.compile(
-    r"[-−]?(?:\d{1,3}(?:,\d{3})+\.\d+|\d+\.(?:\d\d?|\d{4,})|0\.\d+|\d{1,3}(?:,\d{3}){2,})"
-)
 _DATE_COLUMN = re.compile(
     r"date(?!d|s)|datum|fecha|(?:^|[\W_])(?:due|deadline|dob)(?:$|[\W_])", re.IGNORECASE
 )
@@ -53,57 +34,77 @@ _EXCEL_EPOCH = datetime.date(1899, 12, 30)
 Place = Callable[[int], str]
 
 
-def read_column(
-    name: str,
-    golds: Sequence[str],
-    kind: AnswerType | None,
-    questions: Sequence[Question],
-    place: Place,
-    *,
-    check: bool,
-    are_math_problems: bool = False,
-) -> GoldColumn:
-    """Read one column of gold answers, and infer their type unless `kind` gives it.
+def read_columns(
+    columns: Sequence[AnswerColumn], locale: FileLocale, *, check: bool
+) -> tuple[list[GoldColumn], str | None]:
+    """Read the gold answers of one file, and return them with the locale to read replies by.
 
-    Args:
-        golds: One answer for each question, blank where a row has none.
-        place: Names the file and the row at an index, for messages.
-        check: Refuse an answer that the type cannot read, and warn of doubtful ones.
-        are_math_problems: Whether the layout says so, in which case `064` may be the number 64.
+    With `check`, an answer that its type cannot read is refused, and doubtful ones get a warning.
     """
-    if not any(golds):
-        lettered = all(q.choices or answers.options_in(q.text) for q in questions[:200])
-        return GoldColumn(kind or ("choice" if lettered else "text"), tuple(golds))
-    golds = _plain_numbers(golds, place) if kind in (None, "number") else golds
-    has_choices = all(q.choices for q in questions)
+    named = locale.given or locale.saved
+    found = [_read_column(column, named, check=check) for column in columns]
+    if not check:
+        return found, named
+    found, named = settle(columns, found, locale)
+    for column, typed in zip(columns, found, strict=True):
+        _check(typed, column.questions, column.place)
+    return found, named
+
+
+def _read_column(column: AnswerColumn, locale: str | None, *, check: bool) -> GoldColumn:
+    """Read one column, and infer its type unless that is given."""
+    name, kind, questions, place = column.name, column.kind, column.questions, column.place
+    if not any(column.golds):
+        lettered = not column.is_field and all(
+            q.choices or answers.options_in(q.text) for q in questions[:200]
+        )
+        blank = GoldColumn(kind or ("choice" if lettered else "text"), tuple(column.golds))
+        return with_labels(column, blank) if column.declared else blank
+    golds = _plain_numbers(column.golds, place) if kind in (None, "number") else column.golds
+    has_choices = not column.is_field and all(q.choices for q in questions)
     padded = set(filter(_PADDED.fullmatch, golds))
-    computed = bool(padded) and wording.are_calculations(questions, padded)
-    column = answers.read_golds(golds, kind, has_choices=has_choices, zero_padded=computed)
-    if kind is None and _are_classes(name, golds, column.answer_type, questions):
-        return answers.read_golds(golds, "label")
-    if kind is None and _is_quiz(name, column, questions):
+    computed = bool(padded) and not column.is_field and wording.are_calculations(questions, padded)
+    found = answers.read_golds(
+        golds,
+        kind or ("list" if column.has_lists and not has_choices else None),
+        has_choices=has_choices,
+        zero_padded=computed,
+        locale=locale,
+        is_field=column.is_field,
+    )
+    found = found if has_choices and not column.declared else with_labels(column, found)
+    if _is_quiz(column, found):
         if check:
             raise InputError(
                 f"The answers in {name!r} recur, but the questions look like a quiz. Pass "
                 f"{option('answer_type', 'label')} to list the answers in the prompt, or "
                 f"{option('answer_type', 'text')} if that would give them away."
             )
-        column = GoldColumn("text", column.answers)
+        found = GoldColumn("text", found.answers)
     if not check:
-        return replace(column, answers=tuple(golds))
-    if kind is None:
-        if computed and column.answer_type == "number" and not (are_math_problems or _have_latex(questions)):
+        return found if found.labels else replace(found, answers=tuple(golds))
+    if found.labels:
+        return found
+    warn_of_open_classes(column, found)
+    if kind is None and not column.is_field:
+        if (
+            computed
+            and found.answer_type == "number"
+            and not (column.are_math_problems or _have_latex(questions))
+        ):
             first = golds.index(min(padded))
             raise InputError(
                 f"{place(first)}: {golds[first]} could be a number or a code. Pass "
                 f"{option('answer_type', 'number')}, or {option('answer_type', 'text')} if its zeros count."
             )
-        _warn_of_odd_answers(column, place)
-        _warn_of_other_type(name, column, questions, place)
-    _warn_of_date_serials(column.answers, column.answer_type, name, questions, place)
-    column = replace(column, answers=tuple(_disambiguate(column.answers, column.answer_type, place)))
-    _check(column, questions, place)
-    return column
+        _warn_of_odd_answers(found, place)
+        _warn_of_other_type(name, found, place)
+    _warn_of_date_serials(found.answers, found.answer_type, name, questions, place)
+    if found.answer_type == "date":
+        return replace(found, answers=tuple(_from_serial(gold) or gold for gold in found.answers))
+    if found.answer_type == "number":  # tables store whole numbers as floats
+        return replace(found, answers=tuple(gold.removesuffix(".0") for gold in found.answers))
+    return found
 
 
 def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
@@ -121,41 +122,24 @@ def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
     return [plain.get(n, gold) for n, gold in enumerate(golds)]
 
 
-def _are_classes(name: str, golds: Sequence[str], kind: AnswerType, questions: Sequence[Question]) -> bool:
-    """Tell whether a column has a name such as `label` or `category`, and its values recur.
-
-    They are then labels even if they look like numbers, options' letters or lists ("Billing | EU").
-    """
-    if kind in ("yes_no", "date", "label") or not names_classes(name):
-        return False
-    counts = Counter(gold.casefold() for gold in golds if gold)
-    if kind == "choice" and any(q.choices or re.search(r"\bB[).:]", q.text) for q in questions[:200]):
-        return False
-    if kind == "list":  # of several classes a row, each also stands alone somewhere
-        items = {item.strip() for gold in counts for item in re.split("[|,;]", gold) if item != gold}
-        if name.lower().endswith("s") or not items.isdisjoint(counts):
-            return False
-    once = sum(count == 1 for count in counts.values())
-    return 1 < len(counts) <= _MOST_LABELS and once <= counts.total() / 2
-
-
-def _is_quiz(name: str, column: GoldColumn, questions: Sequence[Question]) -> bool:
+def _is_quiz(column: AnswerColumn, found: GoldColumn) -> bool:
     """Tell whether answers that recur may be facts, which a list of labels in the prompt would give away."""
-    if column.answer_type != "label" or names_classes(name) or any("_" in label for label in column.labels):
+    if (
+        found.answer_type != "label"
+        or not found.labels_inferred
+        or column.is_field
+        or names_classes(column.name)
+    ):
         return False
-    return wording.is_quiz(questions)
+    are_classes = any("_" in label or label.isdecimal() for label in found.labels)
+    return not are_classes and wording.is_quiz(column.questions)
 
 
 def _have_latex(questions: Sequence[Question]) -> bool:
     return 2 * sum(bool(_INLINE_LATEX.search(question.text)) for question in questions) > len(questions)
 
 
-def names_classes(column: str) -> bool:
-    """Tell whether a column has a name such as `label` or `category`."""
-    return _CLASS_COLUMN.search(column) is not None
-
-
-def _warn_of_other_type(name: str, column: GoldColumn, questions: Sequence[Question], place: Place) -> None:
+def _warn_of_other_type(name: str, column: GoldColumn, place: Place) -> None:
     """Say which type was inferred where the answers fit another as well, and how to choose that one."""
     kind, golds = column.answer_type, column.answers
     if names_classes(name):
@@ -165,12 +149,6 @@ def _warn_of_other_type(name: str, column: GoldColumn, questions: Sequence[Quest
         logger.warning(
             "%s: %s is read as a code, so its leading zeros count. If it is a number, pass %s.",
             *(place(padded), golds[padded], option("answer_type", "number")),
-        )
-    elif kind == "label" and 2 * sum(q.text.endswith(("?", "？")) for q in questions) > len(questions):
-        logger.warning(
-            "The answers in %r recur, so they are read as labels, and the prompt lists them all. If that "
-            "gives the answers away, pass %s.",
-            *(name, option("answer_type", "text")),
         )
     elif kind == "list" and (barred := _few_with_bars(golds)) and not name.lower().endswith("s"):
         logger.warning(
@@ -210,11 +188,11 @@ def _warn_of_odd_answers(column: GoldColumn, place: Place) -> None:
 
 def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> None:
     kind = column.answer_type
-    if kind in ("math", "label"):  # any can be compared, and parsing each expression is slow
+    if kind in ("math", "label") or column.labels:  # any can be compared, and parsing each expression is slow
         return
-    readable = {""}
+    readable = {"", EMPTY_LIST} if kind == "list" else {""}
     for index, (question, gold) in enumerate(zip(questions, column.answers, strict=True)):
-        shape = gold.translate(_DIGITS_ALIKE) if kind == "number" else gold
+        shape = gold.translate(DIGITS_ALIKE) if kind == "number" else gold
         if shape in readable:
             continue
         choices = question.choices or answers.options_in(question.text) if kind == "choice" else None
@@ -226,16 +204,6 @@ def _check(column: GoldColumn, questions: Sequence[Question], place: Place) -> N
                 f"{place(index)}: the answer {excerpt(gold)} cannot be read as the type {kind}. {fix}"
             )
         readable.add(shape)
-
-
-def _disambiguate(golds: Sequence[str], kind: AnswerType, place: Place) -> list[str]:
-    """Rewrite the dates and numbers that would be misread without the rest of their column."""
-    if kind == "date":
-        return _disambiguate_dates([_from_serial(gold) or gold for gold in golds], place)
-    if kind != "number":
-        return list(golds)
-    # Tables store whole numbers as floats.
-    return [gold.removesuffix(".0") for gold in _disambiguate_numbers(golds, place)]
 
 
 def _warn_of_date_serials(
@@ -264,45 +232,3 @@ def _from_serial(gold: str) -> str | None:
     if not re.fullmatch(r"[1-6]\d{4}(?:\.0+)?", gold):
         return None
     return (_EXCEL_EPOCH + datetime.timedelta(days=float(gold))).isoformat()
-
-
-def _disambiguate_dates(golds: Sequence[str], place: Place) -> list[str]:
-    dates = {
-        n: tuple(map(int, m.groups())) for n, gold in enumerate(golds) if (m := _SLASHED_DATE.fullmatch(gold))
-    }
-    unclear = {n: date for n, date in dates.items() if date[0] != date[1] and max(date[:2]) <= 12}
-    if not unclear:
-        return list(golds)
-    first = next(iter(unclear))
-    day_first = any(date[0] > 12 for date in dates.values())
-    month_first = any(date[1] > 12 for date in dates.values())
-    if day_first and month_first:
-        raise InputError(
-            f"{place(first)}: {golds[first]} could be either of two dates, as the other answers put the day "
-            "first in some rows and the month in others. Write the dates as YYYY-MM-DD."
-        )
-    if not month_first:
-        order = "day" if day_first else "month"
-        logger.warning(
-            "%s: dates like %s are read with the %s first. If that is wrong, write them as YYYY-MM-DD.",
-            *(place(first), golds[first], order),
-        )
-    respelled = {n: f"{y}-{m:02}-{d:02}" for n, (d, m, y) in unclear.items()} if day_first else {}
-    return [respelled.get(n, gold) for n, gold in enumerate(golds)]
-
-
-def _disambiguate_numbers(golds: Sequence[str], place: Place) -> list[str]:
-    unclear = [n for n, gold in enumerate(golds) if _EITHER_WAY.fullmatch(gold)]
-    if not unclear or not any(map(_DECIMAL_COMMA.fullmatch, golds)):
-        return list(golds)
-    first = unclear[0]
-    if any(map(_DECIMAL_POINT.fullmatch, golds)):
-        raise InputError(
-            f"{place(first)}: {golds[first]} could be either of two numbers, as the other answers have both "
-            "decimal commas and decimal points. Use points throughout."
-        )
-    respelled = {n: golds[n].replace(".", "").replace(",", ".") for n in unclear}
-    logger.warning(
-        "%s: %s is read as %s, as the file has decimal commas.", place(first), golds[first], respelled[first]
-    )
-    return [respelled.get(n, gold) for n, gold in enumerate(golds)]

@@ -1,28 +1,32 @@
 """Read each row's accepted answers from its answer columns."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
-from manyways.answers import GoldColumn, final_answers, infer_field
+from manyways.answers import GoldColumn, final_answers, label_key
 from manyways.core.errors import InputError
-from manyways.core.spelling import option
+from manyways.core.spelling import field_option, option
 from manyways.core.task import AnswerField, AnswerType, Question
 from manyways.data import names
 from manyways.data.columns.finder import cell
 from manyways.data.columns.roles import ColumnRoles
-from manyways.data.examples.answer_types import Place, names_classes, read_column
+from manyways.data.examples.answer_types import Place, read_columns
+from manyways.data.examples.column import EMPTY_LIST, AnswerColumn, joined
+from manyways.data.examples.conventions import FileLocale
+from manyways.data.examples.labels import are_label_sets, names_classes
 from manyways.data.examples.questions import ReadQuestion
+from manyways.data.examples.records import FieldColumns, Items, assemble, is_text, item_columns, items_in
 from manyways.data.examples.wording import asks_for_one
+from manyways.data.label_lists import ANY_COLUMN, Labels
 from manyways.data.readers.chats import conversation, turns
 from manyways.data.readers.choices import LETTERS, gold_letters, marked_options
+from manyways.data.readers.rows import listed
 from manyways.data.readers.values import (
-    LIST_SEPARATOR,
     as_text,
     clean_text,
     decoded,
@@ -49,6 +53,17 @@ _TEXT_ASSERTION = re.compile(r"^(?:equals|i?contains):\s*(?=\S)")
 
 
 @dataclass(frozen=True, slots=True)
+class Golds:
+    """A file's gold answers, and the outputs that they describe."""
+
+    column: GoldColumn
+    accepted: Iterator[Accepted]
+    """Each row's accepted answers."""
+    locale: str | None
+    fields: tuple[AnswerField, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class GoldReader:
     """Reads whole answer columns, since one cell is often ambiguous without the others."""
 
@@ -57,52 +72,123 @@ class GoldReader:
     roles: ColumnRoles
     place: Place
     check: bool
+    locale: FileLocale
+    labels: Mapping[str, Labels]
+    """The classes that the user declares, by field."""
+    classes: Mapping[str, Sequence[str]]
+    """The classes that the file declares, by column."""
+
+    def has_items(self) -> bool:
+        """Tell whether an answer column holds lists of objects, such as an invoice's line items."""
+        return any(self._items(path) for path in self.roles.answers.values())
 
     def answers(
-        self, asked: Sequence[ReadQuestion], kind: AnswerType | None, *, required: bool
-    ) -> tuple[GoldColumn, Iterator[Accepted]]:
-        """Return the typed column and each row's accepted answers. If `required`, refuse a row with none."""
-        name, path = next(iter(self.roles.answers.items()), ("answer", None))
-        golds: list[Accepted] = self._cells(path) if path else [()] * len(self.rows)
+        self,
+        asked: Sequence[ReadQuestion],
+        kind: AnswerType | None,
+        saved_labels: tuple[str, ...] | None,
+        *,
+        required: bool,
+    ) -> Golds:
+        """Read the one answer column. If `required`, refuse a row with no answer."""
+        name, path = next(iter(self.roles.answers.items()), ("answer", ""))
+        cells = self._values(path)
+        golds = self._cells(path, cells)
+        is_one_list = not self._are_alternatives(golds, path, kind)
+        may_be_empty = kind == "list" or (
+            kind is None
+            and any(golds)
+            and not (self.roles.choices or _names_alternatives(path) or "[]" in path)
+        )
+        empty = [
+            may_be_empty and not gold and _is_list(value) for gold, value in zip(golds, cells, strict=True)
+        ]
+        has_lists = any(empty) or (is_one_list and any(map(_is_list, cells)))
+        if is_one_list or has_lists:
+            golds = [
+                (joined(own) if has_lists or len(own) > 1 else own[0],) if own or none else ()
+                for own, none in zip(golds, empty, strict=True)
+            ]
         if required and () in golds:
-            place = self.place(golds.index(()))
-            raise InputError(f"{place}: the answer is empty. Fill it in or remove the row.")
-        if not self._are_alternatives(golds, path or "", kind):
-            golds = [(LIST_SEPARATOR.join(items),) if items else () for items in golds]
-        for column in self.roles.aliases:
-            golds = [own and own + more for own, more in zip(golds, self._cells(column), strict=True)]
+            fix = (
+                f"Fill it in, with {EMPTY_LIST} if no label applies," if names_classes(name) else "Fill it in"
+            )
+            raise InputError(f"{self.place(golds.index(()))}: the answer is empty. {fix} or remove the row.")
+        for alias in self.roles.aliases:
+            more = self._cells(alias, self._values(alias))
+            golds = [own and own + other for own, other in zip(golds, more, strict=True)]
         golds = self._as_letters(asked, golds)
         firsts = [accepted[0] if accepted else "" for accepted in golds]
-        is_math = self._question_name in ("problem", "problemstatement")
-        found = read_column(
-            name, firsts, kind, self.questions, self.place, check=self.check, are_math_problems=is_math
+        column = replace(
+            self._column(name, path, firsts, cells, kind),
+            saved_labels=saved_labels,
+            has_lists=has_lists,
+            are_math_problems=self._question_name in ("problem", "problemstatement"),
         )
-        if self.check and found.answer_type in ("text", "list", "label") and not _is_assertion(path or ""):
+        [column] = self._with_declared([column])
+        [found], locale = read_columns([column], self.locale, check=self.check)
+        is_worded = found.answer_type in ("text", "list", "label") and not column.declared
+        if self.check and is_worded and not _is_assertion(path):
             self._check_stray_marks(firsts, kind)
         pairs = zip(found.answers, golds, strict=True)
-        return found, (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
+        accepted = (tuple(dict.fromkeys((first, *rest[1:]))) if first else () for first, rest in pairs)
+        return Golds(found, accepted, locale)
 
-    def records(self, known: Sequence[AnswerField]) -> tuple[tuple[AnswerField, ...], Iterator[Accepted]]:
-        """Return the fields, typed one by one, and each row's values as the text of a JSON object."""
+    def records(self, known: Sequence[AnswerField]) -> Golds:
+        """Read each answer column as a field. A row's answer is the text of a JSON object."""
         given = {field.name: field for field in known}
-        fields: list[AnswerField] = []
-        columns = []
-        for name, path in self.roles.answers.items():
-            cells = zip(self._cells(path), (cell(row, path) for row in self.rows), strict=True)
-            values = [
-                list(items) if isinstance(raw, list) or texts_in(raw) or raw == "[]" else "; ".join(items)
-                for items, raw in cells
-            ]
-            taken = [each.name for each in fields]
-            fields.append(field := given.get(name) or infer_field(_identifier(name, taken), values))
-            texts = [value if isinstance(value, str) else "" for value in values]
-            found = read_column(name, texts, field.answer_type, self.questions, self.place, check=self.check)
-            pairs = zip(values, found.answers, strict=True)
-            columns.append([value if isinstance(value, list) else text or None for value, text in pairs])
-        names = [field.name for field in fields]
-        records = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
-        golds = ((json.dumps(record, ensure_ascii=False),) for record in records)
-        return (tuple(fields), golds) if fields else (tuple(known), iter([()] * len(self.rows)))
+        paths = self.roles.answers or dict.fromkeys(given, "")
+        parts = [self._field(name, path, given.get(name)) for name, path in paths.items()]
+        columns = self._with_declared([column for part in parts for column in part.columns])
+        found, locale = read_columns(columns, self.locale, check=self.check)
+        declared = {column.name for column in columns if self.labels and column.declared is not None}
+        fields, golds = assemble(parts, iter(found), declared.__contains__)
+        accepted = ((gold,) for gold in golds) if self.roles.answers else iter([()] * len(self.rows))
+        return Golds(GoldColumn("record", ()), accepted, locale, fields)
+
+    def _field(self, name: str, path: str, known: AnswerField | None) -> FieldColumns:
+        cells = self._values(path)
+        whole = replace(
+            self._column(name, path, [], cells, known.answer_type if known else None),
+            saved_labels=known.labels if known else None,
+            is_field=True,
+        )
+        if (known is None or known.items) and (lists := self._items(path)):
+            return item_columns(whole, lists, known)
+        are_lists = list(map(_is_list, cells))
+        pairs = zip(self._cells(path, cells), are_lists, strict=True)
+        golds = [joined(items) if is_list else "; ".join(items) for items, is_list in pairs]
+        column = replace(whole, golds=golds, has_lists=any(are_lists))
+        return FieldColumns(name, [replace(column, declared=None) if known else column], known)
+
+    def _column(
+        self, name: str, path: str, golds: Sequence[str], cells: Sequence[Any], kind: AnswerType | None
+    ) -> AnswerColumn:
+        classes = (
+            self.classes.get(path) if kind in (None, "label", "list") and not self.roles.choices else None
+        )
+        declared = dict.fromkeys(classes, "") if classes else None
+        return AnswerColumn(
+            name, golds, self.questions, self.place, lambda n: is_text(cells[n]), kind, declared
+        )
+
+    def _with_declared(self, columns: Sequence[AnswerColumn]) -> list[AnswerColumn]:
+        """Give each column the labels that the user declares for it."""
+        declared = {}
+        for field, labels in self.labels.items():
+            for column in _columns_for(field, labels, columns):
+                declared[column.name] = labels
+        return [replace(each, declared=declared.get(each.name, each.declared)) for each in columns]
+
+    def _items(self, path: str) -> list[Items | None] | None:
+        """Return each row's objects, unless they are a chat, options or assertions, which hold one answer."""
+        if not path or _is_assertion(path) or path in self.roles.choices:
+            return None
+        lists = items_in(cell(row, path) for row in self.rows)
+        return None if lists is None or any(map(turns, lists)) else lists
+
+    def _values(self, path: str) -> list[Any]:
+        return [cell(row, path) for row in self.rows] if path else [None] * len(self.rows)
 
     @property
     def _question_name(self) -> str:
@@ -110,11 +196,11 @@ class GoldReader:
         paths = self.roles.inputs.get("question") or self.roles.shown
         return names.plain(paths[-1].rpartition(".")[2]) if paths else ""
 
-    def _cells(self, path: str) -> list[Accepted]:
+    def _cells(self, path: str, cells: Sequence[Any]) -> list[Accepted]:
         """Return each row's answers in one column, without any working that leads to them."""
         found: list[Accepted] = []
         try:
-            found.extend(_read_cell(row, path, self.roles) for row in self.rows)
+            found.extend(_read_cell(value, path, self.roles) for value in cells)
         except ValueError as error:
             raise InputError(f"{self.place(len(found))}: {error}") from error
         finals = iter(final_answers(_without_assertions([gold for golds in found for gold in golds])))
@@ -145,10 +231,13 @@ class GoldReader:
         questions = [self.questions[n] for n in several]
         if all(question.choices for question in questions) and re.search("target|score", column):
             return True
-        if re.search("labels|tags|choices|entities", column.lower()) and "[]" not in column:
+        is_declared = any(self.labels.values()) or column in self.classes
+        if (is_declared or re.search("labels|tags|choices|entities", column.lower())) and "[]" not in column:
             return False
         if _is_assertion(column) or (_names_alternatives(column) and names.plain(column) != "answers"):
             return True
+        if "[]" not in column and are_label_sets(golds):
+            return False
         example = f"{self.place(several[0])}: the answer {excerpt(as_text(golds[several[0]]))} is a list"
         as_one, as_any = option("answer_type", "list"), option("answer_type", "text")
         wants_one = 2 * sum(asks_for_one(self.questions[n], golds[n]) for n in several) > len(several)
@@ -183,9 +272,42 @@ class GoldReader:
         ]
 
 
-def _read_cell(row: Mapping[str, Any], column: str, roles: ColumnRoles) -> tuple[str, ...]:
-    """Return each answer in a row's cell. Raises ValueError with the cause if the cell holds none."""
-    value = cell(row, column)
+def _columns_for(field: str, labels: Labels, columns: Sequence[AnswerColumn]) -> Sequence[AnswerColumn]:
+    """Return the columns that labels are for: the one that is named, or else the one that has them."""
+    if field == ANY_COLUMN and (len(columns) == 1 or not labels):
+        return columns
+    if field == ANY_COLUMN:
+        keys = set(map(label_key, labels))
+        found = [
+            c
+            for c in columns
+            if any(label_key(x) in keys for g in set(c.golds) for x in (g, *re.split("[|;,]", g)))
+        ]
+    else:
+        found = [c for c in columns if names.plain(c.name) == names.plain(field)]
+        found = found or [c for c in columns if names.plain(c.name.rpartition(".")[2]) == names.plain(field)]
+    if len(found) != 1:
+        problem = (
+            f"There is no field {field!r}" if field else "It is not clear which field the labels are for"
+        )
+        raise InputError(
+            f"{problem}. Name one of {listed([c.name for c in columns])}, as in "
+            f"{field_option('labels', columns[0].name, 'labels.txt')}."
+        )
+    return found
+
+
+def _is_list(value: Any) -> bool:
+    """Tell whether a cell holds a list, or the text of one."""
+    return isinstance(value, list) or (
+        isinstance(value, str) and (value == EMPTY_LIST or bool(texts_in(value)))
+    )
+
+
+def _read_cell(value: Any, column: str, roles: ColumnRoles) -> tuple[str, ...]:
+    """Return each answer in a cell. Raises ValueError with the cause if the cell holds none."""
+    if value is None or (isinstance(value, str) and value == EMPTY_LIST and not roles.choices):
+        return ()
     if _is_assertion(column):
         return _asserted(value)
     if isinstance(value, str) and not value.startswith(("[", "{")):
@@ -258,11 +380,3 @@ def _asserted(value: Any) -> tuple[str, ...]:
         f"the assertion {excerpt(text)} gives no answer to compare with. Write the answer itself, or name "
         f"its column with {option('answer_column')}."
     )
-
-
-def _identifier(name: str, taken: Sequence[str]) -> str:
-    """Turn a column's name into a signature's field name, adding a number if that one is `taken`."""
-    spelled = "".join(char if char == "_" or names.is_spelling(char) else " " for char in name)
-    name = "_".join(spelled.split()).strip("_")
-    name = name if name.isidentifier() else f"field_{name}"
-    return next(each for n in count(1) if (each := name + f"_{n}" * (n > 1)) not in taken)

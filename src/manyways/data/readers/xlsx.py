@@ -62,6 +62,15 @@ def open_xlsx(path: Path, options: DataOptions) -> RowSource:
     return rows_below(f"{path} (sheet {title!r})", header, read, FileLayout("xlsx", sheet=title))
 
 
+def first_sheet(path: Path) -> list[Cells]:
+    """Return every row of the first visible sheet, for a small table that may have no header."""
+    with _reading(path), warnings.catch_warnings(action="ignore"):
+        packed = io.BytesIO(path.read_bytes())
+        check_file_size(path, sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
+        book = openpyxl.load_workbook(packed, read_only=True, data_only=True, keep_links=False)
+        return list(_rows(_sheets(path, book, None)[0], None, uncalculated=False))
+
+
 def _mentions(archive: zipfile.ZipFile, place: str, pattern: re.Pattern[bytes]) -> bool:
     """Search the XML of the parts whose names hold `place`, which is far quicker than parsing it."""
     for name in (name for name in archive.namelist() if place in f"/{name}"):
