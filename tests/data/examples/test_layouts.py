@@ -37,6 +37,7 @@ def first(path, **flags):
 
 READ = {
     "numbers beside names": {"label": NUMBERS, "label_text": LABELS},
+    "numbers saved as floats": {"label": [float(n) for n in NUMBERS], "label_name": [*LABELS[:-1], " Sales"]},
     "numbers beside a category": {"target": NUMBERS, "category": LABELS},
     "a flag for each class": {"cats": [{team: float(team == label) for team in TEAMS} for label in LABELS]},
     "flags under a usual name": {"labels": [{team: team == label for team in TEAMS} for label in LABELS]},
@@ -85,6 +86,10 @@ REFUSED = {
         {"Summary": TEXTS, "Labels": LABELS, "Comment": NOTES},
         {"question_column": "Summary"},
     ),
+    "names that do not match the numbers": (
+        {"text": TEXTS, "label": NUMBERS, "label_text": [*LABELS[:-1], "repairs"]},
+        {"answer_column": "label_text"},
+    ),
     "a subject with the class": (
         {"subject": [f"[{label.upper()}] ticket" for label in LABELS], "body": TEXTS, "queue": LABELS},
         {"context_column": "none"},
@@ -128,6 +133,13 @@ def test_a_label_that_was_only_offered_is_no_gold_answer(column, verdicts, gold)
     with pytest.raises(InputError, match=f"answer_column='{column}' and context_column='label'"):
         load(path)
     assert first(path, answer_column=column, context_column="label") == ("sales", TEXTS[0], gold)
+
+
+def test_a_comment_is_the_question_beside_a_rating_but_not_after_a_ticket_s_label():
+    titles = [f"Oven {n}" for n in range(12)]
+    assert first(saved({"title": titles, "rating": NUMBERS, "comment": TEXTS})) == ("Oven 0", TEXTS[0], "0")
+    with pytest.raises(InputError, match=r"'title', 'comment'.*question_column="):
+        load(saved({"title": titles, "label": LABELS, "comment": NOTES}))
 
 
 def test_an_option_is_picked_by_its_id():

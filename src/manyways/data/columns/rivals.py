@@ -2,7 +2,9 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from manyways.answers import final_answers
 from manyways.core.errors import InputError
@@ -28,29 +30,25 @@ _SUGGESTION = re.compile("suggest|candidate|propos")
 
 def names_of_numbers(finder: ColumnFinder, answer: SampledColumn) -> SampledColumn | None:
     """Take the column that has one name for each of the answer's class numbers, as `label_text` may."""
-    are_numbers = answer.items and all(item.lstrip("-").isdecimal() for item in answer.items)
-    if not (are_numbers and _CLASS.search(plain(answer.name))):
+    stem = plain(answer.name).rstrip("s")
+    if not (_is_numeric(answer) and _CLASS.search(stem)):
         return None
     for column in finder.free(answer.siblings or finder.top):
-        is_text = column.items and not column.children and all(re.search(r"[^\W\d]", i) for i in column.items)
-        if not (is_text and _determines(answer, column) and _determines(column, answer)):
+        name = plain(column.name)
+        if column.children or not column.items or not all(re.search(r"[^\W\d]", i) for i in column.items):
             continue
-        # The first rows of a sorted file have one class, so look at all rows.
-        cells = [(cell(row.values, answer.path), cell(row.values, column.path)) for row in finder.rows.read()]
-        pairs = {(as_text(number), as_text(name)) for number, name in cells if as_text(name)}
-        if not 1 < len(pairs) == len(dict(pairs)) == len({name for _, name in pairs}):
-            continue
-        recur = 2 * len(pairs) <= len(cells)
-        if plain(column.name).startswith(plain(answer.name).rstrip("s")) or (
-            recur and _CLASS.search(plain(column.name))
-        ):
+        # The first rows of a sorted file have one class, so all rows have to confirm what those suggest.
+        matches = _is_one_to_one(_pairs(answer, column, answer.sample))
+        pairs = _pairs(answer, column, (row.values for row in finder.rows.read())) if matches else Counter()
+        matches, recur = len(pairs) > 1 and _is_one_to_one(pairs), 2 * len(pairs) <= pairs.total()
+        if matches and (name.startswith(stem) or (recur and _CLASS.search(name))):
             logger.warning(
                 "The column %r names the numbers in %r, so it is read as the answer. To keep the numbers, "
                 "pass %s.",
                 *(column.path, answer.path, option("answer_column", answer.path)),
             )
             return finder.take(column)
-        if recur and column.may_be_answer:
+        if (matches and recur and column.may_be_answer) or re.fullmatch(f"{stem}s?(?:text|name)s?", name):
             raise finder.ambiguous([column, answer], "answer")
     return None
 
@@ -109,19 +107,19 @@ def _check_question(finder: ColumnFinder, question: SampledColumn, answer: Sampl
         return next((n for n, leaf in enumerate(order) if leaf.within(column)), 0)
 
     for other in finder.free(order) if names.rank(question.name, names.QUESTION[:3]) is None else ():
-        if (
-            other.is_prose
-            and names.may_be_input(other.name)
-            and plain(other.name) not in names.ALWAYS_CONTEXT
-        ):
-            signs = (
-                question.names_class(answer) and not other.names_class(answer),
-                position(other) < position(answer) < position(question),
-                not names.may_be_input(question.name),
-                plain(other.name) not in names.HEADING | {"summary"},
-            )
-            if sum(signs) > 1:
-                raise finder.ambiguous([other, question], "question")
+        name = plain(other.name)
+        is_heading = name in names.HEADING | {"summary"}
+        is_text = other.is_prose or ((is_heading or name == "description") and other.variety > 0.5)
+        if not (is_text and names.may_be_input(other.name)) or name in names.ALWAYS_CONTEXT:
+            continue
+        signs = (
+            question.names_class(answer) and not other.names_class(answer),
+            position(other) < position(answer) < position(question) and not _is_numeric(answer),
+            not names.may_be_input(question.name),
+            other.is_prose and not is_heading,
+        )
+        if sum(signs) > 1:
+            raise finder.ambiguous([other, question], "question")
 
 
 def check_context(
@@ -143,10 +141,29 @@ def gives_away(column: SampledColumn, answer: SampledColumn) -> bool:
     return column.names_class(answer) or (answer.recurs and column.recurs and _determines(column, answer))
 
 
+def _pairs(
+    first: SampledColumn, second: SampledColumn, rows: Iterable[Mapping[str, Any]]
+) -> Counter[tuple[str, str]]:
+    """Count the values that two columns have side by side, without case."""
+
+    def text(row: Mapping[str, Any], column: SampledColumn) -> str:
+        return as_text(cell(row, column.path)).strip().casefold().removesuffix(".0")
+
+    return Counter((text(row, first), text(row, second)) for row in rows)
+
+
+def _is_one_to_one(pairs: Collection[tuple[str, str]]) -> bool:
+    return len(pairs) == len({first for first, _ in pairs}) == len({second for _, second in pairs})
+
+
 def _determines(column: SampledColumn, other: SampledColumn) -> bool:
     """Tell whether each value in `column` always goes with the same value in `other`."""
-    pairs = {(as_text(cell(row, column.path)), as_text(cell(row, other.path))) for row in column.sample}
-    return len(pairs) == len(dict(pairs))
+    pairs = _pairs(column, other, column.sample)
+    return len(pairs) == len({value for value, _ in pairs})
+
+
+def _is_numeric(column: SampledColumn) -> bool:
+    return bool(column.items) and all(re.fullmatch(r"-?\d+(?:\.0)?", item) for item in column.items)
 
 
 def _never_varies(finder: ColumnFinder, column: SampledColumn) -> bool:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from manyways.core.errors import InputError
 from manyways.data.names import plain
+from manyways.data.readers.choices import SCORES
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
 from manyways.data.readers.values import as_text, excerpt, parse_list
 
 logger = logging.getLogger(__name__)
 
-_FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _LEAST_BARE_SPANS = 4
 """Fewer pairs of numbers may mark whole words by chance."""
 _SPAN_KEYS = [
@@ -69,7 +69,7 @@ def flags_in(value: Any) -> dict[str, bool] | None:
     """Return the flags in a cell such as `{"billing": 1, "access": 0}`, or None if it holds anything else."""
     if not isinstance(value := _parsed(value), Mapping):
         return None
-    flags = {str(key): _FLAGS.get(as_text(mark)) for key, mark in value.items() if mark is not None}
+    flags = {str(key): SCORES.get(as_text(mark)) for key, mark in value.items() if mark is not None}
     return None if None in flags.values() else {key: bool(flag) for key, flag in flags.items()}
 
 

@@ -275,7 +275,7 @@ def _unwrap(name: str, document: Any, options: DataOptions) -> list[Any] | None:
     tables = {key: value for key, value in document.items() if _is_table(value)}
     lengths = {len(value) for key, value in document.items() if isinstance(value, list) and key not in tables}
     if tables and not score(document) and lengths.isdisjoint(map(len, tables.values())):  # else columns
-        return _pick(name, tables, options.split)
+        return list(_pick(name, tables, options.split))
     if scalars:
         return None
     if all(isinstance(value, dict) for value in document.values()) and not score(document):
