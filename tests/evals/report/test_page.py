@@ -224,6 +224,6 @@ def test_a_users_rule_is_shown_as_free(served, page):
     report = page("p.html")
     verdict = report.part("verdict").words
     assert 'The program asks "adder" alone, with no call.' in verdict
-    assert "Tokens per question 0 " in verdict
+    assert "Cost per question $0.00 " in verdict
     assert '<svg x="0.0%"' in report.part("front")
     assert "adder module in use alone on dev: 100.0%" in report.part("ways").words
