@@ -95,7 +95,7 @@ class Program(dspy.Module):
             `usage` (calls, tokens and cost). A record adds `field_confidence`.
         """
         decision = await self.solve(from_arguments(self.task, question, inputs))
-        return prediction(self.task, decision, labelled=self.labelled, signature=self.declared)
+        return prediction(self.task, decision, labelled=self.labelled)
 
     async def solve(self, question: Question) -> Decision:
         """Return the answer, with every reply behind it."""
@@ -190,7 +190,8 @@ class Program(dspy.Module):
                     f"This program asks the way {way.name!r}, which cannot run here. {reason} "
                     f"Or refit the program without it: compile with {option('start_from')}."
                 )
-        self.task, self.roles, self._spec, self.labelled = spec.task, roles, spec, spec.labelled
-        self.panel = Panel(spec.task, spec.ways_in_use, spec.judge, roles, spec.training_set)
+        self.task = replace(spec.task, signature=self.declared or spec.task.signature)
+        self.roles, self._spec, self.labelled = roles, spec, spec.labelled
+        self.panel = Panel(self.task, spec.ways_in_use, spec.judge, roles, spec.training_set)
         if roles.resolved:
             self.panel.check_models(judged=spec.policy.uses_judge)

@@ -4,7 +4,6 @@ A way puts its own instruction and the task's input fields in place of those dec
 says how to hand in the answer. It stands apart, so an optimizer that rewrites the instruction keeps it.
 """
 
-import json
 import math
 import re
 from collections.abc import Sequence
@@ -12,9 +11,11 @@ from typing import Literal
 
 import dspy
 
+from manyways.core.schemas import asked_schema, is_read_by_schema
 from manyways.core.task import AnswerField, AnswerType, Task
 from manyways.signatures.fields import fixed_input
 from manyways.signatures.labels import needed_shortlist, sampled, unlisted
+from manyways.signatures.values import conventions, described, field_lines, label_lines, limits
 
 
 class AnswerInFormat(dspy.Signature):
@@ -63,12 +64,6 @@ _WANTED: dict[AnswerType, str] = {
     "list": "the items of the final answer, separated by commas",
     "label": "one of the labels, exactly as it is listed",
 }
-_JSON_VALUES: dict[AnswerType, str] = {
-    "number": "a number",
-    "yes_no": "true or false",
-    "date": "a date as YYYY-MM-DD",
-    "list": "a list",
-}
 _MOST_LABELS_IN_A_LINE = 12
 
 CodeLanguage = Literal["python", "sql", "javascript", "r", "cpp", "java"]
@@ -109,12 +104,12 @@ def answer_format(task: Task, language: CodeLanguage | None = None, *, as_json: 
             f"Reply with one code block: a complete {LANGUAGE_NAMES[language]} program that prints {wanted}."
         )
     elif task.fields:
-        line = f"End your reply with {wanted}."
+        line = f"{'Reply' if as_json else 'End your reply'} with {wanted}."
     elif as_json:
         line = ANSWER_AS_JSON.format(wanted=wanted)
     else:
         line = f'In the last line of your reply, write "Answer:" and then {wanted}.'
-    return f"{listing}\n\n{line}" if listing else line
+    return "\n\n".join(filter(None, [listing, conventions(task), line]))
 
 
 def task_text(task: Task) -> str:
@@ -123,7 +118,7 @@ def task_text(task: Task) -> str:
         return f"{task_text(sampled(task))}\nThese labels are only a sample: there are many more."
     if task.fields:
         return f"{task.definition}\n{_field_listing(task.fields)}"
-    return f"{task.definition}\n{_label_listing(task.labels)}" if task.labels else task.definition
+    return f"{task.definition}\n{_label_listing(*task.outputs)}" if task.labels else task.definition
 
 
 def brief_task_text(task: Task) -> str:
@@ -139,27 +134,42 @@ def brief_task_text(task: Task) -> str:
     return task_text(task)
 
 
+def asks_for_json(task: Task) -> bool:
+    """Return whether the answer is a JSON list or object, even at the end of a reply in prose."""
+    [output, *_] = task.outputs
+    if task.answer_type == "list":
+        return bool(task.labels) or task.output_type != "str"
+    return bool(task.fields) or (
+        is_read_by_schema(output) and output.schema.get("type") in ("array", "object")
+    )
+
+
 def _wanted(task: Task) -> tuple[str, str]:
     """Return a list of the labels or fields, if one is needed, and a phrase for the answer."""
     if task.fields:
         return _field_listing(task.fields), "one JSON object that has exactly those fields"
+    [output] = task.outputs
+    if task.labels and task.answer_type == "list":
+        wanted = "a JSON list of all the labels that apply, exactly as they are listed"
+        return _label_listing(output), wanted + limits(output.schema)
+    if task.labels and label_lines(output) != list(task.labels):
+        return _label_listing(output), "the name of one of the labels"
     if len(task.labels) > _MOST_LABELS_IN_A_LINE or any("," in label for label in task.labels):
-        return _label_listing(task.labels), "one of the labels, exactly as it is listed"
+        return _label_listing(output), "one of the labels, exactly as it is listed"
     if task.labels:
         return "", f"one of: {', '.join(task.labels)}"
-    return "", _WANTED[task.answer_type] + (", with its unit if it has one" if task.units else "")
+    if asks_for_json(task):
+        return "", f"the final answer as JSON: {described(asked_schema(output))}"
+    if is_read_by_schema(output):
+        return "", described(output.schema)
+    return "", _WANTED[task.answer_type] + limits(output.schema) + (
+        ", with its unit if it has one" if task.units else ""
+    )
 
 
-def _label_listing(labels: Sequence[str]) -> str:
-    return "\n".join(["The labels:", *labels])
+def _label_listing(output: AnswerField) -> str:
+    return "\n".join(["The labels:", *label_lines(output)])
 
 
 def _field_listing(fields: Sequence[AnswerField]) -> str:
-    lines = ["The fields of the answer:"]
-    for field in fields:
-        labels = json.dumps(field.labels, ensure_ascii=False)
-        value = f"one of {labels}" if field.labels else _JSON_VALUES.get(field.answer_type, "a string")
-        absent = ", or null if there is none" if field.optional else ""
-        name = json.dumps(field.name, ensure_ascii=False)
-        lines.append(f"{name}: {value}{absent}. {field.description}".rstrip())
-    return "\n".join(lines)
+    return "\n".join(["The fields of the answer:", *field_lines(fields)])

@@ -1,15 +1,22 @@
 """A question as a caller gives it, and as a model sees it."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import is_dataclass, replace
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, get_args
 
 import dspy
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from manyways.answers import options_in
 from manyways.core.errors import InputError
-from manyways.core.task import Question, Task
-from manyways.programs.adapter import as_text
+from manyways.core.task import Example, Question, Task
+from manyways.data.examples.questions import input_text
+
+_adapter = functools.lru_cache(maxsize=256)(TypeAdapter)
 
 
 def media_types() -> tuple[type, ...]:
@@ -40,15 +47,32 @@ def from_call(task: Task, values: Mapping[str, Any]) -> Question:
         fault = f"got {', '.join(unknown)}" if unknown else f"{', '.join(missing)} is missing"
         raise InputError(f"This program's inputs are {', '.join(task.input_fields)}, but {fault}.")
     names = dict.fromkeys((*task.input_fields, "context"))
-    inputs = {name: as_text(given[name]) for name in names if name in given}
+    inputs = {name: text_of(name, given[name]) for name in names if name in given}
     if not any(text.strip() for text in inputs.values()):
         raise InputError("The question is empty.")
-    return Question(inputs, tuple(map(str, choices)))
+    return Question(inputs, tuple(map(str, choices)), objects=_objects_in(given, inputs))
 
 
 def required_fields(task: Task) -> list[str]:
     """Return the inputs that a caller must give. `context` is optional, unless it is the only one."""
-    return [name for name in task.input_fields if name != "context"] or ["context"]
+    required = [name for name in task.input_fields if name not in task.input_defaults]
+    return [name for name in required if name != "context"] or required
+
+
+def declared_defaults(signature: Any) -> dict[str, str]:
+    """Return the text of each input that has a default or may be None, which has no text."""
+    defaults = {}
+    for name, field in signature.input_fields.items():
+        if not field.is_required():
+            defaults[name] = text_of(name, field.get_default(call_default_factory=True))
+        elif type(None) in get_args(field.annotation):
+            defaults[name] = ""
+    return defaults
+
+
+def text_of(name: str, value: Any) -> str:
+    """Return an input as a model sees it. An object has the same text here as in an example."""
+    return value if isinstance(value, str) else input_text(name, value)
 
 
 def main_field(task: Task) -> str:
@@ -57,13 +81,57 @@ def main_field(task: Task) -> str:
 
 
 def prompt_inputs(task: Task, question: Question) -> dict[str, str]:
-    """Return the task's input fields, with the options and any extra context folded into the main one."""
-    inputs = {name: question.inputs.get(name, "") for name in task.input_fields}
+    """Return the inputs or their defaults, with the options and any extra context in the main one."""
+    inputs = {
+        name: question.inputs.get(name) or task.input_defaults.get(name, "") for name in task.input_fields
+    }
     main = main_field(task)
     extra = [text for name, text in question.inputs.items() if name not in inputs and text]
     options = [f"({letter}) {text}" for letter, text in zip(ascii_uppercase, question.choices, strict=False)]
     inputs[main] = "\n\n".join([*extra, "\n".join([inputs[main], *options])])
     return inputs
+
+
+def with_objects(example: Example, own: Any) -> Example:
+    """Return an example that holds the objects of the user's own, which it was read from."""
+    objects = _objects_in(own, example.question.inputs)
+    return replace(example, question=replace(example.question, objects=objects)) if objects else example
+
+
+def _objects_in(values: Any, names: Iterable[str]) -> dict[str, Any]:
+    is_named = isinstance(values, Mapping | dspy.Example)
+    return {name: values[name] for name in names if is_named and not isinstance(values.get(name, ""), str)}
+
+
+def forward_inputs(task: Task, question: Question) -> dict[str, Any]:
+    """Return the inputs for a user's `forward`: their own objects, or text read as the declared type."""
+    inputs: dict[str, Any] = prompt_inputs(task, question)
+    declared = task.signature.input_fields if task.signature else {}
+    for name, text in inputs.items():
+        if text == question.inputs.get(name):  # else it has a default or the options in it
+            inputs[name] = own_copy(question.objects.get(name, text))
+        if name in declared and declared[name].annotation is not str:
+            inputs[name] = _as_declared(declared[name].annotation, inputs[name])
+    return inputs
+
+
+def own_copy(value: Any) -> Any:
+    """Return a copy of an input that is data, since a `forward` may change it and is run more than once."""
+    if isinstance(value, list | dict | set | BaseModel) or is_dataclass(value):
+        with suppress(TypeError):  # it holds a lock or a client
+            return copy.deepcopy(value)
+    return value
+
+
+def _as_declared(annotation: Any, value: Any) -> Any:
+    with suppress(PydanticUserError, ValidationError):
+        adapter = _adapter(annotation)
+        with suppress(ValidationError):
+            return adapter.validate_python(
+                None if isinstance(value, str) and not value else value, by_name=True
+            )
+        return adapter.validate_json(value, by_name=True)
+    return value
 
 
 def whole_text(task: Task, question: Question) -> str:

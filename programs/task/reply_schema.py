@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 from typing import Any
 
-from manyways.core.schemas import NULL, object_of, schema_of, shown_labels
+from manyways.core.schemas import NULL, asked_schema, object_of, shown_labels
 from manyways.core.task import AnswerField, Question, Schema, Task
 from manyways.programs.task.inputs import options_of
 
@@ -30,7 +30,7 @@ def answer_schema(task: Task, question: Question) -> dict[str, Any] | None:
 
 
 def _labels(field: AnswerField) -> list[str]:
-    return list(map(str, shown_labels(field.schema) if "enumNames" in field.schema else field.labels))
+    return list(map(str, shown_labels(asked_schema(field)) if "enumNames" in field.schema else field.labels))
 
 
 def _record(fields: tuple[AnswerField, ...]) -> dict[str, Any]:
@@ -38,7 +38,10 @@ def _record(fields: tuple[AnswerField, ...]) -> dict[str, Any]:
 
 
 def _field(field: AnswerField) -> Schema:
-    schema = {"type": "array", "items": _record(field.items)} if field.items else _strict(schema_of(field))
+    if field.items and field.answer_type == "list":
+        schema = {**_strict(field.schema), "type": "array", "items": _record(field.items)}
+    else:
+        schema = _strict(asked_schema(field))
     return {"anyOf": [*schema.get("anyOf", [schema]), NULL]} if field.optional else schema
 
 

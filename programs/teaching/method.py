@@ -22,7 +22,7 @@ from manyways.programs.policies.vote import Vote
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import example_text, from_arguments
 from manyways.programs.task.outputs import prediction
-from manyways.programs.task.signature import signature_in, task_from
+from manyways.programs.task.signature import task_from
 from manyways.programs.teaching import vetting
 from manyways.programs.ways.base import Way
 from manyways.signatures.answer import brief_task_text, task_text
@@ -67,7 +67,6 @@ class PaperMethod(dspy.Module):
             model = Roles(engine, model, teacher, judge)
         self.roles: Roles = model
         self.task = task if isinstance(task, Task) else task_from(task, answer_type)
-        self.declared = signature_in(task)
         self.options = (options or WayOptions.parse(settings)).resolved(self.roles)
         self.prompts = self.options.prompt_set
         self.examples: list[Question] = []
@@ -111,7 +110,7 @@ class PaperMethod(dspy.Module):
 
     def prediction(self, decision: Decision) -> dspy.Prediction:
         """Return a decision's prediction, with outputs of the classes that the signature declares."""
-        return prediction(self.task, decision, labelled=False, signature=self.declared)
+        return prediction(self.task, decision, labelled=False)
 
     async def describe(self, examples: Sequence[Question]) -> str:
         """Return the task as the teacher is told it. A small teacher first describes it from the examples."""

@@ -27,7 +27,7 @@ from manyways.core.task import Question, Task
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import from_arguments
-from manyways.programs.task.outputs import typed_outputs
+from manyways.programs.task.values import typed_outputs
 from manyways.programs.ways import forwarding
 
 logger = logging.getLogger(__name__)

@@ -19,8 +19,9 @@ from manyways.core.task import Question, Task
 from manyways.core.usage import Meter, Usage
 from manyways.models.dispatch.background import in_thread
 from manyways.programs.adapter import as_text
-from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.task.inputs import forward_inputs
 from manyways.programs.task.outputs import output_names
+from manyways.programs.task.values import accepted
 from manyways.programs.ways.reading import cell_of, failed
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
     if way.model:
         roles = replace(roles, solver=roles.model(named=way.model).name, fitted_for=None)
     names = argument_names(name, module, task)
-    inputs = {names[field]: text for field, text in prompt_inputs(task, question).items() if field in names}
+    inputs = {
+        names[field]: value for field, value in forward_inputs(task, question).items() if field in names
+    }
     # A loaded program keeps its own model, or it would be measured on one model and loaded on another.
     meter, lm = Meter(), EngineLM(roles, stands_for=dspy.settings.lm)
     options = {"max_tokens": way.max_tokens, "reasoning_effort": way.effort}
@@ -66,7 +69,7 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         logger.warning("%s", message)
         cell = Cell("failed", None, None, Usage(), message, reason="rejected")
     else:
-        cell = _cell(name, returned, question, task)
+        cell = accepted(task, _cell(name, returned, question, task))
     return replace(cell, usage=meter.total)
 
 

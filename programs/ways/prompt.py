@@ -29,6 +29,7 @@ from manyways.signatures.answer import (
     CodeLanguage,
     FillInPlan,
     answer_format,
+    asks_for_json,
 )
 from manyways.signatures.implement import ReasoningPlan
 from manyways.signatures.labels import needed_shortlist, unlisted, useful_shortlist
@@ -151,8 +152,8 @@ def prompt_for(task: Task, **fields: Any) -> Prompt:
 
 
 def direct(task: Task, *, constrained: bool = False) -> Prompt:
-    """Return the way that answers with no reasoning. `constrained` has effect where there are options."""
-    constrained &= bool(task.labels) or task.answer_type in ("choice", "yes_no")
+    """Return the way that answers with no reasoning. `constrained` has effect on options and on JSON."""
+    constrained &= bool(task.labels) or task.answer_type in ("choice", "yes_no") or asks_for_json(task)
     return prompt_for(task, name="direct", instruction=f"{task.definition} {DIRECT}", constrained=constrained)
 
 

@@ -15,6 +15,7 @@ from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.text import clip
 from manyways.core.usage import Usage
+from manyways.programs.task.values import accepted
 from manyways.programs.ways.items import item_cells
 from manyways.sandbox import runner
 from manyways.signatures.answer import CodeLanguage
@@ -63,7 +64,7 @@ def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage |
     tokens = reply.token_logprobs if text == source else None  # what code printed is in none of them
     answer_type = answer_type_for(task, question)
     cell = cell_of(answer_type, answer_type.extract(source), text, stated_confidence(reply.text), tokens)
-    return dataclasses.replace(cell, usage=reply.usage)
+    return dataclasses.replace(accepted(task, cell), usage=reply.usage)
 
 
 def cell_of(

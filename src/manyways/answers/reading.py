@@ -15,8 +15,10 @@ from manyways.answers.types.number import NumberType
 from manyways.answers.types.open_label import OpenLabelType
 from manyways.answers.types.record import FieldType, RecordType
 from manyways.answers.types.text import TextType
+from manyways.answers.types.value import ValueType
 from manyways.answers.types.yes_no import YesNoType
 from manyways.core.errors import InputError
+from manyways.core.schemas import is_read_by_schema
 from manyways.core.task import ANSWER_TYPES, AnswerField, AnswerType, Question, Task
 
 
@@ -24,6 +26,8 @@ def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerT
     """Return the object that extracts, normalises and grades the answers to one of the task's questions."""
     if task.answer_type == "record":
         return _record_type(task.fields)
+    if task.schema and is_read_by_schema(task.outputs[0]):
+        return _value_type(task.outputs[0], task.locale)
     if task.answer_type == "label":
         return _label_type(task.labels)
     if task.answer_type == "list" and (task.labels or task.output_type != "str"):
@@ -146,6 +150,11 @@ def _record_type(fields: tuple[AnswerField, ...]) -> RecordType | DictType:
     return _record_of(fields) if fields else _dict_type(AnswerField("value", optional=True))
 
 
+@lru_cache(maxsize=64)
+def _value_type(field: AnswerField, locale: str | None = None) -> ValueType:
+    return ValueType(field.schema, locale)
+
+
 def _dict_type(value: AnswerField) -> DictType:
     return DictType(FieldType(value, _field_values(value)))
 
@@ -163,6 +172,8 @@ def _record_of(fields: tuple[AnswerField, ...]) -> RecordType:
 
 def _field_values(field: AnswerField) -> BaseAnswerType:
     """Return the type of a field's values. Listed values are labels, unless they are numbers."""
+    if is_read_by_schema(field):
+        return _value_type(field)
     if field.answer_type == "list":
         return ItemsType(_record_of(field.items)) if field.items else _array_type(field)
     if field.answer_type == "record":

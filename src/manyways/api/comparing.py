@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.api.eval_report import warn_of_truncation
-from manyways.api.metric import Metric, MetricGraders
+from manyways.api.metric import Metric, MetricGraders, checked_metric
 from manyways.api.progress import Stages
 from manyways.api.results import evaluation_json, gain_json
 from manyways.api.rows import question_table
@@ -113,11 +113,13 @@ def plan(
     test = reader.read(examples)
     dev_set = None if dev is None else reader.read(dev, like=test)
     task = reader.task(with_dev_labels(test, dev_set), None)
-    task = replace(task, definition=(definition or "").strip() or task.definition)
+    task = replace(task, definition=(definition or "").strip() or task.definition, signature=signature)
     _warn_of_data(entries, task, test)
     experiment = Experiment(task, test, entries, dev=dev_set.examples if dev_set else ())
     if callable(metric):
-        experiment.graders = MetricGraders(captured(metric, entries[0].roles), reader.originals, signature)
+        experiment.graders = MetricGraders(
+            captured(checked_metric(metric), entries[0].roles), reader.originals
+        )
     else:
         experiment.metric = metric_for(entries, task, metric)
         settings = (entry.settings.model_copy(update={"metric": experiment.metric}) for entry in entries)

@@ -14,7 +14,7 @@ import dspy
 from manyways.api.confirming import confirm_spending
 from manyways.api.destination import check_output, destination
 from manyways.api.loading import open_program
-from manyways.api.metric import Metric, MetricGraders
+from manyways.api.metric import Metric, MetricGraders, checked_metric
 from manyways.api.modules.compiling import ModuleCompile
 from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
@@ -114,7 +114,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
         inputs = [examples, test, optimizer.unlabelled, roles.engine.config, *label_files(optimizer.labels)]
         check_output(optimizer.out, inputs)
         if callable(optimizer.metric):
-            optimizer = replace(optimizer, metric=captured(optimizer.metric, roles))
+            optimizer = replace(optimizer, metric=captured(checked_metric(optimizer.metric), roles))
         if has_forward:
             traced, pipeline = _prepare_module(optimizer, roles, student, examples, test)
         else:
@@ -161,6 +161,7 @@ def prepare(
     if reference and dev.has_answers:
         logger.warning("The reference model's answers take the place of those in %s.", dev.name)
     task = reader.task(dev if is_typed else test_set or dev, optimizer.task)
+    task = replace(task, signature=_declared(optimizer, student))
     check_classes(task, dev, test_set)
 
     labelled = dev.has_answers or bool(metric or reference)
@@ -180,7 +181,7 @@ def prepare(
         ways=optimizer.ways,
         start_from=earlier,
         labelled=labelled,
-        graders=MetricGraders(metric, reader.originals, _declared(optimizer, student)) if metric else None,
+        graders=MetricGraders(metric, reader.originals) if metric else None,
         reference=Reference(reference, infers_type=not is_typed and not signature) if reference else None,
         demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
         sampler=optimizer.sampler,

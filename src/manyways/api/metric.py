@@ -1,5 +1,6 @@
 """A user's own metric as the grader of cells, and the default metric of a module."""
 
+import inspect
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,12 +17,14 @@ from manyways.core.errors import InputError
 from manyways.core.task import Example, Task
 from manyways.programs.adapter import as_text
 from manyways.programs.file import ProgramSpec
-from manyways.programs.task.outputs import typed, typed_outputs
-from manyways.programs.task.signature import as_declared
+from manyways.programs.task.outputs import typed
+from manyways.programs.task.values import typed_outputs
 
 logger = logging.getLogger(__name__)
 
-Metric = Callable[[Any, Any], Any]
+Metric = Callable[..., Any]
+
+_TRACING = ("trace", "pred_name", "pred_trace")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +34,6 @@ class MetricGraders:
     metric: Metric
     originals: Mapping[int, Any]
     """The user's own example, by the `id()` of ours."""
-    signature: Any = None
-    """Gives a prediction's outputs the user's own types."""
 
     def __call__(self, task: Task, example: Example) -> Grader:
         gold = self._gold(task, example)
@@ -42,7 +43,7 @@ class MetricGraders:
             if typed(task, cell.answer) is None:
                 return 0.0
             if (key := (cell.answer, cell.text)) not in grades:
-                prediction = as_prediction(task, cell.answer, cell.text, self.signature)
+                prediction = as_prediction(task, cell.answer, cell.text)
                 grades[key] = as_grade(self.metric(gold, prediction))
             return grades[key]
 
@@ -53,16 +54,40 @@ class MetricGraders:
         original = self.originals.get(id(example))
         if isinstance(original, dspy.Example):
             return original
-        golds = typed_outputs(task, example.answer) if task.fields else {task.output_field: example.answer}
+        golds = typed_outputs(task, example.answer)
+        if not task.fields and (not task.schema or golds[task.output_field] is None):
+            golds = {task.output_field: example.answer}
         own = original if isinstance(original, Mapping) else {}
         fields = {**example.columns, **example.question.inputs, **golds, **own}
         return dspy.Example(fields).with_inputs(*example.question.inputs)
 
 
-def as_prediction(task: Task, answer: str | None, reasoning: str, signature: Any) -> dspy.Prediction:
-    """Return an answer as a metric sees it, with the types that any `signature` declares."""
+def checked_metric(metric: Metric) -> Metric:
+    """Return a user's metric as a function of the example and the prediction, or refuse it before any call.
+
+    DSPy's optimizers may also pass `trace`, and GEPA `pred_name` and `pred_trace`. Those are None here.
+    """
+    try:
+        signature = inspect.signature(metric)
+    except ValueError:  # some built-in callables do not say
+        return metric
+    required = [each for each in signature.parameters.values() if each.default is each.empty]
+    positional = [each for each in required if each.kind <= each.POSITIONAL_OR_KEYWORD][2:]
+    keywords = {each.name: None for each in required if each.kind is each.KEYWORD_ONLY}
+    nones = [None] * (1 if positional else 0) + [None for each in positional[1:] if each.name in _TRACING]
+    try:
+        signature.bind(None, None, *nones, **{name: None for name in keywords if name in _TRACING})
+    except TypeError as error:
+        raise InputError(
+            f"The metric is called as metric(example, prediction), which fails: {error}. Change its "
+            "parameters, or give the others defaults."
+        ) from None
+    return (lambda gold, given: metric(gold, given, *nones, **keywords)) if nones or keywords else metric
+
+
+def as_prediction(task: Task, answer: str | None, reasoning: str) -> dspy.Prediction:
+    """Return an answer as a metric sees it, with the types that the task declares."""
     outputs = typed_outputs(task, answer)
-    outputs |= as_declared(signature, outputs) if signature else {}
     return dspy.Prediction({"reasoning": reasoning, "answer": typed(task, answer), **outputs})
 
 

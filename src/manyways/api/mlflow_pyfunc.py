@@ -50,7 +50,8 @@ def signature_of(task: Task) -> ModelSignature:
     """Describe the columns that a program of this task takes and gives."""
     needed = required_fields(task)
     inputs = [
-        ColSpec("string", name, required=name in needed) for name in dict.fromkeys([*needed, "context"])
+        ColSpec("string", name, required=name in needed)
+        for name in dict.fromkeys([*needed, *task.input_defaults, "context"])
     ]
     if task.answer_type == "choice" and "choices" not in needed:
         inputs.append(ColSpec(Array(DataType.string), "choices", required=False))
@@ -62,7 +63,10 @@ def _columns(task: Task) -> dict[str, Any]:
     """Return the output columns with their types. A record is JSON text, and each field has two columns."""
     return {
         "answer": "string" if task.fields else _ANSWER_TYPES[task.output_type],
-        **{f"answer.{field.name}": _ANSWER_TYPES[field.output_type] for field in task.fields},
+        **{
+            f"answer.{field.name}": "string" if field.items else _ANSWER_TYPES[field.output_type]
+            for field in task.fields
+        },
         "confidence": "double",
         **{f"confidence.{field.name}": "double" for field in task.fields},
         **_ALWAYS,
@@ -96,7 +100,9 @@ class ProgramModel(PythonModel):
         with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
             answers = self._program.roles.engine.run(self._answer_all(rows))
         # As objects, so that a missing answer stays None and whole numbers stay whole.
-        cells = [[answer.get(name) for name in _columns(task)] for answer in answers]
+        cells = [
+            [_cell(answer.get(name), kind) for name, kind in _columns(task).items()] for answer in answers
+        ]
         table = pd.DataFrame(cells, index=frame.index, columns=list(_columns(task)), dtype=object)
         numbers = {"agreement": float, "calls": "int64", "tokens": "int64"}
         return table.astype(numbers | ({"confidence": float} if table["confidence"].notna().all() else {}))
@@ -139,22 +145,30 @@ def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:
     answer = to_jsonable_python(own("answer"))  # a date becomes its ISO text
     row = {name: own(name) for name in ("confidence", "agreement", "reasoning")}
     row |= {**own("usage"), "answer": answer, "votes": json.dumps(own("votes"), ensure_ascii=False)}
-    if isinstance(answer, dict):
-        row |= dict(_flattened({"answer": answer, "confidence": own("field_confidence") or {}}))
-        row["answer"] = json.dumps(answer, ensure_ascii=False)
-    return row
+    return dict(_flattened({"answer": answer, "confidence": own("field_confidence") or {}})) | row
+
+
+def _cell(value: Any, kind: Any) -> Any:
+    """Return a JSON value in its column's type. Pydantic writes a `Decimal` as text."""
+    if value is None or kind not in ("string", "double"):
+        return value
+    if kind == "double":
+        return float(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _flattened(nested: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in nested.items():
-        yield from (
-            _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
-        )
+        yield prefix + name, value
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
 
 
 def _one_question_a_row(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
     """Spread a dict of lists over rows, as pandas would. MLflow reads it as a single row."""
-    if len(frame) == 1 and all(isinstance(frame[name].iloc[0], list) for name in required_fields(task)):
+    if len(frame) == 1 and all(
+        isinstance(frame[name].iloc[0], list) for name in required_fields(task) or frame
+    ):
         return pd.DataFrame(frame.iloc[0].to_dict())
     return frame
 

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from manyways.answers import label_key
+from manyways.api.golds import check_golds
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
 from manyways.data.classes import label_sets, unknown_labels, warn_of_closed_lists
 from manyways.data.columns.answers import REASONING_NAMES, reasoning_advice
 from manyways.data.columns.saved import check_same_columns
+from manyways.data.examples.declared import has_own_form
 from manyways.data.label_lists import read_labels
 from manyways.data.loading import Dataset, from_python, load
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
 from manyways.programs.file import ProgramSpec
+from manyways.programs.task.inputs import with_objects
 from manyways.programs.task.signature import RESERVED_FIELDS, task_from
 from manyways.signatures.answer import DEFINITIONS
 
@@ -63,6 +66,10 @@ class ExampleReader:
             options = replace(options, answer_type="label" if takes_labels else kind)
         if self._declared and (saved or self._declared.labels):
             options = replace(options, saved_labels=self._declared.labels, saved_locale=self._declared.locale)
+        if self._declared and self._declared.schema:
+            options = replace(
+                options, declared=self._declared, own_metric=any_answers and not require_answers
+            )
         self._options = options.with_saved_columns(saved.columns if saved else None)
         self._compared = [task.columns for task in compared if task.columns and task is not saved]
         self._columns: TaskColumns | None = None
@@ -84,7 +91,7 @@ class ExampleReader:
         return dataset
 
     def _read(self, source: Any, like: Dataset | None) -> Dataset:
-        shape = like or self._declared
+        shape = self._options.declared or like or self._declared
         options = self._options
         if like:
             options = replace(
@@ -103,8 +110,10 @@ class ExampleReader:
         given = source.to_dict("records") if hasattr(source, "iloc") else source
         skipped = {row.number for rows in dataset.header.fillers.values() for row in rows}
         kept = (item for number, item in enumerate(given, 1) if number not in skipped)
-        self.originals.update(zip(map(id, dataset.examples), kept, strict=False))
-        return dataset
+        pairs = list(zip(dataset.examples, kept, strict=False))
+        examples = tuple(with_objects(example, own) for example, own in pairs)
+        self.originals.update(zip(map(id, examples), (own for _, own in pairs), strict=True))
+        return replace(dataset, examples=examples)
 
     def _check_given_labels(self, dataset: Dataset) -> None:
         """Refuse `labels=` if it differs from the labels of a saved program or of a signature."""
@@ -137,6 +146,7 @@ class ExampleReader:
                     logger.warning("The ways will vote on the text of %r. %s", name, reasoning_advice(name))
         if not self._any_answers:
             _check_labels(task, dataset, is_saved=bool(self._saved))
+            check_golds(task, dataset)
         # A saved program's evidence holds for its own locale, so only the user changes that.
         locale = self._options.locale or task.locale if self._saved else dataset.locale
         return replace(task, columns=self._columns, locale=locale)
@@ -165,7 +175,7 @@ def _with_examples(task: Task, dataset: Dataset, *, has_labels: bool) -> Task:
     """Add to a signature's task what it leaves open, from the examples and the user's labels."""
     if task.fields:
         return replace(task, fields=dataset.fields) if has_labels else task
-    if not has_labels and (task.labels or task.output_type in ("list[int]", "list[float]")):
+    if not has_labels and (task.labels or task.output_type != "str" or has_own_form(*task.outputs)):
         return task
     if task.labels:  # in the signature's spelling, which the returned value must have
         described = dict(zip(map(label_key, dataset.labels), dataset.label_descriptions, strict=False))

@@ -20,7 +20,13 @@ Open = Annotated[bool, typer.Option("--open", help="Open the page in your browse
 
 
 def print_json(result: dict[str, Any]) -> None:
-    sys.stdout.write(json.dumps(result, default=str) + "\n")
+    sys.stdout.write(json.dumps(result, default=_json_value) + "\n")
+
+
+def _json_value(value: object) -> object:
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value, fallback=str)
 
 
 def open_in_browser(page: Path) -> None:

@@ -143,6 +143,7 @@ def run(
     spec = adopted(read_program(program, point), options)
     if spec.task.columns:  # so that options are looked for only if the program picks one
         options = replace(options, answer_type=spec.task.answer_type).with_saved_columns(spec.task.columns)
+    options = replace(options, declared=spec.task if spec.task.schema else None)
     rows = open_questions(source, options, input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config, *label_files(options.labels)])
     with models.roles() as roles:

@@ -30,6 +30,8 @@ class Question:
     """The options' texts, when they are not part of the inputs. They are lettered from A."""
     grid: Grid | None = None
     """The `context` as rows, when it is a table."""
+    objects: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The user's own value of each input that was given in Python as anything but text."""
 
     @property
     def text(self) -> str:

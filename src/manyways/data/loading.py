@@ -19,6 +19,7 @@ from manyways.data.benchmarks import BBH_DEFINITION
 from manyways.data.columns.finder import ColumnFinder, cell
 from manyways.data.columns.roles import ColumnRoles, find_roles
 from manyways.data.examples.conventions import FileLocale
+from manyways.data.examples.declared import declared_golds, has_own_form
 from manyways.data.examples.gold import GoldReader
 from manyways.data.examples.questions import read_question
 from manyways.data.label_lists import label_files, read_labels
@@ -207,7 +208,11 @@ def _read_dataset(
     )
     if is_record and options.answer_type not in (None, "record"):
         raise InputError(f"Several answer columns make a record. Leave {option('answer_type')} out.")
-    if is_record or (
+    if (task := options.declared) and (
+        task.fields or (has_own_form(*task.outputs) and not options.lists_labels)
+    ):
+        found = declared_golds(reader, task, required=require_answers, check=not options.own_metric)
+    elif is_record or (
         options.answer_type in (None, "list") and options.saved_labels is None and reader.has_items()
     ):
         found = reader.records(fields)

@@ -7,7 +7,7 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.core.task import ANSWER_TYPES, AnswerType, TaskColumns
+from manyways.core.task import ANSWER_TYPES, AnswerType, Task, TaskColumns
 
 LabelsOption = str | Path | Collection[Any] | None
 """A file, a list of names, a mapping of names to descriptions, or a mapping of fields to any of those."""
@@ -56,6 +56,10 @@ class DataOptions:
     """The labels of the program, or of the dev set, that the source is read for."""
     saved_locale: str | None = None
     """Its locale, which settles what the source's own answers do not."""
+    declared: Task | None = None
+    """The task of the signature that the source is read for."""
+    own_metric: bool = False
+    """Whether the user's own metric grades, so that a declared output needs no gold answer."""
 
     def __post_init__(self) -> None:
         if self.answer_type is not None and self.answer_type not in ANSWER_TYPES:

@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_jsonable_python
 
 from manyways.core.errors import InputError
 from manyways.core.task import Task
-from manyways.programs.task.inputs import from_call, required_fields
+from manyways.programs.task.inputs import from_call, main_field, required_fields
 from manyways.serve.errors import ApiError, bad_request
 
 _DETAILS = ("answer", "best_guess", "confidence", "field_confidence", "agreement", "votes", "reasoning")
@@ -94,10 +94,12 @@ class CompletionRequest(BaseModel):
 
 
 def _fields(task: Task, text: str) -> dict[str, Any]:
-    needed = required_fields(task)
+    needed = required_fields(task) or [main_field(task)]
     named = _json_object(text)
     # A question may itself be JSON, so an object counts only if its keys are the program's inputs.
-    if len(needed) == 1 and not (needed[0] in named and named.keys() <= {*needed, "context", "choices"}):
+    if len(needed) == 1 and not (
+        named and set(required_fields(task)) <= named.keys() <= {*task.input_fields, "context", "choices"}
+    ):
         return {needed[0]: text}
     if not named:
         raise bad_request(

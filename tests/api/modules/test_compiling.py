@@ -168,7 +168,7 @@ def test_an_output_that_cannot_be_voted_on_is_refused_after_one_example(server):
     class Loose(Rag):
         def __init__(self):
             super().__init__()
-            self.respond = dspy.Predict("passages: list[str], query -> answer: list[dict]")
+            self.respond = dspy.Predict("passages: list[str], query -> answer: bytes")
 
     with pytest.raises(manyways.InputError, match="respond cannot be compiled"):
         manyways.Optimizer(exact, predictor="respond", **QUIET).compile(Loose(), trainset=ORDERS)

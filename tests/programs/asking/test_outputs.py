@@ -5,7 +5,8 @@ import pytest
 from manyways.core.cells import Cell
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.task.outputs import typed, typed_outputs
+from manyways.programs.task.outputs import typed
+from manyways.programs.task.values import typed_outputs
 
 QUESTION = Question({"question": "Who?"})
 

@@ -118,7 +118,10 @@ class ArrayType(BaseAnswerType):
             return list(filter(None, map(as_answer, array)))
         if self._is_set and self._item.is_exact(text):
             return [text]
-        return [] if text.strip(" .*").lower() == "none" else items_of(text)
+        items = [] if text.strip(" .*").lower() == "none" else items_of(text)
+        if self._is_set and items and not self._item.is_exact(items[-1]):
+            items[-1:] = items[-1].split(" and ")
+        return items
 
 
 def items_of(answer: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
@@ -11,6 +12,7 @@ from manyways.answers.base import BaseAnswerType, Span
 from manyways.answers.replies import non_answers
 from manyways.answers.replies.json_values import Found, JsonNumber, as_answer, dumped, json_values, parsed
 from manyways.answers.spelling import Spellings, label_key
+from manyways.answers.types.value import ValueType
 from manyways.core.task import AnswerField
 
 NULL = "null"
@@ -38,6 +40,8 @@ class FieldType(BaseAnswerType):
             return self.field.default
         if isinstance(value, JsonNumber) and self.field.answer_type == "number":
             return self._key(value)
+        if isinstance(self.values, ValueType) and not self._is_null(as_answer(value)):
+            return self.values.read_json(dumped(value))
         return self.read_marked(as_answer(value))
 
     def accepts(self, value: Any) -> bool:
@@ -92,6 +96,8 @@ class FieldType(BaseAnswerType):
             return answer if self.field.items else self.values.read_marked(answer) or NULL
         if kind == "number" and isinstance(parsed(key or ""), JsonNumber):
             return str(key)
+        if isinstance(self.values, ValueType):
+            return self.values.to_json(answer)
         if kind == "yes_no" and not self.field.labels:
             return json.dumps(key == "yes")
         return dumped((key or answer) if kind in ("number", "date") else answer)
@@ -114,10 +120,11 @@ class RecordType(BaseAnswerType):
         self._split = lru_cache(maxsize=4096)(self._read_fields)  # one gold record grades many answers
         self._sole = next(iter(fields)) if len(fields) == 1 else None
         # A nested field may be written without its path, if no other ends alike.
-        leaves = [label_key(name.rpartition(".")[2]) for name in fields]
-        names = {leaf: name for leaf, name in zip(leaves, fields, strict=True) if leaves.count(leaf) == 1}
-        names |= {alias: name for name, each in fields.items() for alias in each.field.aliases}
-        self._names = names | {name: name for name in fields}
+        paths = {alias: name for name, each in fields.items() for alias in each.field.aliases}
+        paths |= {name: name for name in fields}
+        leaves = {(label_key(path.rpartition(".")[2]), name): None for path, name in paths.items()}
+        counts = Counter(leaf for leaf, _ in leaves)
+        self._names = {leaf: name for leaf, name in leaves if counts[leaf] == 1} | paths
         self._nearest = lru_cache(maxsize=1024)(Spellings(reversed(self._names)).nearest)
 
     def split(self, answer: str | None) -> dict[str, str | None]:

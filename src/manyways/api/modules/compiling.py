@@ -95,7 +95,7 @@ class ModuleCompile:
         def key_of(answer: str | None) -> str:
             if typed(task, answer) is None:
                 return ""
-            return _key_of(as_prediction(task, answer, "", self.predictor.signature))
+            return _key_of(as_prediction(task, answer, ""))
 
         def whole(own: Usage, cell: Cell | None) -> Usage:
             # An answer that was never graded takes the figures of one that was.

@@ -13,6 +13,7 @@ from manyways.api.metric import (
     Metric,
     as_grade,
     as_prediction,
+    checked_metric,
     labelled_outputs,
     module_metric,
     warn_of_unsaved_metric,
@@ -60,7 +61,9 @@ class ModuleEvaluation:
             warn_of_unsaved_metric(programs[-1].spec)
         self._name = "accuracy" if callable(metric) else metric_for((), self._task, metric or kept)
         self._metric = (
-            captured(metric, roles) if callable(metric) else module_metric(self._name, self._examples)
+            captured(checked_metric(metric), roles)
+            if callable(metric)
+            else module_metric(self._name, self._examples)
         )
         rows, _ = object_rows(self._examples)
         read = tuple(
@@ -103,7 +106,7 @@ class ModuleEvaluation:
         for ways in decision.responses.ways_by_answer().values():
             task, cell = predictor.program.task, cells[ways[0]]
             if typed(task, cell.answer) is not None:
-                answered = as_prediction(task, cell.answer, cell.text, predictor.signature)
+                answered = as_prediction(task, cell.answer, cell.text)
                 grades[cell.key] = self._grade(student.finish(run, answered))
         return {way: grades.get(cell.key, 0.0) for way, cell in cells.items()}
 

@@ -20,7 +20,7 @@ from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.task.inputs import check_is_text, from_call
+from manyways.programs.task.inputs import check_is_text, from_call, text_of
 from manyways.programs.task.outputs import output_names, prediction
 from manyways.programs.ways.module import ModuleWay
 
@@ -56,9 +56,8 @@ class CompiledPredict(dspy.Predict):
             return await self.program.solve(from_call(self.program.task, text_inputs(self, inputs)))
 
     def outputs(self, decision: Decision) -> dspy.Prediction:
-        program, signature = self.program, self.signature
-        answered = prediction(program.task, decision, labelled=program.labelled, signature=signature)
-        return as_returned(signature, answered)
+        answered = prediction(self.program.task, decision, labelled=self.program.labelled)
+        return as_returned(self.signature, answered)
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """Return a predictor's usual state, with the program in the place of its LM."""
@@ -86,7 +85,7 @@ def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:
     for way in spec.ways_in_use:
         if isinstance(way, ModuleWay) and way.module is None:
             raise InputError(UNSAVED_CODE.format(way.name))
-    program = open_program(spec, own.roles if own else Roles(default_engine()))
+    program = open_program(spec, own.roles if own else Roles(default_engine()), predictor.signature)
     install(predictor, program, saved.get("compiled_with"))
 
 
@@ -105,7 +104,10 @@ def text_inputs(predictor: dspy.Predict, inputs: Mapping[str, Any]) -> dict[str,
         for name, field in fields.items()
     }
     check_is_text(values)
-    return {name: "" if value is None else as_text(value) for name, value in values.items()}
+    if isinstance(predictor, CompiledPredict) and not predictor.program.task.schema:
+        # An earlier release compiled it, and its stored replies are for objects as Python prints them.
+        return {name: "" if value is None else as_text(value) for name, value in values.items()}
+    return {name: text_of(name, value) for name, value in values.items()}
 
 
 def as_returned(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
@@ -123,7 +125,7 @@ def demos_of(predictor: dspy.Predict, task: Task) -> tuple[dict[str, Any], ...]:
     outputs, demos = output_names(task), []
     for demo in predictor.demos:
         answers = {name: to_jsonable_python(demo[name]) for name in outputs if name in demo}
-        inputs = {name: as_text(demo[name]) for name in task.input_fields if demo.get(name) is not None}
+        inputs = {name: text_of(name, demo[name]) for name in task.input_fields if demo.get(name) is not None}
         if inputs and answers:  # DSPy's few-shot optimizers give every predictor the whole module's examples
             answer = as_text(answers if task.fields else answers[outputs[0]])
             demos.append({**inputs, task.output_field: answer})

@@ -24,6 +24,7 @@ from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
+from manyways.programs.task.inputs import own_copy
 from manyways.programs.teaching.method import PaperMethod
 from manyways.programs.ways.forwarding import entry
 
@@ -113,7 +114,8 @@ class Student:
 
     def run(self, run: ForwardPass) -> ForwardPass:
         """Run `forward`, and keep its result or its error in `run`."""
-        module, inputs = self._module, run.example.inputs().toDict()
+        module = self._module
+        inputs = {name: own_copy(value) for name, value in run.example.inputs().items()}
         with capturing(self._roles, run.meter), dspy.context(lm=self._lm, trace=[], manyways_pass=run):
             try:
                 is_async = not hasattr(type(module), "forward")

@@ -1,6 +1,6 @@
 """Find the column of the question, and those of a signature's other inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
@@ -26,12 +26,13 @@ def find_inputs(
     context: Sequence[SampledColumn] | None,
     *,
     declared: bool,
+    optional: Collection[str] = (),
 ) -> Named:
     """Take a column for each input field but `context`. A single input is the question, whatever its name."""
     if len(fields) == 1:
         own = finder.named(fields[0]) if not question and (declared or fields[0] != "question") else None
         return {fields[0]: question or own or _question(finder)}
-    main = question_field(fields)
+    main = question_field(fields, optional)
     if question and not main:
         raise InputError(
             f"The inputs {listed(fields)} are each read from the column of that name. Rename the column, "

@@ -13,11 +13,11 @@ from manyways.data import names
 from manyways.data.columns.answers import (
     find_aliases,
     find_answers,
-    named_answers,
     set_aside_answers,
 )
 from manyways.data.columns.choices import find_choices, find_wrong_options, further_options
 from manyways.data.columns.context import find_context, warn_of_unused_context
+from manyways.data.columns.declared import declared_answers, inputs_with_columns
 from manyways.data.columns.finder import (
     ColumnFinder,
     SampledColumn,
@@ -103,7 +103,8 @@ def find_roles(
     choices = [finder.require(name) for name in given.choices]
     id = finder.require(given.id) if given.id else None
     no_answers = given.answer == ("none",)
-    answers = {} if no_answers else named_answers(finder, given.answer, output_fields or (), options)
+    input_fields = inputs_with_columns(finder, input_fields, given, options.declared)
+    answers = {} if no_answers else declared_answers(finder, given, output_fields or (), options)
     if question and question.path in paths_of(answers.values()):
         raise InputError(
             f"{option('question_column')} and {option('answer_column')} name the same column. Change one."
@@ -114,7 +115,10 @@ def find_roles(
     verbatim += context if context and flags.context else []
 
     # Then detect the rest. The context comes last, as it may be any text that is left.
-    inputs = find_inputs(finder, input_fields or ("question",), question, context, declared=declared)
+    optional = options.declared.input_defaults if options.declared else ()
+    inputs = find_inputs(
+        finder, input_fields or ("question",), question, context, declared=declared, optional=optional
+    )
     question = inputs.get("question") or list(inputs.values())[-1]
     wrong: list[SampledColumn] = []
     if not choices and not declared and options.answer_type in (None, "choice"):

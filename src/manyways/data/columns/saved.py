@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from manyways.core.errors import InputError
@@ -18,9 +18,9 @@ logger = logging.getLogger(__name__)
 _NUMBERED = re.compile(r"column \d+")
 
 
-def question_field(fields: Sequence[str]) -> str | None:
+def question_field(fields: Sequence[str], optional: Collection[str] = ()) -> str | None:
     """Return the input that `--question-column` fills, or None if it could be any of several."""
-    others = [name for name in fields if name != "context"] or list(fields)
+    others = [name for name in fields if name != "context" and name not in optional] or list(fields)
     return "question" if "question" in fields else others[0] if len(others) == 1 else None
 
 
