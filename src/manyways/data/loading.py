@@ -265,22 +265,19 @@ def _spelled_out(
     rows: RowSource, cells: Sequence[Mapping[str, Any]], roles: ColumnRoles, place: Callable[[int], str]
 ) -> tuple[RowSource, Sequence[Mapping[str, Any]]]:
     """Return the rows with any flags or offsets in the answer column replaced by what they stand for."""
-    for path in set(roles.answers.values()) - {*roles.shown, *rows.header.classes}:
-        found = spell_out(
-            [cell(row, path) for row in cells],
-            lambda n: [as_text(cell(cells[n], p)) for p in roles.shown],
-            place,
-        )
-        if found:
-            answers, classes = found
-            header = replace(
-                rows.header,
-                classes={**rows.header.classes, path: classes} if classes else rows.header.classes,
-            )
-            return replace(rows, header=header), [
-                {**row, path: a} for row, a in zip(cells, answers, strict=True)
-            ]
-    return rows, cells
+    path = next(iter(roles.answers.values()), None)
+    if path is None or path in roles.shown:
+        return rows, cells
+
+    def texts(index: int) -> list[str]:
+        return [as_text(cell(cells[index], shown)) for shown in roles.shown]
+
+    if not (found := spell_out([cell(row, path) for row in cells], texts, place)):
+        return rows, cells
+    answers, classes = found
+    if classes:
+        rows = replace(rows, header=replace(rows.header, classes={path: classes}))
+    return rows, [{**row, path: answer} for row, answer in zip(cells, answers, strict=True)]
 
 
 def _unique(ids: Sequence[str]) -> list[str]:

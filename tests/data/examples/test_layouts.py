@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from manyways.answers import same
 from manyways.core.errors import InputError
 from manyways.data.loading import load
 from manyways.data.options import data_options
@@ -33,6 +34,33 @@ def saved(content, name="q.jsonl"):
 def first(path, **flags):
     example = load(path, data_options(**flags)).examples[0]
     return (*example.question.inputs.values(), example.answer)
+
+
+FLAGS_OF_CASES = {
+    "fasttext.txt": {"separator": "space"},
+    "intent-and-response.csv": {"answer_column": "intent"},
+    "prodigy-binary.jsonl": {"answer_column": "answer", "context_column": "label"},
+    "prodigy-choice.jsonl": {"answer_column": "accept"},
+    "tracker-comment.csv": {"question_column": "Description"},
+}
+
+
+def test_each_shared_file_is_read_as_expected_or_names_its_flag(shared):
+    folder = shared / "cases/files-3"
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        flags = FLAGS_OF_CASES.get(name, {})
+        for flag in flags:
+            assert expected["may_refuse"], name
+            with pytest.raises(InputError, match=f"{flag}="):
+                load(folder / name)
+        dataset = load(folder / name, data_options(**flags))
+        question, gold = dataset.examples[0].question, dataset.examples[0].answer
+        shown = "\n".join([*question.inputs.values(), *question.choices, *dataset.labels])
+        assert (len(dataset.examples), question.text) == (expected["rows"], expected["first_question"]), name
+        gold = question.choices["ABC".index(gold)] if question.choices else gold
+        assert same(expected["first_answer"], gold, dataset.answer_type), name
+        assert expected.get("must_contain", "") in shown, name
+        assert expected.get("must_not_contain", "\0") not in shown, name
 
 
 READ = {
@@ -140,6 +168,21 @@ def test_a_comment_is_the_question_beside_a_rating_but_not_after_a_ticket_s_labe
     assert first(saved({"title": titles, "rating": NUMBERS, "comment": TEXTS})) == ("Oven 0", TEXTS[0], "0")
     with pytest.raises(InputError, match=r"'title', 'comment'.*question_column="):
         load(saved({"title": titles, "label": LABELS, "comment": NOTES}))
+
+
+def test_choosing_half_of_a_reviewed_file_gets_a_notice(caplog):
+    path = saved({"text": TEXTS, "label": OFFERED, "answer": VERDICTS})
+    first(path, answer_column="answer")
+    assert "context_column='label'" in caplog.text
+    first(path, answer_column="label")
+    assert "'answer' rejects some rows" in caplog.text
+
+
+def test_a_row_of_flags_may_set_no_class():
+    cats = [{"repairs": int(n == 0), "vip": int(n < 2)} for n in NUMBERS]
+    path = saved({"text": TEXTS, "cats": cats})
+    dataset = load(path, data_options(answer_column="cats", answer_type="list"))
+    assert [example.answer for example in dataset.examples[:3]] == ["repairs | vip", "vip", "[]"]
 
 
 def test_an_option_is_picked_by_its_id():

@@ -82,18 +82,23 @@ def check_answer(finder: ColumnFinder, question: SampledColumn, answer: SampledC
 def check_inputs(
     finder: ColumnFinder, given: Columns, question: SampledColumn, answers: Sequence[SampledColumn]
 ) -> None:
-    """Check the inputs that the user did not specify against the answer, once that is known."""
+    """Check the question and the unused columns against the answer, once that is known."""
     if len(answers) != 1:
         return
     [answer] = answers
     if not given.question:
         _check_question(finder, question, answer)
-    if _is_review(answer) and not (given.context or given.saved):
-        for column in _judged(finder.free(finder.top), question, answer):
-            logger.warning(
-                "The model will not see %r. If the answers are verdicts on it, pass %s.",
-                *(column.path, option("context_column", column.path)),
-            )
+    free = finder.free(finder.top) if given.answer and not given.saved else []
+    for column in _judged(free, question, answer) if _is_review(answer) and not given.context else ():
+        logger.warning(
+            "The model will not see %r. If the answers are verdicts on it, pass %s.",
+            *(column.path, option("context_column", column.path)),
+        )
+    for column in (c for c in free if _is_review(c) and _rejects_some(c) and not _is_review(answer)):
+        logger.warning(
+            "The column %r rejects some rows. If that makes their %r wrong, correct or remove them.",
+            *(column.path, answer.path),
+        )
 
 
 def _check_question(finder: ColumnFinder, question: SampledColumn, answer: SampledColumn) -> None:

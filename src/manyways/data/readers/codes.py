@@ -90,7 +90,7 @@ def spell_out(
         place: Names the row at an index, for messages.
     """
     sample = {n: value for n, value in enumerate(values[:SAMPLE_ROWS]) if as_text(value).strip("[]{} ")}
-    if are_flags(list(sample.values())):
+    if sample and all(map(flags_in, sample.values())):
         flags = list(map(flags_in, values))
         chosen = [None if each is None else [key for key in each if each[key]] for each in flags]
         return _unwrapped(chosen), tuple(dict.fromkeys(key for each in flags for key in each or ()))
