@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from manyways.answers import same
 from manyways.core.errors import InputError
 from manyways.data.loading import load
 from manyways.data.options import data_options
@@ -58,7 +57,7 @@ def test_each_shared_file_is_read_as_expected_or_names_its_flag(shared):
         shown = "\n".join([*question.inputs.values(), *question.choices, *dataset.labels])
         assert (len(dataset.examples), question.text) == (expected["rows"], expected["first_question"]), name
         gold = question.choices["ABC".index(gold)] if question.choices else gold
-        assert same(expected["first_answer"], gold, dataset.answer_type), name
+        assert gold.replace(" | ", ", ") == expected["first_answer"], name
         assert expected.get("must_contain", "") in shown, name
         assert expected.get("must_not_contain", "\0") not in shown, name
 
