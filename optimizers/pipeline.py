@@ -20,7 +20,7 @@ from manyways.core.cells import Spending
 from manyways.core.errors import CapReached, ManywaysError
 from manyways.core.task import Example, Task
 from manyways.core.text import counted
-from manyways.core.usage import Caps, Meter, Usage, fallback_note
+from manyways.core.usage import Caps, Meter, Usage, fallback_note, restated_note
 from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.folds import OutOfFold
@@ -171,7 +171,8 @@ class Pipeline:
                 compiled = replace(self._first_program(), stopped=stop)
             else:
                 compiled = await pipeline._search_and_test(listener)
-        spec = _with_fallbacks(compiled.spec, meter.total).sealed()
+        notes = (*compiled.spec.notes, *filter(None, [restated_note(meter.total)]))
+        spec = _with_fallbacks(compiled.spec.model_copy(update={"notes": notes}), meter.total).sealed()
         return replace(compiled, spec=spec, replies=meter.total, spent=self.roles.engine.spent)
 
     @property

@@ -63,6 +63,7 @@ def describe(decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
             "tokens": usage.tokens,
             "cost": usage.cost,
             "fallbacks": usage.fallbacks,
+            "restated": usage.restated,
         },
     }
 

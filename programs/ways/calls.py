@@ -14,7 +14,8 @@ from manyways.core.usage import Usage
 from manyways.programs.lm.predict import Predicted, predict
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.hints import HintFinder
-from manyways.programs.ways.reading import failed, read
+from manyways.programs.ways.reading import Guess, failed, read
+from manyways.programs.ways.restating import restated
 from manyways.signatures.answer import CodeLanguage, answer_format
 
 _DEMOS_MAY_CAUSE = ("too_long", "filtered", "rejected")
@@ -57,6 +58,20 @@ class Calls:
         if not (done := await self._send(predictor, inputs, {"max_tokens": way.max_tokens, **config})):
             return self.failure
         cell = await read(way.task, question, done.reply, language, prelude=prelude)
+        if isinstance(cell, Guess):
+            cell, asked = await restated(
+                cell,
+                way.task,
+                question,
+                way.roles,
+                model=way.model,
+                lm=predictor.lm,
+                stored=done.reply.stored,
+            )
+            cell, self._usage = replace(cell, usage=done.reply.usage + asked), self._usage + asked
+        if cell.status == "failed":
+            self.failure = cell
+            return cell
         # The engine stops a job whose replies mostly give no answer.
         way.roles.engine.note_answer(
             done.model, done.reply, readable=cell.key is not None, way=way.name, question=question.text

@@ -22,7 +22,9 @@ from manyways.programs.adapter import as_text
 from manyways.programs.task.inputs import forward_inputs
 from manyways.programs.task.outputs import output_names
 from manyways.programs.task.values import accepted
-from manyways.programs.ways.reading import cell_of, failed
+from manyways.programs.ways.certainty import reading_of, reading_of_value
+from manyways.programs.ways.reading import Guess, cell_of, failed
+from manyways.programs.ways.restating import restated
 
 if TYPE_CHECKING:
     from manyways.programs.ways.base import Way
@@ -69,7 +71,12 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         logger.warning("%s", message)
         cell = Cell("failed", None, None, Usage(), message, reason="rejected")
     else:
-        cell = accepted(task, _cell(name, returned, question, task))
+        read = _cell(name, returned, question, task)
+        if isinstance(read, Guess) and meter.total.calls:
+            own = next((predictor.lm for predictor in module.predictors()), None)
+            cell, asked = await restated(read, task, question, roles, model=None, lm=own, stored=True)
+            return replace(cell, usage=meter.total + asked)
+        cell = read.cell if isinstance(read, Guess) else read  # a way that calls no model stays free
     return replace(cell, usage=meter.total)
 
 
@@ -127,7 +134,7 @@ def entry(module: dspy.Module) -> Any:
     raise InputError(f"{type(module).__name__} has no `forward`, so it cannot be a way. Give it one.")
 
 
-def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell:
+def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell | Guess:
     """Read what `forward` returned: a prediction, a dict of the outputs, or the one output by itself."""
     names, extras = output_names(task), {}
     if isinstance(returned, dspy.Example | Mapping):
@@ -147,9 +154,13 @@ def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell:
         return Cell("abstained", None, None, Usage())
     answer_type, text = answer_type_for(task, question), as_text(to_jsonable_python(returned, fallback=str))
     stated = extras.get("confidence")
-    return cell_of(
+    reading = (reading_of if isinstance(returned, str) else reading_of_value)(task, question, text)
+    is_text = task.answer_type == "text"
+    cell = cell_of(
         answer_type,
-        text if task.answer_type == "text" else answer_type.extract(text),
+        text if is_text else reading.answer,
         "\n".join(str(part) for part in (extras.get("reasoning"), text) if part),
         float(stated) if isinstance(stated, Real) and 0 <= float(stated) <= 1 else None,
     )
+    cell = accepted(task, cell)
+    return Guess(cell, text) if reading.guessed and isinstance(returned, str) and not is_text else cell

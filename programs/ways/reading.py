@@ -16,6 +16,7 @@ from manyways.core.task import Question, Task
 from manyways.core.text import clip
 from manyways.core.usage import Usage
 from manyways.programs.task.values import accepted
+from manyways.programs.ways.certainty import reading_of, reading_of_value, restated_answer
 from manyways.programs.ways.items import item_cells
 from manyways.sandbox import runner
 from manyways.signatures.answer import CodeLanguage
@@ -26,6 +27,14 @@ _MOST_QUOTED = 1000  # characters of a program's output: the judge reads them, a
 _MOST_READ_AT_ONCE = 300  # characters: so short a reply is read in the time that handing it over would take
 
 
+@dataclasses.dataclass(frozen=True, slots=True)
+class Guess:
+    """A reading that could be wrong, so that the model should restate the text that it was read from."""
+
+    cell: Cell
+    source: str
+
+
 def failed(error: CallFailed) -> Cell:
     """Return the cell of a call that got no usable reply."""
     logger.warning("A call failed, and casts no vote: %s", error)
@@ -34,7 +43,7 @@ def failed(error: CallFailed) -> Cell:
 
 async def read(
     task: Task, question: Question, reply: Reply, language: CodeLanguage | None = None, *, prelude: str = ""
-) -> Cell:
+) -> Cell | Guess:
     """Read a reply's answer. Slow reading goes to a thread, so that other calls do not wait for it.
 
     `prelude` is our own code, run ahead of the reply's.
@@ -55,16 +64,33 @@ def _prose_readers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(2, "reader")
 
 
-def _read(task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str) -> Cell:
-    text = source = reply.text
+def _read(
+    task: Task, question: Question, reply: Reply, language: CodeLanguage | None, prelude: str
+) -> Cell | Guess:
+    text, printed = reply.text, None
     if language and (code := runner.find_code(text, language)):
         outcome = runner.run(prelude + code, language, grid=question.grid)
-        source = outcome.value or ""
+        printed = outcome.value or ""
         text += f"\n\nResult of running the code: {clip(str(outcome.value or outcome.error), _MOST_QUOTED)}"
-    tokens = reply.token_logprobs if text == source else None  # what code printed is in none of them
+    source = text if printed is None else printed
     answer_type = answer_type_for(task, question)
-    cell = cell_of(answer_type, answer_type.extract(source), text, stated_confidence(reply.text), tokens)
-    return dataclasses.replace(accepted(task, cell), usage=reply.usage)
+    if printed is None:
+        reading, tokens = reading_of(task, question, text), reply.token_logprobs
+    else:
+        reading, tokens = reading_of_value(task, question, printed), None  # no token spells what was printed
+    cell = cell_of(answer_type, reading.answer, text, stated_confidence(reply.text), tokens)
+    valid = accepted(task, cell)
+    charged = dataclasses.replace(valid, usage=reply.usage)
+    return Guess(charged, source) if reading.guessed or valid is not cell else charged
+
+
+def read_restated(task: Task, question: Question, guess: Guess, text: str) -> Cell:
+    """Return the cell of a guess, with the answer that its restatement gives for certain, or with none."""
+    answer = restated_answer(task, question, text, guess.cell.answer)
+    cell = cell_of(answer_type_for(task, question), answer, guess.cell.text, guess.cell.confidence)
+    cell = accepted(task, cell)
+    is_confirmed = (cell.key, cell.answer) == (guess.cell.key, guess.cell.answer)
+    return guess.cell if is_confirmed else cell  # the guess has the log-probability of its tokens
 
 
 def cell_of(

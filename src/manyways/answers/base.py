@@ -8,14 +8,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from manyways.answers.replies import non_answers
-from manyways.answers.replies.json_values import concluding_values, is_json_object
+from manyways.answers.replies.json_values import is_json_object, last_value
 from manyways.answers.replies.markup import plain
-from manyways.answers.replies.statements import (
-    Statement,
-    statements,
-    without_blank_label,
-    without_invented_questions,
-)
+from manyways.answers.replies.statements import statements, without_blank_label, without_invented_questions
 from manyways.core.thoughts import without_thoughts
 
 Span = tuple[int, int]
@@ -35,7 +30,8 @@ class BaseAnswerType(ABC):
 
     A reply "marks" its answer with `Answer:`, a box, a tag or a JSON field. An answer's "key" is its normal
     form, which equal answers share. A new type implements `read_marked`, `read_unmarked` and `normalise`,
-    each of which returns None when it finds nothing of its type.
+    each of which returns None when it finds nothing of its type, and `is_exact`. The first two need only make
+    a fair guess, since a way has the model restate any answer that is not exact.
     """
 
     calculated: ClassVar[bool] = False
@@ -46,7 +42,7 @@ class BaseAnswerType(ABC):
     def extract(self, reply: str | None) -> str | None:
         """Return the reply's answer, or None if the reply is empty, refuses, is truncated or has none."""
         for text in non_answers.readable_parts("" if reply is None else str(reply)):
-            answer = self.read(without_invented_questions(text))
+            answer = self.read(self.localised(without_invented_questions(text)))
             if answer is not None and not self.is_placeholder(answer) and self.normalise(answer) is not None:
                 return answer
         return None
@@ -56,19 +52,38 @@ class BaseAnswerType(ABC):
         answer = self.extract(reply)
         text = non_answers.readable_parts(reply, verbatim=True)[0]
         if answer is None:
-            return Reading(None, guessed=bool(text) and not non_answers.refuses(text))
+            return Reading(None, guessed=bool(text.strip(".…?!- ")) and not non_answers.only_refuses(text))
         return Reading(answer, guessed=not self.is_certain(text, answer))
 
     def is_certain(self, text: str, answer: str) -> bool:
-        """Return whether a reply, less its thoughts, gives this answer in a form that cannot be misread."""
-        text = non_answers.readable_parts(text)[0]
+        """Return whether a reply, less its thoughts, gives this answer in a form that cannot be misread.
+
+        It does if it is the bare answer, or if it plainly marks the bare answer and names no other after it.
+        """
+        text = without_blank_label(non_answers.readable_parts(text)[0], only_if_marked=False)
         last = next(statements(text), None)
-        passage = last.passage if last else text
-        return bool(passage and self.is_exact(passage) and self.matches(self.read_marked(passage), answer))
+        if last and last.passage and last.firm and self._states(last.passage, answer):
+            return all(self.matches(other, answer) for other in self.named(text[last.end :]))
+        return "\n" not in text and self._states(text, answer)
+
+    def _states(self, passage: str, answer: str) -> bool:
+        return self.is_exact(passage) and self.matches(self.read_marked(self.localised(passage)), answer)
 
     def is_exact(self, passage: str) -> bool:
         """Return whether the passage is one value and nothing else, and can be read in one way only."""
         return self.read_marked(passage) == plain(passage)
+
+    def certain_part(self, text: str) -> str | None:
+        """Return what may still vote of a restated value that is not certain as a whole."""
+        return None
+
+    def named(self, text: str) -> list[str]:
+        """Return each value that the text names, whatever it says of it. By default any words may be one."""
+        return [text] if any(map(str.isalnum, text)) else []
+
+    def localised(self, text: str) -> str:
+        """Return a reply's text with its values rewritten from the task's locale. Apply it only once."""
+        return text
 
     def key(self, answer: str | None) -> str | None:
         """Return the normal form that equal answers share, or None if this is not an answer of this type."""
@@ -116,7 +131,7 @@ class BaseAnswerType(ABC):
         spans = sorted(self.spellings(text, answer))
         for statement in statements(without_invented_questions(text)):
             passage = statement.passage or ""
-            start = text.find(passage, statement.start) if passage and not statement.working else -1
+            start = text.find(passage, statement.start) if passage else -1
             end = start + len(passage)
             inside = [span for span in spans if start <= span[0] and span[1] <= end]
             if start >= 0 and (inside or self.matches(self.read_marked(passage), answer)):
@@ -133,10 +148,10 @@ class BaseAnswerType(ABC):
                 return None
             if non_answers.refuses(passage):
                 return self.read_refusal(passage)
-            working = statement.working if self.calculated or statement.announces else ""
-            if working and (answer := self.read_unmarked(working)):
-                return answer
-            if not (statement.announces or self.is_placeholder(passage) or self.is_aside(statement)):
+            if self.calculated and statement.opens_working(text):
+                return self.read_unmarked(text[statement.start :])
+            is_aside = statement.boxed and self.enumerated and not self.is_exact(passage)  # such as a formula
+            if not (is_aside or self.is_placeholder(passage)):
                 answer = self.read_marked(passage)
                 if answer or non_answers.ends_reply_with(passage, text):
                     return answer
@@ -145,17 +160,10 @@ class BaseAnswerType(ABC):
 
     def read_conclusion(self, text: str) -> str | None:
         """Return the conclusion of a reply that marks no answer, whether it is prose or a JSON plan."""
-        conclusions = concluding_values(text) if is_json_object(text) else [text]
-        return next(filter(None, map(self._read_concluding, conclusions)), None)
-
-    def _read_concluding(self, text: str) -> str | None:
+        text = last_value(text) if is_json_object(text) else text
         if non_answers.ends_in_refusal(text):
             return self.read_refusal(text)
-        if (
-            not text
-            or non_answers.is_truncated(text)
-            or (self.calculated and non_answers.ends_mid_sentence(text))
-        ):
+        if not text or non_answers.is_truncated(text, calculated=self.calculated):
             return None
         return self.read_unmarked(text)
 
@@ -178,10 +186,6 @@ class BaseAnswerType(ABC):
     def is_placeholder(self, passage: str) -> bool:
         """Return whether the passage is a placeholder copied from the prompt, such as `<answer>`."""
         return non_answers.is_placeholder(passage)
-
-    def is_aside(self, statement: Statement) -> bool:
-        """Return whether to skip a marked passage, such as a boxed formula in a multiple-choice reply."""
-        return False
 
     def comparable(self, a: str, b: str) -> tuple[str, str]:
         """Return two answers without a detail that only one of them gives, such as accents."""

@@ -33,7 +33,7 @@ def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerT
     if task.answer_type == "list" and (task.labels or task.output_type != "str"):
         return _array_type(task.outputs[0])
     choices, text = (question.choices, question.text) if question else ((), "")
-    return _type_named(task.answer_type, choices, question=text, units=task.units)
+    return _type_named(task.answer_type, choices, question=text, units=task.units, locale=task.locale)
 
 
 def extract(
@@ -117,11 +117,16 @@ def is_readable(answer: str, kind: AnswerType, choices: Choices | None = None) -
 
 
 def _type_named(
-    kind: AnswerType, choices: Choices | None = None, *, question: str = "", units: bool = False
+    kind: AnswerType,
+    choices: Choices | None = None,
+    *,
+    question: str = "",
+    units: bool = False,
+    locale: str | None = None,
 ) -> BaseAnswerType:
     match kind:
         case "number":
-            return NumberType(units=units)
+            return NumberType(units=units, locale=locale, question=question)
         case "math":
             return MathType(units=units)
         case "choice":
@@ -129,7 +134,7 @@ def _type_named(
         case "yes_no":
             return YesNoType()
         case "date":
-            return DateType()
+            return DateType(locale)
         case "text":
             return TextType(question)
         case "list":

@@ -14,7 +14,7 @@ from manyways.core.errors import GateFailed, ManywaysError, ModelError
 from manyways.core.intervals import PairedGain
 from manyways.core.text import counted
 from manyways.core.text_table import Dollars, TextTable, Value, score_columns
-from manyways.core.usage import fallback_note
+from manyways.core.usage import fallback_note, restated_note
 from manyways.data.answering import check_table, unused_names, write_answers
 from manyways.data.loading import Dataset
 from manyways.evals.evaluate import Evaluation
@@ -101,7 +101,8 @@ class EvalReport:
         if causes := ", ".join(f"{cause} {count:,}" for cause, count in misses(result)):
             yield f"Misses: {causes}."
         for name, each in self.evaluations.items():
-            yield from filter(None, (fallback_note(each.usage, name), each.failures.effect(name)))
+            notes = fallback_note(each.usage, name), restated_note(each.usage, name)
+            yield from filter(None, (*notes, each.failures.effect(name)))
 
     def error(self, fail_under: float | None = None) -> ManywaysError | None:
         """Return `GateFailed` for a score under `fail_under`, or `ModelError` if too many calls failed.

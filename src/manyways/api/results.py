@@ -29,6 +29,7 @@ def evaluation_json(result: Evaluation) -> dict[str, Any]:
         "misses": dict(misses(result)),
         "replies": dict(result.replies),
         "fallbacks": result.usage.fallbacks,
+        "restated": result.usage.restated,
         "calls_per_question": result.calls_per_question,
         "tokens_per_question": result.tokens_per_question,
         "cost_per_question": result.cost_per_question,

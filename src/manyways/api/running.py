@@ -54,6 +54,7 @@ async def _stream(
                 writer.write(row.values, [value for _, value in columns(outcome)])
                 usage, decision = outcome.usage, outcome.decision
                 statuses.update({status_of(outcome): 1, "replies": usage.calls, "fallbacks": usage.fallbacks})
+                statuses["restated"] += usage.restated
                 statuses["no_call"] += outcome.needed_no_call
                 truncated += sum(cell.status == "truncated" for cell in decision.responses.cells.values())
                 on_row()

@@ -169,6 +169,7 @@ def compile_json(compiled: "Compiled") -> dict[str, Any]:
         "stopped": compiled.stopped is not None,
         "unmet": spec.unmet,
         "fallbacks": compiled.replies.fallbacks,
+        "restated": compiled.replies.restated,
         "spent": spent_json(compiled.spent),
         "program": str(compiled.out),
         "report": str(compiled.report) if compiled.report else None,

@@ -17,7 +17,7 @@ from manyways.cli.model_options import ModelFlags, PointFlags, pairs
 from manyways.core.display import interval, money
 from manyways.core.errors import ModelError
 from manyways.core.text import counted
-from manyways.core.usage import Usage, fallback_note
+from manyways.core.usage import Usage, fallback_note, restated_note
 
 if TYPE_CHECKING:
     import dspy
@@ -83,7 +83,8 @@ def ask(
     if show_reasoning:
         out.print(prediction.reasoning, end="\n\n")
     print_prediction(prediction)
-    if note := fallback_note(decision.responses.usage):
+    usage = decision.responses.usage
+    for note in filter(None, (fallback_note(usage), restated_note(usage))):
         out.print(note, soft_wrap=True)
 
 
@@ -155,7 +156,9 @@ def run(
     counts = {status: statuses[status] for status in ("answered", "abstained", "failed")}
     figures = {"questions": rows.count, **counts, "fallbacks": statuses["fallbacks"], "out": str(path)}
     tallied = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    note = fallback_note(Usage(statuses["replies"], fallbacks=statuses["fallbacks"]))
+    replies = Usage(statuses["replies"], fallbacks=statuses["fallbacks"], restated=statuses["restated"])
+    note = " ".join(filter(None, (fallback_note(replies), restated_note(replies))))
+    figures["restated"] = replies.restated
     figures["no_call"] = free = statuses["no_call"]
     settled = f" Settled with no call: {free:,} ({free / rows.count:.0%})." if free else ""
     if free and spec.evidence and (tested := spec.evidence.methods[0].no_call):

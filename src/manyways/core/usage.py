@@ -20,6 +20,8 @@ class Usage:
     """How many of the calls a fallback answered, in place of the model that was asked."""
     outages: int = 0
     """How many of those it answered because that model was down, not because of the request itself."""
+    restated: int = 0
+    """How many of the calls asked the model to restate an answer that could have been misread."""
 
     @property
     def tokens(self) -> int:
@@ -33,12 +35,13 @@ class Usage:
             None if self.cost is None or other.cost is None else self.cost + other.cost,
             self.fallbacks + other.fallbacks,
             self.outages + other.outages,
+            self.restated + other.restated,
         )
 
 
 def total(usages: Iterable[Usage]) -> Usage:
     """Add up usages. It makes no `Usage` for a partial sum, since every replay of a search passes here."""
-    calls = prompt = completion = fallbacks = outages = 0
+    calls = prompt = completion = fallbacks = outages = restated = 0
     cost: float | None = 0.0
     for each in usages:
         calls += each.calls
@@ -47,7 +50,8 @@ def total(usages: Iterable[Usage]) -> Usage:
         cost = None if cost is None or each.cost is None else cost + each.cost
         fallbacks += each.fallbacks
         outages += each.outages
-    return Usage(calls, prompt, completion, cost, fallbacks, outages)
+        restated += each.restated
+    return Usage(calls, prompt, completion, cost, fallbacks, outages, restated)
 
 
 def fallback_note(usage: Usage, subject: str = "") -> str:
@@ -57,6 +61,17 @@ def fallback_note(usage: Usage, subject: str = "") -> str:
     replies = f"replies of {subject}" if subject else "replies"
     note = f"{usage.fallbacks:,} of {usage.calls:,} {replies} came from a fallback, not from the model named."
     return f"{note} When that model is up, run the same command again." if usage.outages else note
+
+
+def restated_note(usage: Usage, subject: str = "") -> str:
+    """Say how many replies the model was asked to restate, or return "" if there were none."""
+    if not usage.restated:
+        return ""
+    replies = f"replies of {subject}" if subject else "replies"
+    return (
+        f"{usage.restated:,} of {usage.calls - usage.restated:,} {replies} gave no clear answer in the form "
+        "asked for, so the model was asked to restate them. Those calls are counted."
+    )
 
 
 class Meter:

@@ -167,7 +167,7 @@ class CompletionResponse:
         found = to_jsonable_python(
             {name: self.prediction[name] for name in _DETAILS if name in self.prediction}
         )
-        spent = {name: self.prediction.usage[name] for name in ("calls", "cost", "fallbacks")}
+        spent = {name: self.prediction.usage[name] for name in ("calls", "cost", "fallbacks", "restated")}
         return {**found, **spent}
 
 

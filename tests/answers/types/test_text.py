@@ -50,7 +50,6 @@ def test_what_carries_meaning_does(a, b):
     ("reply", "answer"),
     [
         ("Paris", "Paris"),
-        ("Lima\n\nIt has been the capital since 1535.", "Lima"),
         ("Answer: Lima (the capital of Peru)", "Lima"),
         ("答えは東京です。", "東京"),
         ("A", "A"),

@@ -9,7 +9,7 @@ from support.steps import is_from, user_of
 
 STEPS = {
     ProposePlan: ["Guess.", "Guess.", "Add with care.", "Guess.", "Guess."],
-    CarryOutPlan: ["Answer: 8", "Answer: 8", "Answer: 7", "Answer: 8", "No idea."],
+    CarryOutPlan: ["Answer: 8", "Answer: 8", "Answer: 7", "Answer: 8", "I do not know."],
 }
 
 
@@ -23,7 +23,7 @@ def test_the_votes_choose_the_plan_and_then_overrule_the_most_frequent_answer(so
 
     server, decision = solved("tree-of-thought", script)
     assert all("Add with care." in user_of(body) for body in asking(server, CarryOutPlan))
-    assert "No idea" not in user_of(server.requests[-1])
+    assert "not know" not in user_of(server.requests[-1])
     assert (decision.cell.answer, decision.cell.confidence) == ("7", 0.2)
     assert decision.responses.usage.calls == len(server.requests) == 20
     assert {body["temperature"] for body in server.requests} == {0.7}

@@ -7,15 +7,18 @@ from manyways.core.chat import Reply
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.ways.prompt import chain_of_thought, direct, stating_confidence, terse
-from manyways.programs.ways.reading import read
+from manyways.programs.ways.reading import Guess, read
 from manyways.signatures.answer import STATE_CONFIDENCE
+
+
+def read_cell(*arguments):
+    found = asyncio.run(read(*arguments))
+    return found.cell if isinstance(found, Guess) else found
 
 
 def cell_of(code):
     reply = Reply(f"```python\n{code}\n```", Usage(), "mock")
-    return asyncio.run(
-        read(Task("Solve it.", "number"), Question({"question": "How many?"}), reply, "python")
-    )
+    return read_cell(Task("Solve it.", "number"), Question({"question": "How many?"}), reply, "python")
 
 
 def test_a_short_result_is_quoted_whole():
@@ -36,7 +39,7 @@ TICKET = Question({"question": "It crashed."})
 
 
 def read_from(task, text, tokens=None):
-    return asyncio.run(read(task, TICKET, Reply(text, Usage(), "mock", token_logprobs=tokens)))
+    return read_cell(task, TICKET, Reply(text, Usage(), "mock", token_logprobs=tokens))
 
 
 def test_hundreds_of_labels_are_listed_in_the_fixed_prefix(roles_on):

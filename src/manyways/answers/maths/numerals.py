@@ -1,17 +1,14 @@
-"""Numbers in words and in digits, as each country writes them, and their canonical form."""
+"""Numbers in English words and in digits, as each country writes them, and their canonical form."""
 
 import re
-from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
 
-_COUNTED = [*range(20), *range(20, 101, 10)]
-"""The values of a language's counting words, in the order in which they are listed here."""
 _ENGLISH_COUNTING = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 )
-_ENGLISH = dict(zip(_ENGLISH_COUNTING.split(), _COUNTED, strict=False))
+_ENGLISH = dict(zip(_ENGLISH_COUNTING.split(), [*range(20), *range(20, 100, 10)], strict=True))
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 SCALES = {
     "hundred": 100,
@@ -23,49 +20,8 @@ SCALES = {
     **dict.fromkeys(["milhão", "milione", "mio", "миллион", "миллиона", "миллионов"], 10**6),
     **dict.fromkeys(["milliard", "milliards", "milliarde", "milliarden", "mrd", "млрд", "bn"], 10**9),
     **{"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7},
-    **{
-        "千": 10**3,
-        "万": 10**4,
-        "萬": 10**4,
-        "亿": 10**8,
-        "億": 10**8,
-        "천": 10**3,
-        "만": 10**4,
-        "억": 10**8,
-    },
+    **dict(zip("千万萬亿億천만억", (10**n for n in (3, 4, 4, 8, 8, 3, 4, 8)), strict=True)),
 }
-_COUNTING = (
-    "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince dieciséis "
-    "diecisiete dieciocho diecinueve veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa cien",
-    "zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize dix-sept "
-    "dix-huit dix-neuf vingt trente quarante cinquante soixante septante quatre-vingt nonante cent",
-    "null eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn sechzehn "
-    "siebzehn achtzehn neunzehn zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig hundert",
-    "zero um dois três quatro cinco seis sete oito nove dez onze doze treze catorze quinze dezesseis "
-    "dezessete dezoito dezenove vinte trinta quarenta cinquenta sessenta setenta oitenta noventa cem",
-    "zero uno due tre quattro cinque sei sette otto nove dieci undici dodici tredici quattordici quindici "
-    "sedici diciassette diciotto diciannove venti trenta quaranta cinquanta sessanta settanta ottanta "
-    "novanta cento",
-    "ноль один два три четыре пять шесть семь восемь девять десять одиннадцать двенадцать тринадцать "
-    "четырнадцать пятнадцать шестнадцать семнадцать восемнадцать девятнадцать двадцать тридцать сорок "
-    "пятьдесят шестьдесят семьдесят восемьдесят девяносто сто",
-)
-_FOREIGN = {
-    word: value
-    for words in _COUNTING
-    for word, value in zip(words.split(), _COUNTED, strict=True)
-    if word != "null"  # far more often JSON than German
-} | {"ein": 1, "veinti": 20, "quatre-vingts": 80, "cents": 100, "ciento": 100, "cientos": 100}
-_FOREIGN |= dict.fromkeys(["mil", "mille", "mila", "tausend", "тысяча", "тысячи", "тысяч"], 1000)
-_HUNDREDS = (
-    "doscientos trescientos cuatrocientos quinientos seiscientos setecientos ochocientos novecientos",
-    "duzentos trezentos quatrocentos quinhentos seiscentos setecentos oitocentos novecentos",
-    "двести триста четыреста пятьсот шестьсот семьсот восемьсот девятьсот",
-)
-_FOREIGN |= {word: 100 * n for words in _HUNDREDS for n, word in enumerate(words.split(), 2)}
-FOREIGN_MINUS = r"^ ?(?:minus|moins|menos|meno|минус) |[负負]|マイナス"
-_HAN_DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}
-_HAN_PLACES = {"十": 10, "百": 100, "千": 1000}
 
 _SMALL = "|".join(_ENGLISH)
 _LARGE = "dozen|hundred|thousand|million|billion|trillion"
@@ -79,13 +35,6 @@ _PHRASE = re.compile(
     rf"(?: point(?P<decimals>(?: (?:{_SMALL})\b){{1,9}})|(?P<half> and a half)"
     rf"|[ -](?P<part>{'|'.join(_PARTS)})s?\b)?"
 )
-_FOREIGN_WORD = re.compile(f"(?!und[^i])(?:{'|'.join(sorted(_FOREIGN, key=len, reverse=True))})")
-_FOREIGN_PHRASE = re.compile(
-    rf"\b{_FOREIGN_WORD.pattern}(?:(?:[ -](?:y|et|e)[ -]|und|[ -])?(?>{_FOREIGN_WORD.pattern})){{0,9}}\b"
-)
-_AMBIGUOUS = re.compile("un|uno|um|ein|один|once|due|seize|cents?|sei|elf|dos|otto|sept|mila?|nove")
-"""Alone in a sentence, these are more often articles or words of another language."""
-_HAN = re.compile(f"[{''.join(_HAN_DIGITS)}十百][{''.join(_HAN_DIGITS)}十百千万]{{0,15}}")
 
 _GROUPED = (
     r"[1-9]\d{0,2}(?:(?:,\d{3}){1,9}(?!\d)(?:\.\d+)?|(?:\.\d{3}){2,9}(?!\d)(?:,\d+)?|\.\d{3},\d+"
@@ -113,34 +62,16 @@ def spelled_in_english(text: str) -> list[Fraction]:
     return [_value(phrase) for phrase in _PHRASE.finditer(text.lower())]
 
 
-def spelled_in_other_languages(text: str) -> Fraction | None:
-    """Return the value of the last number that is spelled in Chinese or in one of six European languages."""
-    sign = -1 if re.match(FOREIGN_MINUS, text) else 1
-    if numerals := [numeral for numeral in _HAN.findall(text) if numeral != "一" or len(text) <= 2]:
-        return Fraction(sign * _han_value(numerals[-1]))
-    text = text.lower()
-    for phrase in reversed(_FOREIGN_PHRASE.findall(text)):
-        if phrase == text or not _AMBIGUOUS.fullmatch(phrase):
-            return sign * _total(_FOREIGN[word] for word in _FOREIGN_WORD.findall(phrase))
-    return None
-
-
-def _total(values: Iterable[int]) -> Fraction:
-    """Add the words' values up, except that hundreds, thousands and so on multiply what precedes them."""
-    total = group = 0
-    for value in values:
-        if value >= 1000:
-            total, group = total + (group or 1) * value, 0
-        elif value == 100:
-            group = (group or 1) * value
-        else:
-            group += value
-    return Fraction(total + group)
-
-
 def _value(phrase: re.Match[str]) -> Fraction:
+    """Add the words' values up, except that hundreds, thousands and so on multiply what precedes them."""
     words = re.findall("[a-z]+", phrase["whole"])
-    value = _total(_ENGLISH.get(word) or SCALES.get(word, int(word == "a")) for word in words)
+    total = group = 0
+    for count in (_ENGLISH.get(word) or SCALES.get(word, int(word == "a")) for word in words):
+        if count >= 1000:
+            total, group = total + (group or 1) * count, 0
+        else:
+            group = (group or 1) * count if count == 100 else group + count
+    value = Fraction(total + group)
     if "dozen" in words:
         value *= 12
     if phrase["decimals"]:
@@ -152,18 +83,6 @@ def _value(phrase: re.Match[str]) -> Fraction:
     if phrase["part"]:
         value /= _PARTS[phrase["part"]]
     return -value if phrase["minus"] else value
-
-
-def _han_value(numeral: str) -> int:
-    total = digit = 0
-    for character in numeral:
-        if character == "万":
-            total, digit = (total + digit) * 10_000, 0
-        elif character in _HAN_PLACES:
-            total, digit = total + (digit or 1) * _HAN_PLACES[character], 0
-        else:
-            digit = 10 * digit + _HAN_DIGITS[character]
-    return total + digit
 
 
 def value_of(numeral: re.Match[str]) -> Fraction | None:

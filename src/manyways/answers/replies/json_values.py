@@ -18,11 +18,6 @@ _LEAF = re.compile(
 )
 _OPENS = re.compile(r'(?:^|\n)(?:\[\s{0,9})?\{\s{0,40}"[^"\n]{1,200}" ?:')
 _PROSE_FOLLOWS = re.compile(r'^(?:\}|```|\{.*\}) {0,4}\n\s{0,9}[^\s"{}\[\]`]', re.M)
-_CONCLUSION = re.compile(
-    r"(?!.*(?:verif|check|correct\?)).*(?:final|answer|result|conclu|solution|output|correct|total|value"
-    r"|(?:choice|option|label|verdict|prediction)$)",
-    re.I,
-)
 _ASIDE = re.compile(r"confidence(?:[ _]\w+)?|certainty|units?", re.I)
 _VALUE_OPENS = re.compile(r"""\{\s{0,40}(?:["'“}]|\w{1,80}:)|\[""")
 _MOST_BROKEN_VALUES = 20
@@ -103,24 +98,17 @@ def is_json_object(text: str) -> bool:
     return text.count("{") > text.count("}") or not any(map(str.isalnum, text.rpartition("}")[2]))
 
 
-def concluding_values(text: str) -> list[str]:
-    """Return the values in a JSON plan that may be its answer, most likely first."""
-    found = (leaf for leaf in _LEAF.finditer(text) if not _ASIDE.fullmatch(leaf[1]))
-    leaves = [(leaf[1], _unescape(leaf[2] or leaf[3] or "")) for leaf in found]
-    last = [value for _, value in leaves[-1:] if text.count("{") <= text.count("}")]
-    named = [value for name, value in reversed(leaves[-3:]) if _CONCLUSION.match(name)]
-    return sorted(named + last, key=_is_sentence)
-
-
-def _is_sentence(value: str) -> bool:
-    return value.endswith(".") and len(value.split()) > 3
+def last_value(text: str) -> str:
+    """Return the last value of a JSON plan, which is likely its answer. One that breaks off has none."""
+    values = [leaf[2] or leaf[3] or "" for leaf in _LEAF.finditer(text) if not _ASIDE.fullmatch(leaf[1])]
+    return _unescape(values[-1]) if values and text.count("{") <= text.count("}") else ""
 
 
 def value_at(text: str) -> str | None:
     """Return the JSON value at the start of the text. For an object, that is its conclusion."""
     text = text.lstrip()
     if text.startswith("{"):
-        return next(iter(concluding_values(text.partition("}")[0] + "}")), "")
+        return last_value(text.partition("}")[0] + "}")
     if quoted := _QUOTED_VALUE.match(text):
         return _unescape(quoted[2]).strip() or None
     bare = _BARE_VALUE.match(text)

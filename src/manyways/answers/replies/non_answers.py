@@ -124,6 +124,12 @@ def refuses(passage: str) -> bool:
     return any(_REFUSAL.search(sentence) for sentence in sentences(passage[:500])[:1])
 
 
+def only_refuses(text: str) -> bool:
+    """Return whether the reply briefly declines to answer, and goes on to nothing that may be an answer."""
+    refusal = _REFUSAL.search(text) if len(text) <= 200 else None
+    return refusal is not None and not re.search(r"[,;:.!\n] ?\S|\bbut\b", text[refusal.end() :])
+
+
 def ends_in_refusal(text: str) -> bool:
     """Return whether the reply's last sentences decline to answer, with no calculation after that."""
     for sentence in reversed(sentences(text[-2_000:])[-3:]):
@@ -134,14 +140,10 @@ def ends_in_refusal(text: str) -> bool:
     return False
 
 
-def is_truncated(text: str) -> bool:
-    """Return whether the text stops in the middle of a calculation, or is a Python traceback."""
-    return _CRASH.match(text) is not None or text.endswith((" =", " ×"))
-
-
-def ends_mid_sentence(text: str) -> bool:
-    """Return whether the text ends in an operator, or in a word such as "the" that cannot end a sentence."""
-    return _DANGLING.search(text[-20:]) is not None
+def is_truncated(text: str, *, calculated: bool = False) -> bool:
+    """Return whether the text is a traceback, or stops in mid-calculation or, if asked, mid-sentence."""
+    dangles = calculated and _DANGLING.search(text[-20:])
+    return bool(dangles or _CRASH.match(text) or text.endswith((" =", " ×")))
 
 
 def ends_reply_with(passage: str, text: str) -> bool:

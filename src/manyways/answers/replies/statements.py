@@ -10,8 +10,6 @@ from manyways.answers.replies.markup import BULLET, group_end, lines, sentences
 
 _MOST_STATEMENTS = 10
 _LONGEST_PASSAGE = 3_000
-_LONGEST_BARE_ANSWER = 6
-"""Words. Anything longer is a sentence."""
 
 _ANSWER_WORDS = (
     "answers?|antwort|antwoord|r[ée]ponse|respuesta|resposta|risposta|răspuns|odpowiedź|odpověď|svar(?:et)?"
@@ -24,12 +22,7 @@ _TO_BE = (
     "is|are|would be|will be|should be|must be|ist|lautet|est|es|é|è|är|er|adalah|ni|là|είναι|هي|هو|היא|[—–-]"
 )
 # "The answer is consistent with the table" remarks on an answer and gives none.
-_REMARK = (
-    "(?:[a-z]{3,12}ly )?not(?! (?:listed|among|in the|one of|.{1,30} but ))"
-    "|correct|incorrect|right|wrong|consistent"
-    "|reasonable|verified|confirmed|indeed correct|based|given|required|expected|in the|supported|rounded"
-    "|derived|obtained|found|calculated|equivalent"
-)
+_REMARK = "(?:[a-z]{3,12}ly )?not(?! (?:listed|among|in the|one of))|(?:in)?correct|consistent|based|in the"
 _FIELD = re.compile(
     rf"""["'](?![\w :]{{0,20}}(?:verif|check))(?:[\w :]{{0,30}}[ _]|final)?(?:{_ANSWER_WORDS}|答案)["'] ?:""",
     re.I,
@@ -45,8 +38,8 @@ _MARKER = re.compile(
             r"####(?= ?\S{1,30}(?: [a-z]{1,20})? {0,3}$)(?! ?[a-z*]{3}| ?\d\. )",
             r"^ans ?=(?= ?\S{1,30}$)",
             rf"^[#* ]{{0,9}}(?:the )?(?:final )?(?:{_ANSWER_WORDS})[* ]{{0,4}}$",
-            rf"(?P<label>(?<![^\W_])(?:{_ANSWER_WORDS}){_FINAL}"
-            rf"(?: \([^()\n]{{1,30}}\))?[*_ }}]{{0,4}}[:=])",
+            r"(?<![^\W_])(?<!check our )(?<!check the )(?<!verify the )"
+            rf"(?:{_ANSWER_WORDS}){_FINAL}(?: \([^()\n]{{1,30}}\))?[*_ }}]{{0,4}}[:=]",
             rf"\b(?:{_ANSWER_WORDS}){_FINAL}(?: to (?:the|this|your) \w{{1,10}})?\*{{0,2}} (?:{_TO_BE})"
             rf"(?![^\s:*])(?! (?:{_REMARK})\b)",
             r"(?:故|应该?|所以|因此|本题|答案|(?<![^\s,。]))选择?(?= ?\(?[A-J](?![A-Za-z]))",
@@ -61,15 +54,13 @@ _BLANK_LABEL = re.compile(
     rf"(?:{_ANSWER_WORDS}|{_UNSPACED_ANSWER_WORDS})[* ]{{0,4}}:\**\Z",
     re.I,
 )
-_LEAD_IN = re.compile(
-    r"(?:[\s:]|\*\*(?=[\s:])"
-    r"|(?:therefore|thus|then|donc|also|simply|indeed|actually|not .{1,30} but),? (?=\S)){0,99}",
+_LEAD_IN = re.compile(r"(?:[\s:]|\*\*(?=[\s:])){0,99}")
+# Only these words may lead to a firm marker. "I doubt that the answer is" and "Second answer:" are not firm.
+_FIRM_LEAD = re.compile(
+    r"(?:^|[\n.!?。:]|[\d)] )[\W_]{0,9}(?:(?:so|thus|therefore|hence),? )?\W{0,4}"
+    r"(?:(?:the|my|die|la) )?(?:(?:final|correct|best)[ _])?\**\Z",
     re.I,
 )
-_BARE_OPENING = re.compile(
-    r"(?!(?i:step|solution|reasoning|analysis|plan|problem|sure|ok))[$-]?\w[\w,./%-]{0,30}(?<![.,])(?=\n\n)"
-)
-_CHECKING = re.compile(r"(?:check|verify)(?:ing)? (?:the|our|my|this) $", re.I)
 _LIST_NUMBER = re.compile(r"\n {0,9}\d{1,3}\.\Z")
 _NEXT_QUESTION = re.compile(
     r"\n(?:#{1,4} |\*\*)?(?:(?:Q|Question|Problem|Human|User|Frage|Aufgabe|Pregunta|Problema|Pergunta|Domanda"
@@ -77,21 +68,11 @@ _NEXT_QUESTION = re.compile(
     r"|السؤال|שאלה|प्रश्न|প্রশ্ন|ప్రశ్న|คำถาม|โจทย์|질문|문제|Exercise)"
     r"(?P<number> ?\d\d?)?(?: ?:(?:\*\*)?\s|(?:\*\*)?\n)|(?:问题|問題|题目|質問|问|問):)"
 )
-_ANNOUNCEMENT = re.compile(
-    r"(?:(?:OK|Okay|Sure|First),? )?(?:[Ll]et(?:['’]s| us| me)|(?:I|[Ww]e)(?:['’]ll| will| need to| can)) "
-    r"(?:\w{1,9} )?(?:think|go|work|break|solve|take|start|begin|see|look|reason|analy[sz]e|calculate|compute"
-    r"|figure|find|do|walk|consider|proceed|approach)\b(?!.* (?:with|that|is) )"
-)
-_EXPLANATION = re.compile(r"\b(?:Explanation|Reason(?:ing)?|Check|Verification|Steps|Note|Solution)\*{0,2}:")
-_FILLER = r"[\s$,]|\\[()\[\]]|\\q?quad|\\text\{|\}"
-_AND = r"\b(?:and|or|und|oder|et|ou|y|o)\b(?! ?=)|[和或]"
-_NUMBERED_NAME = r"\b[a-z](?:_\{?\w\}?|[₀-₉\d]) ?="
-# Boxes list the parts of one answer if only "and" or a name parts them, or a few words and then "and".
+# Boxes are parts of one answer if only commas, names such as "x_2 =", or a few words and "and" part them.
 _BETWEEN_BOXES = re.compile(
-    rf"(?:(?:{_FILLER}){{0,9}}+(?:(?!is|was|not|but)[a-z()]{{1,12}} ){{1,3}}(?=and\b))?"
-    rf"(?:{_FILLER}|;|{_AND}|{_NUMBERED_NAME}|\b[a-z] ?=){{0,30}}+"
+    r"(?:[ $]{0,4}(?:(?!is|was|not|but)[a-z()]{1,12} ){1,3}(?=and\b))?"
+    r"(?:[ $,;]|\\[()]|\\q?quad|\\text\{|\}|\b(?:and|or)\b|\s?\$?\b[a-z](?:_\{?\w\}?)? ?=){0,30}+"
 )
-_LISTS_ON = re.compile(f"{_AND}|{_NUMBERED_NAME}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,14 +82,17 @@ class Statement:
     start: int
     passage: str | None
     """None if the reply is truncated here."""
-    working: str = ""
-    """The text after the marker, if "Answer:" introduces the reasoning and not its result."""
+    end: int = 0
+    """Where the rest of the reply begins."""
+    firm: bool = False
+    """Whether the marker plainly gives the reply's own, final answer."""
     boxed: bool = False
 
-    @property
-    def announces(self) -> bool:
-        """Whether the passage only introduces the reasoning, as "Let's take it step by step" does."""
-        return bool(self.working) and _ANNOUNCEMENT.match(self.passage or "") is not None
+    def opens_working(self, text: str) -> bool:
+        """Return whether "Answer:" introduces a calculation, and not its result."""
+        first, *others = sentences(text[self.start :]) or [""]
+        goes_on = "=" in "".join(others) or (bool(others) and self.start == 0)
+        return len(first.split()) > 6 and goes_on and not (self.boxed or text.endswith("}"))
 
     def removed_from(self, text: str) -> str:
         """Return the text without the statement's sentence and the rest of its line."""
@@ -122,9 +106,7 @@ def statements(text: str) -> Iterator[Statement]:
     """Yield each passage that the reply marks as its answer, from the last to the first."""
     # In JSON, the answer's own field outranks whatever the other fields say.
     fields = list(_FIELD.finditer(text))[-1:] if is_json_object(text) else []
-    # A reply may also give its answer bare, and then explain it.
-    opening = [Statement(0, found[0])] if (found := _BARE_OPENING.match(text)) else []
-    return islice(chain(map(_field, fields), _backwards(text), opening), _MOST_STATEMENTS)
+    return islice(chain(map(_field, fields), _backwards(text)), _MOST_STATEMENTS)
 
 
 def without_invented_questions(text: str) -> str:
@@ -158,35 +140,43 @@ def _backwards(text: str) -> Iterator[Statement]:
     end = len(text)
     while end > 0:
         start = text.rfind("\n", 0, end) + 1
-        markers = [marker for marker in _MARKER.finditer(text, start, end) if not _is_check(marker)]
+        markers = list(_MARKER.finditer(text, start, end))
         # Anywhere but in a short last line, "A:" is an option or the start of the reasoning.
         if not markers and end == len(text) and start > max(0, end - 80) and text.startswith("A: ", start):
-            yield Statement(start, text[start + len("A: ") :])
+            yield Statement(start, text[start + len("A: ") :], end, firm=True)
         yield from map(_statement, reversed(markers))
         end = start - 1
 
 
-def _is_check(marker: re.Match[str]) -> bool:
-    """Return whether the marker only ends a phrase such as "Check the answer:"."""
-    return _CHECKING.search(marker.string, max(0, marker.start() - 20), marker.start()) is not None
-
-
 def _statement(marker: re.Match[str]) -> Statement:
-    rest = marker.string[marker.end() : marker.end() + _LONGEST_PASSAGE]
+    text, (start, end) = marker.string, marker.span()
+    rest = text[end : end + _LONGEST_PASSAGE]
     if marker["box"]:
-        return Statement(marker.start(), _boxes(marker), boxed=True)
+        after = group_end(text, end, _LONGEST_PASSAGE) or end
+        passage = _boxes(marker)
+        is_only = len(_BOX.findall(text)) == text.count(f"{marker[0]}{{{passage}}}")
+        return Statement(start, passage, after, firm=is_only, boxed=True)
     if marker["tag"]:
-        return Statement(marker.start(), rest.partition("</")[0].strip() or None)
+        inside = rest.partition("</")[0]
+        return Statement(start, inside.strip() or None, end + len(inside + marker[0]) + 1, firm=True)
     if marker["field"]:
         return _field(marker)
-    block = lines(_LEAD_IN.sub("", rest, count=1))
-    return Statement(marker.start(), _passage(block), _working(marker) if marker["label"] else "")
+    if not (marked := _passage(lines(_LEAD_IN.sub("", rest, count=1)))):
+        return Statement(start, None)
+    last_line = marked.rpartition("\n")[2]
+    after = end + max(rest.find(last_line), 0) + len(last_line)
+    return Statement(start, marked, after, _FIRM_LEAD.search(text, max(0, start - 60), start) is not None)
 
 
 def _field(name: re.Match[str]) -> Statement:
-    value = value_at(name.string[name.end() : name.end() + _LONGEST_PASSAGE])
+    text = name.string
+    rest = text[name.end() : name.end() + _LONGEST_PASSAGE]
+    value = value_at(rest)
     boxes = list(_BOX.finditer(value or ""))
-    return Statement(name.start(), _boxes(boxes[-1]) if boxes else value)
+    is_only = len(_FIELD.findall(text)) == 1 and re.match(r"(?i).(?:final.?)?answer\W", name[0])
+    firm = bool(is_only) and not rest.lstrip().startswith("{")
+    end = max(text.rfind("}"), name.end())
+    return Statement(name.start(), _boxes(boxes[-1]) if boxes else value, end, firm)
 
 
 def _passage(block: list[str]) -> str | None:
@@ -200,19 +190,6 @@ def _passage(block: list[str]) -> str | None:
     return block[0] if block else None
 
 
-def _working(label: re.Match[str]) -> str:
-    """Return the text after "Answer:" if that is reasoning, and "" if it is the answer."""
-    following = _EXPLANATION.split(label.string[label.end() :])[0]
-    first, *others = [part for part in sentences(following) if not part.endswith(":")] or [""]
-    if _ANNOUNCEMENT.match(following.lstrip("* \n")):
-        return "\n".join(sentences(following)[1:])
-    words = len(first.split())
-    is_heading = following.lstrip("* ").startswith("\n")
-    is_sentence = words > _LONGEST_BARE_ANSWER or (words > 3 and (is_heading or first[0].isalpha()))
-    goes_on = any("=" in sentence for sentence in others) or (bool(others) and label.start() == 0)
-    return following if is_sentence and goes_on and "**" not in first else ""
-
-
 def _boxes(last: re.Match[str]) -> str | None:
     """Return the content of a box, joined with that of any boxes listed just before it."""
     text = last.string
@@ -221,13 +198,8 @@ def _boxes(last: re.Match[str]) -> str | None:
     following = None
     for box in islice(reversed(boxes), _MOST_STATEMENTS):
         end = group_end(text, box.end(), _LONGEST_PASSAGE)
-        if end is None or (following and (end > following or not _joins_boxes(text[end + 1 : following]))):
+        if end is None or (following and not _BETWEEN_BOXES.fullmatch(text, end + 1, following)):
             break
         contents.insert(0, text[box.end() + 1 : end].strip())
         following = box.start()
     return ", ".join(dict.fromkeys(contents)) if contents else None
-
-
-def _joins_boxes(gap: str) -> bool:
-    """Return whether two boxes are parts of one answer. A box alone on a later line corrects the earlier."""
-    return bool(_BETWEEN_BOXES.fullmatch(gap) and ("\n" not in gap or _LISTS_ON.search(gap)))

@@ -6,9 +6,8 @@ from string import ascii_uppercase
 
 from manyways.answers.base import BaseAnswerType, Span
 from manyways.answers.maths.numerals import NUMERAL
-from manyways.answers.replies.markup import bold, plain, sentences
+from manyways.answers.replies.markup import plain, sentences
 from manyways.answers.replies.non_answers import refuses
-from manyways.answers.replies.statements import Statement
 from manyways.answers.spelling import same_but_for_accents
 from manyways.answers.types.number import marked_number
 from manyways.answers.types.text import text_key, words
@@ -24,6 +23,7 @@ _OPENING = re.compile(
     rf"(?:{_NAMING})?(?:[(\[]([A-Za-z]|\d)[)\]]|([A-Za-z]|\d)(?:[):,]|\.(?!\w)| [-–—(])"
     r"|([B-HJ-Z])(?![A-Za-z\d'’.-])|([AI])(?: (?:is|because|since|as)\b|(?=[^\x00-\x7f’])))"
 )
+_LETTER_AND_TEXT = re.compile(rf"(?:{_NAMING})?[(\[]?(\w)[)\].:]{{0,2}} (?:[-–—] )?(.+)")
 _NAMED = re.compile(rf"(?<![A-Za-z])\(([A-Z])\)|{_NAMING}\(?([A-Z]|\d)(?![A-Za-z\d])")
 _CAPITAL = re.compile(r"(?<![A-Za-z\d°'’.-])([B-HJ-Z]|[AI](?! (?!is\b)[a-z]))(?![A-Za-z\d'’-]|\.\w)")
 _HEDGE = re.compile(
@@ -31,37 +31,10 @@ _HEDGE = re.compile(
 )
 _HEDGED = "several"
 """The result for "A or B". It stops the search for an answer, and then counts as no answer."""
-_DISMISSED = re.compile(r",? (?:not|rather than|instead of|because|since|while|whereas) ")
-_CONTRASTED = re.compile(
-    r"(?:\b[Nn]ot|n['’]t) [^,.]{1,60}(?:,? but |[,;] it(?:['’]s| is) |, (?=\(?[A-J]\)?\.?$))"
-)
+_REASON = re.compile(r"(?:, not|,? (?:rather than|instead of|because|since|while|whereas)) ")
+_DISMISSES = re.compile(r"\b(?:incorrect|wrong|trap|not (?:option )?\(?[A-Z]\b|[A-Z]\)? (?:is|does) not)")
 _LOOKALIKES = str.maketrans("АВСЕΑΒ", "ABCEAB")
 """Cyrillic and Greek capitals, which a reply in those scripts writes for the Latin ones."""
-_UPHELD = re.compile(
-    r"\b(?:is|ist|es|est) (?:the )?(?:correct[ao]?|right|best|richtig)"
-    r"(?: answer| one| option| choice)?\W{0,4}$|正确|符合|正しい"
-    r"|\bfits best\b|\bbest (?:fits|matches|describes|explains)\b"
-    r"|\bI(?:['’]d| would)? (?:pick|choose|go with)\b"
-)
-_WRONG = re.compile(
-    r"\b(?:incorrect[ao]?|wrong|falsch|(?:is|does)(?: not|n['’]t)|ruled? out|eliminated?"
-    r"|trap|distractor|fails|tempting|contradicts?|can(?:not|['’]t) be)\b"
-    r"|不符|不正确|不对|不选|错误|有误|排除|誤り"
-)
-# "The one that is not a metal is (A)" restates a negative question, and finds no fault with (A).
-_NEGATIVE_SUBJECT = re.compile(
-    r" (?:that|which) (?:is|does|can)(?: ?(?i:not)|n?['’]t) [^.,;\n]{1,120}?(?= is:?\s{1,3}\([A-Z]\))"
-)
-# After "The likeliest is:", a lone option that closes the reply is a verdict, not an item of a list.
-_BEFORE_VERDICT = re.compile(r"(?<= is):\s{1,3}(?=\([A-Z]\).{0,500}\Z)")
-_CLAUSE_END = re.compile(
-    r"[;:] |,? (?:but|so|while|whereas|because|since|leaving|which leaves|also|donc) "
-    r"|, (?=it\b|as\b|(?:and )?[A-Z] is)"
-    r"|(?<![A-Z])[,;、](?=[^ ])|,(?=[A-Z]项?[不错])"
-)
-_LABELLED = re.compile(r"\W{0,3}[A-Za-z][).:](?! (?:is|does))")
-_CONCLUDING = re.compile(r"(?:So|Thus|Therefore|Hence|But|However|Actually|Wait)\b")
-_FORMULA = re.compile(r"[A-Za-z] ?(?:[=<>^_+]|\\[a-z])")
 
 
 class ChoiceType(BaseAnswerType):
@@ -71,6 +44,18 @@ class ChoiceType(BaseAnswerType):
 
     def __init__(self, choices: Choices | None = None) -> None:
         self.labels, self.texts = _labels_and_texts(choices)
+
+    def is_exact(self, passage: str) -> bool:
+        """Accept an option's letter, its text, or both if they agree."""
+        text = plain(passage).lstrip("*$ ")
+        if self._label(_ALONE.fullmatch(text.translate(_LOOKALIKES))) or self._spelled(text):
+            return True
+        both = _LETTER_AND_TEXT.fullmatch(text)
+        return both is not None and (self._spelled(both[2]) or "").upper() == both[1].upper()
+
+    def named(self, text: str) -> list[str]:
+        letters = [self._label(found) for form in (_NAMED, _CAPITAL) for found in form.finditer(text)]
+        return [label for label in (*letters, *self._quoted(text)) if label]
 
     def _opening(self, passage: str) -> str | None:
         """Return the option that the passage is, or opens with."""
@@ -95,56 +80,29 @@ class ChoiceType(BaseAnswerType):
 
     def read_unmarked(self, text: str) -> str | None:
         """Return the option that the reply starts with, else the last one that it argues for."""
-        text = _BEFORE_VERDICT.sub(" ", _NEGATIVE_SUBJECT.sub("", text))
-        parts = sentences(text)
-        if len(parts) <= 1:
-            judged = _WRONG.search(_CONTRASTED.sub("", text)) and not (
-                _LABELLED.match(text) or self._spelled(plain(text))
-            )
-            return self._favoured(parts) if judged else self.read_marked(text)
-        listed = {found[1] or found[2] for found in _LISTED.finditer(text)}
-        first = plain(text.partition("\n")[0])
-        if label := self._label(_ALONE.fullmatch(first)) or self._spelled(first):
-            return label
-        # Where a reply goes through the options one by one, the last of them is no verdict.
-        verdicts = sentences(_LISTED.sub("", text)) if len(listed) > 1 else parts
-        if label := (self._opening(text) if len(listed) == 1 else None) or self._favoured(verdicts[-5:]):
-            return label
-        upheld = [line for line in _LISTED.finditer(text) if _UPHELD.search(line[3])]
-        return self._opening(upheld[0][0]) if len(upheld) == 1 else None
+        parts = sentences(text.replace("; ", "\n"))
+        if len(parts) <= 1 and not _DISMISSES.search(text):
+            return self.read_marked(text)
+        # Where a reply goes through the options one by one, neither the first nor the last is its verdict.
+        if len({found[1] or found[2] for found in _LISTED.finditer(text)}) > 1:
+            parts = sentences(_LISTED.sub("", text))
+        elif _LISTED.match(text) or self.is_exact(text.partition("\n")[0]):
+            return self._opening(text.partition("\n")[0])
+        verdicts = (part for part in reversed(parts[-5:]) if not _DISMISSES.search(part))
+        return next(filter(None, map(self._mentioned, verdicts)), None)
 
     def normalise(self, answer: str) -> str | None:
         label = self.read_marked(answer)
         return None if label == _HEDGED else label
-
-    def is_aside(self, statement: Statement) -> bool:
-        passage = plain(statement.passage or "")
-        if not statement.boxed or self._spelled(passage):
-            return False
-        return _FORMULA.match(passage) is not None or not (passage.isalpha() or self.read_marked(passage))
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
         return (
             found.span() for found in re.finditer(rf"(?<![A-Za-z\d]){re.escape(answer)}(?![A-Za-z\d])", text)
         )
 
-    def _favoured(self, parts: list[str]) -> str | None:
-        """Return the last option that is called right, else the last that is named and not called wrong."""
-        clauses = [
-            clause for part in parts for clause in _CLAUSE_END.split(part) if not _WRONG.search(clause)
-        ]
-        upheld = [clause for clause in clauses if _UPHELD.search(clause)]
-        neutral = [part for part in parts if not _WRONG.search(part)]
-        concluding = [part for part in neutral[-1:] if _CONCLUDING.match(part)]
-        spared = clauses if len(neutral) < len(parts) else []
-        candidates = reversed([*spared, *neutral, *upheld, *concluding])
-        return next(filter(None, map(self._mentioned, candidates)), None)
-
     def _mentioned(self, sentence: str) -> str | None:
-        """Return the one option that the sentence names: in bold, by its label or by its text."""
-        clause = _DISMISSED.split(_CONTRASTED.sub("", plain(sentence)))[0]
-        if label := next(filter(None, map(self._opening, reversed(bold(sentence)))), None):
-            return label
+        """Return the one option that the sentence names, by its label or else by its text."""
+        clause = _REASON.split(plain(sentence))[0]
         for labels in (
             {self._label(found) for found in _NAMED.finditer(clause)},
             self._quoted(clause),

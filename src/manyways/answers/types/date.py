@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from manyways.answers.base import BaseAnswerType
-from manyways.answers.replies.markup import bold, plain, sentences
+from manyways.answers.locales import is_ambiguous, iso_dates
+from manyways.answers.replies.markup import plain, sentences
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
@@ -35,9 +36,10 @@ _FORMS = [
         rf"{_MONTH}\.{_DAY}\.{_YEAR}",
         rf"{_MONTH}/{_DAY}/(?P<year>\d\d)",
         rf"{_DAY}/{_MONTH}/(?P<year>\d\d)",
+        r"(?<![.-])(?P<day>\d\d)[-.](?P<month>\d\d)[-.](?P<year>\d\d)",
         rf"\b{_NAME} (?:the )?{_DAY}{_ORDINAL}(?:, ?| | of ){_YEAR}",
-        rf"{_DAY}{_ORDINAL}[ -](?:of |de )?{_NAME},?[ -](?:del? )?{_YEAR}",
-        rf"{_DAY}-{_NAME}-(?P<year>\d\d)",
+        rf"{_DAY}{_ORDINAL}[ /-](?:of |de )?{_NAME},?[ /-](?:del? )?{_YEAR}",
+        rf"{_DAY}[ /-]{_NAME}[ /-](?P<year>\d\d)(?![:.,]\d)",
         rf"{_YEAR} ?[年년] ?{_MONTH} ?[月월] ?{_DAY} ?[日일号]?",
         rf"date(?:time)?\({_YEAR}, {_MONTH}, {_DAY}(?:, \d{{1,6}}){{0,4}}\)",
     )
@@ -61,9 +63,23 @@ class DateType(BaseAnswerType):
 
     calculated = True
 
+    def __init__(self, locale: str | None = None) -> None:
+        self._locale = locale
+
+    def localised(self, text: str) -> str:
+        return iso_dates(text, self._locale) if self._locale else text
+
+    def is_exact(self, passage: str) -> bool:
+        """Accept a date alone. Without a locale, 03/04/2024 has two readings."""
+        text = self.localised(plain(passage))
+        return whole_date(text) is not None and not is_ambiguous(text)
+
+    def named(self, text: str) -> list[str]:
+        return [found.spelling for found in _mentions(text)]
+
     def read_marked(self, passage: str) -> str | None:
-        """Return the date in bold or at the start of the passage, else its last."""
-        text = next(filter(_mentions, bold(passage)), None) or plain(passage)
+        """Return the date at the start of the passage, else its last."""
+        text = plain(passage)
         found = _mentions(_REASON.split(_ASIDE.sub("", text))[0]) or _mentions(text)
         if not found or (len(found) == 2 and _is_hedge(text, *found)):
             return None

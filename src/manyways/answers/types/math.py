@@ -7,7 +7,7 @@ from manyways.answers.maths.expressions import variables
 from manyways.answers.maths.formulas import LONGEST_FORMULA, formula_key
 from manyways.answers.maths.latex import normalised
 from manyways.answers.maths.numerals import spelled_in_english, written
-from manyways.answers.replies.markup import bold, lines, plain, sentences, without_text_commands
+from manyways.answers.replies.markup import lines, plain, sentences, without_text_commands
 from manyways.answers.types.number import concluded_number, marked_number, unit_of
 from manyways.answers.types.quantity import QuantityType, split_unit
 from manyways.answers.types.text import TextType, text_key, words
@@ -23,15 +23,11 @@ _PROSE_WORD = re.compile(
     r"|(?:is|of|[Ss]o|to|be|[Ww]e|[Aa]t|[Bb]y|[Ii]t)\b|in(?= [a-z]{2}))|[\u3040-\u9fff]+"
 )
 _COPULA = re.compile(r" (?:is|are|equals|we get):? ")
-_CONNECTIVE = re.compile(r"^(?:So|Thus|Therefore|Hence),? ")
-_COUNT = re.compile(r"\d{1,20} [a-z]{3}")
-_SYMBOL = re.compile(r"[\\^√π]|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
-_INEQUALITY = re.compile(r"\b[a-z] ?(?:[<>]=?|!=|[≠≤≥]) ?-?\d")
+_SYMBOL = re.compile(r"[\\^√π<>≠≤≥]|!=|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
 _NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?|(?<=[a-z])!= ?(?=0(?![\d.])|-)")
 """`!=` as an operator. In `5!=120` and `n!=24` it is a factorial, which is never 0 or less."""
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
 _NAME = re.compile(r"(?<![^,])\s*[A-Za-z]{1,3}(?:_\w)? ?=")
-_JOINED = re.compile(r",? ?(?:and|or)? ?")
 _EXPLANATION = re.compile(r" \((?=[a-z]{2,20}[ .])|,? (?:because|since|which|where|when)\b")
 
 
@@ -57,6 +53,13 @@ class MathType(QuantityType):
             return super().matches(*(f"({_NAME.sub('', normalised(text))})" for text in (first, second)))
         return super().matches(*(_with_point(text) for text in (first, second)))
 
+    def is_exact(self, passage: str) -> bool:
+        """Accept a formula with no words around it but a unit, or one word such as a name."""
+        return not _is_prose(split_unit(plain(passage), algebra=True)[0]) or plain(passage).isalpha()
+
+    def named(self, text: str) -> list[str]:
+        return re.findall(r"\d+|\\(?:frac|sqrt|pi)", text)
+
     def read_marked(self, passage: str) -> str | None:
         """Return the formula in the passage, or the passage itself when it is a word or a name."""
         if len(items := lines(passage)) > 1:
@@ -75,13 +78,8 @@ class MathType(QuantityType):
         if len(parts) == 1 and len(parts[0].split()) <= 2:
             return self.read_marked(parts[0])
         for part in parts[:-6:-1]:
-            clause = _CONNECTIVE.sub("", _COPULA.split(_EXPLANATION.split(part)[0])[-1])
-            if (
-                _is_prose(clause)
-                and not _INEQUALITY.search(clause)
-                and re.search(r"\d", clause)
-                and (_COUNT.match(clause) or not _SYMBOL.search(clause))
-            ):
+            clause = _COPULA.split(_EXPLANATION.split(part)[0])[-1]
+            if _is_prose(clause) and re.search(r"\d", clause) and not _SYMBOL.search(clause):
                 return concluded_number(text)
             if formula := _formula(clause) or _formula(part):
                 return formula
@@ -121,15 +119,12 @@ def _is_prose(text: str) -> bool:
 
 def _formula(sentence: str) -> str | None:
     """Return the sentence if it is all mathematics, else the part of it that is."""
-    sentence = next(reversed(bold(sentence)), sentence).rstrip(". ")
+    sentence = sentence.rstrip(". ")
     if not _is_prose(sentence):
         return _clean(sentence)
-    if delimited := list(_DELIMITED.finditer(sentence)):
-        formulas = [delimited.pop()]
-        while delimited and _JOINED.fullmatch(sentence, delimited[-1].end(), formulas[0].start()):
-            formulas.insert(0, delimited.pop())
-        if not re.search(r"\d", sentence[formulas[-1].end() :]):
-            return _clean(", ".join(found[1] or found[2] for found in formulas))
+    for last in list(_DELIMITED.finditer(sentence))[-1:]:
+        if not re.search(r"\d", sentence[last.end() :]):
+            return _clean(last[1] or last[2])
     sentence = without_text_commands(sentence)
     runs = [
         run.strip(" ,:") for run in _PROSE_WORD.split(sentence) if re.search(r"[\dπ]|\\[a-z]|\w [-+] \w", run)

@@ -6,9 +6,11 @@ import unicodedata
 from manyways.answers.base import BaseAnswerType
 from manyways.answers.maths.numerals import decimal_value, written
 from manyways.answers.replies.markup import BULLET, bold, lines, plain, sentences
+from manyways.answers.replies.statements import statements
 from manyways.answers.spelling import comparable, without_spaces
 from manyways.answers.types.date import whole_date
 
+_LONGEST_BARE_ANSWER = 6
 _EXPLANATION = re.compile(r",? (?:because|since) |, (?:as|which) | \((?=[a-z]{1,20} )| [-–—] (?=[a-z])|です$")
 _COPULA = re.compile(r"\b(?:is|are|was|be):? |: | = ")
 _CLAIM = re.compile(r"(?P<subject>(?:The|that the) [a-z].{0,200}?) (?:is|are|was|were) (?P<answer>.+)")
@@ -36,14 +38,24 @@ class TextType(BaseAnswerType):
         answer = super().extract(reply)
         return None if answer is None else _without_echo(answer, self._question)
 
+    def is_exact(self, passage: str) -> bool:
+        """Accept a text that has no explanation to cut, since that may be a part of the answer."""
+        return self.matches(self.read_marked(passage), passage)
+
+    def is_certain(self, text: str, answer: str) -> bool:
+        """Also hold that a reply with no marker is prose, unless it is only a few words."""
+        is_prose = len(text.split()) > _LONGEST_BARE_ANSWER and not any(statements(text))
+        return not is_prose and super().is_certain(text, answer)
+
+    def certain_part(self, text: str) -> str | None:
+        """Return all of it: a restated text has nothing around it, though it may have several sentences."""
+        return text
+
     def read_marked(self, passage: str) -> str | None:
         """Return the passage without the explanation that follows the answer."""
         if len(items := lines(passage)) > 1:
             return ", ".join(plain(_unbulleted(item)) for item in items)
         first = next(iter(sentences(passage)), "")
-        emphasised = bold(first)
-        if len(emphasised) == 1:
-            first = emphasised[0]
         answer = plain(_EXPLANATION.split(first)[0])
         return answer if text_key(answer) else None
 

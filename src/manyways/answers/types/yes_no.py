@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from manyways.answers.base import BaseAnswerType, Span
-from manyways.answers.replies.markup import bold, plain, sentences
-from manyways.answers.replies.statements import Statement
+from manyways.answers.replies.markup import plain, sentences
 
 _YES = (
     "yes|yeah|yep|true|sí|sì|si(?=,)|oui|vrai|ja|wahr|verdadero|verdadeiro|vero|sim|tak|evet|ndiyo"
@@ -41,7 +40,7 @@ class YesNoType(BaseAnswerType):
     enumerated = True
 
     def read_marked(self, passage: str) -> str | None:
-        text = _HEDGE.sub("", plain(passage))
+        text = _HEDGE.sub("", plain(passage).rstrip("!"))
         return _ALONE.get(text.lower()) or next(iter(_verdicts(text)), None)
 
     def normalise(self, answer: str) -> str | None:
@@ -56,12 +55,16 @@ class YesNoType(BaseAnswerType):
             if opening := _VERDICT.match(plain(sentence)):
                 return opening.lastgroup
         for sentence in reversed(parts[-2:]):
-            if verdicts := _verdicts(" . ".join(bold(sentence))) or _verdicts(plain(sentence)):
+            if verdicts := _verdicts(plain(sentence)):
                 return verdicts[-1]
         return None
 
-    def is_aside(self, statement: Statement) -> bool:
-        return statement.boxed and self.read_marked(statement.passage or "") is None
+    def is_exact(self, passage: str) -> bool:
+        text = plain(passage).rstrip("!")
+        return text.lower() in _ALONE or is_verdict(text)
+
+    def named(self, text: str) -> list[str]:
+        return [found[0] for found in _VERDICT.finditer(text)]
 
     def spellings(self, text: str, answer: str) -> Iterator[Span]:
         return (found.span() for found in _VERDICT.finditer(text) if found.lastgroup == answer)

@@ -1,0 +1,78 @@
+"""How far a reading can be trusted, by where its text came from: a reply, code, or a restatement."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from manyways.answers import Reading, answer_type_for
+from manyways.answers.locales import AMBIGUOUS_NUMBER, decimal_mark
+from manyways.answers.replies.json_values import as_answer, json_values
+from manyways.core.task import AnswerField, Question, Task
+from manyways.core.thoughts import without_thoughts
+
+_JSON_DECIMAL = re.compile(
+    r'"(?:[^"\\\n]|\\.)*+"|(?<![\w.,])([1-9]\d{0,2}\.\d{3})(?=\s*+(?:[}\]]|,\s*+"|, ))'
+)
+"""A JSON number such as 1.250, in its one group. Strings are matched only to pass over them."""
+
+
+def reading_of(task: Task, question: Question, reply: str) -> Reading:
+    """Read a model's reply. A number that has two readings is a guess, unless the locale settles it."""
+    reading = answer_type_for(task, question).reading(_settled(task, reply))
+    if reading.guessed or reading.answer is None or not _has_numbers(task.outputs):
+        return reading
+    if task.locale is None:
+        # 1.125 is taken for a decimal, but few would write a decimal as 1.250.
+        padded = (found[0] for found in AMBIGUOUS_NUMBER.finditer(reply) if found[2] == ".")
+        doubtful = {number.rstrip("0").rstrip(".") for number in padded if number.endswith("0")}
+        return replace(reading, guessed=not doubtful.isdisjoint(re.findall(r"[\d.]+", reading.answer)))
+    # A model may have copied 1.234 into its JSON, from a text in which that is over a thousand.
+    copied = any(not number.endswith("0") for number in _json_decimals(task, reply))
+    return replace(reading, guessed=copied)
+
+
+def reading_of_value(task: Task, question: Question, text: str) -> Reading:
+    """Read what code printed or returned. Its numbers have no locale, and a lone one is no guess."""
+    answer_type = answer_type_for(
+        replace(task, locale=None) if task.answer_type == "number" else task, question
+    )
+    reading = answer_type.reading(_settled(task, text))
+    is_lone = task.answer_type in ("number", "math") and len(set(answer_type.named(text))) <= 1
+    return replace(reading, guessed=False) if is_lone else reading
+
+
+def restated_answer(task: Task, question: Question, restatement: str, guessed: str | None) -> str | None:
+    """Return the answer that a restatement gives for certain. None if it says that there was none."""
+    answer_type, text = answer_type_for(task, question), _settled(task, without_thoughts(restatement))
+    objects = [found.value for found in json_values(text) if isinstance(found.value, dict)]
+    if objects and all(value is None for value in objects[-1].values()) and not (task.fields and guessed):
+        return None
+    if not (reading := answer_type.reading(text)).guessed:
+        return reading.answer
+    if task.fields:
+        return answer_type.certain_part(text)
+    if [list(found) for found in objects] != [["answer"]]:
+        return None
+    return answer_type.certain_part(as_answer(objects[0]["answer"]))
+
+
+def _has_numbers(fields: Sequence[AnswerField]) -> bool:
+    return any(field.answer_type == "number" or _has_numbers(field.items) for field in fields)
+
+
+def _json_decimals(task: Task, text: str) -> list[str]:
+    """Return the JSON numbers that the task's locale would read as thousands."""
+    if task.locale is None or decimal_mark(task.locale) != "," or '":' not in text:
+        return []
+    return list(filter(None, _JSON_DECIMAL.findall(text)))
+
+
+def _settled(task: Task, text: str) -> str:
+    """Give those numbers a form that has one reading: 1.250 becomes 1250, and 1.125 becomes 1.1250."""
+
+    def plain(found: re.Match[str]) -> str:
+        if not (number := found[1]):
+            return found[0]
+        return number.replace(".", "") if number.endswith("0") else f"{number}0"
+
+    return _JSON_DECIMAL.sub(plain, text) if _json_decimals(task, text) else text
