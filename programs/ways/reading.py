@@ -33,6 +33,8 @@ class Guess:
 
     cell: Cell
     source: str
+    only_rejected: bool = False
+    """Whether it was read for certain, and its type rejected a value. What is left of it may vote anyway."""
 
 
 def failed(error: CallFailed) -> Cell:
@@ -81,7 +83,7 @@ def _read(
     cell = cell_of(answer_type, reading.answer, text, stated_confidence(reply.text), tokens)
     valid = accepted(task, cell)
     charged = dataclasses.replace(valid, usage=reply.usage)
-    return Guess(charged, source) if reading.guessed or valid is not cell else charged
+    return Guess(charged, source, not reading.guessed) if reading.guessed or valid is not cell else charged
 
 
 def read_restated(task: Task, question: Question, guess: Guess, text: str) -> Cell:
@@ -89,6 +91,8 @@ def read_restated(task: Task, question: Question, guess: Guess, text: str) -> Ce
     answer = restated_answer(task, question, text, guess.cell.answer)
     cell = cell_of(answer_type_for(task, question), answer, guess.cell.text, guess.cell.confidence)
     cell = accepted(task, cell)
+    if cell.key is None and guess.only_rejected:
+        return guess.cell
     is_confirmed = (cell.key, cell.answer) == (guess.cell.key, guess.cell.answer)
     return guess.cell if is_confirmed else cell  # the guess has the log-probability of its tokens
 

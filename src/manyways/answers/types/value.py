@@ -70,6 +70,7 @@ class ValueType(BaseAnswerType):
     def is_exact(self, passage: str) -> bool:
         if "enum" in self._schema:
             return self._prose.is_exact(passage)
+        passage = said if isinstance(said := _parsed(passage), str) else passage  # it may be in quotes
         is_json = _parsed(_bare(passage)) != _bare(passage)
         is_clear = self._schema.get("type") != "array" and not is_ambiguous(iso_dates(passage, self._locale))
         return (is_json or is_clear) and self._written(_bare(passage)) is not None
