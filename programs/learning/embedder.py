@@ -1,35 +1,113 @@
-"""Embedders by name: the default one, a hosted one, or none."""
+"""A training set's embedder: the default one, which runs here, or a hosted one, which the engine calls."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manyways.core.errors import InputError
+from manyways.core.settings import FrozenModel
+from manyways.core.spelling import option
 from manyways.core.usage import Usage
+from manyways.models import embeddings
+from manyways.models.budget import estimate_tokens
 from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded import minilm
-from manyways.programs.learning.vectors import rounded
-from manyways.programs.lm.roles import Roles
+from manyways.models.engine import Model
+from manyways.models.vectors import rounded
+from manyways.programs.lm.roles import Roles, is_redirected
 
 DEFAULT_EMBEDDER = minilm.NAME
-NO_EMBEDDER = "none"
 
 
 def embedder_named(given: str | None) -> str | None:
     """Return the embedder's name as a program file holds it, or None for n-grams alone."""
-    name = given or os.environ.get("MANYWAYS_EMBEDDER") or DEFAULT_EMBEDDER
-    return {NO_EMBEDDER: None, "local": DEFAULT_EMBEDDER}.get(name.lower(), name)
+    name = (given or os.environ.get("MANYWAYS_EMBEDDER") or DEFAULT_EMBEDDER).strip()
+    default = dict.fromkeys(["local", DEFAULT_EMBEDDER.lower(), minilm.REPOSITORY.lower()], DEFAULT_EMBEDDER)
+    return {"none": None, **default}.get(name.lower(), name)
 
 
-async def embed(name: str, texts: Sequence[str], roles: Roles | None) -> NDArray[np.int8]:
-    """Return the texts' rounded vectors."""
-    if name == DEFAULT_EMBEDDER:
-        return await in_thread(lambda: rounded(minilm.load().embed(texts)))
-    raise InputError(f"Unknown embedder {name!r}.")
+class HostedModel(FrozenModel):
+    """What a hosted embedder's name stood for when the vectors were made."""
+
+    resolved: tuple[str, ...]
+    redirected: bool
+    """Whether a config defined the name. If so, it never falls back on a public host."""
+
+    @classmethod
+    def of(cls, name: str, roles: Roles | None) -> "HostedModel":
+        model = _model(name, roles)
+        return cls(resolved=model.resolved, redirected=is_redirected(model))
 
 
-def usage_of(name: str | None, text: str, roles: Roles | None) -> Usage:
-    """Return what embedding this one text costs."""
-    return Usage()
+@dataclass(frozen=True, slots=True)
+class Embedder:
+    """Makes vectors that can be compared with those of a training set, or refuses."""
+
+    name: str
+    hosted: HostedModel | None = None
+
+    def check(self, roles: Roles | None) -> None:
+        """Raise unless it can run here. That may download the default one, but it makes no call."""
+        if self.name == DEFAULT_EMBEDDER:
+            minilm.load()
+        else:
+            self._same_model(roles)
+
+    async def embed(
+        self, texts: Sequence[str], roles: Roles | None, like: NDArray[np.int8] | None = None
+    ) -> NDArray[np.int8]:
+        """Return the texts' rounded vectors, which must be as wide as `like`."""
+        if self.name == DEFAULT_EMBEDDER:
+            vectors = await in_thread(lambda: rounded(minilm.load().embed(texts)))
+        else:
+            model = self._same_model(roles)
+            assert roles is not None
+            vectors = await embeddings.embed(roles.engine, model, texts, roles.complete)
+        if like is not None and vectors.shape[1] != len(like):
+            raise self._refusal(f"its vectors had {len(like):,} numbers, and now have {vectors.shape[1]:,}")
+        return vectors
+
+    def usage(self, texts: Sequence[str], roles: Roles | None) -> Usage:
+        """Return what one call for these texts alone costs. It does not depend on the batch that they join."""
+        if self.name == DEFAULT_EMBEDDER:
+            return Usage()
+        return _model(self.name, roles).deployments[0].usage(sum(map(estimate_tokens, texts)), 0)
+
+    def _same_model(self, roles: Roles | None) -> Model:
+        model, then = _model(self.name, roles), self.hosted
+        if then and then.resolved != model.resolved:
+            raise self._refusal(
+                f"that was {', '.join(then.resolved)}, and is now {', '.join(model.resolved)}"
+            )
+        if then and then.redirected and not is_redirected(model):
+            raise self._refusal("a config defined that name, and here it would lead to a public host")
+        return model
+
+    def _refusal(self, change: str) -> InputError:
+        return InputError(
+            f"This program's rows were embedded by {self.name}, but {change}. Give the same "
+            f"{option('config')}, or refit the program: compile with {option('start_from')} and "
+            f"{option('embedder')}."
+        )
+
+
+def _model(name: str, roles: Roles | None) -> Model:
+    others = f"{option('embedder')} takes a LiteLLM embedding model, {DEFAULT_EMBEDDER} or none."
+    if roles is None:
+        raise InputError(
+            f"The embedder {name} is hosted, and this command makes no calls. Use {DEFAULT_EMBEDDER} or none."
+        )
+    try:
+        model = roles.engine.model(name)
+    except InputError as error:
+        if not str(error).startswith("Unknown model"):
+            raise
+        raise InputError(
+            f"Unknown embedder {name!r}. If it is an alias, give the {option('config')} that defines it. {others}"
+        ) from error
+    if model.embedded:
+        raise InputError(f"{name} is a language model. {others}")
+    return model

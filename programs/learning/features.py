@@ -1,4 +1,4 @@
-"""A text's features, which are its n-grams and its sentence vector, and how alike two texts are by them."""
+"""A question's features: its word and character n-grams, and its sentence vector."""
 
 import asyncio
 import functools
@@ -14,34 +14,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.core.task import Question
-from manyways.programs.learning.embedder import embed
+from manyways.models.vectors import rounded
+from manyways.programs.learning.embedder import Embedder
 from manyways.programs.lm.roles import Roles
 
-Matrix = NDArray[np.float64]
+Text = tuple[str, ...]
+"""The inputs of a question. Each counts equally, so that a long one does not drown a short one."""
 Sparse = Any
 """A SciPy array in compressed rows."""
 
+GROUPS = 16
+"""An n-gram's number, modulo this, tells which input it is from, and whether it is of words or of letters."""
+_HASHES = 2**24
 _MOST_CHARACTERS = 4_000
-_BUCKETS = 2**20
 _MOST_RECENT = 4_096
-_WORD = re.compile(r"\w+|[^\w\s]")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+_WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 
-def text_of(question: Question) -> str:
-    """Return all of a question as one text. Short inputs come first, so that a long one hides none."""
-    parts = [*sorted(question.inputs.values(), key=len), *question.choices]
-    return "\n".join(parts)[:_MOST_CHARACTERS].encode(errors="replace").decode().strip() or "-"
+def text_of(question: Question) -> Text:
+    """Return the parts of a question that features are made of. A long one keeps its start and its end."""
+    parts = [text for _, text in sorted(question.inputs.items())]
+    return tuple(map(_clipped, [*parts, "\n".join(question.choices)] if question.choices else parts))
+
+
+def _clipped(text: str) -> str:
+    if len(text) > _MOST_CHARACTERS:
+        text = f"{text[: 3 * _MOST_CHARACTERS // 4]} {text[-_MOST_CHARACTERS // 4 :]}"
+    return text.encode(errors="replace").decode().strip()
+
+
+def parts_to_embed(text: Text) -> list[str]:
+    """Return the inputs that are not empty, since providers refuse an empty one."""
+    return [part for part in text if part] or ["-"]
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """Some texts' features, with a row for each text."""
+    """Some texts' n-gram counts and rounded vectors, with a row for each text."""
 
     ngrams: Sparse
-    vectors: Matrix | None
-
-    def __getitem__(self, rows: Any) -> "Features":
-        return Features(self.ngrams[rows], None if self.vectors is None else self.vectors[rows])
+    vectors: NDArray[np.int8] | None
 
 
 class Encoder:
@@ -50,110 +63,84 @@ class Encoder:
     It keeps the features of the training texts for good, and those of the latest other texts.
     """
 
-    def __init__(self, embedder: str | None, texts: Iterable[str], vectors: Mapping[str, Any]) -> None:
-        self._embedder, self._training = embedder, frozenset(texts)
+    def __init__(
+        self, embedder: Embedder | None, training: Iterable[Text], vectors: Mapping[Text, NDArray[np.int8]]
+    ) -> None:
+        self._embedder, self._training = embedder, frozenset(training)
         self._vectors = dict(vectors)
-        self._ngrams: dict[str, tuple[Any, Any]] = {}
+        self._ngrams: dict[Text, tuple[Any, Any]] = {}
+        self._recent_vectors: dict[Text, NDArray[np.int8]] = {}
         self._recent_ngrams = functools.lru_cache(_MOST_RECENT)(_count_ngrams)
-        self._recent_vectors: dict[str, Any] = {}
 
-    def known_vectors(self, texts: Sequence[str]) -> NDArray[np.int8] | None:
+    def known_vectors(self, texts: Sequence[Text]) -> NDArray[np.int8] | None:
         """Return the vectors of training texts, or None if there is one that it lacks."""
         known = [self._vectors[text] for text in texts if text in self._vectors]
         return np.array(known) if known and len(known) == len(texts) else None
 
-    async def vectors(self, texts: Sequence[str], roles: Roles | None) -> NDArray[np.int8] | None:
-        """Return the texts' rounded vectors, or None if there is no embedder."""
+    async def vectors(self, texts: Sequence[Text], roles: Roles | None) -> NDArray[np.int8] | None:
+        """Return the mean vector of each text's inputs, or None if there is no embedder."""
         if self._embedder is None:
             return None
-        found = {text: self._vectors.get(text, self._recent_vectors.get(text)) for text in texts}
+        known, recent = self._vectors, self._recent_vectors
+        found = {text: known.get(text, recent.get(text)) for text in texts}
         if new := [text for text, vector in found.items() if vector is None]:
-            made = dict(zip(new, await embed(self._embedder, new, roles), strict=True))
-            self._recent_vectors = (
-                self._recent_vectors if len(self._recent_vectors) < _MOST_RECENT else {}
-            ) | made
+            parts = list(dict.fromkeys(part for text in new for part in parts_to_embed(text)))
+            like = next(iter(known.values()), None)
+            of_part = dict(zip(parts, await self._embedder.embed(parts, roles, like), strict=True))
+            made = {text: _mean([of_part[part] for part in parts_to_embed(text)]) for text in new}
+            self._recent_vectors = (self._recent_vectors if len(recent) < _MOST_RECENT else {}) | made
             found |= made
         return np.array([found[text] for text in texts])
 
-    async def features(self, texts: Sequence[str], roles: Roles | None) -> Features:
-        """Return the texts' n-gram counts and vectors, for `Space` to weigh."""
+    async def features(self, texts: Sequence[Text], roles: Roles | None) -> Features:
         vectors = await self.vectors(texts, roles)
-        ngrams = await asyncio.to_thread(self._stacked_ngrams, texts)
-        return Features(ngrams, None if vectors is None else vectors.astype(np.float64))
+        return Features(await asyncio.to_thread(self._stacked_ngrams, texts), vectors)
 
-    def _stacked_ngrams(self, texts: Sequence[str]) -> Sparse:
+    def _stacked_ngrams(self, texts: Sequence[Text]) -> Sparse:
         from scipy import sparse
 
         for text in texts:
             if text in self._training and text not in self._ngrams:
                 self._ngrams[text] = _count_ngrams(text)
         rows = (self._ngrams.get(text) or self._recent_ngrams(text) for text in texts)
-        buckets, counts = zip(*rows, strict=True)
-        starts = np.cumsum([0, *map(len, buckets)], dtype=np.int32)
-        return sparse.csr_array(
-            (np.concatenate(counts), np.concatenate(buckets), starts), (len(texts), _BUCKETS)
-        )
+        numbers, counts = zip(*rows, strict=True)
+        starts = np.cumsum([0, *map(len, numbers)], dtype=np.int32)
+        shape = len(texts), GROUPS * _HASHES
+        return sparse.csr_array((np.concatenate(counts), np.concatenate(numbers), starts), shape)
 
 
-def _count_ngrams(text: str) -> tuple[Any, Any]:
-    """Return the hashed n-grams of a text, and how often each occurs. Those of words have even numbers."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    words = ["^", *_WORD.findall(folded)]
-    phrases = [*words[1:], *map(" ".join, pairwise(words))]
-    of_words = np.array([2 * _hash(phrase) for phrase in phrases], np.int32)
-    return np.unique(np.concatenate([of_words, *map(_letter_ngrams, folded.split())]), return_counts=True)
+def _mean(vectors: Sequence[NDArray[np.int8]]) -> NDArray[np.int8]:
+    return vectors[0] if len(vectors) == 1 else rounded(np.mean(vectors, axis=0))
 
 
-@functools.lru_cache(maxsize=50_000)
-def _letter_ngrams(word: str) -> NDArray[np.int32]:
-    padded = f" {word} "
-    spans = ((start, start + n) for n in range(2, 6) for start in range(len(padded) - n + 1))
-    return np.array([2 * _hash(padded[start:end]) + 1 for start, end in spans], np.int32)
+def _count_ngrams(text: Text) -> tuple[NDArray[np.int32], NDArray[np.int16]]:
+    """Return the numbers of a text's n-grams, and how often each occurs.
 
-
-def _hash(ngram: str) -> int:
-    return zlib.crc32(ngram.encode()) % (_BUCKETS // 2)
-
-
-class Space:
-    """Weighs features by some training texts: n-grams by TF-IDF, and vectors by how they differ from the mean.
-
-    The product of two weighed rows is their cosine, so `rows` is ready for `cosines`.
+    Those are its words, its pairs of words, and the runs of 2 to 5 characters in each word.
     """
-
-    def __init__(self, training: Features) -> None:
-        self._count = training.ngrams.shape[0]
-        self._seen, frequency = np.unique(training.ngrams.indices, return_counts=True)
-        self._frequency = np.append(frequency, 0)
-        self._mean = None if training.vectors is None else training.vectors.mean(axis=0)
-        self.rows = self.weighed(training)
-
-    def weighed(self, features: Features) -> Features:
-        from scipy import sparse
-
-        counts, unseen = features.ngrams, len(self._seen)
-        columns = np.searchsorted(self._seen, counts.indices)
-        columns[np.append(self._seen, -1)[columns] != counts.indices] = unseen
-        weights = (1 + np.log(counts.data)) * (1 + np.log((1 + self._count) / (1 + self._frequency[columns])))
-        # Words and letters count equally. Unseen n-grams count in the length, so a strange text is near nothing.
-        halves = 2 * np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)) + counts.indices % 2
-        weights /= np.sqrt(2 * np.bincount(halves, weights**2))[halves]
-        ngrams = sparse.csr_array((weights, columns, counts.indptr), (counts.shape[0], unseen + 1))[
-            :, :unseen
-        ]
-        if features.vectors is None:
-            return Features(ngrams, None)
-        centred = features.vectors - self._mean
-        return Features(ngrams, centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1.0))
+    found = [np.zeros(0, np.int32)]
+    for place, part in enumerate(text):
+        folded, group = unicodedata.normalize("NFKC", part).casefold(), 2 * place % GROUPS
+        words = _WORD.findall(folded)
+        found.append(_numbered([*words, *map(" ".join, pairwise(["^", *words]))]) + group)
+        if words:
+            found.append(np.concatenate(list(map(_letter_ngrams, folded.split()))) + group + 1)
+    numbers, counts = np.unique(np.concatenate(found), return_counts=True)
+    return numbers, counts.clip(max=1_000).astype(np.int16)
 
 
-class Index:
-    """Weighed rows, arranged for comparing other rows with all of them."""
+def _letter_ngrams(word: str) -> NDArray[np.int32]:
+    return _of_short_word(word) if len(word) < 20 else _of_word(word)
 
-    def __init__(self, rows: Features) -> None:
-        self._ngrams, self._vectors = rows.ngrams.T.tocsr(), rows.vectors
 
-    def cosines(self, rows: Features) -> tuple[Matrix, Matrix]:
-        """Return the cosines by n-grams and by vectors. Without vectors, n-grams stand in for them."""
-        by_ngrams = (rows.ngrams @ self._ngrams).toarray()
-        return by_ngrams, by_ngrams if self._vectors is None else rows.vectors @ self._vectors.T
+def _of_word(word: str) -> NDArray[np.int32]:
+    padded = f" {word} "
+    return _numbered(padded[start : start + n] for n in range(2, 6) for start in range(len(padded) - n + 1))
+
+
+_of_short_word = functools.lru_cache(maxsize=30_000)(_of_word)
+
+
+def _numbered(ngrams: Iterable[str]) -> NDArray[np.int32]:
+    """Hash n-grams, so that a text's numbers are the same in every fold, process and release."""
+    return np.array([zlib.crc32(ngram.encode()) % _HASHES * GROUPS for ngram in ngrams], np.int32)

@@ -1,32 +1,31 @@
 """The examples that a program's ways learn from. The program file holds them once, for all its ways."""
 
-import asyncio
 import logging
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-import numpy as np
 from pydantic import model_validator
 
 from manyways.core.concurrency import Batcher
-from manyways.core.errors import ManywaysError
+from manyways.core.errors import CallFailed, ManywaysError, ModelError
 from manyways.core.settings import FrozenModel
+from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import twin_key
 from manyways.core.usage import Usage
 from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded import minilm
-from manyways.programs.learning.embedder import DEFAULT_EMBEDDER, embedder_named, usage_of
-from manyways.programs.learning.features import Encoder, Features, Index, Space, text_of
+from manyways.models.vectors import PackedVectors
+from manyways.programs.learning.embedder import DEFAULT_EMBEDDER, Embedder, HostedModel, embedder_named
+from manyways.programs.learning.features import Encoder, Features, Text, parts_to_embed, text_of
+from manyways.programs.learning.neighbours import Neighbours
 from manyways.programs.learning.outputs import closed_outputs
-from manyways.programs.learning.vectors import PackedVectors
 from manyways.programs.lm.roles import Roles
 
 logger = logging.getLogger(__name__)
 
-_VECTOR_SHARE = 0.5
-"""Of the similarity by which neighbours are found. N-grams have the rest."""
+T = TypeVar("T")
 
 
 class TrainingRow(FrozenModel):
@@ -43,7 +42,7 @@ class TrainingRow(FrozenModel):
         return Question(self.inputs, self.choices)
 
     @cached_property
-    def text(self) -> str:
+    def text(self) -> Text:
         return text_of(self.question)
 
     @cached_property
@@ -56,6 +55,9 @@ class TrainingSet(FrozenModel):
 
     rows: tuple[TrainingRow, ...] = ()
     embedder: str | None = None
+    """None for n-grams alone."""
+    hosted: HostedModel | None = None
+    """None unless the embedder is hosted, so that embedding a question is a call."""
     label_texts: tuple[str, ...] = ()
     """The names and descriptions of the task's labels, which a classifier learns from too."""
     vectors: PackedVectors | None = None
@@ -63,8 +65,11 @@ class TrainingSet(FrozenModel):
 
     @model_validator(mode="after")
     def _check_vectors(self) -> Self:
-        if self.vectors and self.vectors.count != len(self._texts):
-            raise ValueError("rows were added or removed, so they no longer match their vectors")
+        if self.vectors and self.vectors.count != len(self.rows) + len(self.label_texts):
+            raise ValueError(
+                "rows were added or removed, so they no longer match their vectors. To embed them again on each "
+                "load, set `vectors` to null"
+            )
         return self
 
     @classmethod
@@ -98,108 +103,98 @@ class TrainingSet(FrozenModel):
             except ManywaysError as error:
                 logger.warning("%s Going on with n-grams alone, which are usually less accurate.", error)
                 name = None
-        label_texts = self.label_texts
-        if task:
-            label_texts = tuple(text for each in closed_outputs(task) for text in each.label_texts.values())
-        texts = [*(row.text for row in self.rows), *label_texts]
-        vectors = await (self._encoder if name == self.embedder else Encoder(name, (), {})).vectors(
-            texts, roles
-        )
-        if vectors is None:
+        if name is None:
             return type(self)(rows=self.rows)
-        return type(self)(
-            rows=self.rows, embedder=name, label_texts=label_texts, vectors=PackedVectors.of(vectors)
-        )
+        hosted = None if name == DEFAULT_EMBEDDER else HostedModel.of(name, roles)
+        return await self._embedded(Embedder(name, hosted), roles, task)
 
     async def plus(self, other: "TrainingSet", roles: Roles | None) -> Self:
         """Return the set with the other's rows too, embedded alike. It keeps its own answer to a twin."""
         own = {row.twin_key for row in self.rows}
         joined = self._with_rows((*self.rows, *(row for row in other.rows if row.twin_key not in own)))
-        return await joined.embedded(self.embedder or "none", roles)
+        return (
+            await joined._embedded(self._embedder, roles) if self._embedder else type(self)(rows=joined.rows)
+        )
 
     def without(self, twin_keys: Collection[Hashable]) -> Self:
         """Return the set without these questions and their near-duplicates. It shares this one's features."""
         return self._with_rows(tuple(row for row in self.rows if row.twin_key not in twin_keys))
 
-    async def features(self, texts: Sequence[str], roles: Roles | None) -> Features:
+    def check_embedder(self, roles: Roles | None) -> None:
+        """Raise, before any call, unless the embedder that made the vectors can run here."""
+        if self._embedder:
+            self._embedder.check(roles)
+
+    async def features(self, texts: Sequence[Text], roles: Roles | None) -> Features:
         """Return the features of any texts. Those of the rows, and of the latest others, are made once."""
         return await self._encoder.features(texts, roles)
 
     def usage(self, question: Question, roles: Roles | None) -> Usage:
         """Return what embedding a question costs, which is nothing unless the embedder is hosted."""
-        return usage_of(self.embedder, text_of(question), roles)
+        return self._embedder.usage(parts_to_embed(text_of(question)), roles) if self._embedder else Usage()
 
     async def nearest(self, question: Question, k: int, roles: Roles | None) -> list[TrainingRow]:
         """Return the `k` labelled rows that are most like the question, the nearest first.
 
         None is a twin of the question or of another. A way that calls this adds `usage` to its cell.
         """
-        return await self._neighbours((question, k, roles)) if self._labelled else []
+        return await self.shared(Neighbours, lambda: Batcher(Neighbours(self)))((question, k, roles))
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return what was made from this set under that key, so that several ways share one fit."""
+        if key not in (made := vars(self).setdefault("_made", {})):
+            made[key] = make()
+        found: T = made[key]
+        return found
+
+    async def _embedded(self, embedder: Embedder, roles: Roles | None, task: Task | None = None) -> Self:
+        labels = self.label_texts
+        if task:
+            labels = tuple(text for each in closed_outputs(task) for text in each.label_texts.values())
+        encoder = self._encoder if embedder == self._embedder else Encoder(embedder, (), {})
+        try:
+            vectors = await encoder.vectors(_texts(self.rows, labels), roles)
+        except CallFailed as error:
+            raise ModelError(
+                f"The rows could not be embedded. {error} Try again, or name another {option('embedder')}."
+            ) from error
+        assert vectors is not None
+        packed = PackedVectors.of(vectors)
+        return type(self)(
+            rows=self.rows, embedder=embedder.name, hosted=embedder.hosted, label_texts=labels, vectors=packed
+        )
 
     @cached_property
-    def _neighbours(self) -> Batcher[tuple[Question, int, Roles | None], list[TrainingRow]]:
-        fitted: list[tuple[Space, Index]] = []
-
-        async def find(asked: list[tuple[Question, int, Roles | None]]) -> list[list[TrainingRow]]:
-            roles = asked[0][2]
-            if not fitted:
-                space = await asyncio.to_thread(
-                    Space, await self.features([row.text for row in self._labelled], roles)
-                )
-                fitted.append((space, Index(space.rows)))
-            space, index = fitted[0]
-            features = await self.features([text_of(question) for question, _, _ in asked], roles)
-            by_ngrams, by_vectors = await asyncio.to_thread(lambda: index.cosines(space.weighed(features)))
-            alike = np.round(_VECTOR_SHARE * by_vectors + (1 - _VECTOR_SHARE) * by_ngrams, 6)
-            return [
-                self._first(np.argsort(-row, kind="stable"), question, k)
-                for row, (question, k, _) in zip(alike, asked, strict=True)
-            ]
-
-        return Batcher(find)
-
-    def _first(self, order: Iterable[int], question: Question, k: int) -> list[TrainingRow]:
-        seen, rows = {twin_key(question)}, []
-        for place in order:
-            if len(rows) == k:
-                break
-            if (row := self._labelled[place]).twin_key not in seen:
-                seen.add(row.twin_key)
-                rows.append(row)
-        return rows
-
-    @cached_property
-    def _labelled(self) -> list[TrainingRow]:
-        return [row for row in self.rows if not row.by_model]
-
-    @property
-    def _texts(self) -> list[str]:
-        return [*(row.text for row in self.rows), *self.label_texts]
+    def _embedder(self) -> Embedder | None:
+        return None if self.embedder is None else Embedder(self.embedder, self.hosted)
 
     @cached_property
     def _encoder(self) -> Encoder:
-        vectors = dict(zip(self._texts, self.vectors.unpacked(), strict=True)) if self.vectors else {}
-        return Encoder(self.embedder, self._texts, vectors)
+        texts = _texts(self.rows, self.label_texts)
+        vectors = dict(zip(texts, self.vectors.unpacked(), strict=True)) if self.vectors else {}
+        return Encoder(self._embedder, texts, vectors)
 
     def _with_rows(self, rows: tuple[TrainingRow, ...]) -> Self:
         """Return a set of other rows on the same encoder, with their vectors if it has them all."""
-        texts = [*(row.text for row in rows), *self.label_texts]
-        known = self._encoder.known_vectors(texts)
-        packed = None if known is None else PackedVectors.of(known)
-        other = self.model_construct(
-            rows=rows, embedder=self.embedder, label_texts=self.label_texts, vectors=packed
-        )
+        known = self._encoder.known_vectors(_texts(rows, self.label_texts))
+        vectors = None if known is None else PackedVectors.of(known)
+        other = self.model_construct(None, **self._fields() | {"rows": rows, "vectors": vectors})
         vars(other)["_encoder"] = self._encoder
         return other
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self
 
     def __getstate__(self) -> dict[Any, Any]:
         """Leave out all that is cached."""
-        return super().__getstate__() | {
-            "__dict__": {name: getattr(self, name) for name in type(self).model_fields}
-        }
+        return super().__getstate__() | {"__dict__": self._fields()}
+
+
+def _texts(rows: Iterable[TrainingRow], label_texts: Iterable[str]) -> list[Text]:
+    return [*(row.text for row in rows), *zip(label_texts)]
 
 
 NO_ROWS = TrainingSet()

@@ -2,87 +2,117 @@
 
 import asyncio
 import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
 
-import numpy as np
+from pydantic import JsonValue
 
+from manyways.answers import BaseAnswerType, RecordType, answer_type_for
 from manyways.core.cells import Cell
 from manyways.core.concurrency import Batcher
+from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.learning.features import Features, Index, Space, text_of
-from manyways.programs.learning.outputs import closed_outputs
+from manyways.programs.learning.classifier import FittedClassifier, Hyperparameters, lessons
+from manyways.programs.learning.features import Features, text_of
+from manyways.programs.learning.outputs import BEST, closed_outputs
 from manyways.programs.learning.training_set import TrainingSet
+from manyways.programs.lm.roles import Roles
+from manyways.programs.ways import reading
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.reading import cell_of
+
+_NO_ANSWER = Cell("abstained", None, None, Usage())
 
 
 class Classifier(Way):
-    """Kernel ridge regression on n-grams and sentence vectors. It is fitted when it is first asked."""
+    """Answers by kernel ridge regression on the n-grams and sentence vectors of the training set.
+
+    It serves labels, yes or no, lists of labels, and such fields of a record, whose other fields abstain.
+    The program file holds no weights: it is fitted when it is first asked, the same way each time.
+    """
 
     kind = "classifier"
     calls = 0
 
     name: str = "classifier"
-    ridge: float = 0.3
+    settings: Hyperparameters = Hyperparameters()
 
     @staticmethod
     def suits(task: Task, training_set: TrainingSet) -> bool:
-        """Return whether the task has a closed output, and the rows show at least two answers."""
-        closed = [each for each in closed_outputs(task) if not each.field and not each.several]
-        return bool(closed) and len({row.answer for row in training_set.rows}) > 1
+        """Return whether the task has a closed output for which the rows show at least two answers."""
+        taught = lessons(task, training_set.rows, label_rows=False) if closed_outputs(task) else []
+        shown = {
+            (name, frozenset(classes))
+            for lesson in taught
+            for name, answers in lesson.classes.items()
+            for classes in answers
+        }
+        return len(shown) > len({name for name, _ in shown})
 
     @property
     def learns(self) -> bool:
         return True
 
-    def build(self) -> None:
-        self._space: Space | None = None
-        self._batcher = Batcher(self._answer_all)
-
     async def answer(self, question: Question) -> Cell:
-        if not self.training_set.rows:
-            return Cell("abstained", None, None, Usage())
-        return await self._batcher(question)
+        try:
+            cell = await self._answerer((question, self.roles))
+        except CallFailed as error:
+            return reading.failed(error)
+        return dataclasses.replace(cell, usage=self.training_set.usage(question, self.roles))
 
-    async def _answer_all(self, questions: list[Question]) -> list[Cell]:
-        rows = self.training_set
-        if self._space is None:
-            await asyncio.to_thread(
-                self._fit, await rows.features([row.text for row in rows.rows], self.roles)
-            )
-        features = await rows.features(list(map(text_of, questions)), self.roles)
-        return await asyncio.to_thread(self._cells, features)
+    def build(self) -> None:
+        # Ways on one training set share one fit, as a shortlist does with the classifier itself.
+        make = functools.partial(_Answerer, self.task, self.training_set, self.settings)
+        self._answerer = self.training_set.shared((self.task, self.settings), lambda: Batcher(make()))
 
-    def _kernel(self, rows: Features) -> np.ndarray:
-        by_ngrams, by_vectors = self._index.cosines(rows)
-        return (by_ngrams + np.exp(2 * (by_vectors - 1))) / 2
+    def to_json(self) -> dict[str, JsonValue]:
+        """Write the settings even at their defaults, so that a release with other defaults fits the same."""
+        return super().to_json() | {"settings": self.settings.model_dump(mode="json")}
 
-    def _fit(self, features: Features) -> None:
-        from scipy.special import log_softmax
 
-        space, self._type = Space(features), closed_outputs(self.task)[0].answer_type
-        self._index = Index(space.rows)
-        keys = [self._type.key(row.answer) for row in self.training_set.rows]
-        self._keys = sorted(set(filter(None, keys)))
-        self._answers = {key: row.answer for key, row in zip(keys, self.training_set.rows, strict=True)}
-        targets = (np.array(keys)[:, None] == np.array(self._keys)).astype(float)
-        inverse = np.linalg.inv(self._kernel(space.rows) + self.ridge * np.eye(len(keys)))
-        self._weights = inverse @ targets
-        left_out = targets - self._weights / np.diag(inverse)[:, None]
-        self._slope = max(
-            np.geomspace(1, 30, 20), key=lambda it: (log_softmax(it * left_out, 1) * targets).sum()
-        )
-        self._space = space
+class _Answerer:
+    """Answers a batch of questions, off the event loop's thread."""
 
-    def _cells(self, features: Features) -> list[Cell]:
-        from scipy.special import softmax
+    def __init__(self, task: Task, training_set: TrainingSet, settings: Hyperparameters) -> None:
+        self._task, self._training_set, self._settings = task, training_set, settings
+        self._fitted: FittedClassifier | None = None
 
-        assert self._space
-        cells = []
-        for row in softmax(
-            self._slope * self._kernel(self._space.weighed(features)) @ self._weights, 1
-        ).round(6):
-            scores = {self._keys[i]: float(row[i]) for i in np.argsort(-row, kind="stable")[:10]}
-            answer = self._answers[next(iter(scores))]
-            cells.append(dataclasses.replace(cell_of(self._type, answer, answer), scores=scores))
-        return cells
+    async def __call__(self, asked: list[tuple[Question, Roles | None]]) -> list[Cell]:
+        task, features, roles = self._task, self._training_set.features, asked[0][1]
+        if self._fitted is None:
+            taught = lessons(task, self._training_set.rows, label_rows=self._settings.label_rows)
+            if not any(any(map(any, lesson.classes.values())) for lesson in taught):
+                return [_NO_ANSWER] * len(asked)
+            training = await features([lesson.text for lesson in taught], roles)
+            self._fitted = await asyncio.to_thread(FittedClassifier, task, taught, training, self._settings)
+        questions = await features([text_of(question) for question, _ in asked], roles)
+        return await asyncio.to_thread(self._cells, self._fitted, questions)
+
+    def _cells(self, fitted: FittedClassifier, questions: Features) -> list[Cell]:
+        whole = answer_type_for(self._task)
+        if isinstance(whole, RecordType):
+            return [_record_cell(whole, chances) for chances in fitted.chances(questions)]
+        return [_cell(whole, chances[self._task.output_field]) for chances in fitted.chances(questions)]
+
+
+_key = functools.lru_cache(maxsize=20_000)(lambda answer_type, answer: answer_type.key(answer))
+
+
+def _cell(answer_type: BaseAnswerType, candidates: Sequence[tuple[str, float]]) -> Cell:
+    keyed = [(key, answer, chance) for answer, chance in candidates if (key := _key(answer_type, answer))][
+        :BEST
+    ]
+    if not keyed:
+        return _NO_ANSWER
+    key, answer, _ = keyed[0]
+    scores = dict[str, float]()
+    for each, _, chance in keyed:
+        scores.setdefault(each, chance)
+    return Cell("answered", answer, key, Usage(), answer, scores=scores)
+
+
+def _record_cell(record: RecordType, chances: Mapping[str, Sequence[tuple[str, float]]]) -> Cell:
+    fields = {name: _cell(answer_type, chances.get(name, ())) for name, answer_type in record.fields.items()}
+    if (answer := record.join({name: cell.answer for name, cell in fields.items()})) is None:
+        return _NO_ANSWER
+    return Cell("answered", answer, record.key(answer), Usage(), answer, fields)

@@ -9,7 +9,7 @@ import threading
 import time
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Iterable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -179,11 +179,23 @@ class Engine:
         if reading.defect and not reading.free:
             self._check_replies(model)
 
-    def stored(self, model: Model, request: ChatRequest) -> Reply | None:
-        """Return the stored reply to a request, if there is one. It calls nothing and creates no file."""
+    def stored(self, model: Model, request: ChatRequest, *, used: bool = False) -> Reply | None:
+        """Return the stored reply to a request, if there is one. If `used`, the job's archive gets it too."""
         sources = sources_of(routing.first_choices(model))
-        stored = self._replies.find(self._every_key(model, request), sources, used=False)
+        stored = self._replies.find(self._every_key(model, request), sources, used=used)
         return self._reuse(model, request, stored) if stored else None
+
+    def store_in_parts(
+        self, model: Model, whole: ChatRequest, reply: Reply, parts: Iterable[tuple[ChatRequest, str, int]]
+    ) -> None:
+        """Replace a batch's stored reply by one for each part, given with its text and its prompt tokens."""
+        source = next(each for each in model.deployments if each.name == reply.model)
+        for request, text, tokens in parts:
+            part = Reply(text, source.usage(tokens, 0), reply.model)
+            self._replies.save(
+                model.keys(request, self.seed), StoredReply(part, source.identity, source.endpoint)
+            )
+        self._replies.discard([(model.keys(whole, self.seed), digest(reply.text))])
 
     def reply_lengths(self, model: Model, most: int = 500) -> list[int]:
         """Return the completion tokens of the model's latest stored replies, newest first."""

@@ -13,7 +13,7 @@ from manyways.models.config.model_info import ModelInfo
 from manyways.models.dispatch.admission import RateLimits
 from manyways.models.embedded.catalog import is_small, thinking_tokens
 from manyways.models.store import ReplyKeys
-from manyways.models.transports.base import Transport
+from manyways.models.transports.base import EMBED, Transport
 from manyways.models.transports.failures import FailureKind
 
 PLAIN_MAX_TOKENS, THINKING_MAX_TOKENS, LARGEST_MAX_TOKENS = 2_048, 16_000, 32_000
@@ -132,6 +132,8 @@ class Deployment:
             "messages": [{"role": message.role, "content": message.content} for message in request.messages],
             "max_tokens": max_tokens,
         }
+        if request.embed:  # a chat model's options mean nothing here
+            return {"messages": body["messages"], EMBED: True}
         for name, value in (("temperature", request.temperature), ("top_p", request.top_p)):
             # The config knows what the model needs, but its 0 would make every sample the same.
             if value is not None and not self.options.get(name):

@@ -29,7 +29,7 @@ _EXPORT_TABLE = """
 import json, litellm
 providers = [getattr(each, "value", each) for each in litellm.provider_list]
 providers += litellm.openai_compatible_providers
-modes = ("chat", "responses", None)
+modes = ("chat", "responses", "embedding", None)
 chat = {name: row for name, row in litellm.model_cost.items() if row.get("mode") in modes}
 print()
 print(json.dumps({"providers": providers, "models": chat}, default=str))
@@ -62,6 +62,10 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     name, row, is_own = _look_up(model)
     # The table also writes 0 for a price that it does not know.
     listed = _rates(row) if is_own and row.get(INPUT) and row.get(OUTPUT) else {}
+    given = _rates(settings)
+    if row.get("mode") == "embedding":  # it writes nothing, so half a price is whole
+        listed = {OUTPUT: 0.0} | _rates(row) if is_own and row.get(INPUT) else {}
+        given = {OUTPUT: 0.0} | given if INPUT in given else given
     extras = row.get("provider_specific_entry", {})
     for setting in ("speed", "inference_geo"):
         listed = {key: rate * extras.get(str(settings.get(setting)), 1) for key, rate in listed.items()}
@@ -69,7 +73,7 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     info = ModelInfo(
         strict_schemas=provider == "azure"
         or (provider == "openai" and is_own and "supports_response_schema" in row),
-        price=_price(listed, _rates(settings), label),
+        price=_price(listed, given, label),
         longest_reply=settings.get("max_output_tokens") or row.get("max_output_tokens"),
     )
     if row:
@@ -174,11 +178,11 @@ def _with_thinking(info: ModelInfo, settings: Mapping[str, Any]) -> ModelInfo:
 
 @functools.cache
 def _table() -> dict[str, Any]:
-    """Return LiteLLM's providers and chat models.
+    """Return LiteLLM's providers, and its chat and embedding models.
 
     LiteLLM takes seconds and much memory to import, so another process asks it, once for each version.
     """
-    path = user_cache_path("manyways") / f"litellm-{version('litellm')}.json"
+    path = user_cache_path("manyways") / f"litellm-models-{version('litellm')}.json"
     try:
         table: dict[str, Any] = json.loads(path.read_bytes())
     except (OSError, ValueError):

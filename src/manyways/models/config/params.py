@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, AliasChoices, Field, ValidationError
 
 from manyways.core.errors import InputError
+from manyways.models.budget import INPUT, OUTPUT
 from manyways.models.config.file import ConfigSection, ModelConfig, ModelEntry, explain
 from manyways.models.config.model_info import RATE_NAMES, with_provider
 from manyways.models.transports.base import Connection, default_timeout
@@ -105,6 +106,8 @@ def gather_params(config: ModelConfig, entry: ModelEntry, *, strict: bool = True
     limits = ("rpm", "tpm", "itpm", "otpm")
     described = (*RATE_NAMES, *limits, "base_model", "max_output_tokens", "order")
     inherited = {name: value for name, value in entry.model_info.items() if name.startswith(described)}
+    if entry.model_info.get("mode") == "embedding" and INPUT in inherited | own:
+        inherited.setdefault(OUTPUT, 0)
     inherited |= {name: beside.pop(name) for name in limits if name in beside}
     if beside:
         raise InputError(f"In the model {alias!r}, move {', '.join(beside)} under litellm_params.")

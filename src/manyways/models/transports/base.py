@@ -10,6 +10,9 @@ from manyways.core.thoughts import without_thoughts
 from manyways.models.budget import Billing
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status
 
+EMBED = "manyways_embed"
+"""Marks a body whose messages are texts to embed."""
+
 _CUT_OFF = frozenset({"length", "max_tokens", "model_length"})
 _FILTERED = frozenset(
     {
@@ -145,6 +148,29 @@ def read_completion(body: Any, *, cost: object = None) -> RawReply:
         *_logprobs(choice),
         billing=_billing(body, cost),
     )
+
+
+def embedding_body(body: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a body that is marked `EMBED` as the embeddings API takes it."""
+    return {"input": [message["content"] for message in body["messages"]]}
+
+
+def read_embeddings(body: Any, count: int, *, cost: object = None) -> RawReply:
+    """Read a parsed JSON body with `count` vectors into a line for each, or raise `AttemptFailed`."""
+    import numpy as np
+
+    from manyways.models.vectors import rounded, to_line
+
+    tokens = _count(_at(body, "usage"), "prompt_tokens", "total_tokens") or None
+    try:
+        ordered = sorted(body["data"], key=lambda each: each.get("index") or 0)
+        vectors = np.array([each["embedding"] for each in ordered], float)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        vectors = np.zeros(0)
+    if not (vectors.ndim == 2 and len(vectors) == count and vectors.any() and np.isfinite(vectors).all()):
+        detail = "The reply does not have an embedding for each text."
+        raise AttemptFailed(FailureKind.BROKEN, detail, tokens=(tokens or 0, 0))
+    return RawReply("\n".join(map(to_line, rounded(vectors))), tokens, 0, billing=_billing(body, cost))
 
 
 def _at(value: Any, *path: str) -> Any:

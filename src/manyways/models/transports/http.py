@@ -12,7 +12,14 @@ from urllib.parse import urlsplit
 
 from manyways.core.errors import InputError
 from manyways.models.budget import estimate_tokens
-from manyways.models.transports.base import Connection, RawReply, read_completion
+from manyways.models.transports.base import (
+    EMBED,
+    Connection,
+    RawReply,
+    embedding_body,
+    read_completion,
+    read_embeddings,
+)
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status
 
 if TYPE_CHECKING:
@@ -32,10 +39,11 @@ class HttpTransport:
         self._model = model
         self._connection = connection
         address = urlsplit(connection.base or "")
-        root = address.path.rstrip("/").removesuffix("/chat/completions")
+        root = address.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
         if ollama:  # its address is usually given without the path of its OpenAI routes
             root = root.removesuffix("/api/chat").removesuffix("/v1") + "/v1"
         self._url = address._replace(path=f"{root}/chat/completions").geturl()
+        self._embeddings_url = address._replace(path=f"{root}/embeddings").geturl()
         self._is_openai = address.hostname == urlsplit(OPENAI).hostname
         self._context_in_doubt = ollama
         self._session: aiohttp.ClientSession | None = None
@@ -67,7 +75,8 @@ class HttpTransport:
         import aiohttp
 
         assert self._session is not None
-        payload = {"model": self._model, **self._connection.extra_body, **body}
+        url, sent = (self._embeddings_url, embedding_body(body)) if EMBED in body else (self._url, body)
+        payload = {"model": self._model, **self._connection.extra_body, **sent}
         payload |= payload.pop("extra_body", None) or {}
         if self._is_openai and "max_tokens" in payload:
             payload["max_completion_tokens"] = payload.pop("max_tokens")
@@ -76,7 +85,7 @@ class HttpTransport:
         try:
             # A redirect would carry the questions and the secret headers to a host that nobody chose.
             data = json.dumps(payload, default=str).encode()
-            async with self._session.post(self._url, data=data, allow_redirects=False) as response:
+            async with self._session.post(url, data=data, allow_redirects=False) as response:
                 content = await response.read()
         except (
             aiohttp.ClientConnectorError,
@@ -97,7 +106,10 @@ class HttpTransport:
         if not 200 <= response.status < 300:
             raise from_status(response.status, text, response.headers)
         try:
-            reply = read_completion(json.loads(text), cost=response.headers.get("x-litellm-response-cost"))
+            parsed, cost = json.loads(text), response.headers.get("x-litellm-response-cost")
+            if EMBED in body:
+                return read_embeddings(parsed, len(sent["input"]), cost=cost)
+            reply = read_completion(parsed, cost=cost)
         except (ValueError, RecursionError):
             raise AttemptFailed(FailureKind.BROKEN, f"The reply is not readable JSON: {text}") from None
         if self._context_in_doubt:

@@ -17,7 +17,14 @@ from manyways.core.environment import environment_defaults
 from manyways.core.errors import ModelError
 from manyways.core.privacy import NO_DOTENV
 from manyways.models.dispatch.background import in_thread
-from manyways.models.transports.base import Connection, RawReply, read_completion
+from manyways.models.transports.base import (
+    EMBED,
+    Connection,
+    RawReply,
+    embedding_body,
+    read_completion,
+    read_embeddings,
+)
 from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status, kind_by_cause
 
 _READY = 0
@@ -57,10 +64,14 @@ class LiteLLMTransport:
             await in_thread(_litellm)
 
     async def send(self, body: Mapping[str, Any]) -> RawReply:
+        complete = self._process.complete if self._process else _complete
+        if EMBED in body:
+            model = self._params["model"].replace("ollama_chat/", "ollama/")
+            arguments = {**self._params, **embedding_body(body), "model": model, EMBED: True}
+            return read_embeddings(await complete(arguments), len(body["messages"]))
         arguments = {**self._params, **body}
         if body.get("extra_body"):
             arguments["extra_body"] = {**self._params.get("extra_body", {}), **body["extra_body"]}
-        complete = self._process.complete if self._process else _complete
         return read_completion(await complete(arguments))
 
     async def close(self) -> None:
@@ -154,13 +165,15 @@ def _litellm() -> Any:
 
 
 async def _complete(arguments: Mapping[str, Any]) -> Any:
-    """Return what `litellm.acompletion` gives, as plain data, or raise `AttemptFailed`."""
+    """Return what `litellm.acompletion` or `aembedding` gives, as plain data, or raise `AttemptFailed`."""
     litellm = _litellm()
     if (model := arguments["model"]).startswith("ollama"):
         # About a model that it does not list, LiteLLM would ask Ollama's default address.
         litellm.model_cost.setdefault(model, {"litellm_provider": "ollama_chat", "mode": "chat"})
+    call = litellm.aembedding if EMBED in arguments else litellm.acompletion
+    arguments = {name: value for name, value in arguments.items() if name != EMBED}
     try:
-        return (await litellm.acompletion(**arguments)).model_dump(warnings=False)
+        return (await call(**arguments)).model_dump(warnings=False)
     except Exception as error:
         raise _failure(error) from None
 

@@ -1,4 +1,4 @@
-"""Sentence vectors, rounded to one byte a number and packed as text for the program file."""
+"""Sentence vectors, rounded to one byte a number and packed as text for the store and the program file."""
 
 import base64
 import zlib
@@ -16,9 +16,18 @@ _LENGTH = 127
 
 def rounded(vectors: NDArray[np.floating]) -> NDArray[np.int8]:
     """Return the vectors as they are saved. Nothing uses unrounded ones, so a loaded program is the same."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     whole: NDArray[np.int8] = np.rint(_LENGTH * vectors / np.maximum(lengths, 1e-30)).astype(np.int8)
     return whole
+
+
+def to_line(vector: NDArray[np.int8]) -> str:
+    """Return a vector as a stored reply holds it."""
+    return base64.b64encode(vector.tobytes()).decode()
+
+
+def from_line(line: str) -> NDArray[np.int8]:
+    return np.frombuffer(base64.b64decode(line), np.int8)
 
 
 class PackedVectors(FrozenModel):
