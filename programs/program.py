@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import dspy
 
+from manyways.core.concurrency import BATCH
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Question, Task
@@ -112,6 +113,12 @@ class Program(dspy.Module):
         return self._spec.model_copy(update={"ways": ways, "evidence": None})  # it was of other prompts
 
     @property
+    def width(self) -> int:
+        """How many questions to keep open. A way that learns works on all the open ones in one batch."""
+        batched = any(way.learns and not way.calls for way in self._spec.ways_in_use)
+        return max(self.roles.width, BATCH if batched else 0)
+
+    @property
     def evidence(self) -> Evidence | None:
         """How the program and its baselines did on test questions. None if it has changed since."""
         return self.spec.evidence
@@ -190,6 +197,8 @@ class Program(dspy.Module):
                     f"This program asks the way {way.name!r}, which cannot run here. {reason} "
                     f"Or refit the program without it: compile with {option('start_from')}."
                 )
+        if any(way.learns for way in spec.ways_in_use):
+            spec.training_set.check_embedder(roles)
         self.task = replace(spec.task, signature=self.declared or spec.task.signature)
         self.roles, self._spec, self.labelled = roles, spec, spec.labelled
         self.panel = Panel(self.task, spec.ways_in_use, spec.judge, roles, spec.training_set)

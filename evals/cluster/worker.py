@@ -105,7 +105,7 @@ class _WorkerEngine(Engine):
 
     async def claim(self, model: Model, keys: ReplyKeys) -> Claim:
         if model.name not in self._settings:
-            self._settings[model.name] = settings_of(model)
+            self._settings[model.name] = settings_of(self.model(model.name))  # with any fallbacks
             for place, deployment in enumerate(model.every_deployment):
                 self._admission.deployments.setdefault(deployment.limits, (model.name, place))
         ticket = next(self._ledger.tickets)

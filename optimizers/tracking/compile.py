@@ -23,6 +23,7 @@ def compile_record(
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.test, *split.training))
     searched_by = _search_metric(compiled, settings)
+    program, holds_rows = {"program.json": spec.to_json()}, bool(spec.training_set.rows)
     return RunRecord(
         name=_name(spec, data_set, roles),
         params={
@@ -32,6 +33,7 @@ def compile_record(
             "method": spec.method,
             "answer_type": spec.task.answer_type,
             "metric": spec.metric,
+            **({"embedder": spec.training_set.embedder or "none"} if holds_rows else {}),
             "seed": settings.seed,
             "dev_questions": len(split.dev),
             "training_questions": len(split.training),
@@ -39,7 +41,8 @@ def compile_record(
         },
         metrics={**_metrics(compiled, searched_by), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
-        artifacts={**_files(spec), **artifacts},
+        artifacts={**_files(spec), **artifacts, **({} if holds_rows else program)},
+        local_artifacts=program if holds_rows else {},
         tables={"questions": questions},
         data=data_set,
         fit=compiled.fit,
@@ -104,7 +107,6 @@ def _files(spec: ProgramSpec) -> dict[str, str]:
     formats = {way.name: way.instruction for way in spec.prompts if way.format}
     plans = {way.name: way.plan for way in spec.prompts if way.depth is not None}
     return {
-        "program.json": spec.to_json(),
         "formats.json": json.dumps(formats, indent=2, ensure_ascii=False),
         "plans.json": json.dumps(plans, indent=2, ensure_ascii=False),
     }

@@ -75,6 +75,11 @@ class TrackingStore:
         scheme, _, rest = self.uri.partition("://")
         return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
 
+    def keeps_files_here(self, client: Any, experiment_id: str) -> bool:
+        """Return whether a run's files stay on this machine. A local store may keep them in a bucket."""
+        location = client.get_experiment(experiment_id).artifact_location
+        return not self.is_server and (location.startswith("file:") or Path(location).is_absolute())
+
     @contextmanager
     def connect(self) -> Iterator[Any]:
         """Yield a client of our own, and turn any fault into one line that holds no password."""

@@ -41,7 +41,7 @@ class Hyperparameters(Settings):
     label_rows: bool = True
     """Whether each label's name and description is a training row too."""
     unfamiliar: Share = 0.05
-    """Chances shrink for a question that is further from every row than all but this share of the rows are."""
+    """Chances shrink for a question that is as far from every row as the loneliest share of the rows is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Lesson:
 
 
 def lessons(task: Task, rows: Iterable[TrainingRow], *, label_rows: bool) -> list[Lesson]:
-    """Return what the rows teach about the task's closed outputs. An answer that is no label teaches nothing."""
+    """Return what the rows teach about the closed outputs. An answer that is no label teaches nothing."""
     outputs, merged = closed_outputs(task), dict[Hashable, Lesson]()
 
     @functools.cache

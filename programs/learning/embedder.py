@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.core.errors import InputError
+from manyways.core.errors import InputError, ManywaysError
 from manyways.core.settings import FrozenModel
 from manyways.core.spelling import option
 from manyways.core.usage import Usage
@@ -51,10 +51,16 @@ class Embedder:
 
     def check(self, roles: Roles | None) -> None:
         """Raise unless it can run here. That may download the default one, but it makes no call."""
-        if self.name == DEFAULT_EMBEDDER:
-            minilm.load()
-        else:
+        if self.name != DEFAULT_EMBEDDER:
             self._same_model(roles)
+            return
+        try:
+            minilm.load()
+        except ManywaysError as error:
+            raise type(error)(
+                f"This program needs the embedder {self.name}. {error} To do without it, refit the program: "
+                f"compile with {option('start_from')}, and {option('embedder')} set to none."
+            ) from error
 
     async def embed(
         self, texts: Sequence[str], roles: Roles | None, like: NDArray[np.int8] | None = None
@@ -71,7 +77,7 @@ class Embedder:
         return vectors
 
     def usage(self, texts: Sequence[str], roles: Roles | None) -> Usage:
-        """Return what one call for these texts alone costs. It does not depend on the batch that they join."""
+        """Return what one call for these texts alone costs. The batch that they join plays no part."""
         if self.name == DEFAULT_EMBEDDER:
             return Usage()
         return _model(self.name, roles).deployments[0].usage(sum(map(estimate_tokens, texts)), 0)
@@ -106,7 +112,8 @@ def _model(name: str, roles: Roles | None) -> Model:
         if not str(error).startswith("Unknown model"):
             raise
         raise InputError(
-            f"Unknown embedder {name!r}. If it is an alias, give the {option('config')} that defines it. {others}"
+            f"Unknown embedder {name!r}. If it is an alias, give the {option('config')} that defines it. "
+            + others
         ) from error
     if model.embedded:
         raise InputError(f"{name} is a language model. {others}")

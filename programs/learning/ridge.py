@@ -17,7 +17,7 @@ Places = NDArray[np.intp]
 _BLOCK, _FILLED = 2_048, 1_536
 """A block has at most the first number of rows. A smaller one is filled up to the second with other rows."""
 _SMALL_BLOCK, _MANY_COLUMNS = 512, 512
-"""A block has a weight for each row and class. With many classes, far rows add nothing, so it can be small."""
+"""A block has a weight for each row and class. With many classes it is small, as far rows add nothing."""
 _NEAREST, _FOCUS = 5, 20.0
 """A block's say is the softmax of this many times the mean kernel of its nearest few rows."""
 

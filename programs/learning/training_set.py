@@ -67,8 +67,8 @@ class TrainingSet(FrozenModel):
     def _check_vectors(self) -> Self:
         if self.vectors and self.vectors.count != len(self.rows) + len(self.label_texts):
             raise ValueError(
-                "rows were added or removed, so they no longer match their vectors. To embed them again on each "
-                "load, set `vectors` to null"
+                "rows were added or removed, so they no longer match their vectors. Set `vectors` to "
+                "null to have them embedded at each load"
             )
         return self
 

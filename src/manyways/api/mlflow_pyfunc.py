@@ -118,7 +118,7 @@ class ProgramModel(PythonModel):
             return found
 
         try:
-            async with aclosing(map_in_order(answer, rows, width=self._program.roles.width)) as answers:
+            async with aclosing(map_in_order(answer, rows, width=self._program.width)) as answers:
                 return [each async for each in answers]
         except BaseException:
             self._unreturned |= paid

@@ -49,7 +49,7 @@ async def _stream(
     statuses, truncated = Counter[str](), 0
     names = [name for name, _ in columns(Outcome(Example("", Question({})), None))]
     with dspy.context(trace=None), write_answers(path, questions.header, names, program.task) as writer:
-        async with aclosing(map_in_order(solve, questions, width=program.roles.width)) as solved:
+        async with aclosing(map_in_order(solve, questions, width=program.width)) as solved:
             async for row, outcome in solved:
                 writer.write(row.values, [value for _, value in columns(outcome)])
                 usage, decision = outcome.usage, outcome.decision

@@ -44,7 +44,7 @@ class ChatRequest:
     They override the config's. The engine refuses a credential, an address, `n`, `stream` and `tools`.
     """
     embed: bool = False
-    """Ask for each message's sentence vector. The reply has a line for each, as `vectors.to_line` writes it."""
+    """Ask for each message's sentence vector. The reply has a line for each, from `vectors.to_line`."""
 
 
 @dataclass(frozen=True, slots=True)

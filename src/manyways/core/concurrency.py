@@ -8,6 +8,9 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+BATCH = 256
+"""The most items that a `Batcher` works on at once."""
+
 
 async def gather(jobs: Iterable[Awaitable[R]]) -> list[R]:
     """Await all the jobs. Unlike in `asyncio.gather`, the first error cancels the rest."""
@@ -55,8 +58,8 @@ class Batcher(Generic[T, R]):
     An item that comes alone is worked on at once. Those that come meanwhile form the next batch.
     """
 
-    def __init__(self, work: Callable[[list[T]], Awaitable[Sequence[R]]], *, most: int = 256) -> None:
-        self._work, self._most = work, most
+    def __init__(self, work: Callable[[list[T]], Awaitable[Sequence[R]]]) -> None:
+        self._work = work
         self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[T, asyncio.Future[R]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -74,7 +77,7 @@ class Batcher(Generic[T, R]):
         waiting = self._waiting[loop]
         try:
             while waiting:
-                batch = waiting[: self._most]
+                batch = waiting[:BATCH]
                 await self._settle([(item, result) for item, result in batch if not result.done()])
                 del waiting[: len(batch)]
         finally:

@@ -1,4 +1,4 @@
-"""Hosted embeddings. Texts are sent in batches, and stored one by one, so that any later batch reuses them."""
+"""Hosted embeddings. Texts are sent in batches, and stored one by one, so that any batch reuses them."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace

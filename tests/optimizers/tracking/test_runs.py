@@ -27,6 +27,7 @@ from manyways.programs.file import read_spec
 from manyways.programs.policies.point import Point
 from manyways.programs.policies.vote import Vote
 from support.mlflow_store import new_store
+from support.tickets import tickets
 from support.world import World, sums, write_sums
 
 KEY = "sk-never-to-be-logged"
@@ -272,15 +273,22 @@ def test_databricks_is_not_asked_for_an_experiment_that_is_no_path():
         TrackingStore("databricks://team").experiment_id(client=None)
 
 
-@pytest.fixture
-def server():
-    """Run a real `mlflow server` on loopback. It takes seconds to start, so one test has it."""
+@pytest.fixture(scope="module")
+def server_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("server")
+
+
+@pytest.fixture(scope="module")
+def server(server_folder):
+    """Run a real `mlflow server` on loopback. It takes seconds to start, so tests share it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    options = ["--port", str(port), "--workers", "1", "--backend-store-uri", new_store("served.db")]
+    store = new_store(server_folder / "served.db")
+    options = ["--port", str(port), "--workers", "1", "--backend-store-uri", store]
     process = subprocess.Popen(
         [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", *options],
         env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        cwd=server_folder,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -298,7 +306,7 @@ def server():
         process.wait()
 
 
-def test_a_real_server_takes_a_compile_and_a_registered_model(server, served, cli, monkeypatch):
+def test_a_real_server_takes_a_compile_and_a_registered_model(server, server_folder, served, cli, monkeypatch):
     served(World(usual=1.0), api_key=KEY)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:hunter2@{server}")
     compiled = cli(f"compile --model mock --json {SMALL}", write_sums("sums.jsonl", 8))
@@ -306,6 +314,7 @@ def test_a_real_server_takes_a_compile_and_a_registered_model(server, served, cl
     client, run_id = mlflow.MlflowClient(f"http://{server}"), compiled.json["mlflow_run_id"]
     assert {run.info.status for run in children(client, run_id)} == {"FINISHED"}
     assert client.get_run(run_id).inputs.dataset_inputs[0].dataset.name == "sums.jsonl"
+    client.download_artifacts(run_id, "trials.json", ".")
     assert len(table("trials")) == 3
 
     assert int(manyways.log_model("program.json", registered_model_name="sums").registered_model_version) == 1
@@ -315,7 +324,24 @@ def test_a_real_server_takes_a_compile_and_a_registered_model(server, served, cl
     no_pickle = os.environ | {"MLFLOW_ALLOW_PICKLE_DESERIALIZATION": "false"}
     done = subprocess.run([sys.executable, "-c", script], env=no_pickle, capture_output=True, text=True)
     assert done.stdout == "5\n", done.stderr
-    assert not any(KEY.encode() in path.read_bytes() for path in Path("mlartifacts").rglob("*.*"))
+    assert not any(KEY.encode() in path.read_bytes() for path in (server_folder / "mlartifacts").rglob("*.*"))
+
+
+def test_training_rows_are_logged_only_to_a_store_on_this_machine(server, served, cli, monkeypatch):
+    served()
+    rows = [json.dumps({"question": each.question.text, "answer": each.answer}) for each in tickets(45)]
+    Path("tickets.jsonl").write_text("\n".join(rows))
+    for uri, is_local in ((f"sqlite:///{Path('mlflow.db').absolute()}", True), (f"http://{server}", False)):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+        compiled = cli("compile tickets.jsonl --model mock --method classifier --out program.json --json")
+        folder = Path(str(is_local))
+        folder.mkdir()
+        mlflow.MlflowClient(uri).download_artifacts(compiled.json["mlflow_run_id"], "", str(folder))
+        logged = "".join(path.read_text() for path in folder.rglob("*.*"))
+        held = read_spec(Path("program.json")).training_set.rows
+        assert {row.question.text in logged for row in held} == {is_local}
+        assert ("call manyways.log_model" in compiled.err) != is_local
+        assert (folder / "questions.json").exists()
 
 
 def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
