@@ -306,7 +306,9 @@ def server(server_folder):
         process.wait()
 
 
-def test_a_real_server_takes_a_compile_and_a_registered_model(server, server_folder, served, cli, monkeypatch):
+def test_a_real_server_takes_a_compile_and_a_registered_model(
+    server, server_folder, served, cli, monkeypatch
+):
     served(World(usual=1.0), api_key=KEY)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:hunter2@{server}")
     compiled = cli(f"compile --model mock --json {SMALL}", write_sums("sums.jsonl", 8))
@@ -328,7 +330,7 @@ def test_a_real_server_takes_a_compile_and_a_registered_model(server, server_fol
 
 
 def test_training_rows_are_logged_only_to_a_store_on_this_machine(server, served, cli, monkeypatch):
-    served()
+    served(lambda body: "Answer: login")
     rows = [json.dumps({"question": each.question.text, "answer": each.answer}) for each in tickets(45)]
     Path("tickets.jsonl").write_text("\n".join(rows))
     for uri, is_local in ((f"sqlite:///{Path('mlflow.db').absolute()}", True), (f"http://{server}", False)):
