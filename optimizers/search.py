@@ -135,7 +135,7 @@ async def _search(
     if settings.unit == "money" and table.unit("money") != "money":
         notes.append("Not every model has a price, so the search could not count money.")
 
-    selection = await asyncio.to_thread(select, results, singles, settings)
+    selection = await asyncio.to_thread(select, results, singles, objective.best_single, settings)
     chosen = selection.result
     front = pareto_front(study, results, chosen)
     notes += [*selection.unmet, *selection.notes]
@@ -186,7 +186,7 @@ async def _grid(
         return None
     # A later way of the same group may be on a more expensive model, or have learned from labels.
     firsts: dict[object, Tags] = {}
-    for way in table.ways:
+    for way in (way for way in table.ways if not way.free):
         firsts.setdefault(group_of(way), way)
     results = [await asyncio.to_thread(validation.measure, cell, tuple(firsts.values())) for cell in cells]
     note = (

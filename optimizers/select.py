@@ -18,6 +18,15 @@ from manyways.optimizers.fitting.validation import TrialResult
 _MARGIN, _OVER_TARGET = 1.0, 1.645
 # Smoothed grades settle close choices only, where the plain grades differ by fewer standard errors.
 _CLEARLY = 2.5
+# A policy with a free way must beat the best single way by this many standard errors, and others by none.
+_TRUST = 0.5
+# Spending less than this share of the cheapest paid policy's is not worth any accuracy.
+_NEGLIGIBLE = 0.1
+# Out of fold a classifier learns from fewer rows than the program's will, so it defers more than it need. Of
+# the policies that use it, the cheapest is taken that is within this many doublings' price of the best.
+_SLACK = 0.5
+
+_Penalty = Callable[[TrialResult], float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +60,32 @@ def pareto_front(
 
 
 def select(
-    results: Sequence[TrialResult], singles: Sequence[TrialResult], settings: SearchSettings
+    results: Sequence[TrialResult],
+    singles: Sequence[TrialResult],
+    best_single: TrialResult | None,
+    settings: SearchSettings,
 ) -> Selection:
     """Keep the results within the limits, then those that reach the target, and take the best value."""
+    penalty = _cost_penalty(results, settings.price_of_doubling)
     # Among equals, the first is taken.
     results = sorted(dict.fromkeys(results), key=lambda result: (result.spend, len(result.policy.ways)))
     results, unmet = _within_limits(results, settings)
+    # The dev questions cannot show the need to ask a model about a question that is unlike them all.
+    results = [result for result in results if not result.lacks_fallback] or results
     if settings.target_accuracy is not None:
         results, shortfall = _reaching(results, settings.target_accuracy)
         unmet += shortfall
-    penalty = _cost_penalty(results, settings.price_of_doubling)
     if settings.target_precision is not None:
         return _for_precision(results, settings.target_precision, penalty, unmet)
     if settings.target_accuracy is not None:
         return Selection(results[0], tuple(unmet))
-    return Selection(_best_value(results, singles, penalty), tuple(unmet))
+    shortlist = _shortlist(results, singles)
+    if best_single in results:
+        results = _no_worse_than(best_single, results, penalty)
+    best = _best_value(results, shortlist, penalty)
+    if best.params.free_ways and settings.price_of_doubling:
+        best = _thriftiest(best, results, penalty, _SLACK * settings.price_of_doubling / 100)
+    return Selection(best, tuple(unmet))
 
 
 def threshold_for(result: TrialResult, precision: float | None) -> float | None:
@@ -75,26 +95,68 @@ def threshold_for(result: TrialResult, precision: float | None) -> float | None:
     return safe_threshold(result.chances(), result.grades[result.counted], precision)
 
 
-def _cost_penalty(results: Sequence[TrialResult], price: float) -> Callable[[TrialResult], float]:
+def _cost_penalty(results: Sequence[TrialResult], price: float) -> _Penalty:
     """Return the function that charges a result `price` points for each doubling of its spending."""
-    # A free way counts as very cheap, so that doublings exist.
-    least = min((result.spend for result in results if result.spend), default=1.0) / 10
+    spending = [result.spend for result in results if result.spend and not result.params.free_ways]
+    least = _NEGLIGIBLE * min(spending or [max(result.spend for result in results) or 1.0])
     return lambda result: price / 100 * math.log2(max(result.spend, least))
 
 
-def _best_value(
-    results: Sequence[TrialResult], singles: Sequence[TrialResult], penalty: Callable[[TrialResult], float]
-) -> TrialResult:
-    """Return the best of a shortlist after its penalty, unless another result clearly beats it.
+def _lead(result: TrialResult, other: TrialResult, gains: Floats, errors: float, penalty: _Penalty) -> float:
+    """Return a result's mean gain over another, less its extra penalty and so many standard errors."""
+    gains = gains[result.counted & other.counted]
+    if len(gains) < 2:
+        return -math.inf
+    return float(gains.mean() - penalty(result) + penalty(other) - errors * _standard_error(gains))
 
-    The shortlist is `singles` and the sequential policies over the most ways. Those have few parameters to
-    be lucky in, and their weights already discount a poor way.
+
+def _no_worse_than(
+    single: TrialResult, results: Sequence[TrialResult], penalty: _Penalty
+) -> list[TrialResult]:
+    """Return the results that hold their own against the best single way, on the plain grades.
+
+    Smoothed grades credit the answer that the vote model favours, so they cannot be the only judge of it.
     """
 
+    def holds(result: TrialResult) -> bool:
+        gains = result.smoothed - single.smoothed if result.classes else result.grades - single.grades
+        return _lead(result, single, gains, _TRUST * result.params.free_ways, penalty) >= 0
+
+    return [result for result in results if result is single or holds(result)]
+
+
+def _thriftiest(
+    best: TrialResult, results: Sequence[TrialResult], penalty: _Penalty, slack: float
+) -> TrialResult:
+    """Return the cheapest result that asks the same ways as the best, and is within `slack` of its value.
+
+    Of those that spend next to nothing, it is the one that is readiest to ask a model.
+    """
+    close = [
+        result
+        for result in results
+        if result.policy.ways == best.policy.ways
+        and _mean_smoothed(result) - penalty(result) >= _mean_smoothed(best) - penalty(best) - slack
+    ]
+    return min(close, key=lambda result: (penalty(result), -(result.params.threshold or 0)))
+
+
+def _shortlist(results: Sequence[TrialResult], singles: Sequence[TrialResult]) -> set[TrialResult]:
+    """Return `singles`, and the sequential policies over the most ways, with and without the free ones.
+
+    Those have few parameters to be lucky in, and their weights already discount a poor way.
+    """
+    sequential = [result for result in results if result.params.selector == "sequential"]
+    by_size = sorted(sequential, key=lambda result: len(result.policy.ways))
+    most = {result.params.free_ways: len(result.policy.ways) for result in by_size}
+    return {*singles, *(r for r in sequential if len(r.policy.ways) == most[r.params.free_ways])}
+
+
+def _best_value(results: Sequence[TrialResult], listed: set[TrialResult], penalty: _Penalty) -> TrialResult:
+    """Return the best of the `listed` results after its penalty, unless another result clearly beats it."""
+
     def beats(result: TrialResult, other: TrialResult, gains: Floats, standard_errors: float) -> bool:
-        gains = gains[result.counted & other.counted]
-        margin = standard_errors * _standard_error(gains)
-        return len(gains) > 1 and bool(gains.mean() - penalty(result) + penalty(other) > margin)
+        return _lead(result, other, gains, standard_errors, penalty) > 0
 
     def value(result: TrialResult) -> float:
         return _mean_smoothed(result) - penalty(result)
@@ -102,9 +164,6 @@ def _best_value(
     top = max(results, key=lambda result: result.accuracy - penalty(result))
     # The terms of macro-F1 are not smoothed.
     close = [r for r in results if top.classes or not beats(top, r, top.grades - r.grades, _CLEARLY)]
-    sequential = [result for result in results if result.params.selector == "sequential"]
-    most = max((len(result.policy.ways) for result in sequential), default=0)
-    listed = {*singles, *(result for result in sequential if len(result.policy.ways) == most)}
     default = max([result for result in close if result in listed] or close, key=value)
     better = [
         result for result in close if beats(result, default, result.smoothed - default.smoothed, _MARGIN)
@@ -167,7 +226,7 @@ def _reaching(results: list[TrialResult], target: float) -> tuple[list[TrialResu
 
 
 def _for_precision(
-    results: Sequence[TrialResult], target: float, penalty: Callable[[TrialResult], float], unmet: list[str]
+    results: Sequence[TrialResult], target: float, penalty: _Penalty, unmet: list[str]
 ) -> Selection:
     """Choose the result that should answer most at this precision, and then bound its precision.
 

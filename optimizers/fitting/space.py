@@ -9,6 +9,8 @@ from manyways.core.errors import InputError
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings, Selector
 
 THRESHOLDS = (0.5, 0.65, 0.75, 0.82, 0.87, 0.91, 0.94, 0.955, 0.97, 0.98, 0.986, 0.99, 0.995, 0.998)
+LOW_THRESHOLDS = (0.2, 0.35)
+"""Searched too where a way is free, for a classifier that is better than the models even when in doubt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,19 +23,22 @@ class TrialParams:
     refine_depth: int | None
     """The depth of its plan, or None for no plan."""
     plain_ways: int = 0
-    """How many ways it may ask that have neither a format nor a plan."""
+    """How many paid ways it may ask that have neither a format nor a plan."""
     samples: int = 1
     """How many ways of each format and of the plan: repeat samples, other models and learned variants."""
     per_price: bool = False
     """Whether ways are ordered by what they add per unit of their price, or by what they add."""
     threshold: float | None = None
     judge: bool = False
+    free_ways: bool = False
+    """Whether it first asks the ways that make no call, such as the classifier."""
 
     def describing(self, ways: Sequence[Tags]) -> "TrialParams":
         """Return these parameters with the counts and the depth of the ways that a policy really asks."""
-        groups = Counter(group_of(way) for way in ways if not is_plain(way))
+        groups = Counter(group for way in ways if (group := group_of(way)) is not None)
         return replace(
             self,
+            free_ways=any(way.free for way in ways),
             format_set_size=len(format_counts(ways)),
             refine_depth=max(plan_depths(ways), default=None),
             plain_ways=sum(map(is_plain, ways)),
@@ -47,7 +52,7 @@ def group_of(way: Tags) -> str | int | None:
 
 
 def is_plain(way: Tags) -> bool:
-    return way.format is None and way.depth is None
+    return way.format is None and way.depth is None and not way.free
 
 
 def format_counts(ways: Sequence[Tags]) -> Counter[str]:

@@ -16,7 +16,7 @@ from manyways.core.files import home
 from manyways.evals.table import Table
 from manyways.optimizers.fitting.settings import SearchSettings
 
-STUDY_VERSION = 3
+STUDY_VERSION = 4
 """Part of a stored study's name. Raise it when the same table and settings would give other trials."""
 
 DIRECTIONS = (StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE)

@@ -64,6 +64,8 @@ class TrialResult:
     cost: float | None
     spend: float
     """In the search's unit."""
+    lacks_fallback: bool = False
+    """Whether it only asks ways that learn and call no model, even about a question unlike any they saw."""
 
     def estimate(self) -> Estimate:
         return macro_f1(*self.classes) if self.classes else mean_grade(self.grades[self.counted].tolist())
@@ -105,10 +107,9 @@ class TrialResult:
         """The curve from the agreeing share, which is what a counting policy has stated, to the grade."""
         answers = [(field, share, grade) for each in self.stated for field, share, grade in each if share]
         fields = list(dict.fromkeys(field for field, _, _ in answers if field))
-        choices = ChoiceSets()
-        for field, share, grade in answers:
-            features = [1.0, share - 1, *(float(name == field) for name in fields)]
-            choices.add([features, [0.0] * len(features)], [grade, 1 - grade])
+        features = [[1.0, share - 1, *(name == field for name in fields)] for field, share, _ in answers]
+        grades = np.array([grade for _, _, grade in answers])
+        choices = ChoiceSets.binary(np.array(features).reshape(len(answers), 2 + len(fields)), grades)
         mean, spread = zip((0.0, 2.0), (3.0, 3.0), *[(0.0, 2.0)] * len(fields), strict=True)
         unanimous, slope, *offsets = fit_logit(choices, mean=mean, spread=spread).round(3).tolist()
         return Calibration(unanimous=unanimous, slope=slope, fields=dict(zip(fields, offsets, strict=True)))
@@ -120,37 +121,38 @@ class CrossValidation:
     def __init__(self, table: Table, settings: SearchSettings) -> None:
         self.table, self._unit = table, table.unit(settings.unit)
         self._columns = {name: column for column, name in enumerate(table.names)}
-        self._whole = Learner(table, settings)
-        self._learners = []
+        # A vote is worth less once a classifier has spoken, so policies without one get their own fit.
+        paid = [way for way in table.ways if not way.free]
+        self._with_free = self._without_free = _learners(table, settings)
+        if 0 < len(paid) < len(table.ways):
+            self._without_free = _learners(table.with_ways(paid).block(rated=True), settings)
         self._smoothed = np.zeros(table.grades.shape)
-        for fold in range(max(table.folds) + 1):
-            held_out = np.equal(table.folds, fold)
-            learner = (
-                self._whole if held_out.all() else Learner(table.take(np.flatnonzero(~held_out)), settings)
-            )
-            self._learners.append(learner)
-            self._smoothed[held_out] = smoothed_grades(table.take(np.flatnonzero(held_out)), learner.votes)
+        for fold, learner in enumerate(self._with_free[1:]):
+            held_out = np.flatnonzero(np.equal(table.folds, fold))
+            self._smoothed[held_out] = smoothed_grades(table.take(held_out), learner.votes)
         self._measured: dict[tuple[TrialParams, tuple[Tags, ...]], TrialResult] = {}
 
     def measure(self, params: TrialParams, among: tuple[Tags, ...] = ()) -> TrialResult:
         """Measure the policy that each fold builds from these parameters, from all ways or from `among`."""
         if (params, among) not in self._measured:
-            learners = (self._whole, *self._learners)
+            learners = self._with_free if params.free_ways else self._without_free
             final, *by_fold = (learner.policy(params, among or self.table.ways) for learner in learners)
             self._measured[params, among] = self._replay(params, final, by_fold)
         return self._measured[params, among]
 
     def measure_alone(self, params: TrialParams, rule: SingleWay) -> TrialResult:
-        """Measure the single way that the rule picks in each fold."""
-        learners = (self._whole, *self._learners)
-        final, *by_fold = (Vote(ways=(self.single_way(rule, each.table).name,)) for each in learners)
+        """Measure the single paid way that the rule picks in each fold."""
+        final, *by_fold = (
+            Vote(ways=(self.single_way(rule, each.table).name,)) for each in self._without_free
+        )
         return self._replay(params, final, by_fold)
 
     def single_way(self, rule: SingleWay, fold: Table | None = None) -> Tags:
         """Return the way that the rule picks. Only the best depends on the grades, and so on the fold."""
+        paid = self._without_free[0].table
         if rule == "best":
-            return (fold or self.table).best_way
-        return self.table.ways[int(self.table.prices(self._unit).argmin()) if rule == "cheapest" else 0]
+            return (fold or paid).best_way
+        return paid.ways[int(paid.prices(self._unit).argmin()) if rule == "cheapest" else 0]
 
     def _replay(self, params: TrialParams, final: AnyPolicy, by_fold: Sequence[AnyPolicy]) -> TrialResult:
         table = self.table
@@ -175,8 +177,9 @@ class CrossValidation:
         tokens, calls, cost = (math.fsum(column) / max(int(counted.sum()), 1) for column in usages[counted].T)
         if params.selector == "sequential":
             params = replace(params, judge=final.uses_judge)
+        asked = [way for way in table.ways if way.name in final.ways]
         return TrialResult(
-            params=params.describing([way for way in table.ways if way.name in final.ways]),
+            params=params.describing(asked),
             policy=final,
             accuracy=accuracy,
             grades=grades,
@@ -189,7 +192,15 @@ class CrossValidation:
             calls=calls,
             cost=None if math.isnan(cost) else cost,
             spend={"tokens": tokens, "calls": calls, "money": cost}[self._unit],
+            lacks_fallback=all(way.free and way.learns for way in asked),
         )
+
+
+def _learners(table: Table, settings: SearchSettings) -> list[Learner]:
+    """Return the learner of the whole table, and then that of each fold's other questions."""
+    whole = Learner(table, settings)
+    others = (np.flatnonzero(np.not_equal(table.folds, fold)) for fold in range(max(table.folds) + 1))
+    return [whole, *(Learner(table.take(each), settings) if len(each) else whole for each in others)]
 
 
 def _grade(row: Row, decision: Decision) -> float:

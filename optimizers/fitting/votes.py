@@ -1,8 +1,6 @@
 """Fitting the vote model: how much each way's vote counts, and what each signal adds to it."""
 
-import functools
 import math
-import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -10,28 +8,33 @@ from statistics import fmean
 import numpy as np
 
 from manyways.evals.table import Row, Table
-from manyways.optimizers.fitting.logit import ChoiceSets, Floats, fit_logit
+from manyways.optimizers.fitting.ballots import Ballots, Term
+from manyways.optimizers.fitting.logit import Flags, Floats, Places, fit_logit
 from manyways.programs.policies.base import Responses
 from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape, shape
-from manyways.programs.policies.vote_model import Family, Scale, VoteModel, class_name
+from manyways.programs.policies.vote_model import SIGNAL_RANGE, Family, Scale, VoteModel, class_name
 
-# The shared coefficients' places among the features, and each one's prior mean and standard deviation.
-# After them come the signals' slopes, and the offsets of the families, the fields and the classes.
-_NONE, _NONE_GROWTH, _ODD_SHAPE, _JUDGE, _VOTE = range(5)
-_PRIORS = ((0.0, 3.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 4.0), (1.5, 2.0))
-_FIELD_PRIOR, _CLASS_PRIOR = (0.0, 1.0), (0.0, 0.5)
-# Answers are classes if the right ones are at most this many, and each recurs this often on average.
-_MOST_CLASSES, _RECURRENCE = 80, 3
-# The prior of a family's offset: the mean is this times the log-odds that it agrees with the other families.
-_AGREEMENT = 0.7
+# Each coefficient's prior mean and standard deviation.
+_NONE, _NONE_GROWTH, _ODD_SHAPE, _JUDGE = (0.0, 3.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 4.0)
+_VOTE, _FIELD, _CLASS = (1.5, 2.0), (0.0, 1.0), (0.0, 0.5)
+# A classifier's scores are taken for chances, and its vote for nothing more, until the labels show otherwise.
+_SCORE_SLOPE, _CLASSIFIER_VOTE = (1.0, 0.5), (0.0, 1.0)
+# Answers are classes if the right ones recur this often on average. The commonest so many get an offset.
+_RECURRENCE, _MOST_CLASSES = 3, 500
+# The prior mean of a family's offset is these times the log-odds that it agrees with the other families, and
+# that it is right. By agreement alone, a strong way among many weak ones would be outvoted.
+_AGREEMENT, _SKILL = 0.7, 0.75
 _FAMILY_SPREAD = 0.8
-# Those log-odds are bounded, so that the labels can still show a lone dissenter to be right.
+# The log-odds of agreeing are bounded, so that the labels can still show a lone dissenter to be right.
 _MOST_AGREEMENT = 1.0
 
 # A policy judges a question from a few votes, so the fit sees it after these many calls, in random orders.
 _PREFIXES = (1, 2, 3, 5, 8, 13)
 _ORDERS_IN_ALL = 800
 _MOST_ORDERS_PER_QUESTION = 6
+# A way's chance of coming next is its odds of being right, to this power. A policy asks strong ways first,
+# so a weak way's weight must say what it adds to them, and not what it is worth alone.
+_STRONG_FIRST = 2.0
 # The prefixes of one question are far from independent. Together they count as this many observations.
 _OBSERVATIONS_PER_QUESTION = 2
 
@@ -40,42 +43,82 @@ _PRIOR_MISTAKES = 10
 
 
 def fit_votes(table: Table, seed: int) -> VoteModel:
-    """Fit the vote model, with each family's weight shrunk toward what its agreement with others suggests."""
-    scores = [r.score for row in table.rows for r in row.ratings.values() if r.score is not None]
-    unfitted = VoteModel(
-        families=_families(table), shapes=_usual_shapes(table), mean_score=round(fmean(scores or [0.5]), 3)
-    )
-    features = _Features(unfitted, table)
-    orders = min(_MOST_ORDERS_PER_QUESTION, math.ceil(_ORDERS_IN_ALL / len(table.rows)))
-    prefixes = sorted({min(size, len(table.ways)) for size in _PREFIXES})
-    choices, shuffler = ChoiceSets(), random.Random(seed)
-    for row in table.rows:
-        signals = features.signals_of(row)
-        for _ in range(orders):
-            order = shuffler.sample(table.names, prefixes[-1])
-            # Votes must be weighed well both before and after the judge has spoken.
-            features.add(choices, row, signals, order, prefixes, rated=shuffler.random() < 0.5)
+    """Fit the vote model, with each family's weight shrunk toward what its record and agreement suggest."""
+    rated = [r.score for row in table.rows for r in row.ratings.values() if r.score is not None]
+    mean_score, shapes = round(fmean(rated or [0.5]), 3), _usual_shapes(table)
+    classifiers = {way.family: way.name for way in table.ways if way.free and _has_scores(table, way.name)}
+    overlaps = _overlaps(table, classifiers=[name in classifiers for name in table.families])
+    scales, signals = _signals(table)
+    fields = [name for name in dict.fromkeys(row.field_name for row in table.rows) if name]
+    classes = {name: place for place, name in enumerate(_classes(table))}
 
-    mean, spread = zip(*features.priors, strict=True)
-    weight = _OBSERVATIONS_PER_QUESTION / (orders * len(prefixes))
-    fitted = [round(float(c), 3) for c in fit_logit(choices, mean=mean, spread=spread, weight=weight)]
-    slopes = {name: fitted[place] for name, place in features.signals.items()}
+    def of_answers(value: Callable[[Row, str, str], float]) -> Floats:
+        return np.array(
+            [
+                [0.0 if (key := row.cells[way].key) is None else value(row, way, key) for way in table.names]
+                for row in table.rows
+            ]
+        )
+
+    family_of = np.array([list(table.families).index(way.family) for way in table.ways])
+    random = np.random.default_rng(seed % 2**32)
+    ballots = Ballots(table, overlaps[np.ix_(family_of, family_of)], *_orders(table, random))
+    terms: dict[tuple[str, str], Term] = {
+        ("none", ""): ballots.of_none(np.ones_like, _NONE),
+        ("none_growth", ""): ballots.of_none(np.log, _NONE_GROWTH),
+        ("odd_shape", ""): ballots.of_answers(
+            of_answers(lambda _, __, key: odd_shape(key, shapes)), _ODD_SHAPE
+        ),
+        ("vote", ""): ballots.of_votes(
+            np.array([way.family not in classifiers for way in table.ways]), _VOTE
+        ),
+    }
+    for place, (name, offset) in enumerate(zip(table.families, _expected_offsets(table), strict=True)):
+        prior = _CLASSIFIER_VOTE if name in classifiers else (offset, _FAMILY_SPREAD)
+        terms["family", name] = ballots.of_votes(family_of == place, prior)
+    for name, values in signals.items():
+        terms["signal", name] = ballots.of_votes(
+            values, (SIGNALS[name].prior_mean, SIGNALS[name].prior_spread)
+        )
+    for name in fields:
+        terms["field", name] = ballots.of_answers(
+            np.array([[r.field_name == name] for r in table.rows]), _FIELD
+        )
+    for name, way in classifiers.items():
+        terms["scores", name] = ballots.of_scores(*scores_by_cell(table, way), _SCORE_SLOPE)
+    if rated:
+        verdicts = of_answers(lambda row, way, _: judge_score(row.ratings.get(way), mean_score))
+        terms["judge", ""] = ballots.of_ratings(verdicts, random, _JUDGE)
+    class_of = of_answers(lambda row, _, key: 1 + classes.get(class_name(key, row.field_name), -1))
+
+    priors = [*(term.prior for term in terms.values()), *[_CLASS] * len(classes)]
+    mean, spread = zip(*priors, strict=True)
+    choices = ballots.choices(list(terms.values()), class_of.astype(int) - 1, len(classes))
+    weight = _OBSERVATIONS_PER_QUESTION / ballots.sets_per_question
+    coefficients = fit_logit(choices, mean=mean, spread=spread, weight=weight).round(3).tolist()
+    fitted = dict(zip([*terms, *(("class", name) for name in classes)], coefficients, strict=True))
+
+    def family(name: str, overlap: Floats) -> Family:
+        is_classifier = name in classifiers
+        return Family(
+            ways=tuple(table.names[column] for column in table.families[name]),
+            weight=round(fitted["family", name] + (0.0 if is_classifier else fitted["vote", ""]), 3),
+            overlap=dict(zip(table.families, overlap.tolist(), strict=True)),
+            signals=scales[name],
+            score_slope=max(0.0, fitted["scores", name]) if is_classifier else None,
+        )
+
     return VoteModel(
-        families={
-            name: family.model_copy(
-                update={"weight": round(fitted[_VOTE] + fitted[features.families[name]], 3)}
-            )
-            for name, family in unfitted.families.items()
-        },
-        signals=slopes,
-        shapes=unfitted.shapes,
-        odd_shape=min(0.0, fitted[_ODD_SHAPE]),
-        judge=max(0.0, fitted[_JUDGE]),
-        mean_score=unfitted.mean_score,
-        none=fitted[_NONE],
-        none_growth=fitted[_NONE_GROWTH],
-        fields={name: fitted[place] for name, place in features.fields.items()},
-        classes={name: fitted[place] for name, place in features.classes.items()},
+        families={name: family(name, each) for name, each in zip(table.families, overlaps, strict=True)},
+        signals={name: fitted["signal", name] for name in signals},
+        shapes=shapes,
+        odd_shape=min(0.0, fitted["odd_shape", ""]),
+        judge=max(0.0, fitted.get(("judge", ""), 0.0)),
+        mean_score=mean_score,
+        none=fitted["none", ""],
+        none_growth=fitted["none_growth", ""],
+        fields={name: fitted["field", name] for name in fields},
+        classes={name: fitted["class", name] for name in classes},
     )
 
 
@@ -99,84 +142,43 @@ def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
     return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
 
 
-class _Features:
-    """Lays out the terms of `VoteModel.support` as features, each with its coefficient's place and prior."""
+def _orders(table: Table, random: np.random.Generator) -> tuple[Places, list[int]]:
+    """Return some random orders of the ways for each question, and the numbers of votes to stop at.
 
-    def __init__(self, votes: VoteModel, table: Table) -> None:
-        self._votes = votes
-        self.priors = list(_PRIORS)
-        self.signals = {
-            name: self._place((signal.prior_mean, signal.prior_spread))
-            for name, signal in SIGNALS.items()
-            if any(name in family.signals for family in votes.families.values())
-        }
-        self.families = {
-            name: self._place((_AGREEMENT * agreement, _FAMILY_SPREAD))
-            for name, agreement in zip(table.families, _agreements(table), strict=True)
-        }
-        fields = dict.fromkeys(row.field_name for row in table.rows)
-        self.fields = {name: self._place(_FIELD_PRIOR) for name in fields if name}
-        self.classes = {name: self._place(_CLASS_PRIOR) for name in _classes(table)}
+    The free ways come first in all of them, as they do in a policy.
+    """
+    is_free = np.array([way.free for way in table.ways])
+    orders = min(_MOST_ORDERS_PER_QUESTION, math.ceil(_ORDERS_IN_ALL / len(table.rows)))
+    merit = _STRONG_FIRST * _skills(table, among=~table.lost)
+    draws = np.where(is_free, np.inf, merit) + random.gumbel(size=(len(table.rows), orders, len(table.ways)))
+    prefixes = sorted({min(int(is_free.sum()) + calls, len(table.ways)) for calls in (0, *_PREFIXES)} - {0})
+    return np.argsort(-draws, kind="stable")[..., : prefixes[-1]], prefixes
 
-    def _place(self, prior: tuple[float, float]) -> int:
-        self.priors.append(prior)
-        return len(self.priors) - 1
 
-    def signals_of(self, row: Row) -> Callable[[str], list[tuple[int, float]]]:
-        """Return the function that gives each signal's place and value for a way's reply, measured once."""
+def _skills(table: Table, among: Flags) -> Floats:
+    """Return for each way the log-odds that its family is right, on the cells marked in `among`."""
+    skills = np.zeros(len(table.ways))
+    for columns in table.families.values():
+        right, asked = table.grades[:, columns].sum() / len(columns), among[:, columns].sum() / len(columns)
+        skills[columns] = math.log((max(right, 0) + 1) / (max(asked - right, 0) + 1))
+    return skills
 
-        @functools.cache
-        def measure(way: str) -> list[tuple[int, float]]:
-            family, cell = self._votes.by_way[way], row.cells[way]
-            return [(place, family.standardised(signal, cell)) for signal, place in self.signals.items()]
 
-        return measure
+def _expected_offsets(table: Table) -> Floats:
+    """Return how far each family's weight should lie from the usual one, before the fit."""
+    skills = _skills(table, among=table.answers >= 0)[[columns[0] for columns in table.families.values()]]
+    return np.asarray(_AGREEMENT * _agreements(table) + _SKILL * (skills - skills.mean()))
 
-    def add(
-        self,
-        choices: ChoiceSets,
-        row: Row,
-        signals: Callable[[str], list[tuple[int, float]]],
-        order: Sequence[str],
-        prefixes: Sequence[int],
-        *,
-        rated: bool,
-    ) -> None:
-        """Add a choice among the answers so far and "none of these" after each prefix of `order`."""
-        votes, blank = self._votes, [0.0] * len(self.priors)
-        voters: dict[str, list[str]] = {}
-        answers: dict[str, list[float]] = {}
-        grades: list[float] = []
-        scores: list[float] = []
-        cast = 0
-        for asked, way in enumerate(order, 1):
-            cell, family, name = row.cells[way], votes.by_way[way], votes.family_of[way]
-            if (key := cell.key) is not None:
-                share = family.independence(voters.setdefault(key, []))
-                voters[key].append(name)
-                if key not in answers:
-                    answers[key] = blank.copy()
-                    answers[key][_ODD_SHAPE] = odd_shape(key, votes.shapes)
-                    if place := self.classes.get(class_name(key, row.field_name)):
-                        answers[key][place] = 1.0
-                    if row.field_name:
-                        answers[key][self.fields[row.field_name]] = 1.0
-                    grades.append(row.grades[way])
-                    scores.append(judge_score(row.ratings.get(way), votes.mean_score))
-                answers[key][_VOTE] += share
-                answers[key][self.families[name]] += share
-                for place, value in signals(way):
-                    answers[key][place] += share * value
-                cast += 1
-            if cast and asked in prefixes:
-                options = [features.copy() for features in answers.values()]
-                for features, score in zip(options, scores, strict=True):
-                    features[_JUDGE] = score if rated and len(options) > 1 else 0.0
-                none = blank.copy()
-                none[_NONE], none[_NONE_GROWTH] = 1.0, math.log(cast)
-                best = max(grades)
-                wins = [best / grades.count(best) * (grade == best) for grade in grades]
-                choices.add([*options, none], [*wins, 1 - best])
+
+def _has_scores(table: Table, way: str) -> bool:
+    return any(row.cells[way].scores for row in table.rows)
+
+
+def scores_by_cell(table: Table, classifier: str) -> tuple[Floats, Flags]:
+    """Return a classifier's score for each cell's answer, and the questions on which it has scores."""
+    scores = [(row.cells[classifier].scores, row.cells) for row in table.rows]
+    by_cell = [[each.get(cells[way].key or "", 0.0) for way in table.names] for each, cells in scores]
+    return np.array(by_cell), np.array([bool(each) for each, _ in scores])
 
 
 def _usual_shapes(table: Table) -> tuple[str, ...]:
@@ -199,10 +201,11 @@ def _classes(table: Table) -> list[str]:
         for key, ways in row.responses.ways_by_answer().items():
             given[row.field_name, key] += 1
             right[row.field_name].update([key] * (row.grades[ways[0]] >= 0.5))
+    are_labels = table.task.answer_type == "label"
     recurring = {
         field
         for field, keys in right.items()
-        if 1 < len(keys) <= min(_MOST_CLASSES, keys.total() / _RECURRENCE)
+        if len(keys) > 1 and (are_labels or keys.total() >= _RECURRENCE * len(keys))
     }
     names = [
         class_name(key, field)
@@ -212,28 +215,25 @@ def _classes(table: Table) -> list[str]:
     return names[:_MOST_CLASSES]
 
 
-def _families(table: Table) -> dict[str, Family]:
-    families = {}
-    for (name, columns), overlaps in zip(table.families.items(), _overlaps(table), strict=True):
-        ways = tuple(table.names[column] for column in columns)
-        cells = [row.cells[way] for row in table.rows for way in ways]
-        scales = {
-            signal: _scale(values)
-            for signal, each in SIGNALS.items()
-            if (values := [value for value in map(each.measure, cells) if value is not None])
-        }
-        families[name] = Family(
-            ways=ways,
-            weight=0.0,
-            overlap={
-                other: round(float(odds), 2) for other, odds in zip(table.families, overlaps, strict=True)
-            },
-            signals=scales,
+def _signals(table: Table) -> tuple[dict[str, dict[str, Scale]], dict[str, Floats]]:
+    """Return each family's scales, and each signal's standardised value for every cell."""
+    scales: dict[str, dict[str, Scale]] = {name: {} for name in table.families}
+    standardised: dict[str, Floats] = {}
+    for name, signal in SIGNALS.items():
+        measured = np.array(
+            [[signal.measure(row.cells[w]) for w in table.names] for row in table.rows], float
         )
-    return families
+        for family, columns in table.families.items():
+            values = measured[:, columns]
+            # A classifier's text is its label, whose length says nothing.
+            if not np.isnan(values).all() and not _has_scores(table, table.names[columns[0]]):
+                scale = scales[family][name] = _scale(values[~np.isnan(values)])
+                distances = np.nan_to_num((values - scale.centre) / scale.spread).clip(*SIGNAL_RANGE)
+                standardised.setdefault(name, np.zeros(measured.shape))[:, columns] = distances
+    return scales, standardised
 
 
-def _scale(values: Sequence[float]) -> Scale:
+def _scale(values: Floats) -> Scale:
     # The floor keeps values that are nearly equal from being told apart.
     return Scale(centre=float(np.median(values)), spread=round(float(np.std(values)) + 0.05, 3))
 
@@ -260,8 +260,11 @@ def _agreements(table: Table) -> Floats:
     return centred.clip(-_MOST_AGREEMENT, _MOST_AGREEMENT)
 
 
-def _overlaps(table: Table) -> Floats:
-    """Return, for each pair of families, the odds that a mistake by one is also the other's answer."""
+def _overlaps(table: Table, classifiers: Sequence[bool]) -> Floats:
+    """Return, for each pair of families, the odds that a mistake by one is also the other's answer.
+
+    A classifier has none, as the fit weighs every other vote with its scores already known.
+    """
     wrong = (table.answers >= 0) * (1 - table.grades)
     shared = np.array(
         [((table.answers == table.answers[:, [c]]) * wrong).sum(axis=0) for c in range(len(table.ways))]
@@ -273,4 +276,4 @@ def _overlaps(table: Table) -> Floats:
     shared, mistakes = (member.T @ (counts * distinct) @ member / pairs for counts in (shared, mistakes))
     usual = (shared.sum() + 0.3) / (mistakes.sum() + 1)
     chance = np.minimum((shared + _PRIOR_MISTAKES * usual) / (mistakes + _PRIOR_MISTAKES), 0.95)
-    return np.asarray(chance / (1 - chance))
+    return np.where(np.logical_or.outer(classifiers, classifiers), 0.0, chance / (1 - chance)).round(2)

@@ -7,10 +7,16 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
 from manyways.programs.policies.base import ABSTAIN, Batch, Pick, Policy, Responses
 from manyways.programs.policies.vote_model import VoteModel
+
+# After a free way, the first paid call counts as this much effort. It removes far more doubt than a second
+# call does, so a question needs a third as much doubt to get the first call as to get the second.
+_FIRST_CALL = 9.0
+# A classifier whose scores sum to less than this has seen nothing like the question.
+_FAMILIAR = 0.5
 
 
 def stop_score(margin: float, relative_cost: float) -> float:
@@ -21,7 +27,7 @@ def stop_score(margin: float, relative_cost: float) -> float:
 
     Args:
         margin: The log-odds by which the leading answer is ahead of the next.
-        relative_cost: The spending so far, as a multiple of the first call's.
+        relative_cost: The effort so far, as a multiple of the first way's.
     """
     return (1 - math.tanh(margin / 2)) / 2 / math.sqrt(relative_cost)
 
@@ -33,8 +39,8 @@ class Sequential(Policy):
     threshold: float = Field(ge=0, le=1)
     """A question is settled when its `stop_score` is at most 1 - threshold."""
     votes: VoteModel
-    prices: tuple[PositiveFloat, ...] = ()
-    """What each way spends, as a multiple of what the first does. Empty if they all count alike."""
+    prices: tuple[NonNegativeFloat, ...] = ()
+    """What each way spends, as a multiple of what the first paid one does. Empty if they all count alike."""
 
     @model_validator(mode="after")
     def _every_way_is_weighed(self) -> Self:
@@ -59,7 +65,12 @@ class Sequential(Policy):
         groups = responses.ways_by_answer()
         leader, *others = sorted(support, key=support.__getitem__, reverse=True)
         top, second = support[leader], support[others[0]] if others else -math.inf
-        if not self._settled(top, second, asked):
+        if not self._spent[1] and self._needs_a_model(responses):
+            if asked < len(self.ways):
+                return self._batch(asked, asked + 1)
+            if any(cell.status == "failed" for cell in responses.cells.values()):
+                return ABSTAIN
+        elif not self._settled(top, second, asked):
             if unrated := self._unrated(responses, support):
                 return Batch(rate=unrated)
             if not self._out_of_reach(top, second, asked):
@@ -71,9 +82,20 @@ class Sequential(Policy):
         cast = sum(map(len, groups.values()))
         return Pick(groups[leader][0], self.votes.chance(support.values(), cast))
 
+    def _needs_a_model(self, responses: Responses) -> bool:
+        """Return whether only classifiers have answered, though they are out of their depth or have deferred.
+
+        The dev questions resemble the training rows, so no fitted threshold can be trusted far from them.
+        """
+        answers = [cell for cell in responses.cells.values() if cell.key is not None]
+        if not all(cell.scores for cell in answers):
+            return False
+        has_deferred = self._spent[len(responses.cells)] > 0
+        return has_deferred or all(sum(cell.scores.values()) < _FAMILIAR for cell in answers)
+
     def _settled(self, top: float, second: float, asked: int) -> bool:
         """Return whether the leader is far enough ahead of both the runner-up and "none of these"."""
-        return stop_score(top - max(second, self.votes.none), self._spent[asked]) <= 1 - self.threshold
+        return stop_score(top - max(second, self.votes.none), self._effort[asked]) <= 1 - self.threshold
 
     def _out_of_reach(self, top: float, second: float, asked: int) -> bool:
         """Return whether the ways left can lift neither the runner-up nor a new answer above the leader."""
@@ -107,12 +129,19 @@ class Sequential(Policy):
 
     @cached_property
     def _first_batch(self) -> Batch:
-        return self._batch(0, self._soonest_end(0))
+        return self._batch(0, self._soonest_end(0) if self._spent[1] else 1)
 
     @cached_property
     def _spent(self) -> list[float]:
         """By the number of ways asked, what they spend in all."""
         return [0.0, *accumulate(self.prices or [1.0] * len(self.ways))]
+
+    @cached_property
+    def _effort(self) -> list[float]:
+        """The same, as a multiple of the first way's effort, which is 1 even if that way is free."""
+        if self._spent[1]:
+            return self._spent
+        return [max(1.0, _FIRST_CALL * spent) for spent in self._spent]
 
     @cached_property
     def _most_weight(self) -> dict[str, float]:

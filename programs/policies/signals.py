@@ -62,7 +62,15 @@ def _log_odds(chance: float, margin: float) -> float:
     return math.log((chance + margin) / (1 - chance + margin))
 
 
-# The last two belong to an answer, not to a vote, and so count once however many ways give it.
+# The rest belong to an answer, not to a vote, and so count once however many ways give it.
+
+LEAST_SCORE = 0.02
+"""Added to a classifier's score, so that it can never rule out an answer, such as a class it has not seen."""
+
+
+def log_score(score: float) -> float:
+    """Return the logarithm of the chance that a classifier gives an answer, or all the remaining answers."""
+    return math.log(score + LEAST_SCORE if score > 0 else LEAST_SCORE)
 
 
 def odd_shape(key: str, usual: Collection[str]) -> bool:

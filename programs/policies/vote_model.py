@@ -9,12 +9,13 @@ from pydantic import Field, model_validator
 
 from manyways.core.cells import Cell
 from manyways.programs.policies.base import PolicyData, Responses
-from manyways.programs.policies.signals import SIGNALS, judge_score, odd_shape
+from manyways.programs.policies.signals import SIGNALS, judge_score, log_score, odd_shape
 
 LEAST_WEIGHT = 0.05
-"""Even the worst way's vote counts for its answer, never against it."""
+"""Even the worst way's vote counts for its answer, never against it. A classifier's may count for nothing."""
 
-_LOWEST, _HIGHEST = -2.0, 3.0  # the range of a standardised signal
+SIGNAL_RANGE = _LOWEST, _HIGHEST = -2.0, 3.0
+"""The range of a standardised signal."""
 
 
 def class_name(key: str, field: str | None) -> str:
@@ -39,6 +40,8 @@ class Family(PolicyData):
     """By family, the odds that it repeats a mistake of this one."""
     signals: dict[str, Scale] = Field(default_factory=dict)
     """The scales of the signals that its replies carry."""
+    score_slope: float | None = None
+    """For a classifier: times the logarithm of its score for an answer, added whoever gives that answer."""
 
     def standardised(self, signal: str, cell: Cell) -> float:
         """Return how far a reply's signal lies from this family's usual, in standard deviations."""
@@ -93,6 +96,11 @@ class VoteModel(PolicyData):
         return {way: family for family in self.families.values() for way in family.ways}
 
     @cached_property
+    def score_slopes(self) -> Mapping[str, float]:
+        """By way, for the classifiers whose scores have any effect."""
+        return {way: family.score_slope for way, family in self.by_way.items() if family.score_slope}
+
+    @cached_property
     def slopes(self) -> Mapping[str, float]:
         """The slope of each signal that has any effect."""
         return {name: slope for name, slope in self.signals.items() if slope}
@@ -101,9 +109,10 @@ class VoteModel(PolicyData):
         """Return the weight of this reply's vote or, given none, of a usual reply's."""
         weight = family.weight
         if cell is not None:
-            for name, slope in self.slopes.items():
-                weight += slope * family.standardised(name, cell)
-        return weight if weight > LEAST_WEIGHT else LEAST_WEIGHT
+            for name in family.signals:
+                if slope := self.slopes.get(name):
+                    weight += slope * family.standardised(name, cell)
+        return weight if weight > LEAST_WEIGHT or family.score_slope is not None else LEAST_WEIGHT
 
     def most_weight(self, family: Family) -> float:
         """Return the weight of a vote whose signals are all at their best."""
@@ -138,6 +147,12 @@ class VoteModel(PolicyData):
             else:
                 support[key] = weight + self.prior(key, responses.field_name)
                 voters[key] = [family_of[way]]
+        for way, slope in self.score_slopes.items():
+            if way in responses.cells and (scores := responses.cells[way].scores):
+                # "None of these" has the chance that is left, and each answer is measured against that.
+                rest = log_score(1 - sum(scores.get(key, 0.0) for key in support))
+                for key in support:
+                    support[key] += slope * (log_score(scores.get(key, 0.0)) - rest)
         for way, rating in responses.ratings.items():
             if (rated := responses.cells[way].key) is not None:
                 support[rated] += self.judge * judge_score(rating, self.mean_score)
