@@ -219,8 +219,9 @@ class Evaluation:
     @cached_property
     def fields(self) -> dict[str, Estimate]:
         """The mean grade of each field of a record."""
-        grades = list(filter(None, map(self.field_grades, self.scored)))
-        return {name: mean_grade([each[name] for each in grades]) for name in (grades[0] if grades else ())}
+        grades = list(map(self.field_grades, self.scored))
+        names = dict.fromkeys(name for each in grades for name in each)
+        return {name: mean_grade([each[name] for each in grades if name in each]) for name in names}
 
     @cached_property
     def usage(self) -> Usage:

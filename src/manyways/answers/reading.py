@@ -30,7 +30,7 @@ def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerT
         return _value_type(task.outputs[0], task.locale)
     if task.answer_type == "label":
         return _label_type(task.labels)
-    if task.answer_type == "list" and (task.labels or task.output_type != "str"):
+    if task.answers_in_arrays:
         return _array_type(task.outputs[0])
     choices, text = (question.choices, question.text) if question else ((), "")
     return _type_named(task.answer_type, choices, question=text, units=task.units, locale=task.locale)

@@ -19,15 +19,21 @@ def status_of(outcome: Outcome) -> str:
 def answer_columns(
     task: Task, outcome: Outcome, *, labelled: bool, best_guess: bool, reasoning: bool = False
 ) -> NamedValues:
-    """Describe an answer. Each field of a record gets a column, and another for its confidence."""
+    """Describe an answer. Each field of a record gets a column, and another for its confidence.
+
+    Each field of a list's items gets a column too, which lists its confidence in each item.
+    """
 
     def shown(confidence: float | None) -> float | None:
         return round(confidence, 3) if labelled and confidence is not None else None
 
+    def written(answer: str | None) -> Any:
+        return json.loads(answer) if answer and task.answers_in_arrays else answer
+
     decision = outcome.decision
     cell, guess = decision.cell, decision.best_guess if outcome.withheld else None
     columns: NamedValues = [
-        ("answer", outcome.answer),
+        ("answer", written(outcome.answer)),
         ("confidence", shown(decision.pick.confidence)),
         ("status", status_of(outcome)),
         ("tokens", outcome.usage.tokens),
@@ -35,12 +41,16 @@ def answer_columns(
     if reasoning:
         columns.append(("reasoning", cell.text if cell else ""))
     if best_guess:
-        columns.append(("best_guess", guess.answer if guess else outcome.answer))
+        columns.append(("best_guess", written(guess.answer if guess else outcome.answer)))
     columns = _beside_fields(task, columns)
     values = json.loads(outcome.answer) if task.fields and outcome.answer else {}
-    for name in (field.name for field in task.fields):
-        confidence = decision.field_confidence.get(name)
-        columns += [(name, values.get(name)), (f"{name}_confidence", shown(confidence))]
+    chances = decision.field_confidence
+    for field in task.fields:
+        name, value = field.name, values.get(field.name)
+        columns += [(name, value), (f"{name}_confidence", shown(chances.get(name)))]
+        for column, member in zip(field.item_names, field.items, strict=False):
+            each = [shown(chances.get(f"{name}[{n}].{member.name}")) for n in range(len(value or ()))]
+            columns.append((f"{column}_confidence", each if labelled and value is not None else None))
     return columns
 
 
@@ -53,6 +63,7 @@ def _beside_fields(task: Task, columns: NamedValues) -> NamedValues:
 def graded_rows(evaluation: Evaluation, baseline: Evaluation | None = None) -> Iterator[NamedValues]:
     """Yield each question's answer, cost, grade and cause of a miss, then the baseline's answer and grade."""
     withholds = any(outcome.cause == "low confidence" for outcome in evaluation.outcomes)
+    names = [name for field in evaluation.task.fields for name in field.item_names or [field.name]]
     for place, outcome in enumerate(evaluation.outcomes):
         grades = {} if outcome.lost else evaluation.field_grades(outcome)
         graded: NamedValues = [
@@ -63,7 +74,7 @@ def graded_rows(evaluation: Evaluation, baseline: Evaluation | None = None) -> I
         yield [
             *answer_columns(evaluation.task, outcome, labelled=evaluation.labelled, best_guess=withholds),
             *_beside_fields(evaluation.task, graded),
-            *((f"{field.name}_grade", grades.get(field.name)) for field in evaluation.task.fields),
+            *((f"{name}_grade", grades.get(name)) for name in names),
             *(_baseline_columns(baseline.outcomes[place]) if baseline else ()),
         ]
 

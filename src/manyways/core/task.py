@@ -83,6 +83,11 @@ class AnswerField:
     default: str | None = None
     """The answer of a record that leaves it out, or that gives null where it is not optional."""
 
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        """For a list of records, the names under which its items' fields are reported, as `items.price`."""
+        return tuple(f"{self.name}.{each.name}" for each in self.items if self.answer_type == "list")
+
 
 @dataclass(frozen=True, slots=True)
 class TaskColumns:
@@ -141,6 +146,11 @@ class Task:
                 schema=self.schema.get("properties", {}).get(self.output_field, {}),
             ),
         )
+
+    @property
+    def answers_in_arrays(self) -> bool:
+        """Whether an answer is a JSON array: a list of labels, or one whose items have a declared type."""
+        return self.answer_type == "list" and bool(self.labels or self.output_type != "str")
 
     @property
     def has_classes(self) -> bool:

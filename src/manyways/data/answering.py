@@ -12,7 +12,7 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, replacing
-from manyways.core.task import Question, Task
+from manyways.core.task import AnswerField, Question, Task
 from manyways.data.columns.roles import ColumnRoles, find_roles
 from manyways.data.examples.questions import read_question
 from manyways.data.names import plain
@@ -145,17 +145,30 @@ def write_answers(
 
 def _type_of(column: str, task: Task | None) -> ColumnType:
     """Return the type of an added column: a record's field, an answer, or a number such as the cost."""
-    if field := next((field for field in (task.fields if task else ()) if field.name == column), None):
-        is_plain = field.answer_type in ("number", "yes_no", "date", "list")  # a label is text, even 1 or 2
-        return field.output_type if is_plain else "str"
+    fields = task.fields if task else ()
+    if field := next((field for field in fields if field.name == column), None):
+        return _type_of_field(field)
+    if any(column == f"{name}_confidence" for field in fields for name in field.item_names):
+        return "list[float]"
     match column.rpartition("_")[2]:
         case "answer" | "guess" if not task or task.answer_type in ("number", "math"):
             return "numeral"
+        case "answer" | "guess" if task and task.answers_in_arrays and column != "against_answer":
+            return _type_of_field(task.outputs[0])
         case "confidence" | "cost" | "grade":
             return "float"
         case "tokens":
             return "int"
     return "str"
+
+
+def _type_of_field(field: AnswerField) -> ColumnType:
+    if field.item_names:
+        return tuple((each.name, _type_of_field(each)) for each in field.items)
+    if field.answer_type == "list" and field.output_type == "str":
+        return "list"
+    is_plain = field.answer_type in ("number", "yes_no", "date", "list")  # a label is text, even 1 or 2
+    return field.output_type if is_plain else "str"
 
 
 def unused_names(existing: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:

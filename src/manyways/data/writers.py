@@ -23,14 +23,18 @@ _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\ufff
 """Characters that XML cannot hold, which xlsx escapes as in _x0007_, and text that looks like an escape."""
 _MAX_CELL_CHARS = 32_767
 _BATCH_ROWS = 2_000
-_WIDER = {"int": ("float",), "list[int]": ("list[float]",)}
 
-ColumnType = OutputType | Literal["numeral"]
-"""A "numeral" is text that is usually a number, such as the answer to a math problem."""
+ColumnType = OutputType | Literal["numeral"] | tuple[tuple[str, "ColumnType"], ...]
+"""A "numeral" is text that is usually a number, such as the answer to a math problem.
+
+Pairs of a name and a type stand for a list of records that have those fields.
+"""
 Added = Mapping[str, ColumnType]
 Values = Mapping[str, Any]
 Write = Callable[[Values, Values], None]
 """Writes one row, given the user's values and the added ones."""
+
+_WIDER: Mapping[ColumnType, tuple[ColumnType, ...]] = {"int": ("float",), "list[int]": ("list[float]",)}
 
 
 def writer_for(path: Path) -> Callable[[Path, FileHeader, Added], AbstractContextManager[Write]]:
@@ -101,7 +105,7 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     import pyarrow.parquet
 
     own = header.schema or pyarrow.schema([(name, pyarrow.string()) for name in header.names])
-    types = {name: [kind, *_WIDER.get(kind, ()), "str"] for name, kind in added.items()}
+    types: dict[str, list[ColumnType]] = {name: [kind, *_WIDER.get(kind, ()), "str"] for name, kind in added.items()}
     waiting = pyarrow.schema([*own, *((name, pyarrow.string()) for name in added)])
     batch: list[Values] = []
 
@@ -131,7 +135,7 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
                 writer.write_table(pyarrow.table([*rows.columns[: len(own)], *typed], schema=schema))
 
 
-def _fits(value: Any, kind: str) -> bool:
+def _fits(value: Any, kind: ColumnType | str) -> bool:
     """Tell whether a column of this type would hold the value exactly."""
     match kind:
         case "int":
@@ -145,30 +149,47 @@ def _fits(value: Any, kind: str) -> bool:
                 return bool(datetime.date.fromisoformat(value).isoformat() == value)
             return False
         case "list" | "list[int]" | "list[float]":
-            return isinstance(value, list) and all(_fits(item, kind[5:-1]) for item in value)
+            return isinstance(value, list) and all(item is None or _fits(item, kind[5:-1]) for item in value)
+        case tuple():
+            return isinstance(value, list) and all(
+                item.get(name) is None or _fits(item[name], each) for item in value for name, each in kind
+            )
     return True
 
 
-def _arrow_type(kind: str) -> Any:
+def _arrow_type(kind: ColumnType | str) -> Any:
     import pyarrow
 
+    if isinstance(kind, tuple):
+        return pyarrow.list_(pyarrow.struct([(name, _arrow_type(each)) for name, each in kind]))
     if kind.startswith("list"):
         return pyarrow.list_(_arrow_type(kind[5:-1]))
     names = {"int": "int64", "float": "float64", "bool": "bool", "date": "date32"}
     return pyarrow.type_for_alias(names.get(kind, "string"))
 
 
-def _typed(texts: Sequence[str], kind: str) -> Any:
+def _typed(texts: Sequence[str], kind: ColumnType) -> Any:
     """Return a column of JSON texts as values of a type that they all fit."""
-    values = list(map(json.loads, texts))
-    convert: Mapping[str, Callable[[Any], Any]] = {
-        "float": float,
-        "date": datetime.date.fromisoformat,
-        "list": lambda items: list(map(_utf8, items)),
-    }
-    if kind in convert:
-        values = [None if value is None else convert[kind](value) for value in values]
-    return _arrow_array(values, _arrow_type(kind))
+    import pyarrow
+
+    return pyarrow.array([_arrow_value(json.loads(text), kind) for text in texts], _arrow_type(kind))
+
+
+def _arrow_value(value: Any, kind: ColumnType | str) -> Any:
+    match kind:
+        case _ if value is None:
+            return None
+        case "int" | "bool":
+            return value
+        case "float":
+            return float(value)
+        case "date":
+            return datetime.date.fromisoformat(value)
+        case "list" | "list[int]" | "list[float]":
+            return [_arrow_value(item, kind[5:-1]) for item in value]
+        case tuple():
+            return [{name: _arrow_value(item.get(name), each) for name, each in kind} for item in value]
+    return _utf8(value)
 
 
 def _arrow_array(values: Sequence[Any], kind: Any) -> Any:

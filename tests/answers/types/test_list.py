@@ -1,6 +1,7 @@
 import pytest
 
-from manyways.answers import extract, same
+from manyways.answers import Reading, answer_type_for, extract, same
+from manyways.core.task import Task
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,46 @@ def test_lists_are_compared_item_by_item(a, b, equal):
 
 def test_an_empty_list_abstains():
     assert extract("[]", "list") is None
+
+
+NAMES = answer_type_for(Task("List them.", "list", output_type="list"))
+TOPICS = answer_type_for(Task("Tag it.", "list", labels=("joy", "anger", "Shipping, and returns")))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'The answer is ["Acme, Inc."]',
+        'The answer is ["Acme, Inc."].',
+        'I look.\nAnswer:\n```json\n[\n  "Acme, Inc."\n]\n```\nConfidence: 90%',
+        'I look.\n```json\n[\n  "Acme, Inc."\n]\n```',
+        '{"answer": ["Acme, Inc."], "rejected": ["Oak"]}',
+    ],
+)
+def test_an_item_of_a_typed_list_keeps_its_comma(reply):
+    assert NAMES.reading(reply) == Reading('["Acme, Inc."]')
+
+
+def test_a_typed_list_is_split_at_commas_only_if_the_gold_answer_may_be():
+    golds = ['["Acme", "Inc."]', "Acme | Inc.", '["acme inc"]', "Acme, Inc."]
+    assert [NAMES.grade('["Acme, Inc."]', [gold]) for gold in golds] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("reply", ["Answer: Acme, Inc.", 'Answer: ["Oak"] or ["Ash"]', 'Answer: [{"a": "b"}]'])
+def test_a_typed_list_in_another_form_is_a_guess(reply):
+    assert NAMES.reading(reply).guessed
+
+
+def test_labels_are_a_set_and_may_be_none():
+    assert TOPICS.reading('Answer: ["Anger", "joy", "anger"]') == Reading('["anger", "joy"]')
+    assert TOPICS.reading("Answer: shipping, and returns") == Reading('["Shipping, and returns"]')
+    assert TOPICS.reading("Answer: []") == Reading("[]")
+    assert [TOPICS.grade(each, ["joy | anger"]) for each in ('["anger", "joy"]', '["joy"]', "[]")] == [1, 0, 0]
+    assert TOPICS.grade('["joy"]', ["joy | anger"], "f1") == pytest.approx(2 / 3)
+    assert TOPICS.grade("[]", ["[]"]) == 1
+
+
+def test_an_unknown_label_is_never_read_as_an_empty_set():
+    assert TOPICS.reading('Answer: ["grief"]') == Reading(None, guessed=True)
+    inferred = answer_type_for(Task("Tag it.", "list", labels=("joy", "anger"), labels_inferred=True))
+    assert inferred.reading('Answer: ["grief", "Joy"]') == Reading('["grief", "joy"]')

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from manyways.answers import answer_type_for, extract, same
+from manyways.answers import Reading, answer_type_for, extract, same
 from manyways.core.task import AnswerField, Task
 
 FIELDS = (
@@ -113,3 +113,47 @@ def test_the_public_functions_need_no_declared_fields():
     assert same('{"a": "Lima", "b": 2}', '{"b": 2, "a": "lima"}', "record")
     assert not same('{"a": "Lima", "b": 2}', '{"a": "Lima", "b": 3}', "record")
     assert extract("City: Lima", "record", ["city"]) == '{"city": "Lima"}'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        GOLD,
+        f"The total: 7 at first.\n```json\n{GOLD}\n```\nI hope this helps.\nConfidence: 90%",
+        f"{GOLD}\nOnce more: {GOLD}",
+        json.dumps({"find": {"total": "Look at the last line."}}) + f"\n{GOLD}",
+        json.dumps({"reasoning": "total: 7", "answer": INVOICE}),
+        changed(total="$1,200.50"),
+    ],
+)
+def test_one_valid_json_record_is_certain(reply):
+    assert INVOICES.reading(reply) == Reading(GOLD)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        LINES,
+        GOLD[:-1],
+        f"{changed(total=7)}\n{GOLD}",
+        f"[{changed(total=7)}, {GOLD}]",
+        f"{GOLD}\nOn second thought, the total is 7.",
+        json.dumps({"draft": INVOICE | {"total": 7}, "final": INVOICE}),
+        GOLD.replace("due_date", "deadline"),
+        changed(kind="receipt"),
+        changed(total="7 or 8"),
+        changed(vendor={"name": "Acme"}),
+        changed(items="Acme, Inc."),
+        '{"vendor": "Acme"}',
+        "<vendor>Acme</vendor>",
+    ],
+)
+def test_any_record_that_could_be_misread_is_a_guess(reply):
+    assert INVOICES.reading(reply).guessed
+
+
+def test_a_field_may_have_an_alias_and_a_default():
+    fields = (AnswerField("vendor", aliases=("seller",)), AnswerField("currency", default="EUR"))
+    records = answer_type_for(Task("Read.", "record", fields=fields))
+    for reply in ('{"seller": "Oak"}', '{"seller": "Oak", "currency": null}'):
+        assert records.reading(reply) == Reading('{"vendor": "Oak", "currency": "EUR"}')

@@ -78,7 +78,7 @@ class FieldType(BaseAnswerType):
         return self.values.grade(answer, accepted, metric)
 
     def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
-        kind = self.values if self.field.items and self.field.answer_type == "list" else super()
+        kind = self.values if self.field.item_names else super()
         return kind.grade_parts(answer, gold, metric)
 
     def items(self, answer: str) -> dict[str, str] | None:
