@@ -1,6 +1,6 @@
 """Lining up the items of several ways' lists, so that each item can be voted on by itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -19,6 +19,8 @@ class Slot:
     usual: Cell
     """Its most common version."""
     versions: dict[str, Cell]
+    places: dict[str, int]
+    """Its place in each way's list."""
 
 
 def align(lists: Mapping[str, Mapping[str, Cell]]) -> list[Slot]:
@@ -29,10 +31,10 @@ def align(lists: Mapping[str, Mapping[str, Cell]]) -> list[Slot]:
     """
     slots: dict[str, Slot] = {}
     for way, items in lists.items():
-        for identity, item in items.items():
+        for place, (identity, item) in enumerate(items.items()):
             if identity not in slots:
-                slots[identity] = Slot(identity, item, {})
-            slots[identity].versions[way] = item
+                slots[identity] = Slot(identity, item, {}, {})
+            slots[identity].versions[way], slots[identity].places[way] = item, place
     partial = [slot for slot in slots.values() if len(slot.versions) < len(lists) and slot.usual.fields]
     partial.sort(key=lambda slot: -len(slot.versions))
     pairs = [
@@ -50,6 +52,7 @@ def align(lists: Mapping[str, Mapping[str, Cell]]) -> list[Slot]:
         kept, merged = sorted((group_of(a), group_of(b)))
         if partial[kept].versions.keys().isdisjoint(partial[merged].versions):
             partial[kept].versions |= slots.pop(partial[merged].identity).versions
+            partial[kept].places |= partial[merged].places
             merged_into[merged] = kept
     return list(slots.values())
 
@@ -66,19 +69,7 @@ def _likeness(a: Cell, b: Cell) -> tuple[float, int]:
     return agreeing / (filled or 1), size
 
 
-def in_order(slots: Sequence[Slot], lists: Mapping[str, Mapping[str, Cell]]) -> list[int]:
-    """Return the slots' places in the order of the list that has most of them.
-
-    An item that this list lacks goes after the one that it follows in another.
-    """
-    places = {(way, id(item)): n for n, slot in enumerate(slots) for way, item in slot.versions.items()}
-    orders = [
-        [places[way, id(item)] for item in items.values() if (way, id(item)) in places]
-        for way, items in lists.items()
-    ]
-    order, *others = sorted(orders, key=len, reverse=True)
-    for other in others if len(order) < len(slots) else ():
-        for before, place in zip([None, *other], other, strict=False):
-            if place not in order:
-                order.insert(0 if before is None else order.index(before) + 1, place)
-    return order
+def compare(a: Slot, b: Slot) -> int:
+    """Return a negative number if `a` comes first in most lists that have both, or else in the earliest."""
+    signs = [1 if place > b.places[way] else -1 for way, place in a.places.items() if way in b.places]
+    return sum(signs) or (signs[0] if signs else min(a.places.values()) - min(b.places.values()))

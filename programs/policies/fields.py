@@ -6,13 +6,13 @@ and what each of its fields holds. A set of labels, or a dict, asks the first tw
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cmp_to_key
 from typing import Any, NamedTuple
 
 from manyways.answers.replies.json_values import dumped, parsed
 from manyways.core.cells import Cell
 from manyways.core.usage import Usage
-from manyways.programs.policies.alignment import Slot, align, in_order
+from manyways.programs.policies.alignment import Slot, align, compare
 
 _NO_ANSWER = Cell("abstained", None, None, Usage())
 ABSENT = Cell("answered", "absent", "(absent)", Usage())
@@ -138,7 +138,7 @@ class _List:
 
     def __init__(self, chosen: Sequence[Choice], records: Mapping[str, Cell]) -> None:
         count, *rest = chosen
-        self._name, self._slots = count.part.field, count.part.slots or ()
+        self._name, slots = count.part.field, count.part.slots or ()
         self._counter = records[count.way or next(iter(records))]
         presence = [each for each in rest if not each.part.member]
         if count.way and all(each.cell is ABSENT for each in presence):
@@ -150,10 +150,9 @@ class _List:
                 for each in presence
             ]
         kept = [each for each in presence if each.way and each.cell is not ABSENT]
-        fields = {way: record.fields.get(self._name, _NO_ANSWER) for way, record in records.items()}
-        lists = {way: cell.items for way, cell in fields.items() if cell.items is not None}
-        order = in_order([self._slots[each.part.slot or 0] for each in kept], lists)
-        self._items = {kept[n].part.slot: [kept[n]] for n in order}
+        in_order = cmp_to_key(compare)
+        kept.sort(key=lambda each: in_order(slots[each.part.slot or 0]))
+        self._items = {each.part.slot: [each] for each in kept}
         members = [each for each in rest if each.part.member and each.part.slot in self._items]
         for each in members:
             self._items[each.part.slot].append(each)
