@@ -26,7 +26,7 @@ def item_cells(kind: BaseAnswerType, answer: str, confidence: float | None) -> d
     def item_cell(item: str) -> Cell:
         if not isinstance(values, ItemsType):
             return cell(item, values.key(item), {})
-        answers = values.item.split(item).items()
+        answers = values.item.stated(item).items()
         fields = {name: cell(each, values.item.fields[name].key(each), {}) for name, each in answers}
         return cell(item, "present", fields)
 

@@ -116,7 +116,7 @@ def cell_of(
 
     cell, fields = part(answer_type, answer), {}
     if isinstance(answer_type, RecordType) and cell.answer is not None:
-        values = answer_type.split(cell.answer)
+        values = answer_type.stated(cell.answer)
         fields = {name: part(each, values[name]) for name, each in answer_type.fields.items()}
     elif cell.items is not None:
         fields = {"answer": cell}

@@ -128,3 +128,10 @@ def test_any_lists_are_decided_alike_live_and_in_replay(policy, replies):
     if decision.cell:
         items = json.loads(decision.cell.answer)["items"]
         assert {f"items[{n}]" for n in range(len(items))} == {k for k in decision.field_confidence if k[-1] == "]"}
+
+
+def test_a_value_that_cannot_be_read_is_no_vote_for_null():
+    due = AnswerField("due", "date", "date", optional=True)
+    lines = replace(ITEMS, items=(*ITEMS.items, due))
+    replies = [{"due": day, "items": [PAPER | {"due": day}]} for day in ("soon", "soon", "2024-05-01")]
+    assert vote(Task("Read.", "record", fields=(due, lines)), *replies)[0] == replies[-1]

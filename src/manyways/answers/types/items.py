@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from manyways.answers.base import BaseAnswerType
@@ -18,10 +18,15 @@ class ItemsType(BaseAnswerType):
         self.item = item
 
     def read_marked(self, passage: str) -> str | None:
-        items = filter(None, map(self.item.read_marked, _objects(passage)))
-        return f"[{joined}]" if (joined := ", ".join(filter(self._filled, items))) else None
+        return self._each(self.item.read_marked, passage)
 
     read_unmarked = read_refusal = read_marked
+
+    def localised(self, text: str) -> str:
+        return self._each(self.item.extract, text) or text
+
+    def certain_part(self, text: str) -> str | None:
+        return self._each(self.item.certain_part, text)
 
     def is_exact(self, passage: str) -> bool:
         value = parsed(passage)
@@ -67,6 +72,10 @@ class ItemsType(BaseAnswerType):
             return {f".{name}": float(answer is not None) for name in self.item.fields}
         return {f".{name}": 2 * sum(each[name] for each in pairs) / count for name in self.item.fields}
 
+    def _each(self, read: Callable[[str], str | None], text: str) -> str | None:
+        items = [item for item in map(read, _objects(text)) if item and self._filled(item)]
+        return f"[{', '.join(items)}]" if items else None
+
     def _grades(self, item: str, gold: str, metric: str) -> dict[str, float]:
         given, right = self.item.split(item), self.item.split(gold)
         return {
@@ -91,6 +100,11 @@ class DictType(BaseAnswerType):
         return "{" + ", ".join(members) + "}" if members else None
 
     read_unmarked = read_refusal = read_marked
+
+    def localised(self, text: str) -> str:
+        if not isinstance(value := parsed(text), dict):
+            return text
+        return dumped({key: self._values.localised_value(each) for key, each in value.items()})
 
     def is_exact(self, passage: str) -> bool:
         return isinstance(value := parsed(passage), dict) and all(map(self._values.accepts, value.values()))

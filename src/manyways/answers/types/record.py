@@ -44,12 +44,18 @@ class FieldType(BaseAnswerType):
             return self.values.read_json(dumped(value))
         return self.read_marked(as_answer(value))
 
+    def localised_value(self, value: Any) -> Any:
+        """Return a reply's JSON value with its texts rewritten from the task's locale."""
+        if isinstance(value, dict | list) and self._is_collection:
+            return parsed(self.values.localised(dumped(value)))
+        return self.values.localised(value) if type(value) is str else value
+
     def accepts(self, value: Any) -> bool:
         """Return whether a JSON value is one of this field's, in a form that cannot be misread."""
         text = as_answer(value)
         if self._is_null(text) or not text:
             return True
-        if self.read_value(value) is None:
+        if self.read_value(self.localised_value(value)) is None:
             return False
         if self.field.answer_type == "text" and not self.field.labels:
             return isinstance(value, str) or self.field.schema.get("type", "string") != "string"
@@ -117,7 +123,10 @@ class RecordType(BaseAnswerType):
 
     def __init__(self, fields: Mapping[str, FieldType]) -> None:
         self.fields = fields
-        self._split = lru_cache(maxsize=4096)(self._read_fields)  # one gold record grades many answers
+        self._stated = lru_cache(maxsize=4096)(self._read_fields)  # one gold record grades many answers
+        self._omitted = {
+            name: each.field.default or (NULL if each.field.optional else None) for name, each in fields.items()
+        }
         self._sole = next(iter(fields)) if len(fields) == 1 else None
         # A nested field may be written without its path, if no other ends alike.
         paths = {alias: name for name, each in fields.items() for alias in each.field.aliases}
@@ -128,8 +137,16 @@ class RecordType(BaseAnswerType):
         self._nearest = lru_cache(maxsize=1024)(Spellings(reversed(self._names)).nearest)
 
     def split(self, answer: str | None) -> dict[str, str | None]:
-        """Return each field's answer: None where there is none, and `NULL` where that is the answer."""
-        return dict(self._split(answer or ""))
+        """Return each field's answer: None where there is none, and `NULL` where that is the answer.
+
+        A reply or a gold record that leaves a field out means its default or, if it is optional, null.
+        """
+        stated = self._stated(answer or "")
+        return self._omitted | stated if stated else dict.fromkeys(self.fields)
+
+    def stated(self, answer: str | None) -> dict[str, str | None]:
+        """Split one of our own answers, which leaves out only the fields that could not be read."""
+        return dict.fromkeys(self.fields) | self._stated(answer or "")
 
     def join(self, answers: Mapping[str, str | None]) -> str | None:
         """Return the record of these fields' answers, without those that have none."""
@@ -166,7 +183,7 @@ class RecordType(BaseAnswerType):
 
     def extract(self, reply: str | None) -> str | None:
         text = non_answers.readable_parts("" if reply is None else str(reply), verbatim=True)[0]
-        answer = self.read_marked(text)
+        answer = self.join(self.split(self.localised(text)))
         if answer is None and self._sole and not next(json_values(text), None):
             return self.join({self._sole: self.fields[self._sole].extract(text)})
         return answer
@@ -180,23 +197,30 @@ class RecordType(BaseAnswerType):
         # A plan may name the fields too, but deeper within it than the answer does.
         depth = max(min(level for level, each, _ in records[-1][1] if each == name) for name in members)
         rivals = {(name, as_answer(value)) for _, said in records for at, name, value in said if at <= depth}
-        missing = [each.field for name, each in self.fields.items() if name not in members]
+        missing = self.fields.keys() - members.keys()
         may_be_misnamed = bool(missing) and len(last.value) > len(members)
         return (
             len(rivals) == len(members)
             and not may_be_misnamed
-            and all(field.optional or field.default is not None for field in missing)
+            and all(self._omitted[name] for name in missing)
             and all(self.fields[name].accepts(value) for name, value in members.items())
         )
 
     def certain_part(self, text: str) -> str | None:
         """Return a JSON record without the fields whose values could be misread."""
         members = self._members(parsed(text))
-        answers = self.split(text) if members else {}
-        return self.join({n: each for n, each in answers.items() if self.fields[n].accepts(members.get(n))})
+        answers = self.split(self.localised(text)) if members else {}
+        for name, value in members.items():
+            if not self.fields[name].accepts(value):
+                answers[name] = self.fields[name].values.certain_part(as_answer(value))
+        return self.join(answers)
+
+    def localised(self, text: str) -> str:
+        values = self._values(text).items()
+        return dumped({name: self.fields[name].localised_value(each) for name, each in values}) if values else ""
 
     def read_marked(self, passage: str) -> str | None:
-        return self.join(self.split(passage))
+        return self.join(self.stated(passage))
 
     read_unmarked = read_refusal = read_marked  # a field may well quote a refusal
 
@@ -209,15 +233,12 @@ class RecordType(BaseAnswerType):
         return None
 
     def _read_fields(self, text: str) -> dict[str, str | None]:
-        """Read the last JSON value that has any of the fields, or else the lines that name them."""
+        return {name: self.fields[name].read_value(value) for name, value in self._values(text).items()}
+
+    def _values(self, text: str) -> dict[str, Any]:
+        """Return the fields of the last JSON value that has any, or else of the lines that name them."""
         records = list(filter(None, (self._members(found.value) for found in json_values(text))))
-        values = records[-1] if records else self._members(dict(_LINE.findall(text)), bare=False)
-        answers: dict[str, str | None] = dict.fromkeys(self.fields)
-        for name, each in self.fields.items() if values else ():
-            # A record that leaves out an optional field says that it has no value.
-            omitted = each.field.default or (NULL if each.field.optional else None)
-            answers[name] = each.read_value(values[name]) if name in values else omitted
-        return answers
+        return records[-1] if records else self._members(dict(_LINE.findall(text)), bare=False)
 
     def _members(self, value: Any, *, bare: bool = True) -> dict[str, Any]:
         """Return the fields in a JSON value, at whatever depth. The outermost of a name wins."""
