@@ -11,7 +11,8 @@ from manyways.core.cells import Cell, Rating, Row
 from manyways.core.concurrency import gather
 from manyways.core.settings import FrozenModel
 from manyways.core.usage import Usage, total
-from manyways.programs.policies.fields import ABSENT, Choice, Part, assemble, split
+from manyways.programs.policies.assembly import Choice, assemble
+from manyways.programs.policies.fields import ABSENT, Part, split
 
 _FIELDS = attrgetter("fields")
 
@@ -173,7 +174,7 @@ def _advance(policy: Policy, responses: Responses, batches: int) -> Batch | Deci
             wanted.append(step)
         else:
             choices.append(Choice(part, step.way, step.confidence))
-        is_absent = isinstance(step, Pick) and choices[-1].cell is ABSENT
+        is_absent = isinstance(step, Pick) and choices[-1].key == ABSENT.key
     if wanted:
         return Batch(
             ask=tuple(dict.fromkeys(way for batch in wanted for way in batch.ask)),

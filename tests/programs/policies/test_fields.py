@@ -21,7 +21,9 @@ from support.tables import FAILED, cell
 
 LINES = Task("List the lines.", "record", fields=(ITEMS,))
 TOPICS = Task("Tag it.", "list", labels=("joy", "anger", "fear", "Shipping and returns"))
-SCORES = Task("Score.", "record", fields=(AnswerField("s", "record", items=(AnswerField("value", "number"),)),))
+SCORES = Task(
+    "Score.", "record", fields=(AnswerField("s", "record", items=(AnswerField("value", "number"),)),)
+)
 PAPER, TONER, STAPLER = ROWS[0]["items"]
 WAYS = tuple("abcde")
 
@@ -83,7 +85,9 @@ def test_an_empty_list_wins_only_if_the_ways_say_so():
 
 
 def test_labels_are_voted_on_one_by_one():
-    answer, confidence = vote(TOPICS, ["Joy", "fear"], ["anger", "joy", "joy"], ["shipping and returns", "anger"])
+    answer, confidence = vote(
+        TOPICS, ["Joy", "fear"], ["anger", "joy", "joy"], ["shipping and returns", "anger"]
+    )
     assert answer == ["anger", "joy"]
     assert confidence["answer[0]"] == pytest.approx(2 / 3)
 
@@ -107,7 +111,11 @@ def test_the_rows_of_a_fit_have_the_same_names_in_every_question_and_are_graded_
     rows = [(row.field_name, list(row.grades.values())) for row in table.block().by_field.rows]
     assert [grades for name, grades in rows if name == "len(items)"] == [[1, 0, 0]]
     assert sorted(grades for name, grades in rows if name == "items[]") == [[1, 0, 1], [1, 1, 0], [1, 1, 1]]
-    assert sorted(grades for name, grades in rows if name == "items.price") == [[0, 0, 0], [0, 1, 1], [1, 1, 0]]
+    assert sorted(grades for name, grades in rows if name == "items.price") == [
+        [0, 0, 0],
+        [0, 1, 1],
+        [1, 1, 0],
+    ]
 
 
 ITEM = st.fixed_dictionaries({name: st.sampled_from([1, 2, None]) for name in PAPER})
@@ -127,7 +135,9 @@ def test_any_lists_are_decided_alike_live_and_in_replay(policy, replies):
     assert (decision.cell is None) == all(each.key is None for each in row.cells.values())
     if decision.cell:
         items = json.loads(decision.cell.answer)["items"]
-        assert {f"items[{n}]" for n in range(len(items))} == {k for k in decision.field_confidence if k[-1] == "]"}
+        assert {f"items[{n}]" for n in range(len(items))} == {
+            k for k in decision.field_confidence if k[-1] == "]"
+        }
 
 
 def test_a_value_that_cannot_be_read_is_no_vote_for_null():
@@ -135,3 +145,16 @@ def test_a_value_that_cannot_be_read_is_no_vote_for_null():
     lines = replace(ITEMS, items=(*ITEMS.items, due))
     replies = [{"due": day, "items": [PAPER | {"due": day}]} for day in ("soon", "soon", "2024-05-01")]
     assert vote(Task("Read.", "record", fields=(due, lines)), *replies)[0] == replies[-1]
+
+
+def test_the_confidences_are_in_the_order_of_the_items():
+    wrong = TONER | {"price": 6}
+    replies = [
+        [wrong, PAPER, STAPLER],
+        [PAPER, TONER],
+        [TONER, PAPER, STAPLER | {"price": 1}],
+        [TONER, PAPER],
+    ]
+    answer, confidence = vote(LINES, *replies, [PAPER, TONER])
+    assert answer == {"items": [TONER, PAPER]}
+    assert (confidence["items[0].price"], confidence["items[1].price"]) == (0.8, 1)
