@@ -73,12 +73,25 @@ def accepted(task: Task, cell: Cell) -> Cell:
         return cell
     if task.fields:
         record = _record_type(task)
-        kept = {name: text for name, text in record.split(cell.answer).items() if name not in rejected}
-        if answer := record.join(kept):
-            fields = {**cell.fields, **dict.fromkeys(rejected, _NO_ANSWER)}
+        # A list of records loses only the items that are rejected.
+        fields = {**cell.fields, **{name: _valid_items(task, name, cell.fields[name]) for name in rejected}}
+        if answer := record.join({name: each.answer for name, each in fields.items()}):
             key = json.dumps({name: each.key for name, each in fields.items()})
             return replace(cell, answer=answer, key=key, fields=fields)
     return replace(cell, status="abstained", answer=None, key=None, fields={}, logprob=None, confidence=None)
+
+
+def _valid_items(task: Task, name: str, field: Cell) -> Cell:
+    """Return the cell of a list without the items that its type rejects. Any other field gets no answer."""
+
+    def is_valid(items: str | None) -> bool:
+        return name not in rejections(task, f"{{{json.dumps(name)}: {items}}}")
+
+    kept = {key: item for key, item in (field.items or {}).items() if item.fields and is_valid(item.answer)}
+    answer = f"[{', '.join(str(item.answer)[1:-1] for item in kept.values())}]"
+    if not (kept and is_valid(answer)):
+        return _NO_ANSWER
+    return replace(field, answer=answer, key="|".join(sorted(kept)), items=kept)
 
 
 def _field_answers(task: Task, answer: str | None) -> dict[str, str | None]:
