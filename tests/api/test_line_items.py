@@ -15,7 +15,7 @@ from manyways.programs.task.signature import task_from
 from support.invoices import PATH, ROWS, TASK, gold
 from support.program_files import write_program
 from support.steps import user_of
-from support.table_files import read_rows
+from support.table_files import read_csv
 
 PAPER, TONER, STAPLER = ROWS[0]["items"]
 
@@ -77,7 +77,7 @@ def test_a_gold_column_in_csv_is_scored_by_item_and_field(served, cli):
     f1 = [(2 * n - 2) / (2 * n - 1) if (n := len(row["items"])) else 1 for row in ROWS]
     assert result["accuracy"] == pytest.approx(sum(f1) / len(f1))
     assert list(result["fields"]) == ["items.description", "items.quantity", "items.price"]
-    assert float(read_rows("graded.csv")[0]["items.price_grade"]) == 0.8
+    assert float(read_csv("graded.csv")[0]["items.price_grade"]) == 0.8
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])

@@ -25,13 +25,13 @@ from manyways.core.task import ANSWER_TYPES, AnswerField, AnswerType, Question, 
 def answer_type_for(task: Task, question: Question | None = None) -> BaseAnswerType:
     """Return the object that extracts, normalises and grades the answers to one of the task's questions."""
     if task.answer_type == "record":
-        return _record_type(task.fields)
+        return _record_type(task.fields, task.locale)
     if task.schema and is_read_by_schema(task.outputs[0]):
         return _value_type(task.outputs[0], task.locale)
     if task.answer_type == "label":
         return _label_type(task.labels)
     if task.answers_in_arrays:
-        return _array_type(task.outputs[0])
+        return _array_type(task.outputs[0], task.locale)
     choices, text = (question.choices, question.text) if question else ((), "")
     return _type_named(task.answer_type, choices, question=text, units=task.units, locale=task.locale)
 
@@ -151,8 +151,8 @@ _label_type = lru_cache(maxsize=256)(LabelType)
 
 
 @lru_cache(maxsize=64)
-def _record_type(fields: tuple[AnswerField, ...]) -> RecordType | DictType:
-    return _record_of(fields) if fields else _dict_type(AnswerField("value", optional=True))
+def _record_type(fields: tuple[AnswerField, ...], locale: str | None = None) -> RecordType | DictType:
+    return _record_of(fields, locale) if fields else _dict_type((), locale)
 
 
 @lru_cache(maxsize=64)
@@ -160,31 +160,32 @@ def _value_type(field: AnswerField, locale: str | None = None) -> ValueType:
     return ValueType(field.schema, locale)
 
 
-def _dict_type(value: AnswerField) -> DictType:
-    return DictType(FieldType(value, _field_values(value)))
+def _dict_type(values: tuple[AnswerField, ...], locale: str | None) -> DictType:
+    [value] = values or [AnswerField("value", optional=True)]
+    return DictType(FieldType(value, _field_values(value, locale)))
 
 
-def _array_type(field: AnswerField) -> ArrayType:
+def _array_type(field: AnswerField, locale: str | None) -> ArrayType:
     if field.labels:
         return ArrayType(_label_type(field.labels), is_set=True, is_open=field.labels_inferred)
     numeric = field.output_type in ("list[int]", "list[float]")
-    return ArrayType(NumberType() if numeric else TextType(), numeric=numeric)
+    return ArrayType(NumberType(locale=locale) if numeric else TextType(), numeric=numeric)
 
 
-def _record_of(fields: tuple[AnswerField, ...]) -> RecordType:
-    return RecordType({field.name: FieldType(field, _field_values(field)) for field in fields})
+def _record_of(fields: tuple[AnswerField, ...], locale: str | None) -> RecordType:
+    return RecordType({field.name: FieldType(field, _field_values(field, locale)) for field in fields})
 
 
-def _field_values(field: AnswerField) -> BaseAnswerType:
+def _field_values(field: AnswerField, locale: str | None) -> BaseAnswerType:
     """Return the type of a field's values. Listed values are labels, unless they are numbers."""
     if is_read_by_schema(field):
-        return _value_type(field)
+        return _value_type(field, locale)
     if field.answer_type == "list":
-        return ItemsType(_record_of(field.items)) if field.items else _array_type(field)
+        return ItemsType(_record_of(field.items, locale)) if field.items else _array_type(field, locale)
     if field.answer_type == "record":
-        return _dict_type(field.items[0] if field.items else AnswerField("value", optional=True))
+        return _dict_type(field.items, locale)
     if field.labels_inferred:
         return OpenLabelType(_label_type(field.labels))
     if field.labels and field.answer_type != "number":
         return _label_type(field.labels)
-    return _type_named(field.answer_type)
+    return _type_named(field.answer_type, locale=locale)

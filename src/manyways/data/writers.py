@@ -105,7 +105,9 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
     import pyarrow.parquet
 
     own = header.schema or pyarrow.schema([(name, pyarrow.string()) for name in header.names])
-    types: dict[str, list[ColumnType]] = {name: [kind, *_WIDER.get(kind, ()), "str"] for name, kind in added.items()}
+    types: dict[str, list[ColumnType]] = {
+        name: [kind, *_WIDER.get(kind, ()), "str"] for name, kind in added.items()
+    }
     waiting = pyarrow.schema([*own, *((name, pyarrow.string()) for name in added)])
     batch: list[Values] = []
 

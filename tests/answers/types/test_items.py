@@ -77,3 +77,21 @@ def test_a_dict_is_compared_key_by_key():
     answers = [{"B": "2.0", "a": 1}, {"a": 1, "b": 3}, {"a": 1}, {"a": 1, "b": 2, "c": 3, "d": 4}, {}]
     found = [grades({"marks": each}, {"marks": {"a": 1, "b": 2}}, kind)["marks"] for each in answers]
     assert found == [1, 0.5, 0.5, 0.5, 0]
+
+
+def test_the_locale_applies_to_a_replys_texts_and_never_to_an_answer():
+    fields = (
+        AnswerField("total", "number", "float"),
+        AnswerField("rates", "list", "list[float]"),
+        AnswerField("taxes", "record", items=(AnswerField("value", "number", "float"),)),
+        AnswerField("items", "list", items=(*ITEM, AnswerField("day", "date", "date"))),
+    )
+    kind = answer_type_for(Task("Lies.", "record", fields=fields, locale="de_DE"))
+
+    def record(number, day):
+        items = [PAPER | {"price": number, "day": day}]
+        return json.dumps({"total": number, "rates": [number], "taxes": {"a": number}, "items": items})
+
+    for written, number in {"1.250,50": 1250.5, "1,125": 1.125}.items():
+        answer = kind.extract(record(written, "03.04.2024"))
+        assert answer == record(number, "2024-04-03") == kind.join(kind.split(answer))

@@ -71,7 +71,9 @@ def test_a_typed_list_is_split_at_commas_only_if_the_gold_answer_may_be():
     assert [NAMES.grade('["Acme, Inc."]', [gold]) for gold in golds] == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize("reply", ["Answer: Acme, Inc.", 'Answer: ["Oak"] or ["Ash"]', 'Answer: [{"a": "b"}]'])
+@pytest.mark.parametrize(
+    "reply", ["Answer: Acme, Inc.", 'Answer: ["Oak"] or ["Ash"]', 'Answer: [{"a": "b"}]']
+)
 def test_a_typed_list_in_another_form_is_a_guess(reply):
     assert NAMES.reading(reply).guessed
 
@@ -80,7 +82,11 @@ def test_labels_are_a_set_and_may_be_none():
     assert TOPICS.reading('Answer: ["Anger", "joy", "anger"]') == Reading('["anger", "joy"]')
     assert TOPICS.reading("Answer: shipping, and returns") == Reading('["Shipping, and returns"]')
     assert TOPICS.reading("Answer: []") == Reading("[]")
-    assert [TOPICS.grade(each, ["joy | anger"]) for each in ('["anger", "joy"]', '["joy"]', "[]")] == [1, 0, 0]
+    assert [TOPICS.grade(each, ["joy | anger"]) for each in ('["anger", "joy"]', '["joy"]', "[]")] == [
+        1,
+        0,
+        0,
+    ]
     assert TOPICS.grade('["joy"]', ["joy | anger"], "f1") == pytest.approx(2 / 3)
     assert TOPICS.grade("[]", ["[]"]) == 1
 

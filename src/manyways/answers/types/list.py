@@ -67,7 +67,12 @@ class ArrayType(BaseAnswerType):
 
     def extract(self, reply: str | None) -> str | None:
         array = _marked_array(readable_parts(reply or "", verbatim=True)[0])
-        return super().extract(reply) if array is None else self.read_marked(array)
+        return super().extract(reply) if array is None else self.read_marked(self.localised(array))
+
+    def localised(self, text: str) -> str:
+        if (array := _array(text)) is None:
+            return self._item.localised(text)
+        return dumped([self._item.localised(each) if type(each) is str else each for each in array])
 
     def is_certain(self, text: str, answer: str) -> bool:
         array = _marked_array(text)

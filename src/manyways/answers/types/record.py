@@ -47,8 +47,14 @@ class FieldType(BaseAnswerType):
     def localised_value(self, value: Any) -> Any:
         """Return a reply's JSON value with its texts rewritten from the task's locale."""
         if isinstance(value, dict | list) and self._is_collection:
-            return parsed(self.values.localised(dumped(value)))
-        return self.values.localised(value) if type(value) is str else value
+            return parsed(self.localised(dumped(value)))
+        return self.localised(value) if type(value) is str else value
+
+    def localised(self, text: str) -> str:
+        return self.values.localised(text)
+
+    def is_exact(self, passage: str) -> bool:
+        return self._is_null(passage) or self.values.is_exact(passage)
 
     def accepts(self, value: Any) -> bool:
         """Return whether a JSON value is one of this field's, in a form that cannot be misread."""
@@ -58,7 +64,7 @@ class FieldType(BaseAnswerType):
         if self.read_value(self.localised_value(value)) is None:
             return False
         if self.field.answer_type == "text" and not self.field.labels:
-            return isinstance(value, str) or self.field.schema.get("type", "string") != "string"
+            return isinstance(value, str) or isinstance(self.values, ValueType)
         return self.values.is_exact(text)
 
     def read_marked(self, passage: str) -> str | None:
@@ -125,7 +131,8 @@ class RecordType(BaseAnswerType):
         self.fields = fields
         self._stated = lru_cache(maxsize=4096)(self._read_fields)  # one gold record grades many answers
         self._omitted = {
-            name: each.field.default or (NULL if each.field.optional else None) for name, each in fields.items()
+            name: each.field.default or (NULL if each.field.optional else None)
+            for name, each in fields.items()
         }
         self._sole = next(iter(fields)) if len(fields) == 1 else None
         # A nested field may be written without its path, if no other ends alike.
@@ -191,6 +198,8 @@ class RecordType(BaseAnswerType):
     def is_certain(self, text: str, answer: str) -> bool:
         """Return whether the reply has one record, in valid JSON, and says no more of its fields after it."""
         records = [(found, said) for found in json_values(text) if (said := self._mentions(found.value))]
+        if self._sole and not records:
+            return self.fields[self._sole].is_certain(text, self.split(answer)[self._sole] or "")
         if not records or (last := records[-1][0]).repaired or self._goes_on(text, last):
             return False
         members = self._members(last.value)
@@ -198,7 +207,7 @@ class RecordType(BaseAnswerType):
         depth = max(min(level for level, each, _ in records[-1][1] if each == name) for name in members)
         rivals = {(name, as_answer(value)) for _, said in records for at, name, value in said if at <= depth}
         missing = self.fields.keys() - members.keys()
-        may_be_misnamed = bool(missing) and len(last.value) > len(members)
+        may_be_misnamed = bool(missing) and (depth > 0 or len(last.value) > len(members))
         return (
             len(rivals) == len(members)
             and not may_be_misnamed
@@ -208,8 +217,9 @@ class RecordType(BaseAnswerType):
 
     def certain_part(self, text: str) -> str | None:
         """Return a JSON record without the fields whose values could be misread."""
-        members = self._members(parsed(text))
-        answers = self.split(self.localised(text)) if members else {}
+        last = [None, *(found.value for found in json_values(text) if not found.repaired)][-1]
+        members = self._members(last)
+        answers = self.split(self.localised(dumped(last)))
         for name, value in members.items():
             if not self.fields[name].accepts(value):
                 answers[name] = self.fields[name].values.certain_part(as_answer(value))
@@ -217,7 +227,9 @@ class RecordType(BaseAnswerType):
 
     def localised(self, text: str) -> str:
         values = self._values(text).items()
-        return dumped({name: self.fields[name].localised_value(each) for name, each in values}) if values else ""
+        return (
+            dumped({name: self.fields[name].localised_value(each) for name, each in values}) if values else ""
+        )
 
     def read_marked(self, passage: str) -> str | None:
         return self.join(self.stated(passage))
@@ -253,6 +265,8 @@ class RecordType(BaseAnswerType):
             for written, each in members.items() if isinstance(members, dict) else ():
                 if name := self._nearest(f"{path}{written}") or self._nearest(str(written)):
                     found.append((depth, self._names[name], each))
+                elif each is None:  # a nested model that is null has null in all its fields
+                    found += [(depth, n, None) for n in self.fields if n.startswith(f"{path}{written}.")]
                 else:
                     pending.append((depth + 1, f"{path}{written}."[-100:], each))
         if found or not (bare and self._sole):
