@@ -207,10 +207,9 @@ class RecordType(BaseAnswerType):
         depth = max(min(level for level, each, _ in records[-1][1] if each == name) for name in members)
         rivals = {(name, as_answer(value)) for _, said in records for at, name, value in said if at <= depth}
         missing = self.fields.keys() - members.keys()
-        may_be_misnamed = bool(missing) and (depth > 0 or len(last.value) > len(members))
         return (
             len(rivals) == len(members)
-            and not may_be_misnamed
+            and not (missing and self._has_strays(last.value))
             and all(self._omitted[name] for name in missing)
             and all(self.fields[name].accepts(value) for name, value in members.items())
         )
@@ -275,6 +274,13 @@ class RecordType(BaseAnswerType):
             return [(0, self._sole, value["answer"])]
         shape = {"list": list, "record": dict}.get(self.fields[self._sole].field.answer_type, ())
         return [(0, self._sole, value)] if isinstance(value, shape) else []
+
+    def _has_strays(self, value: Any, path: str = "") -> bool:
+        """Return whether a record has a value under an unknown key, which may be a field that is misnamed."""
+        if not isinstance(value, dict):
+            return value is not None
+        unknown = (key for key in value if not (self._nearest(path + key) or self._nearest(key)))
+        return len(path) > 100 or any(self._has_strays(value[key], f"{path}{key}.") for key in unknown)
 
     def _goes_on(self, text: str, record: Found) -> bool:
         """Return whether the text after a record names a field, or opens another object."""
