@@ -24,7 +24,7 @@ from manyways.programs.policies.base import Decision, decide
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
 from manyways.programs.task.inputs import from_arguments
-from manyways.programs.task.outputs import prediction
+from manyways.programs.task.outputs import prediction, well_typed
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel, PanelRow
 
@@ -101,7 +101,7 @@ class Program(dspy.Module):
     async def solve(self, question: Question) -> Decision:
         """Return the answer, with every reply behind it."""
         decision = await decide(self._spec.policy, PanelRow(self.panel, question))
-        return decision.abstain_below(self._spec.min_confidence)
+        return well_typed(self.task, decision).abstain_below(self._spec.min_confidence)
 
     @property
     def spec(self) -> ProgramSpec:

@@ -139,9 +139,8 @@ def asks_for_json(task: Task) -> bool:
     [output, *_] = task.outputs
     if task.answer_type == "list":
         return bool(task.labels) or task.output_type != "str"
-    return bool(task.fields) or (
-        is_read_by_schema(output) and output.schema.get("type") in ("array", "object")
-    )
+    kinds = {each.get("type") for each in output.schema.get("anyOf", [output.schema])}
+    return bool(task.fields or (is_read_by_schema(output) and kinds & {"array", "object"}))
 
 
 def _wanted(task: Task) -> tuple[str, str]:

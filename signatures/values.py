@@ -47,7 +47,7 @@ def described(schema: Schema) -> str:
 def limits(schema: Schema) -> str:
     """Return a type's bounds and other constraints in brackets, or nothing if it has none."""
     given = {} if "prefixItems" in schema else {**schema, **schema.get("constraints", {})}
-    phrases = [phrase.format(given[key]) for key, phrase in _LIMITS.items() if key in given]
+    phrases = [_counted(phrase, given[key]) for key, phrase in _LIMITS.items() if key in given]
     return f" ({', '.join(phrases)})" if phrases else ""
 
 
@@ -95,6 +95,10 @@ def conventions(task: Task) -> str:
     if date_order(task.locale) == "DMY" and kinds & {"date", "date-time"}:
         notes.append("The input's dates have the day before the month. Write yours as YYYY-MM-DD.")
     return " ".join(notes)
+
+
+def _counted(phrase: str, limit: Any) -> str:
+    return (phrase.removesuffix("s") if limit == 1 else phrase).format(limit)
 
 
 def _form(schema: Schema) -> str:

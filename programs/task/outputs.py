@@ -1,18 +1,38 @@
 """What a caller gets back: answers in the task's own types, and a decision as a prediction."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import dspy
 
 from manyways.core.errors import CallFailed
 from manyways.core.task import Task
-from manyways.programs.policies.base import Decision
-from manyways.programs.task.values import plain_outputs, typed_outputs
+from manyways.programs.policies.base import Decision, Pick
+from manyways.programs.task.values import plain_outputs, rejections, typed_outputs
 
 logger = logging.getLogger(__name__)
 
 TRUNCATION_ADVICE = "were cut off and did not vote. Raise max_tokens in the config or in the settings."
+
+
+def well_typed(task: Task, decision: Decision) -> Decision:
+    """Fall back on the closest reply if the answer that was assembled from several breaks its type.
+
+    One way's `start` may lie after another's `end`. A field that lost the vote has at most the chance that
+    the winner is wrong.
+    """
+    way, guess = decision.pick.way, decision.guess
+    if not (task.schema and way and guess and guess.answer and rejections(task, guess.answer)):
+        return decision
+    own, chances = decision.responses.cells[way].fields, dict(decision.field_confidence)
+    for name, voted in guess.fields.items():
+        if name not in own or own[name].key is None:
+            chances[name] = 0.0
+        elif own[name].key != voted.key:
+            chances[name] = min(chances[name], 1 - chances[name])
+    pick = Pick(way, min(chances.values()))
+    return replace(decision, pick=pick, field_confidence=chances, guess=None, choices=())
 
 
 def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy.Prediction:

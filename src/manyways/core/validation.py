@@ -104,8 +104,10 @@ def _by_name(schema: Schema, value: Any) -> Any:
     for name, inner in schema["properties"].items():
         for alias in (members.keys() - schema["properties"].keys()).intersection(inner.get("aliases", ())):
             members.setdefault(name, members.pop(alias))
-        if name in members and members[name] is None and not without_null(inner)[1]:
-            del members[name]
+        is_optional_model = "properties" in inner and name not in schema.get("required", ())
+        given = _none_if_empty(members.get(name)) if is_optional_model else members.get(name)
+        if given is None and not without_null(inner)[1]:
+            members.pop(name, None)
     return members
 
 
