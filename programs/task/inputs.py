@@ -14,7 +14,7 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from manyways.answers import options_in
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
-from manyways.data.examples.questions import input_text
+from manyways.data.examples.questions import input_text, passage_text
 
 _adapter = functools.lru_cache(maxsize=256)(TypeAdapter)
 
@@ -47,7 +47,7 @@ def from_call(task: Task, values: Mapping[str, Any]) -> Question:
         fault = f"got {', '.join(unknown)}" if unknown else f"{', '.join(missing)} is missing"
         raise InputError(f"This program's inputs are {', '.join(task.input_fields)}, but {fault}.")
     names = dict.fromkeys((*task.input_fields, "context"))
-    inputs = {name: text_of(name, given[name]) for name in names if name in given}
+    inputs = {name: _text_in_call(task, name, given[name]) for name in names if name in given}
     if not any(text.strip() for text in inputs.values()):
         raise InputError("The question is empty.")
     return Question(inputs, tuple(map(str, choices)), objects=_objects_in(given, inputs))
@@ -64,15 +64,19 @@ def declared_defaults(signature: Any) -> dict[str, str]:
     defaults = {}
     for name, field in signature.input_fields.items():
         if not field.is_required():
-            defaults[name] = text_of(name, field.get_default(call_default_factory=True))
+            defaults[name] = input_text(name, field.get_default(call_default_factory=True))
         elif type(None) in get_args(field.annotation):
             defaults[name] = ""
     return defaults
 
 
-def text_of(name: str, value: Any) -> str:
-    """Return an input as a model sees it. An object has the same text here as in an example."""
-    return value if isinstance(value, str) else input_text(name, value)
+def _text_in_call(task: Task, name: str, value: Any) -> str:
+    """Return an input as the compile sent it in an example."""
+    if not task.schema and type(value) in (str, bool, float):
+        return str(value)  # as programs of earlier releases have always sent it
+    columns = task.columns if task.schema else None
+    has_passages = columns and not set(columns.verbatim) & set(columns.inputs.get(name, ()))
+    return (passage_text if name == "context" and has_passages else input_text)(name, value)
 
 
 def main_field(task: Task) -> str:

@@ -1,11 +1,16 @@
 import json
+from datetime import datetime
+from decimal import Decimal
 
+import dspy
 import openai
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from manyways.core.task import AnswerField, Task
+from manyways.programs.task.signature import task_from
 from manyways.programs.ways import reading
+from support.typed import signature_with
 from support.world import World
 
 QUESTION = [{"role": "user", "content": "What is 2 plus 3?"}]
@@ -131,3 +136,15 @@ def test_through_litellm(serve):
     assert chunks[-1].usage.total_tokens == 54
     with pytest.raises(litellm.BadRequestError, match="empty"):
         litellm.completion(**call | {"messages": [{"role": "user", "content": " "}]})
+
+
+def test_a_signatures_types_and_defaults_are_served(serve):
+    inputs = {"text": str, "unit": (str, dspy.InputField(default="pears"))}
+    task = task_from(signature_with(inputs, total=Decimal, at=datetime, count=(int, dspy.OutputField(le=10))))
+    reply = '{"total": 12.5, "at": "2024-05-03 12:30", "count": 85}'
+    endpoint = serve(script=in_turn(reply), task=task, votes=1)
+    answer = json.loads(endpoint.ask("A crate").choices[0].message.content)
+    assert answer == {"total": "12.5", "at": "2024-05-03T12:30:00", "count": None}
+    assert endpoint.prompt().endswith("Unit:\npears")
+    endpoint.ask('{"text": "A box", "unit": "figs"}')
+    assert endpoint.prompt() == "Text:\nA box\n\nUnit:\nfigs"

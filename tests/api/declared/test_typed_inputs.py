@@ -36,6 +36,7 @@ INPUTS = {
     "dataclass": (Crate, Crate(date(2024, 5, 3), Tier.GOLD), '{"packed": "2024-05-03", "tier": "gold"}'),
     "enum": (Tier, Tier.GOLD, "gold"),
     "bool": (bool, False, "false"),
+    "padded text": (str, " a\r\nb ", "a\nb"),
     "set": (set[str], {"b", "a"}, '["a", "b"]'),
 }
 
@@ -49,6 +50,15 @@ def test_a_compile_and_a_call_send_the_same_text(served, kind, value, text):
     for n, each in enumerate((program, manyways.load("program.json"))):
         assert each(text=f"New {n}", given=value).total == 3
         assert model.asked == f"Text:\nNew {n}\n\nGiven:\n{text}"
+
+
+def test_passages_are_sent_alike_in_a_compile_and_in_a_call(served):
+    model = Model(served, "Answer: 3")
+    rows = [{"context": ["One.", "Two."], "question": f"Note {n}?", "total": 3} for n in range(4)]
+    program = compiled("context: list[str], question -> total: int", rows)
+    sent = model.asked.partition("Question")[0]
+    program(context=["One.", "Two."], question="New?")
+    assert model.asked == f"{sent}Question:\nNew?"
 
 
 def test_a_modules_forward_gets_the_users_own_objects(served):

@@ -47,6 +47,12 @@ class Person(BaseModel):
     address: Address | None = None
 
 
+class Trip(BaseModel):
+    start: Address = Address(city="Bonn", street="B")
+    end: Address | None
+    stops: list[str] | None
+
+
 class Invoice(BaseModel):
     vendor: str
     currency: str = "EUR"
@@ -135,6 +141,12 @@ CLASSES = {
     "default left out": (Invoice, {"vendor": "Oak"}, Invoice(vendor="Oak"), None),
     "default for null": (Invoice, {"vendor": "Oak", "currency": None}, Invoice(vendor="Oak"), None),
     "optional bounded": (Invoice, {"vendor": "Oak", "price": 2}, Invoice(vendor="Oak", price=2), None),
+    "models alike": (
+        Trip,
+        {"end": {"city": "Rome", "street": "A"}, "stops": []},
+        Trip(end=Address(city="Rome", street="A"), stops=[]),
+        None,
+    ),
     "dataclass": (Point, {"x": 2}, Point(2), {"x": 2, "y": 0}),
     "recursive": (
         Part,
@@ -266,6 +278,42 @@ def test_the_validators_of_the_users_class_count_while_it_is_at_hand(served):
     for each in (program, manyways.load("program.json", signature=signature)):
         assert (each(text="New").out, each(text="New").confidence) == (None, 0)
     assert manyways.load("program.json")(text="New").out == {"start": 5, "end": 2}
+
+
+def test_fields_of_several_replies_are_not_joined_into_a_value_that_the_class_rejects(served):
+    replies = cycle([(5, 6), (5, 7), (1, 2), (0, 2), (-1, 2), (5, 8), (5, 9), (-2, 2), (3, 4)])
+
+    def script(body):
+        start, end = next(replies) if body["messages"][-1]["content"] == "New" else (1, 2)
+        return json.dumps({"start": start, "end": end})
+
+    served(script)
+    options = {"method": "self-consistency", "settings": {"samples": 9}}
+    answered = compiled(signature_with(out=Span), examples_with(out=Span(start=1, end=2)), **options)(
+        text="New"
+    )
+    assert answered.out.start == 5 or answered.out.end == 2
+    assert answered.confidence < 0.5
+
+
+def test_the_prompt_has_the_labels_meanings_and_the_inputs_conventions(served):
+    model = Model(served, {"kind": "bill", "total": 1250, "due": "2024-04-03"})
+    Path("dev.csv").write_text("text;kind;total;due\nA;bill;1.250,00;03.04.2024\nB;quote;12,5;25.11.2023\n")
+    signature = signature_with(kind=str, total=Decimal, due=date)
+    program = compiled(signature, "dev.csv", labels={"kind": {"bill": "to be paid", "quote": "an offer"}})
+    for said in ("bill: to be paid", "decimal comma", "day before the month"):
+        assert said in model.prompt
+    assert program(text="New").total == 1250
+
+
+def test_a_value_outside_an_inferred_list_is_not_forced_into_it(served):
+    model = Model(served, {"city": "Lima", "nights": 2})
+    rows = [{"question": f"Trip {n}", "city": ["Rome", "Oslo"][n % 2], "nights": n} for n in range(60)]
+    program = compiled(None, rows, answer_column=["city", "nights"], method="direct")
+    assert program.task.fields[0].labels_inferred
+    assert "any other is allowed" in model.prompt
+    jsonschema.validate(model.reply, answer_schema(program.task, Question({"question": "New"})))
+    assert program(question="New").city == "Lima"
 
 
 def test_half_of_an_optional_model_is_no_confident_null(served):

@@ -13,6 +13,7 @@ from manyways.api.loading import open_program
 from manyways.core.errors import InputError
 from manyways.core.patches import change_class, lm_state
 from manyways.core.task import Task
+from manyways.data.examples.questions import input_text
 from manyways.models.opening import default_engine
 from manyways.programs.adapter import as_text
 from manyways.programs.file import spec_from
@@ -20,7 +21,7 @@ from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.task.inputs import check_is_text, from_call, text_of
+from manyways.programs.task.inputs import check_is_text, from_call
 from manyways.programs.task.outputs import output_names, prediction
 from manyways.programs.ways.module import ModuleWay
 
@@ -107,7 +108,7 @@ def text_inputs(predictor: dspy.Predict, inputs: Mapping[str, Any]) -> dict[str,
     if isinstance(predictor, CompiledPredict) and not predictor.program.task.schema:
         # An earlier release compiled it, and its stored replies are for objects as Python prints them.
         return {name: "" if value is None else as_text(value) for name, value in values.items()}
-    return {name: text_of(name, value) for name, value in values.items()}
+    return {name: input_text(name, value) for name, value in values.items()}
 
 
 def as_returned(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
@@ -125,7 +126,9 @@ def demos_of(predictor: dspy.Predict, task: Task) -> tuple[dict[str, Any], ...]:
     outputs, demos = output_names(task), []
     for demo in predictor.demos:
         answers = {name: to_jsonable_python(demo[name]) for name in outputs if name in demo}
-        inputs = {name: text_of(name, demo[name]) for name in task.input_fields if demo.get(name) is not None}
+        inputs = {
+            name: input_text(name, demo[name]) for name in task.input_fields if demo.get(name) is not None
+        }
         if inputs and answers:  # DSPy's few-shot optimizers give every predictor the whole module's examples
             answer = as_text(answers if task.fields else answers[outputs[0]])
             demos.append({**inputs, task.output_field: answer})

@@ -80,13 +80,14 @@ def _value(row: Mapping[str, Any], field: str, roles: ColumnRoles) -> Any:
     columns = roles.inputs[field]
     if len(columns) == 1 and (field != "context" or columns[0] in roles.verbatim):
         return cell(row, columns[0])
-    texts = [(column, _passage(column, cell(row, column))) for column in columns]
+    texts = [(column, passage_text(column, cell(row, column))) for column in columns]
     if len(texts) == 1:
         return texts[0][1]
     return "\n\n".join(f"{column.rpartition('.')[2]}: {text}" for column, text in texts if text)
 
 
-def _passage(column: str, value: Any) -> str:
+def passage_text(column: str, value: Any) -> str:
+    """Return a context as text: a table in Markdown, and a list as one paragraph for each item."""
     if grid := _grid(value):
         return _markdown(grid)
     return "\n\n".join(input_text(column, item) for item in flattened(value))
