@@ -62,7 +62,8 @@ def as_declared(signature: Any, name: str, schema: Schema, value: Any) -> Any:
 def _adapter(signature: Any, name: str) -> TypeAdapter[Any]:
     field = signature.output_fields[name]
     annotation = str if field.annotation is dspy.Reasoning else field.annotation
-    return TypeAdapter(Annotated[annotation, *field.metadata] if field.metadata else annotation)
+    constrained: Any = Annotated[annotation, *field.metadata] if field.metadata else annotation
+    return TypeAdapter(constrained)
 
 
 def _without_defaults(schema: Schema, value: Any) -> Any:

@@ -39,7 +39,7 @@ def _record(fields: tuple[AnswerField, ...]) -> dict[str, Any]:
 
 def _field(field: AnswerField) -> Schema:
     if field.items and field.answer_type == "list":
-        schema = {**_strict(field.schema), "type": "array", "items": _record(field.items)}
+        schema: Schema = {**_strict(field.schema), "type": "array", "items": _record(field.items)}
     else:
         schema = _strict(asked_schema(field))
     return {"anyOf": [*schema.get("anyOf", [schema]), NULL]} if field.optional else schema

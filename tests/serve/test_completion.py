@@ -142,7 +142,7 @@ def test_a_signatures_types_and_defaults_are_served(serve):
     inputs = {"text": str, "unit": (str, dspy.InputField(default="pears"))}
     task = task_from(signature_with(inputs, total=Decimal, at=datetime, count=(int, dspy.OutputField(le=10))))
     reply = '{"total": 12.5, "at": "2024-05-03 12:30", "count": 85}'
-    endpoint = serve(script=in_turn(reply), task=task, votes=1)
+    endpoint = serve(script=lambda _: reply, task=task, votes=1)
     answer = json.loads(endpoint.ask("A crate").choices[0].message.content)
     assert answer == {"total": "12.5", "at": "2024-05-03T12:30:00", "count": None}
     assert endpoint.prompt().endswith("Unit:\npears")

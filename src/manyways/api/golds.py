@@ -18,7 +18,7 @@ def check_golds(task: Task, dataset: Dataset) -> None:
                 "Fix the answer, or the type."
             )
     for field in task.outputs:
-        path = dataset.roles.answers.get(field.name)
+        path = dataset.roles.answers.get(field.name, "")
         for example in dataset.examples if path and field.labels and field.answer_type == "list" else ():
             labels = cell(example.columns, path)
             if isinstance(labels, list) and len(set(map(str, labels))) < len(labels):

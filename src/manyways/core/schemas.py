@@ -60,7 +60,7 @@ def asked_schema(field: AnswerField) -> Schema:
 def is_plain(schema: Schema) -> bool:
     """Tell whether the values are texts, numbers, booleans, dates, or labels that go by one name."""
     if "enum" in schema:
-        return shown_labels(schema) == schema["enum"]
+        return "enumNames" not in schema
     is_scalar = schema.get("type") in ("string", "integer", "number", "boolean")
     return is_scalar and schema.get("format") not in _PARSED_FORMATS
 
