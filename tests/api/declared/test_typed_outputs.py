@@ -220,6 +220,7 @@ def test_another_value_is_graded_wrong(served, kind, gold, reply):
         (list[Literal[0, 1]], "The answer is [1, 0, 0].", None, [1, 0, 0]),
         (list[str], 'The answer is ["Acme, Inc."]', None, ["Acme, Inc."]),
         (datetime, "Answer: 3 May 2024, 12:30 PM", None, NOON),
+        (datetime, "Answer: 03/05/2024 12:30", NOON.isoformat(), NOON),
         (time, "The answer is 2:30 pm.", None, time(14, 30)),
         (Decimal, "Answer: $1,200.50", None, Decimal("1200.5")),
         (Priority, "The answer is low.", None, Priority.LOW),

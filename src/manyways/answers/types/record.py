@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -69,7 +69,7 @@ class FieldType(BaseAnswerType):
 
     def read_marked(self, passage: str) -> str | None:
         if self._is_null(passage):
-            return NULL
+            return passage if self._is_declared_empty(passage) else NULL
         # A field's text is all answer, where a line of prose may go on to explain.
         as_given = self.field.answer_type in ("text", "list") and not (self.field.labels or self.field.items)
         answer = passage if as_given else self.values.read_marked(passage)
@@ -103,7 +103,8 @@ class FieldType(BaseAnswerType):
         """Return the answer as a JSON value of the field's own kind."""
         kind, key = self.field.answer_type, self.key(answer)
         if self._is_null(answer):
-            return NULL if self.field.optional else "[]" if kind == "list" else "{}"
+            is_null = self.field.optional and not self._is_declared_empty(answer)
+            return NULL if is_null else "[]" if kind == "list" else "{}"
         if self._is_collection:
             return answer if self.field.items else self.values.read_marked(answer) or NULL
         if kind == "number" and isinstance(parsed(key or ""), JsonNumber):
@@ -113,6 +114,10 @@ class FieldType(BaseAnswerType):
         if kind == "yes_no" and not self.field.labels:
             return json.dumps(key == "yes")
         return dumped((key or answer) if kind in ("number", "date") else answer)
+
+    def _is_declared_empty(self, text: str) -> bool:
+        """Return whether this is an empty list or dict of a signature's. It votes as null, but is not None."""
+        return bool(self.field.schema) and self._is_collection and text in ("[]", "{}")
 
     def _is_null(self, text: str) -> bool:
         if not (self.field.optional or self._is_collection):
@@ -135,12 +140,10 @@ class RecordType(BaseAnswerType):
             for name, each in fields.items()
         }
         self._sole = next(iter(fields)) if len(fields) == 1 else None
-        # A nested field may be written without its path, if no other ends alike.
         paths = {alias: name for name, each in fields.items() for alias in each.field.aliases}
         paths |= {name: name for name in fields}
-        leaves = {(label_key(path.rpartition(".")[2]), name): None for path, name in paths.items()}
-        counts = Counter(leaf for leaf, _ in leaves)
-        self._names = {leaf: name for leaf, name in leaves if counts[leaf] == 1} | paths
+        # A nested field may be written without its path, or without its output's name, if no other is alike.
+        self._names = _shortened(paths, str.rpartition) | _shortened(paths, str.partition) | paths
         self._nearest = lru_cache(maxsize=1024)(Spellings(reversed(self._names)).nearest)
 
     def split(self, answer: str | None) -> dict[str, str | None]:
@@ -286,3 +289,10 @@ class RecordType(BaseAnswerType):
         """Return whether the text after a record names a field, or opens another object."""
         rest = label_key(non_answers.without_confidence(text[record.end :]))
         return "{" in rest or any(label_key(name) in rest for name in self._names)
+
+
+def _shortened(paths: Mapping[str, str], split: Callable[[str, str], tuple[str, str, str]]) -> dict[str, str]:
+    """Return the fields by what follows a dot in their paths, without any ending that several share."""
+    endings = {(split(path, ".")[2] or path, name): None for path, name in paths.items()}
+    counts = Counter(key for key, _ in {(label_key(ending), name) for ending, name in endings})
+    return {ending: name for ending, name in endings if counts[label_key(ending)] == 1}
