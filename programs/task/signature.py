@@ -116,11 +116,15 @@ def _fields(
             path + own for path in paths for own in (key, *schema.get("aliases", ()))
         )
         required = key in model.get("required", ())
+        if key in (inherited := model.get("default") or {}):
+            schema = {"default": inherited[key], **schema}
         if schema.get("properties"):
             inner = tuple(f"{each}." for each in (name, *aliases))
             yield from _fields(schema, inner, may_be_null or nullable or not required)
             continue
-        default = None if may_be_null else _default(schema)
+        default = _default(schema)
+        if may_be_null and default is not None:
+            schema, default = {**schema, "implied": default}, None
         yield replace(
             _field(name, schema),
             optional=may_be_null or nullable or (not required and default is None),

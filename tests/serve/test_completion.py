@@ -145,6 +145,6 @@ def test_a_signatures_types_and_defaults_are_served(serve):
     endpoint = serve(script=lambda _: reply, task=task, votes=1)
     answer = json.loads(endpoint.ask("A crate").choices[0].message.content)
     assert answer == {"total": "12.5", "at": "2024-05-03T12:30:00", "count": None}
-    assert endpoint.prompt().endswith("Unit:\npears")
     endpoint.ask('{"text": "A box", "unit": "figs"}')
-    assert endpoint.prompt() == "Text:\nA box\n\nUnit:\nfigs"
+    sent = [request["messages"][-1]["content"] for request in endpoint.model.requests]
+    assert {"Text:\nA crate\n\nUnit:\npears", "Text:\nA box\n\nUnit:\nfigs"} <= set(sent)

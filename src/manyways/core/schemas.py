@@ -7,6 +7,7 @@ They are pydantic's, with references written out. These keywords keep what it wo
 - `enumNames`: the names of an enum's members, in the order of their values
 - `keys`: the schema of a dict's keys
 - `aliases`: the other names of a property
+- `implied`: the default, as an answer, of a field within a model that may be missing
 """
 
 from contextlib import suppress

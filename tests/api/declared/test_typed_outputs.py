@@ -147,6 +147,7 @@ CLASSES = {
         Trip(end=Address(city="Rome", street="A"), stops=[]),
         None,
     ),
+    "default in an optional model": (Point | None, {"x": 2, "y": None}, Point(2), {"x": 2, "y": 0}),
     "dataclass": (Point, {"x": 2}, Point(2), {"x": 2, "y": 0}),
     "recursive": (
         Part,

@@ -33,6 +33,8 @@ class FieldType(BaseAnswerType):
         self.field, self.values = field, values
         self._is_collection = field.answer_type in ("list", "record")
         self._key = lru_cache(maxsize=4096)(values.key)  # the ways, and a search's answers, share most values
+        # Within a model that may be missing, null stands for a field's default, so the two vote together.
+        self._implied = self._key(field.schema.get("implied"))
 
     def read_value(self, value: Any) -> str | None:
         """Return the answer in a JSON value."""
@@ -79,13 +81,14 @@ class FieldType(BaseAnswerType):
         return NULL if self._is_null(text) else self.values.read_unmarked(text)
 
     def normalise(self, answer: str) -> str | None:
-        return NULL if self._is_null(answer) else self._key(answer)
+        key = NULL if self._is_null(answer) else self._key(answer)
+        return NULL if key and key == self._implied else key
 
     def read_refusal(self, passage: str) -> str | None:
         return self.values.read_refusal(passage)
 
     def grade(self, answer: str | None, accepted: Sequence[str], metric: str = "accuracy") -> float:
-        if answer is not None and any(map(self._is_null, (answer, *accepted))):
+        if answer is not None and NULL in map(self.normalise, (answer, *accepted)):
             return float(self.key(answer) in map(self.key, accepted))
         return self.values.grade(answer, accepted, metric)
 
@@ -101,7 +104,7 @@ class FieldType(BaseAnswerType):
 
     def to_json(self, answer: str) -> str:
         """Return the answer as a JSON value of the field's own kind."""
-        kind, key = self.field.answer_type, self.key(answer)
+        kind, key = self.field.answer_type, self._key(answer)
         if self._is_null(answer):
             is_null = self.field.optional and not self._is_declared_empty(answer)
             return NULL if is_null else "[]" if kind == "list" else "{}"
@@ -116,7 +119,7 @@ class FieldType(BaseAnswerType):
         return dumped((key or answer) if kind in ("number", "date") else answer)
 
     def _is_declared_empty(self, text: str) -> bool:
-        """Return whether this is an empty list or dict of a signature's. It votes as null, but is not None."""
+        """Return whether this is a signature's empty list or dict, which votes as null but is not None."""
         return bool(self.field.schema) and self._is_collection and text in ("[]", "{}")
 
     def _is_null(self, text: str) -> bool:
