@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from manyways.answers.locales import date_order, decimal_mark
+from manyways.core.locales import date_order, decimal_mark
 from manyways.core.schemas import asked_schema, shown_labels, without_null
 from manyways.core.task import AnswerField, Schema, Task
 

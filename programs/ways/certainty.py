@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from manyways.answers import Reading, answer_type_for
-from manyways.answers.locales import AMBIGUOUS_NUMBER, decimal_mark
 from manyways.answers.replies.json_values import as_answer, json_values
+from manyways.core.locales import AMBIGUOUS_NUMBER, decimal_mark
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.thoughts import without_thoughts
 

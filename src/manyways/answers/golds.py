@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from manyways.answers.locales import iso_dates, without_currency
 from manyways.answers.maths.numerals import NUMERAL
 from manyways.answers.replies.statements import statements
 from manyways.answers.spelling import label_key
@@ -14,6 +13,7 @@ from manyways.answers.types.number import marked_number
 from manyways.answers.types.quantity import split_unit
 from manyways.answers.types.text import TextType
 from manyways.answers.types.yes_no import is_verdict
+from manyways.core.locales import iso_dates, without_currency
 from manyways.core.task import AnswerField, AnswerType, OutputType
 
 _MOST_READ = 2_000

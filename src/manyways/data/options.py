@@ -111,7 +111,7 @@ def data_options(
     )
     separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator)
     if locale is not None:
-        from manyways.answers.locales import locale_named  # so that `--help` does not load the reader
+        from manyways.core.locales import locale_named  # so that `--help` does not load the reader
 
         locale = locale_named(locale)
     return DataOptions(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from manyways.answers.base import BaseAnswerType
-from manyways.answers.locales import is_ambiguous, iso_dates
 from manyways.answers.replies.markup import plain, sentences
+from manyways.core.locales import is_ambiguous, iso_dates
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",

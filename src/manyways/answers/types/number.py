@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from manyways.answers.base import Span
-from manyways.answers.locales import plain_numbers
 from manyways.answers.maths.formulas import formula_key
 from manyways.answers.maths.latex import with_carets
 from manyways.answers.maths.numerals import NUMERAL, spelled_in_english, value_of, written
 from manyways.answers.replies.markup import bold, plain, sentences, without_text_commands
 from manyways.answers.types.quantity import QuantityType, unit_at
+from manyways.core.locales import plain_numbers
 
 _CLOSING_SENTENCES = 8
 _LONGEST_SENTENCE = 500

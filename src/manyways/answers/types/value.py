@@ -13,7 +13,6 @@ from typing import Any
 from pydantic_core import to_json, to_jsonable_python
 
 from manyways.answers.base import BaseAnswerType
-from manyways.answers.locales import is_ambiguous, iso_dates
 from manyways.answers.replies.markup import plain
 from manyways.answers.replies.non_answers import readable_parts
 from manyways.answers.types.date import DateType
@@ -22,6 +21,7 @@ from manyways.answers.types.list import items_of
 from manyways.answers.types.number import NumberType
 from manyways.answers.types.text import TextType, text_key
 from manyways.answers.types.yes_no import YesNoType
+from manyways.core.locales import is_ambiguous, iso_dates
 from manyways.core.task import Schema
 from manyways.core.validation import validator_of
 

@@ -11,9 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from manyways.answers import GoldColumn, locales
+from manyways.answers import GoldColumn
 from manyways.answers.golds import gold_date
 from manyways.answers.types.date import whole_date
+from manyways.core import locales
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.data.examples.column import AnswerColumn

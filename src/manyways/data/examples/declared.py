@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from manyways.answers import GoldColumn
-from manyways.answers.locales import is_ambiguous
 from manyways.answers.types.value import ValueType
 from manyways.core.errors import InputError
+from manyways.core.locales import is_ambiguous
 from manyways.core.schemas import is_read_by_schema
 from manyways.core.spelling import option
 from manyways.core.task import AnswerField, Task

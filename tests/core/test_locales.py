@@ -1,6 +1,6 @@
 import pytest
 
-from manyways.answers import locales
+from manyways.core import locales
 from manyways.core.errors import InputError
 
 
