@@ -55,8 +55,8 @@ async def run_test(
         classifier: The way that is the classifier, where there is one.
         metric: What the score is called, if it is not the table's metric.
     """
-    # The best single way may be the classifier, which is no model and has a row of its own.
-    named = {COT: cot, BEST_MODEL: None if best_way == classifier else best_way, CLASSIFIER: classifier}
+    is_classifier = policy.ways == (classifier,)
+    named = {COT: cot, BEST_MODEL: best_way, CLASSIFIER: None if is_classifier else classifier}
     singles = {name: way for name, way in named.items() if way and baselines}
     runs = [evaluate(policy, table, min_confidence=min_confidence)]
     runs += [evaluate(Vote(ways=(way,)), table) for way in singles.values()]
@@ -74,6 +74,7 @@ async def run_test(
         metric = "grade"
     results = {name: replace(result, metric=metric) for name, result in results.items()}
     identical = {name for name, way in singles.items() if policy.ways == (way,)}
+    identical |= {CLASSIFIER} if is_classifier else set()
     evidence = _evidence(results, words, identical, settings.targets, min_confidence)
     entries = [MethodResult(name, name, model, None, result) for name, result in results.items()]
     return Comparison.of(table.task, "the test set", entries, evidence.verdict), evidence

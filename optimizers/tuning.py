@@ -55,7 +55,7 @@ class Tuned:
             return ""
         ungraded = len(self.test) - len(result.outcomes)
         baseline = {f"the best single way on dev ({self.fit.best_way})": self.graded[BEST_FORMAT]}
-        if CLASSIFIER in self.graded and self.fit.chosen.policy.ways != (CLASSIFIER,):
+        if CLASSIFIER in self.graded:
             baseline[BASELINES[CLASSIFIER]] = self.graded[CLASSIFIER]
         words = verdict("the chosen policy", result, baseline, targets=targets)
         return f"{words} The other {ungraded:,} have no gold answer." if ungraded else words
@@ -116,7 +116,8 @@ async def tune(
     }
     if not classifier:
         return Tuned(settings, dev, found, test, answers)
-    answers[CLASSIFIER] = await evaluate(Vote(ways=(CLASSIFIER,)), tested)
+    if found.chosen.policy.ways != (CLASSIFIER,):
+        answers[CLASSIFIER] = await evaluate(Vote(ways=(CLASSIFIER,)), tested)
     return Tuned(settings, dev, found, test, answers, await classifier.learning_curve(settings.seed))
 
 

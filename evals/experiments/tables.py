@@ -139,9 +139,10 @@ def _at_equal_tokens(methods: Mapping[str, Evaluation]) -> str:
     """
     if matched := next((name for name in methods if name.startswith(f"{SELF_CONSISTENCY} x")), ""):
         return matched
-    if not ((usual := methods.get(SELF_CONSISTENCY)) and _token_ratio(methods[AUTO], usual)):
+    auto, usual = methods[AUTO], methods.get(SELF_CONSISTENCY)
+    if not (usual and (_token_ratio(auto, usual) or not auto.usage.calls)):
         return ""
-    wanted = samples_at_equal_spending(methods[AUTO], usual)
+    wanted = samples_at_equal_spending(auto, usual)
     name = {round(usual.calls_per_question): SELF_CONSISTENCY, 0: COT}.get(wanted, "")
     return name if name in methods else ""
 

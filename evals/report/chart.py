@@ -76,8 +76,11 @@ class Chart:
         return [(dot, *_offset(dot.label, x, y, taken)) for dot, (x, y) in places.items() if dot.label]
 
 
-def price_axis_of(means: Sequence[Point | Measured]) -> tuple[Callable[[Point | Measured], float], Axis]:
+def price_axis_of(
+    labelled: Sequence[Point | Measured], trials: Sequence[Point] = ()
+) -> tuple[Callable[[Point | Measured], float], Axis]:
     """Return how to price a point, and the axis: dollars if every cost is known, else tokens, else calls."""
+    means = [*labelled, *trials]
     show: Callable[[float], str]
     if all(each.cost is not None for each in means) and any(each.cost for each in means):
         unit, show = "cost", lambda tick: money(tick).rstrip("0").rstrip(".")
@@ -86,7 +89,10 @@ def price_axis_of(means: Sequence[Point | Measured]) -> tuple[Callable[[Point | 
     else:
         unit, show = "calls", "{:g}".format
     price = attrgetter(unit)
-    return price, price_axis(list(map(price, means)), f"{unit.capitalize()} per question", show)
+    # A trial that almost never makes a call would stretch a log axis, so it does not set the scale.
+    least = min(filter(None, map(price, labelled)), default=0.0)
+    prices = [each for each in map(price, means) if each >= least or not each]
+    return price, price_axis(prices, f"{unit.capitalize()} per question", show)
 
 
 def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]) -> Axis:
@@ -106,7 +112,9 @@ def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]
     gap, values = (0.0, values) if all(prices) else (0.15, [0.0, *values])
 
     def share(value: float) -> float:
-        return gap + (1 - gap) * (math.log10(value) - first) / (last - first) if value else 0.0
+        if value < 10**first:
+            return gap * value / 10**first
+        return gap + (1 - gap) * (math.log10(value) - first) / (last - first)
 
     return Axis(f"{title} (log scale)", {value: show(value) for value in values}, share)
 

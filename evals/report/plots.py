@@ -32,7 +32,7 @@ def front_chart(
     tested = [method for method in reversed(tested) if method.accuracy.n]
     if not (thinned or front or tested):
         return None
-    price, axis = price_axis_of([*thinned, *front, *tested])
+    price, axis = price_axis_of([*front, *tested], thinned)
     on_dev, on_test = [], []
     for number, point in enumerate(front):
         tip = f"Point {number} asks {asks(point.policy)}: {point.accuracy:.1%} on dev, for {price_of(point)}"

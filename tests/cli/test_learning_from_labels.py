@@ -84,7 +84,7 @@ def test_auto_races_them_beside_the_whole_list_and_reports_the_classifier(cli, s
     nearest = [way for way in program["ways"] if way.get("nearest")]
     assert [way["name"] == "nearest-demos" for way in nearest] == [True, False]
     assert nearest[1].get("format") or nearest[1].get("plan")
-    assert program["evidence"]["methods"][-1]["name"] == "classifier"
+    assert "the classifier alone" in program["evidence"]["verdict"]
     for text in (printed, page):
         assert "with no call" in text
         assert re.search(r"ore labels would.*going from 27 to 55", text)

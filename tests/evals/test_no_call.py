@@ -78,6 +78,7 @@ def test_a_program_that_is_the_classifier_is_not_compared_with_itself():
     evidence = measured(Vote(ways=("classifier",)), answers_freely=100)[1]
     assert "the program, which is the classifier alone, got 96% right" in evidence.verdict
     assert evidence.verdict.endswith("It settled all of them with no call.")
+    assert [each.name for each in evidence.methods] == ["program", "cot"]
     assert "times" not in evidence.verdict
     assert headline_of(evidence) == ("good", "Paid off: beat chain of thought, with no call")
 

@@ -137,5 +137,5 @@ def _written(value: Value) -> str:
         case int():
             return f"{value:,}"
         case float():
-            return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 3}f}"
+            return f"{value:,.{0 if abs(value) >= 100 or not value else 1 if abs(value) >= 1 else 3}f}"
     return value
