@@ -62,7 +62,7 @@ _WANTED: dict[AnswerType, str] = {
     "date": "the full date",
     "text": "the final answer alone",
     "list": "the items of the final answer, separated by commas",
-    "label": "one of the labels, exactly as it is listed",
+    "label": "the name of one of the labels",
 }
 _MOST_LABELS_IN_A_LINE = 12
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from manyways.core.schemas import shown_labels
-from manyways.core.task import AnswerField, Schema, Task
+from manyways.core.task import AnswerField, OutputType, Schema, Task
 
 _MOST_LISTED, _LONGEST_LIST = 1_000, 40_000
 """A prompt can afford so many labels, and so many characters of their names and descriptions."""
@@ -54,17 +53,19 @@ def narrowed(task: Task, shortlist: int, places: Callable[[AnswerField], Sequenc
         return replace(task, fields=tuple(outputs))
     [kept] = outputs
     schema = {**task.schema, "properties": {kept.name: kept.schema}} if task.schema else {}
-    return replace(task, labels=kept.labels, label_descriptions=kept.label_descriptions, schema=schema)
-
-
-def as_shown(output: AnswerField) -> dict[str, str]:
-    """Return each label as a prompt writes it, which for a member of an enum may be its name."""
-    schema = output.schema.get("items", output.schema)
-    shown = map(str, shown_labels(schema)) if "enumNames" in schema else output.labels
-    return dict(zip(output.labels, shown, strict=True))
+    return replace(
+        task,
+        labels=kept.labels,
+        label_descriptions=kept.label_descriptions,
+        output_type=kept.output_type,
+        schema=schema,
+    )
 
 
 def _keeping(output: AnswerField, places: Sequence[int]) -> AnswerField:
+    if not places:
+        column: OutputType = "list" if output.answer_type == "list" else "str"
+        return replace(output, labels=(), label_descriptions=(), schema={}, output_type=column)
     return replace(
         output,
         labels=tuple(output.labels[place] for place in places),
@@ -76,6 +77,5 @@ def _keeping(output: AnswerField, places: Sequence[int]) -> AnswerField:
 def _schema_keeping(schema: Schema, places: Sequence[int]) -> Schema:
     if "items" in schema:
         return {**schema, "items": _schema_keeping(schema["items"], places)}
-    listed = [key for key in ("enum", "enumNames") if key in schema]
-    kept = {key: [schema[key][place] for place in places] for key in listed if places}
-    return {key: value for key, value in schema.items() if key not in listed} | kept
+    listed = (key for key in ("enum", "enumNames") if key in schema)
+    return {**schema, **{key: [schema[key][place] for place in places] for key in listed}}

@@ -6,17 +6,18 @@ They are turns of the chat between the fixed part of the prompt and the question
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, zip_longest
+from itertools import chain
 
-from manyways.answers import RecordType, answer_type_for
 from manyways.core.chat import Message
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.usage import Usage
 from manyways.programs.learning.training_set import TrainingRow, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import whole_text
+from manyways.programs.task.written import written_answer
 from manyways.programs.ways.shortlist import Shortlister
-from manyways.signatures.labels import as_shown, is_long
+from manyways.signatures.labels import is_long
+from manyways.signatures.values import label_lines
 
 _DEMO_CHARACTERS = 8_000
 """The limit on the length of a question's nearest demos, all together."""
@@ -25,7 +26,8 @@ _ANSWER_CHARACTERS = 40
 """About what one output adds to a demo."""
 
 _DEMOS = "These examples are like the next question, and each is followed by its right answer."
-_SHORTLIST = "For the next question, choose{where} from these labels, written exactly as they are here:"
+_SHORTLIST = "For the next question, choose {} from these labels:"
+_LIKELY = "For the next question, these are likely values of {}, and any other is allowed:"
 _UNDERSTOOD = "Understood. I will answer it as instructed."
 
 
@@ -64,11 +66,9 @@ class Hints:
         return _exchange(list(map(self._listing, self.shortlisted)))
 
     def _listing(self, output: AnswerField) -> str:
-        where = f" {json.dumps(output.name, ensure_ascii=False)}" if self.task.fields else ""
-        labels = zip_longest(as_shown(output).values(), output.label_descriptions)
-        return "\n".join(
-            [_SHORTLIST.format(where=where), *(": ".join(filter(None, each)) for each in labels)]
-        )
+        is_open = self.task.fields and output.labels_inferred
+        what = json.dumps(output.name, ensure_ascii=False) if self.task.fields else "the answer"
+        return "\n".join([(_LIKELY if is_open else _SHORTLIST).format(what), *label_lines(output)])
 
 
 def _exchange(parts: Sequence[str]) -> tuple[Message, ...]:
@@ -118,7 +118,7 @@ class HintFinder:
         room = _DEMO_CHARACTERS
         for row in rows:
             question = _clipped(row.question) if self._task.answer_type == "label" else row.question
-            answer = written_answer(self._task, row, as_json=self._as_json)
+            answer = written_answer(self._task, row.question, row.answer, as_json=self._as_json)
             if answer and (length := len(whole_text(self._task, question)) + len(answer)) <= room:
                 room -= length
                 yield Demo(question, answer)
@@ -133,25 +133,6 @@ def expected_length(task: Task, question: float, *, demos: int, shortlist: int) 
         listing = "\n".join((*output.labels, *output.label_descriptions))
         length += len(_SHORTLIST + _UNDERSTOOD) + len(listing) * shortlist / len(output.labels)
     return length
-
-
-def written_answer(task: Task, row: TrainingRow, *, as_json: bool) -> str | None:
-    """Write a row's answer as a prompt asks for it. None if it is not an answer of the task."""
-    answer_type, output = answer_type_for(task, row.question), task.outputs[0]
-    if (key := answer_type.key(row.answer)) is None:
-        return None
-    if isinstance(answer_type, RecordType):
-        return answer_type.join(answer_type.split(row.answer))
-    answer = key if task.has_classes else row.answer  # a choice's key is its letter
-    answer = as_shown(output)[key] if "enumNames" in output.schema else answer
-    if not as_json:
-        return f"Answer: {answer}"
-    if task.has_classes or task.units:
-        return json.dumps({"answer": answer}, ensure_ascii=False)
-    as_record = replace(task, answer_type="record", fields=(replace(output, name="answer"),))
-    record = answer_type_for(as_record)
-    assert isinstance(record, RecordType)
-    return record.join({"answer": answer})
 
 
 def _clipped(question: Question) -> Question:

@@ -82,6 +82,8 @@ def test_a_prompt_that_reasons_is_shown_no_reply_without_reasoning(roles):
 
 
 RECORD = (AnswerField("total", "number", "float"), AnswerField("paid", "yes_no", "bool", optional=True))
+MEMBERS = {"type": "integer", "enum": [1, 2], "enumNames": ["toys", "food"]}
+DEPARTMENT = AnswerField("department", "label", "int", ("1", "2"), schema=MEMBERS)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,8 @@ RECORD = (AnswerField("total", "number", "float"), AnswerField("paid", "yes_no",
     [
         (Task("", "number"), (), "1200.5"),
         (Task("", "number", units=True), (), "5 km"),
+        (Task("", "number", locale="de_DE"), (), "1200.125"),
+        (Task("", "record", fields=(*RECORD, DEPARTMENT)), (), '{"total": 1, "paid": true, "department": 2}'),
         (Task("", "math"), (), r"\frac{1}{2}"),
         (Task("", "text"), (), 'The "Nile"'),
         (Task("", "date"), (), "2020-01-02"),
