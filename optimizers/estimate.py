@@ -20,7 +20,6 @@ from manyways.models.engine import Model
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
-from manyways.programs.learning.embedder import DEFAULT_EMBEDDER
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import WayOptions
@@ -253,7 +252,7 @@ class Estimator:
     def _knows_requests(self, way: Way) -> bool:
         """Return whether a way's requests can be written with no call, which a hosted embedder would take."""
         rows = self.training_set
-        return not way.learns or (bool(rows.rows) and rows.embedder in (None, DEFAULT_EMBEDDER))
+        return not way.learns or (bool(rows.rows) and not rows.hosted)
 
     def _stored(self, way: Way, sample: _Sample) -> list[Usage]:
         engine, model = self.roles.engine, self.roles.model(named=way.model)

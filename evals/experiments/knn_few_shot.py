@@ -17,7 +17,8 @@ from pydantic import JsonValue
 from manyways.core.task import Question, Task
 from manyways.evals.comparison import KNN_FEW_SHOT
 from manyways.models.dispatch.background import in_thread
-from manyways.programs.learning.features import Space, text_of
+from manyways.programs.learning.features import Text, text_of
+from manyways.programs.learning.similarity import Space
 from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import WayOptions
@@ -35,7 +36,7 @@ Demos = tuple[dict[str, JsonValue], ...]
 class _KnnFewShot(Program):
     """Chain of thought, with other demos for each question."""
 
-    demos: Mapping[str, Demos]
+    demos: Mapping[Text, Demos]
     """By the text of the question."""
 
     async def solve(self, question: Question) -> Decision:
@@ -49,9 +50,9 @@ class _Student(dspy.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.predictor = dspy.Predict("text -> answer")
+        self.predictor = dspy.Predict("number -> answer")
 
-    def forward(self, text: str) -> list[dspy.Example]:
+    def forward(self, number: int) -> list[dspy.Example]:
         return list(self.predictor.demos)
 
 
@@ -60,24 +61,25 @@ async def knn_few_shot(
 ) -> Program:
     """Return the program that answers these questions, each with the demos that `KNNFewShot` gives it."""
     rows, texts = training_set.rows, list(map(text_of, questions))
+    # The vectors are made here in one batch, through the engine, so DSPy is given each text by its number.
     vectors = await _vectors(training_set, texts, roles)
-    trainset = [dspy.Example(text=row.text, row=n).with_inputs("text") for n, row in enumerate(rows)]
+    trainset = [dspy.Example(number=n).with_inputs("number") for n in range(len(rows))]
 
     def embed(inputs: list[str]) -> Any:
-        return np.array([vectors[each.removeprefix("text: ")] for each in inputs])
+        return vectors[[int(each.removeprefix("number: ")) for each in inputs]]
 
     def as_demo(example: dspy.Example) -> dict[str, JsonValue]:
-        row = rows[example.row]
+        row = rows[example.number]
         return {**prompt_inputs(task, row.question), task.output_field: row.answer}
 
-    def pick() -> dict[str, Demos]:
+    def pick() -> dict[Text, Demos]:
         optimizer = dspy.KNNFewShot(
             NEAREST, trainset, dspy.Embedder(embed, caching=False), max_bootstrapped_demos=0
         )
         compiled = optimizer.compile(_Student())
         # It prints a line and a progress bar for each question.
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            return {text: tuple(map(as_demo, compiled(text=text))) for text in texts}
+            return {text: tuple(map(as_demo, compiled(number=n))) for n, text in enumerate(texts, len(rows))}
 
     ways = [chain_of_thought(task)]
     plain = Program.voting(KNN_FEW_SHOT, task, ways, roles, options, notes=[_NOTE]).spec
@@ -86,14 +88,15 @@ async def knn_few_shot(
     return program
 
 
-async def _vectors(training_set: TrainingSet, questions: Sequence[str], roles: Roles) -> dict[str, Any]:
-    """Return the unit vector of each row and question: the embedder's, or else its n-grams, hashed."""
+async def _vectors(training_set: TrainingSet, questions: Sequence[Text], roles: Roles) -> Any:
+    """Return a unit vector for each row and then each question: the embedder's, or its n-grams, hashed."""
     from sklearn.preprocessing import normalize
 
-    texts = [*(row.text for row in training_set.rows), *questions]
-    features = await training_set.features(texts, roles)
-    if (vectors := features.vectors) is None:
-        ngrams = Space(features[: len(training_set.rows)]).weighed(features).ngrams.tocoo()
-        vectors = np.zeros((len(texts), _NGRAM_DIMENSIONS))
-        np.add.at(vectors, (ngrams.row, ngrams.col % _NGRAM_DIMENSIONS), ngrams.data)
-    return dict(zip(texts, normalize(vectors), strict=True))
+    rows = [row.text for row in training_set.rows]
+    features = await training_set.features([*rows, *questions], roles)
+    if features.vectors is not None:
+        return normalize(features.vectors)
+    ngrams = Space(await training_set.features(rows, roles)).points(features).ngrams.tocoo()
+    vectors = np.zeros((ngrams.shape[0], _NGRAM_DIMENSIONS), np.float32)
+    np.add.at(vectors, (ngrams.row, ngrams.col % _NGRAM_DIMENSIONS), ngrams.data)
+    return normalize(vectors)

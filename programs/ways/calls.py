@@ -54,7 +54,11 @@ class Calls:
         way, question = self._way, self._question
         if way.shortlist and "shortlist_turns" not in config:
             finder = HintFinder(way.task, way.roles, way.training_set, shortlist=way.shortlist)
-            config["shortlist_turns"] = (await finder.find(question)).shortlist_turns()
+            try:
+                config["shortlist_turns"] = (await finder.find(question)).shortlist_turns()
+            except CallFailed as error:  # of a hosted embedder
+                self.failure = failed(error)
+                return self.failure
         if not (done := await self._send(predictor, inputs, {"max_tokens": way.max_tokens, **config})):
             return self.failure
         cell = await read(way.task, question, done.reply, language, prelude=prelude)

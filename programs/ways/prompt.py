@@ -13,6 +13,7 @@ from pydantic import Field, JsonValue
 
 from manyways.core.cells import Cell, Tags
 from manyways.core.chat import ChatRequest, Message
+from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.programs.adapter import ADAPTER
 from manyways.programs.task.inputs import main_field, prompt_inputs
@@ -20,6 +21,7 @@ from manyways.programs.task.reply_schema import answer_schema
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.calls import Calls
 from manyways.programs.ways.hints import HintFinder, Hints
+from manyways.programs.ways.reading import failed
 from manyways.sandbox import runner
 from manyways.signatures.answer import (
     DIRECT,
@@ -93,7 +95,10 @@ class Prompt(Way):
         return runner.why_unavailable(self.language) if self.language else None
 
     async def answer(self, question: Question) -> Cell:
-        hints = await self._hints.find(question)
+        try:
+            hints = await self._hints.find(question)
+        except CallFailed as error:  # of a hosted embedder
+            return failed(error)
         inputs, config = self._inputs(question), self._config(question, hints)
         cell = await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
         return replace(cell, usage=cell.usage + hints.usage) if hints.usage.calls else cell

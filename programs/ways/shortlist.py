@@ -1,7 +1,7 @@
 """A question's shortlist: the few labels that it is likely to have, out of many."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from manyways.answers import RecordType, answer_type_for, label_key
@@ -17,6 +17,7 @@ _CATCH_ALL = {*map(label_key, ("other", "others", "none", "none of these", "unkn
 """Such a label is rare among the examples, and is the right one for a question that is like none of them."""
 _ROWS_PER_LABEL = 3
 """The nearest rows that are read for each place on the shortlist, since many share a label."""
+_REMEMBERED = 512
 
 
 class Shortlister:
@@ -28,11 +29,20 @@ class Shortlister:
 
     def __init__(self, task: Task, roles: Roles, training_set: TrainingSet, size: int) -> None:
         self._task, self._roles, self._training_set, self._size = task, roles, training_set, size
-        suits = Classifier.suits(task, training_set)
-        self._classifier = Classifier().bind(task, roles, training_set) if suits else None
+        self._classifier = Classifier().bind(task, roles, training_set) if training_set.rows else None
+        # All the ways that are asked one question show it the same shortlist.
+        self._latest: dict[Hashable, Task] = training_set.shared((Shortlister, task, size), dict)
 
     async def task_for(self, question: Question) -> Task:
         """Return the task with only the question's likely labels, which keep their order."""
+        key = (*question.inputs.items(), question.choices)
+        if not (task := self._latest.get(key)):
+            if len(self._latest) >= _REMEMBERED:
+                self._latest.clear()
+            task = self._latest[key] = await self._narrowed(question)
+        return task
+
+    async def _narrowed(self, question: Question) -> Task:
         rows = await self._training_set.nearest(question, _ROWS_PER_LABEL * self._size, self._roles)
         guess = await self._classifier.answer(question) if self._classifier else None
         places = {

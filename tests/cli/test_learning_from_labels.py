@@ -9,12 +9,13 @@ import pytest
 
 from support.server import Scripted
 from support.steps import user_of
+from support.tickets import embeddings
 from support.world import World, kind_of
 
 TOPICS = {
     "billing": "invoice refund charge",
     "shipping": "parcel courier delivery",
-    "login": "password reset code",
+    "login": "password locked captcha",
 }
 SMALL = "--model mock --no-track --set trials=3 --set formats=2 --set max_depth=0 --set samples=0"
 
@@ -127,7 +128,7 @@ def test_a_study_runs_the_methods_that_learn(cli, served):
     data = [{"source": write("test.jsonl", tickets(12, 100)), "dev": write("dev.jsonl", tickets(30))}]
     methods = ["classifier", "nearest-demos", "knn-few-shot"]
     Path("study.yaml").write_text(json.dumps({"version": 1, "name": "s", "data": data, "methods": methods}))
-    cli(f"study study.yaml --out results --model mock --set trials=3")
+    cli("study study.yaml --out results --model mock --set trials=3")
     results = Path("results/results.md").read_text()
     assert all(re.search(rf"\| {method} \| 12 \| 100", results) for method in methods), results
 
@@ -153,3 +154,17 @@ def test_long_tickets_that_fit_only_without_demos_are_still_answered(cli, served
     cli(f"compile {write('tickets.jsonl', with_long(tickets(30)))} --method nearest-demos {SMALL}")
     scored = cli(f"eval program.json {write('new.jsonl', with_long(tickets(15, 100)))} --json").json
     assert (scored["failed"], scored["coverage"]) == (0, 1)
+
+
+def test_a_hosted_embedder_serves_every_method_that_learns_and_no_dry_run(cli, served):
+    embedder, server = (
+        served(embeddings, alias="vectors", model="openai/text-embedding-3-small"),
+        served(Copying()),
+    )
+    files = f"{write('test.jsonl', tickets(12, 100))} --dev {write('dev.jsonl', tickets(30))}"
+    command = f"compare {files} --methods nearest-demos,knn-few-shot {SMALL} --set embedder=vectors --json"
+    cli(f"{command} --dry-run")
+    assert not (embedder.requests or server.requests)
+    assert [round(entry["accuracy"]) for entry in cli(command).json["entries"]] == [0, 1, 1]
+    texts = [text for body in embedder.requests for text in body["input"]]
+    assert len(texts) == len(set(texts)) == 12 + 30 + len(TOPICS)
