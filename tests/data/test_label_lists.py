@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import openpyxl
-import pandas
 import pytest
 
 from manyways.core.errors import InputError
@@ -49,7 +48,8 @@ def test_a_file_gives_names_and_descriptions(name, text):
     [
         ("l.txt", "name\nFood, drink\nother\nOther\n"),
         ("l.csv", 'Category\nname\n"Food, drink"\nother\n'),
-        ("l.json", '{"labels": ["name", "Food, drink", "other"]}'),
+        ("l.csv", 'sep=,\nOur queues\n""\nlabel\nname\n"Food, drink"\nother\n'),
+        ("l.json", '["name", "Food, drink", "other"]'),
     ],
 )
 def test_a_file_gives_names_alone(name, text):
@@ -64,9 +64,8 @@ def test_a_sheet_needs_no_header_even_if_a_label_looks_like_one():
     assert read_labels(Path("l.xlsx")) == {"": {"complaint": "Is unhappy", "question": "Asks something"}}
 
 
-def test_python_gives_a_list_a_mapping_a_frame_or_those_by_field():
-    frame = pandas.DataFrame({"label": list(DESCRIBED), "description": list(DESCRIBED.values())})
-    assert read_labels(DESCRIBED) == read_labels(frame) == {"": DESCRIBED}
+def test_python_gives_a_list_a_mapping_or_those_by_field():
+    assert read_labels(DESCRIBED) == read_labels(DESCRIBED.items()) == {"": DESCRIBED}
     assert read_labels(range(1, 3)) == {"": {"1": "", "2": ""}}
     by_field = {"queue": DESCRIBED, "kind": list(NAMES), "city": "none"}
     assert read_labels(by_field) == {"queue": DESCRIBED, "kind": NAMES, "city": {}}

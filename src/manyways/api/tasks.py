@@ -11,7 +11,7 @@ from manyways.api.golds import check_golds
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
-from manyways.data.classes import label_sets, unknown_labels, warn_of_closed_lists
+from manyways.data.classes import leaves, unknown_labels, warn_of_closed_lists
 from manyways.data.columns.answers import REASONING_NAMES, reasoning_advice
 from manyways.data.columns.saved import check_same_columns
 from manyways.data.examples.declared import has_own_form
@@ -59,6 +59,8 @@ class ExampleReader:
         self._signature, self._saved, self._require_answers = signature, saved, require_answers
         self._declared = saved if signature is None else task_from(signature, options.answer_type)
         self._any_answers = any_answers
+        if self._declared:
+            _check_same_labels(self._declared, options, is_saved=bool(saved))
         # A `str` output says nothing of its answers, so their type is inferred.
         if self._declared and (saved or self._declared.answer_type != "text"):
             kind = self._declared.answer_type
@@ -80,7 +82,6 @@ class ExampleReader:
         The first source is read by the saved task's columns, and each later one by those of the first.
         """
         dataset = self._read(source, like)
-        self._check_given_labels(dataset)
         for other in self._compared:
             check_same_columns(
                 dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, other
@@ -115,21 +116,6 @@ class ExampleReader:
         self.originals.update(zip(map(id, examples), (own for _, own in pairs), strict=True))
         return replace(dataset, examples=examples)
 
-    def _check_given_labels(self, dataset: Dataset) -> None:
-        """Refuse `labels=` if it differs from the labels of a saved program or of a signature."""
-        if self._options.labels is None or not self._declared:
-            return
-        given = label_sets(dataset)
-        for name, own in label_sets(self._declared).items():
-            if given.get(name, own) == own or not (own or self._saved):
-                continue
-            if self._saved:
-                raise _other_labels()
-            raise InputError(
-                f"{option('labels')} and the signature list different labels{f' for {name}' * bool(name)}. "
-                "Make them agree, or declare that output as a `str`."
-            )
-
     def task(self, dataset: Dataset, definition: str | None) -> Task:
         """Return the saved task, or else the one that the examples and the signature describe."""
         if self._saved and definition:
@@ -140,7 +126,7 @@ class ExampleReader:
             own = task.definition.removeprefix(self._signature.instructions)
             task = replace(task, definition=definition + own if definition else task.definition)
             task = _with_examples(task, dataset, has_labels=self._options.labels is not None)
-            warn_of_closed_lists(task)
+            warn_of_closed_lists(task, dataset.examples)
             for name in (field.name for field in task.fields if field.answer_type == "text"):
                 if name in REASONING_NAMES and not dataset.has_answers:
                     logger.warning("The ways will vote on the text of %r. %s", name, reasoning_advice(name))
@@ -154,21 +140,26 @@ class ExampleReader:
 
 def adopted(spec: ProgramSpec, options: DataOptions) -> ProgramSpec:
     """Return a saved program that reads replies by the user's locale. Refuse labels other than its own."""
-    own = label_sets(spec.task)
-    for field, labels in read_labels(options.labels).items():
-        candidates = [keys for name, keys in own.items() if not field or plain(name).endswith(plain(field))]
-        if set(map(label_key, labels)) not in (candidates or own.values()):
-            raise _other_labels()
+    _check_same_labels(spec.task, options, is_saved=True)
     if options.locale in (None, spec.task.locale):
         return spec
     return spec.model_copy(update={"task": replace(spec.task, locale=options.locale), "evidence": None})
 
 
-def _other_labels() -> InputError:
-    return InputError(
-        f"A program keeps the labels that it was compiled with, and {option('labels')} gives others. Drop "
-        f"it, or compile a new program without {option('start_from')}."
-    )
+def _check_same_labels(task: Task, options: DataOptions, *, is_saved: bool) -> None:
+    """Refuse `labels=` if it differs from a saved program's labels, or from those that a signature lists."""
+    outputs = dict(leaves(task.outputs))
+    for field, labels in read_labels(options.labels).items():
+        named = [each for name, each in outputs.items() if plain(name).endswith(plain(field))]
+        lists = [set(map(label_key, each.labels)) for each in named]
+        if not lists or set(map(label_key, labels)) in lists or not (is_saved or all(lists)):
+            continue
+        if not is_saved:
+            raise InputError(f"{option('labels')} and the signature list different labels. Make them agree.")
+        raise InputError(
+            f"A program keeps the labels that it was compiled with, and {option('labels')} gives others. "
+            f"Drop it, or compile a new program without {option('start_from')}."
+        )
 
 
 def _with_examples(task: Task, dataset: Dataset, *, has_labels: bool) -> Task:
@@ -196,15 +187,12 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
     if clashes := set(dataset.input_fields) & RESERVED_FIELDS:
         raise InputError(f"The name {clashes.pop()!r} is taken. Give that input field another.")
     if dataset.answer_type in ("label", "record") and not (dataset.labels or dataset.fields):
-        fix = f"list them with {option('labels')}"
-        parts, fix = (
-            ("labels", fix) if dataset.answer_type == "label" else ("fields", "in Python give a signature")
-        )
+        parts = "labels" if dataset.answer_type == "label" else "fields"
         raise InputError(
             f"{dataset.name} has no answers to take the {parts} from. Add an answer column, drop "
-            f"{option('answer_type')}, or {fix}."
+            f"{option('answer_type')}, or list the {parts}, with {option('labels')} or in a signature."
         )
-    warn_of_closed_lists(dataset)
+    warn_of_closed_lists(dataset, dataset.examples)
     return Task(
         (definition or "").strip() or dataset.definition or DEFINITIONS[dataset.answer_type],
         dataset.answer_type,

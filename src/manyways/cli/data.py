@@ -41,7 +41,7 @@ def data(
             f"{dataset.name} has no answer column: its columns are {listed(dataset.header.names)}. "
             "Name the right one with --answer-column."
         )
-    warn_of_closed_lists(dataset)
+    warn_of_closed_lists(dataset, dataset.examples)
     if as_json:
         kinds = {
             "labels": dataset.labels,

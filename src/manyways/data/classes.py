@@ -1,6 +1,7 @@
 """Check a task's classes against its examples, and say which lists of classes were inferred."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -19,6 +20,9 @@ logger = logging.getLogger(__name__)
 ClassOf = Callable[[str], str | None]
 _ROWS_PER_CLASS = 5
 """With this many rows per distinct answer, answers of any type are treated as classes, such as ratings."""
+_NOTABLE_SHARE = 0.05
+_MANY_CLASSES = 12
+"""Among this many, the share of classes that occur once estimates how often a new one will appear."""
 
 
 def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None:
@@ -42,16 +46,21 @@ def check_classes(task: Task, dev: Dataset, test: Dataset | None = None) -> None
             _check(dataset, "", str.casefold, held, set())
 
 
-def warn_of_closed_lists(outputs: Task | Dataset) -> None:
+def warn_of_closed_lists(outputs: Task | Dataset, examples: Sequence[Example] = ()) -> None:
     """Say which lists of labels were inferred, and how to allow other values."""
     if outputs.labels_inferred:
         opener = option("answer_type", "text") if outputs.answer_type == "label" else option("labels", OPEN)
+        counts = Counter(label for example in examples for label in unjoined(example.answer or ""))
+        new = sum(count == 1 for count in counts.values()) / max(counts.total(), 1)
+        is_short = new >= _NOTABLE_SHARE and len(counts) >= max(len(outputs.labels), _MANY_CLASSES)
         logger.warning(
-            "The answers recur, so they are read as %s labels, and no other answer can be given. To allow "
+            "The answers recur, so they are read as %s labels, and no other answer can be given. %sTo allow "
             "any, pass %s. To list or describe the labels yourself, pass %s.",
-            *(f"{len(outputs.labels):,}", opener, option("labels")),
+            f"{len(outputs.labels):,}",
+            f"About {new:.0%} of new questions may need another. " * is_short,
+            *(opener, option("labels")),
         )
-    for name, field in _leaves(outputs.fields):
+    for name, field in leaves(outputs.fields):
         if field.labels_inferred:
             logger.warning(
                 "The values of %r recur, so the prompt lists the %s that occur. To leave them out, pass %s.",
@@ -79,17 +88,11 @@ def unknown_labels(task: Task, examples: Iterable[Example]) -> dict[str, Example
     return {gold: example for gold, example in golds.items() if labels.key(gold) is None}
 
 
-def label_sets(outputs: Task | Dataset) -> dict[str, set[str]]:
-    """Return the labels of the output, under "", and of each field, whatever their spelling or order."""
-    lists = {"": outputs.labels} | {name: field.labels for name, field in _leaves(outputs.fields)}
-    return {name: set(map(label_key, labels)) for name, labels in lists.items()}
-
-
-def _leaves(fields: Sequence[AnswerField], path: str = "") -> Iterator[tuple[str, AnswerField]]:
+def leaves(fields: Sequence[AnswerField], path: str = "") -> Iterator[tuple[str, AnswerField]]:
     """Yield each field, and each field of a list's items, by its path."""
     for field in fields:
         yield path + field.name, field
-        yield from _leaves(field.items, f"{path}{field.name}.")
+        yield from leaves(field.items, f"{path}{field.name}.")
 
 
 def _class_outputs(task: Task) -> Iterator[tuple[str, ClassOf]]:

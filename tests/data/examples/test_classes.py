@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from manyways.api.tasks import task_of
 from manyways.core.errors import InputError
 from manyways.data.loading import from_python
 from manyways.data.options import data_options
@@ -35,10 +36,11 @@ def test_a_few_classes_that_recur_are_labels_under_any_name(column, classes):
 
 @pytest.mark.parametrize("rows", [200, 1000])
 @pytest.mark.parametrize("column", ["label", "intent"])
-def test_a_sample_of_banking77_is_a_label_task(shared, rows, column):
+def test_a_sample_of_banking77_is_a_label_task(shared, rows, column, caplog):
     with gzip.open(shared / "data/labelled/banking77/train.jsonl.gz", "rt") as file:
         golds = [json.loads(line)["label"] for line in file][:rows]
-    assert len(read(golds, column).labels) == len(set(golds))
+    assert len(task_of(read(golds, column), None).labels) == len(set(golds))
+    assert ("of new questions may need another" in caplog.text) == (rows == 200)
 
 
 def test_thousands_of_classes_are_labels_or_get_a_notice(caplog):

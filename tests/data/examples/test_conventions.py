@@ -30,6 +30,7 @@ def read(golds, **options):
         ([1.125, 2], "1.125", None),
         (["03/04/2024", "25/11/2023"], "2024-04-03", "en_GB"),
         (["03/04/2024", "11/25/2023"], "2024-03-04", "en_US"),
+        (["03-04-18", "11-25-17"], "2018-03-04", "en_US"),
         (["03.04.2024", "05.06.2024"], "2024-04-03", "de_DE"),
         (["03-04-18", "19-09-17", "30 DEC 17", "20180304"], "2018-04-03", "en_GB"),
     ],
@@ -51,6 +52,11 @@ def test_answers_with_two_readings_are_refused_until_a_locale_is_given(golds, am
     with pytest.raises(InputError, match=f"index 0: {golds[0]} could be either .* locale='en_US'"):
         read(golds)
     assert [read(golds, locale=name)[0][0] for name in ("en_US", "de-DE")] == [american, german]
+
+
+def test_a_locale_names_the_months_and_may_put_the_year_first():
+    assert read(["5 października 2024"], locale="pl")[0] == ["2024-10-05"]
+    assert read(["24/03/04", "24/11/25"], locale="ja_JP")[0] == ["2024-03-04", "2024-11-25"]
 
 
 def test_a_locale_leaves_stored_numbers_alone():

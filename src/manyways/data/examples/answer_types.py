@@ -66,7 +66,7 @@ def _read_column(column: AnswerColumn, locale: str | None, *, check: bool) -> Go
     computed = bool(padded) and not column.is_field and wording.are_calculations(questions, padded)
     found = answers.read_golds(
         golds,
-        kind or ("list" if column.has_lists and not has_choices else None),
+        kind or ("list" if (column.has_lists or EMPTY_LIST in golds) and not has_choices else None),
         has_choices=has_choices,
         zero_padded=computed,
         locale=locale,
@@ -124,15 +124,10 @@ def _plain_numbers(golds: Sequence[str], place: Place) -> Sequence[str]:
 
 def _is_quiz(column: AnswerColumn, found: GoldColumn) -> bool:
     """Tell whether answers that recur may be facts, which a list of labels in the prompt would give away."""
-    if (
-        found.answer_type != "label"
-        or not found.labels_inferred
-        or column.is_field
-        or names_classes(column.name)
-    ):
+    if not found.labels_inferred or found.answer_type != "label" or column.is_field:
         return False
     are_classes = any("_" in label or label.isdecimal() for label in found.labels)
-    return not are_classes and wording.is_quiz(column.questions)
+    return not (are_classes or names_classes(column.name)) and wording.is_quiz(column.questions)
 
 
 def _have_latex(questions: Sequence[Question]) -> bool:

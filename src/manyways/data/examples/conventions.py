@@ -7,9 +7,10 @@ has the day first), then a saved program's locale. An answer that none of them s
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from manyways.answers import GoldColumn
 from manyways.answers.golds import gold_date
@@ -30,9 +31,6 @@ _LOCALE_WITH = {".": "en_US", ",": "de_DE", "MDY": "en_US", "DMY": "en_GB"}
 """A locale for each convention, as the answers show a convention but never a country."""
 _WORDS = {".": "a decimal point", ",": "a decimal comma", "MDY": "the month first", "DMY": "the day first"}
 
-Readings = Mapping[str, str]
-"""What an answer means under each convention that could have written it."""
-
 
 @dataclass(frozen=True, slots=True)
 class FileLocale:
@@ -44,12 +42,12 @@ class FileLocale:
     """Spreadsheets separate values by semicolons where the comma is the decimal mark."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Convention:
-    """How the answers of one type are written."""
-
-    readings: Callable[[str], Readings]
-    of_locale: Callable[[str], str]
+class _Cell(NamedTuple):
+    column: int
+    row: int
+    gold: str
+    readings: Mapping[str, str]
+    """What the answer means under each convention that could have written it."""
 
 
 def describe(locale: str) -> str:
@@ -62,96 +60,75 @@ def settle(
     columns: Sequence[AnswerColumn], found: Sequence[GoldColumn], locale: FileLocale
 ) -> tuple[list[GoldColumn], str | None]:
     """Return the columns with answers that need no locale, and the locale to read replies by."""
-    readings = [_readings(column, typed) for column, typed in zip(columns, found, strict=True)]
-    kinds = [typed.answer_type for typed in found]
-    shown = {
-        kind: _usual(
-            [each for own, k in zip(readings, kinds, strict=True) if k == kind for each in own.values()]
+    named = locale.given or locale.saved
+    golds, shown = [list(column.answers) for column in found], {}
+    for own in (own for own, column in zip(golds, found, strict=True) if column.answer_type == "date"):
+        is_year_first = named and locales.date_order(named) == "YMD"
+        others = {g for g in set(own) if is_year_first or not (_date_readings(g) or whole_date(g))}
+        own[:] = [(gold in others and gold_date(gold, named)) or gold for gold in own]
+    for kind, readings in (("number", _number_readings), ("date", _date_readings)):
+        cells = [
+            _Cell(k, n, gold, each)
+            for k, column in enumerate(found)
+            for n, gold in enumerate(golds[k] if column.answer_type == kind else ())
+            if (each := readings(gold)) and columns[k].is_text(n)
+        ]
+        counts = Counter(
+            convention for cell in cells if len(cell.readings) == 1 for convention in cell.readings
         )
-        for kind in _CONVENTIONS
-    }
-    settled = []
-    for column, typed, own in zip(columns, found, readings, strict=True):
-        golds = list(typed.answers)
-        if unclear := [n for n, each in own.items() if len(set(each.values())) > 1]:
-            chosen = _choose(column, typed, own, unclear[0], shown[typed.answer_type], locale)
-            for n in unclear if chosen not in (".", "MDY") else ():  # those two are read rightly as they are
-                golds[n] = own[n][chosen]
-        if typed.answer_type == "date":
-            golds = [
-                gold if whole_date(gold) else gold_date(gold, locale.given or locale.saved) or gold
-                for gold in golds
-            ]
-        settled.append(replace(typed, answers=tuple(golds)))
-    return settled, locale.given or locale.saved or _locale_with(shown["number"], shown["date"], found)
-
-
-def _readings(column: AnswerColumn, found: GoldColumn) -> dict[int, Readings]:
-    """Return the readings of each answer that has any, by its index."""
-    if (convention := _CONVENTIONS.get(found.answer_type)) is None:
-        return {}
-    readings = ((n, convention.readings(gold)) for n, gold in enumerate(found.answers))
-    return {n: each for n, each in readings if each and column.is_text(n)}
-
-
-def _usual(readings: Sequence[Readings]) -> str | None:
-    """Return the convention of nearly all the answers that only one convention could have written."""
-    counts = Counter(convention for each in readings if len(each) == 1 for convention in each)
-    return next(
-        (convention for convention, count in counts.items() if count >= _NEARLY_ALL * counts.total()), None
-    )
+        shown[kind] = next((each for each, n in counts.items() if n >= _NEARLY_ALL * counts.total()), None)
+        chosen = ""
+        if unclear := [cell for cell in cells if len(set(cell.readings.values())) > 1]:
+            first = unclear[0]
+            is_grouped = kind == "number" and not counts and _are_thousands(unclear, found)
+            likely = "." if is_grouped and not locale.has_semicolons else None
+            example = f"{columns[first.column].place(first.row)}: {first.gold}"
+            chosen = _choose(example, first.readings, locale, shown[kind], likely)
+        for cell in cells if kind == "date" else unclear:
+            golds[cell.column][cell.row] = cell.readings.get(chosen) or [*cell.readings.values()].pop()
+    settled = [replace(column, answers=tuple(own)) for column, own in zip(found, golds, strict=True)]
+    return settled, named or _locale_with(shown["number"], shown["date"], found)
 
 
 def _choose(
-    column: AnswerColumn,
-    found: GoldColumn,
-    readings: Mapping[int, Readings],
-    first: int,
-    in_file: str | None,
-    locale: FileLocale,
+    example: str, either: Mapping[str, str], locale: FileLocale, shown: str | None, likely: str | None
 ) -> str:
-    """Return the convention that a column is read by. `first` is its first answer that has two readings."""
-    of_locale, either = _CONVENTIONS[found.answer_type].of_locale, readings[first]
-    example = f"{column.place(first)}: {found.answers[first]}"
-    shown = _usual(list(readings.values()))
-    if locale.given and (given := of_locale(locale.given)) in either:
-        if shown not in (None, given):
-            raise InputError(
-                f"{example} could be either {' or '.join(either.values())}, as {locale.given} has "
-                f"{_WORDS[given]} and the other answers have {_WORDS[str(shown)]}. Correct them, or "
-                f"{option('locale')}."
-            )
-        return given
-    saved = locale.saved and of_locale(locale.saved)
-    if shown := shown or in_file:
-        if shown not in (".", "MDY", saved):
-            logger.warning(
-                "%s is read as %s, as the other answers have %s. If that is wrong, pass %s.",
-                *(example, either[shown], _WORDS[shown], option("locale")),
-            )
-        return shown
-    if saved and saved in either:
-        return saved
-    if found.answer_type == "number" and _have_thousands(found, readings) and not locale.has_semicolons:
-        return "."
+    """Return the convention by which to read an answer that has two readings, `either`."""
+
+    def convention_of(name: str | None) -> str | None:
+        own = (locales.decimal_mark(name), locales.date_order(name)) if name else ()
+        return next((each for each in own if each in either), None)
+
+    given, saved = convention_of(locale.given), convention_of(locale.saved)
+    doubt = f"{example} could be either {' or '.join(either.values())}"
+    if given and shown and given != shown:
+        raise InputError(
+            f"{doubt}, as {locale.given} has {_WORDS[given]} and the other answers have {_WORDS[shown]}. "
+            f"Correct them, or {option('locale')}."
+        )
+    if shown and shown not in (given, saved, ".", "MDY"):
+        logger.warning(
+            "%s is read as %s, as the other answers have %s. If that is wrong, pass %s.",
+            *(example, either[shown], _WORDS[shown], option("locale")),
+        )
+    if chosen := given or shown or saved or likely:
+        return chosen
     fixes = (f"{option('locale', _LOCALE_WITH[each])} for {_WORDS[each]}" for each in either)
-    raise InputError(f"{example} could be either {' or '.join(either.values())}. Pass {', or '.join(fixes)}.")
+    raise InputError(f"{doubt}. Pass {', or '.join(fixes)}.")
 
 
-def _have_thousands(found: GoldColumn, readings: Mapping[int, Readings]) -> bool:
-    """Tell whether every comma precedes exactly three digits, among whole numbers or amounts of money."""
-    marked = [found.answers[n] for n in readings]
-    if not all(len(each) == 2 for each in readings.values()) or any("." in gold for gold in marked):
-        return False
-    return found.is_money or len(marked) < sum(map(bool, found.answers))
+def _are_thousands(unclear: Sequence[_Cell], found: Sequence[GoldColumn]) -> bool:
+    """Tell whether the answers are all like 1,250, among whole numbers or as amounts of money."""
+    columns = (found[k] for k in {cell.column for cell in unclear})
+    are_counts = all(each.is_money or any(x and "," not in x for x in each.answers) for each in columns)
+    return are_counts and not any("." in cell.gold for cell in unclear)
 
 
 def _locale_with(mark: str | None, order: str | None, found: Sequence[GoldColumn]) -> str | None:
     """Return a locale that has the conventions that the answers show."""
     dates = [gold for column in found if column.answer_type == "date" for gold in column.answers]
-    if mark == "," or (
-        mark is None and order == "DMY" and all("/" not in d and "." in d for d in dates if d)
-    ):
+    are_dotted = order == "DMY" and not any("/" in gold or "-" in gold for gold in dates)
+    if mark == "," or (are_dotted and not mark):
         return None if order == "MDY" else _LOCALE_WITH[","]
     if order:
         return _LOCALE_WITH[order]
@@ -159,7 +136,7 @@ def _locale_with(mark: str | None, order: str | None, found: Sequence[GoldColumn
     return mark and ("en_CA" if dates else _LOCALE_WITH[mark])
 
 
-def _number_readings(gold: str) -> Readings:
+def _number_readings(gold: str) -> Mapping[str, str]:
     digits = _DIGITS.search(gold) if "." in gold or "," in gold else None
     marks = _decimal_marks(digits[0].translate(DIGITS_ALIKE)) if digits else ()
     return {mark: locales.plain_numbers(gold, _LOCALE_WITH[mark]) for mark in marks}
@@ -181,12 +158,6 @@ def _decimal_marks(digits: str) -> tuple[str, ...]:
     return ()
 
 
-def _date_readings(gold: str) -> Readings:
+def _date_readings(gold: str) -> Mapping[str, str]:
     found = locales.NUMERIC_DATE.search(gold)
     return locales.date_readings(found) if found else {}
-
-
-_CONVENTIONS: Mapping[str, _Convention] = {
-    "number": _Convention(_number_readings, locales.decimal_mark),
-    "date": _Convention(_date_readings, locales.date_order),
-}

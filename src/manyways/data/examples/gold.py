@@ -95,24 +95,13 @@ class GoldReader:
         cells = self._values(path)
         golds = self._cells(path, cells)
         is_one_list = not self._are_alternatives(golds, path, kind)
-        may_be_empty = kind == "list" or (
-            kind is None
-            and any(golds)
-            and not (self.roles.choices or _names_alternatives(path) or "[]" in path)
-        )
-        empty = [
-            may_be_empty and not gold and _is_list(value) for gold, value in zip(golds, cells, strict=True)
-        ]
-        has_lists = any(empty) or (is_one_list and any(map(_is_list, cells)))
-        if is_one_list or has_lists:
-            golds = [
-                (joined(own) if has_lists or len(own) > 1 else own[0],) if own or none else ()
-                for own, none in zip(golds, empty, strict=True)
-            ]
+        lists_spellings = self.roles.choices or _names_alternatives(path) or "[]" in path
+        if kind == "list" or (kind is None and any(golds) and not lists_spellings):
+            is_one_list |= any(not gold and _is_list(value) for gold, value in zip(golds, cells, strict=True))
+        if is_one_list:
+            golds = [(gold,) if gold else () for gold in _as_texts(golds, cells, " | ")]
         if required and () in golds:
-            fix = (
-                f"Fill it in, with {EMPTY_LIST} if no label applies," if names_classes(name) else "Fill it in"
-            )
+            fix = f"Fill it in{f', with {EMPTY_LIST} if no label applies,' * names_classes(name)}"
             raise InputError(f"{self.place(golds.index(()))}: the answer is empty. {fix} or remove the row.")
         for alias in self.roles.aliases:
             more = self._cells(alias, self._values(alias))
@@ -122,7 +111,7 @@ class GoldReader:
         column = replace(
             self._column(name, path, firsts, cells, kind),
             saved_labels=saved_labels,
-            has_lists=has_lists,
+            has_lists=is_one_list and _has_lists(cells),
             are_math_problems=self._question_name in ("problem", "problemstatement"),
         )
         [column] = self._with_declared([column])
@@ -141,8 +130,7 @@ class GoldReader:
         parts = [self._field(name, path, given.get(name)) for name, path in paths.items()]
         columns = self._with_declared([column for part in parts for column in part.columns])
         found, locale = read_columns(columns, self.locale, check=self.check)
-        declared = {column.name for column in columns if self.labels and column.declared is not None}
-        fields, golds = assemble(parts, iter(found), declared.__contains__)
+        fields, golds = assemble(parts, zip(columns, found, strict=True))
         accepted = ((gold,) for gold in golds) if self.roles.answers else iter([()] * len(self.rows))
         return Golds(GoldColumn("record", ()), accepted, locale, fields)
 
@@ -155,29 +143,26 @@ class GoldReader:
         )
         if (known is None or known.items) and (lists := self._items(path)):
             return item_columns(whole, lists, known)
-        are_lists = list(map(_is_list, cells))
-        pairs = zip(self._cells(path, cells), are_lists, strict=True)
-        golds = [joined(items) if is_list else "; ".join(items) for items, is_list in pairs]
-        column = replace(whole, golds=golds, has_lists=any(are_lists))
+        golds = _as_texts(self._cells(path, cells), cells, "; ")
+        column = replace(whole, golds=golds, has_lists=_has_lists(cells))
         return FieldColumns(name, [replace(column, declared=None) if known else column], known)
 
     def _column(
         self, name: str, path: str, golds: Sequence[str], cells: Sequence[Any], kind: AnswerType | None
     ) -> AnswerColumn:
-        classes = (
-            self.classes.get(path) if kind in (None, "label", "list") and not self.roles.choices else None
-        )
-        declared = dict.fromkeys(classes, "") if classes else None
+        applies = kind in (None, "label", "list") and not self.roles.choices
+        declared = dict.fromkeys(self.classes[path], "") if applies and path in self.classes else None
         return AnswerColumn(
             name, golds, self.questions, self.place, lambda n: is_text(cells[n]), kind, declared
         )
 
     def _with_declared(self, columns: Sequence[AnswerColumn]) -> list[AnswerColumn]:
         """Give each column the labels that the user declares for it."""
-        declared = {}
-        for field, labels in self.labels.items():
-            for column in _columns_for(field, labels, columns):
-                declared[column.name] = labels
+        declared = {
+            column.name: labels
+            for field, labels in self.labels.items()
+            for column in _columns_for(field, labels, columns)
+        }
         return [replace(each, declared=declared.get(each.name, each.declared)) for each in columns]
 
     def _items(self, path: str) -> list[Items | None] | None:
@@ -278,18 +263,13 @@ def _columns_for(field: str, labels: Labels, columns: Sequence[AnswerColumn]) ->
         return columns
     if field == ANY_COLUMN:
         keys = set(map(label_key, labels))
-        found = [
-            c
-            for c in columns
-            if any(label_key(x) in keys for g in set(c.golds) for x in (g, *re.split("[|;,]", g)))
-        ]
+        found = [c for c in columns if keys & set(map(label_key, re.split("[|;,]", "|".join(set(c.golds)))))]
     else:
-        found = [c for c in columns if names.plain(c.name) == names.plain(field)]
-        found = found or [c for c in columns if names.plain(c.name.rpartition(".")[2]) == names.plain(field)]
+        found = [
+            c for c in columns if names.plain(field) in map(names.plain, (c.name, c.name.split(".")[-1]))
+        ]
     if len(found) != 1:
-        problem = (
-            f"There is no field {field!r}" if field else "It is not clear which field the labels are for"
-        )
+        problem = f"There is no field {field!r}" if field else "The labels match no one field"
         raise InputError(
             f"{problem}. Name one of {listed([c.name for c in columns])}, as in "
             f"{field_option('labels', columns[0].name, 'labels.txt')}."
@@ -299,14 +279,22 @@ def _columns_for(field: str, labels: Labels, columns: Sequence[AnswerColumn]) ->
 
 def _is_list(value: Any) -> bool:
     """Tell whether a cell holds a list, or the text of one."""
-    return isinstance(value, list) or (
-        isinstance(value, str) and (value == EMPTY_LIST or bool(texts_in(value)))
-    )
+    return isinstance(value, list) or value == EMPTY_LIST or bool(texts_in(value))
+
+
+def _has_lists(cells: Sequence[Any]) -> bool:
+    """Tell whether a column gives its items as lists. One that joins them may still have the text `[]`."""
+    return any(_is_list(value) and value != EMPTY_LIST for value in cells)
+
+
+def _as_texts(golds: Sequence[Accepted], cells: Sequence[Any], separator: str) -> list[str]:
+    pairs = zip(golds, cells, strict=True)
+    return [joined(items) if _is_list(value) else separator.join(items) for items, value in pairs]
 
 
 def _read_cell(value: Any, column: str, roles: ColumnRoles) -> tuple[str, ...]:
     """Return each answer in a cell. Raises ValueError with the cause if the cell holds none."""
-    if value is None or (isinstance(value, str) and value == EMPTY_LIST and not roles.choices):
+    if value is None or (value == EMPTY_LIST and not roles.choices):
         return ()
     if _is_assertion(column):
         return _asserted(value)

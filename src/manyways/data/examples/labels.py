@@ -22,6 +22,8 @@ from manyways.data.readers.values import excerpt
 
 logger = logging.getLogger(__name__)
 
+Rows = Sequence[Sequence[str]]
+
 _MOST_NEW_IN_CLASS_COLUMN = 0.5
 _MOST_NEW_IN_CLASS_FIELD = 0.15
 """A name such as `intent` all but declares classes, so more of them may be missing from the examples."""
@@ -46,7 +48,7 @@ def names_classes(column: str) -> bool:
     return _CLASS_COLUMN.search(column) is not None
 
 
-def are_label_sets(rows: Sequence[Sequence[str]]) -> bool:
+def are_label_sets(rows: Rows) -> bool:
     """Tell whether lists combine a few classes freely. The spellings of one answer always come together."""
     uses = Counter(item for items in set(map(frozenset, rows)) for item in items)
     return max(uses.values()) > 1 and answers.are_labels([item for items in rows for item in items])
@@ -54,99 +56,66 @@ def are_label_sets(rows: Sequence[Sequence[str]]) -> bool:
 
 def with_labels(column: AnswerColumn, found: GoldColumn) -> GoldColumn:
     """Return the column with its classes, given the type that its values alone suggest."""
-    if not (column.is_field or column.declared == {}) and (scale := _rating_scale(column)):
+    if scale := _rating_scale(column):
         column, found = replace(column, golds=scale.answers), scale
-        if not column.declared:
-            return scale
     if column.declared:
-        return _with_declared(column, column.declared)
-    if column.kind == "label" and column.declared is None:
+        return _with_declared(column, column.declared, _several_a_row(column, found))
+    is_open = column.declared is not None or column.saved_labels == ()
+    if not is_open and (scale or column.kind == "label"):
         return found
-    unlisted = GoldColumn("text", found.answers) if found.answer_type == "label" else found
-    if (
-        column.kind not in (None, "list")
-        or found.answer_type in ("yes_no", "date")
-        or column.saved_labels == ()
-    ):
-        return unlisted
+    found = GoldColumn("text", found.answers) if found.answer_type == "label" else found
+    if is_open or column.kind not in (None, "list") or found.answer_type in ("yes_no", "date"):
+        return found
     if rows := _several_a_row(column, found):
-        several = GoldColumn("list", _as_lists(column, rows))
         items = [(n, item) for n, row in enumerate(rows) for item in row]
-        if column.declared is None and (column.saved_labels or _is_closed(column, items)):
+        if column.saved_labels or _is_closed(column, items):
             labels = answers.classes_in([item for _, item in items])
-            return replace(several, labels=labels, labels_inferred=True)
-        if found.answer_type == "list" or column.declared is not None:
-            return several
-    values = [(n, gold) for n, gold in enumerate(column.golds) if gold]
-    if column.declared is None and _may_be_classes(column, found) and _is_closed(column, values):
+            return GoldColumn("list", _as_lists(column, rows), labels, labels_inferred=True)
+    elif _may_be_classes(column, found) and _is_closed(column, _values(column)):
         return replace(answers.read_golds(column.golds, "label"), labels_inferred=True)
-    return unlisted
+    return found
 
 
 def warn_of_open_classes(column: AnswerColumn, found: GoldColumn) -> None:
     """Say so if answers that look like classes are too varied to be listed."""
-    if column.kind or column.declared is not None or found.answer_type not in ("text", "number"):
+    if column.kind or column.declared is not None or found.answer_type != "text":
         return
-    values = [(n, gold) for n, gold in enumerate(column.golds) if gold]
-    if len(values) < _ROWS_TO_JUDGE:
-        return
+    values = _values(column)
     counts = Counter(gold.lower() for _, gold in values)
     once = sum(count == 1 for count in counts.values())
-    if column.is_field:
-        is_doubtful = found.answer_type == "text" and _is_named(column, counts)
-    else:
-        recur = found.answer_type == "text" and 2 * once <= len(values) and not _are_copied(column, values)
-        is_doubtful = recur or _is_named(column, counts)
-    if is_doubtful and once:
+    if len(values) < _ROWS_TO_JUDGE or not once:
+        return
+    recur = not column.is_field and 2 * once <= len(values) and not _are_copied(column, values)
+    if recur or _is_named(column, counts):
         logger.warning(
-            "%r is not read as labels, as %s of its %s values occur only once, so any answer is allowed. If "
-            "they are classes, list them all with %s%s.",
+            "%r is read as free text, as %s of its %s values occur only once. If they are classes, list them "
+            "all with %s%s.",
             *(column.name, f"{once:,}", f"{len(counts):,}", option("labels")),
             "" if column.is_field else f", or pass {option('answer_type', 'label')} to use those that occur",
         )
 
 
-def _with_declared(column: AnswerColumn, declared: Labels) -> GoldColumn:
+def _with_declared(column: AnswerColumn, declared: Labels, several: Rows | None) -> GoldColumn:
     """Spell each answer as it was declared, and refuse one that was not."""
     spelling = {label_key(label): label for label in declared}
-    parts = {gold: _declared_parts(column, gold, spelling) for gold in dict.fromkeys(column.golds)}
-    unknown = {
-        item: gold for gold, items in parts.items() for item in items if label_key(item) not in spelling
-    }
-    if unknown:
-        first, *others = unknown
-        place = column.place(column.golds.index(unknown[first]))
-        more = f", and nor {'are' if others[1:] else 'is'} {listed(others)}" if others else ""
+    spelling |= {f"{label}.0": label for label in declared}  # tables store whole numbers as floats
+    rows = several or [[gold] if gold else [] for gold in column.golds]
+    spelled = {item: spelling.get(label_key(item), "") for item in set().union(*rows)}
+    for n, item in ((n, item) for n, row in enumerate(rows) for item in row if not spelled[item]):
         raise InputError(
-            f"{place}: {excerpt(first)} in {column.name!r} is not one of the labels{more}. Correct it, or "
+            f"{column.place(n)}: {excerpt(item)} in {column.name!r} is not one of the labels. Correct it, or "
             f"add it to {option('labels')}, which has {listed(list(declared))}."
         )
-    rows = [[spelling[label_key(item)] for item in parts[gold]] for gold in column.golds]
+    rows = [[spelled[item] for item in row] for row in rows]
     descriptions = tuple(declared.values()) if any(declared.values()) else ()
     found = GoldColumn("label", tuple(map("".join, rows)), tuple(declared), label_descriptions=descriptions)
-    if column.kind == "list" or any(len(items) != 1 for gold, items in parts.items() if gold):
-        return replace(found, answer_type="list", answers=_as_lists(column, rows))
-    return found
-
-
-def _declared_parts(column: AnswerColumn, gold: str, known: Collection[str]) -> list[str]:
-    """Split a cell where that gives more of the known labels than the whole cell does."""
-    if column.has_lists or gold in ("", EMPTY_LIST):
-        return unjoined(gold)
-    if label_key(gold) in known or column.kind == "label":
-        return [gold]
-    if label_key(whole := gold.removesuffix(".0")) in known:  # tables store whole numbers as floats
-        return [whole]
-    for separator in _SEPARATORS + _RARE_SEPARATORS:
-        are_known = [label_key(item) in known for item in _split(gold, separator)]
-        if any(are_known) if separator in _SEPARATORS else are_known and all(are_known):
-            return _split(gold, separator)
-    return [gold]
+    return replace(found, answer_type="list", answers=_as_lists(column, rows)) if several else found
 
 
 def _rating_scale(column: AnswerColumn) -> GoldColumn | None:
     """Read a column such as `stars` as the points of its scale, with those that no row has."""
-    if column.kind not in (None, "label") or not _RATING_COLUMN.search(column.name):
+    is_rating = _RATING_COLUMN.search(column.name) and not column.is_field and column.declared != {}
+    if column.kind not in (None, "label") or not is_rating:
         return None
     ratings = {gold: found for gold in set(column.golds) if (found := _RATING.fullmatch(gold))}
     tops = {int(found["top"]) for found in ratings.values() if found["top"]}
@@ -158,68 +127,70 @@ def _rating_scale(column: AnswerColumn) -> GoldColumn | None:
     return GoldColumn("label", golds, labels, labels_inferred=column.kind is None)
 
 
-def _several_a_row(column: AnswerColumn, found: GoldColumn) -> list[list[str]] | None:
+def _several_a_row(column: AnswerColumn, found: GoldColumn) -> Rows | None:
     """Return each row's items, if the cells are lists, or texts that join several classes."""
     if column.has_lists:
         return list(map(unjoined, column.golds))
-    cells = set(column.golds) - {"", EMPTY_LIST}
-    is_named = names_classes(column.name)
-    if column.saved_labels:
-        known = set(map(label_key, column.saved_labels))
-        return [_declared_parts(column, gold, known) for gold in column.golds]
-    if not (is_named or found.answer_type in ("list", "label") or 2 * len(cells) <= len(column.golds)):
+    known = set(map(label_key, column.declared or column.saved_labels or ()))
+    is_list = column.kind == "list" or EMPTY_LIST in column.golds
+    is_list |= found.answer_type == "list" and not column.kind and bool(_PLURAL.search(column.name))
+    if column.kind == "label" or (found.answer_type in ("number", "math") and not names_classes(column.name)):
         return None
-    if found.answer_type == "number" and not is_named:
-        return None
-    for separator in _SEPARATORS + _RARE_SEPARATORS:
-        if _is_separator(column, found, cells, separator):
-            return [_split(gold, separator) if gold != EMPTY_LIST else [] for gold in column.golds]
-    return list(map(unjoined, column.golds)) if column.kind == "list" and is_named else None
+    cells = {
+        gold for gold in set(column.golds) - {"", EMPTY_LIST} if not known or label_key(gold) not in known
+    }
+    if not (is_list or known or names_classes(column.name)) and 2 * len(cells) > len(column.golds) + 200:
+        return None  # free text, which is slow to split
+    marks = (mark for mark in _SEPARATORS + _RARE_SEPARATORS if _joins(column, cells, mark, known, is_list))
+    if mark := next(marks, None):
+        return [_split(gold, mark) if gold in cells else unjoined(gold) for gold in column.golds]
+    return list(map(unjoined, column.golds)) if is_list else None
 
 
-def _is_separator(column: AnswerColumn, found: GoldColumn, cells: set[str], separator: str) -> bool:
+def _joins(column: AnswerColumn, cells: set[str], mark: str, known: set[str], is_list: bool) -> bool:
     """Tell whether a mark joins classes. Those then also stand alone, or in other combinations."""
-    combinations = {cell: items for cell in cells if len(items := _split(cell.casefold(), separator)) > 1}
-    if not combinations:
+    combined = {cell for cell in cells if mark in cell.strip(mark)}
+    if not combined or (is_list and mark in _SEPARATORS):
+        return bool(combined)
+    alone = known or set(map(label_key, cells - combined))
+    uses = Counter(label_key(item) for cell in combined for item in set(_split(cell, mark)))
+    is_named = bool(known) or names_classes(column.name)
+    if alone.isdisjoint(uses):
         return False
-    alone = {cell.casefold() for cell in cells - combinations.keys()}
-    uses = Counter(item for items in combinations.values() for item in set(items))
-    is_plural = bool(_PLURAL.search(column.name))
-    if separator in _SEPARATORS and (column.kind == "list" or names_classes(column.name)):
-        return (
-            column.kind == "list" or not alone.isdisjoint(uses) or (is_plural and found.answer_type == "list")
-        )
-    if alone.isdisjoint(uses) or not all(item in alone or count > 1 for item, count in uses.items()):
+    if mark in _SEPARATORS and is_named:
+        return True
+    if not all(item in alone or (count > 1 and not known) for item, count in uses.items()):
         return False
-    if separator in _SEPARATORS + "#" or column.kind == "list":
+    if mark in _SEPARATORS + "#" or is_list or known:
         return True
     if (
-        names_classes(column.name)
+        is_named
         and not column.is_field
-        and len(combinations) > 1
-        and (separator != " " or is_plural)
+        and len(combined) > 1
+        and (mark != " " or _PLURAL.search(column.name))
     ):
-        first = next(n for n, gold in enumerate(column.golds) if gold in combinations)
         raise InputError(
-            f"{column.place(first)}: {excerpt(column.golds[first])} could be one label or several. Pass "
-            f"{option('answer_type', 'label')} for one, or {option('answer_type', 'list')} for several."
+            f"{column.place(column.golds.index(min(combined)))}: {excerpt(min(combined))} could be one label "
+            f"or several. Pass {option('answer_type', 'label')} or {option('answer_type', 'list')}."
         )
     return False
+
+
+def _values(column: AnswerColumn) -> list[tuple[int, str]]:
+    return [(n, gold) for n, gold in enumerate(column.golds) if gold]
 
 
 def _split(gold: str, separator: str) -> list[str]:
     return [item for part in gold.split(separator) if (item := part.strip())]
 
 
-def _as_lists(column: AnswerColumn, rows: Sequence[Sequence[str]]) -> tuple[str, ...]:
+def _as_lists(column: AnswerColumn, rows: Rows) -> tuple[str, ...]:
     return tuple(gold and joined(items) for gold, items in zip(column.golds, rows, strict=True))
 
 
 def _may_be_classes(column: AnswerColumn, found: GoldColumn) -> bool:
     """Under a name such as `label`, classes may look like numbers, letters or lists ("Billing | EU")."""
-    if column.kind or column.has_lists:
-        return False
-    if found.answer_type in ("text", "label"):
+    if found.answer_type == "text":
         return True
     if found.answer_type == "choice":
         has_options = any(q.choices or re.search(r"\bB[).:]", q.text) for q in column.questions[:200])
@@ -252,10 +223,10 @@ def _are_copied(column: AnswerColumn, values: Sequence[tuple[int, str]]) -> bool
     sample = [(n, value.casefold()) for n, value in values[:_MOST_READ]]
     texts = {n: "\n".join(column.questions[n].inputs.values()).casefold() for n, _ in sample}
     # A value that every input has is an option that the question lists.
-    everywhere = {
-        value for value in {value for _, value in sample} if all(value in t for t in texts.values())
+    options = {
+        value for value in {value for _, value in sample} if all(value in text for text in texts.values())
     }
     copied = sum(
-        len(value.encode()) > 2 and value in texts[n] and value not in everywhere for n, value in sample
+        len(value.encode()) > 2 and value in texts[n] and value not in options for n, value in sample
     )
     return copied >= 0.8 * len(sample)

@@ -1,7 +1,7 @@
 """Read several answer columns, or a column of lists of objects, as records with typed fields."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -36,7 +36,7 @@ def items_in(cells: Iterable[Any]) -> list[Items | None] | None:
     """Return each cell's objects, if the column holds lists of objects. A blank cell gives None."""
     lists: list[Items | None] = []
     for value in cells:
-        items = [] if isinstance(value, str) and value == EMPTY_LIST else decoded(value)
+        items = [] if value == EMPTY_LIST else decoded(value)
         if isinstance(items, list) and all(isinstance(item, Mapping) for item in items):
             lists.append(items)
         elif items is None or items == "":
@@ -81,36 +81,30 @@ def item_columns(
 
 
 def assemble(
-    parts: Sequence[FieldColumns], found: Iterator[GoldColumn], is_declared: Callable[[str], bool]
+    parts: Sequence[FieldColumns], found: Iterator[tuple[AnswerColumn, GoldColumn]]
 ) -> tuple[tuple[AnswerField, ...], Iterator[str]]:
-    """Return the fields, and each row's values as the text of a JSON object.
+    """Return the fields, and each row's values as the text of a JSON object, from each column as read."""
 
-    Args:
-        found: Each column of each part, as it was read.
-        is_declared: Tells whether the user gave labels for a column, which a known field then takes.
-    """
-
-    def read(name: str, column: AnswerColumn, known: AnswerField | None) -> tuple[AnswerField, list[Any]]:
-        typed = next(found)
+    def read(name: str, known: AnswerField | None) -> tuple[AnswerField, list[Any]]:
+        column, typed = next(found)
         field = known or field_of(name, typed)
-        if known and is_declared(column.name):
-            field = with_labels_of(known, typed)
+        if column.declared is not None:  # they also apply to a signature's field
+            field = replace(field, answer_type=typed.answer_type, labels=typed.labels)
+            field = replace(field, label_descriptions=typed.label_descriptions, labels_inferred=False)
         is_list = column.has_lists or (typed.answer_type == "list" and bool(typed.labels))
-        return field, [
-            unjoined(gold) if gold and (is_list or gold == EMPTY_LIST) else gold or None
-            for gold in typed.answers
-        ]
+        values = (unjoined(gold) if is_list or gold == EMPTY_LIST else gold for gold in typed.answers)
+        return field, [value if gold else None for value, gold in zip(values, typed.answers, strict=True)]
 
     fields: list[AnswerField] = []
     values = []
     for part in parts:
         name = part.known.name if part.known else _identifier(part.name, [each.name for each in fields])
         if part.lengths is None:
-            field, own = read(name, part.columns[0], part.known)
+            field, own = read(name, part.known)
         else:
             known = part.known.items if part.known else [None] * len(part.columns)
             inner = [
-                read(column.name.removeprefix(f"{part.name}."), column, each)
+                read(column.name.removeprefix(f"{part.name}."), each)
                 for column, each in zip(part.columns, known, strict=True)
             ]
             items = _objects([each for each, _ in inner], [column for _, column in inner])
@@ -120,17 +114,6 @@ def assemble(
         fields.append(field)
         values.append(own)
     return tuple(fields), (json.dumps(record, ensure_ascii=False) for record in _objects(fields, values))
-
-
-def with_labels_of(field: AnswerField, found: GoldColumn) -> AnswerField:
-    """Return a signature's field with the labels that the user gave for it."""
-    return replace(
-        field,
-        answer_type=found.answer_type,
-        labels=found.labels,
-        label_descriptions=found.label_descriptions,
-        labels_inferred=False,
-    )
 
 
 def _objects(fields: Sequence[AnswerField], columns: Sequence[Sequence[Any]]) -> Iterator[dict[str, Any]]:
