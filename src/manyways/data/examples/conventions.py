@@ -84,7 +84,8 @@ def settle(
             likely = "." if is_grouped and not locale.has_semicolons else None
             example = f"{columns[first.column].place(first.row)}: {first.gold}"
             chosen = _choose(example, first.readings, locale, shown[kind], likely)
-        for cell in cells if kind == "date" else unclear:
+        # A number with a decimal point is read rightly as it is.
+        for cell in cells if kind == "date" else unclear if chosen == "," else ():
             golds[cell.column][cell.row] = cell.readings.get(chosen) or [*cell.readings.values()].pop()
     settled = [replace(column, answers=tuple(own)) for column, own in zip(found, golds, strict=True)]
     return settled, named or _locale_with(shown["number"], shown["date"], found)
