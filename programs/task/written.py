@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from manyways.answers import RecordType, answer_type_for
-from manyways.answers.locales import decimal_mark
+from manyways.core.locales import decimal_mark
 from manyways.core.schemas import asked_schema, without_null
 from manyways.core.task import AnswerField, Question, Schema, Task
 from manyways.signatures.answer import asks_for_json
