@@ -1,40 +1,26 @@
 """Measures the search, with its defaults, against its peers on recorded replies.
 
-python -m benchmarks.policies RECORDED_FOLDER SUITE... [--splits N]
+python -m benchmarks.policies RECORDED_FOLDER SUITE... [--splits N] [--tracer PYTHON]
 
 Each split fits the search and its peer on the same questions, and tests both on the rest.
 """
 
 import argparse
-import asyncio
 import math
-import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import permutations
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, geometric_mean, stdev
 
 import numpy as np
 
-from manyways.core.cells import Cell, Rating
+from benchmarks import peers
+from benchmarks.splits import FIRST_SEED, PRICE, Partition, Score, TextSplit, filled
 from manyways.core.intervals import wilson
-from manyways.core.task import Question
-from manyways.core.usage import Unit
-from manyways.evals.evaluate import replayed
-from manyways.evals.recorded import RecordedPanel, RecordedQuestion, read_records
-from manyways.evals.table import Table, amount
-from manyways.optimizers.fitting.logit import Floats
-from manyways.optimizers.fitting.results import Fit
-from manyways.optimizers.fitting.settings import SearchSettings
-from manyways.optimizers.search import fit
-from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
-from manyways.programs.policies.base import Policy, replay
-from manyways.programs.policies.vote import Vote
-
-FIRST_SEED = 200
-"""The defaults were chosen on splits with lower seeds."""
+from manyways.evals.recorded import Candidate, RecordedQuestion, read_records
+from manyways.evals.table import Table
+from manyways.optimizers.tuning import BEST_FORMAT, CHOSEN, FIRST_FORMAT
+from manyways.programs.policies.base import replay
 
 # The first release was developed on these six.
 SIX_TABLES = (
@@ -66,217 +52,206 @@ PRICED_TABLE = "medmcqa_nine_models_priced"
 BBH_TABLE = "bbh_plans_llama405b_mistral_large"
 # Those whose ways are good enough that a precision of 95% is often promised.
 PRECISION_TABLES = (PRICED_TABLE, *SIX_TABLES[1:3], SEEN_TABLES[1])
+# Its first way is GPT-4. The classifier's part in the search was developed on these three.
+BANKING = "banking77_gpt4_gpt35"
+LABEL_TABLES = (BANKING, "phrasebank_direct_cot_three_models", "boolq_eleven_models_confidence")
+HELD_OUT_TABLES = ("stance_twelve_models", "mmlu_nine_models_priced", "strategyqa_five_formats_codex")
+WEAK_MAJORITY = "simulated_weak_majority"
 
-_MOST_WAYS, _MOST_TEST_QUESTIONS = 40, 1100
-_PRICE = SearchSettings().token_price
 _PRECISION, _PRECISION_LABELS, _PRECISION_TRIALS = 0.95, 500, 20
 
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    """Accuracy in points, and the mean spending on a question."""
-
-    accuracy: float
-    spend: float
-
-    @property
-    def net(self) -> float:
-        """The accuracy, less the search's default price for each doubling of the spending."""
-        return self.accuracy - _PRICE * math.log2(self.spend)
+Pair = tuple[Score, Score]
+"""The search's score on one split, and its peer's."""
 
 
-class Replies:
-    """Serves the cells of a filled table again, so that each search starts with none."""
+class Suites:
+    """Runs suites on the tables of one folder."""
 
-    def __init__(self, block: Table) -> None:
-        self._block, self._rows = block, {id(row.example.question): row for row in block.rows}
-        self.served = 0
+    def __init__(self, folder: Path, seeds: range, price: float, tracer: Path | None) -> None:
+        self._seeds, self._price, self._tracer = seeds, price, tracer
+        self._records = cache(lambda name: _read(folder, name))
+        self._table = cache(lambda name: filled(self._records(name)))
 
-    def empty_table(self, width: int = 64) -> Table:
-        rows = tuple(replace(row, source=self, cells={}, ratings={}, grades={}) for row in self._block.rows)
-        return replace(Table.of(self._block.task, (), width=width), ways=self._block.ways, rows=rows)
+    def search(self, names: Sequence[str], labels: int, peer: Callable[[Partition], Score]) -> None:
+        """Compare the search over the recorded ways with a peer."""
+        _print_table((name, self._searches(self._table(name), labels, peer)) for name in names)
 
-    async def answer(self, way: str, question: Question) -> Cell:
-        self.served += 1
-        return self._rows[id(question)].cells[way]
+    def bbh(self, labels: int) -> None:
+        records = self._records(BBH_TABLE)
+        tasks = sorted({record.task for record in records})[::2]
+        tables = ((task, filled([record for record in records if record.task == task])) for task in tasks)
+        _print_table((task, self._searches(table, labels, peers.best_single_way)) for task, table in tables)
 
-    async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
-        return self._rows[id(question)].ratings[way]
+    def tune(self, names: Sequence[str], labels: int, peer: str = BEST_FORMAT, **settings: object) -> None:
+        """Compare `manyways tune`, classifier included, with one of its own baselines."""
 
+        def pairs(name: str) -> list[Pair]:
+            splits = (TextSplit.of(self._records(name), labels, seed) for seed in self._seeds)
+            return [self._tuned(split, peer, **settings) for split in splits]
 
-@dataclass(frozen=True, slots=True)
-class Partition:
-    """One split of a table into questions to fit on and questions to test on."""
+        _print_table((name, pairs(name)) for name in names)
 
-    dev: Table
-    test: Table
-    unit: Unit
+    def unlabelled(self) -> None:
+        """Compare 200 labels and 2,000 unlabelled rows with GPT-4 alone and, if it is given, with TRACER."""
+        splits = [TextSplit.of(self._records(BANKING), 200, seed, unlabelled=2000) for seed in self._seeds]
+        pairs = [self._tuned(split, FIRST_FORMAT) for split in splits]
+        _print_table([("against GPT-4", pairs)])
+        if python := self._tracer:
+            theirs = (peers.tracer(split, python) for split in splits)
+            _print_table([("against TRACER", [(a, b) for (a, _), b in zip(pairs, theirs, strict=True)])])
 
-    @classmethod
-    def of(cls, table: Table, labels: int, seed: int) -> "Partition":
-        """Fit on `labels` questions, and at most half."""
-        order = random.Random(seed).sample(range(len(table.rows)), len(table.rows))
-        size = min(labels, len(order) // 2)
-        return cls(
-            table.take(order[:size]), table.take(order[size:][:_MOST_TEST_QUESTIONS]), table.unit("money")
+    def coverage(self, labels: int) -> None:
+        """Print the share of Banking77 that is answered at the precision. With no promise, none is."""
+        ours, theirs, calls = [], [], []
+        for seed in self._seeds:
+            split = TextSplit.of(self._records(BANKING), labels, seed)
+            tuned = split.tune(target_precision=_PRECISION)
+            result, promised = tuned.graded[CHOSEN], tuned.fit.min_confidence is not None
+            ours.append((result.precision.value, result.coverage) if promised else (1.0, 0.0))
+            calls.append(result.calls_per_question)
+            theirs.append(peers.agreement(split))
+        print(
+            "| Method | Precision | Coverage | Splits that reach the precision | Calls |\n|---|---|---|---|---|"
+        )
+        for name, outcomes, spent in (("agreement", theirs, 1.0), ("manyways", ours, fmean(calls))):
+            precision, coverage = (
+                _interval([100 * x for x in each], "") for each in zip(*outcomes, strict=True)
+            )
+            kept = sum(precision >= _PRECISION and coverage > 0 for precision, coverage in outcomes)
+            print(f"| {name} | {precision} | {coverage} | {kept} of {len(outcomes)} | {spent:.2f} |")
+
+    def promises(self) -> None:
+        """Print how often a precision is promised, and how often the test questions then bear it out."""
+        print("| Table | Splits | Promised | Kept | Precision | Coverage |\n|---|---|---|---|---|---|")
+        everywhere = []
+        for name in PRECISION_TABLES:
+            outcomes = []
+            for seed in self._seeds:
+                split = Partition.of(self._table(name), _PRECISION_LABELS, seed)
+                found = split.search(target_precision=_PRECISION, trials=_PRECISION_TRIALS)
+                if (least := found.min_confidence) is not None:
+                    decisions = [(row, replay(found.chosen.policy, row.responses)) for row in split.test.rows]
+                    grades = [row.grade_decision(d) for row, d in decisions if d.abstain_below(least).cell]
+                    outcomes.append((fmean(grades or [1]), len(grades) / len(decisions)))
+            kept = sum(precision >= _PRECISION for precision, _ in outcomes)
+            means = " | ".join(f"{fmean(each):.1%}" for each in zip(*outcomes, strict=True)) or "- | -"
+            print(f"| {name} | {len(self._seeds)} | {len(outcomes)} | {kept} | {means} |", flush=True)
+            everywhere += [precision >= _PRECISION for precision, _ in outcomes]
+        share = wilson(sum(everywhere), len(everywhere))
+        print(
+            f"\nKept {sum(everywhere)} of {share.n} promises (95% interval {share.low:.1%} to {share.high:.1%})."
         )
 
-    def search(self, source: Replies | None = None, **settings: object) -> Fit:
-        """Run the search as `manyways tune` does."""
-        judge = any(r.score is not None for row in self.dev.rows for r in row.ratings.values())
-        chosen = SearchSettings.parse(settings, race=False, judge=judge, unit=self.unit)
-        return asyncio.run(fit((source or Replies(self.dev)).empty_table(), chosen))
+    def _searches(self, table: Table, labels: int, peer: Callable[[Partition], Score]) -> list[Pair]:
+        splits = (Partition.of(table, labels, seed) for seed in self._seeds)
+        return [
+            (each.score(each.search(token_price=self._price).chosen.policy), peer(each)) for each in splits
+        ]
 
-    def score(self, policy: Policy) -> Score:
-        result = replayed(policy, self.test)
-        return Score(100 * result.accuracy.value, amount(result.usage, self.unit) / len(result.scored))
-
-
-def best_single_way(split: Partition) -> Score:
-    return split.score(Vote(ways=(split.dev.best_way.name,)))
-
-
-def adaptive_consistency(split: Partition) -> Score:
-    """Score the published rule, with the formats taken in turn."""
-    return split.score(AdaptiveConsistency(ways=split.dev.names))
-
-
-def best_cascade(split: Partition) -> Score:
-    """Score the two models and the log-probability threshold between them that net most on dev."""
-
-    def arrays(table: Table) -> tuple[Floats, Floats, Floats]:
-        cells = [[row.cells[way] for way in table.names] for row in table.rows]
-        logprobs = [[-99.0 if cell.logprob is None else cell.logprob for cell in row] for row in cells]
-        return (
-            table.grades,
-            np.array([[cell.usage.cost for cell in row] for row in cells]),
-            np.array(logprobs),
+    def _tuned(self, split: TextSplit, peer: str, **settings: object) -> Pair:
+        tuned = split.tune(token_price=self._price, **settings)
+        return Score.of(tuned.graded[CHOSEN], tuned.settings.unit), Score.of(
+            tuned.graded[peer], tuned.settings.unit
         )
 
-    def run(table: tuple[Floats, Floats, Floats], first: int, second: int, threshold: float) -> Score:
-        grades, costs, logprobs = table
-        unsure = logprobs[:, first] < threshold
-        accuracy = np.where(unsure, grades[:, second], grades[:, first]).mean()
-        return Score(100 * accuracy, (costs[:, first] + unsure * costs[:, second]).mean())
 
-    dev = arrays(split.dev)
-    cascades = (
-        (first, second, threshold)
-        for first, second in permutations(range(len(split.dev.ways)), 2)
-        for threshold in np.quantile(dev[2][:, first], np.arange(0, 1, 0.05))
-    )
-    return run(arrays(split.test), *max(cascades, key=lambda cascade: run(dev, *cascade).net))
-
-
-Peer = Callable[[Partition], Score]
-SUITES: dict[str, tuple[Sequence[str], int, Peer]] = {
-    "cascade": ((PRICED_TABLE,), 200, best_cascade),
-    "six": (SIX_TABLES, 200, adaptive_consistency),
-    "seen-200": (SEEN_TABLES, 200, best_single_way),
-    "seen-40": (SEEN_TABLES, 40, best_single_way),
-    "unseen-200": (UNSEEN_TABLES, 200, best_single_way),
-    "unseen-40": (UNSEEN_TABLES, 40, best_single_way),
+SUITES: dict[str, Callable[[Suites], None]] = {
+    "cascade": partial(Suites.search, names=[PRICED_TABLE], labels=200, peer=peers.best_cascade),
+    "six": partial(Suites.search, names=SIX_TABLES, labels=200, peer=peers.adaptive_consistency),
+    "seen-200": partial(Suites.search, names=SEEN_TABLES, labels=200, peer=peers.best_single_way),
+    "seen-40": partial(Suites.search, names=SEEN_TABLES, labels=40, peer=peers.best_single_way),
+    "unseen-200": partial(Suites.search, names=UNSEEN_TABLES, labels=200, peer=peers.best_single_way),
+    "unseen-40": partial(Suites.search, names=UNSEEN_TABLES, labels=40, peer=peers.best_single_way),
+    "weak-majority": partial(Suites.search, names=[WEAK_MAJORITY], labels=40, peer=peers.best_single_way),
+    "bbh-half": partial(Suites.bbh, labels=200),
+    "bbh-40": partial(Suites.bbh, labels=40),
+    "precision": Suites.promises,
+    "banking": partial(Suites.tune, names=[BANKING], labels=1000, peer=FIRST_FORMAT),
+    "banking-race": partial(Suites.tune, names=[BANKING], labels=1000, peer=FIRST_FORMAT, race=True),
+    "unlabelled": Suites.unlabelled,
+    "coverage": partial(Suites.coverage, labels=2000),
+    "labels-400": partial(Suites.tune, names=LABEL_TABLES, labels=400),
+    "labels-40": partial(Suites.tune, names=LABEL_TABLES, labels=40),
+    "held-out-400": partial(Suites.tune, names=HELD_OUT_TABLES, labels=400),
+    "held-out-40": partial(Suites.tune, names=HELD_OUT_TABLES, labels=40),
 }
-BBH_LABELS = {"bbh-40": 40, "bbh-half": 200}
 
 
-def filled(records: Sequence[RecordedQuestion]) -> Table:
-    """Read and grade every reply once, for all the splits."""
-    table = RecordedPanel(records).table(records)
-    return asyncio.run(table.with_ways(table.ways[:_MOST_WAYS]).filled(rated=True))
+def weak_majority() -> list[RecordedQuestion]:
+    """Draw one way that is right 72% of the time among eleven at 31% to 57%, whose mistakes are correlated."""
+    random, questions, classes = np.random.default_rng(0), 1200, np.arange(3)
+    gold, shared = random.integers(3, size=questions), random.normal(size=(questions, 3))
+    answers = []
+    for accuracy in (0.5, 0.48, 0.45, 0.42, 0.72, 0.57, 0.55, 0.53, 0.4, 0.37, 0.34, 0.31):
+        noise = shared + random.normal(size=(questions, 3))
+        is_gold = gold[:, None] == classes
+        needed = np.where(is_gold, -np.inf, noise).max(axis=1) - noise[is_gold]
+        answers.append((noise + np.quantile(needed, accuracy) * is_gold).argmax(axis=1))
+    return [
+        RecordedQuestion(
+            id=number,
+            gold="abc"[gold[number]],
+            answer_type="label",
+            candidates=tuple(Candidate(format=f"m{n}", answer="abc"[each]) for n, each in enumerate(row)),
+        )
+        for number, row in enumerate(np.transpose(answers))
+    ]
 
 
-def unseen_tasks(path: Path) -> dict[str, Table]:
-    records = read_records(path)
-    tasks = sorted({record.task for record in records})[::2]
-    return {task: filled([record for record in records if record.task == task]) for task in tasks}
+def _read(folder: Path, name: str) -> list[RecordedQuestion]:
+    return weak_majority() if name == WEAK_MAJORITY else read_records(folder / f"{name}.jsonl.gz")
 
 
-def compare(tables: dict[str, Table], labels: int, peer: Peer, seeds: range, price: float) -> None:
-    """Print a line for each table, and their mean with a 95% interval over the splits."""
+def _print_table(tables: Iterable[tuple[str, Sequence[Pair]]]) -> None:
+    """Print a line for each table, and their mean, with 95% intervals over the splits."""
     print(
         "| Table | Peer | manyways | Gain | Spending, as a multiple | Net gain |\n|---|---|---|---|---|---|"
     )
     by_table = []
-    for name, table in tables.items():
-        splits = [Partition.of(table, labels, seed) for seed in seeds]
-        by_table.append(
-            [(split.score(split.search(token_price=price).chosen.policy), peer(split)) for split in splits]
-        )
-        _print_line(name, by_table[-1])
-    _print_line(
-        "mean",
-        [
-            (_mean([a for a, _ in split]), _mean([b for _, b in split]))
-            for split in zip(*by_table, strict=True)
-        ],
-    )
+    for name, pairs in tables:
+        by_table.append(pairs)
+        _print_line(name, pairs)
+    if len(by_table) > 1:
+        splits = zip(*by_table, strict=True)
+        _print_line("mean", [(_mean([a for a, _ in each]), _mean([b for _, b in each])) for each in splits])
 
 
 def _mean(scores: Sequence[Score]) -> Score:
     return Score(fmean(score.accuracy for score in scores), geometric_mean(score.spend for score in scores))
 
 
-def _print_line(name: str, pairs: Sequence[tuple[Score, Score]]) -> None:
+def _interval(values: Sequence[float], sign: str = "+") -> str:
     from scipy.special import stdtrit
 
-    def interval(values: Sequence[float]) -> str:
-        half = stdtrit(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values))
-        return f"{fmean(values):+.2f} ± {half:.2f}"
+    half = stdtrit(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values))
+    return f"{fmean(values):{sign}.2f} ± {half:.2f}"
 
+
+def _print_line(name: str, pairs: Sequence[Pair]) -> None:
     ours, theirs = _mean([a for a, _ in pairs]), _mean([b for _, b in pairs])
     multiples = [a.spend / b.spend for a, b in pairs]
     print(
         f"| {name} | {theirs.accuracy:.1f} | {ours.accuracy:.1f} "
-        f"| {interval([a.accuracy - b.accuracy for a, b in pairs])} "
-        f"| {ours.spend / theirs.spend:.2f} ({min(multiples):.2f} to {max(multiples):.2f}) "
-        f"| {interval([a.net - b.net for a, b in pairs])} |",
+        f"| {_interval([a.accuracy - b.accuracy for a, b in pairs])} "
+        f"| {ours.spend / theirs.spend:.2f} (mean {_interval(multiples, '')}) "
+        f"| {_interval([a.net - b.net for a, b in pairs])} |",
         flush=True,
-    )
-
-
-def promises(tables: dict[str, Table], seeds: range) -> None:
-    """Print how often a precision is promised, and how often the test questions then bear it out."""
-    print("| Table | Splits | Promised | Kept | Precision | Coverage |\n|---|---|---|---|---|---|")
-    everywhere = []
-    for name, table in tables.items():
-        outcomes = []
-        for seed in seeds:
-            split = Partition.of(table, _PRECISION_LABELS, seed)
-            found = split.search(target_precision=_PRECISION, trials=_PRECISION_TRIALS)
-            if (least := found.min_confidence) is not None:
-                decisions = [(row, replay(found.chosen.policy, row.responses)) for row in split.test.rows]
-                grades = [row.grade_decision(d) for row, d in decisions if d.abstain_below(least).cell]
-                outcomes.append((fmean(grades or [1]), len(grades) / len(decisions)))
-        kept = sum(precision >= _PRECISION for precision, _ in outcomes)
-        means = " | ".join(f"{fmean(each):.1%}" for each in zip(*outcomes, strict=True)) or "- | -"
-        print(f"| {name} | {len(seeds)} | {len(outcomes)} | {kept} | {means} |", flush=True)
-        everywhere += [precision >= _PRECISION for precision, _ in outcomes]
-    share = wilson(sum(everywhere), len(everywhere))
-    print(
-        f"\nKept {sum(everywhere)} of {share.n} promises (95% interval {share.low:.1%} to {share.high:.1%})."
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="+", choices=[*SUITES, *BBH_LABELS, "precision"])
+    parser.add_argument("suites", nargs="+", choices=SUITES)
     parser.add_argument("--splits", type=int, default=10, help="2 or more")
-    parser.add_argument("--token-price", type=float, default=_PRICE, help="the search's setting")
+    parser.add_argument("--token-price", type=float, default=PRICE, help="the search's setting")
+    parser.add_argument("--tracer", type=Path, help="the Python of an environment that has tracer-llm")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + max(2, options.splits))
-    read = cache(lambda name: filled(read_records(options.folder / f"{name}.jsonl.gz")))
-    for suite in options.suites:
-        print(f"\n{suite}\n")
-        if suite == "precision":
-            promises({name: read(name) for name in PRECISION_TABLES}, seeds)
-        elif suite in BBH_LABELS:
-            tasks = unseen_tasks(options.folder / f"{BBH_TABLE}.jsonl.gz")
-            compare(tasks, BBH_LABELS[suite], best_single_way, seeds, options.token_price)
-        else:
-            names, labels, peer = SUITES[suite]
-            compare({name: read(name) for name in names}, labels, peer, seeds, options.token_price)
+    suites = Suites(options.folder, seeds, options.token_price, options.tracer)
+    for name in options.suites:
+        print(f"\n{name}\n")
+        SUITES[name](suites)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.policies import FIRST_SEED, Partition, Replies, filled
 from benchmarks.search import simulate
+from benchmarks.splits import FIRST_SEED, Partition, Replies, filled
 from manyways.core.cells import Cell
 from manyways.core.task import Question
 from manyways.evals.recorded import RecordedQuestion, read_records
