@@ -17,7 +17,7 @@ from manyways.optimizers.fitting.logit import Floats
 from manyways.programs.policies.adaptive_consistency import AdaptiveConsistency
 from manyways.programs.policies.vote import Vote
 
-# Run by another Python, which has `tracer-llm`. Its tree models are left out, as they take hours on 77 classes.
+# Run by another Python, which has `tracer-llm`. Its tree models are slow on 77 classes, and left out.
 _TRACER = """
 import json, numpy, tracer
 config = tracer.FitConfig(verbose=False, skip_candidates=("dt", "rf", "et", "gbt", "xgb"))

@@ -121,7 +121,7 @@ class Suites:
             print(f"| {name} | {precision} | {coverage} | {kept} of {len(outcomes)} | {spent:.2f} |")
 
     def promises(self) -> None:
-        """Print how often a precision is promised, and how often the test questions then bear it out."""
+        """Print how often a precision is promised, and how often the test questions bear it out."""
         print("| Table | Splits | Promised | Kept | Precision | Coverage |\n|---|---|---|---|---|---|")
         everywhere = []
         for name in PRECISION_TABLES:
@@ -178,7 +178,7 @@ SUITES: dict[str, Callable[[Suites], None]] = {
 
 
 def weak_majority() -> list[RecordedQuestion]:
-    """Draw one way that is right 72% of the time among eleven at 31% to 57%, whose mistakes are correlated."""
+    """Draw one way that is 72% right among eleven at 31% to 57%, whose mistakes are correlated."""
     random, questions, classes = np.random.default_rng(0), 1200, np.arange(3)
     gold, shared = random.integers(3, size=questions), random.normal(size=(questions, 3))
     answers = []

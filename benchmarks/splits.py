@@ -108,7 +108,7 @@ class TextSplit:
     def of(
         cls, records: Sequence[RecordedQuestion], labels: int, seed: int, unlabelled: int = 0
     ) -> "TextSplit":
-        """Fit on `labels` questions, and at most two thirds. The next `unlabelled` lose their gold answers."""
+        """Fit on `labels` questions, and at most two thirds. The next `unlabelled` lose their gold."""
         order = random.Random(seed).sample(records, len(records))
         size = min(labels, 2 * len(order) // 3)
         bare = [record.model_copy(update={"gold": ""}) for record in order[size : size + unlabelled]]

@@ -66,7 +66,7 @@ class _GoldParts:
             partners = self._partners(part.field, tuple((s.identity, s.usual.answer) for s in part.slots))
             self._latest = part.slots, partners
         items = [each.get(part.slots[part.slot].identity) for each in partners]
-        if cell is ABSENT:
+        if cell.key == ABSENT.key:
             return float(None in items)
         if cell.fields:
             return float(any(items))

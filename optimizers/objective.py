@@ -71,16 +71,17 @@ class Objective:
 
     def suggest(self, trial: optuna.Trial) -> TrialParams:
         """Ask the trial for each parameter that can have an effect, given those before it."""
+        free_ways = self._free_ways[0]
+        if len(self._free_ways) > 1:
+            free_ways = trial.suggest_categorical("free_ways", self._free_ways)
         if self._settings.sizes:
             size = trial.suggest_categorical("format_set_size", self.sizes)
         else:
-            size = trial.suggest_int("format_set_size", self.sizes[0], self.sizes[-1])
+            size = trial.suggest_int("format_set_size", 0 if free_ways else self.sizes[0], self.sizes[-1])
         depth = cast("int | None", trial.suggest_categorical("refine_depth", self.depths))
         groups = size + (depth is not None)
 
-        plain_ways, samples, free_ways = 0, 1, self._free_ways[0]
-        if len(self._free_ways) > 1:
-            free_ways = trial.suggest_categorical("free_ways", self._free_ways)
+        plain_ways, samples = 0, 1
         if self._plain:
             plain_ways = trial.suggest_int("plain_ways", 0 if groups or free_ways else 1, self._plain)
         has_samples = (size and max(self._formats.values()) > 1) or (
@@ -138,7 +139,7 @@ class Objective:
             for free_ways in self._free_ways
             if free_ways or threshold not in LOW_THRESHOLDS or len(outward) == 1
         ]
-        if widest.free_ways and 0 in self.sizes and None in self.depths:
+        if widest.free_ways and 0 in (self._settings.sizes or [0]) and None in self.depths:
             sweeps.insert(0, replace(widest, format_set_size=0, refine_depth=None, plain_ways=0))
         sweeps += [replace(widest, format_set_size=size) for size in self.sizes]
         yield from ((params, None) for params in sweeps if params != widest)

@@ -103,7 +103,7 @@ class _VotedList:
         if count.way and all(each.key == ABSENT.key for each in presence):
             # The lists have nothing in common, yet they may agree that there is something to list.
             for place, each in enumerate(presence):
-                if each.part.cells[count.way] is not ABSENT:
+                if each.part.cells[count.way].key != ABSENT.key:
                     presence[place] = Choice(each.part, count.way, 1 - each.confidence)
         kept = {
             place: _VotedItem(slot, slot.versions[each.way], each.confidence, {})

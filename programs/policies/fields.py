@@ -4,10 +4,12 @@ A plain field is one question. A list of records asks how many items there are, 
 and what each of its fields holds. A set of labels, or a dict, asks the first two of each label or key.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
+from manyways.answers import label_key
 from manyways.core.cells import Cell
 from manyways.core.usage import Usage
 from manyways.programs.policies.alignment import Slot, align
@@ -52,12 +54,36 @@ def _split_items(
     slots = align(lists)
     silent = {way: cell if cell.status == "failed" else _NO_ANSWER for way, cell in cells.items()}
     against = silent | dict.fromkeys(lists, ABSENT)
-    yield Part(f"len({name})", silent | {way: _count(len(each)) for way, each in lists.items()}, name, slots)
+    counts = silent | {way: _count(len(each)) for way, each in lists.items()}
+    scored = {way: _scored_sets(cells[way]) for way in lists if cells[way].scores}
+    for way, sets in scored.items():
+        counts[way] = _with_scores(counts[way], ((str(len(labels)), score) for labels, score in sets))
+    yield Part(f"len({name})", counts, name, slots)
     for place, slot in enumerate(slots):
-        yield Part(f"{name}[]", against | slot.versions, name, slots, place)
+        votes = against | slot.versions
+        for way, sets in scored.items():
+            keys = ((slot.usual if slot.identity in labels else ABSENT).key for labels, _ in sets)
+            votes[way] = _with_scores(votes[way], zip(keys, (score for _, score in sets), strict=True))
+        yield Part(f"{name}[]", votes, name, slots, place)
         for member in slot.usual.fields:
             answers = {way: item.fields[member] for way, item in slot.versions.items()}
             yield Part(f"{name}.{member}", silent | answers, name, slots, place, member)
+
+
+def _scored_sets(cell: Cell) -> list[tuple[set[str], float]]:
+    """Return a classifier's likeliest sets of labels, as the identities of their items, with their scores."""
+    return [
+        (set() if key in ("[]", "null") else set(map(label_key, key.split("|"))), score)
+        for key, score in cell.scores.items()
+    ]
+
+
+def _with_scores(cell: Cell, scores: Iterable[tuple[str | None, float]]) -> Cell:
+    """Give each answer to a part the sum of the scores of the sets that imply it."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    for key, score in scores:
+        totals[key or ""] += score
+    return replace(cell, scores=dict(totals))
 
 
 @cache

@@ -96,6 +96,7 @@ class _Answerer:
 
 
 _key = functools.lru_cache(maxsize=20_000)(lambda answer_type, answer: answer_type.key(answer))
+_cell_of = functools.lru_cache(maxsize=20_000)(reading.cell_of)
 
 
 def _cell(answer_type: BaseAnswerType, candidates: Sequence[tuple[str, float]]) -> Cell:
@@ -104,11 +105,13 @@ def _cell(answer_type: BaseAnswerType, candidates: Sequence[tuple[str, float]]) 
     ]
     if not keyed:
         return _NO_ANSWER
-    key, answer, _ = keyed[0]
+    _, answer, _ = keyed[0]
     scores = dict[str, float]()
     for each, _, chance in keyed:
         scores.setdefault(each, chance)
-    return Cell("answered", answer, key, Usage(), answer, scores=scores)
+    cell = dataclasses.replace(_cell_of(answer_type, answer, answer), scores=scores)
+    # A set of labels by itself is voted on as its one field.
+    return dataclasses.replace(cell, fields=dict.fromkeys(cell.fields, cell)) if cell.fields else cell
 
 
 def _record_cell(record: RecordType, chances: Mapping[str, Sequence[tuple[str, float]]]) -> Cell:

@@ -1,4 +1,5 @@
 import asyncio
+import random
 import sqlite3
 from contextlib import closing
 from statistics import fmean
@@ -7,9 +8,12 @@ from typing import get_args
 import pytest
 
 from manyways.core.errors import InputError, ManywaysError, ModelError
-from manyways.optimizers.fitting.settings import Selector
+from manyways.evals.evaluate import replayed
+from manyways.optimizers.fitting.settings import SearchSettings, Selector
+from manyways.optimizers.search import fit
 from manyways.programs.file import choose
 from manyways.programs.policies.base import Responses, decide, replay
+from manyways.programs.policies.vote import Vote
 from support.tables import FAILED, RIGHT, ScriptedTable, by_skill, cell, record
 
 SKILLS = {"cot": 0.5, "a": 0.7, "b": 0.6, "c": 0.6, "d": 0.1, "plan0": 0.3, "plan1": 0.7, "plan2": 0.4}
@@ -346,3 +350,30 @@ def test_the_grid_starts_from_the_first_way_and_not_from_a_more_expensive_model(
     answer = by_skill({"cot": 0.5, "direct": 0.95, "a": 0.6}, cost={"cot": 0.001, "direct": 0.1, "a": 0.001})
     grid = ScriptedTable(["cot", "direct", "a"], answer, 40).fit(unit="money", trials=1).grid
     assert grid.at(0, None).cost == pytest.approx(0.001)
+
+
+def test_each_of_a_hundred_classes_can_have_an_offset():
+    def answer(way, question, draw):
+        return "c0" if draw.random() < 0.3 else f"c{question % 100}"
+
+    scripted = ScriptedTable(["cot", "a"], answer, 500, grade=lambda found, q: found.key == f"c{q % 100}")
+    classes = scripted.fit(selector="sequential", trials=1, race=False).chosen.policy.votes.classes
+    assert len(classes) > 90
+    assert classes["c0"] < -2
+
+
+def test_forty_labels_seldom_let_many_weak_ways_outvote_a_strong_one():
+    skills = {f"weak{n}": 0.31 + 0.026 * n for n in range(11)} | {"strong": 0.72}
+
+    def answer(way, question, draw):
+        shared = random.Random(question)
+        luck = draw.random() if way == "strong" or draw.random() < 0.4 else shared.random()
+        return RIGHT if luck < skills[way] else str(2 + question % 2)
+
+    test, gains = asyncio.run(ScriptedTable([*skills], answer, 300).table(first=5000).filled()), []
+    for seed in range(8):
+        dev = ScriptedTable([*skills], answer, 40, seed=seed).table(first=40 * seed)
+        found = asyncio.run(fit(dev, SearchSettings(trials=16, judge=False, race=False)))
+        ours, best = (replayed(each, test) for each in (found.chosen.policy, Vote(ways=(found.best_way,))))
+        gains.append(ours.accuracy.value - best.accuracy.value)
+    assert fmean(gains) > -0.01, gains

@@ -1,12 +1,14 @@
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
+from manyways.core.usage import Usage
 from manyways.programs.policies import AnyPolicy
-from manyways.programs.policies.base import Responses
+from manyways.programs.policies.base import Responses, replay
 from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote_model import Family, Scale, VoteModel
 from support.tables import FAILED, cell, run
@@ -103,3 +105,38 @@ def test_it_survives_json_and_a_damaged_copy_is_refused():
     assert reader.validate_json(original.model_dump_json()) == original
     with pytest.raises(ValidationError, match="stranger"):
         reader.validate_python(original.model_dump() | {"ways": ["stranger"]})
+
+
+def after_a_classifier(scores, answers, threshold=0.8):
+    paid = policy([2.5] * len(answers)).votes.families
+    names = ["classifier", *paid]
+    free = Family(ways=("classifier",), weight=0, overlap={}, score_slope=1)
+    families = {
+        name: family.model_copy(update={"overlap": dict.fromkeys(names, 0)})
+        for name, family in ({"classifier": free} | paid).items()
+    }
+    prices = (0, *[1] * len(answers))
+    chosen = Sequential(ways=names, threshold=threshold, votes=VoteModel(families=families), prices=prices)
+    own = replace(cell(next(iter(scores))), usage=Usage(), scores=scores)
+    return replay(chosen, Responses(dict(zip(names, [own, *map(cell, answers)], strict=True))))
+
+
+def test_a_classifiers_score_is_its_confidence_and_decides_whether_a_model_is_asked():
+    sure, unsure = (after_a_classifier({"a": score, "b": 1 - score}, "aaa") for score in (0.9, 0.7))
+    assert (sure.responses.usage.calls, unsure.responses.usage.calls) == (0, 1)
+    assert sure.pick.confidence == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_model_overrules_a_classifier_only_with_an_answer_that_it_thought_possible():
+    scores = {"a": 0.75, "b": 0.25}
+    assert [after_a_classifier(scores, answer).cell.key for answer in "bc"] == ["b", "a"]
+
+
+def test_a_free_first_way_does_not_block_a_second_call():
+    assert after_a_classifier({"a": 0.75, "b": 0.25}, "bbb", threshold=0.97).responses.usage.calls == 2
+
+
+def test_a_classifier_in_doubt_does_not_hide_a_failed_call_but_stands_in_for_an_empty_reply():
+    assert after_a_classifier({"a": 0.6, "b": 0.4}, [FAILED, "b"]).cell.key == "b"
+    assert after_a_classifier({"a": 0.6, "b": 0.4}, [FAILED, FAILED]).failed
+    assert after_a_classifier({"a": 0.6, "b": 0.4}, [None]).cell.key == "a"
