@@ -14,11 +14,12 @@ from pydantic_core import to_jsonable_python
 from manyways.answers import answer_type_for, infer_type
 from manyways.core.cells import Cell, Grader
 from manyways.core.errors import InputError
+from manyways.core.schemas import is_read_by_schema
 from manyways.core.task import Example, Task
 from manyways.programs.adapter import as_text
 from manyways.programs.file import ProgramSpec
 from manyways.programs.task.outputs import typed
-from manyways.programs.task.values import typed_outputs
+from manyways.programs.task.values import rejections, typed_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -91,8 +92,13 @@ def as_prediction(task: Task, answer: str | None, reasoning: str) -> dspy.Predic
     return dspy.Prediction({"reasoning": reasoning, "answer": typed(task, answer), **outputs})
 
 
-def module_metric(metric: Metric | str | None, examples: Sequence[dspy.Example]) -> Metric:
-    """Return the user's own metric, or else one that compares a module's outputs with the labels."""
+def module_metric(
+    metric: Metric | str | None, examples: Sequence[dspy.Example], tasks: Sequence[Task] = ()
+) -> Metric:
+    """Return the user's own metric, or else one that compares a module's outputs with the labels.
+
+    Outputs that one of `tasks` declares are compared as their types say, and others as their labels suggest.
+    """
     if callable(metric):
         return metric
     if not all(len(example.labels()) for example in examples):
@@ -105,6 +111,9 @@ def module_metric(metric: Metric | str | None, examples: Sequence[dspy.Example])
                 f"The module's output has none of the examples' fields ({', '.join(labels)}). Give a metric."
             )
         golds = to_jsonable_python({name: labels[name] for name in outputs}, fallback=str)
+        for task in tasks:
+            if (gold := _declared_answer(task, golds)) is not None and not rejections(task, gold):
+                return answer_type_for(task).grade(_declared_answer(task, outputs), [gold], metric or "accuracy")
         return fmean(_field_grades(outputs, golds, metric or "accuracy"))
 
     return matches_labels
@@ -116,6 +125,16 @@ def labelled_outputs(example: dspy.Example, final: Any) -> dict[str, Any]:
     if not isinstance(final, dspy.Prediction | dict):
         final = dict.fromkeys(labels, final) if len(labels) == 1 else {}
     return {name: to_jsonable_python(final[name], fallback=str) for name in labels if name in final}
+
+
+def _declared_answer(task: Task, outputs: dict[str, Any]) -> str | None:
+    """Return JSON outputs as an answer, if they are those of a task that declares more than a plain value."""
+    if not (task.schema and outputs.keys() == task.schema["properties"].keys()):
+        return None
+    if task.fields:
+        return answer_type_for(task).extract(as_text(outputs))
+    is_plain = task.answer_type != "list" and not is_read_by_schema(*task.outputs)
+    return None if is_plain else answer_type_for(task).extract(as_text(*outputs.values()))
 
 
 def _field_grades(given: Any, gold: Any, metric: str) -> Iterator[float]:

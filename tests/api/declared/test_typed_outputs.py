@@ -128,6 +128,8 @@ VALUES = {
     "empty list": (list[str], [], []),
     "union": (int | str, "five", "five"),
     "optional literal": (Literal["yes", "no", None], None, None),
+    "optional datetime": (datetime | None, "2024-05-03T12:30:00", NOON),
+    "optional text": (str | None, "Rome", "Rome"),
     "annotated": (Annotated[int, Field(ge=0)] | None, 3, 3),
 }
 # The same, with the value that a program gives without its signature.
@@ -222,6 +224,7 @@ def test_another_value_is_graded_wrong(served, kind, gold, reply):
         (list[str], 'The answer is ["Acme, Inc."]', None, ["Acme, Inc."]),
         (datetime, "Answer: 3 May 2024, 12:30 PM", None, NOON),
         (datetime, "Answer: 03/05/2024 12:30", NOON.isoformat(), NOON),
+        (str | None, "The answer is Rome.", None, "Rome"),
         (time, "The answer is 2:30 pm.", None, time(14, 30)),
         (Decimal, "Answer: $1,200.50", None, Decimal("1200.5")),
         (Priority, "The answer is low.", None, Priority.LOW),
@@ -427,14 +430,30 @@ def test_a_logged_mlflow_model_has_a_column_for_each_output(mixed):
     assert json.loads(row["answer.items"])[0]["sku"] == "A"
 
 
+class Read(dspy.Module):
+    def __init__(self, kind=Span):
+        self.read = dspy.Predict(signature_with(out=kind))
+
+    def forward(self, text):
+        return self.read(text=text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "gold", "written", "grade"),
+    [
+        (tuple[int, int], (1, 2), [2, 1], 0),
+        (datetime, NOON.replace(tzinfo=UTC), "2024-05-03T14:30:00+02:00", 1),
+        (list[Item], [Item(code="A", price="1.10")], [{"code": "A", "price": 1.1}], 1),
+    ],
+)
+def test_a_module_is_graded_as_its_outputs_types_say(served, kind, gold, written, grade):
+    served(lambda body: json.dumps({"out" if "`out`" in body["messages"][0]["content"] else "answer": written}))
+    with dspy.context(adapter=dspy.JSONAdapter()):
+        module = manyways.compile(examples_with(out=gold), signature=Read(kind), **QUICK)
+    assert accuracy(module) == manyways.evaluate(module, examples_with(out=gold)).accuracy == grade
+
+
 def test_a_module_keeps_its_types_when_it_is_saved_and_loaded(served):
-    class Read(dspy.Module):
-        def __init__(self):
-            self.read = dspy.Predict(signature_with(out=Span))
-
-        def forward(self, text):
-            return self.read(text=text)
-
     model = Model(served, {"out": {"start": 1, "end": 2}})
     examples = examples_with(out=Span(start=1, end=2))
     with dspy.context(adapter=dspy.JSONAdapter()):

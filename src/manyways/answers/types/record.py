@@ -74,7 +74,7 @@ class FieldType(BaseAnswerType):
             return passage if self._is_declared_empty(passage) else NULL
         # A field's text is all answer, where a line of prose may go on to explain.
         as_given = self.field.answer_type in ("text", "list") and not (self.field.labels or self.field.items)
-        answer = passage if as_given else self.values.read_marked(passage)
+        answer = passage if as_given and not isinstance(self.values, ValueType) else self.values.read_marked(passage)
         return answer if self._key(answer) and not self.values.is_placeholder(passage) else None
 
     def read_unmarked(self, text: str) -> str | None:

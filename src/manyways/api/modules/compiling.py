@@ -56,6 +56,8 @@ class ModuleCompile:
         self._target, self._first = _find_target(self._student, dev[0], named)
         self.predictor = self._student.predictors[self._target]
         self._golds = self._labelled_outputs(dev)
+        if self._golds:
+            self._metric = module_metric(metric, dev, [task_from(self.predictor.signature)])
         if metric == "macro-f1" and not self._golds:
             raise InputError(
                 f"Macro-F1 needs {self._target} to give the examples' label, and `forward` to return it "

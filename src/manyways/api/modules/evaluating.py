@@ -63,7 +63,7 @@ class ModuleEvaluation:
         self._metric = (
             captured(checked_metric(metric), roles)
             if callable(metric)
-            else module_metric(self._name, self._examples)
+            else module_metric(self._name, self._examples, [program.task for program in programs])
         )
         rows, _ = object_rows(self._examples)
         read = tuple(
