@@ -56,6 +56,6 @@ async def _grades(classifier: Classifier, rows: Sequence[TrainingRow]) -> list[f
     pairs, answer_type = zip(cells, rows, strict=True), answer_type_for(classifier.task)
     if not isinstance(answer_type, RecordType):
         return [answer_type.grade(cell.answer, [row.answer]) for cell, row in pairs]
-    closed = {output.field for output in closed_outputs(classifier.task)}
+    closed = {output.name for output in closed_outputs(classifier.task)}
     by_field = (answer_type.grades(cell.answer, [row.answer]) for cell, row in pairs)
     return [fmean([grade for name, grade in each.items() if name in closed] or [0]) for each in by_field]

@@ -113,7 +113,9 @@ def module_metric(
         golds = to_jsonable_python({name: labels[name] for name in outputs}, fallback=str)
         for task in tasks:
             if (gold := _declared_answer(task, golds)) is not None and not rejections(task, gold):
-                return answer_type_for(task).grade(_declared_answer(task, outputs), [gold], metric or "accuracy")
+                return answer_type_for(task).grade(
+                    _declared_answer(task, outputs), [gold], metric or "accuracy"
+                )
         return fmean(_field_grades(outputs, golds, metric or "accuracy"))
 
     return matches_labels

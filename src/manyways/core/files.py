@@ -32,7 +32,7 @@ def check_outputs(*outputs: Path | None, inputs: Iterable[object]) -> None:
     """
     stores = (home() / f"replies.db{part}" for part in ("", "-wal", "-shm"))
     named = (*inputs, *stores, os.environ.get("MANYWAYS_CONFIG"))
-    read = [os.fspath(each) for each in named if each and isinstance(each, str | os.PathLike)]
+    read = [os.fspath(each) for each in named if isinstance(each, str | os.PathLike) and each]
     read += [os.path.expanduser(each) for each in read]  # noqa: PTH111  (Path's raises on ~notes.csv)
     written = [path for path in outputs if path]
     for place, path in enumerate(written):

@@ -14,6 +14,7 @@ from uuid import UUID
 
 import dspy
 import jsonschema
+import pandas as pd
 import pydantic
 import pytest
 from pydantic import BaseModel, Field
@@ -396,7 +397,7 @@ def mixed(served):
     kinds = {"extra": dict[str, Any], "size": tuple[int, int], "items": list[Item]}
     signature = signature_with(**{name: type(value) for name, value in RECORD.items()} | kinds)
     Model(served, to_jsonable_python(RECORD))
-    return compiled(signature, examples_with(**RECORD))
+    return compiled(signature, pd.DataFrame(examples_with(**RECORD)))
 
 
 def test_a_saved_program_writes_and_is_scored_on_typed_columns(mixed, cli):
@@ -417,8 +418,6 @@ def test_a_logged_mlflow_model_has_a_column_for_each_output(mixed):
 
     model = ProgramModel()
     model.load_context(dspy.Example(model_config={}, artifacts={"program": "program.json"}))
-    import pandas as pd
-
     (row,) = model.predict(None, pd.DataFrame({"text": ["New"]})).to_dict("records")
     assert [row[f"answer.{name}"] for name in RECORD][:5] == [
         12.5,
@@ -447,7 +446,9 @@ class Read(dspy.Module):
     ],
 )
 def test_a_module_is_graded_as_its_outputs_types_say(served, kind, gold, written, grade):
-    served(lambda body: json.dumps({"out" if "`out`" in body["messages"][0]["content"] else "answer": written}))
+    served(
+        lambda body: json.dumps({"out" if "`out`" in body["messages"][0]["content"] else "answer": written})
+    )
     with dspy.context(adapter=dspy.JSONAdapter()):
         module = manyways.compile(examples_with(out=gold), signature=Read(kind), **QUICK)
     assert accuracy(module) == manyways.evaluate(module, examples_with(out=gold)).accuracy == grade

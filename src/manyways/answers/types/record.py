@@ -74,7 +74,11 @@ class FieldType(BaseAnswerType):
             return passage if self._is_declared_empty(passage) else NULL
         # A field's text is all answer, where a line of prose may go on to explain.
         as_given = self.field.answer_type in ("text", "list") and not (self.field.labels or self.field.items)
-        answer = passage if as_given and not isinstance(self.values, ValueType) else self.values.read_marked(passage)
+        answer = (
+            passage
+            if as_given and not isinstance(self.values, ValueType)
+            else self.values.read_marked(passage)
+        )
         return answer if self._key(answer) and not self.values.is_placeholder(passage) else None
 
     def read_unmarked(self, text: str) -> str | None:
@@ -198,7 +202,9 @@ class RecordType(BaseAnswerType):
         text = non_answers.readable_parts("" if reply is None else str(reply), verbatim=True)[0]
         answer = self.join(self.split(self.localised(text)))
         if answer is None and self._sole and not next(json_values(text), None):
-            return self.join({self._sole: self.fields[self._sole].extract(text)})
+            field = self.fields[self._sole]  # its value ends a sentence here, or is in quotes
+            said = field.extract(text)
+            return self.join({self._sole: said if said in (None, NULL) else field.values.extract(text)})
         return answer
 
     def is_certain(self, text: str, answer: str) -> bool:
