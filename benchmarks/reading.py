@@ -79,15 +79,19 @@ class Reading:
         return same(self.answer, self.row.gold, self.row.answer_type)
 
 
+def rows_of(folder: Path, name: str) -> Iterator[LabelledQuestion]:
+    with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        yield from map(LabelledQuestion.model_validate_json, lines)
+
+
 def read(folder: Path, name: str, source: Callable[[LabelledReply], str | None]) -> Iterator[Reading]:
     """Extract from each candidate for which `source` gives a text."""
-    with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        for number, row in enumerate(map(LabelledQuestion.model_validate_json, lines)):
-            for candidate in row.candidates:
-                if (text := source(candidate)) is not None:
-                    start = time.process_time()
-                    answer = extract(text, row.answer_type, question=row.question)
-                    yield Reading(row, candidate, number % 2 == 1, answer, time.process_time() - start)
+    for number, row in enumerate(rows_of(folder, name)):
+        for candidate in row.candidates:
+            if (text := source(candidate)) is not None:
+                start = time.process_time()
+                answer = extract(text, row.answer_type, question=row.question)
+                yield Reading(row, candidate, number % 2 == 1, answer, time.process_time() - start)
 
 
 def prose(candidate: LabelledReply) -> str | None:

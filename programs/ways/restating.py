@@ -15,12 +15,13 @@ from typing import Any
 import dspy
 
 from manyways.core.cells import Cell
-from manyways.core.errors import OUTAGE, CallFailed, CapReached, InputError, ModelError
+from manyways.core.errors import OUTAGE, CallFailed, CapReached, InputError, ManywaysError, ModelError
 from manyways.core.schemas import NULL, object_of
 from manyways.core.task import Question, Task
 from manyways.core.thoughts import without_thoughts
 from manyways.core.usage import Usage
 from manyways.models.engine import Engine
+from manyways.programs.adapter import ADAPTER
 from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import options_of
@@ -38,7 +39,7 @@ _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minIte
 _REST = 60.0
 """The seconds for which a replay does not try again to reach a model that it could not reach."""
 
-_unreachable: weakref.WeakKeyDictionary[Engine, dict[str | None, float]] = weakref.WeakKeyDictionary()
+_down_until: weakref.WeakKeyDictionary[Engine, dict[str, float]] = weakref.WeakKeyDictionary()
 
 
 async def restated(
@@ -55,28 +56,41 @@ async def restated(
     predictor = dspy.Predict(_signature(f"{answer_format(asked, as_json=True)} {PLAIN_VALUES}"))
     predictor.lm = lm
     config = {"json_schema": _schema(asked, question), "temperature": 0.0}
-    failures = _unreachable.setdefault(roles.engine, {})
-    offline = 0 in (roles.engine.caps.calls, roles.engine.caps.tokens, roles.engine.caps.cost)
-    if stored and not offline and time.monotonic() < failures.get(model, 0):
-        return guess.cell, Usage()
-    inputs = _inputs(task, question, guess.source)
+    inputs, resolved = _inputs(task, question, guess.source), roles.model(named=model, lm=lm)
+    down_until = _down_until.setdefault(roles.engine, {})
+    if stored and time.monotonic() < down_until.get(resolved.name, 0):
+        request = ADAPTER.request(resolved, config, predictor.signature, (), inputs)
+        if not roles.engine.stored(resolved, request):
+            return guess.cell, Usage()
     try:
         with dspy.context(trace=None):  # it is no step of the program, for an optimizer to learn from
             done = await predict(predictor, inputs, roles, model=model, **config)
     except (CallFailed, CapReached, InputError, ModelError) as error:
-        if isinstance(error, CallFailed) and not (stored and error.reason == OUTAGE):
+        if stored and _leaves_no_model(error):
+            if not down_until:
+                logger.warning(
+                    "No model can be asked to restate unclear stored replies, so they are guessed."
+                )
+            down_until[resolved.name] = time.monotonic() + _REST
+            return guess.cell, Usage()
+        if isinstance(error, CallFailed):
             return failed(error), Usage()
-        if not stored or (isinstance(error, CapReached) and not offline):
-            raise
-        if model not in failures:
-            logger.warning("No model can be asked to restate unclear stored replies, so they are guessed at.")
-        failures[model] = time.monotonic() + _REST
-        return guess.cell, Usage()
+        raise
     if roles.meter:
         roles.meter.add(f"{done.model.name} restates {inputs}", Usage(restated=1))
     text = "" if done.reply.truncated else done.reply.text
     cell = await asyncio.to_thread(read_restated, task, question, guess, text)
     return cell, replace(done.reply.usage, restated=1)
+
+
+def _leaves_no_model(error: ManywaysError) -> bool:
+    """Return whether the run is a replay: its budget is zero, or its model is out of reach.
+
+    Any other budget stops the run as usual, so that its results do not depend on where the money ran out.
+    """
+    if isinstance(error, CapReached):
+        return error.limit.endswith((" 0", "=0"))
+    return not isinstance(error, CallFailed) or error.reason == OUTAGE
 
 
 @functools.lru_cache(maxsize=64)

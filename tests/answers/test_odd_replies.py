@@ -16,7 +16,6 @@ CITIES = ["Paris", "New York", "Rome", "None of the above"]
         ("정답은 3만 원입니다.", "30000"),
         ("答案：3万5千", "35000"),
         ("答え：1万2000円", "12000"),
-        ("Answer: half a dozen", "6"),
         ("Answer: ⅛", "0.125"),
         ("Answer: 5²", "25"),
         ("Answer: 25 m²", "25"),
@@ -40,7 +39,6 @@ def test_numbers(reply, answer):
     [
         ("None of the above is right.", CITIES, "D"),
         ("None of the above is right.", CITIES[:3], None),
-        ("Ответ: \N{CYRILLIC CAPITAL LETTER ES}", CITIES, "C"),
         ("Answer: 0.5", ["2", "1/2"], "B"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from manyways.answers.replies import non_answers
 from manyways.answers.replies.json_values import is_json_object, last_value
-from manyways.answers.replies.markup import plain
+from manyways.answers.replies.markup import plain, sentences
 from manyways.answers.replies.statements import statements, without_blank_label, without_invented_questions
 from manyways.core.thoughts import without_thoughts
 
@@ -62,8 +62,11 @@ class BaseAnswerType(ABC):
         """
         text = without_blank_label(non_answers.readable_parts(text)[0], only_if_marked=False)
         last = next(statements(text), None)
-        if last and last.passage and last.firm and self._states(last.passage, answer):
-            return all(self.matches(other, answer) for other in self.named(text[last.end :]))
+        if last and last.passage and last.firm:
+            for said in (last.passage, *sentences(last.passage)[:1]):
+                if self._states(said, answer):
+                    after = last.passage.removeprefix(said) + text[last.end :]
+                    return all(self.matches(other, answer) for other in self.named(after))
         return "\n" not in text and self._states(text, answer)
 
     def _states(self, passage: str, answer: str) -> bool:

@@ -9,7 +9,6 @@ _ENGLISH_COUNTING = (
     "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 )
 _ENGLISH = dict(zip(_ENGLISH_COUNTING.split(), [*range(20), *range(20, 100, 10)], strict=True))
-_PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 SCALES = {
     "hundred": 100,
     "thousand": 10**3,
@@ -27,13 +26,12 @@ _SMALL = "|".join(_ENGLISH)
 _LARGE = "dozen|hundred|thousand|million|billion|trillion"
 _PHRASE = re.compile(
     rf"\b(?P<minus>(?:minus|negative) )?"
-    r"(?<!\bno )(?<!\bthis )(?<!\bthat )(?<!\bwhich )(?!one of\b)"
-    rf"(?P<half_of>half (?=a (?:{_LARGE})))?"
+    r"(?<!\bno )(?<!\bthis )(?<!\bthat )(?<!\bwhich )(?<!\bpoint )(?!one of\b)"
     rf"(?P<whole>(?:{_SMALL}|a(?= (?:{_LARGE})))\b"
     rf"(?:[ -](?:{_SMALL}|{_LARGE})\b"
-    rf"|(?:(?<=hundred)|(?<=thousand)|(?<=illion))(?: and|,) (?:{_SMALL})\b){{0,20}})"
-    rf"(?: point(?P<decimals>(?: (?:{_SMALL})\b){{1,9}})|(?P<half> and a half)"
-    rf"|[ -](?P<part>{'|'.join(_PARTS)})s?\b)?"
+    rf"|(?:(?<=hundred)|(?<=thousand)|(?<=illion))(?: and|,) (?:{_SMALL})\b){{0,20}}+)"
+    # Fractions and decimals in words are not read, so neither is their first word.
+    r"(?<!half a dozen)(?![ -](?:point|and a|half|third|quarter|\w+ths?\b))"
 )
 
 _GROUPED = (
@@ -71,17 +69,7 @@ def _value(phrase: re.Match[str]) -> Fraction:
             total, group = total + (group or 1) * count, 0
         else:
             group = (group or 1) * count if count == 100 else group + count
-    value = Fraction(total + group)
-    if "dozen" in words:
-        value *= 12
-    if phrase["decimals"]:
-        value += Fraction("0." + "".join(str(_ENGLISH[word]) for word in phrase["decimals"].split()))
-    if phrase["half"]:
-        value += Fraction(1, 2)
-    if phrase["half_of"]:
-        value /= 2
-    if phrase["part"]:
-        value /= _PARTS[phrase["part"]]
+    value = Fraction(total + group) * (12 if "dozen" in words else 1)
     return -value if phrase["minus"] else value
 
 

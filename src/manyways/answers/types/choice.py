@@ -33,8 +33,6 @@ _HEDGED = "several"
 """The result for "A or B". It stops the search for an answer, and then counts as no answer."""
 _REASON = re.compile(r"(?:, not|,? (?:rather than|instead of|because|since|while|whereas)) ")
 _DISMISSES = re.compile(r"\b(?:incorrect|wrong|trap|not (?:option )?\(?[A-Z]\b|[A-Z]\)? (?:is|does) not)")
-_LOOKALIKES = str.maketrans("АВСЕΑΒ", "ABCEAB")
-"""Cyrillic and Greek capitals, which a reply in those scripts writes for the Latin ones."""
 
 
 class ChoiceType(BaseAnswerType):
@@ -48,21 +46,22 @@ class ChoiceType(BaseAnswerType):
     def is_exact(self, passage: str) -> bool:
         """Accept an option's letter, its text, or both if they agree."""
         text = plain(passage).lstrip("*$ ")
-        if self._label(_ALONE.fullmatch(text.translate(_LOOKALIKES))) or self._spelled(text):
+        if self._label(_ALONE.fullmatch(text)) or self._spelled(text):
             return True
         both = _LETTER_AND_TEXT.fullmatch(text)
+        if both and not self.texts:  # then the text cannot be checked, but it must not name another option
+            return text[both.end(1)] != " " and set(self.named(both[2])) <= {both[1]}
         return both is not None and (self._spelled(both[2]) or "").upper() == both[1].upper()
 
     def named(self, text: str) -> list[str]:
+        """Count an option's text only in the last sentence, since any explanation goes through them."""
         letters = [self._label(found) for form in (_NAMED, _CAPITAL) for found in form.finditer(text)]
-        return [label for label in (*letters, *self._quoted(text)) if label]
+        return [label for label in (*letters, *self._quoted("".join(sentences(text)[-1:]))) if label]
 
     def _opening(self, passage: str) -> str | None:
         """Return the option that the passage is, or opens with."""
         text = plain(passage).lstrip("*$ ")
-        if label := self._label(_ALONE.fullmatch(text)) or self._spelled(text):
-            return label
-        return self._label(_ALONE.fullmatch(text.translate(_LOOKALIKES)) or _OPENING.match(text))
+        return self._label(_ALONE.fullmatch(text)) or self._spelled(text) or self._label(_OPENING.match(text))
 
     def read_refusal(self, passage: str) -> str | None:
         """Return the option in what sounds like a refusal, as "None of the above" may be one."""
