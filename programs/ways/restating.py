@@ -68,9 +68,7 @@ async def restated(
     except (CallFailed, CapReached, InputError, ModelError) as error:
         if stored and _leaves_no_model(error):
             if not down_until:
-                logger.warning(
-                    "No model can be asked to restate unclear stored replies, so they are guessed."
-                )
+                logger.warning("No model can be asked to restate unclear replies, so guesses stand.")
             down_until[resolved.name] = time.monotonic() + _REST
             return guess.cell, Usage()
         if isinstance(error, CallFailed):

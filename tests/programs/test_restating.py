@@ -95,7 +95,7 @@ def test_a_replay_with_no_model_keeps_the_guess(served, caplog):
     assert manyways.load(path, max_calls=0)("Is it?").answer == "spam"
     server.script = lambda body: Scripted(status=401)
     assert manyways.load(path)("Is it?").answer == "spam"
-    assert "guessed" in caplog.text
+    assert "guesses stand" in caplog.text
 
 
 def test_thousands_of_labels_are_not_all_sent_again(served):

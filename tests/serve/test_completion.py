@@ -36,6 +36,7 @@ def test_a_reply_has_the_answer_the_votes_and_the_usage_of_every_call(serve):
         "calls": len(endpoint.model.requests),
         "cost": None,
         "fallbacks": 0,
+        "restated": 0,
     }
 
 

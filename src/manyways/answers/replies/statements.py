@@ -27,6 +27,8 @@ _FIELD = re.compile(
     rf"""["'](?![\w :]{{0,20}}(?:verif|check))(?:[\w :]{{0,30}}[ _]|final)?(?:{_ANSWER_WORDS}|答案)["'] ?:""",
     re.I,
 )
+_QUALIFYING_KEY = re.compile(r'"(?!reason|explanation|confidence)\w{1,30}" ?:', re.I)
+"""A later key, such as "unit", which may change what the answer means."""
 _BOX = re.compile(r"\\(?:boxed|fbox) ?(?=\{)")
 _MARKER = re.compile(
     "|".join(
@@ -57,7 +59,7 @@ _BLANK_LABEL = re.compile(
 _LEAD_IN = re.compile(r"(?:[\s:]|\*\*(?=[\s:])){0,99}")
 # Only these words may lead to a firm marker. "I doubt that the answer is" and "Second answer:" are not firm.
 _FIRM_LEAD = re.compile(
-    r"(?:^|[\n.!?。:]|[\d)] )[\W_]{0,9}(?:(?:so|thus|therefore|hence),? )?\W{0,4}"
+    r"(?:^|[\n.!?。]|[\d)] )[\W_]{0,9}(?:(?:so|thus|therefore|hence),? )?\W{0,4}"
     r"(?:(?:the|my|die|la) )?(?:(?:final|correct|best)[ _])?\**\Z",
     re.I,
 )
@@ -174,7 +176,7 @@ def _field(name: re.Match[str]) -> Statement:
     value = value_at(rest)
     boxes = list(_BOX.finditer(value or ""))
     is_only = len(_FIELD.findall(text)) == 1 and re.match(r"(?i).(?:final.?)?answer\W", name[0])
-    firm = bool(is_only) and not rest.lstrip().startswith("{")
+    firm = bool(is_only) and not rest.lstrip().startswith("{") and not _QUALIFYING_KEY.search(rest)
     end = max(text.rfind("}"), name.end())
     return Statement(name.start(), _boxes(boxes[-1]) if boxes else value, end, firm)
 

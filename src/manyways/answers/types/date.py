@@ -48,6 +48,7 @@ _REASON = re.compile(
     r",? (?:because|since|which|as today|given that)\b"
     r"|, (?:the|a|one|\d{1,4}) (?:day|week|month|year)s? (?:after|before) (?=\d)"
 )
+_ALL_SHORT = re.compile(r"\d\d[-/]\d\d[-/]\d\d")
 _ASIDE = re.compile(r" \([^()]{0,200}\)")
 
 
@@ -70,9 +71,9 @@ class DateType(BaseAnswerType):
         return iso_dates(text, self._locale) if self._locale else text
 
     def is_exact(self, passage: str) -> bool:
-        """Accept a date alone. Without a locale, 03/04/2024 has two readings."""
+        """Accept a date alone. Without a locale, 03/04/2024 has two readings, and so has 20-11-03."""
         text = self.localised(plain(passage))
-        return whole_date(text) is not None and not is_ambiguous(text)
+        return whole_date(text) is not None and not (is_ambiguous(text) or _ALL_SHORT.fullmatch(text))
 
     def named(self, text: str) -> list[str]:
         return [found.spelling for found in _mentions(text)]

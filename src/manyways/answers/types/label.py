@@ -12,6 +12,7 @@ from manyways.answers.types.text import TextType
 
 _WORD = re.compile(r"""(?<![^\W_])(?!['‘])[^\s,;:()\[\]{}"“”*`、。]+""")
 _ONLY_WORDS = re.compile(r"[^\W\d_](?:[^\W\d]|[ \\/&'-])*")
+_HEADING = re.compile(r"^(?:label|class|classification|category|sentiment|intent|topic|queue): ", re.I)
 _RATING = re.compile(r"(\d{1,3})(?:\.0+)?(?: ?(?:/|out of) ?(\d{1,3}))?(?: stars?)?")
 _DENIAL = re.compile(r"(?:\b(?:not|no|non|neither|nor|than)|n['’]t)(?: (?!but|so)\w+){0,4}\W{1,3}$", re.I)
 _CONCLUDES = re.compile(r"(?:So|Thus|Therefore|Hence|Overall)\b")
@@ -82,10 +83,12 @@ class LabelType(BaseAnswerType):
         return (span for label, span in self._mentions(text) if label == answer)
 
     def _alone(self, text: str) -> str | None:
-        """Return the label if the text is nothing but a label, or a rating such as 4/5 on its own scale."""
+        """Return the label if the text is a label, with at most a heading, or a rating such as 4/5."""
         if label := self.normalise(text):
             return label
-        text = plain(text)
+        text = _HEADING.sub("", plain(text))
+        if label := self.normalise(text):
+            return label
         if self._top_mark and (rating := _RATING.fullmatch(text)) and rating[2] in (None, self._top_mark):
             return self.normalise(rating[1])
         # A sign at either end of a label is no mere punctuation: C is not C++.
@@ -109,14 +112,14 @@ class LabelType(BaseAnswerType):
             longest = None
             for last in range(first, len(words)) if start >= covered else ():
                 phrase = text[start : words[last][1]]
-                for written in (phrase.rstrip(".!?'’"), phrase.removesuffix(".")):
+                if not self._opens_a_label(bare := phrase.rstrip(".!?'’")):
+                    break
+                for written in (bare, phrase.removesuffix(".")):
                     # A label such as IT or US is also a common word, so it counts only as it is spelled.
                     if (label := self._spellings.exact(written)) and (
                         len(label) > 2 or label == written or not label.isupper()
                     ):
                         longest, covered = label, start + len(written)
-                if not self._opens_a_label(phrase):
-                    break
             if longest:
                 yield longest, (start, covered)
 

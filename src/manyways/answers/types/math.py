@@ -7,7 +7,7 @@ from manyways.answers.maths.expressions import variables
 from manyways.answers.maths.formulas import LONGEST_FORMULA, formula_key
 from manyways.answers.maths.latex import normalised
 from manyways.answers.maths.numerals import spelled_in_english, written
-from manyways.answers.replies.markup import lines, plain, sentences
+from manyways.answers.replies.markup import lines, plain, sentences, without_text_commands
 from manyways.answers.types.number import concluded_number, marked_number, unit_of
 from manyways.answers.types.quantity import QuantityType, split_unit
 from manyways.answers.types.text import TextType, text_key, words
@@ -23,6 +23,7 @@ _PROSE_WORD = re.compile(
     r"|(?:is|of|[Ss]o|to|be|[Ww]e|[Aa]t|[Bb]y|[Ii]t)\b|in(?= [a-z]{2}))|[\u3040-\u9fff]+"
 )
 _COPULA = re.compile(r" (?:is|are|equals|we get):? ")
+_SYMBOL = re.compile(r"[\\^√π<>≠≤≥]|!=|sqrt|\d[a-z]\b|[(\[]-?\d{1,9}, ?-?\d")
 _NOT_EQUAL = re.compile(r" != ?|(?<=[w-z])!= ?|(?<=[a-z])!= ?(?=0(?![\d.])|-)")
 """`!=` as an operator. In `5!=120` and `n!=24` it is a factorial, which is never 0 or less."""
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
@@ -67,7 +68,7 @@ class MathType(QuantityType):
         sentence = _EXPLANATION.split(sentence)[0]
         if plain(sentence) in ("N", "X", "?", "None", "nan"):
             return None  # copied from a prompt's "The answer is N", or printed by code that found nothing
-        if formula := _formula(sentence) or _formula(_COPULA.split(sentence)[-1]):
+        if formula := _formula(sentence):
             return formula
         return TextType().read_marked(sentence) if len(sentence.split()) <= 3 else marked_number(sentence)
 
@@ -78,10 +79,10 @@ class MathType(QuantityType):
             return self.read_marked(parts[0])
         for part in parts[:-6:-1]:
             clause = _COPULA.split(_EXPLANATION.split(part)[0])[-1]
+            if _is_prose(clause) and re.search(r"\d", clause) and not _SYMBOL.search(clause):
+                return concluded_number(text)
             if formula := _formula(clause) or _formula(part):
                 return formula
-            if re.search(r"\d", part):
-                return concluded_number(text)
         return None
 
     def normalise(self, answer: str) -> str | None:
@@ -117,14 +118,21 @@ def _is_prose(text: str) -> bool:
 
 
 def _formula(sentence: str) -> str | None:
-    """Return the sentence if it is all mathematics, else its last delimited formula."""
+    """Return the sentence if it is all mathematics, else the part of it that is."""
     sentence = sentence.rstrip(". ")
     if not _is_prose(sentence):
         return _clean(sentence)
     for last in list(_DELIMITED.finditer(sentence))[-1:]:
         if not re.search(r"\d", sentence[last.end() :]):
             return _clean(last[1] or last[2])
-    return None
+    sentence = without_text_commands(sentence)
+    runs = [
+        run.strip(" ,:") for run in _PROSE_WORD.split(sentence) if re.search(r"[\dπ]|\\[a-z]|\w [-+] \w", run)
+    ]
+    if not runs:
+        return None
+    opens = sentence.lstrip().startswith(runs[0])
+    return _clean(runs[0] if opens else runs[-1])
 
 
 def _clean(formula: str) -> str | None:

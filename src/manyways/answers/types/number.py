@@ -55,7 +55,10 @@ _RESULT = re.compile(r"(?:\b(?:is|it['’]s|are|total of|ist|beträgt|est|es)|[$
 """Introduces the result, in a sentence that has several numbers."""
 _AMOUNTS_TO = re.compile(r"(?<!that)(?<!which) (?:costs?|weighs?|makes?|gives?|comes? to|total of) [$€£]?$")
 """Introduces the result even after other numbers, as in "3 pens cost $6"."""
-_CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3}|RM|R[sp]\.?|kr\.?|zł|Kč|[元円원]"
+_CURRENCY = (
+    r"[A-Z]{0,2}[$¢-¥₠-₿]|RM|R[sp]\.?|kr\.?|zł|Kč|[元円원]"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SGD|HKD|MYR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW"
+)
 _BARE = re.compile(
     rf"\+?(?:(?:{_CURRENCY}) ?)?{NUMERAL.pattern}(?: ?(?:[%°]|{_CURRENCY}))?(?: ?(?P<rest>\D{{1,30}}))?"
 )
@@ -88,7 +91,7 @@ class NumberType(QuantityType):
         ):
             return False
         if not (rest := bare["rest"]) or unit_at(rest, whole=True):
-            return True
+            return rest != "m" or self.units  # else it may be a million
         return len(rest) > 3 and rest != "dozen" and rest in re.findall(r"\w+", self._question)
 
     def named(self, text: str) -> list[str]:

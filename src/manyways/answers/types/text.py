@@ -44,7 +44,7 @@ class TextType(BaseAnswerType):
 
     def is_certain(self, text: str, answer: str) -> bool:
         """Also hold that a reply with no marker is prose, unless it is only a few words."""
-        is_prose = len(text.split()) > _LONGEST_BARE_ANSWER and not any(statements(text))
+        is_prose = (len(text.split()) > _LONGEST_BARE_ANSWER or ": " in text) and not any(statements(text))
         return not is_prose and super().is_certain(text, answer)
 
     def certain_part(self, text: str) -> str | None:
