@@ -86,7 +86,7 @@ def test_with_no_test_questions_only_dev_figures_are_shown(cli, served, page):
     report = page()
     assert "was not run on test questions" in report.part("verdict").words
     assert 'class="whisker' not in report
-    assert "front, dev" in report.part("front").words
+    assert "chosen point, dev" in report.part("front").words
     assert len(report.statuses("Program")) == 1
 
 
