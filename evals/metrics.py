@@ -81,7 +81,7 @@ class _GoldParts:
 
     def _pair(self, field: str, slots: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
         kind = self._golds[field][0]
-        return [kind.pair(dict(slots), items, self._metric) for items in self._gold_items[field]] or [{}]
+        return [kind.pair(dict(slots), items) for items in self._gold_items[field]] or [{}]
 
     @cached_property
     def _golds(self) -> dict[str, tuple[BaseAnswerType, Sequence[str]]]:

@@ -202,7 +202,7 @@ class BaseAnswerType(ABC):
         """Return any items that are voted on singly, by identity, each as a JSON collection of one."""
         return None
 
-    def pair(self, given: Mapping[str, str], gold: Mapping[str, str], metric: str) -> dict[str, str]:
+    def pair(self, given: Mapping[str, str], gold: Mapping[str, str]) -> dict[str, str]:
         """Return the gold item that each of the given `items` stands for, if it has one."""
         return {identity: gold[identity] for identity in given if identity in gold}
 

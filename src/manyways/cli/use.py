@@ -101,7 +101,8 @@ def print_prediction(prediction: "dspy.Prediction") -> None:
     if prediction.answer is None and prediction.best_guess is not None:
         out.print(f"Best guess: {_shown(prediction.best_guess)}")
     if fitted and (by_field := prediction.get("field_confidence")):
-        out.print("By field: " + ", ".join(f"{name} {each:.0%}" for name, each in by_field.items()))
+        fields = (f"{name} {each:.0%}" for name, each in by_field.items() if "[" not in name)  # not each item
+        out.print("By field: " + ", ".join(fields))
     for way, answer in prediction.votes.items():
         out.print(f"  {way}: {'(abstained)' if answer is None else answer}")
 

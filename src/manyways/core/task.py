@@ -143,7 +143,6 @@ class Task:
                 self.output_type,
                 self.labels,
                 label_descriptions=self.label_descriptions,
-                labels_inferred=self.labels_inferred,
                 schema=self.schema.get("properties", {}).get(self.output_field, {}),
             ),
         )

@@ -1,7 +1,7 @@
 import pytest
 
 from manyways.answers import Reading, answer_type_for, extract, same
-from manyways.core.task import Task
+from manyways.core.task import AnswerField, Task
 
 
 @pytest.mark.parametrize(
@@ -93,5 +93,6 @@ def test_labels_are_a_set_and_may_be_none():
 
 def test_an_unknown_label_is_never_read_as_an_empty_set():
     assert TOPICS.reading('Answer: ["grief"]') == Reading(None, guessed=True)
-    inferred = answer_type_for(Task("Tag it.", "list", labels=("joy", "anger"), labels_inferred=True))
-    assert inferred.reading('Answer: ["grief", "Joy"]') == Reading('["grief", "joy"]')
+    tags = AnswerField("tags", "list", labels=("joy", "anger"), labels_inferred=True)
+    inferred = answer_type_for(Task("Tag it.", "record", fields=(tags,)))
+    assert inferred.reading('{"tags": ["grief", "Joy"]}') == Reading('{"tags": ["grief", "joy"]}')

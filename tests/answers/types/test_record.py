@@ -113,6 +113,7 @@ def test_the_public_functions_need_no_declared_fields():
     assert same('{"a": "Lima", "b": 2}', '{"b": 2, "a": "lima"}', "record")
     assert not same('{"a": "Lima", "b": 2}', '{"a": "Lima", "b": 3}', "record")
     assert extract("City: Lima", "record", ["city"]) == '{"city": "Lima"}'
+    assert extract('So: {"a": "Lima"}', "record") == '{"a": "Lima"}'
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
-from manyways.answers.base import BaseAnswerType
 from manyways.answers.replies.json_values import dumped, json_values, parsed
-from manyways.answers.spelling import label_key
-from manyways.answers.types.record import NULL, FieldType, RecordType
+from manyways.answers.spelling import label_key, without_accents
+from manyways.answers.types.record import NULL, FieldType, JsonType, RecordType
 
 
-class ItemsType(BaseAnswerType):
+class ItemsType(JsonType):
     """A list of records, in any order. An answer is the text of a JSON array of objects."""
 
     def __init__(self, item: RecordType) -> None:
@@ -19,8 +18,6 @@ class ItemsType(BaseAnswerType):
 
     def read_marked(self, passage: str) -> str | None:
         return self._each(self.item.read_marked, passage)
-
-    read_unmarked = read_refusal = read_marked
 
     def localised(self, text: str) -> str:
         return self._each(self.item.extract, text) or text
@@ -44,20 +41,22 @@ class ItemsType(BaseAnswerType):
             items[f"{key}#{seen[key]}"] = f"[{item}]"
         return items
 
-    def pair(self, given: Mapping[str, str], gold: Mapping[str, str], metric: str) -> dict[str, str]:
-        """Pair equal items, and the rest so that the most fields are right. Shared nulls make no pair."""
-        pairs = super().pair(given, gold, metric)
+    def pair(self, given: Mapping[str, str], gold: Mapping[str, str]) -> dict[str, str]:
+        """Pair equal items, and the rest so that the most fields are equal, not counting nulls."""
+        pairs = super().pair(given, gold)
         ours = [key for key in given if key not in pairs]
         theirs = [item for key, item in gold.items() if key not in pairs]
         if not (ours and theirs):
             return pairs
         from scipy.optimize import linear_sum_assignment
 
-        def credit(item: str, right: str) -> float:
-            grades, filled = self._grades(item, right, metric), self._filled(right)
-            return sum(grades.values()) if any(grades[name] for name in filled) else 0.0
+        def keys_of(item: str) -> set[tuple[str, str]]:
+            keys = json.loads(self.item.normalise(item) or "{}")
+            return {(name, without_accents(key)) for name, key in keys.items() if key != NULL}
 
-        credits = [[credit(given[key], right) for right in theirs] for key in ours]
+        # Keys are far quicker to compare than answers are to grade, and most pairs share none.
+        rows, columns = [keys_of(given[key]) for key in ours], list(map(keys_of, theirs))
+        credits = [[len(row & column) for column in columns] for row in rows]
         best = zip(*linear_sum_assignment(credits, maximize=True), strict=True)
         return pairs | {ours[row]: theirs[column] for row, column in best if credits[row][column]}
 
@@ -67,7 +66,7 @@ class ItemsType(BaseAnswerType):
     def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
         """Return each field's F1 over the items, so that a missing item costs as much as an extra one."""
         given, right = self.items(answer or ""), self.items(gold)
-        pairs = [self._grades(given[k], item, metric) for k, item in self.pair(given, right, metric).items()]
+        pairs = [self._grades(given[k], item, metric) for k, item in self.pair(given, right).items()]
         if not (count := len(given) + len(right)):
             return {f".{name}": float(answer is not None) for name in self.item.fields}
         return {f".{name}": 2 * sum(each[name] for each in pairs) / count for name in self.item.fields}
@@ -89,7 +88,7 @@ class ItemsType(BaseAnswerType):
         return [name for name, answer in self.item.split(item).items() if answer not in (None, NULL)]
 
 
-class DictType(BaseAnswerType):
+class DictType(JsonType):
     """A JSON object with any keys, in any order. A null value is the same as none."""
 
     def __init__(self, values: FieldType) -> None:
@@ -98,8 +97,6 @@ class DictType(BaseAnswerType):
     def read_marked(self, passage: str) -> str | None:
         members = [f"{dumped(key)}: {self._values.to_json(each)}" for key, each in self._entries(passage)]
         return "{" + ", ".join(members) + "}" if members else None
-
-    read_unmarked = read_refusal = read_marked
 
     def localised(self, text: str) -> str:
         if not isinstance(value := parsed(text), dict):

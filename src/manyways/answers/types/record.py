@@ -97,8 +97,9 @@ class FieldType(BaseAnswerType):
         return self.values.grade(answer, accepted, metric)
 
     def grade_parts(self, answer: str | None, gold: str, metric: str) -> dict[str, float]:
-        kind = self.values if self.field.item_names else super()
-        return kind.grade_parts(answer, gold, metric)
+        if self.field.item_names:
+            return self.values.grade_parts(answer, gold, metric)
+        return super().grade_parts(answer, gold, metric)
 
     def items(self, answer: str) -> dict[str, str] | None:
         return self.values.items("[]" if self._is_null(answer) else answer)
@@ -136,7 +137,20 @@ class FieldType(BaseAnswerType):
         return text == NULL or label_key(said) not in map(label_key, self.field.labels)  # "none" may be one
 
 
-class RecordType(BaseAnswerType):
+class JsonType(BaseAnswerType):
+    """A type whose answers are JSON, which needs no marker and may well quote a refusal."""
+
+    def extract(self, reply: str | None) -> str | None:
+        return self.read_marked(self.localised(non_answers.readable_parts(reply or "", verbatim=True)[0]))
+
+    def read_unmarked(self, text: str) -> str | None:
+        return self.read_marked(text)
+
+    def read_refusal(self, passage: str) -> str | None:
+        return self.read_marked(passage)
+
+
+class RecordType(JsonType):
     """Reads JSON, whole or broken, or lines of `field: value`. An answer is the text of a JSON object."""
 
     def __init__(self, fields: Mapping[str, FieldType]) -> None:
@@ -244,8 +258,6 @@ class RecordType(BaseAnswerType):
 
     def read_marked(self, passage: str) -> str | None:
         return self.join(self.stated(passage))
-
-    read_unmarked = read_refusal = read_marked  # a field may well quote a refusal
 
     def normalise(self, answer: str) -> str | None:
         keys = {name: self.fields[name].key(each) for name, each in self.split(answer).items() if each}
