@@ -1,4 +1,4 @@
-"""Line items, from a signature or a gold column to the columns of `--out`. The server proves plumbing only."""
+"""Line items, from a signature or a gold column to the columns of `--out`, on a scripted server."""
 
 import csv
 import json
