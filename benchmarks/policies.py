@@ -110,9 +110,7 @@ class Suites:
             ours.append((result.precision.value, result.coverage) if promised else (1.0, 0.0))
             calls.append(result.calls_per_question)
             theirs.append(peers.agreement(split))
-        print(
-            "| Method | Precision | Coverage | Splits that reach the precision | Calls |\n|---|---|---|---|---|"
-        )
+        print("| Method | Precision | Coverage | Splits that reach it | Calls |\n|---|---|---|---|---|")
         for name, outcomes, spent in (("agreement", theirs, 1.0), ("manyways", ours, fmean(calls))):
             precision, coverage = (
                 _interval([100 * x for x in each], "") for each in zip(*outcomes, strict=True)
@@ -138,9 +136,7 @@ class Suites:
             print(f"| {name} | {len(self._seeds)} | {len(outcomes)} | {kept} | {means} |", flush=True)
             everywhere += [precision >= _PRECISION for precision, _ in outcomes]
         share = wilson(sum(everywhere), len(everywhere))
-        print(
-            f"\nKept {sum(everywhere)} of {share.n} promises (95% interval {share.low:.1%} to {share.high:.1%})."
-        )
+        print(f"\nKept {sum(everywhere)} of {share.n} promises ({share.low:.1%} to {share.high:.1%}).")
 
     def _searches(self, table: Table, labels: int, peer: Callable[[Partition], Score]) -> list[Pair]:
         splits = (Partition.of(table, labels, seed) for seed in self._seeds)

@@ -149,6 +149,11 @@ async def _search(
         )
     elif by_value and any(r.accuracy > chosen.accuracy and r.spend <= chosen.spend for r in front):
         notes.append("A point that costs no more scored higher on dev, but by too little to be trusted.")
+    if chosen.lacks_fallback and not all(way.free for way in table.ways):
+        notes.append(
+            "No policy that asks a model keeps within the limit on spending. So the program never asks one, "
+            "even about a question that is unlike all its labelled rows."
+        )
     if judge and settings.tries_judge and not chosen.params.judge:
         notes.append("The judge ranks right answers above wrong ones, but it did not earn its tokens.")
 

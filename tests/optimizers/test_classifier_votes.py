@@ -49,7 +49,7 @@ class Desk:
             return Cell("failed", None, None, Usage())
         draw = random.Random(way + question.text)
         answer = self.gold[question.text] if draw.random() < self.skill else self.mistake(draw)
-        return replace(cell_of(answer_type_for(self.task), answer, answer), usage=Usage(1))
+        return replace(cell_of(answer_type_for(self.task), answer, answer), usage=Usage(1, 90, 10))
 
     def table(self, examples):
         examples = list(examples)
@@ -176,3 +176,11 @@ def test_it_settles_a_set_of_labels_with_no_call():
         [Example("0", Question({"question": "Zebras jump quickly"}), '["login", "billing"]')],
     )
     assert desk.test(policy, strange).accuracy.value == 1
+
+
+def test_it_answers_alone_only_under_a_limit_that_allows_no_call_and_says_so():
+    desk = Desk(ROUTING, with_vague_ones(90, seed=0))
+    strange = Example("0", Question({"question": "Zebras jump quickly"}), "login")
+    found = desk.fit([strange, *tickets(30, seed=1)], max_tokens_per_question=0.01, trials=12)
+    assert (found.chosen.policy.ways, found.unmet) == (("classifier",), ())
+    assert any("never asks one" in note for note in found.notes)
