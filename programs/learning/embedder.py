@@ -83,7 +83,11 @@ class Embedder:
         return _model(self.name, roles).deployments[0].usage(sum(map(estimate_tokens, texts)), 0)
 
     def _same_model(self, roles: Roles | None) -> Model:
-        model, then = _model(self.name, roles), self.hosted
+        then = self.hosted
+        try:
+            model = _model(self.name, roles)
+        except _UnknownEmbedder:
+            raise self._refusal("no config here defines that name") from None
         if then and then.resolved != model.resolved:
             raise self._refusal(
                 f"that was {', '.join(then.resolved)}, and is now {', '.join(model.resolved)}"
@@ -100,6 +104,10 @@ class Embedder:
         )
 
 
+class _UnknownEmbedder(InputError):
+    pass
+
+
 def _model(name: str, roles: Roles | None) -> Model:
     others = f"{option('embedder')} takes a LiteLLM embedding model, {DEFAULT_EMBEDDER} or none."
     if roles is None:
@@ -111,7 +119,7 @@ def _model(name: str, roles: Roles | None) -> Model:
     except InputError as error:
         if not str(error).startswith("Unknown model"):
             raise
-        raise InputError(
+        raise _UnknownEmbedder(
             f"Unknown embedder {name!r}. If it is an alias, give the {option('config')} that defines it. "
             + others
         ) from error
