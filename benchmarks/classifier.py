@@ -76,8 +76,8 @@ def logistic_regression(task: Task, training: TrainingSet, test: Sequence[Traini
 _METHODS: dict[str, Method] = {
     "The classifier": ours,
     "No label names as rows": partial(ours, label_rows=False),
-    "No balancing of classes": partial(ours, balance=0),
-    "Neither, and ridge 0.3": partial(ours, label_rows=False, balance=0, ridge=0.3, linear_share=0.5),
+    "No balancing of classes": partial(ours, balances=(0,)),
+    "Neither, and ridge 0.3": partial(ours, label_rows=False, balances=(0,), ridge=0.3, linear_share=0.5),
     "No n-grams": partial(ours, linear_share=0, vector_shares=(1,)),
     "No vectors": partial(ours, vector_shares=(0,)),
     "Logistic regression": logistic_regression,

@@ -4,6 +4,7 @@ The estimate only informs the user. It steers nothing, and the engine enforces t
 """
 
 import heapq
+import math
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
@@ -16,10 +17,13 @@ from manyways.core.display import money
 from manyways.core.errors import CapReached
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage, total
+from manyways.models import embeddings
 from manyways.models.engine import Model
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.embedder import DEFAULT_EMBEDDER, hosted_model
+from manyways.programs.learning.features import parts_to_embed, text_of
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import WayOptions
@@ -167,6 +171,17 @@ class Estimator:
         reply, basis = self._reply_tokens(model, 0.6 if explains else 0.01)
         prompt = _Sample.of(self.task, questions).tokens + 1.5 * REPLY_TOKENS
         return _priced(model, ratings, prompt, reply, basis)
+
+    def embed(self, embedder: str | None, questions: Iterable[Question]) -> Estimate:
+        """Estimate embedding the questions in batches, which is free unless the embedder is hosted."""
+        if embedder in (None, DEFAULT_EMBEDDER):
+            return Estimate()
+        model, sample = hosted_model(str(embedder), self.roles), _Sample.of(self.task, questions)
+        texts = [parts_to_embed(text_of(question))[0] for question in sample.questions]
+        stored = fmean([bool(self.roles.engine.stored(model, embeddings.request([text]))) for text in texts] or [1])
+        tokens = (1 - stored) * sample.count * sample.tokens
+        calls = math.ceil((1 - stored) * sample.count / embeddings.BATCH)
+        return Estimate({"embeddings": calls} if calls else {}, tokens, model.price(round(tokens), 0))
 
     def program(self, spec: ProgramSpec, questions: Iterable[Question]) -> Estimate:
         """Estimate running a program, by the calls and tokens that its compile measured, if it did."""

@@ -219,6 +219,8 @@ class Pipeline:
         listener.on_step("Indexing the examples")
         earlier = self.start_from.training_set if self.start_from else NO_ROWS
         embedder = self.settings.embedder or earlier.embedder or ("none" if earlier.rows else None)
+        if earlier.hosted and not self.settings.embedder:
+            earlier.check_embedder(self.roles)  # its name must not lead the rows to another host
         rows = await self.split.training_set(earlier).embedded(embedder, self.roles, self.task)
         return replace(self, training_set=rows)
 

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -18,12 +18,16 @@ from manyways.programs.learning.similarity import Index, Matrix, Points, Space
 from manyways.programs.learning.training_set import TrainingRow
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Choices = Annotated[tuple[Share, ...], Field(min_length=1)]
+"""The first is used, unless another is clearly better on the rows that are left out in turn."""
+T = TypeVar("T")
 
 _FEWEST_LABELS = 20
 """With fewer, a model's answers calibrate the chances too."""
-_MOST_CHECKED, _MOST_CHECKED_SCORES = 1_000, 300_000
+_MOST_CHECKED, _MOST_CHECKED_SCORES = 600, 300_000
 _TRIAL_ROWS = 600
-_CLEAR_GAIN = 0.03
+_CLEAR_SHARE, _CLEAR_LOSS = 0.05, 2.0
+"""A choice is clearly better if it saves this share of the summed log loss, and this much more."""
 
 
 class Hyperparameters(Settings):
@@ -34,10 +38,13 @@ class Hyperparameters(Settings):
     """The ridge of a row that a model answered, which may be wrong."""
     linear_share: Share = 0.3
     sharpness: Annotated[float, Field(gt=0, le=50)] = 2.0
-    vector_shares: Annotated[tuple[Share, ...], Field(min_length=1)] = (1.0, 0.2)
-    """The first is used unless another is clearly better, as it is in a language that the embedder lacks."""
-    balance: Share = 0.35
-    """A class's targets are divided by its count to this power, or rare classes would seldom win."""
+    vector_shares: Choices = (1.0, 0.2)
+    """Of the Gaussian kernel. The second is for a text that the embedder cannot read, as in most languages."""
+    balances: Choices = (0.35, 0.12)
+    """A class's score is divided by its count to this power, or rare classes would seldom win.
+
+    The second is for one class that is far larger than the rest, such as "other".
+    """
     label_rows: bool = True
     """Whether each label's name and description is a training row too."""
     unfamiliar: Share = 0.05
@@ -87,26 +94,31 @@ class _Columns:
     """For each lesson, whether it says anything about this output."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Calibration:
+    """What turns an output's scores into chances."""
+
+    scales: Matrix
+    parameters: tuple[float, ...]
+
+
 class FittedClassifier:
     """One kernel ridge fit for all the closed outputs. Its leave-one-out scores calibrate the chances."""
 
-    def __init__(
-        self, task: Task, taught: Sequence[Lesson], features: Features, settings: Hyperparameters
-    ) -> None:
+    def __init__(self, task: Task, taught: Sequence[Lesson], features: Features, settings: Hyperparameters) -> None:
         self._settings = settings
         self._columns, self._truth = _truth(closed_outputs(task), taught)
-        self._penalties = np.array(
-            [settings.model_ridge if each.by_model else settings.ridge for each in taught]
-        )
+        self._penalties = np.array([settings.model_ridge if each.by_model else settings.ridge for each in taught])
         rows = np.array([not each.is_label for each in taught])
         labelled = rows & [not each.by_model for each in taught]
         self._calibrating = labelled if labelled.sum() >= _FEWEST_LABELS else rows
 
         space, every = Space(features), np.arange(len(taught))
-        points = space.points(features)
-        share = self._vector_share(points, spread(every, _TRIAL_ROWS))
-        self._ridge, calibrations = self._fit(share, points, every)
-        self._calibrations = [parameters for _, parameters in calibrations]
+        points, share = space.points(features), settings.vector_shares[0]
+        if points.vectors.size and len(settings.vector_shares) > 1:
+            trial = spread(every, _TRIAL_ROWS)
+            _, share = _chosen([(self._fit(each, points, trial)[0], each) for each in settings.vector_shares])
+        _, self._ridge, self._calibrations = self._fit(share, points, every)
         nearest = self._ridge.nearest
         self._familiar = float(np.quantile(nearest, settings.unfamiliar)) if len(nearest) else 1.0
         self._index = Index(space, points)
@@ -116,52 +128,37 @@ class FittedClassifier:
         cosines = self._index.cosines(features)
         nearest = self._ridge.kernel.closeness(cosines).max(axis=1)
         trust = np.clip(nearest / max(self._familiar, 0.01), 0, 1) ** 2
-        return [
-            {
-                each.output.name: [
-                    (answer, round(float(trusted * chance), 6))
-                    for answer, chance in each.output.candidates(each.classes, scores[each.span], calibration)
-                ]
-                for each, calibration in zip(self._columns, self._calibrations, strict=True)
-            }
-            for scores, trusted in zip(self._ridge.scores(cosines).round(9), trust, strict=True)
-        ]
+        return list(map(self._candidates, self._ridge.scores(cosines).round(9), trust))
 
-    def _vector_share(self, points: Points, rows: Places) -> float:
-        first, *others = self._settings.vector_shares
-        if not (others and points.vectors.size):
-            return first
+    def _candidates(self, scores: Matrix, trust: float) -> dict[str, list[tuple[str, float]]]:
+        found = {}
+        for each, fitted in zip(self._columns, self._calibrations, strict=True):
+            answers = each.output.candidates(each.classes, fitted.scales * scores[each.span], fitted.parameters)
+            found[each.output.name] = [(answer, round(float(trust * chance), 6)) for answer, chance in answers]
+        return found
 
-        def loss(share: float) -> float:
-            total = sum(loss for loss, _ in self._fit(share, points, rows)[1])
-            return total * (1 - _CLEAR_GAIN) if share == first else total
-
-        return min((first, *others), key=loss)
-
-    def _fit(
-        self, vector_share: float, points: Points, rows: Places
-    ) -> tuple[KernelRidge, list[tuple[float, tuple[float, ...]]]]:
-        """Fit on these rows. Return the fit, and each output's leave-one-out loss and calibration."""
+    def _fit(self, vector_share: float, points: Points, rows: Places) -> tuple[float, KernelRidge, list[_Calibration]]:
+        """Fit on these rows. Return the leave-one-out loss, the fit, and each output's calibration."""
         settings, truth = self._settings, self._truth[rows]
         most = min(_MOST_CHECKED, _MOST_CHECKED_SCORES // truth.shape[1] + _FEWEST_LABELS)
         checked = spread(np.flatnonzero(self._calibrating[rows]), most)
         kernel = Kernel(settings.linear_share, settings.sharpness, vector_share)
-        targets = (truth * self._balancing(truth.sum(axis=0))).tocsr()
-        ridge = KernelRidge(kernel, points[rows], targets, self._penalties[rows], checked)
-        right, calibrations = truth[checked].toarray(), []
-        for each in self._columns:
-            known = each.known[rows[checked]]
-            calibrations.append(
-                each.output.calibration(ridge.left_out[known, each.span], right[known, each.span])
-            )
-        return ridge, calibrations
+        ridge = KernelRidge(kernel, points[rows], truth, self._penalties[rows], checked)
+        right, counts = truth[checked].toarray(), np.maximum(truth.sum(axis=0), 1)
 
-    def _balancing(self, counts: Matrix) -> Matrix:
-        counts = np.maximum(counts, 1)
-        means = np.concatenate(
-            [np.full(len(each.classes), counts[each.span].mean()) for each in self._columns]
-        )
-        return (means / counts) ** self._settings.balance
+        def calibrated(each: _Columns, balance: float) -> tuple[float, _Calibration]:
+            known, scales = each.known[rows[checked]], (counts[each.span].mean() / counts[each.span]) ** balance
+            loss, parameters = each.output.calibration(scales * ridge.left_out[known, each.span], right[known, each.span])
+            return loss, _Calibration(scales, parameters)
+
+        chosen = [_chosen([calibrated(each, balance) for balance in settings.balances]) for each in self._columns]
+        return sum(loss for loss, _ in chosen), ridge, [calibration for _, calibration in chosen]
+
+
+def _chosen(tried: Sequence[tuple[float, T]]) -> tuple[float, T]:
+    """Return the first pair of a loss and a choice, unless another is clearly better."""
+    best = min(tried, key=lambda pair: pair[0])
+    return best if best[0] < (1 - _CLEAR_SHARE) * tried[0][0] - _CLEAR_LOSS else tried[0]
 
 
 def _truth(outputs: Sequence[ClosedOutput], taught: Sequence[Lesson]) -> tuple[list[_Columns], Sparse]:

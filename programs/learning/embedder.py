@@ -1,8 +1,11 @@
 """A training set's embedder: the default one, which runs here, or a hosted one, which the engine calls."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +16,13 @@ from manyways.core.spelling import option
 from manyways.core.usage import Usage
 from manyways.models import embeddings
 from manyways.models.budget import estimate_tokens
-from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded import minilm
 from manyways.models.engine import Model
 from manyways.models.vectors import rounded
 from manyways.programs.lm.roles import Roles, is_redirected
 
 DEFAULT_EMBEDDER = minilm.NAME
+_STEP_CHARACTERS = 20_000
 
 
 def embedder_named(given: str | None) -> str | None:
@@ -38,7 +41,7 @@ class HostedModel(FrozenModel):
 
     @classmethod
     def of(cls, name: str, roles: Roles | None) -> "HostedModel":
-        model = _model(name, roles)
+        model = hosted_model(name, roles)
         return cls(resolved=model.resolved, redirected=is_redirected(model))
 
 
@@ -67,7 +70,7 @@ class Embedder:
     ) -> NDArray[np.int8]:
         """Return the texts' rounded vectors, which must be as wide as `like`."""
         if self.name == DEFAULT_EMBEDDER:
-            vectors = await in_thread(lambda: rounded(minilm.load().embed(texts)))
+            vectors = await _embed_here(texts)
         else:
             model = self._same_model(roles)
             assert roles is not None
@@ -80,12 +83,12 @@ class Embedder:
         """Return what one call for these texts alone costs. The batch that they join plays no part."""
         if self.name == DEFAULT_EMBEDDER:
             return Usage()
-        return _model(self.name, roles).deployments[0].usage(sum(map(estimate_tokens, texts)), 0)
+        return hosted_model(self.name, roles).deployments[0].usage(sum(map(estimate_tokens, texts)), 0)
 
     def _same_model(self, roles: Roles | None) -> Model:
         then = self.hosted
         try:
-            model = _model(self.name, roles)
+            model = hosted_model(self.name, roles)
         except _UnknownEmbedder:
             raise self._refusal("no config here defines that name") from None
         if then and then.resolved != model.resolved:
@@ -104,11 +107,26 @@ class Embedder:
         )
 
 
+async def _embed_here(texts: Sequence[str]) -> NDArray[np.int8]:
+    """Embed off the loop's thread, in steps of about a second, so that Ctrl-C does not wait for the rest."""
+    ordered, vectors = sorted(texts, key=len), dict[str, NDArray[np.int8]]()
+    steps = np.cumsum([len(text) for text in ordered]) // _STEP_CHARACTERS
+    for _, pairs in groupby(zip(steps, ordered, strict=True), key=itemgetter(0)):
+        step = [text for _, text in pairs]
+        vectors.update(zip(step, await asyncio.to_thread(_embed_step, step), strict=True))
+    return np.array([vectors[text] for text in texts])
+
+
+def _embed_step(texts: Sequence[str]) -> NDArray[np.int8]:
+    return rounded(minilm.load().embed(texts))
+
+
 class _UnknownEmbedder(InputError):
     pass
 
 
-def _model(name: str, roles: Roles | None) -> Model:
+def hosted_model(name: str, roles: Roles | None) -> Model:
+    """Resolve a hosted embedder's name, without calling it."""
     others = f"{option('embedder')} takes a LiteLLM embedding model, {DEFAULT_EMBEDDER} or none."
     if roles is None:
         raise InputError(

@@ -13,7 +13,7 @@ from manyways.core.task import AnswerField, Task
 from manyways.programs.learning.similarity import Matrix
 
 BEST = 10
-_SLOPES = np.geomspace(0.5, 40, 24)
+_SLOPES = 0.5 * 1.2 ** np.arange(48)
 _THRESHOLDS = np.linspace(0.1, 0.6, 6)
 _FLIPPED = 4
 """How many of the most doubtful labels are tried both in and out of a list."""
@@ -61,10 +61,12 @@ class OneClass(ClosedOutput):
 
     def calibration(self, scores: Matrix, truth: Matrix) -> tuple[float, tuple[float, ...]]:
         lead, truth = scores - scores.max(axis=1, keepdims=True), _doubted(truth, 1 / truth.shape[1])
-        own = (lead * truth).sum()
-        return min(
-            (np.log(np.exp(slope * lead).sum(axis=1)).sum() - slope * own, (slope,)) for slope in _SLOPES
-        )
+        own, best = (lead * truth).sum(), (np.inf, _SLOPES[0])
+        for slope in _SLOPES:  # the loss is convex, so its first rise ends the search
+            if (loss := np.log(np.exp(slope * lead).sum(axis=1)).sum() - slope * own) >= best[0]:
+                break
+            best = loss, slope
+        return best[0], best[1:]
 
     def candidates(
         self, classes: Sequence[str], scores: Matrix, calibration: tuple[float, ...]
@@ -94,7 +96,7 @@ class SeveralClasses(ClosedOutput):
             logits = slope * (scores - threshold)
             return float((np.logaddexp(0, logits) - truth * logits).sum())
 
-        return min((loss(*each), each) for each in itertools.product(_SLOPES[8::2], _THRESHOLDS))
+        return min((loss(*each), each) for each in itertools.product(_SLOPES[8:26:2], _THRESHOLDS))
 
     def candidates(
         self, classes: Sequence[str], scores: Matrix, calibration: tuple[float, ...]

@@ -40,9 +40,9 @@ class Kernel:
 
 @dataclass(frozen=True, slots=True)
 class _Block:
-    own: Places
+    own: int
     rows: Places
-    """Its own rows, then any others that fill it up."""
+    """So many of its `own`, then any others that fill it up."""
     columns: Places
     weights: NDArray[np.float32]
 
@@ -62,36 +62,62 @@ class KernelRidge:
     def __init__(
         self, kernel: Kernel, points: Points, targets: Sparse, penalties: Matrix, checked: Places
     ) -> None:
-        from scipy.linalg import lapack
-
-        self.kernel, self._width, self._blocks = kernel, targets.shape[1], []
-        self.left_out, self.nearest = np.zeros((len(checked), self._width)), np.zeros(len(checked))
+        self.kernel, self._width, self._blocks = kernel, targets.shape[1], list[_Block]()
+        self.nearest, left_out = np.zeros(len(checked)), _Blend(len(checked), self._width)
         every, many = np.arange(len(points)), self._width > _MANY_COLUMNS
         for own in _split(points, every, _SMALL_BLOCK if many else _BLOCK):
             rows = np.append(own, spread(np.setdiff1d(every, own), 0 if many else max(0, _FILLED - len(own))))
-            cosines, columns = points[rows].own_cosines(), np.unique(targets[rows].indices)
-            wanted, gram = targets[rows][:, columns].toarray(), kernel(cosines)
-            gram[np.diag_indices_from(gram)] += penalties[rows]
-            root = lapack.dtrtri(np.linalg.cholesky(gram).T, overwrite_c=True)[0]  # of the inverse
-            weights = root @ (root.T @ wanted)
-            self._blocks.append(_Block(own, rows, columns, weights.astype(np.float32)))
+            columns = np.unique(targets[rows].indices)
+            cosines = points[np.append(rows, np.setdiff1d(checked, rows))].cosines_with_first(len(rows))
+            alike = kernel(cosines)
+            weights, errors = _solve(alike[: len(rows)], targets[rows][:, columns].toarray(), penalties[rows])
+            self._blocks.append(block := _Block(len(own), rows, columns, weights.astype(np.float32)))
 
-            _, here, there = np.intersect1d(own, checked, return_indices=True)
-            errors = weights[here] / (root[here] ** 2).sum(axis=1, keepdims=True)
-            self.left_out[np.ix_(there, columns)] = wanted[here] - errors
-            closeness = kernel.closeness((cosines[0][here], cosines[1][here]))
-            closeness[np.arange(len(here)), here] = 0
-            self.nearest[there] = closeness.max(axis=1)
+            inside = np.isin(checked, rows)
+            places = len(rows) + np.cumsum(~inside) - 1
+            places[inside] = np.intersect1d(rows, checked, return_indices=True)[1]
+            alike, closeness = alike[places], kernel.closeness((cosines[0][places], cosines[1][places]))
+            scores = alike @ weights
+            scores[inside] = targets[checked[inside]][:, columns].toarray() - errors[places[inside]]
+            alike[inside, places[inside]] = closeness[inside, places[inside]] = 0
+            left_out.add(block, alike, scores)
+            self.nearest = np.maximum(self.nearest, closeness.max(axis=1))
+        self.left_out = left_out.scores
 
     def scores(self, cosines: Cosines) -> Matrix:
         """Return some texts' scores for every target, given their cosines with all the rows."""
-        alike = self.kernel(cosines)
-        scores, total = np.zeros((len(alike), self._width)), np.zeros((len(alike), 1))
+        every = self.kernel(cosines)
+        blend = _Blend(len(every), self._width)
         for block in self._blocks:
-            say = np.exp(_FOCUS * np.sort(alike[:, block.own])[:, -_NEAREST:].mean(axis=1, keepdims=True))
-            scores[:, block.columns] += say * (alike[:, block.rows] @ block.weights)
-            total += say
-        return scores / total
+            alike = every[:, block.rows]
+            blend.add(block, alike, alike @ block.weights)
+        return blend.scores
+
+
+class _Blend:
+    """A weighted mean of the blocks' scores for some texts."""
+
+    def __init__(self, texts: int, width: int) -> None:
+        self._sum, self._total = np.zeros((texts, width)), np.zeros((texts, 1))
+
+    def add(self, block: _Block, alike: Matrix, scores: Matrix) -> None:
+        nearest = np.sort(alike[:, : block.own])[:, -_NEAREST:]
+        say = np.exp(_FOCUS * nearest.mean(axis=1, keepdims=True))
+        self._sum[:, block.columns] += say * scores
+        self._total += say
+
+    @property
+    def scores(self) -> Matrix:
+        return self._sum / self._total
+
+
+def _solve(gram: Matrix, targets: Matrix, penalties: Matrix) -> tuple[Matrix, Matrix]:
+    """Return each row's weights, and by how much a fit without that row would miss its targets."""
+    from scipy.linalg import lapack
+
+    root = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(penalties)).T, overwrite_c=True)[0]  # of the inverse
+    weights = root @ (root.T @ targets)
+    return weights, weights / np.einsum("ij,ij->i", root, root)[:, None]
 
 
 def spread(places: Places, most: int) -> Places:

@@ -36,11 +36,12 @@ class Points:
     def __getitem__(self, rows: Any) -> "Points":
         return Points(self.ngrams[rows], self.vectors[rows], self.lengths[rows], self.usual)
 
-    def own_cosines(self) -> Cosines:
-        """Return the cosines of every pair of these texts."""
+    def cosines_with_first(self, count: int) -> Cosines:
+        """Return the cosines of each of these texts with the first `count` of them."""
         common = np.bincount(self.ngrams.indices, minlength=self.ngrams.shape[1]) > _COMMON * len(self) + 1
         dense, rare = self.ngrams[:, common].toarray(), self.ngrams[:, ~common]
-        return _with_vectors(dense @ dense.T + (rare @ rare.T).toarray(), self, self)
+        by_ngrams = dense @ dense[:count].T + (rare @ rare[:count].T).toarray()
+        return _with_vectors(by_ngrams, self, self[:count])
 
 
 class Space:

@@ -12,7 +12,7 @@ from manyways.core.errors import CallFailed, ModelError
 from manyways.models.engine import Engine, Model
 from manyways.models.vectors import from_line
 
-_BATCH = 64
+BATCH = 64
 _SHORTEST = 200  # characters: no embedder's limit is lower
 
 
@@ -27,7 +27,7 @@ async def embed(
 
     async def call(batch: Sequence[str]) -> list[str]:
         try:
-            reply = await complete(model, _request(batch))
+            reply = await complete(model, request(batch))
         except CallFailed as error:
             if error.reason != "too_long" or (len(batch) == 1 and len(batch[0]) < _SHORTEST):
                 raise
@@ -36,17 +36,17 @@ async def embed(
             return [*await call(batch[: len(batch) // 2]), *await call(batch[len(batch) // 2 :])]
         lines, length = reply.text.split(), sum(map(len, batch))
         parts = [
-            (_request([text]), line, round(reply.usage.prompt_tokens * len(text) / length))
+            (request([text]), line, round(reply.usage.prompt_tokens * len(text) / length))
             for text, line in zip(batch, lines, strict=True)
         ]
         if len(parts) > 1:
-            engine.store_in_parts(model, _request(batch), reply, parts)
+            engine.store_in_parts(model, request(batch), reply, parts)
         return lines
 
-    stored = {text: engine.stored(model, _request([text]), used=True) for text in texts}
+    stored = {text: engine.stored(model, request([text]), used=True) for text in texts}
     lines = {text: reply.text for text, reply in stored.items() if reply}
     new = [text for text in stored if text not in lines]
-    batches = await gather(call(new[start : start + _BATCH]) for start in range(0, len(new), _BATCH))
+    batches = await gather(call(new[start : start + BATCH]) for start in range(0, len(new), BATCH))
     lines.update(zip(new, (line for batch in batches for line in batch), strict=True))
     try:
         return np.array([from_line(lines[text]) for text in texts])
@@ -57,5 +57,5 @@ async def embed(
         ) from None
 
 
-def _request(texts: Sequence[str]) -> ChatRequest:
+def request(texts: Sequence[str]) -> ChatRequest:
     return ChatRequest(tuple(Message("user", text) for text in texts), max_tokens=1, embed=True)
