@@ -60,9 +60,7 @@ def _time_run(program: Path, config: Path, questions: list[str]) -> float:
         bare.append(_cpu("-c", _BARE, program, rows))
     each_run, each_bare = (1000 * (many - one) / (len(questions) - 1) for one, many in (run, bare))
     ratio = each_run / each_bare
-    print(
-        f"run, {len(questions):,} rows: {run[1]:.1f} s, and bare {bare[1]:.1f} s"
-    )
+    print(f"run, {len(questions):,} rows: {run[1]:.1f} s, and bare {bare[1]:.1f} s")
     print(f"Each further row: {each_run:.2f} ms, and bare {each_bare:.2f} ms ({ratio:.2f} times)")
     return ratio
 

@@ -24,6 +24,7 @@ from manyways.optimizers.proposers.learned import (
 from manyways.optimizers.proposers.plain import StatedConfidence
 from manyways.optimizers.proposers.plans import PlanWays
 from manyways.optimizers.race import RaceSchedule
+from manyways.programs.learning.embedder import embedder_named
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
@@ -53,6 +54,9 @@ def estimate_compile(
         labeller = replace(chain_of_thought(pipeline.task), model=pipeline.reference.model)
         questions = [*dev, *test, *(example.question for example in split.training)]
         total += estimator.ask([labeller], questions).named("reference")
+    if pipeline.preset.learns:
+        examples = (*split.dev, *split.test, *split.training, *split.unlabelled)
+        total += estimator.embed(embedder_named(settings.embedder), (each.question for each in examples))
     if not pipeline.preset.is_searched:
         total += estimator.method(pipeline.preset.method, settings, dev, test)
         return total + estimator.ask(baselines * (pipeline.preset.method != "cot"), test).named(TEST)

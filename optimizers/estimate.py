@@ -174,11 +174,16 @@ class Estimator:
 
     def embed(self, embedder: str | None, questions: Iterable[Question]) -> Estimate:
         """Estimate embedding the questions in batches, which is free unless the embedder is hosted."""
-        if embedder in (None, DEFAULT_EMBEDDER):
+        return self._embed(embedder, _Sample.of(self.task, questions))
+
+    def _embed(self, embedder: str | None, sample: _Sample) -> Estimate:
+        if embedder is None or embedder == DEFAULT_EMBEDDER:
             return Estimate()
-        model, sample = hosted_model(str(embedder), self.roles), _Sample.of(self.task, questions)
+        model = hosted_model(embedder, self.roles)
         texts = [parts_to_embed(text_of(question))[0] for question in sample.questions]
-        stored = fmean([bool(self.roles.engine.stored(model, embeddings.request([text]))) for text in texts] or [1])
+        stored = fmean(
+            [bool(self.roles.engine.stored(model, embeddings.request([text]))) for text in texts] or [1]
+        )
         tokens = (1 - stored) * sample.count * sample.tokens
         calls = math.ceil((1 - stored) * sample.count / embeddings.BATCH)
         return Estimate({"embeddings": calls} if calls else {}, tokens, model.price(round(tokens), 0))
@@ -192,11 +197,13 @@ class Estimator:
         on_dev = [point for point in spec.front if point.policy == spec.policy and point.tokens]
         estimator = replace(self, training_set=spec.training_set)
         means = spec.evidence.methods[0] if spec.evidence else next(iter(on_dev), None)
-        if means and means.calls:
-            further = max(0.0, means.calls - sum(way.calls for way in first))
-            estimator = replace(estimator, recorded_tokens=means.tokens / means.calls)
+        embedding = sum(way.learns for way in first) if spec.training_set.hosted else 0
+        if means and (calls := means.calls - embedding) > 0:
+            further = max(0.0, calls - sum(way.calls for way in first))
+            estimator = replace(estimator, recorded_tokens=means.tokens / calls)
         certain = estimator._ask(first, sample)
         new_share = certain.new_share if certain.calls or certain.stored_calls else 1.0  # after a free way
+        certain += self._embed(spec.training_set.embedder, sample) if embedding else Estimate()
         return certain + estimator._among(later or first, sample, further).with_new_share(new_share)
 
     def method(

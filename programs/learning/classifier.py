@@ -105,10 +105,14 @@ class _Calibration:
 class FittedClassifier:
     """One kernel ridge fit for all the closed outputs. Its leave-one-out scores calibrate the chances."""
 
-    def __init__(self, task: Task, taught: Sequence[Lesson], features: Features, settings: Hyperparameters) -> None:
+    def __init__(
+        self, task: Task, taught: Sequence[Lesson], features: Features, settings: Hyperparameters
+    ) -> None:
         self._settings = settings
         self._columns, self._truth = _truth(closed_outputs(task), taught)
-        self._penalties = np.array([settings.model_ridge if each.by_model else settings.ridge for each in taught])
+        self._penalties = np.array(
+            [settings.model_ridge if each.by_model else settings.ridge for each in taught]
+        )
         rows = np.array([not each.is_label for each in taught])
         labelled = rows & [not each.by_model for each in taught]
         self._calibrating = labelled if labelled.sum() >= _FEWEST_LABELS else rows
@@ -133,11 +137,17 @@ class FittedClassifier:
     def _candidates(self, scores: Matrix, trust: float) -> dict[str, list[tuple[str, float]]]:
         found = {}
         for each, fitted in zip(self._columns, self._calibrations, strict=True):
-            answers = each.output.candidates(each.classes, fitted.scales * scores[each.span], fitted.parameters)
-            found[each.output.name] = [(answer, round(float(trust * chance), 6)) for answer, chance in answers]
+            answers = each.output.candidates(
+                each.classes, fitted.scales * scores[each.span], fitted.parameters
+            )
+            found[each.output.name] = [
+                (answer, round(float(trust * chance), 6)) for answer, chance in answers
+            ]
         return found
 
-    def _fit(self, vector_share: float, points: Points, rows: Places) -> tuple[float, KernelRidge, list[_Calibration]]:
+    def _fit(
+        self, vector_share: float, points: Points, rows: Places
+    ) -> tuple[float, KernelRidge, list[_Calibration]]:
         """Fit on these rows. Return the leave-one-out loss, the fit, and each output's calibration."""
         settings, truth = self._settings, self._truth[rows]
         most = min(_MOST_CHECKED, _MOST_CHECKED_SCORES // truth.shape[1] + _FEWEST_LABELS)
@@ -147,11 +157,18 @@ class FittedClassifier:
         right, counts = truth[checked].toarray(), np.maximum(truth.sum(axis=0), 1)
 
         def calibrated(each: _Columns, balance: float) -> tuple[float, _Calibration]:
-            known, scales = each.known[rows[checked]], (counts[each.span].mean() / counts[each.span]) ** balance
-            loss, parameters = each.output.calibration(scales * ridge.left_out[known, each.span], right[known, each.span])
+            known, scales = (
+                each.known[rows[checked]],
+                (counts[each.span].mean() / counts[each.span]) ** balance,
+            )
+            loss, parameters = each.output.calibration(
+                scales * ridge.left_out[known, each.span], right[known, each.span]
+            )
             return loss, _Calibration(scales, parameters)
 
-        chosen = [_chosen([calibrated(each, balance) for balance in settings.balances]) for each in self._columns]
+        chosen = [
+            _chosen([calibrated(each, balance) for balance in settings.balances]) for each in self._columns
+        ]
         return sum(loss for loss, _ in chosen), ridge, [calibration for _, calibration in chosen]
 
 

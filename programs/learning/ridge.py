@@ -115,7 +115,9 @@ def _solve(gram: Matrix, targets: Matrix, penalties: Matrix) -> tuple[Matrix, Ma
     """Return each row's weights, and by how much a fit without that row would miss its targets."""
     from scipy.linalg import lapack
 
-    root = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(penalties)).T, overwrite_c=True)[0]  # of the inverse
+    root = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(penalties)).T, overwrite_c=True)[
+        0
+    ]  # of the inverse
     weights = root @ (root.T @ targets)
     return weights, weights / np.einsum("ij,ij->i", root, root)[:, None]
 

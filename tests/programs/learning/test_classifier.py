@@ -127,6 +127,17 @@ def test_it_suits_only_closed_outputs_with_two_answers():
     assert cells(Task("Is it?", "yes_no"), TrainingSet(), "a")[0].status == "abstained"
 
 
+def test_one_large_class_is_not_lost_to_many_small_ones():
+    draw = random.Random(0)
+    words = {f"c{n}": [f"w{draw.random()}" for _ in range(3)] for n in range(20)}
+    every = [word for own in words.values() for word in own]
+    pairs = [(" ".join(draw.sample(own, 2)), label) for label, own in words.items() for _ in range(3)]
+    others = [f"{draw.choice(every)} {draw.random()}" for _ in range(300)]
+    rows = learned([*pairs, *((text, "other") for text in others[:250])])
+    found = cells(replace(ROUTING, labels=(*words, "other")), rows, *others[250:])
+    assert sum(cell.answer == "other" for cell in found) > 45
+
+
 def test_many_rows_are_fitted_in_blocks(monkeypatch):
     monkeypatch.setattr(ridge, "_BLOCK", 40)
     monkeypatch.setattr(ridge, "_FILLED", 35)

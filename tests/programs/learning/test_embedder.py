@@ -62,6 +62,23 @@ def test_a_program_pays_to_embed_each_question(served):
     assert predictions["login"].usage["cost"] > 0
 
 
+def test_a_compile_estimates_and_uses_a_hosted_embedder(served, cli):
+    served(lambda body: "Answer: login")
+    embedder = served(embeddings, alias="vectors")
+    rows = [json.dumps({"question": each.question.text, "answer": each.answer}) for each in tickets(90)]
+    Path("tickets.jsonl").write_text("\n".join(rows))
+    command = "compile tickets.jsonl --model mock --method classifier --embedder vectors --no-track"
+    assert "embeddings" in cli(f"{command} --dry-run").out
+    assert not embedder.requests
+    cli(command)
+    assert "embeddings" not in cli(f"{command} --dry-run").out
+    assert "Answer: shipping" in cli("ask program.json truck").out
+    Path("new.jsonl").write_text('{"question": "money"}')
+    assert "embeddings" in cli("run program.json new.jsonl --dry-run").out
+    Path("models.yaml").write_text("model_list: []")
+    assert "no config here defines that name" in cli("ask program.json truck", code=2).err
+
+
 def test_hosted_embeddings_are_capped(served):
     server = served(embeddings)
     with pytest.raises(CapReached):
