@@ -1,7 +1,7 @@
 """The record of a compile."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from manyways.optimizers.pipeline import Compiled
 from manyways.optimizers.settings import CompileSettings
@@ -17,13 +17,19 @@ def compile_record(
     *,
     data: str | None,
     artifacts: Mapping[str, str],
+    without_dev: Callable[[], Mapping[str, str]] = dict,
     questions: TableRows = (),
 ) -> RunRecord:
-    """Describe a compile of the data set `data`, with its report and a row for each test question."""
+    """Describe a compile of the data set `data`, with its report and a row for each test question.
+
+    Args:
+        artifacts: The report.
+        without_dev: Makes the report without the dev questions, which are among a program's training rows.
+    """
     spec, split = compiled.spec, compiled.split
     data_set = DataSetInfo.of(data, (*split.dev, *split.test, *split.training))
     searched_by = _search_metric(compiled, settings)
-    program, holds_rows = {"program.json": spec.to_json()}, bool(spec.training_set.rows)
+    holds_rows = bool(spec.training_set.rows)
     return RunRecord(
         name=_name(spec, data_set, roles),
         params={
@@ -41,8 +47,8 @@ def compile_record(
         },
         metrics={**_metrics(compiled, searched_by), **spending(roles.engine.spent)},
         tags={"kind": "compile", **({"stopped": str(compiled.stopped)} if compiled.stopped else {})},
-        artifacts={**_files(spec), **artifacts, **({} if holds_rows else program)},
-        local_artifacts=program if holds_rows else {},
+        artifacts={"program.json": spec.to_json(), **_files(spec), **artifacts},
+        remote_artifacts=(lambda: {**_files(spec), **without_dev()}) if holds_rows else None,
         tables={"questions": questions},
         data=data_set,
         fit=compiled.fit,

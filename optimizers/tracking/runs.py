@@ -5,7 +5,7 @@ import json
 import logging
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -25,8 +25,8 @@ _LONGEST_NAME = 250
 _LONGEST_TEXT = 6000
 _NOT_TRACKED = "%s The work goes on untracked. To turn tracking off, give --no-track (track=False in Python)."
 _HELD_BACK = (
-    "%s holds your training rows, so the run on the remote MLflow store has all but that file. To send "
-    "it, call manyways.log_model."
+    "The MLflow store is remote, so your training rows are not sent: the run has no program file, and its "
+    "report has no dev questions. To send the program, call manyways.log_model."
 )
 _ILLEGAL = re.compile(r"[^\w./ -]|(?<![^/])[./]|/$")
 """What MLflow refuses in a key. It reads a key as a path, so no part may be empty or start with a dot."""
@@ -66,8 +66,8 @@ class RunRecord:
     tags: Mapping[str, str] = field(default_factory=dict)
     artifacts: Mapping[str, str] = field(default_factory=dict)
     """Text files, by name."""
-    local_artifacts: Mapping[str, str] = field(default_factory=dict)
-    """Text files that hold the user's training rows. They are logged only to a store on this machine."""
+    remote_artifacts: Callable[[], Mapping[str, str]] | None = None
+    """Where `artifacts` hold the user's training rows, makes those that may leave this machine instead."""
     tables: Mapping[str, TableRows] = field(default_factory=dict)
     """Each is logged as `NAME.json`, which MLflow shows as a table."""
     data: DataSetInfo | None = None
@@ -128,10 +128,9 @@ def log_run(record: RunRecord) -> Tracked:
     outer = mlflow.active_run()
     with store.connect() as client:
         experiment_id = store.experiment_id(client)
-        if not store.keeps_files_here(client, experiment_id):
-            for name in record.local_artifacts:
-                logger.warning(_HELD_BACK, name)
-            record = replace(record, local_artifacts={})
+        if record.remote_artifacts and not store.keeps_files_here(client, experiment_id):
+            logger.warning(_HELD_BACK)
+            record = replace(record, artifacts=record.remote_artifacts())
         return Tracked(_write(client, experiment_id, record, outer and outer.info.run_id), store.address)
 
 
@@ -174,7 +173,7 @@ def _log_values(client: Any, run_id: str, record: RunRecord) -> None:
 
 
 def _log_files(client: Any, run_id: str, record: RunRecord) -> None:
-    for name, text in {**record.artifacts, **record.local_artifacts}.items():
+    for name, text in record.artifacts.items():
         client.log_text(run_id, text.encode(errors="backslashreplace").decode(), name)
     tables = {**record.tables, **(_search_tables(record.fit, record.metric) if record.fit else {})}
     for name, rows in tables.items():

@@ -39,7 +39,7 @@ class Hyperparameters(Settings):
     linear_share: Share = 0.3
     sharpness: Annotated[float, Field(gt=0, le=50)] = 2.0
     vector_shares: Choices = (1.0, 0.2)
-    """Of the Gaussian kernel. The second is for a text that the embedder cannot read, as in most languages."""
+    """Of the Gaussian kernel. The second is for texts that the embedder cannot read, as in Thai."""
     balances: Choices = (0.35, 0.12)
     """A class's score is divided by its count to this power, or rare classes would seldom win.
 

@@ -246,6 +246,7 @@ def run(
             pipeline.settings,
             data=pipeline.data,
             artifacts=artifacts,
+            without_dev=lambda: make_report(partial(page, dev=None), None)[0],
             questions=question_table(compiled.evaluation),
         )
         tracked = tracking.track(record)

@@ -343,7 +343,7 @@ def test_training_rows_are_logged_only_to_a_store_on_this_machine(server, served
         held = read_spec(Path("program.json")).training_set.rows
         assert {row.question.text in logged for row in held} == {is_local}
         assert ("call manyways.log_model" in compiled.err) != is_local
-        assert (folder / "questions.json").exists()
+        assert (folder / "report.html").exists()
 
 
 def test_a_compile_is_named_and_priced_and_lists_its_questions(served, cli):
