@@ -74,7 +74,7 @@ class DataFlags:
     )
     sheet: Annotated[str | None, _option("--sheet", "NAME", "The sheet of an xlsx file.")] = None
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252 or shift_jis.")] = None
-    separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';', tab or space.")] = None
+    separator: Annotated[str | None, _option("--separator", "CHAR", "Such as ';' or tab.")] = None
 
     def keywords(self) -> dict[str, Any]:
         """Return the flags as the Python API takes them."""

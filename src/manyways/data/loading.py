@@ -6,7 +6,7 @@ A source gives rows (`readers`), each column gets a role (`columns`), and each r
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -25,7 +25,6 @@ from manyways.data.examples.questions import read_question
 from manyways.data.label_lists import label_files, read_labels
 from manyways.data.options import DataOptions
 from manyways.data.readers.choices import LETTERS
-from manyways.data.readers.codes import spell_out
 from manyways.data.readers.objects import object_rows
 from manyways.data.readers.rows import MAX_LOADED_ROWS, FileHeader, RowSource, RowTally, SourceRow, listed
 from manyways.data.readers.sources import SourcePart, open_source
@@ -195,9 +194,8 @@ def _read_dataset(
     def place(index: int) -> str:
         return rows.place(numbers[index])
 
-    rows, plain_cells = (rows, cells) if is_record else _spelled_out(rows, cells, roles, place)
     reader = GoldReader(
-        plain_cells,
+        cells,
         [item.question for item in asked],
         roles,
         place,
@@ -259,25 +257,6 @@ def _labelled(rows: RowSource, roles: ColumnRoles, *, require_answers: bool) -> 
         rows,
         stream=lambda: (row._replace(is_filler=row.is_filler or is_unlabelled(row)) for row in rows.stream()),
     )
-
-
-def _spelled_out(
-    rows: RowSource, cells: Sequence[Mapping[str, Any]], roles: ColumnRoles, place: Callable[[int], str]
-) -> tuple[RowSource, Sequence[Mapping[str, Any]]]:
-    """Return the rows with any flags or offsets in the answer column replaced by what they stand for."""
-    path = next(iter(roles.answers.values()), None)
-    if path is None or path in roles.shown:
-        return rows, cells
-
-    def texts(index: int) -> list[str]:
-        return [as_text(cell(cells[index], shown)) for shown in roles.shown]
-
-    if not (found := spell_out([cell(row, path) for row in cells], texts, place)):
-        return rows, cells
-    answers, classes = found
-    if classes:
-        rows = replace(rows, header=replace(rows.header, classes={path: classes}))
-    return rows, [{**row, path: answer} for row, answer in zip(cells, answers, strict=True)]
 
 
 def _unique(ids: Sequence[str]) -> list[str]:

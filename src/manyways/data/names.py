@@ -44,7 +44,9 @@ INSIDE_ANSWER = (
 """Keys of the answer within an object. `ground_truth` comes late, as in Label Studio it is a boolean."""
 TOPIC = _ranks("category categories department team", "topic topics tag tags", "priority rating stars")
 """Names of the answer when the input is a document. Next to a question, they are only metadata."""
-SCORE = _ranks("score grade")
+CLASS = (ANSWER[2], ANSWER[-1], frozenset({"labels"}))
+"""The names in `ANSWER` that suggest a class."""
+SCORE = re.compile(".*rating|.*stars|score|grade|overall")
 """Names of the answer only if the values recur, since many scores are a model's confidence."""
 ALWAYS_CONTEXT = _ranks("context passage paragraph article story document table")[0]
 CONTEXT = ALWAYS_CONTEXT.union(

@@ -109,7 +109,7 @@ def data_options(
     columns = Columns(
         question_column, answer_column or (), context_column or (), choices_column or (), id_column
     )
-    separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator)
+    separator = {"tab": "\t", r"\t": "\t"}.get(separator or "", separator)
     if locale is not None:
         from manyways.core.locales import locale_named  # so that `--help` does not load the reader
 

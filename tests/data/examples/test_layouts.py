@@ -1,4 +1,4 @@
-"""Labelled texts in other tools' layouts are read rightly, or refused with the flag that reads them."""
+"""Labelled texts in other tools' layouts are read rightly, or refused with a flag or a fix."""
 
 import json
 from pathlib import Path
@@ -36,17 +36,23 @@ def first(path, **flags):
 
 
 FLAGS_OF_CASES = {
-    "fasttext.txt": {"separator": "space"},
     "intent-and-response.csv": {"answer_column": "intent"},
+    "label-name.jsonl": {"answer_column": "label_text"},
     "prodigy-binary.jsonl": {"answer_column": "answer", "context_column": "label"},
     "prodigy-choice.jsonl": {"answer_column": "accept"},
+    "spacy-cats.jsonl": {"choices_column": "cats"},
     "tracker-comment.csv": {"question_column": "Description"},
 }
+CASES_TO_RESHAPE = {"fasttext.txt": "plain labels", "span-offsets.jsonl": "marked text"}
 
 
 def test_each_shared_file_is_read_as_expected_or_names_its_flag(shared):
     folder = shared / "cases/files-3"
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        if name in CASES_TO_RESHAPE:
+            with pytest.raises(InputError, match=CASES_TO_RESHAPE[name]):
+                load(folder / name, require_answers=False)
+            continue
         flags = FLAGS_OF_CASES.get(name, {})
         for flag in flags:
             assert expected["may_refuse"], name
@@ -63,11 +69,14 @@ def test_each_shared_file_is_read_as_expected_or_names_its_flag(shared):
 
 
 READ = {
-    "numbers beside names": {"label": NUMBERS, "label_text": LABELS},
-    "numbers saved as floats": {"label": [float(n) for n in NUMBERS], "label_name": [*LABELS[:-1], " Sales"]},
-    "numbers beside a category": {"target": NUMBERS, "category": LABELS},
-    "a flag for each class": {"cats": [{team: float(team == label) for team in TEAMS} for label in LABELS]},
-    "flags under a usual name": {"labels": [{team: team == label for team in TEAMS} for label in LABELS]},
+    "a ticket's usual columns": {
+        "id": range(12),
+        "channel": ["mail", "chat"] * 6,
+        "priority": NUMBERS,
+        "resolved": IS_RIGHT,
+        "label": LABELS,
+    },
+    "a call's seconds": {"start": range(0, 360, 30), "utc_offset": NUMBERS, "label": LABELS},
     "a class beside slots": {
         "intents": [[label] for label in LABELS],
         "slots": [{"type": n} for n in NUMBERS],
@@ -109,6 +118,18 @@ REFUSED = {
         {"text": TEXTS, "label": NUMBERS, "desk": LABELS},
         {"answer_column": "desk"},
     ),
+    "numbers beside names": (
+        {"text": TEXTS, "target": NUMBERS, "category": LABELS},
+        {"answer_column": "category"},
+    ),
+    "two columns of unusual names": (
+        {"text": TEXTS, "class_no": NUMBERS, "class_title": LABELS},
+        {"answer_column": "class_title"},
+    ),
+    "a text that names the class": (
+        {"Subject": TEXTS, "Text": NOTES, "Queue": LABELS},
+        {"question_column": "Subject", "context_column": "none"},
+    ),
     "a later comment": (
         {"Summary": TEXTS, "Labels": LABELS, "Comment": NOTES},
         {"question_column": "Summary"},
@@ -120,15 +141,6 @@ REFUSED = {
     "a subject with the class": (
         {"subject": [f"[{label.upper()}] ticket" for label in LABELS], "body": TEXTS, "queue": LABELS},
         {"context_column": "none"},
-    ),
-    "tags before the text": (
-        "".join(f"__label__{label} {text}\n" for text, label in PAIRS),
-        {"separator": "space"},
-    ),
-    "tags after the text": ("".join(f"{text} #{label}\n" for text, label in PAIRS), {"separator": "space"}),
-    "a plain word before the text": (
-        "".join(f"{label} {text}\n" for text, label in PAIRS),
-        {"separator": "space"},
     ),
     "splits of pairs": (json.dumps({"train": PAIRS, "test": PAIRS[1:]}), {"split": "train"}),
     "splits of columns": (
@@ -147,13 +159,18 @@ def test_a_file_with_two_readings_is_refused_with_the_flag_that_reads_it(layout)
     content, flags = REFUSED[layout]
     path = saved(content, "q.json" if str(content).startswith("{") else "q.txt")
     with pytest.raises(InputError, match=f"{next(iter(flags))}="):
-        load(path)
+        load(path, require_answers=False)
     assert first(path, **flags) == (TEXTS[0], "repairs")
 
 
 @pytest.mark.parametrize(
     ("column", "verdicts", "gold"),
-    [("answer", VERDICTS, "reject"), ("decision", VERDICTS, "reject"), ("is_correct", IS_RIGHT, "false")],
+    [
+        ("answer", VERDICTS, "reject"),
+        ("decision", VERDICTS, "reject"),
+        ("is_correct", IS_RIGHT, "false"),
+        ("reaction", ["thumbs_up" if right else "thumbs_down" for right in IS_RIGHT], "thumbs_down"),
+    ],
 )
 def test_a_label_that_was_only_offered_is_no_gold_answer(column, verdicts, gold):
     path = saved({"text": TEXTS, "label": OFFERED, column: verdicts})
@@ -169,19 +186,22 @@ def test_a_comment_is_the_question_beside_a_rating_but_not_after_a_ticket_s_labe
         load(saved({"title": titles, "label": LABELS, "comment": NOTES}))
 
 
-def test_choosing_half_of_a_reviewed_file_gets_a_notice(caplog):
-    path = saved({"text": TEXTS, "label": OFFERED, "answer": VERDICTS})
-    first(path, answer_column="answer")
-    assert "context_column='label'" in caplog.text
-    first(path, answer_column="label")
-    assert "'answer' rejects some rows" in caplog.text
+@pytest.mark.parametrize(
+    "labels", [["approve", "reject"] * 6, [f"Send this to the {label} desk today" for label in LABELS]]
+)
+def test_a_label_is_read_whatever_its_wording(labels):
+    path = saved({"text": TEXTS, "label": labels, "channel": ["mail", "chat"] * 6, "category": LABELS})
+    assert first(path) == (TEXTS[0], labels[0])
 
 
-def test_a_row_of_flags_may_set_no_class():
-    cats = [{"repairs": int(n == 0), "vip": int(n < 2)} for n in NUMBERS]
-    path = saved({"text": TEXTS, "cats": cats})
-    dataset = load(path, data_options(answer_column="cats", answer_type="list"))
-    assert [example.answer for example in dataset.examples[:3]] == ["repairs | vip", "vip", "[]"]
+def test_a_rating_is_found_among_other_columns_that_recur():
+    assert first(saved({"text": TEXTS, "verified": IS_RIGHT, "star_rating": [4, 1, 5] * 4}))[1] == "4"
+
+
+def test_flags_that_are_named_as_the_answer_are_a_record():
+    cats = [{team: team == label for team in TEAMS} for label in LABELS]
+    dataset = load(saved({"text": TEXTS, "cats": cats}), data_options(answer_column="cats"))
+    assert [field.name for field in dataset.fields] == TEAMS
 
 
 def test_an_option_is_picked_by_its_id():
@@ -197,37 +217,53 @@ def test_the_first_rows_of_a_sorted_file_settle_nothing():
     texts, numbers = [f"Ticket {n}" for n in range(300)], [0] * 150 + [1] * 150
     assert first(saved({"text": texts, "label": numbers, "topic": ["news"] * 299 + ["art"]}))[1] == "0"
     assert first(saved({"text": texts, "label": numbers, "desk": ["a", "b"] * 150}))[1] == "0"
-    assert (
-        first(saved({"text": texts, "label": numbers, "label_name": [TEAMS[n] for n in numbers]}))[1]
-        == "repairs"
-    )
+    assert first(saved({"text": texts, "answer": numbers, "desk": ["a", "b"] * 150}))[1] == "0"
+    with pytest.raises(InputError, match="'label', 'label_name'"):
+        load(saved({"text": texts, "label": numbers, "label_name": [TEAMS[n] for n in numbers]}))
+
+
+CODES = {
+    "offsets in a list": {"label": [[[4, 8, "THING"]]] * 12},
+    "offsets as text": {"label": ["[(4, 8, 'THING')]"] * 12},
+    "offsets in objects": {"annotations": [[{"start": 4, "end": 8, "label": label}] for label in LABELS]},
+    "offsets in columns": {"from": [0, 4, 9, 17] * 3, "to": [3, 8, 16, 24] * 3, "label": LABELS},
+    "one-hot vectors": {"label": [[int(team == label) for team in TEAMS] for label in LABELS]},
+    "a column for each class": {team: [int(team == label) for label in LABELS] for team in TEAMS},
+    "a score for each class": {"cats": [{t: 0.9 if t == label else 0.05 for t in TEAMS} for label in LABELS]},
+}
+
+
+@pytest.mark.parametrize("layout", CODES)
+def test_numbers_that_stand_for_the_answer_are_refused(layout):
+    with pytest.raises(InputError, match=r"offsets into the text, or a flag.*answer_column="):
+        load(saved({"text": TEXTS, **CODES[layout]}), require_answers=False)
+
+
+@pytest.mark.parametrize("lists", [[[0, 2], [1], [2]] * 4, [[n, n] for n in range(12)]])
+def test_class_numbers_and_numbers_from_the_text_are_no_code(lists):
+    assert first(saved({"text": TEXTS, "labels": lists}))[1].startswith("0")
 
 
 @pytest.mark.parametrize(
-    "span",
-    [
-        [[4, 8, "THING"]],
-        "[(4, 8, 'THING')]",
-        [[4, 8]],
-        [{"start_offset": 4, "end_offset": 8, "label": "THING"}],
-        [{"result": [{"value": {"start": 1, "end": 2, "text": "oven", "labels": ["THING"]}}]}],
-    ],
+    "line", ["__label__{1} {0}", "{0}\t__label__{1}", "{0} #{1}", "{1} {0}", "[{1}] {0}"]
 )
-def test_offsets_are_read_as_the_text_that_they_mark(span):
-    assert first(saved({"text": TEXTS, "annotations": [span] * 12})) == (TEXTS[0], "oven")
+def test_lines_that_carry_their_labels_are_refused(line):
+    path = saved("".join(line.format(text.replace(",", ""), label) + "\n" for text, label in PAIRS), "q.txt")
+    with pytest.raises(InputError, match="plain labels in another"):
+        load(path, require_answers=False)
+    kept = load(path, data_options(question_column="1", answer_column="none"), require_answers=False)
+    assert len(kept.examples) == 12
 
 
-def test_offsets_that_cut_words_are_refused_and_plain_pairs_are_numbers():
-    with pytest.raises(InputError, match=r"line 1.*do not mark whole words"):
-        load(saved({"text": TEXTS, "label": [[[1, 2, "THING"]]] * 12}))
-    assert first(saved({"question": TEXTS, "answer": [[1, 2]] * 12}), answer_type="list")[1] == "1 | 2"
+@pytest.mark.parametrize("header", [[], [["utt", "kind"]]])
+def test_json_arrays_may_have_a_header_of_any_names(header):
+    assert first(saved(json.dumps([*header, *PAIRS]), "q.json")) == PAIRS[0]
 
 
-def test_a_line_may_have_several_tags_or_keep_them():
-    path = saved("".join(f"__label__{label} __label__vip {text}\n" for text, label in PAIRS), "q.txt")
-    assert set(first(path, separator="space")[1].split(" | ")) == {"repairs", "vip"}
-    kept = load(path, data_options(question_column="1"), require_answers=False)
-    assert kept.examples[0].question.text.startswith("__label__repairs")
+def test_texts_under_their_classes_are_refused_with_the_shape_to_write():
+    path = saved(json.dumps({"complaint": TEXTS[:6], "praise": TEXTS[6:]}), "q.json")
+    with pytest.raises(InputError, match="write a row for each text"):
+        load(path, require_answers=False)
 
 
 @pytest.mark.parametrize("header", ["", "class,title,text\n"])

@@ -13,20 +13,16 @@ from manyways.data.columns.finder import (
     SampledColumn,
     has_known_shape,
     has_marked_options,
-    has_spans,
     has_turn_of,
     is_chat,
 )
-from manyways.data.columns.rivals import check_answer, names_of_numbers
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
-from manyways.data.readers.codes import are_flags
 from manyways.data.readers.values import as_text
 
 logger = logging.getLogger(__name__)
 
 _FLAGS = frozenset({"yes", "no", "true", "false", "0", "1"})
-_SCALE = frozenset(map(str, range(11)))
 
 
 REASONING_NAMES = ("rationale", "plan")
@@ -79,18 +75,28 @@ def find_answers(
     others = [column for column in finder.free(finder.top) if names.rank(column.name, names.ID) is None]
     if declared:  # as in DSPy, a field that is not an input is the label
         return _answer_fields([found] if found else others if len(others) == 1 else [], options)
-    found = found or finder.usual(question.siblings, names.ANSWER, "answer")
-    is_guess = False
-    if found is None:
-        found, is_guess = _unusual_answer(finder, question, others)
+    is_document = names.is_document_name(question.name)
+    found = (
+        found
+        or finder.usual(question.siblings, names.ANSWER, "answer")
+        or finder.search(names.ANSWER[:3], "answer")
+    )
+    named = [c for c in others if c.path in finder.rows.header.classes]
+    classes = [c for c in others if is_document and _holds_classes(c)]
+    classes = [c for c in classes if names.SCORE.fullmatch(plain(c.name))] or classes
+    is_guess = found is None
+    found = (
+        found
+        or (named[0] if len(named) == 1 else None)
+        or finder.search(names.TOPIC if is_document else (), "answer")
+        or finder.lone(names.LONG_ANSWER)
+        or (classes[0] if len(classes) == 1 else None)
+    )
     if found is None:
         return {}
     if options.answer_type == "record":
         return _answer_fields([finder.take(found)], options)
     column = finder.inside(found, names.INSIDE_ANSWER, "answer")
-    if not choices and options.answer_type != "number" and (named := names_of_numbers(finder, column)):
-        return {found.name: named}
-    check_answer(finder, question, column)
     if is_guess or (column is not found and _is_one_of_several(column)):
         logger.warning(
             f"The column %r is read as the answer. Name another with {option('answer_column')}, or "
@@ -100,35 +106,8 @@ def find_answers(
     return {found.name: column}
 
 
-def _unusual_answer(
-    finder: ColumnFinder, question: SampledColumn, others: Sequence[SampledColumn]
-) -> tuple[SampledColumn | None, bool]:
-    """Look for the answer where no column has a usual name for it. Also return whether it is a guess."""
-    declared = [column for column in others if column.path in finder.rows.header.classes]
-    is_document = names.is_document_name(question.name)
-    topics = names.TOPIC if is_document else ()
-    classes = [column for column in others if is_document and _holds_classes(column)]
-    nested = finder.search(names.ANSWER[:3], "answer")
-    found = (
-        nested
-        or (declared[0] if len(declared) == 1 else None)
-        or finder.search(topics, "answer")
-        or finder.lone(names.LONG_ANSWER)
-        or finder.usual(classes, names.SCORE, "answer")
-        or (classes[0] if len(classes) == 1 else None)
-    )
-    # A key deep inside an object may be called `label` or `category` for reasons of its own.
-    if found and found.parent and found not in question.siblings:
-        rivals = [column for column in classes if column.may_be_class]
-        if rivals:
-            raise finder.ambiguous([*rivals, found], "answer")
-    return found, nested is None
-
-
 def _holds_classes(column: SampledColumn) -> bool:
-    if has_spans(column) or are_flags(column.values):
-        return column.may_be_answer
-    is_scale = 2 < len(column.items) < len(column.values) and column.items <= _SCALE and column.may_be_answer
+    is_scale = 2 < len(column.items) < len(column.values) and column.holds(r"\d|10") and column.may_be_answer
     return (column.recurs or is_scale) and not (column.is_prose or column.children)
 
 
@@ -158,7 +137,7 @@ def _answer_fields(columns: Sequence[SampledColumn], options: DataOptions) -> Na
     def fields(column: SampledColumn) -> Sequence[SampledColumn]:
         keys = {plain(child.name): child for child in column.children}
         if len(columns) == 1 and options.answer_type != "record":
-            if has_known_shape(column) or has_marked_options(column) or are_flags(column.values):
+            if has_known_shape(column) or (has_marked_options(column) and options.columns.choices):
                 return [column]
             if "text" in keys and ("answerstart" in keys or isinstance(keys["text"].values[0], list)):
                 return [keys["text"]]

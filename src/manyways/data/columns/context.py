@@ -1,16 +1,13 @@
 """Find the columns to show with the question, and warn of any text that the model will not see."""
 
 import logging
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.data import names
-from manyways.data.columns.finder import ColumnFinder, SampledColumn, cell, leaves
-from manyways.data.columns.rivals import check_context, gives_away
+from manyways.data.columns.finder import ColumnFinder, SampledColumn, leaves
 from manyways.data.readers.rows import SAMPLE_ROWS, listed
-from manyways.data.readers.values import as_text
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +23,14 @@ def find_context(
     `needed` is true for a program that was compiled with a context.
     """
     found = _by_name(finder, question)
-    for answer in answers if len(answers) == 1 else ():
-        check_context(finder, found, question, answer)
+    for column in found if len(answers) == 1 and names.is_document_name(question.name) else ():
+        is_passage = names.plain(column.name) in names.ALWAYS_CONTEXT
+        if not is_passage and column.gives_away(answers[0]) and not question.gives_away(answers[0]):
+            raise InputError(
+                f"In {finder.rows.name}, the column {column.path!r} names the answer in nearly every row. "
+                f"Pass {option('context_column', 'none')} to leave it out, or "
+                f"{option('context_column', column.path)} if new questions will have it too."
+            )
     if not found:
         found = _by_place(finder, question, answers, needed=needed)
         for column in found:
@@ -74,7 +77,7 @@ def _by_name(finder: ColumnFinder, question: SampledColumn) -> list[SampledColum
         elif name in usual or (column in inputs and not names.WORKING.search(name)):
             # An empty column may be filled further down.
             found += [
-                p for p in parts if (p.values or len(p.sample) == SAMPLE_ROWS) and not _holds(p, question)
+                p for p in parts if (p.values or len(p.sample) == SAMPLE_ROWS) and not p.contains(question)
             ]
     return found
 
@@ -92,7 +95,8 @@ def _by_place(
         column
         for column in _unused_prose(finder, question)
         if column.variety > _LEAST_VARIETY and not names.UNSURE_INPUT.search(names.plain(column.path))
-        if not any(_holds(column, answer) or gives_away(column, answer) for answer in answers)
+        if not any(column.contains(answer) or column.gives_away(answer) for answer in answers)
+        if not any(answer.recurs and column.recurs and column.determines(answer) for answer in answers)
     ]
 
     def before(end: SampledColumn) -> list[SampledColumn]:
@@ -106,18 +110,5 @@ def _unused_prose(finder: ColumnFinder, question: SampledColumn) -> list[Sampled
     return [
         column
         for column in finder.free(leaves(finder.top))
-        if names.may_be_input(column.path) and column.is_prose and not _holds(column, question)
+        if names.may_be_input(column.path) and column.is_prose and not column.contains(question)
     ]
-
-
-def _holds(column: SampledColumn, other: SampledColumn) -> bool:
-    """Tell whether, in most rows, `column`'s text contains `other`'s."""
-
-    def holds(row: Mapping[str, Any]) -> bool:
-        part, whole = (
-            as_text(cell(row, other.path)).strip().removesuffix(".0"),
-            as_text(cell(row, column.path)),
-        )
-        return bool(part and part in whole and re.search(rf"(?<!\w){re.escape(part)}(?!\w)", whole))
-
-    return 2 * sum(map(holds, column.sample)) > len(column.sample)

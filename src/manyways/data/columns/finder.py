@@ -9,12 +9,11 @@ from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
-from manyways.data.names import ALIASES, METADATA, TOPIC, plain, rank
+from manyways.data.names import ALIASES, METADATA, plain
 from manyways.data.readers.chats import turns
 from manyways.data.readers.choices import marked_options
-from manyways.data.readers.codes import are_flags, spans_in
 from manyways.data.readers.rows import MAX_COLUMNS, RowSource, listed
-from manyways.data.readers.values import as_text, decoded, flattened, is_prose, texts_in
+from manyways.data.readers.values import as_text, decoded, flattened, is_prose, parse_list, texts_in
 
 _MAX_DEPTH = 5
 
@@ -107,17 +106,34 @@ class SampledColumn:
         return bool(self.values) and not is_id and not METADATA.search(plain(self.path))
 
     @property
-    def may_be_class(self) -> bool:
-        """Whether it is named like a category, or else holds a few short values that recur."""
-        is_named = rank(self.name, TOPIC) is not None
-        return not (self.is_prose or self.children) and (is_named or (self.recurs and self.may_be_answer))
+    def is_numeric(self) -> bool:
+        return self.holds(r"-?\d+(?:\.0)?")
 
-    def names_class(self, answer: "SampledColumn") -> bool:
+    def holds(self, pattern: str) -> bool:
+        """Tell whether it has values, and all of them match a pattern."""
+        return bool(self.items) and all(re.fullmatch(pattern, item) for item in self.items)
+
+    def contains(self, other: "SampledColumn", *, by_item: bool = False) -> bool:
+        """Tell whether, in most rows, the text here contains the other column's, or each item of its list."""
+
+        def contains(row: Mapping[str, Any]) -> bool:
+            value, whole = cell(row, other.path), as_text(cell(row, self.path))
+            items = flattened(parse_list(as_text(value)) or value) if by_item else [value]
+            return all(_has_word(whole, as_text(item).strip().removesuffix(".0")) for item in items)
+
+        return 2 * sum(map(contains, self.sample)) > len(self.sample)
+
+    def determines(self, other: "SampledColumn") -> bool:
+        """Tell whether each value here always goes with the same value in the other column."""
+        pairs = {(as_text(cell(row, self.path)), as_text(cell(row, other.path))) for row in self.sample}
+        return len(pairs) == len(dict(pairs))
+
+    def gives_away(self, answer: "SampledColumn") -> bool:
         """Tell whether nearly every row's text here names that row's class, and not all the classes."""
 
         def names_own(row: Mapping[str, Any]) -> bool:
-            text = f" {' '.join(_words(as_text(cell(row, self.path))))} "
-            named = {item for item in answer.items if f" {' '.join(_words(item))} " in text}
+            text = _words(as_text(cell(row, self.path)))
+            named = {item for item in answer.items if _words(item) in text}
             return named != answer.items and not named.isdisjoint(_items(cell(row, answer.path)))
 
         is_worded = answer.recurs and any(len(item) > 2 for item in answer.items)
@@ -159,8 +175,12 @@ def _items(value: Any) -> list[str]:
     return [as_text(item).strip().casefold() for item in flattened(texts_in(value) or value)]
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", f" {text.casefold()} ")
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
 def _quoted(key: str) -> str:
@@ -240,8 +260,6 @@ class ColumnFinder:
             inner = self.usual(filled if texts else likely, ranks, role) or (
                 likely[0] if len(likely) == 1 else None
             )
-            if inner is None and role == "answer" and are_flags(column.values):
-                break
             if inner is None:
                 raise self.ambiguous([column], role)
             column = inner
@@ -255,11 +273,6 @@ class ColumnFinder:
         )
 
     def missing(self, role: str) -> InputError:
-        if self.rows.header.layout.header_row == 0 and len(self.top) == 1 and role == "answer":
-            return InputError(
-                f"{self.rows.name} has one text a line, and no answers. Add a column of them, or pass "
-                f"{option('separator', 'space')} if the first word of each line is its label."
-            )
         if self.rows.header.layout.header_row == 0:
             return InputError(
                 f"{self.rows.name} has no header row, so its {role} column is unknown. Add one, or give the "
@@ -284,18 +297,11 @@ def has_marked_options(column: SampledColumn) -> bool:
 
 
 def has_known_shape(column: SampledColumn) -> bool:
-    """Recognise objects that are read whole: a chat, labelled spans, ARC's question, or assertions."""
+    """Recognise objects that are read whole: a chat, ARC's question, or assertions."""
     keys = {child.name for child in column.children}
     is_assertion = column.name == "assert" and "type" in keys
-    return is_chat(column) or has_spans(column) or keys >= {"stem", "choices"} or is_assertion
-
-
-def has_spans(column: SampledColumn) -> bool:
-    found = map(spans_in, column.values)
-    return bool(column.values) and all(spans and spans[0].kind for spans in found)
+    return is_chat(column) or keys >= {"stem", "choices"} or is_assertion
 
 
 def _listed_leaves(columns: Sequence[SampledColumn]) -> str:
-    """List the paths that a flag could name."""
-    parts = ([c] if has_spans(c) or are_flags(c.values) else leaves([c]) for c in columns)
-    return listed([leaf.path for each in parts for leaf in each])
+    return listed([leaf.path for leaf in leaves(columns)])

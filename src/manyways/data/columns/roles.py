@@ -10,11 +10,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import TaskColumns
 from manyways.data import names
-from manyways.data.columns.answers import (
-    find_aliases,
-    find_answers,
-    set_aside_answers,
-)
+from manyways.data.columns.answers import find_aliases, find_answers, set_aside_answers
 from manyways.data.columns.choices import find_choices, find_wrong_options, further_options
 from manyways.data.columns.context import find_context, warn_of_unused_context
 from manyways.data.columns.declared import declared_answers, inputs_with_columns
@@ -26,7 +22,7 @@ from manyways.data.columns.finder import (
     paths_of,
 )
 from manyways.data.columns.question import find_inputs, has_history
-from manyways.data.columns.rivals import check_inputs
+from manyways.data.columns.rivals import check_answer, check_question
 from manyways.data.columns.saved import check_substitutes, name_saved_columns, unused_paths
 from manyways.data.names import plain
 from manyways.data.options import Columns, DataOptions
@@ -95,7 +91,7 @@ def find_roles(
     flags, saved = options.columns, options.columns.saved
     finder, named = ColumnFinder(rows), name_saved_columns(rows, flags)
     has_header = rows.header.layout.header_row != 0
-    given = named if has_header else _by_position(finder, named)
+    given = named if has_header or named.question else _by_position(finder, named)
 
     # Columns that are specified are taken first, so that detection cannot give them another role.
     question = finder.require(given.question) if given.question else None
@@ -109,6 +105,7 @@ def find_roles(
         raise InputError(
             f"{option('question_column')} and {option('answer_column')} name the same column. Change one."
         )
+    is_named = (answers and has_header) or named.answer or options.answer_type == "list"
     choices += further_options(finder, choices, flags)
     verbatim = [*answers.values()]
     verbatim += [question] if question and flags.question else []
@@ -128,10 +125,13 @@ def find_roles(
         answers |= set_aside_answers(finder, question)
     elif not answers:
         answers = find_answers(finder, question, choices, options, declared=declared)
-    is_labelled = not (declared or no_answers or output_fields is None)
-    check_inputs(finder, given, question, [*answers.values()] if is_labelled else [])
-    if shuffled := bool(wrong and answers):
-        choices = [*answers.values(), *map(finder.take, wrong)]
+    is_open = not (declared or no_answers or output_fields is None or len(answers) > 1)
+    if is_open and not named.question:
+        check_question(finder, question, *answers.values())
+    if is_open and not is_named:
+        check_answer(finder, question, *answers.values())
+    shuffled = bool(wrong and answers)
+    choices = [*answers.values(), *map(finder.take, wrong)] if shuffled else choices
     aliases = find_aliases(finder, answers)
     id = id or finder.usual(finder.top, names.ID, "id")
 
@@ -161,20 +161,13 @@ def find_roles(
         paths_of(unread),
         tuple(unused_paths(finder.top, paths_of([*shown, *graded]))),
     )
-    if saved:
-        check_substitutes(finder, named, columns, choices, [] if output_fields is None else graded)
+    check_substitutes(finder, named, columns, choices, [] if output_fields is None else graded)
     return roles
 
 
 def _by_position(finder: ColumnFinder, given: Columns) -> Columns:
     """Assign the columns of a file with no header: the question, any options, and then the answer."""
     question, *rest = finder.top
-    if given.question:
-        others = [c for c in finder.top if given.question not in (c.name, c.name.removeprefix("column "))]
-        is_pair = len(others) == len(rest) == 1 and not (
-            given.answer or given.context or given.id or given.saved
-        )
-        return replace(given, answer=paths_of(others)) if is_pair else given
     letters = set(string.ascii_uppercase[: len(rest) - 1])
     has_options = len(rest) > 2 and letters.issuperset(as_text(value).strip() for value in rest[-1].values)
     worded = sum(bool(re.search(r"[ ?？]", as_text(value))) for value in question.values)

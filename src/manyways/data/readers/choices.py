@@ -10,7 +10,7 @@ from manyways.core.spelling import option
 from manyways.data.readers.values import as_text, clean_text, excerpt, parse_list
 
 LETTERS = string.ascii_uppercase
-SCORES = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
+_SCORES = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 _LABEL = re.compile(r"(?:(?:option|choice)[ _]?)?\(?(\w+?)\s?[).:]?", re.IGNORECASE)
 
 
@@ -59,7 +59,7 @@ def marked_options(value: Any) -> ChoiceList | None:
             marks = [int("correct" in (item.get("tags") or ())) for item in value]
         case _:
             return None
-    scores = [SCORES.get(as_text(mark)) for mark in marks]
+    scores = [_SCORES.get(as_text(mark)) for mark in marks]
     if set(scores) != {0, 1}:
         return None
     return ChoiceList(_texts(texts), right=tuple(n for n, score in enumerate(scores) if score))

@@ -13,7 +13,6 @@ from manyways.data.readers.rows import (
     RowSource,
     check_file_size,
 )
-from manyways.data.readers.tagged import open_tagged
 from manyways.data.readers.text import TextFile, text_file
 from manyways.data.readers.wikitq import is_wikitq, open_wikitq
 
@@ -46,9 +45,7 @@ def _open(path: Path, options: DataOptions) -> RowSource:
         if start.startswith(mark):
             raise InputError(f"{path} is {kind}. Save the questions as CSV or as a plain xlsx file.")
     file = text_file(path, options.encoding)
-    if _is_json(file):
-        return open_json(file, options)
-    return open_tagged(file, options) or open_delimited(file, options)
+    return open_json(file, options) if _is_json(file) else open_delimited(file, options)
 
 
 def _first_bytes(path: Path) -> bytes:

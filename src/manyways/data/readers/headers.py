@@ -49,11 +49,8 @@ def _header_if_any(top: Sequence[Cells], columns: Columns) -> HeaderRow | None:
     if header is None or (header.score and not any(map(is_prose, header.titles))):
         return header
     is_numbered = all(title.isdecimal() or not title for title in header.titles)  # as pandas names columns
-    return (
-        header
-        if is_numbered and columns.question in header.titles
-        else HeaderRow(0, ("",) * len(header.titles))
-    )
+    is_header = is_numbered and columns.question in header.titles
+    return header if is_header else HeaderRow(0, ("",) * len(header.titles))
 
 
 def rows_below(

@@ -25,7 +25,7 @@ from manyways.data.readers.rows import (
     too_long,
 )
 from manyways.data.readers.text import TextFile, numbered_lines
-from manyways.data.readers.values import JsonNumber, as_text, excerpt, parse_json
+from manyways.data.readers.values import JsonNumber, as_text, excerpt, is_prose, parse_json, texts_in
 
 MAX_DEPTH = 32
 MAX_WRAPPER_CHARS = 200_000_000
@@ -183,7 +183,8 @@ def open_json(file: TextFile, options: DataOptions) -> RowSource:
     if _is_table(wrapped or [item.value for item in start]):
         top = list(map(_as_cells, islice(items(), HEADER_SEARCH_ROWS)))
         if header := find_header(top, options.columns):
-            header = header if header.score else HeaderRow(0, ("",) * len(top[0]))
+            if not header.score and any(row[n:][:1] == [v] for row in top[1:] for n, v in enumerate(top[0])):
+                header = HeaderRow(0, ("",) * len(top[0]))  # a value that recurs below is no column's name
             return replace(rows_below(name, header, lambda: map(_as_cells, items()), layout), unit=unit)
     return keyed_rows(name, read, layout, unit)
 
@@ -196,9 +197,7 @@ def _is_table(value: Any) -> bool:
 
 def _as_cells(item: JsonItem) -> list[Any]:
     if not isinstance(item.value, list):
-        raise InputError(
-            f"{item.place}: {excerpt(as_text(item.value))} is not a list, as the first rows are."
-        )
+        raise InputError(f"{item.place} is not a list, as the first rows are. Write it as one.")
     return item.value
 
 
@@ -282,6 +281,14 @@ def _unwrap(name: str, document: Any, options: DataOptions) -> list[Any] | None:
         if all(score(part) and all(isinstance(v, list) for v in part.values()) for part in document.values()):
             return _from_columns(name, _pick(name, document, options.split))
         return [{"id": key, **row} for key, row in document.items()]
+    has_answers = any(names.rank(key, (*names.ANSWER, names.CONTEXT)) is not None for key in document)
+    are_texts = all(any(map(is_prose, texts_in(value))) for value in document.values())
+    if len(document) > 1 and are_texts and not (has_answers or options.columns.question):
+        raise InputError(
+            f"{name} has a list of texts under each of {listed(list(document))}. If those are classes, write "
+            'a row for each text, as {"text": ..., "label": ...}. If they are columns, name one with '
+            f"{option('question_column')}."
+        )
     return _from_columns(name, document)
 
 
