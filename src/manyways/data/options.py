@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.core.errors import InputError
+from manyways.core.locales import locale_named
 from manyways.core.spelling import option
 from manyways.core.task import ANSWER_TYPES, AnswerType, Task, TaskColumns
 
@@ -111,8 +112,6 @@ def data_options(
     )
     separator = {"tab": "\t", r"\t": "\t"}.get(separator or "", separator)
     if locale is not None:
-        from manyways.core.locales import locale_named  # so that `--help` does not load the reader
-
         locale = locale_named(locale)
     return DataOptions(
         columns,
