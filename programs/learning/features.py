@@ -34,7 +34,8 @@ _WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 def text_of(question: Question) -> Text:
     """Return the parts of a question that features are made of. A long one keeps its start and its end."""
-    parts = [text for _, text in sorted(question.inputs.items())]
+    names = sorted(question.inputs, key=lambda name: (name != "question", name))  # a context may be absent
+    parts = [question.inputs[name] for name in names]
     return tuple(map(_clipped, [*parts, "\n".join(question.choices)] if question.choices else parts))
 
 

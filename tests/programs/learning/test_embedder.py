@@ -75,7 +75,8 @@ def test_a_compile_estimates_and_uses_a_hosted_embedder(served, cli):
     assert "Answer: shipping" in cli("ask program.json truck").out
     Path("new.jsonl").write_text('{"question": "money"}')
     assert "embeddings" in cli("run program.json new.jsonl --out a.jsonl --dry-run").out
-    Path("models.yaml").write_text("model_list: []")
+    Path("models.yaml").unlink()
+    served()
     assert "no config here defines that name" in cli("ask program.json truck", code=2).err
 
 
