@@ -29,7 +29,8 @@ _FEWEST_QUESTIONS = 100
 _LAG = 256
 
 # For each cut of a narrow race: the questions that it rests on, and the paid ways that it keeps.
-_NARROW_CUTS = ((24, 9), (72, 4))
+_NARROW_CUTS = ((24, 12), (72, 5))
+_MOST_NARROW_QUESTIONS = 240
 # A race is narrow if a free way avoids this share of the mistakes of always giving the commonest answer.
 _NARROWING_SKILL = 1 / 3
 
@@ -87,8 +88,11 @@ class RaceSchedule:
         formats = min(len(format_counts(ways)), max((FEWEST_FORMATS, *settings.sizes)))
         fewest = min(paid, max(_FEWEST_WAYS, 1 + formats + len(plan_depths(ways))))
         races = settings.race and settings.method == "auto"
+        narrow &= races
+        if narrow and not settings.target_precision:
+            questions = min(questions, _MOST_NARROW_QUESTIONS)
         fewest_questions = questions if settings.target_precision or narrow else _FEWEST_QUESTIONS
-        return cls(paid, questions, fewest if races else paid, fewest_questions, narrow and races)
+        return cls(paid, questions, fewest if races else paid, fewest_questions, narrow)
 
     def kept(self, number: int) -> int:
         """Return how many paid ways a cut keeps at least."""

@@ -67,7 +67,7 @@ def test_a_way_that_learns_is_never_asked_about_its_own_rows_or_their_twins(serv
 def test_labels_beyond_a_few_hundred_train_and_cost_no_calls(server):
     program = manyways.compile(tickets(2400), settings=FEW_WAYS, **QUIET)
     assert (len(held(program)), program.evidence.questions) == (2000, 400)
-    assert len(set(server.script.asked(server.requests)) & held(program)) <= 300 + 24
+    assert len(set(server.script.asked(server.requests)) & held(program)) <= 240 + 24
 
 
 def test_the_race_is_narrow_and_code_stops_early_but_both_papers_stay(server):
@@ -81,8 +81,8 @@ def test_the_race_is_narrow_and_code_stops_early_but_both_papers_stay(server):
         )
 
     assert 0 < len(asked(server.requests, "program that prints")) <= 24
-    assert (most_asked("Style"), most_asked("reasoning plan")) >= (300, 300)
-    assert len(server.requests) < 2400
+    assert (most_asked("Style"), most_asked("reasoning plan")) == (240, 240)
+    assert len(server.requests) < 2600
 
 
 def test_unlabelled_rows_are_answered_once_and_never_those_of_the_test(server, cli):
