@@ -101,3 +101,14 @@ def test_parquet_holds_the_items_as_structs_with_a_confidence_for_each(served, c
     [row] = pyarrow.parquet.read_table("done.parquet").to_pylist()
     assert {name: row[name] for name in ("vendor", "total", "items")} == gold(ROWS[0])
     assert row["items.price_confidence"] == [0.667, 1, 1]
+
+
+def test_a_column_of_label_sets_gives_a_program_that_returns_lists(served, cli):
+    served(lambda body: 'Answer: ["Bug", "login", "bug"]')
+    tags = [["bug", "login"], ["login", "bug"], ["billing"], []] * 10
+    rows = [{"question": f"Ticket {n}", "tags": each} for n, each in enumerate(tags)]
+    Path("tags.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    cli("compile tags.jsonl --answer-column tags --method cot --model mock --no-track --out tags.json")
+    assert manyways.load("tags.json")(question="New").answer == ["bug", "login"]
+    assert cli("eval tags.json tags.jsonl --json --out graded.jsonl").json["accuracy"] == 0.5
+    assert json.loads(Path("graded.jsonl").read_text().splitlines()[0])["answer"] == ["bug", "login"]

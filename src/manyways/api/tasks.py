@@ -198,6 +198,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
         dataset.answer_type,
         dataset.input_fields,
         dataset.output_field if dataset.output_field not in RESERVED_FIELDS else "answer",
+        "list" if dataset.answer_type == "list" and dataset.labels else "str",
         labels=dataset.labels,
         fields=dataset.fields,
         units=dataset.units,
