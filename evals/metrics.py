@@ -85,7 +85,7 @@ class _GoldParts:
 
     @cached_property
     def _golds(self) -> dict[str, tuple[BaseAnswerType, Sequence[str]]]:
-        """Each field's type and accepted answers."""
+        """Each field's accepted answers, and its type or, if it has items, the type that pairs them."""
         if not isinstance(record := answer_type_for(self._task), RecordType):
             return {"answer": (record, self._accepted)}
         golds = list(map(record.split, self._accepted))

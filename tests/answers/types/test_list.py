@@ -96,3 +96,10 @@ def test_an_unknown_label_is_never_read_as_an_empty_set():
     tags = AnswerField("tags", "list", labels=("joy", "anger"), labels_inferred=True)
     inferred = answer_type_for(Task("Tag it.", "record", fields=(tags,)))
     assert inferred.reading('{"tags": ["grief", "Joy"]}') == Reading('{"tags": ["grief", "joy"]}')
+
+
+def test_a_gold_label_that_the_task_lacks_is_still_missed():
+    record = answer_type_for(Task("Tag.", "record", fields=(AnswerField("tags", "list", labels=("joy",)),)))
+    assert record.grade('{"tags": ["joy"]}', ['{"tags": ["joy", "grief"]}']) == 0
+    assert record.extract('{"tags": ["grief"]}') is None
+    assert TOPICS.grade('["joy"]', ["joy | grief"]) == 0
