@@ -74,7 +74,8 @@ class FieldType(BaseAnswerType):
             return passage if self._is_declared_empty(passage) else NULL
         # A field's text is all answer, where a line of prose may go on to explain.
         is_text = self.field.answer_type == "text" and not self.field.labels
-        answer = passage if is_text else self.values.read_marked(passage)
+        as_given = is_text and not isinstance(self.values, ValueType)
+        answer = passage if as_given else self.values.read_marked(passage)
         if answer and self.field.answer_type == "list" and not self.field.items:
             answer = passage  # so that a gold list keeps its commas, and any label that the task lacks
         return answer if self._key(answer) and not self.values.is_placeholder(passage) else None
