@@ -130,7 +130,8 @@ def _schema(task: Task, question: Question) -> dict[str, Any] | None:
         return None
 
     def unbounded(part: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in part.items() if key not in _BOUNDS or isinstance(value, dict)}
+        kept = {key: value for key, value in part.items() if key not in _BOUNDS or isinstance(value, dict)}
+        return kept | {"type": "number"} if kept == {"type": "integer"} else kept  # or 12.5 would be rounded
 
     properties = json.loads(json.dumps(schema), object_hook=unbounded)["properties"]
     options = {name: part.get("anyOf", [part]) for name, part in properties.items()}

@@ -136,6 +136,18 @@ def test_the_locale_or_else_the_model_settles_two_readings(served, kind, locale,
     assert len(server.requests) == 1 + bool(restatement)
 
 
+@pytest.mark.parametrize(
+    ("total", "restated", "answer"),
+    [('"1.250"', None, 1250), ("1.250", None, 1250), ("1.125", "1.125", 1.125), ("1.125", "1125", 1125)],
+)
+def test_a_records_numbers_and_dates_follow_the_locale(served, total, restated, answer):
+    server = served(replying(*(f'{{"total": {each}, "due": "03/04/2024"}}' for each in (total, restated))))
+    fields = [{"name": "total", "answer_type": "number"}, {"name": "due", "answer_type": "date"}]
+    given = manyways.load(program("record", fields=fields, locale="de_DE"))("Rechnung").votes["direct"]
+    assert json.loads(given) == {"total": answer, "due": "2024-04-03"}
+    assert len(server.requests) == 1 + bool(restated)
+
+
 @pytest.mark.usefixtures("tracked")
 def test_results_say_how_often_it_happened(served, cli):
     def script(body):
