@@ -55,7 +55,7 @@ async def restated(
     asked = _with_likely_labels(task, guess.source)
     predictor = dspy.Predict(_signature(f"{answer_format(asked, as_json=True)} {PLAIN_VALUES}"))
     predictor.lm = lm
-    config = {"json_schema": _schema(asked, question), "temperature": 0.0}
+    config: dict[str, Any] = {"json_schema": _schema(asked, question), "temperature": 0.0}
     inputs, resolved = _inputs(task, question, guess.source), roles.model(named=model, lm=lm)
     down_until = _down_until.setdefault(roles.engine, {})
     if stored and time.monotonic() < down_until.get(resolved.name, 0):

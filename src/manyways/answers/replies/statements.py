@@ -59,7 +59,7 @@ _BLANK_LABEL = re.compile(
 _LEAD_IN = re.compile(r"(?:[\s:]|\*\*(?=[\s:])){0,99}")
 # Only these words may lead to a firm marker. "I doubt that the answer is" and "Second answer:" are not firm.
 _FIRM_LEAD = re.compile(
-    r"(?:^|[\n.!?。]|[\d)] )[\W_]{0,9}(?:(?:so|thus|therefore|hence),? )?\W{0,4}"
+    r"(?:^|[\n.!?。:]|[\d)] )[\W_]{0,9}(?:(?:so|thus|therefore|hence),? )?\W{0,4}"
     r"(?:(?:the|my|die|la) )?(?:(?:final|correct|best)[ _])?\**\Z",
     re.I,
 )
