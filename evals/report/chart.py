@@ -105,7 +105,9 @@ def price_axis(prices: Sequence[float], title: str, show: Callable[[float], str]
         values = [step * number for number in range(int(high * 1.05 / step) + 1)]
         return Axis(title, {value: show(value) for value in values}, lambda value: value / (high * 1.1))
     first, last = math.log10(low) - 0.1, math.log10(high) + 0.1
-    steps = (1, 3) if last - first < 3 else (1,)
+    # Ticks at 3 are half a power of ten apart, which on a narrow screen is too little for a long price.
+    has_room = 0.4 * _WIDTH / (last - first) > _LETTER * len(show(10.0 ** math.ceil(first)))
+    steps = (1, 3) if has_room or last - first < 2 else (1,)
     rounds = [step * 10.0**power for power in range(math.floor(first), math.ceil(last)) for step in steps]
     values = [value for value in rounds if first <= math.log10(value) <= last]
     # Zero has no logarithm, so what is free gets a tick of its own, left of a gap.
