@@ -6,6 +6,7 @@ import pytest
 
 from manyways.answers import answer_type_for
 from manyways.core.task import AnswerField, Example, Question, Task
+from manyways.models.dispatch.adaptation import for_provider
 from manyways.programs.baselines.methods import fixed_ways
 from manyways.programs.file import ProgramSpec, read_spec
 from manyways.programs.learning.training_set import TrainingRow, TrainingSet
@@ -186,3 +187,12 @@ def test_a_dspy_optimizer_tunes_it_and_the_saved_program_sends_the_same_request(
     assert (sent[1], len(sent)) == ("Charged twice", 20)
     loaded = Program(read_spec(tmp_path / "tuned.json"), roles)
     assert texts(loaded.panel.request(way.name, ask("Refund it"))) == sent
+
+
+def test_only_the_fixed_part_is_marked_for_a_providers_cache(roles):
+    request = nearest_demos(ROUTING).bind(ROUTING, roles, rows_of(TICKETS)).request(ask("Refund it"))
+    [plain] = roles.model().deployments
+    caching = replace(plain, info=replace(plain.info, cache_from=1))
+    system, *others = for_provider(caching.body(request, 0, 100), caching, request.varying)["messages"]
+    assert "cache_control" in system["content"][0]
+    assert [each["content"] for each in others] == texts(request)[1:]
