@@ -18,12 +18,15 @@ from manyways.optimizers.search import race_order
 from manyways.optimizers.unlabelled import learn_from_unlabelled
 from manyways.programs.evidence import LearningCurve
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.classifier import Hyperparameters
 from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.panel import Panel
 
-_WAY = Classifier()
+# The labels come from the gold answers. Knowing them all, a fold would know the class of each question that
+# it holds out, while a new question may well have another.
+_WAY = Classifier(settings=Hyperparameters(unseen_labels=False))
 _RECURRING = 3
 """An answer to this many unlabelled questions is a class, even if no labelled question has it."""
 

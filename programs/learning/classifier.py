@@ -4,6 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -47,6 +48,8 @@ class Hyperparameters(Settings):
     """
     label_rows: bool = True
     """Whether each label's name and description is a training row too."""
+    unseen_labels: bool = True
+    """Whether that holds for a label that no row has."""
     unfamiliar: Share = 0.05
     """Chances shrink for a question that is as far from every row as the loneliest share of the rows is."""
 
@@ -61,7 +64,9 @@ class Lesson:
     is_label: bool = False
 
 
-def lessons(task: Task, rows: Iterable[TrainingRow], *, label_rows: bool) -> list[Lesson]:
+def lessons(
+    task: Task, rows: Iterable[TrainingRow], *, label_rows: bool, unseen_labels: bool = True
+) -> list[Lesson]:
     """Return what the rows teach about the closed outputs. An answer that is no label teaches nothing."""
     outputs, merged = closed_outputs(task), dict[Hashable, Lesson]()
 
@@ -75,10 +80,12 @@ def lessons(task: Task, rows: Iterable[TrainingRow], *, label_rows: bool) -> lis
         for name, classes in classes_in(row.answer).items():
             lesson = merged.setdefault(row.twin_key, Lesson(row.text, defaultdict(list), row.by_model))
             lesson.classes[name].append(classes)
+    seen = {name for lesson in merged.values() for each in lesson.classes.values() for name in chain(*each)}
     named = (
         Lesson((text,), {output.name: [[label]]}, is_label=True)
         for output in outputs
         for label, text in output.label_texts.items()
+        if unseen_labels or label in seen
     )
     return [*merged.values(), *(named if label_rows else ())]
 

@@ -80,7 +80,8 @@ class _Answerer:
     async def __call__(self, asked: list[tuple[Question, Roles | None]]) -> list[Cell]:
         task, features, roles = self._task, self._training_set.features, asked[0][1]
         if self._fitted is None:
-            taught = lessons(task, self._training_set.rows, label_rows=self._settings.label_rows)
+            rows, settings = self._training_set.rows, self._settings
+            taught = lessons(task, rows, label_rows=settings.label_rows, unseen_labels=settings.unseen_labels)
             if not any(any(map(any, lesson.classes.values())) for lesson in taught):
                 return [_NO_ANSWER] * len(asked)
             training = await features([lesson.text for lesson in taught], roles)

@@ -184,3 +184,33 @@ def test_it_answers_alone_only_under_a_limit_that_allows_no_call_and_says_so():
     found = desk.fit([strange, *tickets(30, seed=1)], max_tokens_per_question=0.01, trials=12)
     assert (found.chosen.policy.ways, found.unmet) == (("classifier",), ())
     assert any("never asks one" in note for note in found.notes)
+
+
+def test_a_fold_does_not_know_a_class_from_the_question_that_it_holds_out():
+    words = [
+        "apple",
+        "bridge",
+        "candle",
+        "dragon",
+        "engine",
+        "forest",
+        "guitar",
+        "harbor",
+        "island",
+        "jungle",
+        "kitten",
+        "ladder",
+    ]
+    rows = [
+        RecordedQuestion(
+            id=word,
+            question=f"about the {word}",
+            gold=word,
+            answer_type="label",
+            candidates=[{"format": "m", "answer": word}],
+        )
+        for word in words
+    ]
+    found = asyncio.run(tune(rows, [], {"trials": 12})).fit
+    assert found.chosen.policy.ways == ("m#1",)
+    assert [trial.accuracy for trial in found.trials if trial.policy.ways == ("classifier",)] == [0]
