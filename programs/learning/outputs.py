@@ -57,7 +57,8 @@ class OneClass(ClosedOutput):
         key = self.answer_type.key(answer)
         if key is None or (self.label_texts and key not in self._labels and key != "null"):
             return None
-        return [self._labels.get(key, key)]
+        # Where no labels are listed, a class keeps the spelling that it first had.
+        return [self._labels.setdefault(key, key if key in ("yes", "no", "null") else str(answer))]
 
     def calibration(self, scores: Matrix, truth: Matrix) -> tuple[float, tuple[float, ...]]:
         lead, truth = scores - scores.max(axis=1, keepdims=True), _doubted(truth, 1 / truth.shape[1])
@@ -90,7 +91,7 @@ class SeveralClasses(ClosedOutput):
         return list(dict.fromkeys(filter(None, labels))) or None
 
     def calibration(self, scores: Matrix, truth: Matrix) -> tuple[float, tuple[float, ...]]:
-        truth = _doubted(truth, truth.mean())
+        truth = _doubted(truth, truth.sum() / max(truth.size, 1))
 
         def loss(slope: float, threshold: float) -> float:
             logits = slope * (scores - threshold)

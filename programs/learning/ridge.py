@@ -73,6 +73,7 @@ class KernelRidge:
             weights, errors = _solve(alike[: len(rows)], targets[rows][:, columns].toarray(), penalties[rows])
             self._blocks.append(block := _Block(len(own), rows, columns, weights.astype(np.float32)))
 
+            # A checked row that the block was fitted on is left out of it. Any other is simply asked.
             inside = np.isin(checked, rows)
             places = len(rows) + np.cumsum(~inside) - 1
             places[inside] = np.intersect1d(rows, checked, return_indices=True)[1]

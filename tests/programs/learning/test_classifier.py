@@ -73,6 +73,11 @@ def test_yes_or_no_in_any_script(yes, no, question):
     assert cells(Task("Is it?", "yes_no"), rows, question)[0].key == "yes"
 
 
+def test_labels_that_are_not_listed_keep_their_spelling():
+    rows = learned([("it purrs", "Cat"), ("it barks", "Dog"), ("purrs again", "cat")])
+    assert cells(Task("Which?", "label"), rows, "purrs")[0].answer == "Cat"
+
+
 def test_a_long_input_does_not_drown_a_short_one():
     def with_context(each):
         draw = random.Random(each.question.text)
