@@ -6,25 +6,22 @@
 import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import dspy
 from optuna.samplers import BaseSampler
 from pydantic import JsonValue
 
 from manyways.core.cells import Spending
-from manyways.core.errors import CapReached, ManywaysError
+from manyways.core.errors import CapReached
 from manyways.core.task import Example, Task
-from manyways.core.text import counted
-from manyways.core.usage import Caps, Meter, Usage, fallback_note, restated_note
-from manyways.evals.comparison import Comparison
-from manyways.evals.evaluate import Evaluation
+from manyways.core.usage import Caps, Meter, Usage, restated_note
 from manyways.evals.folds import OutOfFold
 from manyways.evals.table import Graders, Table
+from manyways.optimizers.compiled import Compiled, noted_as_unfinished, with_fallbacks
 from manyways.optimizers.estimate import Estimate, Estimator
 from manyways.optimizers.evidence import run_test
 from manyways.optimizers.fitting.precision import fewest_questions
@@ -62,46 +59,12 @@ from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Prompt, chain_of_thought
 
-if TYPE_CHECKING:
-    from manyways.optimizers.tracking import Tracked
-
 W = TypeVar("W", bound=Way)
 
 MOST_BASELINE_SAMPLES = 40
 WRITTEN_ROUNDS = 2
 """After this many rounds most ways are written, and a few replies tell what the compile will cost."""
 _PILOT_QUESTIONS = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Compiled:
-    """A program, the record of how it was reached, and where that was saved."""
-
-    spec: ProgramSpec
-    split: Split
-    fit: Fit | None = None
-    dev: Table | None = None
-    test: Table | None = None
-    comparison: Comparison | None = None
-    """The program and its baselines on the test set."""
-    stopped: CapReached | None = None
-    """Set if the budget ran out. The program is then that of the last completed stage."""
-    replies: Usage = field(default_factory=Usage)
-    """All that the compile rests on, stored or new."""
-    spent: Usage = field(default_factory=Usage)
-    """The new spending alone."""
-
-    out: Path | None = None
-    report: Path | None = None
-    tracked: "Tracked | None" = None
-    error: ManywaysError | None = None
-    """Why the saved program is not a finished one: a budget, an outage or a missed target."""
-
-    @property
-    def evaluation(self) -> Evaluation:
-        """The program's answers to the test questions. It is empty if the program was not tested."""
-        tested = self.comparison.entries[0].evaluation if self.comparison else Evaluation(self.spec.task, ())
-        return replace(tested, labelled=self.spec.labelled)
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,7 +135,7 @@ class Pipeline:
             else:
                 compiled = await pipeline._search_and_test(listener)
         notes = (*compiled.spec.notes, *filter(None, [restated_note(meter.total)]))
-        spec = _with_fallbacks(compiled.spec.model_copy(update={"notes": notes}), meter.total).sealed()
+        spec = with_fallbacks(compiled.spec.model_copy(update={"notes": notes}), meter.total).sealed()
         return replace(compiled, spec=spec, replies=meter.total, spent=self.roles.engine.spent)
 
     @property
@@ -291,7 +254,7 @@ class Pipeline:
             if search:
                 with keeping_back_for_test():  # the user's metric may make calls
                     compiled, search = await search(), None
-        return _noted_as_unfinished(compiled, done, len(stages)) if stop else compiled, stop, done
+        return noted_as_unfinished(compiled, done, len(stages)) if stop else compiled, stop, done
 
     async def _propose(self, stage: Stage, proposals: Proposals, listener: Listener, label: str) -> None:
         """Run the stage's rounds of proposers that have not run yet."""
@@ -467,25 +430,3 @@ async def _given(compiled: Compiled) -> Compiled:
 
 def _usages(table: Table) -> dict[str, list[Usage]]:
     return {way: [row.cells[way].usage for row in table.rows if way in row.cells] for way in table.names}
-
-
-def _noted_as_unfinished(compiled: Compiled, done: int, stages: int) -> Compiled:
-    spec = compiled.spec
-    if compiled.fit:
-        basis = f"{counted(len(spec.ways), 'way')} on {counted(compiled.fit.questions, 'dev question')}"
-        note = f"The budget ran out after stage {done} of {stages}, so the search had only {basis}."
-    else:
-        which = "plain chain of thought" if spec.method == "cot" else "the one that it started from"
-        note = f"The budget ran out before any ways were compared, so the program is {which}."
-    return replace(compiled, spec=spec.model_copy(update={"notes": (*spec.notes, note)}))
-
-
-def _with_fallbacks(spec: ProgramSpec, replies: Usage) -> ProgramSpec:
-    """Note the replies that fallbacks gave. While a model was down, they give no verdict on its targets."""
-    if not (note := fallback_note(replies)):
-        return spec
-    changes: dict[str, object] = {"notes": (*spec.notes, note)}
-    if replies.outages and spec.targets.is_gate:
-        void = {"sound": False, "refuted": (), "verdict": "The test gave no result: a model was down."}
-        changes |= {"unmet": (), "evidence": spec.evidence and spec.evidence.model_copy(update=void)}
-    return spec.model_copy(update=changes)

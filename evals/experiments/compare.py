@@ -44,7 +44,8 @@ from manyways.programs.ways.prompt import NEAREST, chain_of_thought
 from manyways.signatures.labels import needed_shortlist
 
 if TYPE_CHECKING:
-    from manyways.optimizers.pipeline import Compiled, Pipeline
+    from manyways.optimizers.compiled import Compiled
+    from manyways.optimizers.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
 

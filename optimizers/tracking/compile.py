@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 
-from manyways.optimizers.pipeline import Compiled
+from manyways.optimizers.compiled import Compiled
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.tracking.runs import DataSetInfo, RunRecord, TableRows, score, spending
 from manyways.programs.file import ProgramSpec

@@ -33,10 +33,11 @@ from manyways.evals.report.file import beside, make_report
 from manyways.evals.report.page import report_page
 from manyways.models.opening import open_engine
 from manyways.optimizers import tracking
+from manyways.optimizers.compiled import Compiled
 from manyways.optimizers.configuration import configure, read_settings
 from manyways.optimizers.dry_run import estimate_compile
 from manyways.optimizers.optimizer import Optimizer
-from manyways.optimizers.pipeline import Compiled, Listener, Pipeline
+from manyways.optimizers.pipeline import Listener, Pipeline
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split

@@ -8,7 +8,7 @@ from pathlib import Path
 from manyways.core.errors import GateFailed, InputError, ManywaysError, ModelError
 from manyways.core.files import check_outputs
 from manyways.core.usage import fallback_note
-from manyways.optimizers.pipeline import Compiled
+from manyways.optimizers.compiled import Compiled
 from manyways.programs.file import check_replaceable
 
 

@@ -10,7 +10,7 @@ from manyways.evals.report.tables import breakdown_tables, evidence_table, front
 from manyways.evals.verdict import more_labels, target_headline
 
 if TYPE_CHECKING:
-    from manyways.optimizers.pipeline import Compiled
+    from manyways.optimizers.compiled import Compiled
 
 
 def spending(spent: Usage) -> str:

@@ -15,8 +15,8 @@ from manyways.cli.model_options import Definition, DryRun, ModelFlags, Settings,
 from manyways.core.errors import InputError
 
 if TYPE_CHECKING:
+    from manyways.optimizers.compiled import Compiled
     from manyways.optimizers.optimizer import Optimizer
-    from manyways.optimizers.pipeline import Compiled
 
 logger = logging.getLogger(__name__)
 
