@@ -51,11 +51,13 @@ def tune(
     if page:
         check_replaceable(page)
     chosen = {"seed": seed} | ({} if trials is None else {"trials": trials}) | pairs(settings)
-    tuned = asyncio.run(tuning.tune(read_records(table), read_records(test) if test else [], chosen))
+    with asyncio.Runner() as loop:  # the page goes on with the search's table, which belongs to one loop
+        tuned = loop.run(tuning.tune(read_records(table), read_records(test) if test else [], chosen))
+        html = loop.run(tuning_page(tuned, table.name)) if page else ""
     if predictions:
         write_atomically(predictions, "".join(f"{json.dumps(each)}\n" for each in tuned.predictions()))
     if page:
-        write_page(asyncio.run(tuning_page(tuned, table.name)), page)
+        write_page(html, page)
     if page and show:
         open_in_browser(page)
     tracked = track_tuning(tuned, table.name) if track else None
