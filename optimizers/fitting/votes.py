@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,83 +43,51 @@ _OBSERVATIONS_PER_QUESTION = 2
 _PRIOR_MISTAKES = 10
 
 
+class _Measured(NamedTuple):
+    """A signal's scale in each family whose replies carry it, and its value for every cell."""
+
+    name: str
+    scales: dict[str, Scale]
+    standardised: Floats
+
+
 def fit_votes(table: Table, seed: int) -> VoteModel:
     """Fit the vote model, with each family's weight shrunk toward what its record and agreement suggest."""
-    rated = [r.score for row in table.rows for r in row.ratings.values() if r.score is not None]
-    mean_score, shapes = round(fmean(rated or [0.5]), 3), _usual_shapes(table)
-    classifiers = {way.family: way.name for way in table.ways if way.free and _has_scores(table, way.name)}
-    overlaps = _overlaps(table, classifiers=[name in classifiers for name in table.families])
-    scales, signals = _signals(table)
-    fields = [name for name in dict.fromkeys(row.field_name for row in table.rows) if name]
-    classes = {name: place for place, name in enumerate(_classes(table))}
-
-    def of_answers(value: Callable[[Row, str, str], float]) -> Floats:
-        return np.array(
-            [
-                [0.0 if (key := row.cells[way].key) is None else value(row, way, key) for way in table.names]
-                for row in table.rows
-            ]
-        )
-
-    family_of = np.array([list(table.families).index(way.family) for way in table.ways])
+    unfitted = _unfitted(table, signals := _signals(table))
+    families = [unfitted.by_way[way] for way in table.names]
+    overlaps = np.array([[family.overlap[way.family] for way in table.ways] for family in families])
     random = np.random.default_rng(seed % 2**32)
-    ballots = Ballots(table, overlaps[np.ix_(family_of, family_of)], *_orders(table, random))
-    terms: dict[tuple[str, str], Term] = {
-        ("none", ""): ballots.of_none(np.ones_like, _NONE),
-        ("none_growth", ""): ballots.of_none(np.log, _NONE_GROWTH),
-        ("odd_shape", ""): ballots.of_answers(
-            of_answers(lambda _, __, key: odd_shape(key, shapes)), _ODD_SHAPE
-        ),
-        ("vote", ""): ballots.of_votes(
-            np.array([way.family not in classifiers for way in table.ways]), _VOTE
-        ),
-    }
-    for place, (name, offset) in enumerate(zip(table.families, _expected_offsets(table), strict=True)):
-        prior = _CLASSIFIER_VOTE if name in classifiers else (offset, _FAMILY_SPREAD)
-        terms["family", name] = ballots.of_votes(family_of == place, prior)
-    for name, values in signals.items():
-        terms["signal", name] = ballots.of_votes(
-            values, (SIGNALS[name].prior_mean, SIGNALS[name].prior_spread)
-        )
-    for name in fields:
-        terms["field", name] = ballots.of_answers(
-            np.array([[r.field_name == name] for r in table.rows]), _FIELD
-        )
-    for name, way in classifiers.items():
-        terms["scores", name] = ballots.of_scores(*scores_by_cell(table, way), _SCORE_SLOPE)
-    if rated:
-        verdicts = of_answers(lambda row, way, _: judge_score(row.ratings.get(way), mean_score))
-        terms["judge", ""] = ballots.of_ratings(verdicts, random, _JUDGE)
-    class_of = of_answers(lambda row, _, key: 1 + classes.get(class_name(key, row.field_name), -1))
+    ballots = Ballots(table, overlaps, *_orders(table, random))
+    terms = _terms(table, unfitted, signals, ballots, random)
+    classes = {name: place for place, name in enumerate(_classes(table))}
+    class_of = _by_answer(table, lambda row, _, key: classes.get(class_name(key, row.field_name), -1))
 
-    priors = [*(term.prior for term in terms.values()), *[_CLASS] * len(classes)]
-    mean, spread = zip(*priors, strict=True)
-    choices = ballots.choices(list(terms.values()), class_of.astype(int) - 1, len(classes))
+    mean, spread = zip(*(term.prior for term in terms.values()), *[_CLASS] * len(classes), strict=True)
+    choices = ballots.choices(list(terms.values()), class_of.astype(int), len(classes))
     weight = _OBSERVATIONS_PER_QUESTION / ballots.sets_per_question
     coefficients = fit_logit(choices, mean=mean, spread=spread, weight=weight).round(3).tolist()
-    fitted = dict(zip([*terms, *(("class", name) for name in classes)], coefficients, strict=True))
+    fitted: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for (kind, name), value in zip([*terms, *(("class", c) for c in classes)], coefficients, strict=True):
+        fitted[kind][name] = value
+    shared = fitted["shared"]
 
-    def family(name: str, overlap: Floats) -> Family:
-        is_classifier = name in classifiers
-        return Family(
-            ways=tuple(table.names[column] for column in table.families[name]),
-            weight=round(fitted["family", name] + (0.0 if is_classifier else fitted["vote", ""]), 3),
-            overlap=dict(zip(table.families, overlap.tolist(), strict=True)),
-            signals=scales[name],
-            score_slope=max(0.0, fitted["scores", name]) if is_classifier else None,
-        )
+    def weighed(name: str, family: Family) -> Family:
+        own = fitted["family"][name]
+        if name in fitted["scores"]:
+            return family.model_copy(update={"weight": own, "score_slope": max(0.0, fitted["scores"][name])})
+        return family.model_copy(update={"weight": round(shared["vote"] + own, 3)})
 
     return VoteModel(
-        families={name: family(name, each) for name, each in zip(table.families, overlaps, strict=True)},
-        signals={name: fitted["signal", name] for name in signals},
-        shapes=shapes,
-        odd_shape=min(0.0, fitted["odd_shape", ""]),
-        judge=max(0.0, fitted.get(("judge", ""), 0.0)),
-        mean_score=mean_score,
-        none=fitted["none", ""],
-        none_growth=fitted["none_growth", ""],
-        fields={name: fitted["field", name] for name in fields},
-        classes={name: fitted["class", name] for name in classes},
+        families={name: weighed(name, family) for name, family in unfitted.families.items()},
+        signals=fitted["signal"],
+        shapes=unfitted.shapes,
+        odd_shape=min(0.0, shared["odd_shape"]),
+        judge=max(0.0, shared.get("judge", 0.0)),
+        mean_score=unfitted.mean_score,
+        none=shared["none"],
+        none_growth=shared["none_growth"],
+        fields=fitted["field"],
+        classes=fitted["class"],
     )
 
 
@@ -140,6 +109,69 @@ def smoothed_grades(table: Table, votes: VoteModel) -> Floats:
     # Sharing is for answers that are right or wrong. A partial grade already says how close its answer came.
     is_partial = (table.grades % 1 > 0).any(axis=1, keepdims=True)
     return np.where(is_partial, table.grades, (table.grades + np.minimum(chances, 1.0)) / 2)
+
+
+def _unfitted(table: Table, signals: Sequence[_Measured]) -> VoteModel:
+    """Return all of the vote model that is counted rather than fitted."""
+    classifiers = [_has_scores(table, columns[0]) for columns in table.families.values()]
+    overlaps = _overlaps(table, classifiers)
+    families = {
+        name: Family(
+            ways=tuple(table.names[column] for column in columns),
+            weight=0.0,
+            overlap=dict(zip(table.families, overlaps[place].tolist(), strict=True)),
+            signals={signal.name: signal.scales[name] for signal in signals if name in signal.scales},
+            score_slope=0.0 if classifiers[place] else None,
+        )
+        for place, (name, columns) in enumerate(table.families.items())
+    }
+    scores = [r.score for row in table.rows for r in row.ratings.values() if r.score is not None]
+    return VoteModel(
+        families=families, shapes=_usual_shapes(table), mean_score=round(fmean(scores or [0.5]), 3)
+    )
+
+
+def _terms(
+    table: Table,
+    votes: VoteModel,
+    signals: Sequence[_Measured],
+    ballots: Ballots,
+    random: np.random.Generator,
+) -> dict[tuple[str, str], Term]:
+    """Return the terms of `VoteModel.support`, all but the classes' offsets, by their kind and name."""
+    is_odd = _by_answer(table, lambda _, __, key: odd_shape(key, votes.shapes))
+    is_plain_vote = np.array([votes.by_way[way].score_slope is None for way in table.names])
+    terms = {
+        ("shared", "none"): ballots.of_none(np.ones_like, _NONE),
+        ("shared", "none_growth"): ballots.of_none(np.log, _NONE_GROWTH),
+        ("shared", "odd_shape"): ballots.of_answers(is_odd, _ODD_SHAPE),
+        ("shared", "vote"): ballots.of_votes(is_plain_vote, _VOTE),
+    }
+    for (name, family), offset in zip(votes.families.items(), _expected_offsets(table), strict=True):
+        prior = (offset, _FAMILY_SPREAD) if family.score_slope is None else _CLASSIFIER_VOTE
+        terms["family", name] = ballots.of_votes(np.isin(table.names, family.ways), prior)
+        if family.score_slope is not None:
+            terms["scores", name] = ballots.of_scores(*scores_by_cell(table, family.ways[0]), _SCORE_SLOPE)
+    for signal in signals:
+        prior = SIGNALS[signal.name].prior_mean, SIGNALS[signal.name].prior_spread
+        terms["signal", signal.name] = ballots.of_votes(signal.standardised, prior)
+    for field in filter(None, dict.fromkeys(row.field_name for row in table.rows)):
+        is_field = np.array([[row.field_name == field] for row in table.rows])
+        terms["field", field] = ballots.of_answers(is_field, _FIELD)
+    if any(row.ratings for row in table.rows):
+        scores = _by_answer(table, lambda row, way, _: judge_score(row.ratings.get(way), votes.mean_score))
+        terms["shared", "judge"] = ballots.of_ratings(scores, random, _JUDGE)
+    return terms
+
+
+def _by_answer(table: Table, value: Callable[[Row, str, str], float]) -> Floats:
+    """Return a function of the row, the way and its answer's key for each cell, and 0 where it has none."""
+    return np.array(
+        [
+            [0.0 if (key := row.cells[way].key) is None else value(row, way, key) for way in table.names]
+            for row in table.rows
+        ]
+    )
 
 
 def _orders(table: Table, random: np.random.Generator) -> tuple[Places, list[int]]:
@@ -170,8 +202,8 @@ def _expected_offsets(table: Table) -> Floats:
     return np.asarray(_AGREEMENT * _agreements(table) + _SKILL * (skills - skills.mean()))
 
 
-def _has_scores(table: Table, way: str) -> bool:
-    return any(row.cells[way].scores for row in table.rows)
+def _has_scores(table: Table, column: int) -> bool:
+    return table.ways[column].free and any(row.cells[table.names[column]].scores for row in table.rows)
 
 
 def scores_by_cell(table: Table, classifier: str) -> tuple[Floats, Flags]:
@@ -215,22 +247,22 @@ def _classes(table: Table) -> list[str]:
     return names[:_MOST_CLASSES]
 
 
-def _signals(table: Table) -> tuple[dict[str, dict[str, Scale]], dict[str, Floats]]:
-    """Return each family's scales, and each signal's standardised value for every cell."""
-    scales: dict[str, dict[str, Scale]] = {name: {} for name in table.families}
-    standardised: dict[str, Floats] = {}
+def _signals(table: Table) -> list[_Measured]:
+    """Measure the signals that any reply carries. A classifier has none: its text is only its label."""
+    replying = {
+        name: columns for name, columns in table.families.items() if not _has_scores(table, columns[0])
+    }
+    signals = []
     for name, signal in SIGNALS.items():
-        measured = np.array(
-            [[signal.measure(row.cells[w]) for w in table.names] for row in table.rows], float
-        )
-        for family, columns in table.families.items():
-            values = measured[:, columns]
-            # A classifier's text is its label, whose length says nothing.
-            if not np.isnan(values).all() and not _has_scores(table, table.names[columns[0]]):
-                scale = scales[family][name] = _scale(values[~np.isnan(values)])
-                distances = np.nan_to_num((values - scale.centre) / scale.spread).clip(*SIGNAL_RANGE)
-                standardised.setdefault(name, np.zeros(measured.shape))[:, columns] = distances
-    return scales, standardised
+        cells = [[signal.measure(row.cells[way]) for way in table.names] for row in table.rows]
+        measured, scales, standardised = np.array(cells, float), {}, np.zeros(table.grades.shape)
+        for family, columns in replying.items():
+            if not np.isnan(values := measured[:, columns]).all():
+                scale = scales[family] = _scale(values[~np.isnan(values)])
+                standardised[:, columns] = np.nan_to_num((values - scale.centre) / scale.spread)
+        if scales:
+            signals.append(_Measured(name, scales, standardised.clip(*SIGNAL_RANGE)))
+    return signals
 
 
 def _scale(values: Floats) -> Scale:

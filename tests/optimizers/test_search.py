@@ -377,3 +377,7 @@ def test_forty_labels_seldom_let_many_weak_ways_outvote_a_strong_one():
         ours, best = (replayed(each, test) for each in (found.chosen.policy, Vote(ways=(found.best_way,))))
         gains.append(ours.accuracy.value - best.accuracy.value)
     assert fmean(gains) > -0.01, gains
+
+
+def test_a_table_with_no_answer_at_all_still_gives_a_policy():
+    assert ScriptedTable(["cot", "a"], lambda *_: None, 10).fit(trials=6).chosen.accuracy == 0
