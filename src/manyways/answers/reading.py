@@ -126,7 +126,7 @@ def _type_named(
 ) -> BaseAnswerType:
     match kind:
         case "number":
-            return NumberType(units=units, locale=locale, question=question)
+            return NumberType(units=units, locale=locale)
         case "math":
             return MathType(units=units)
         case "choice":

@@ -12,7 +12,7 @@ from manyways.answers.types.text import TextType
 
 _WORD = re.compile(r"""(?<![^\W_])(?!['‘])[^\s,;:()\[\]{}"“”*`、。]+""")
 _ONLY_WORDS = re.compile(r"[^\W\d_](?:[^\W\d]|[ \\/&'-])*")
-_HEADING = re.compile(r"^(?:label|class|classification|category|sentiment|intent|topic|queue): ", re.I)
+_HEADING = re.compile(r"^(?:label|class|category|sentiment|intent|topic|queue): |^<\w+>|</\w+>$", re.I)
 _RATING = re.compile(r"(\d{1,3})(?:\.0+)?(?: ?(?:/|out of) ?(\d{1,3}))?(?: stars?)?")
 _DENIAL = re.compile(r"(?:\b(?:not|no|non|neither|nor|than)|n['’]t)(?: (?!but|so)\w+){0,4}\W{1,3}$", re.I)
 _CONCLUDES = re.compile(r"(?:So|Thus|Therefore|Hence|Overall)\b")
@@ -83,7 +83,7 @@ class LabelType(BaseAnswerType):
         return (span for label, span in self._mentions(text) if label == answer)
 
     def _alone(self, text: str) -> str | None:
-        """Return the label if the text is a label, with at most a heading, or a rating such as 4/5."""
+        """Return the label that the text is, with at most a heading or a tag, or a rating such as 4/5."""
         if label := self.normalise(text):
             return label
         text = _HEADING.sub("", plain(text))

@@ -62,6 +62,10 @@ _CURRENCY = (
 _BARE = re.compile(
     rf"\+?(?:(?:{_CURRENCY}) ?)?{NUMERAL.pattern}(?: ?(?:[%°]|{_CURRENCY}))?(?: ?(?P<rest>\D{{1,30}}))?"
 )
+_THINGS = re.compile(
+    r"(?!mil|[bt]r?il|doz|thous|hund|tens|cent|halv|third|quarter|times)[a-z]{2,}(?<!s|u)(?<!th)s"
+)
+"""A plural such as "apples", but none that scales the number, such as "dozens" or "fifths"."""
 _DECIMAL_COMMA_LANGUAGE = re.compile(
     r"\b(?:Antwort|insgesamt|beträgt|und|[Rr]espuesta|tanto|[Rr]esposta|[Rr]isposta|[Aa]ntwoord|[Rr]éponse"
     r"|[Jj]awaban|[Cc]evap|[Оо]твет)\b"
@@ -74,9 +78,9 @@ class NumberType(QuantityType):
 
     calculated = True
 
-    def __init__(self, *, units: bool = False, locale: str | None = None, question: str = "") -> None:
+    def __init__(self, *, units: bool = False, locale: str | None = None) -> None:
         super().__init__(units=units)
-        self._locale, self._question = locale, question
+        self._locale = locale
 
     def localised(self, text: str) -> str:
         """Settle 1.250 by the locale or, if there is none, by the language of the reply."""
@@ -85,14 +89,14 @@ class NumberType(QuantityType):
         return plain_numbers(text, self._locale)
 
     def is_exact(self, passage: str) -> bool:
-        """Accept digits with a currency, a unit, or a thing that the question counts. `45K` has none."""
+        """Accept digits with a currency, a unit, or things that are counted. `45K` has none."""
         if len(passage) > _LONGEST_SENTENCE or not (
             bare := _BARE.fullmatch(_in_digits(plain(passage)).strip())
         ):
             return False
         if not (rest := bare["rest"]) or unit_at(rest, whole=True):
             return rest != "m" or self.units  # else it may be a million
-        return len(rest) > 3 and rest != "dozen" and rest in re.findall(r"\w+", self._question)
+        return _THINGS.fullmatch(rest) is not None
 
     def named(self, text: str) -> list[str]:
         return [numeral[0] for numeral in NUMERAL.finditer(text)]

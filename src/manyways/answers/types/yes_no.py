@@ -31,6 +31,7 @@ _VERDICT = re.compile(
 _JUDGEMENT = re.compile(
     rf"(?P<negated>(?:\bnot|n['’]t) (?:\w{{1,15}} )?)?\b(?:(?P<yes>{_AFFIRMING})|{_DENYING})\b", re.I
 )
+_TAG = re.compile(r", (?:it|he|she|they|we|you|I|there|that|this)(?: \w+|['’]\w+)(?:n['’]t| not)?$")
 _HEDGE = re.compile(r"\b(?:yes(?: or | and |/)no|true(?: or |/)false|valid or invalid)\b", re.I)
 
 
@@ -49,8 +50,8 @@ class YesNoType(BaseAnswerType):
     def read_unmarked(self, text: str) -> str | None:
         """Return the verdict that the reply opens with, else the last one in its closing sentences."""
         parts = sentences(_HEDGE.sub("", text))
-        if len(parts) == 1 and (alone := _ALONE.get(plain(text).lower())):
-            return alone
+        if len(parts) == 1 and self.is_exact(text):
+            return self.read_marked(text)
         for sentence in parts[-1:] + parts[:1]:
             if opening := _VERDICT.match(plain(sentence)):
                 return opening.lastgroup
@@ -60,7 +61,8 @@ class YesNoType(BaseAnswerType):
         return None
 
     def is_exact(self, passage: str) -> bool:
-        text = plain(passage).rstrip("!")
+        """Accept a verdict alone, or with a tag such as ", it is"."""
+        text = _TAG.sub("", plain(passage).rstrip("!"))
         return text.lower() in _ALONE or is_verdict(text)
 
     def named(self, text: str) -> list[str]:
