@@ -117,6 +117,10 @@ def _value(field: AnswerField, text: str | None, *, in_record: bool = True) -> A
         return None
     if in_record and text == NULL and field.answer_type in ("list", "record"):
         text = "[]" if field.answer_type == "list" else "{}"
+    if in_record and field.output_type == "int" and not (field.schema or field.labels):
+        with suppress(ValueError):
+            return _value_type(field).value(text)
+        field = replace(field, output_type="float")  # a column's examples may be whole by chance
     if field.answer_type != "list" or not field.items:
         return _value_type(field).value(text)
     items = [_nested({each.name: item.get(each.name) for each in field.items}) for item in json.loads(text)]
