@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from manyways.answers import RecordType, answer_type_for
 from manyways.answers.types.record import NULL
-from manyways.answers.types.value import ValueType
+from manyways.answers.types.value import ValueType, exact_number
 from manyways.core.cells import Cell
 from manyways.core.schemas import schema_of
 from manyways.core.task import AnswerField, Task
@@ -22,13 +22,17 @@ _NO_ANSWER = Cell("abstained", None, None, Usage())
 
 
 def plain_outputs(task: Task, answer: str | None) -> dict[str, Any]:
-    """Return each output's value by name, with models as dicts. A value that its type rejects is None."""
-    outputs = _nested(_field_values(task, _field_answers(task, answer)))
+    """Return each output's value by name, with models as dicts. A field that got no vote is None."""
+    answers = _field_answers(task, answer)
+    outputs = _nested(_field_values(task, answers))
     if answer is None:
         return dict.fromkeys(outputs)
+    # Validation would put a default in the place of such a field.
+    partial = {name.partition(".")[0] for name, text in answers.items() if text is None}
     for name, kind in _models(task).items():
         with suppress(ValueError):  # the fields that have an answer are still worth giving
-            outputs[name] = kind.value({name: outputs[name]}).get(name)
+            if name not in partial:
+                outputs[name] = kind.value({name: outputs[name]}).get(name)
     return outputs
 
 
@@ -41,6 +45,13 @@ def typed_outputs(task: Task, answer: str | None) -> dict[str, Any]:
         except Exception:  # a user's validator may raise anything
             outputs[name] = None
     return outputs
+
+
+def gold_outputs(task: Task, gold: str | None) -> dict[str, Any]:
+    """Return `typed_outputs` of a gold answer, in which a field that is left out has its default."""
+    if task.fields:
+        gold = _record_type(task).join(_record_type(task).split(gold))
+    return typed_outputs(task, gold)
 
 
 def rejections(task: Task, answer: str) -> dict[str, str]:
@@ -95,7 +106,7 @@ def _valid_items(task: Task, name: str, field: Cell) -> Cell:
 
 
 def _field_answers(task: Task, answer: str | None) -> dict[str, str | None]:
-    return _record_type(task).split(answer) if task.fields else {task.output_field: answer}
+    return _record_type(task).stated(answer) if task.fields else {task.output_field: answer}
 
 
 def _field_values(
@@ -123,7 +134,11 @@ def _value(field: AnswerField, text: str | None, *, in_record: bool = True) -> A
         field = replace(field, output_type="float")  # a column's examples may be whole by chance
     if field.answer_type != "list" or not field.items:
         return _value_type(field).value(text)
-    items = [_nested({each.name: item.get(each.name) for each in field.items}) for item in json.loads(text)]
+    items = json.loads(text, parse_float=exact_number if field.schema else float)
+    for each in field.items:
+        if each.default is not None and any(each.name not in item for item in items):
+            raise ValueError(f"an item's {each.name} cannot be read")  # and its default is no stand-in
+    items = [_nested({each.name: item.get(each.name) for each in field.items}) for item in items]
     return _value_type(field).value(items) if field.schema else items
 
 

@@ -18,7 +18,7 @@ _JSON_DECIMAL = re.compile(
 
 def reading_of(task: Task, question: Question, reply: str) -> Reading:
     """Read a model's reply. A number that has two readings is a guess, unless the locale settles it."""
-    reading = answer_type_for(task, question).reading(_settled(task, reply))
+    reading = answer_type_for(task, question).reading(_settled(task, question, reply))
     if reading.guessed or reading.answer is None or not _has_numbers(task.outputs):
         return reading
     if task.locale is None:
@@ -27,7 +27,8 @@ def reading_of(task: Task, question: Question, reply: str) -> Reading:
         doubtful = {number.rstrip("0").rstrip(".") for number in padded if number.endswith("0")}
         return replace(reading, guessed=not doubtful.isdisjoint(re.findall(r"[\d.]+", reading.answer)))
     # A model may have copied 1.234 into its JSON, from a text in which that is over a thousand.
-    copied = any(not number.endswith("0") for number in _json_decimals(task, reply))
+    unsettled = (each for each in _json_decimals(task, reply) if not _written_with(question, each))
+    copied = any(not number.endswith("0") for number in unsettled)
     return replace(reading, guessed=copied)
 
 
@@ -36,14 +37,17 @@ def reading_of_value(task: Task, question: Question, text: str) -> Reading:
     answer_type = answer_type_for(
         replace(task, locale=None) if task.answer_type == "number" else task, question
     )
-    reading = answer_type.reading(_settled(task, text))
+    reading = answer_type.reading(_settled(task, question, text))
     is_lone = task.answer_type in ("number", "math") and len(set(answer_type.named(text))) <= 1
     return replace(reading, guessed=False) if is_lone else reading
 
 
 def restated_answer(task: Task, question: Question, restatement: str, guessed: str | None) -> str | None:
     """Return the answer that a restatement gives for certain. None if it says that there was none."""
-    answer_type, text = answer_type_for(task, question), _settled(task, without_thoughts(restatement))
+    answer_type, text = (
+        answer_type_for(task, question),
+        _settled(task, question, without_thoughts(restatement)),
+    )
     objects = [found.value for found in json_values(text) if isinstance(found.value, dict)]
     if objects and all(value is None for value in objects[-1].values()) and not (task.fields and guessed):
         return None
@@ -67,12 +71,23 @@ def _json_decimals(task: Task, text: str) -> list[str]:
     return list(filter(None, _JSON_DECIMAL.findall(text)))
 
 
-def _settled(task: Task, text: str) -> str:
-    """Give those numbers a form that has one reading: 1.250 becomes 1250, and 1.125 becomes 1.1250."""
+def _written_with(question: Question, number: str) -> str | None:
+    """Return the mark with which the input writes these digits, unless it has them with both or neither."""
+    digits = re.compile(rf"(?<![\d.,]){number[:-4]}([.,]){number[-3:]}(?!\d)")
+    marks: set[str] = {mark for text in question.inputs.values() for mark in digits.findall(text)}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _settled(task: Task, question: Question, text: str) -> str:
+    """Give those numbers a form that has one reading, 1250 or 1.2500, by how the input writes them.
+
+    Where it does not say, 1.250 is over a thousand and 1.125 is not.
+    """
 
     def plain(found: re.Match[str]) -> str:
         if not (number := found[1]):
             return found[0]
-        return number.replace(".", "") if number.endswith("0") else f"{number}0"
+        mark = _written_with(question, number) or ("." if number.endswith("0") else ",")
+        return number.replace(".", "") if mark == "." else f"{number}0"
 
     return _JSON_DECIMAL.sub(plain, text) if _json_decimals(task, text) else text

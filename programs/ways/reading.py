@@ -5,10 +5,12 @@ import dataclasses
 import functools
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from manyways.answers import BaseAnswerType, RecordType, answer_type_for, stated_confidence
+from manyways.answers.types.items import ItemsType
+from manyways.answers.types.record import NULL, FieldType
 from manyways.core.cells import Cell
 from manyways.core.chat import Reply
 from manyways.core.errors import CallFailed
@@ -35,6 +37,8 @@ class Guess:
     source: str
     only_rejected: bool = False
     """Whether it was read for certain, and its type rejected a value. What is left of it may vote anyway."""
+    disallowed: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    """The fields that had a value which their type does not allow, each with its number of `_blanks`."""
 
 
 def failed(error: CallFailed) -> Cell:
@@ -83,14 +87,51 @@ def _read(
     cell = cell_of(answer_type, reading.answer, text, stated_confidence(reply.text), tokens)
     valid = accepted(task, cell)
     charged = dataclasses.replace(valid, usage=reply.usage)
-    return Guess(charged, source, not reading.guessed) if reading.guessed or valid is not cell else charged
+    if valid is cell and not reading.guessed:
+        return charged
+    kinds = answer_type.fields if isinstance(answer_type, RecordType) else {}
+    disallowed = {
+        name: _blanks(kinds[name], field)
+        for name, field in cell.fields.items()
+        if name in kinds and (valid.fields.get(name) is not field or _is_unlisted(kinds[name], field))
+    }
+    return Guess(charged, source, not reading.guessed, disallowed)
+
+
+def _leaves(kind: FieldType, field: Cell) -> list[tuple[FieldType, Cell]]:
+    """Return a record's field, or the fields of each of its items."""
+    if not isinstance(kind.values, ItemsType):
+        return [(kind, field)]
+    kinds = kind.values.item.fields
+    return [
+        (kinds[name], each) for item in (field.items or {}).values() for name, each in item.fields.items()
+    ]
+
+
+def _is_unlisted(kind: FieldType, field: Cell) -> bool:
+    return any(each.field.labels and cell.key is None for each, cell in _leaves(kind, field))
+
+
+def _blanks(kind: FieldType, field: Cell) -> int:
+    """Count the values that are null or the default, which is what a restatement's null becomes."""
+    leaves = _leaves(kind, field)
+    return sum(
+        cell.key is not None and cell.key in (NULL, each.key(each.field.default)) for each, cell in leaves
+    )
 
 
 def read_restated(task: Task, question: Question, guess: Guess, text: str) -> Cell:
     """Return the cell of a guess, with the answer that its restatement gives for certain, or with none."""
     answer = restated_answer(task, question, text, guess.cell.answer)
-    cell = cell_of(answer_type_for(task, question), answer, guess.cell.text, guess.cell.confidence)
-    cell = accepted(task, cell)
+    kind = answer_type_for(task, question)
+    if isinstance(kind, RecordType) and answer and guess.disallowed:
+        # The model gives null for a value that the form does not allow, and that is no vote for null.
+        fields = dict(cell_of(kind, answer, "").fields)
+        for name, blanks in guess.disallowed.items():
+            if _blanks(kind.fields[name], fields[name]) > blanks:
+                fields[name] = guess.cell.fields.get(name, guess.cell)
+        answer = kind.join({name: each.answer for name, each in fields.items()})
+    cell = accepted(task, cell_of(kind, answer, guess.cell.text, guess.cell.confidence))
     if cell.key is None and guess.only_rejected:
         return guess.cell
     is_confirmed = (cell.key, cell.answer) == (guess.cell.key, guess.cell.answer)

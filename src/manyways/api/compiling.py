@@ -166,6 +166,12 @@ def prepare(
     check_classes(task, dev, test_set)
 
     labelled = dev.has_answers or bool(metric or reference)
+    method = optimizer.method
+    if method == settings.method == "auto" and options.lists_labels and not (labelled or earlier):
+        logger.warning(
+            "%s has no answers to choose ways on, so the program is one chain of thought.", dev.name
+        )
+        method = "cot"
     share = settings.check_share * labelled
     tested = test_set.examples if test_set else None
     parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
@@ -178,7 +184,7 @@ def prepare(
         roles,
         settings,
         parts,
-        method=optimizer.method,
+        method=method,
         ways=optimizer.ways,
         start_from=earlier,
         labelled=labelled,

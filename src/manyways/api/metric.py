@@ -19,7 +19,7 @@ from manyways.core.task import Example, Task
 from manyways.programs.adapter import as_text
 from manyways.programs.file import ProgramSpec
 from manyways.programs.task.outputs import typed
-from manyways.programs.task.values import rejections, typed_outputs
+from manyways.programs.task.values import gold_outputs, rejections, typed_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class MetricGraders:
         original = self.originals.get(id(example))
         if isinstance(original, dspy.Example):
             return original
-        golds = typed_outputs(task, example.answer)
+        golds = gold_outputs(task, example.answer)
         if not task.fields and (not task.schema or golds[task.output_field] is None):
             golds = {task.output_field: example.answer}
         own = original if isinstance(original, Mapping) else {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.answers import label_key
-from manyways.api.golds import check_golds
+from manyways.api.golds import check_golds, with_sequences
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
@@ -81,7 +81,17 @@ class ExampleReader:
 
         The first source is read by the saved task's columns, and each later one by those of the first.
         """
+        source = list(source) if isinstance(source, Iterator) else source
         dataset = self._read(source, like)
+        is_first = self._signature is not None and self._columns is None
+        if (
+            is_first
+            and self._declared
+            and (task := with_sequences(self._declared, dataset)) != self._declared
+        ):
+            self._declared, kind = task, "record" if task.fields else None
+            self._options = replace(self._options, declared=task, answer_type=kind, saved_labels=None)
+            dataset = self._read(source, like)
         for other in self._compared:
             check_same_columns(
                 dataset.name, dataset.header, dataset.roles.inputs, self._options.columns, other
@@ -104,7 +114,6 @@ class ExampleReader:
             names = {"input_fields": shape.input_fields, "output_field": output, "fields": shape.fields}
         if isinstance(source, str | Path):
             return load(source, options, **names, require_answers=self._require_answers)
-        source = list(source) if isinstance(source, Iterator) else source
         dataset = from_python(source, options, **names, require_answers=self._require_answers)
         if not (self._require_answers or self._any_answers) and any(e.answer for e in dataset.examples):
             dataset = from_python(source, options, **names)  # some have answers, so validate them all

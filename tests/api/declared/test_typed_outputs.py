@@ -366,7 +366,6 @@ def test_with_a_metric_an_output_needs_no_gold_answer(served):
         (Span, {"start": 5, "end": 2}, "ends before it starts"),
         (datetime, "soon", "does not fit the type"),
         (datetime, "03/04/2024 10:00", "locale"),
-        (list[GENRES], ["War", "Drama", "War"], r"tuple\["),
     ],
 )
 def test_a_gold_answer_that_the_type_rejects_is_refused_before_any_call(served, field, gold, message):

@@ -139,3 +139,32 @@ def test_lists_of_objects_are_items_with_typed_fields(cell):
     assert kinds == [("sku", "str", False), ("price", "float", False), ("size.cm", "int", True)]
     first, second = map(json.loads, answers(dataset))
     assert (first["items"][0], second) == ({"sku": "A-1", "price": "1250", "size.cm": None}, {"items": []})
+
+
+def test_a_label_that_lists_things_is_not_split():
+    classes = ["Payday loan", "Payday loan, title loan, or personal loan", "Mortgage"]
+    dataset = read(classes * 10)
+    assert (dataset.answer_type, set(dataset.labels)) == ("label", set(classes))
+
+
+def test_lists_that_repeat_their_items_are_not_sets_of_labels():
+    rows = [{"question": f"What are the bits of {n}?", "answer": [n % 2, n // 2 % 2, 1]} for n in range(20)]
+    with pytest.raises(InputError, match="is a list"):
+        from_python(rows, data_options())
+
+
+def test_names_that_are_copied_from_the_input_stay_open_in_a_column_named_answer():
+    rows = [
+        {"text": f"Fly me to {city} on day {n}.", "answer": city}
+        for n, city in enumerate(["Rome", "Oslo"] * 20)
+    ]
+    assert from_python(rows, data_options()).answer_type == "text"
+
+
+def test_a_ticket_type_named_question_is_not_taken_for_the_header(cli, tmp_path):
+    rows = [
+        f"{['Question', 'Bug'][n % 2]},My parcel number {n} has not come yet.,{QUEUES[n % 4]}"
+        for n in range(12)
+    ]
+    (tmp_path / "tickets.csv").write_text("\n".join(["type,body,queue", *rows]))
+    assert "answer from 'queue'" in cli("data tickets.csv").out

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 from manyways.answers.replies.json_values import dumped, json_values, parsed
 from manyways.answers.spelling import label_key, without_accents
@@ -89,13 +90,13 @@ class ItemsType(JsonType):
 
 
 class DictType(JsonType):
-    """A JSON object with any keys, in any order. A null value is the same as none."""
+    """A JSON object with any keys, in any order. A blank value is kept, but is graded as none."""
 
     def __init__(self, values: FieldType) -> None:
         self._values = values
 
     def read_marked(self, passage: str) -> str | None:
-        members = [f"{dumped(key)}: {self._values.to_json(each)}" for key, each in self._entries(passage)]
+        members = [member for _, member in self._members(passage)]
         return "{" + ", ".join(members) + "}" if members else None
 
     def localised(self, text: str) -> str:
@@ -108,11 +109,10 @@ class DictType(JsonType):
 
     def normalise(self, answer: str) -> str | None:
         keys = {label_key(key): self._values.key(each) for key, each in self._entries(answer)}
-        return json.dumps(keys, sort_keys=True) if keys else None
+        return json.dumps(keys, sort_keys=True) if keys or self._members(answer) else None
 
     def items(self, answer: str) -> dict[str, str]:
-        entries = self._entries(answer)
-        return {label_key(key): f"{{{dumped(key)}: {self._values.to_json(each)}}}" for key, each in entries}
+        return {label_key(key): f"{{{member}}}" for key, member in self._members(answer)}
 
     def grade(self, answer: str | None, accepted: Sequence[str], metric: str = "accuracy") -> float:
         """Return the share of the keys, in either dict, whose values match."""
@@ -121,15 +121,31 @@ class DictType(JsonType):
         )
         grades = (
             sum(self._values.grade(given.get(key), [gold[key]], metric) for key in gold) / len(given | gold)
-            for gold in filter(None, golds)
+            if given | gold
+            else float(answer is not None)
+            for gold in golds
         )
         return max(grades, default=0.0)
 
     def _entries(self, text: str) -> list[tuple[str, str]]:
-        """Return the keys of the text's last object, with their answers."""
-        last = [{}, *(found.value for found in json_values(text) if isinstance(found.value, dict))][-1]
-        answers = ((str(key), self._values.read_value(value)) for key, value in last.items())
+        """Return the keys that have answers, with those."""
+        answers = ((str(key), self._values.read_value(value)) for key, value in _last_object(text).items())
         return [(key, answer) for key, answer in answers if answer is not None and answer != NULL]
+
+    def _members(self, text: str) -> list[tuple[str, str]]:
+        """Return each key with its entry as JSON. A null or an empty text stays, where the type allows it."""
+        field, members = self._values.field, []
+        is_any = field.schema.get("format") == "any"
+        for key, value in _last_object(text).items():
+            if is_any or (value == "" and field.schema == {"type": "string"}):
+                members.append((str(key), f"{dumped(str(key))}: {dumped(value)}"))
+            elif (answer := self._values.read_value(value)) is not None:
+                members.append((str(key), f"{dumped(str(key))}: {self._values.to_json(answer)}"))
+        return members
+
+
+def _last_object(text: str) -> dict[Any, Any]:
+    return [{}, *(found.value for found in json_values(text) if isinstance(found.value, dict))][-1]
 
 
 def _objects(text: str) -> list[str]:

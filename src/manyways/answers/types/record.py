@@ -66,7 +66,9 @@ class FieldType(BaseAnswerType):
         if self.read_value(self.localised_value(value)) is None:
             return False
         if self.field.answer_type == "text" and not self.field.labels:
-            return isinstance(value, str) or isinstance(self.values, ValueType)
+            if isinstance(self.values, ValueType):
+                return not self.values.has_local_numbers(value)
+            return isinstance(value, str)
         return self.values.is_exact(text)
 
     def read_marked(self, passage: str) -> str | None:
@@ -195,7 +197,8 @@ class RecordType(JsonType):
         A field that the gold record has no answer for is not graded. A list of records has a grade for each
         of its items' fields, such as `items.price`.
         """
-        given = self.split(answer)
+        given = self.stated(answer)  # a default that stands for a rejected value earns nothing
+        given |= {name: NULL for name, each in self.split(answer).items() if each == NULL}
         graded = (
             {
                 name + part: grade

@@ -21,12 +21,13 @@ from manyways.answers.types.list import items_of
 from manyways.answers.types.number import NumberType
 from manyways.answers.types.text import TextType, text_key
 from manyways.answers.types.yes_no import YesNoType
-from manyways.core.locales import is_ambiguous, iso_dates
+from manyways.core.locales import AMBIGUOUS_NUMBER, NUMERIC_DATE, decimal_mark, is_ambiguous, iso_dates
 from manyways.core.task import Schema
 from manyways.core.validation import validator_of
 
 _ENDS_IN_JSON = re.compile(r"(?:^|(?<=[\s:`*]))[\[{]")
 _MOST_OPENINGS = 50
+_NUMERIC = re.compile("'type': '(?:number|integer)'")
 
 
 class ValueType(BaseAnswerType):
@@ -34,7 +35,7 @@ class ValueType(BaseAnswerType):
 
     def __init__(self, schema: Schema, locale: str | None = None) -> None:
         self._schema, self._locale = schema, locale
-        self._validator = validator_of(schema, _reader)
+        self._validator = validator_of(schema, partial(_reader, locale=locale))
         self._prose = LabelType(list(_spellings(schema))) if "enum" in schema else TextType()
 
     def value(self, given: Any) -> Any:
@@ -56,20 +57,22 @@ class ValueType(BaseAnswerType):
         return self._written(_closing_json(text)) or super().read(text)
 
     def read_marked(self, passage: str) -> str | None:
-        dated = iso_dates(passage, self._locale) if self._schema.get("format") == "date-time" else passage
-        return self._written(_bare(dated)) or self._written(self._prose.read_marked(dated))
+        return self._written(_bare(passage)) or self._written(self._prose.read_marked(passage))
 
     def read_unmarked(self, text: str) -> str | None:
         return self._written(self._prose.read_unmarked(text))
 
     def is_certain(self, text: str, answer: str) -> bool:
-        return self._written(_closing_json(readable_parts(text)[0])) == answer or super().is_certain(
-            text, answer
-        )
+        value = _closing_json(readable_parts(text)[0])
+        if self._written(value) == answer:
+            return not self.has_local_numbers(value)
+        return super().is_certain(text, answer)
 
     def is_exact(self, passage: str) -> bool:
         if "enum" in self._schema:
             return self._prose.is_exact(passage)
+        if self.has_local_numbers(_parsed(passage) if passage.startswith(("[", "{")) else passage):
+            return False
         passage = said if isinstance(said := _parsed(passage), str) else passage  # it may be in quotes
         is_json = _parsed(_bare(passage)) != _bare(passage)
         is_clear = self._schema.get("type") != "array" and not is_ambiguous(iso_dates(passage, self._locale))
@@ -87,6 +90,13 @@ class ValueType(BaseAnswerType):
             return _key(sorted(_key(each, "enum" in items) for each in value), verbatim=True)
         return _key(value, "enum" in items)
 
+    def has_local_numbers(self, value: Any) -> bool:
+        """Tell whether a text in the value may be a number that has to be read with a decimal comma."""
+        if isinstance(value, list | dict):
+            return any(map(self.has_local_numbers, value.values() if isinstance(value, dict) else value))
+        is_local = isinstance(value, str) and self._locale and decimal_mark(self._locale) == ","
+        return bool(is_local and AMBIGUOUS_NUMBER.search(value) and _NUMERIC.search(str(self._schema)))
+
     def _written(self, given: Any, *, parsed: bool = False) -> str | None:
         with suppress(ValueError, RecursionError):
             if given not in (None, ""):
@@ -96,13 +106,18 @@ class ValueType(BaseAnswerType):
         return None
 
 
+def exact_number(text: str) -> float | Decimal:
+    """Parse a JSON number as a float, unless that would lose some of its digits."""
+    return float(text) if len(text) < 16 or repr(float(text)) == text else Decimal(text)
+
+
 def _is_sequence(items: Schema) -> bool:
     """Tell whether the order of such items counts, as it does in flags, marks and the rows of a matrix."""
     is_row = items.get("type") == "array" and items.get("format") != "tuple"
     return is_row or items.get("type") == "boolean" or ("enum" in items and "enumNames" not in items)
 
 
-def _reader(schema: Schema) -> Callable[[Any], Any]:
+def _reader(schema: Schema, locale: str | None) -> Callable[[Any], Any]:
     """Return the function that turns a text into the JSON value that a schema wants."""
     if "enum" in schema:
         spellings = _spellings(schema)
@@ -110,6 +125,8 @@ def _reader(schema: Schema) -> Callable[[Any], Any]:
     if schema.get("type") == "string" and "format" not in schema:
         return lambda value: json.dumps(value) if isinstance(value, int | float) else value
     read = _READERS.get(schema.get("format", "")) or _READERS.get(schema.get("type", ""))
+    if read and schema.get("format") in ("date", "date-time"):
+        return lambda value: read(_dated(value, locale)) if isinstance(value, str) else value
     return lambda value: read(value) if read and isinstance(value, str) else value
 
 
@@ -138,13 +155,18 @@ def _number(text: str) -> Decimal:
         raise ValueError("it is not a number") from None
 
 
+def _dated(text: str, locale: str | None) -> str:
+    """Return the text with its date as YYYY-MM-DD. One that has two readings is refused."""
+    if NUMERIC_DATE.search(text := iso_dates(text, locale)):
+        raise ValueError("it has two readings")
+    return text
+
+
 def _moment(text: str, *, dated: bool) -> Any:
-    """Read a datetime or a time. One that is incomplete, or that has two readings, is refused."""
+    """Read a datetime or a time. One that is incomplete is refused."""
     with suppress(ValueError):
         if "-" in text[:5] or ":" in text[:3]:  # else 2024 would be 20:24
             return (datetime if dated else time).fromisoformat(text)
-    if is_ambiguous(text):
-        raise ValueError("it has two readings")
     from dateutil import parser
 
     def zone(name: str | None, offset: int | None) -> int | None:

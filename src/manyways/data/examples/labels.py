@@ -41,6 +41,8 @@ _RATING = re.compile(r"(?P<points>10|\d)(?:\.0+)?(?: ?(?:/|out of) ?(?P<top>10|\
 _SEPARATORS = "|;,"
 _RARE_SEPARATORS = "#+/ "
 """These are more often part of one label, as in C#, Billing/Refunds and "very good"."""
+_ENUMERATION = re.compile(r", (?:and|or|&|etc)(?![\w-])")
+"""Marks one label that lists things, as in "Payday loan, title loan, or personal loan"."""
 
 
 def names_classes(column: str) -> bool:
@@ -50,6 +52,8 @@ def names_classes(column: str) -> bool:
 
 def are_label_sets(rows: Rows) -> bool:
     """Tell whether lists combine a few classes freely. The spellings of one answer always come together."""
+    if 4 * sum(len(set(items)) < len(items) for items in rows) > len(rows):
+        return False  # sequences, such as flags or a tag for each word
     uses = Counter(item for items in set(map(frozenset, rows)) for item in items)
     return max(uses.values()) > 1 and answers.are_labels([item for items in rows for item in items])
 
@@ -155,7 +159,7 @@ def _joins(column: AnswerColumn, cells: set[str], mark: str, known: set[str], is
     alone = known or set(map(label_key, cells - combined))
     uses = Counter(label_key(item) for cell in combined for item in set(_split(cell, mark)))
     is_named = bool(known) or names_classes(column.name)
-    if alone.isdisjoint(uses):
+    if alone.isdisjoint(uses) or (mark == "," and not known and any(map(_ENUMERATION.search, combined))):
         return False
     if mark in _SEPARATORS and is_named:
         return True
@@ -202,7 +206,11 @@ def _is_closed(column: AnswerColumn, values: Sequence[tuple[int, str]]) -> bool:
     """Tell whether values, each with the index of its row, have stopped being new."""
     texts = [value for _, value in values]
     if not _is_named(column, set(texts)):
+        # Under a name such as `answer`, a class may be a word of the input, but a proper name is extracted.
         is_extracted = column.is_field or names.rank(column.name, names.ANSWER) is None
+        is_extracted |= all(
+            value[0].isupper() and f" {value}" in column.questions[n].text for n, value in values[:_MOST_READ]
+        )
         return answers.are_labels(texts) and not (is_extracted and _are_copied(column, values))
     counts = Counter(map(str.lower, texts))
     once = sum(count == 1 for count in counts.values())

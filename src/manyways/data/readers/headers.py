@@ -93,13 +93,15 @@ def rows_below(
 def _is_data(row: HeaderRow, rows: Sequence[HeaderRow], columns: Columns) -> bool:
     """Tell whether a row is data that happens to have a cell such as "text", and not a header.
 
-    It is if that cell follows a sentence, and the other rows have sentences in the sentence's column but not
-    in the cell's.
+    It is if the other rows have no sentences in that cell's column, and either the cell follows a sentence
+    or its column repeats it, as a column of ticket types repeats "Question".
     """
     others = [other.titles for other in rows if other is not row and len(other.titles) == len(row.titles)]
     with_prose = {n for titles in others for n, text in enumerate(titles) if is_prose(text)}
     named = {n for n, title in enumerate(row.titles) if header_score([title], columns)}
-    return not named & with_prose and any(is_prose(row.titles[n]) for n in with_prose if n < min(named))
+    recurs = any(titles[n] == row.titles[n] for titles in others if titles != row.titles for n in named)
+    prose = [n for n in with_prose if is_prose(row.titles[n]) and (recurs or n < min(named))]
+    return not named & with_prose and bool(prose)
 
 
 def _filled(texts: Sequence[str]) -> int:
