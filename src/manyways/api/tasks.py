@@ -89,7 +89,7 @@ class ExampleReader:
             and self._declared
             and (task := with_sequences(self._declared, dataset)) != self._declared
         ):
-            self._declared, kind = task, "record" if task.fields else None
+            self._declared, kind = task, task.answer_type if task.fields else None
             self._options = replace(self._options, declared=task, answer_type=kind, saved_labels=None)
             dataset = self._read(source, like)
         for other in self._compared:
