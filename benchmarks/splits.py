@@ -21,6 +21,7 @@ from manyways.models.embedded.minilm import MiniLM, load
 from manyways.optimizers.fitting.logit import Floats
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SearchSettings
+from manyways.optimizers.recorded_classifier import RecordedClassifier
 from manyways.optimizers.search import fit
 from manyways.optimizers.tuning import Tuned, tune
 from manyways.programs.policies.base import Policy
@@ -115,8 +116,11 @@ class TextSplit:
         return cls(order[:size], bare, order[size + unlabelled :][:_MOST_TEST_QUESTIONS])
 
     def tune(self, **settings: object) -> Tuned:
-        """Run `manyways tune`, embedding each text once for all the splits."""
-        with mock.patch.object(MiniLM, "embed", lambda _, texts: vectors(texts)):
+        """Run `manyways tune`, embedding each text once for all the splits, and with no learning curve."""
+        with (
+            mock.patch.object(MiniLM, "embed", lambda _, texts: vectors(texts)),
+            mock.patch.object(RecordedClassifier, "learning_curve", mock.AsyncMock(return_value=None)),
+        ):
             return asyncio.run(tune([*self.dev, *self.unlabelled], self.test, settings))
 
 
