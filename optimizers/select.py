@@ -9,7 +9,12 @@ import optuna
 
 from manyways.core.display import money
 from manyways.optimizers.fitting.logit import Floats
-from manyways.optimizers.fitting.precision import expected_coverage, fewest_questions, safe_threshold
+from manyways.optimizers.fitting.precision import (
+    best_margin,
+    expected_coverage,
+    fewest_questions,
+    safe_threshold,
+)
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.validation import TrialResult
 
@@ -232,9 +237,11 @@ def _for_precision(
 
     The choice uses the policies' own confidence and not the labels, so that the bound stays valid.
     """
-    coverage = {result: expected_coverage(result.chances(), target) for result in results}
-    merit = coverage.__getitem__ if any(coverage.values()) else _mean_smoothed
-    best = max(results, key=lambda result: merit(result) - penalty(result))
+    merit = {result: expected_coverage(result.chances(), target) for result in results}
+    if not any(merit.values()):
+        # Cautious confidences may still pass the test, so the result that comes nearest takes it.
+        merit = {result: best_margin(result.chances(), target) for result in results}
+    best = max(results, key=lambda result: merit[result] - penalty(result))
     chances, grades = best.chances(), best.grades[best.counted]
     threshold = threshold_for(best, target)
     if threshold is not None:
@@ -255,6 +262,8 @@ def _for_precision(
             f"target_precision={target:g} is not promised, and no threshold is set: none was shown to reach "
             f"it on {len(grades)} dev questions. Add examples or a stronger model, or lower the target."
         )
+    if not expected_coverage(chances, target):
+        best = max(results, key=lambda result: _mean_smoothed(result) - penalty(result))
     return Selection(best, (*unmet, note))
 
 

@@ -55,6 +55,11 @@ def expected_coverage(confidence: Floats, target: float) -> float:
     return float((safe[-1] + 1) / len(confidence)) if len(safe) else 0.0
 
 
+def best_margin(confidence: Floats, target: float) -> float:
+    """Return how many standard errors above the target the best threshold should lie, by the confidences."""
+    return float(_expected_margins(confidence, target)[fewest_questions(target) - 1 :].max(initial=-math.inf))
+
+
 def _expected_margins(confidence: Floats, target: float) -> Floats:
     """Return how far the mean of the k highest confidences lies above the target, in standard errors."""
     answered = np.arange(1, len(confidence) + 1)
