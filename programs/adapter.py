@@ -33,7 +33,8 @@ class PlainAdapter(dspy.Adapter):
     async def acall(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: Demos, inputs: dict[str, Any]
     ) -> list[dict[str, Any]]:
-        reply = await lm.complete(self.request(lm.resolved, lm_kwargs, signature, demos, inputs))
+        config = {"demo_turns": lm.demo_turns, **lm_kwargs}
+        reply = await lm.complete(self.request(lm.resolved, config, signature, demos, inputs))
         return [self.parse(signature, reply.text)]
 
     def request(
@@ -66,12 +67,8 @@ class PlainAdapter(dspy.Adapter):
         A demo with a full reply becomes a past turn. One with only a gold answer is listed as an example,
         because as a turn it would teach the model to skip its reasoning.
         """
-        system, fields = [signature.instructions], {}
-        for name, field in signature.input_fields.items():
-            if field.json_schema_extra.get("fixed"):
-                system.append(_labelled(name, inputs[name]))
-            else:
-                fields[name] = field
+        system, fields = [signature.instructions], _varying_fields(signature)
+        system += [_labelled(name, inputs[name]) for name in signature.input_fields if name not in fields]
         system += [f"{name}: {text}" for name, field in fields.items() if (text := description_of(field))]
         turns: list[Message] = []
         for demo in demos:
@@ -81,7 +78,7 @@ class PlainAdapter(dspy.Adapter):
                 system.append(f"Example:\n{_user_text(fields, demo)}\nIts final answer: {gold}")
         system.append(_how_to_reply(signature))
         opening = Message("system", "\n\n".join(filter(None, system)))
-        return (opening, *turns, Message("user", _user_text(fields, inputs)))
+        return (opening, *turns, user_turn(signature, inputs))
 
     def parse(self, signature: Any, text: str) -> dict[str, Any]:
         """Return each output's value, which is None where the reply cannot be read."""
@@ -104,6 +101,15 @@ class PlainAdapter(dspy.Adapter):
 
 
 ADAPTER = PlainAdapter()
+
+
+def user_turn(signature: Any, inputs: Mapping[str, Any]) -> Message:
+    """Return the message that asks a question. Unlike the adapter's methods, this is never traced."""
+    return Message("user", _user_text(_varying_fields(signature), inputs))
+
+
+def _varying_fields(signature: Any) -> dict[str, Any]:
+    return {name: f for name, f in signature.input_fields.items() if not f.json_schema_extra.get("fixed")}
 
 
 def json_schema(signature: Any) -> dict[str, Any] | None:

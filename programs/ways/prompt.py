@@ -15,7 +15,7 @@ from manyways.core.cells import Cell, Tags
 from manyways.core.chat import ChatRequest, Message
 from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
-from manyways.programs.adapter import ADAPTER
+from manyways.programs.adapter import ADAPTER, user_turn
 from manyways.programs.task.inputs import main_field, prompt_inputs
 from manyways.programs.task.reply_schema import answer_schema
 from manyways.programs.ways.base import Way
@@ -136,7 +136,7 @@ class Prompt(Way):
         return _renamed(inputs)
 
     def _asking(self, question: Question) -> Message:
-        return ADAPTER.format(self.predictor.signature, (), self._inputs(question))[-1]
+        return user_turn(self.predictor.signature, self._inputs(question))
 
     def _config(self, question: Question, hints: Hints) -> dict[str, Any]:
         return {
