@@ -6,6 +6,8 @@ from manyways.core.cells import Cell, Rating
 from manyways.core.task import Question
 from manyways.core.twins import twin_key
 from manyways.programs.learning.training_set import TrainingSet
+from manyways.programs.policies.base import Decision
+from manyways.programs.program import Program
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
 
@@ -44,17 +46,46 @@ class OutOfFold:
     async def answer(self, way: str, question: Question) -> Cell:
         asked = self._panel.ways[way]
         if asked.learns:
-            asked = self._learner(asked, self._fold_of.get(twin_key(question)))
+            asked = self._learner(asked, self.fold_of(question))
         return await asked.answer(question)
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
         return await self._panel.rate(way, question, cell)
 
-    def _learner(self, way: Way, fold: int | None) -> Way:
-        """Return the way as it is trained without a fold, or for None on the whole set."""
+    def fold_of(self, question: Question) -> int | None:
+        return self._fold_of.get(twin_key(question))
+
+    def without(self, fold: int | None) -> TrainingSet:
+        """Return the training set without a fold, or for None the whole of it."""
         if fold not in self._sets:
             held_out: set[Hashable] = {key for key in self._keys if self._fold_of[key] == fold}
             self._sets[fold] = self.training_set.without(held_out)
+        return self._sets[fold]
+
+    def _learner(self, way: Way, fold: int | None) -> Way:
         if (way.name, fold) not in self._learners:
-            self._learners[way.name, fold] = way.bind(way.task, way.roles, self._sets[fold])
+            self._learners[way.name, fold] = way.bind(way.task, way.roles, self.without(fold))
         return self._learners[way.name, fold]
+
+
+class _OutOfFoldProgram(Program):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program.spec, program.roles, program.declared)
+        labelled = (row.question for row in program.spec.training_set.rows if not row.by_model)
+        self._folds = OutOfFold(self.panel, labelled)
+        self._programs: dict[int | None, Program] = {None: program}
+
+    async def solve(self, question: Question) -> Decision:
+        if (fold := self._folds.fold_of(question)) not in self._programs:
+            spec = self.spec.model_copy(update={"training_set": self._folds.without(fold)})
+            self._programs[fold] = Program(spec, self.roles, self.declared)
+        return await self._programs[fold].solve(question)
+
+
+def out_of_fold(program: Program) -> Program:
+    """Return the program as it is scored: a copy that lacks one of its training rows answers that row.
+
+    Otherwise a test on the file that it was compiled from would measure its memory.
+    """
+    learns = any(way.learns for way in program.spec.ways_in_use)
+    return _OutOfFoldProgram(program) if learns else program

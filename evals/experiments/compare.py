@@ -29,6 +29,7 @@ from manyways.evals.comparison import (
 )
 from manyways.evals.evaluate import Evaluation, evaluate
 from manyways.evals.experiments.peers import PeerRun, run_peer
+from manyways.evals.folds import out_of_fold
 from manyways.evals.table import Graders, Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
 from manyways.optimizers.fitting.settings import MetricName
@@ -194,7 +195,7 @@ class Experiment:
         """Answer and grade every test question."""
         examples, width = self.test.examples, program.roles.width
         table = Table.of(self.task, examples, metric=self.metric, graders=self.graders, width=width)
-        return await evaluate(program, table)
+        return await evaluate(out_of_fold(program), table)
 
     def estimate(self) -> Estimate:
         """Estimate the new spending of `run`, with no call. A call that entries share counts for each."""

@@ -161,7 +161,7 @@ def _warn_of_data(entries: Sequence[Entry], task: Task, test: Dataset) -> None:
     for name, spec in {entry.name: entry.spec for entry in entries}.items():
         if spec and (shown := among_demos(spec, test.examples)):
             logger.warning(
-                "%d of these questions taught %s or are among its demos, so its score is too high.",
+                "%d of these questions taught %s or are among its demos, so its score may be too high.",
                 *(len(shown), name),
             )
 

@@ -19,6 +19,7 @@ from manyways.core.patches import StopForward, replace_forward
 from manyways.core.usage import Meter, Usage, total
 from manyways.data.options import DataOptions
 from manyways.data.readers.sources import open_source
+from manyways.evals.folds import out_of_fold
 from manyways.programs.lm.capture import capturing
 from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
@@ -89,6 +90,8 @@ class Student:
             program.become(program.spec, _on_engine(program.roles, roles, program.panel.lm))
         self.predictors = own_predictors(self._module)
         for name, each in self.predictors.items():
+            if isinstance(each, CompiledPredict):
+                each.program = out_of_fold(each.program)
             replace_forward(each, partial(_record, roles, name, each))
 
     def examples(self, given: Any) -> list[dspy.Example]:
