@@ -90,13 +90,15 @@ async def knn_few_shot(
 
 async def _vectors(training_set: TrainingSet, questions: Sequence[Text], roles: Roles) -> Any:
     """Return a unit vector for each row and then each question: the embedder's, or its n-grams, hashed."""
-    from sklearn.preprocessing import normalize
-
     rows = [row.text for row in training_set.rows]
     features = await training_set.features([*rows, *questions], roles)
     if features.vectors is not None:
-        return normalize(features.vectors)
+        return _unit(features.vectors.astype(np.float32))
     ngrams = Space(await training_set.features(rows, roles)).points(features).ngrams.tocoo()
     vectors = np.zeros((ngrams.shape[0], _NGRAM_DIMENSIONS), np.float32)
     np.add.at(vectors, (ngrams.row, ngrams.col % _NGRAM_DIMENSIONS), ngrams.data)
-    return normalize(vectors)
+    return _unit(vectors)
+
+
+def _unit(vectors: Any) -> Any:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
