@@ -231,13 +231,19 @@ def read_spec(path: Path) -> ProgramSpec:
 
 def _read_json(path: Path) -> Any:
     try:
-        if path.stat().st_size > _MOST_BYTES:
+        if path.stat().st_size > _MOST_BYTES and not _begins_as_program(path):
             raise InputError(f"{path} is too large to be a program file. Name the file that compile wrote.")
         return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a file that compile wrote.") from error
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON: {error}") from error
+
+
+def _begins_as_program(path: Path) -> bool:
+    """A program is as large as its training rows, but no other large file is worth parsing."""
+    with path.open("rb") as file:
+        return b"".join(file.read(100).split()).startswith(b'{"version":%d,"method":' % VERSION)
 
 
 def spec_from(written: Any, path: Path | str) -> ProgramSpec:
