@@ -27,6 +27,7 @@ from manyways.core.spelling import option
 from manyways.core.task import AnswerType, Task
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes
+from manyways.data.columns.finder import cell
 from manyways.data.label_lists import label_files
 from manyways.data.loading import Dataset
 from manyways.evals.report.file import beside, make_report
@@ -176,7 +177,8 @@ def prepare(
     tested = test_set.examples if test_set else None
     parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
     if optimizer.unlabelled is not None:
-        parts = _with_unlabelled(parts, reader.read(optimizer.unlabelled, like=dev if is_typed else None))
+        questions = reader.read_unlabelled(optimizer.unlabelled, like=dev if is_typed else None)
+        parts = _with_unlabelled(parts, questions, dev)
     if spending := fields.get("spending"):
         fields["spending"] = partial(spending, reader.originals)
     return configure(
@@ -260,14 +262,14 @@ def run(
     return replace(compiled, out=out, report=report, tracked=tracked, error=error)
 
 
-def _with_unlabelled(parts: Split, questions: Dataset) -> Split:
+def _with_unlabelled(parts: Split, questions: Dataset, dev: Dataset) -> Split:
     parts = parts.with_unlabelled(questions.examples)
     if not parts.unlabelled:
         raise InputError(
             f"Every question of {questions.name} is among the examples. Give others, or drop "
             f"{option('unlabelled')}."
         )
-    if questions.has_answers:
+    if any(cell(each.columns, path) for each in questions.examples for path in dev.roles.answers.values()):
         logger.warning(
             "The answers in %s are not used. To learn from them, add them to the examples.", questions.name
         )

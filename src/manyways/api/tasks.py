@@ -101,9 +101,15 @@ class ExampleReader:
             self._options = self._options.with_saved_columns(self._columns)
         return dataset
 
-    def _read(self, source: Any, like: Dataset | None) -> Dataset:
+    def read_unlabelled(self, source: Any, like: Dataset | None) -> Dataset:
+        """Read further questions by the same input columns, whatever answers or ids they have or lack."""
+        source = list(source) if isinstance(source, Iterator) else source
+        columns = replace(self._options.columns, answer=("none",), id=None)
+        return self._read(source, like, replace(self._options, columns=columns))
+
+    def _read(self, source: Any, like: Dataset | None, options: DataOptions | None = None) -> Dataset:
         shape = self._options.declared or like or self._declared
-        options = self._options
+        options = options or self._options
         if like:
             options = replace(
                 options, answer_type=like.answer_type, saved_labels=like.labels, saved_locale=like.locale
