@@ -18,6 +18,8 @@ from manyways.optimizers.split import Split
 from manyways.programs.baselines.methods import fixed_ways
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
+from manyways.programs.learning.outputs import closed_outputs
+from manyways.programs.learning.training_set import NO_ROWS
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote import Vote
@@ -93,6 +95,8 @@ def configure(
         raise InputError("`ways` must be a dict from names to modules, such as ways={'rule': MyRule()}.")
     if start_from:
         start_from = _for_refit(start_from, ways or {}, settings, roles)
+        if start_from.reference and not fields.get("reference"):  # beside labels, its answers only train
+            start_from = start_from.model_copy(update={"training_set": start_from.training_set.by_model()})
         notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]
     kept = start_from.ways if start_from else ()
     own = [as_way(name, way) for name, way in (ways or {}).items() if name not in {w.name for w in kept}]
@@ -112,7 +116,7 @@ def configure(
         parts = parts.without(task, fields["demos"])
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
-        learns = (preset.learns and settings.learn is not False) or any(way.learns for way in kept)
+        learns = settings.learn is not False and (preset.learns or any(way.learns for way in kept))
         preset = replace(preset, learns=learns).with_ways(own, settings.extra_ways)
     if needed_shortlist(task) and labelled and settings.learn is not False:
         preset = replace(preset, learns=True)  # every way's shortlist comes from the labels
@@ -169,6 +173,8 @@ def _check_learning(pipeline: Pipeline) -> None:
         )
     if (split.unlabelled or method == "classifier") and not pipeline.may_classify:
         asked = option("unlabelled") if split.unlabelled else option("method", method)
+        if closed_outputs(pipeline.task):
+            raise InputError(f"{asked} needs examples of two classes or more outside the test set. Add some.")
         raise InputError(
             f"{asked} needs answers that are classes, and these are of the type {pipeline.task.answer_type}. "
             f"Drop it, or give {option('answer_type', 'label')} or {option('labels')}."
@@ -222,7 +228,7 @@ def _with_training(parts: Split, settings: CompileSettings) -> Split:
 def _for_refit(
     spec: ProgramSpec, modules: Mapping[str, Any], settings: CompileSettings, roles: Roles
 ) -> ProgramSpec:
-    """Return an earlier program with the user's modules in it, less the ways that cannot run here.
+    """Return an earlier program with the user's modules in it, less the ways that cannot or may not run.
 
     Its models become the defaults of `roles`.
     """
@@ -232,6 +238,10 @@ def _for_refit(
     spec = spec.with_modules({way.name: modules[way.name] for way in spec.ways if way.name in modules})
     if not (kept := [settings.with_max_tokens(way) for way in available(spec.ways)]):
         raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
+    if settings.learn is False:
+        spec = spec.model_copy(update={"training_set": NO_ROWS})
+        if not (kept := [way for way in kept if not _needs_rows(way)]):
+            raise InputError("Every way of this program learns from the labels. Drop learn=false.")
     names = [way.name for way in kept]
     asked = tuple(name for name in spec.policy.ways if name in names)
     policy = spec.policy.model_copy(update={"ways": asked})
@@ -239,6 +249,11 @@ def _for_refit(
         policy = Vote(ways=asked or (names[0],))  # the fitted weights and prices were of all its ways
     params = spec.params if policy == spec.policy else {}
     return spec.model_copy(update={"ways": tuple(kept), "policy": policy, "params": params})
+
+
+def _needs_rows(way: Way) -> bool:
+    """Return whether a way learns more than a shortlist, which the labels' names can give too."""
+    return replace(way, shortlist=0).learns
 
 
 def _kept_targets(spec: ProgramSpec, settings: CompileSettings) -> list[str]:

@@ -1,5 +1,6 @@
 """What a compile is expected to spend. Ways that are not written yet are counted by stand-ins."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -56,7 +57,7 @@ def estimate_compile(
         total += estimator.ask([labeller], questions).named("reference")
     if pipeline.preset.learns:
         examples = (*split.dev, *split.test, *split.training, *split.unlabelled)
-        total += estimator.embed(embedder_named(settings.embedder), (each.question for each in examples))
+        total += estimator.embed(embedder_named(pipeline.embedder), (each.question for each in examples))
     if not pipeline.preset.is_searched:
         total += estimator.method(pipeline.preset.method, settings, dev, test)
         return total + estimator.ask(baselines * (pipeline.preset.method != "cot"), test).named(TEST)
@@ -71,7 +72,8 @@ def estimate_compile(
         ways += stand_ins(proposer, pipeline)
 
     ways = [way for way in ways if is_allowed(way.tags, settings)]
-    narrow = pipeline.task.answer_type == "label" and any(way.tags.free for way in ways)
+    can_be_learned = pipeline.task.answer_type == "label" and len(pipeline.task.labels) <= len(dev)
+    narrow = can_be_learned and any(way.tags.free for way in ways)
     cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings, narrow=narrow).most_cells
     if not (ways := [way for way in ways if not way.tags.free]):
         return total + estimator.ask(baselines, test).named(TEST)
@@ -90,7 +92,8 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
     task, settings = pipeline.task, pipeline.settings
     cot = pipeline.prepared(chain_of_thought(task))
     learns = bool(pipeline.split.training)
-    labelled_rows = len(pipeline.split.dev + pipeline.split.training) * pipeline.preset.learns
+    rows = len(pipeline.split.dev + pipeline.split.training) or math.inf  # unknown until a module has run
+    labelled_rows = rows if pipeline.preset.learns else 0
 
     def unwritten(name: str, **tags: Any) -> Way:
         """Its own instruction keeps it from finding the stored replies of chain of thought."""

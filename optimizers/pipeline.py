@@ -153,11 +153,20 @@ class Pipeline:
 
     @property
     def may_classify(self) -> bool:
-        """Whether a classifier suits the task. Until a reference has answered, it is assumed to."""
+        """Whether a classifier suits the task. Until a reference or a module has run, it is assumed to."""
         if not self.preset.learns:
             return False
-        earlier = self.start_from.training_set if self.start_from else NO_ROWS
-        return bool(self.reference) or Classifier.suits(self.task, self.split.training_set(earlier))
+        is_unknown = bool(self.reference) or not self.split.dev
+        return is_unknown or Classifier.suits(self.task, self.split.training_set(self._earlier))
+
+    @property
+    def embedder(self) -> str | None:
+        """The one that the user names, or else the one that a refitted program has."""
+        return self.settings.embedder or self._earlier.embedder or ("none" if self._earlier.rows else None)
+
+    @property
+    def _earlier(self) -> TrainingSet:
+        return self.start_from.training_set if self.start_from else NO_ROWS
 
     def too_few_for_target(self) -> str | None:
         """Say why no replies could show the target precision on so few dev questions, if that is so."""
@@ -180,12 +189,12 @@ class Pipeline:
         if not self.preset.learns:
             return self
         listener.on_step("Indexing the examples")
-        earlier = self.start_from.training_set if self.start_from else NO_ROWS
-        embedder = self.settings.embedder or earlier.embedder or ("none" if earlier.rows else None)
-        if earlier.hosted and not self.settings.embedder:
-            earlier.check_embedder(self.roles)  # its name must not lead the rows to another host
-        rows = await self.split.training_set(earlier).embedded(embedder, self.roles, self.task)
-        return replace(self, training_set=rows)
+        if self._earlier.hosted and not self.settings.embedder:
+            self._earlier.check_embedder(self.roles)  # its name must not lead the rows to another host
+        rows = await self.split.training_set(self._earlier).embedded(self.embedder, self.roles, self.task)
+        # The earlier program may be what is tested, so it gives up its own rows, which may be test questions.
+        start_from = self.start_from and self.start_from.model_copy(update={"training_set": NO_ROWS})
+        return replace(self, training_set=rows, start_from=start_from)
 
     async def _search_and_test(self, listener: Listener) -> Compiled:
         """Run the stages for as long as the budget lasts, and test the program of the last complete one."""

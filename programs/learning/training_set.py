@@ -120,6 +120,10 @@ class TrainingSet(FrozenModel):
         """Return the set without these questions and their near-duplicates. It shares this one's features."""
         return self._with_rows(tuple(row for row in self.rows if row.twin_key not in twin_keys))
 
+    def by_model(self) -> Self:
+        """Return the set with every answer marked as a model's."""
+        return self._with_rows(tuple(row.model_copy(update={"by_model": True}) for row in self.rows))
+
     def check_embedder(self, roles: Roles | None) -> None:
         """Raise, before any call, unless the embedder that made the vectors can run here."""
         if self._embedder:

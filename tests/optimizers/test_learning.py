@@ -6,9 +6,10 @@ from pathlib import Path
 
 import dspy
 import pytest
+from dspy.utils.callback import BaseCallback
 
 import manyways
-from support.routing import Router, tickets, write_rows
+from support.routing import TOPICS, Router, tickets, write_rows
 from support.world import sums
 
 QUIET = {"model": "mock", "track": False, "progress": False, "trials": 12}
@@ -36,7 +37,9 @@ def test_the_classifier_settles_what_it_can_and_the_model_answers_the_rest(serve
     assert "program.json holds 225 rows of your data" in caplog.text
     with manyways.load("program.json") as program:
         answered = [(row, program(row["text"])) for row in tickets(60, 4000)]
-    plain, vague = ([(r, p) for r, p in answered if ("matter" in r["text"]) == side] for side in (False, True))
+    plain, vague = (
+        [(r, p) for r, p in answered if ("matter" in r["text"]) == side] for side in (False, True)
+    )
     assert sum(p.answer == row["label"] and not p.usage["calls"] for row, p in plain) >= 0.9 * len(plain)
     assert sum(p.usage["calls"] > 0 for _, p in vague) >= 0.8 * len(vague) > 0
 
@@ -97,6 +100,22 @@ def test_unlabelled_rows_are_answered_once_and_never_those_of_the_test(server, c
         assert (len(held(program)), held(program, by_model=True)) == (45, texts(traffic))
 
 
+@pytest.mark.parametrize(
+    "flags", ["", "--answer-column label --id-column n", "--answer-column label --answer-column urgent"]
+)
+@pytest.mark.parametrize("labels", [None, ["", ""], ["", "billing"], ["spam", "billing"]])
+def test_every_unlabelled_row_counts_whatever_its_answer_column_holds(server, cli, flags, labels):
+    rows = [row | {"n": n, "urgent": n % 2 == 0} for n, row in enumerate(tickets(40))]
+    write_rows("rows.jsonl", rows)
+    traffic = [{"text": row["text"]} for row in tickets(2, 500)]
+    write_rows(
+        "traffic.jsonl", [row | {"label": labels[n]} if labels else row for n, row in enumerate(traffic)]
+    )
+    planned = cli(f"{COMPILE} rows.jsonl --unlabelled traffic.jsonl --dry-run {flags}")
+    assert planned.json["forecast"]["stages"]["unlabelled questions"]["expected"] == 2
+    assert ("are not used" in planned.err) == any(labels or ())
+
+
 def test_a_budget_bounds_the_unlabelled_rows_and_a_higher_one_continues(server, cli, monkeypatch):
     write_rows("rows.jsonl", tickets(40))
     write_rows("traffic.jsonl", [{"text": row["text"]} for row in tickets(520, 1000)])
@@ -129,6 +148,43 @@ def test_a_refit_keeps_its_rows_but_none_that_it_now_tests_on(server):
     assert len(texts(test) - held(again)) == again.evidence.questions > 0
 
 
+def test_nor_does_a_refit_that_its_budget_stops_at_once(server):
+    first = manyways.compile(tickets(40), method="nearest-demos", settings={"judge": False}, **QUIET)
+    test = [row for row in tickets(40) if row["text"] in held(first)]
+    with pytest.raises(manyways.CapReached, match="in stage 1") as stop:
+        manyways.compile(tickets(200, 500), test=test, start_from=first, max_calls=15, **QUIET)
+    assert len(texts(test) - held(stop.value.program)) >= stop.value.program.evidence.questions > 0
+
+
+def test_a_refit_on_labels_takes_a_references_answers_as_a_models(server):
+    questions = [{"text": row["text"]} for row in tickets(60)]
+    first = manyways.compile(questions, reference="mock", method="classifier", **QUIET)
+    again = manyways.compile(tickets(40, 500), start_from=first, **QUIET)
+    assert held(again, by_model=True) == held(first)
+
+
+class Copier(manyways.Way):
+    """The best way. It notes each training row that is about the same case as the question."""
+
+    learns = True
+
+    def forward(self, question):
+        case, rows = question.split()[-1], [row.question.text for row in self.training_set.rows]
+        self.seen[question] = {text for text in rows if text.endswith(f" {case}")}
+        return dspy.Prediction(answer=tickets(1, int(case))[0]["label"])
+
+
+@pytest.mark.parametrize("count", [60, 700])
+def test_no_raced_label_reaches_the_classifier_through_the_unlabelled_rows(served, count):
+    served(Router(least=0.2))
+    Copier.seen = {}
+    traffic = [{"text": f"Again, case {number}"} for number in range(60)]
+    options = QUIET | {"settings": FEW_WAYS | {"baselines": False}, "trials": 3, "ways": {"copy": Copier()}}
+    manyways.compile(tickets(count), unlabelled=traffic, **options)
+    shown = {text for question in texts(traffic) for text in Copier.seen.get(question, ())}
+    assert (bool(shown), shown & Copier.seen.keys()) == (count == 700, set())
+
+
 def test_the_method_classifier_calls_no_model_but_for_its_baseline(server):
     program = manyways.compile(tickets(80), method="classifier", settings={"baselines": False}, **QUIET)
     assert program("My parcel is late").answer == "shipping"
@@ -138,12 +194,61 @@ def test_the_method_classifier_calls_no_model_but_for_its_baseline(server):
 def test_without_learning_the_program_holds_no_rows(server):
     program = manyways.compile(tickets(40), settings=FEW_WAYS | {"learn": False}, **QUIET)
     assert "case " not in program.spec.to_json()
+    learned = manyways.compile(tickets(40), settings=FEW_WAYS, **QUIET)
+    refitted = manyways.compile(tickets(40), start_from=learned, settings={"learn": False}, **QUIET)
+    assert ("case " in learned.spec.to_json(), "case " in refitted.spec.to_json()) == (True, False)
 
 
-def test_evaluating_on_its_own_rows_gives_a_warning(server, cli, caplog):
-    write_rows("rows.jsonl", tickets(80))
+def test_evaluating_on_its_own_rows_does_not_measure_its_memory(server, cli):
+    write_rows("rows.jsonl", tickets(80, vague=1))
     cli("compile rows.jsonl --model mock --no-track --method classifier")
-    assert "60 of these questions taught" in " ".join(cli("eval program.json rows.jsonl").err.split())
+    scored = cli("eval program.json rows.jsonl --json")
+    assert "60 of these questions taught" in " ".join(scored.err.split())
+    assert scored.json["score"] < 0.5, "no word tells these labels"
+
+
+class Desk(dspy.Module):
+    def __init__(self):
+        self.route = dspy.Predict(f"text -> label: Literal{list(TOPICS)}")
+
+    def forward(self, text):
+        return self.route(text=text)
+
+
+def test_a_module_compiles_to_nearest_demos(server):
+    desk = manyways.compile(tickets(12), signature=Desk(), method="nearest-demos", **QUIET)
+    assert len(held(desk.route.program)) == 9
+
+
+def test_evaluating_a_compiled_module_does_not_measure_its_memory(server):
+    rows, settings = tickets(80, vague=1), {"baselines": False}
+    desk = manyways.compile(rows, signature=Desk(), method="classifier", settings=settings, **QUIET)
+    assert manyways.evaluate(desk, rows, progress=False).score < 0.5
+    assert sum(desk(text=row["text"]).label == row["label"] for row in rows) > 55
+
+
+def test_no_trace_holds_the_nearest_demos(server):
+    class Tracer(BaseCallback):
+        def on_module_start(self, call_id, instance, inputs):
+            traced.append(repr(inputs))
+
+        def on_adapter_format_end(self, call_id, outputs, exception):
+            traced.append(repr(outputs))
+
+    program, traced = manyways.compile(tickets(12), method="nearest-demos", answer_type="label", **QUIET), []
+    with dspy.context(callbacks=[Tracer()]):
+        program("My parcel is late")
+    assert "case " in json.dumps(server.requests[-1])
+    assert sum("My parcel" in each for each in traced) > 1
+    assert "case " not in "".join(traced)
+
+
+def test_a_program_is_never_too_large_to_load(server, monkeypatch):
+    manyways.compile(tickets(40), method="classifier", out="program.json", **QUIET)
+    monkeypatch.setattr("manyways.programs.file._MOST_BYTES", 1000)
+    manyways.load("program.json").close()
+    with pytest.raises(manyways.InputError, match="too large"):
+        manyways.load(write_rows("rows.jsonl", tickets(40)))
 
 
 @pytest.mark.parametrize(
@@ -152,6 +257,7 @@ def test_evaluating_on_its_own_rows_gives_a_warning(server, cli, caplog):
         (sums(20), {"method": "classifier"}, "needs answers that are classes"),
         (sums(20), {"unlabelled": [{"question": "What is 1 plus 1?"}]}, "needs answers that are classes"),
         (tickets(40), {"unlabelled": tickets(5, 99), "method": "cot"}, "needs the method auto"),
+        (tickets(2), {"method": "classifier", "answer_type": "label"}, "two classes or more"),
         (tickets(40), {"unlabelled": tickets(5)}, "is among the examples"),
         (tickets(40), {"embedder": "openai/text-embedding-3-small", "method": "cot"}, "No way .* learns"),
     ],
