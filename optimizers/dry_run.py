@@ -30,6 +30,7 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.prompt import chain_of_thought, nearest_demos, with_nearest_demos
+from manyways.signatures.labels import needed_shortlist
 
 _RATED_SHARE = 0.06
 """The share of the cells that are rated when the judge scores only disputed answers."""
@@ -72,8 +73,9 @@ def estimate_compile(
         ways += stand_ins(proposer, pipeline)
 
     ways = [way for way in ways if is_allowed(way.tags, settings)]
-    can_be_learned = pipeline.task.answer_type == "label" and len(pipeline.task.labels) <= len(dev)
-    narrow = can_be_learned and any(way.tags.free for way in ways)
+    task = pipeline.task
+    is_learnable = task.answer_type == "label" and len(task.labels) <= len(dev) and not needed_shortlist(task)
+    narrow = is_learnable and any(way.tags.free for way in ways)
     cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings, narrow=narrow).most_cells
     if not (ways := [way for way in ways if not way.tags.free]):
         return total + estimator.ask(baselines, test).named(TEST)

@@ -88,6 +88,13 @@ def test_the_race_is_narrow_and_code_stops_early_but_both_papers_stay(server):
     assert len(server.requests) < 2600
 
 
+@pytest.mark.parametrize(("classes", "assumed"), [(20, True), (100, False)])
+def test_an_estimate_counts_on_the_classifier_only_if_classes_have_rows(server, cli, classes, assumed):
+    write_rows("rows.jsonl", [row | {"label": f"team {n % classes}"} for n, row in enumerate(tickets(120))])
+    planned = cli(f"{COMPILE} rows.jsonl --answer-type label --dry-run").json["forecast"]
+    assert any("classifier is assumed" in each for each in planned["assumptions"]) == assumed
+
+
 def test_unlabelled_rows_are_answered_once_and_never_those_of_the_test(server, cli):
     labelled, traffic = tickets(60), tickets(120, 1000)
     write_rows("rows.jsonl", labelled)
