@@ -164,7 +164,7 @@ def test_a_hosted_embedder_serves_every_method_that_learns_and_no_dry_run(cli, s
     files = f"{write('test.jsonl', tickets(12, 100))} --dev {write('dev.jsonl', tickets(30))}"
     command = f"compare {files} --methods nearest-demos,knn-few-shot {SMALL} --set embedder=vectors --json"
     cli(f"{command} --dry-run")
-    assert not (embedder.requests or server.requests)
+    assert embedder.requests == server.requests == []
     assert [round(entry["accuracy"]) for entry in cli(command).json["entries"]] == [0, 1, 1]
     texts = [text for body in embedder.requests for text in body["input"]]
     assert len(texts) == len(set(texts)) == 12 + 30 + len(TOPICS)

@@ -41,5 +41,5 @@ def test_dates_are_rewritten_where_they_have_one_reading(text, locale, iso):
 
 def test_a_locale_is_named_in_any_spelling_and_an_unknown_one_is_refused():
     assert locales.locale_named("de-de") == "de_DE"
-    with pytest.raises(InputError, match="such as en_US.*'German'"):
+    with pytest.raises(InputError, match=r"such as en_US.*'German'"):
         locales.locale_named("German")

@@ -1,4 +1,4 @@
-"""Model-written support tickets, and a scripted model that routes them. It proves plumbing, never accuracy."""
+"""Model-written tickets, and a scripted model that routes them. It proves plumbing, never accuracy."""
 
 import json
 import random
