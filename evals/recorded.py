@@ -44,6 +44,8 @@ class Candidate(BaseModel):
 
     format: Text = Field(min_length=1)
     way_kind: Literal["direct", "cot", "format", "plan"] = "format"
+    variant_of: Text = ""
+    """The reasoning format that it counts as, if it is a copy of one on another model or with demos."""
     refine_depth: Annotated[int | None, Field(ge=0), _Blankable] = None
     text: Text = ""
     answer: Text = ""
@@ -69,6 +71,7 @@ class Candidate(BaseModel):
         return cls(
             format=way.family,
             way_kind="format" if way.format else "cot" if way.depth is None else "plan",
+            variant_of=way.format if way.format and way.format != way.family else "",
             refine_depth=way.depth,
             text=cell.text,
             answer=cell.answer or "",
@@ -84,7 +87,7 @@ class Candidate(BaseModel):
 
     def tags(self, sample: int) -> Tags:
         depth = (self.refine_depth or 0) if self.way_kind == "plan" else None
-        format_ = self.format if self.way_kind == "format" else None
+        format_ = (self.variant_of or self.format) if self.way_kind == "format" else None
         return Tags(f"{self.format}#{sample}", self.format, format_, depth)
 
 

@@ -62,7 +62,9 @@ async def race_ways(
         raise InputError("There is no question to fit on. Give at least one with its answer.")
     if settings.metric == "macro-f1" and any(row.gold_class is None for row in table.rows):
         raise InputError("The metric macro-f1 needs a class as each answer. Use the answer type label.")
-    entrants = allowed_ways(table.ways, settings)
+    # Every family's first sample comes first, as in a recorded table, so that `tune` repeats this search.
+    sample = {table.names[c]: n for columns in table.families.values() for n, c in enumerate(columns)}
+    entrants = sorted(allowed_ways(table.ways, settings), key=lambda way: sample[way.name])
     storage = None if questions else open_storage(settings.storage)
     table = replace(
         table.take(race_order(len(table.rows), settings)), ways=tuple(entrants), metric=settings.metric

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from benchmarks import policies
+from benchmarks import peers, policies
 from benchmarks.search import simulate
 from manyways.evals.recorded import RecordedQuestion
 
@@ -22,15 +24,12 @@ def test_the_peer_cascade_passes_on_the_unsure_questions_alone():
         return RecordedQuestion(id=n, gold="1", answer_type="number", candidates=[cheap, dear])
 
     whole = table([question(n) for n in range(40)])
-    score = policies.best_cascade(policies.Partition(whole, whole, "money"))
+    score = peers.best_cascade(policies.Partition(whole, whole, "money"))
     assert (score.accuracy, score.spend) == pytest.approx((100, 6))
 
 
 def test_the_tables_are_printed_with_their_mean(capsys):
-    tables = {"simulated": table(simulate(20, 2, seed=0))}
-    policies.compare(tables, 10, policies.adaptive_consistency, range(2), 0.7)
-    policies.promises(tables, range(1))
-    _, _, line, mean, _, _, promised, _, kept = capsys.readouterr().out.splitlines()
-    assert line.replace("simulated", "mean") == mean
-    assert promised == "| simulated | 1 | 0 | 0 | - | - |"
-    assert kept.startswith("Kept 0 of 0 promises")
+    suites = policies.Suites(Path(), range(2), 0.7, None)
+    suites.search([policies.WEAK_MAJORITY] * 2, 10, peers.best_single_way)
+    _, _, line, _, mean = capsys.readouterr().out.splitlines()
+    assert line.replace(policies.WEAK_MAJORITY, "mean") == mean

@@ -63,13 +63,20 @@ def test_the_closing_table_names_each_method_and_each_file(cli, served):
         assert expected in out
 
 
-def test_no_gold_answer_and_no_unseen_question_reaches_the_teacher(cli, served):
+def test_no_gold_answer_reaches_the_teacher_or_its_own_questions_prompt(cli, served):
     server = served(World(usual=0.0))
     cli(COMPILE, "--test", "test.jsonl")
-    golds = {row["answer"] for row in (*sums(19, 1), *sums(8, 100))} - {str(1000 + n) for n in range(108)}
+    operands = {str(1000 + n) for n in range(108)}
+    dev, test = ({row["answer"] for row in rows} - operands for rows in (sums(19, 1), sums(8, 100)))
     for body in server.requests:
         prompt = json.dumps(body["messages"])
-        assert golds.isdisjoint(re.findall(r"\d+", prompt))
+        numbers = set(re.findall(r"\d+", prompt))
+        assert numbers.isdisjoint(test)
+        if kind_of(body) == "answer":  # its demos show other dev rows
+            own = sum(map(int, re.findall(r"\d+", body["messages"][-1]["content"])))
+            assert str(own) not in numbers & dev
+        else:
+            assert numbers.isdisjoint(dev)
         if kind_of(body) not in ("answer", "score"):
             assert not any(row["question"] in prompt for row in sums(8, 100))
 

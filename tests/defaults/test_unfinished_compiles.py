@@ -31,8 +31,9 @@ def test_a_capped_compile_writes_beside_the_program(cli, server, flags):
     assert good_files() == before
     assert stopped.json["program"] == "good.unfinished.json"
     assert "good.unfinished.json" in stopped.err
-    # Three calls do not pay for one question of the program that is refitted.
-    assert (manyways.load("good.unfinished.json").evidence is None) == ("--from" in flags)
+    tested = manyways.load("good.unfinished.json").evidence
+    assert tested is not None
+    assert tested != manyways.load("good.json").evidence
 
 
 def test_so_does_one_in_python(server):

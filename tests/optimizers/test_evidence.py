@@ -130,7 +130,7 @@ def test_when_every_way_is_the_same_noise_no_gain_is_reported_on_average():
             ["cot", *"abcde"], lambda way, q, draw: str(draw.randrange(1, 5)), 40, seed=seed
         )
         found = noise.fit(trials=8)
-        on_dev.append(max(trial.accuracy for trial in found.trials) - found.trials[0].accuracy)
+        on_dev.append(max(trial.accuracy for trial in found.trials) - 1 / 4)  # less the true accuracy
         reported.append(checked(noise, found.chosen.policy, samples=()).gains["cot"].gain.value)
     error = stdev(reported) / math.sqrt(len(reported))
     assert fmean(reported) < 2.5 * error

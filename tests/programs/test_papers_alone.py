@@ -116,7 +116,7 @@ def test_outputs_come_back_in_the_signatures_own_types(served, method):
         ("Add.", {"format": 3}, "Did you mean formats"),
         ("Add.", {"answer_type": "label"}, "Literal"),
         ("photo: dspy.Image -> caption", {}, "only text"),
-        ("text -> parts: dict", {}, "cannot be voted on"),
+        ("text -> parts: bytes", {}, "The output parts"),
     ],
 )
 def test_a_task_that_cannot_be_honoured_is_refused_before_any_call(served, task, settings, cause):

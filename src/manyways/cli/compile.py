@@ -121,11 +121,10 @@ def compile_program(
     with optimizer.open_roles() as roles:
         pipeline = prepare(optimizer, roles, source, test)
         parts = pipeline.split
-        training = f", {len(parts.training)} training" if parts.training else ""
-        training += f", {len(parts.unlabelled)} unlabelled" if parts.unlabelled else ""
+        unlabelled = f", {len(parts.unlabelled)} unlabelled" if parts.unlabelled else ""
         answers = f"from {reference}" if reference else f"of the type {pipeline.task.answer_type}"
         err.print(
-            f"{len(parts.dev)} dev{training} and {len(parts.test)} test questions, "
+            f"{len(parts.dev) + len(parts.training)} dev{unlabelled} and {len(parts.test)} test questions, "
             f"with answers {answers}, on {roles.model().name}."
         )
         if dry_run:
