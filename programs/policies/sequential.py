@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
+from manyways.core.cells import Cell
 from manyways.programs.policies.base import ABSTAIN, Batch, Pick, Policy, Responses
 from manyways.programs.policies.vote_model import VoteModel
 
@@ -30,6 +31,10 @@ def stop_score(margin: float, relative_cost: float) -> float:
         relative_cost: The effort so far, as a multiple of the first way's.
     """
     return (1 - math.tanh(margin / 2)) / 2 / math.sqrt(relative_cost)
+
+
+def _is_out_of_depth(cell: Cell) -> bool:
+    return bool(cell.scores) and sum(cell.scores.values()) < _FAMILIAR
 
 
 class Sequential(Policy):
@@ -58,7 +63,7 @@ class Sequential(Policy):
         asked = len(responses.cells)
         if not asked:
             return self._first_batch
-        support = self.votes.support(responses)
+        support = self._support(responses)
         if not support:
             return self._batch(asked, self._soonest_end(asked)) if asked < len(self.ways) else ABSTAIN
 
@@ -82,6 +87,18 @@ class Sequential(Policy):
         cast = sum(map(len, groups.values()))
         return Pick(groups[leader][0], self.votes.chance(support.values(), cast))
 
+    def _support(self, responses: Responses) -> dict[str, float]:
+        """Return the log-odds of each answer in the running.
+
+        A classifier's weight was fitted on familiar questions. Out of its depth it may help to choose among
+        the models' answers, but an answer that it alone gives cannot beat them.
+        """
+        support, cells = self.votes.support(responses), responses.cells.values()
+        if len(support) < 2 or not any(map(_is_out_of_depth, cells)):
+            return support
+        backed = {cell.key for cell in cells if not _is_out_of_depth(cell)}
+        return {key: odds for key, odds in support.items() if key in backed} or support
+
     def _needs_a_model(self, responses: Responses) -> bool:
         """Return whether only classifiers have answered, though they are out of their depth or have deferred.
 
@@ -91,7 +108,7 @@ class Sequential(Policy):
         if not all(cell.scores for cell in answers):
             return False
         has_deferred = self._spent[len(responses.cells)] > 0
-        return has_deferred or all(sum(cell.scores.values()) < _FAMILIAR for cell in answers)
+        return has_deferred or all(map(_is_out_of_depth, answers))
 
     def _settled(self, top: float, second: float, asked: int) -> bool:
         """Return whether the leader is far enough ahead of both the runner-up and "none of these"."""
@@ -106,7 +123,8 @@ class Sequential(Policy):
         if not self.uses_judge:
             return ()
         reach = max(support.values()) - self.votes.judge
-        close = [ways[0] for key, ways in responses.ways_by_answer().items() if support[key] >= reach]
+        groups = responses.ways_by_answer()
+        close = [groups[key][0] for key, odds in support.items() if odds >= reach]
         return tuple(way for way in close if way not in responses.ratings) if len(close) > 1 else ()
 
     def _batch(self, asked: int, end: int) -> Batch:
