@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
-import numpy as np
-from numpy.typing import NDArray
-
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.settings import FrozenModel
 from manyways.core.spelling import option
@@ -18,7 +15,7 @@ from manyways.models import embeddings
 from manyways.models.budget import estimate_tokens
 from manyways.models.embedded import minilm
 from manyways.models.engine import Model
-from manyways.models.vectors import rounded
+from manyways.models.vectors import Vectors, rounded
 from manyways.programs.lm.roles import Roles, is_redirected
 
 DEFAULT_EMBEDDER = minilm.NAME
@@ -66,8 +63,8 @@ class Embedder:
             ) from error
 
     async def embed(
-        self, texts: Sequence[str], roles: Roles | None, like: NDArray[np.int8] | None = None
-    ) -> NDArray[np.int8]:
+        self, texts: Sequence[str], roles: Roles | None, like: "Vectors | None" = None
+    ) -> Vectors:
         """Return the texts' rounded vectors, which must be as wide as `like`."""
         if self.name == DEFAULT_EMBEDDER:
             vectors = await _embed_here(texts)
@@ -107,9 +104,11 @@ class Embedder:
         )
 
 
-async def _embed_here(texts: Sequence[str]) -> NDArray[np.int8]:
+async def _embed_here(texts: Sequence[str]) -> Vectors:
     """Embed off the loop's thread, in steps of about a second, so that Ctrl-C does not wait for the rest."""
-    ordered, vectors = sorted(texts, key=len), dict[str, NDArray[np.int8]]()
+    import numpy as np
+
+    ordered, vectors = sorted(texts, key=len), dict[str, Vectors]()
     steps = np.cumsum([len(text) for text in ordered]) // _STEP_CHARACTERS
     for _, pairs in groupby(zip(steps, ordered, strict=True), key=itemgetter(0)):
         step = [text for _, text in pairs]
@@ -117,7 +116,7 @@ async def _embed_here(texts: Sequence[str]) -> NDArray[np.int8]:
     return np.array([vectors[text] for text in texts])
 
 
-def _embed_step(texts: Sequence[str]) -> NDArray[np.int8]:
+def _embed_step(texts: Sequence[str]) -> Vectors:
     return rounded(minilm.load().embed(texts))
 
 

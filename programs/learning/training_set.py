@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import model_validator
 
@@ -18,10 +18,10 @@ from manyways.models.dispatch.background import in_thread
 from manyways.models.embedded import minilm
 from manyways.models.vectors import PackedVectors
 from manyways.programs.learning.embedder import DEFAULT_EMBEDDER, Embedder, HostedModel, embedder_named
-from manyways.programs.learning.features import Encoder, Features, Text, parts_to_embed, text_of
-from manyways.programs.learning.neighbours import Neighbours
-from manyways.programs.learning.outputs import closed_outputs
 from manyways.programs.lm.roles import Roles
+
+if TYPE_CHECKING:  # it imports NumPy, which a program that learns nothing should not wait for
+    from manyways.programs.learning.features import Encoder, Features, Text
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,9 @@ class TrainingRow(FrozenModel):
         return Question(self.inputs, self.choices)
 
     @cached_property
-    def text(self) -> Text:
+    def text(self) -> "Text":
+        from manyways.programs.learning.features import text_of
+
         return text_of(self.question)
 
     @cached_property
@@ -129,19 +131,25 @@ class TrainingSet(FrozenModel):
         if self._embedder:
             self._embedder.check(roles)
 
-    async def features(self, texts: Sequence[Text], roles: Roles | None) -> Features:
+    async def features(self, texts: Sequence["Text"], roles: Roles | None) -> "Features":
         """Return the features of any texts. Those of the rows, and of the latest others, are made once."""
         return await self._encoder.features(texts, roles)
 
     def usage(self, question: Question, roles: Roles | None) -> Usage:
         """Return what embedding a question costs, which is nothing unless the embedder is hosted."""
-        return self._embedder.usage(parts_to_embed(text_of(question)), roles) if self._embedder else Usage()
+        if self._embedder is None:
+            return Usage()
+        from manyways.programs.learning.features import parts_to_embed, text_of
+
+        return self._embedder.usage(parts_to_embed(text_of(question)), roles)
 
     async def nearest(self, question: Question, k: int, roles: Roles | None) -> list[TrainingRow]:
         """Return the `k` labelled rows that are most like the question, the nearest first.
 
         None is a twin of the question or of another. A way that calls this adds `usage` to its cell.
         """
+        from manyways.programs.learning.neighbours import Neighbours
+
         return await self.shared(Neighbours, lambda: Batcher(Neighbours(self)))((question, k, roles))
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -152,6 +160,9 @@ class TrainingSet(FrozenModel):
         return found
 
     async def _embedded(self, embedder: Embedder, roles: Roles | None, task: Task | None = None) -> Self:
+        from manyways.programs.learning.features import Encoder
+        from manyways.programs.learning.outputs import closed_outputs
+
         labels = self.label_texts
         if task:
             labels = tuple(text for each in closed_outputs(task) for text in each.label_texts.values())
@@ -173,7 +184,9 @@ class TrainingSet(FrozenModel):
         return None if self.embedder is None else Embedder(self.embedder, self.hosted)
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def _encoder(self) -> "Encoder":
+        from manyways.programs.learning.features import Encoder
+
         texts = _texts(self.rows, self.label_texts)
         vectors = dict(zip(texts, self.vectors.unpacked(), strict=True)) if self.vectors else {}
         return Encoder(self._embedder, texts, vectors)
@@ -197,7 +210,7 @@ class TrainingSet(FrozenModel):
         return super().__getstate__() | {"__dict__": self._fields()}
 
 
-def _texts(rows: Iterable[TrainingRow], label_texts: Iterable[str]) -> list[Text]:
+def _texts(rows: Iterable[TrainingRow], label_texts: Iterable[str]) -> list["Text"]:
     return [*(row.text for row in rows), *zip(label_texts)]
 
 

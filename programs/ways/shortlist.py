@@ -10,7 +10,6 @@ from manyways.core.cells import Cell
 from manyways.core.task import AnswerField, Question, Task
 from manyways.programs.learning.training_set import TrainingRow, TrainingSet
 from manyways.programs.lm.roles import Roles
-from manyways.programs.ways.classifier import Classifier
 from manyways.signatures.labels import is_long, narrowed
 
 _CATCH_ALL = {*map(label_key, ("other", "others", "none", "none of these", "unknown", "oos", "out of scope"))}
@@ -29,7 +28,11 @@ class Shortlister:
 
     def __init__(self, task: Task, roles: Roles, training_set: TrainingSet, size: int) -> None:
         self._task, self._roles, self._training_set, self._size = task, roles, training_set, size
-        self._classifier = Classifier().bind(task, roles, training_set) if training_set.rows else None
+        self._classifier = None
+        if training_set.rows:
+            from manyways.programs.ways.classifier import Classifier  # it imports NumPy
+
+            self._classifier = Classifier().bind(task, roles, training_set)
         # All the ways that are asked one question show it the same shortlist.
         self._latest: dict[Hashable, Task] = training_set.shared((Shortlister, task, size), dict)
 

@@ -3,14 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from manyways.core.chat import ChatRequest, Message, Reply
 from manyways.core.concurrency import gather
 from manyways.core.errors import CallFailed, ModelError
 from manyways.models.engine import Engine, Model
-from manyways.models.vectors import from_line
+from manyways.models.vectors import Vectors, from_line
 
 BATCH = 64
 _SHORTEST = 200  # characters: no embedder's limit is lower
@@ -21,8 +18,10 @@ async def embed(
     model: Model,
     texts: Sequence[str],
     complete: Callable[[Model, ChatRequest], Awaitable[Reply]],
-) -> NDArray[np.int8]:
+) -> Vectors:
     """Return the texts' rounded vectors. `complete` makes each call, as `engine.complete` does."""
+    import numpy as np
+
     model = replace(model, fallbacks=())  # another model's vectors cannot be compared with this one's
 
     async def call(batch: Sequence[str]) -> list[str]:

@@ -2,31 +2,39 @@
 
 import base64
 import zlib
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from manyways.core.settings import FrozenModel
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.int8]"
+"""One rounded vector, or a row for each. A program that has none never imports NumPy."""
 _LENGTH = 127
 """Vectors are scaled to this length, then rounded. At any width, that moves a cosine by about 0.003."""
 
 
-def rounded(vectors: NDArray[np.floating]) -> NDArray[np.int8]:
+def rounded(vectors: "NDArray[np.floating]") -> Vectors:
     """Return the vectors as they are saved. Nothing uses unrounded ones, so a loaded program is the same."""
+    import numpy as np
+
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    whole: NDArray[np.int8] = np.rint(_LENGTH * vectors / np.maximum(lengths, 1e-30)).astype(np.int8)
+    whole: Vectors = np.rint(_LENGTH * vectors / np.maximum(lengths, 1e-30)).astype(np.int8)
     return whole
 
 
-def to_line(vector: NDArray[np.int8]) -> str:
+def to_line(vector: Vectors) -> str:
     """Return a vector as a stored reply holds it."""
     return base64.b64encode(vector.tobytes()).decode()
 
 
-def from_line(line: str) -> NDArray[np.int8]:
+def from_line(line: str) -> Vectors:
+    import numpy as np
+
     return np.frombuffer(base64.b64decode(line), np.int8)
 
 
@@ -38,12 +46,14 @@ class PackedVectors(FrozenModel):
     data: str = Field(repr=False)
 
     @classmethod
-    def of(cls, vectors: NDArray[np.int8]) -> Self:
+    def of(cls, vectors: Vectors) -> Self:
         packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # vectors have no repeats to look for
         data = base64.b64encode(packer.compress(vectors.tobytes()) + packer.flush()).decode()
         return cls(count=len(vectors), width=vectors.shape[1], data=data)
 
-    def unpacked(self) -> NDArray[np.int8]:
+    def unpacked(self) -> Vectors:
+        import numpy as np
+
         unpacker = zlib.decompressobj()
         raw = unpacker.decompress(base64.b64decode(self.data), self.count * self.width + 1)
         if not unpacker.eof:

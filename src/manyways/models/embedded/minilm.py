@@ -6,13 +6,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from manyways.core.errors import ModelError
 from manyways.core.forking import abandon
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 NAME = "all-MiniLM-L6-v2"
 REPOSITORY = f"Xenova/{NAME}"
@@ -48,11 +49,13 @@ class MiniLM:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
         """Return the mean of each text's token vectors.
 
         Only texts of one length share a batch. With no padding, a vector never depends on the other texts.
         """
+        import numpy as np
+
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         by_length = defaultdict(list)
         for place, each in enumerate(tokens):
