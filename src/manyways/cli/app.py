@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from manyways.cli import compile, data, demo, evaluate, report, store, tune, ui, use
+from manyways.cli import compile, data, demo, evaluate, report, serve, store, tune, ui, use
 from manyways.cli.console import err
 from manyways.core.errors import ManywaysError
 from manyways.core.spelling import spelling_flags
@@ -35,7 +35,7 @@ app.command("tune")(tune.tune)
 app.command("data")(data.data)
 app.command("report")(report.report)
 app.command("ui")(ui.ui)
-app.command("serve")(use.serve)
+app.command("serve")(serve.serve)
 app.add_typer(store.store, name="store")
 
 
