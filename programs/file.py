@@ -226,10 +226,32 @@ class ProgramSpec(FrozenModel):
 
 
 def read_spec(path: Path) -> ProgramSpec:
-    return spec_from(_read_json(path), path)
+    """Return the program in a program file. A saved module is refused, since it needs its code to run."""
+    return spec_from(read_json(path), path)
 
 
-def _read_json(path: Path) -> Any:
+def read_programs(path: Path) -> dict[str, ProgramSpec]:
+    """Return a saved module's programs by their predictors' paths, or a program file's own under ""."""
+    if not is_saved_module(written := read_json(path)):
+        return {"": spec_from(written, path)}
+    if not (programs := _programs_of_module(written)):
+        raise InputError(f"{path} is a saved DSPy module with no predictor that manyways compiled.")
+    return {name: spec_from(program, path) for name, program in programs.items()}
+
+
+def is_saved_module(written: Any) -> bool:
+    """Return whether these JSON values are what DSPy's `save` writes."""
+    metadata = written.get("metadata") if isinstance(written, dict) else None
+    return isinstance(metadata, dict) and "dependency_versions" in metadata
+
+
+def _programs_of_module(state: dict[str, Any]) -> dict[str, Any]:
+    predictors = {"self": state} if "demos" in state else state  # a bare predictor is saved under no name
+    lms = {name: each.get("lm") for name, each in predictors.items() if isinstance(each, dict)}
+    return {name: lm["program"] for name, lm in lms.items() if isinstance(lm, dict) and "program" in lm}
+
+
+def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > _MOST_BYTES and not _begins_as_program(path):
             raise InputError(f"{path} is too large to be a program file. Name the file that compile wrote.")
@@ -241,9 +263,10 @@ def _read_json(path: Path) -> Any:
 
 
 def _begins_as_program(path: Path) -> bool:
-    """A program is as large as its training rows, but no other large file is worth parsing."""
+    """A program or a module is as large as its training rows, but no other large file is parsed."""
     with path.open("rb") as file:
-        return b"".join(file.read(100).split()).startswith(b'{"version":%d,"method":' % VERSION)
+        start = b"".join(file.read(200).split())
+    return start.startswith(b'{"version":%d,"method":' % VERSION) or b'{"traces":[' in start
 
 
 def spec_from(written: Any, path: Path | str) -> ProgramSpec:
@@ -252,6 +275,12 @@ def spec_from(written: Any, path: Path | str) -> ProgramSpec:
 
 
 def _validated(written: Any, path: Path | str) -> ProgramSpec:
+    if is_saved_module(written):
+        raise InputError(
+            f"{path} is a saved DSPy module, and holds none of the code that runs it. Serve it with "
+            "`manyways serve FILE --module package.module:Class`, or in Python call `load` on an instance, "
+            "which you can then call, evaluate or compile again. `show` and `report` need no code."
+        )
     version = written.get("version") if isinstance(written, dict) else None
     if not isinstance(version, int):
         raise _damaged(path, "it has no version number")
@@ -276,7 +305,7 @@ def check_replaceable(path: Path) -> None:
     check_writable(path)
     if path.exists() and path.stat().st_size:
         try:
-            _validated(_read_json(path), path)
+            _validated(read_json(path), path)
         except InputError as error:
             raise InputError(f"{error} It was left as it is: move it, or write to another path.") from error
 

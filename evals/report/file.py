@@ -29,9 +29,9 @@ def subject_of(program_file: bytes) -> str:
     return "compile " + hashlib.sha256(program_file.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def is_full_report(path: Path, program: Path) -> bool:
+def is_full_report(path: Path, program_file: bytes) -> bool:
     """Tell whether the compile that wrote the page at `path` also wrote this very program file."""
-    return _stamp(path)[1] == subject_of(program.read_bytes())
+    return _stamp(path)[1] == subject_of(program_file)
 
 
 def place_for_brief(program: Path) -> Path:
