@@ -11,6 +11,7 @@ from manyways.evals.verdict import more_labels, target_headline
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiled import Compiled
+    from manyways.programs.file import ProgramSpec
 
 
 def spending(spent: Usage) -> str:
@@ -24,19 +25,11 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
     spec = compiled.spec
     if grid and compiled.fit and compiled.fit.grid:
         console.print(grid_table(compiled.fit.grid, metric_of(spec)), "")
-    if spec.front:
-        abstains = bool(spec.targets.target_precision)
-        front = front_table(spec.front, spec.policy, metric_of(spec), abstains=abstains)
-        console.print(front.without("Formats", "Depth", "Selector"))
+    print_front(console, spec)
     console.print(f"Ways proposed: {', '.join(way.name for way in spec.ways)}.")
     console.print(f"Ways in use: {', '.join(spec.policy.ways)}.")
-    for note in spec.notes:
-        console.print(note)
-    if evidence := spec.evidence:
-        console.print("", evidence_table(evidence).without("Precision", "Program's gain", "p"))
-        if headline := target_headline(spec):
-            console.print(f"{headline.words}.")
-        console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
+    print_evidence(console, spec)
+    if spec.evidence:
         console.print(*breakdown_tables(compiled.evaluation, MAX_ROWS), end="")
     else:
         console.print("The program was not tested, so its accuracy is not known.")
@@ -49,3 +42,21 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
         console.print(f"Report:  {compiled.report}", soft_wrap=True)
     if compiled.tracked:
         console.print(f"MLflow:  run {compiled.tracked.run_id} in {compiled.tracked.uri}", soft_wrap=True)
+
+
+def print_front(console: Console, spec: "ProgramSpec") -> None:
+    if spec.front:
+        abstains = bool(spec.targets.target_precision)
+        front = front_table(spec.front, spec.policy, metric_of(spec), abstains=abstains)
+        console.print(front.without("Formats", "Depth", "Selector"))
+
+
+def print_evidence(console: Console, spec: "ProgramSpec") -> None:
+    """Print the notes of the compile, then any results on the test set and their verdict."""
+    for note in spec.notes:
+        console.print(note)
+    if evidence := spec.evidence:
+        console.print("", evidence_table(evidence).without("Precision", "Program's gain", "p"))
+        if headline := target_headline(spec):
+            console.print(f"{headline.words}.")
+        console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)
