@@ -20,8 +20,10 @@ from manyways.programs.evidence import (
     Evidence,
     Targets,
 )
+from manyways.programs.mix import Mix
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
+from manyways.programs.task.outputs import typed
 
 _SUBJECTS = {
     COT: "the program, which is plain chain of thought,",
@@ -101,6 +103,7 @@ def _evidence(
         baselines, identical = {name: each.at_precision(level) for name, each in baselines.items()}, set()
 
     sound = program.failures.is_sound(gated=targets.is_gate)
+    decided = [outcome for outcome in program.outcomes if not outcome.error]
     return Evidence(
         questions=len(program.outcomes),
         methods=tuple(
@@ -120,6 +123,11 @@ def _evidence(
         sound=sound,
         equal_precision=level,
         refuted=tuple(refuted_targets(targets, program)) if sound else (),
+        mix=Mix.of(
+            program.task,
+            [typed(program.task, each.answer) for each in decided],
+            [each.decision.pick.confidence for each in decided],
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 from manyways.core.intervals import Estimate, PairedGain
 from manyways.core.settings import FrozenModel
+from manyways.programs.mix import Mix
 
 PROGRAM, COT, SELF_CONSISTENCY = "program", "cot", "self-consistency"
 BEST_MODEL, CLASSIFIER = "best-model", "classifier"
@@ -80,5 +81,7 @@ class Evidence(FrozenModel):
     """Where the program abstained: the precision at which each baseline was made to abstain too."""
     refuted: tuple[str, ...] = ()
     """The targets that these questions refute, in words."""
+    mix: Mix | None = None
+    """What the program answered, for a server to compare its traffic with. Older files have none."""
     fingerprint: str | None = None
     """A hash of the program that was measured, so that an edit shows. Older files have none."""

@@ -49,9 +49,15 @@ def serve(served, monkeypatch):
     watch("base_url")
     with ExitStack() as stack:
 
-        def start(flags="", script=None, *, task=SUMS, votes=3, **litellm_params):
+        def start(flags="", script=None, *, task=SUMS, votes=3, path=None, **litellm_params):
             model = served(script or World(usual=1.0), **litellm_params)
-            line = ["serve", str(write_program(task, votes=votes)), "--port", "0", *shlex.split(flags)]
+            line = [
+                "serve",
+                str(path or write_program(task, votes=votes)),
+                "--port",
+                "0",
+                *shlex.split(flags),
+            ]
             thread = threading.Thread(target=lambda: made.put(invoke(line)), daemon=True)
             thread.start()
             running = made.get(timeout=120)

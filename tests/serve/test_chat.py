@@ -41,7 +41,18 @@ def test_several_inputs_reach_the_model(serve):
 @pytest.mark.parametrize(
     ("task", "messages", "expected"),
     [
-        (SUMS, ["Q", {"role": "assistant", "content": "So"}], {"question": "Q"}),
+        (SUMS, ["Q", {"role": "assistant", "content": "So"}], {"question": "Q", "context": "assistant: So"}),
+        (SUMS, ["Q", {"role": "assistant", "content": ""}], {"question": "Q"}),
+        (
+            SUMS,
+            ["Q", {"role": "assistant", "tool_calls": [{"id": "1"}]}, {"role": "tool", "content": "7"}],
+            {"question": "Q", "context": 'assistant: [{"id": "1"}]\n\ntool: 7'},
+        ),
+        (
+            SUMS,
+            [{"role": "assistant", "name": "Al", "content": [{"type": "refusal", "refusal": "No."}]}, "Q"],
+            {"question": "Q", "context": "assistant Al: No."},
+        ),
         (SUMS, ['{"a": 1}'], {"question": '{"a": 1}'}),
         (SUMS, ['{"question": "Q", "id": 1}'], {"question": '{"question": "Q", "id": 1}'}),
         (SUMS, ["[" * 5000], {"question": "[" * 5000}),
@@ -68,6 +79,8 @@ def test_how_messages_become_inputs(task, messages, expected):
         (SUMS, ["Q"], {"n": 2}, "n: "),
         (SUMS, ["Q"], {"response_format": {"type": "json_object"}}, "response_format"),
         (SUMS, ["Q"], {"tool_choice": "required"}, "tool_choice"),
+        (SUMS, ["Q"], {"function_call": {"name": "add"}}, "function_call"),
+        (SUMS, [{"role": "assistant", "audio": {"id": "a"}}, "Q"], {}, "audio: A program cannot use"),
         (PAIRS, ["Is it wet?"], {}, "JSON object with the keys premise, claim"),
         (PAIRS, ['{"premise": "P"}'], {}, "claim is missing"),
         (PAIRS, ['{"premise": "P", "claim": "C", "self": 1}'], {}, "got self"),

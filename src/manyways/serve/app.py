@@ -1,54 +1,68 @@
 """Defines the routes of the endpoint."""
 
 import asyncio
+import json
 import time
 from collections.abc import Coroutine
 from typing import Any
 
 import dspy
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from manyways.core.concurrency import cancel
-from manyways.programs.policies.base import Decision
+from manyways.core.task import Question
 from manyways.programs.program import Program
-from manyways.programs.task.inputs import from_call
 from manyways.programs.task.outputs import report
 from manyways.serve.admission import Access, RequestLimits
-from manyways.serve.chat import CompletionRequest, CompletionResponse
+from manyways.serve.chat import CompletionRequest
+from manyways.serve.conversation import Answer, ClientRequest, as_text, checked
+from manyways.serve.dspy_call import DspyCall
 from manyways.serve.errors import ApiError, explain
+from manyways.serve.metrics import Metrics
+from manyways.serve.responses import ResponseRequest
 
-_CLIENT_LEFT = 499
-_ROUTES = "The routes are POST /v1/chat/completions, GET /v1/models and GET /health."
+_APIS: dict[str, type[ClientRequest]] = {
+    "/v1/chat/completions": CompletionRequest,
+    "/v1/responses": ResponseRequest,
+}
+_ROUTES = f"The routes are POST {' and '.join(_APIS)}, and GET /v1/models, /metrics and /health."
 
 
 def create_app(program: Program, name: str, access: Access, limits: RequestLimits) -> FastAPI:
     """Serve `program` as the model `name`."""
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "manyways"}
+    metrics = Metrics(program.spec, program.roles.engine, limits)
 
     async def admit(request: Request) -> None:
         access.check(request.headers)
 
-    api = APIRouter(prefix="/v1", dependencies=[Depends(admit)])
+    async def ask(request: Request) -> Response:
+        route = request.scope["route"].path
+        with metrics.duration.labels(route).time():
+            try:
+                await admit(request)
+                with limits.place():
+                    asked = _APIS[route].parse(await _read_json(request, limits))
+                    response = await _answer(program, name, asked, request, metrics)
+            except (Exception, asyncio.CancelledError) as error:
+                response = explain(error).response()
+        metrics.requests.labels(route, response.status_code).inc()
+        return response
 
-    @api.post("/chat/completions")
-    async def complete(request: Request) -> Response:
-        try:
-            with limits.place():
-                return await _answer(program, name, await _read_chat(request, limits), request)
-        except ClientDisconnect:
-            return Response(status_code=_CLIENT_LEFT)
-        except asyncio.CancelledError:  # by a second Ctrl-C, which does not wait for open requests
-            return ApiError(503, "server_stopped", "The server was stopped. Try again.").response()
-        except Exception as error:
-            return explain(error).response()
+    api = APIRouter(dependencies=[Depends(admit)])
 
-    @api.get("/models")
+    @api.get("/metrics")
+    async def scrape() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @api.get("/v1/models")
     async def models() -> dict[str, Any]:
         return {"object": "list", "data": [card]}
 
-    @api.get("/models/{wanted:path}")
+    @api.get("/v1/models/{wanted:path}")
     async def model(wanted: str) -> dict[str, Any]:
         if wanted != name:
             raise ApiError(404, "model_not_found", f"The only model here is {name!r}.", param="model")
@@ -60,6 +74,8 @@ def create_app(program: Program, name: str, access: Access, limits: RequestLimit
         exception_handlers={ApiError: _refuse, HTTPException: _refuse},
     )
     app.include_router(api)
+    for route in _APIS:
+        app.post(route)(ask)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -68,26 +84,34 @@ def create_app(program: Program, name: str, access: Access, limits: RequestLimit
     return app
 
 
-async def _read_chat(request: Request, limits: RequestLimits) -> CompletionRequest:
+async def _read_json(request: Request, limits: RequestLimits) -> bytes:
     # A browser sends this type to another site only with that site's consent, which we never give.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise ApiError(415, "unsupported_media_type", "Send the header Content-Type: application/json.")
-    return CompletionRequest.parse(await limits.read(request))
+    return await limits.read(request)
 
 
-async def _answer(program: Program, name: str, chat: CompletionRequest, request: Request) -> Response:
-    question = from_call(program.task, chat.inputs(program.task))
+async def _answer(
+    program: Program, name: str, asked: ClientRequest, request: Request, metrics: Metrics
+) -> Response:
+    call = DspyCall.read(asked.conversation(), program.task, is_module=not isinstance(program, Program))
+    question = checked(program.task, call.inputs if call else asked.inputs(program.task))
     with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
-        decision = await _while_connected(request, program.solve(question))
-    answered = dspy.Prediction(report(program.task, decision, labelled=program.labelled))
-    completion = CompletionResponse(name, answered)
-    if chat.stream:
-        events = completion.events(with_usage=chat.streams_usage)
+        prediction = await _while_connected(request, _predict(program, question))
+    metrics.count(prediction)
+    text = None if prediction.answer is None else as_text(prediction.answer)
+    answer = Answer(name, prediction, call.reply(prediction) if call else text)
+    if asked.stream:
+        events = asked.events(answer)
         return Response(events, media_type="text/event-stream", headers={"cache-control": "no-cache"})
-    return Response(completion.whole(), media_type="application/json")
+    return Response(json.dumps(asked.whole(answer)), media_type="application/json")
 
 
-async def _while_connected(request: Request, job: Coroutine[Any, Any, Decision]) -> Decision:
+async def _predict(program: Program, question: Question) -> dspy.Prediction:
+    return dspy.Prediction(report(program.task, await program.solve(question), labelled=program.labelled))
+
+
+async def _while_connected(request: Request, job: Coroutine[Any, Any, dspy.Prediction]) -> dspy.Prediction:
     """Run `job`, and cancel it if the client disconnects: the only event that can follow the body."""
     work, left = asyncio.ensure_future(job), asyncio.ensure_future(request.receive())
     tasks: list[asyncio.Future[Any]] = [work, left]

@@ -1,5 +1,6 @@
 """Turns failures into OpenAI-style errors, and keeps users' text out of them and out of the log."""
 
+import asyncio
 import json
 import logging
 import re
@@ -8,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from fastapi import Response
+from starlette.requests import ClientDisconnect
 
 from manyways.core.errors import CallFailed, CapReached, InputError, ManywaysError
 from manyways.models.transports.failures import FailureKind
@@ -44,11 +46,15 @@ class ApiError(Exception):
         return Response(json.dumps({"error": error}), self.status, self.headers, "application/json")
 
 
-def explain(error: Exception) -> ApiError:
+def explain(error: BaseException) -> ApiError:
     """Return the error to send to the client. It never has a model's address or a provider's message."""
     match error:
         case ApiError():
             return error
+        case ClientDisconnect():
+            return ApiError(499, "client_left", "The client closed the connection.")
+        case asyncio.CancelledError():  # by a second Ctrl-C, which does not wait for open requests
+            return ApiError(503, "server_stopped", "The server was stopped. Try again.")
         case CallFailed(reason=reason) if reason in _QUESTION_AT_FAULT:
             return ApiError(400, *_QUESTION_AT_FAULT[reason], param="messages")
         case CallFailed():
