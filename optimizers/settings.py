@@ -73,6 +73,8 @@ class CompileSettings(SearchSettings, WayOptions):
         main = roles.model()
         if refused := [effort for effort in self.efforts if not main.takes_effort(effort)]:
             raise InputError(f"{main.name} has no reasoning effort {refused[0]!r}. Remove it from `efforts`.")
+        if len({*self.efforts} - {"none"}) > 1 and any(each.info.same_efforts for each in main.deployments):
+            raise InputError(f"{main.name} can only turn thinking on or off. Use `efforts=none,high`.")
         settings = self.resolved(roles)
         settings = settings.model_copy(update={"formats": max((settings.formats, *settings.sizes))})
         prices = {model.name: model.price(1, 1) for model in (main, *(roles.model(named=n) for n in others))}

@@ -55,6 +55,7 @@ class ArchivedReply(BaseModel):
     cache_write_tokens: _Count = 0
     tier: str | None = None
     reported_cost: _Amount | None = None
+    reasoning_tokens: _Count = 0
 
     @classmethod
     def of(cls, key: str, stored: StoredReply) -> Self:
@@ -75,6 +76,7 @@ class ArchivedReply(BaseModel):
             cache_write_tokens=billing.cache_write_tokens,
             tier=billing.tier,
             reported_cost=billing.cost,
+            reasoning_tokens=billing.reasoning_tokens,
         )
 
     def stored(self) -> StoredReply:
@@ -82,7 +84,9 @@ class ArchivedReply(BaseModel):
         reply = Reply(
             self.text, usage, self.model, self.truncated, True, self.top_logprobs, self.token_logprobs
         )
-        billing = Billing(self.cached_tokens, self.cache_write_tokens, self.tier, self.reported_cost)
+        billing = Billing(
+            self.cached_tokens, self.cache_write_tokens, self.tier, self.reported_cost, self.reasoning_tokens
+        )
         return StoredReply(reply, self.source, "", billing, self.created)
 
 

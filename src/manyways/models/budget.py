@@ -19,6 +19,7 @@ from manyways.core.usage import Caps, Usage, total
 
 INPUT, OUTPUT = "input_cost_per_token", "output_cost_per_token"
 CACHE_READ, CACHE_WRITE = "cache_read_input_token_cost", "cache_creation_input_token_cost"
+REASONING = "output_cost_per_reasoning_token"
 
 _LONG_PROMPT = re.compile(rf"{INPUT}_above_(\d+)k_tokens")
 _BYTES_PER_TOKEN = 4
@@ -37,6 +38,8 @@ class Billing:
     """The service tier that served the call, if it was not the one asked for."""
     cost: float | None = None
     """The dollars charged, where the provider reports them."""
+    reasoning_tokens: int = 0
+    """The part of the completion that was thought, which a few models charge more for."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Price:
     def of(self, prompt_tokens: int, completion_tokens: int, billing: Billing, tier: str | None) -> float:
         """Return the cost of one call on a tier, with its cached and cache-written tokens."""
         step = max((each for each in self._steps if prompt_tokens > 1000 * each), default=None)
+        tier = "priority" if tier == "fast" else tier  # OpenAI has two names for it
         variants = (f"_above_{step}k_tokens_{tier}", f"_above_{step}k_tokens", f"_{tier}", "")
 
         def rate(name: str) -> float:
@@ -62,12 +66,15 @@ class Price:
             CACHE_WRITE: written,
             OUTPUT: completion_tokens,
         }
-        return sum((tokens * rate(name) for name, tokens in counts.items() if tokens), 0.0)
+        surcharge = max(0.0, self.rates.get(REASONING, 0.0) - self.rates[OUTPUT])
+        thinking = surcharge * min(billing.reasoning_tokens, completion_tokens)
+        return sum((tokens * rate(name) for name, tokens in counts.items() if tokens), thinking)
 
     def at_most(self, prompt_tokens: int, completion_tokens: int, tier: str | None) -> float:
-        """Return the cost if the whole prompt is written to the cache, or the standard tier serves it."""
+        """Return the cost if the prompt is all cached anew, the reply all thought, or the tier standard."""
+        thought = Billing(reasoning_tokens=completion_tokens)
         return max(
-            self.of(prompt_tokens, completion_tokens, Billing(0, written), served)
+            self.of(prompt_tokens, completion_tokens, replace(thought, cache_write_tokens=written), served)
             for written in (0, prompt_tokens)
             for served in {tier, None}
         )

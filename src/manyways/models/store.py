@@ -234,7 +234,7 @@ class ReplyStore:
             except (sqlite3.OperationalError, OSError) as error:
                 raise ModelError(
                     f"Cannot use the reply store {self.path}: {error}. Free some disk space, or set "
-                    "MANYWAYS_HOME to a writable folder. Then run the same command again."
+                    "MANYWAYS_HOME to a writable folder on a local disk. Then run the same command again."
                 ) from None
             except sqlite3.DatabaseError as error:
                 raise self._damaged(str(error)) from None

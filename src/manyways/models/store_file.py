@@ -1,16 +1,18 @@
 """The format of the reply store's file, and how the file is created, checked and migrated."""
 
 import os
+import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from manyways.core.errors import InputError
 
 VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"mway")
+_MOUNTS = Path("/proc/mounts")
+_NETWORK = re.compile(r"nfs|cifs|smb|lustre|gpfs|beegfs|ceph|gluster|weka|panfs|sshfs|9p")
 _SCHEMA = f"""
-PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE replies (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, endpoint TEXT NOT NULL, model TEXT NOT NULL,
@@ -68,6 +70,9 @@ def _up_to_date(db: sqlite3.Connection, path: Path, *, read_only: bool) -> sqlit
         if version < VERSION and read_only:
             with closing(db) as original:
                 original.backup(db := _connect(""))  # SQLite deletes this file when it is closed
+        # A write-ahead log needs memory that all its users share, which those on two machines cannot.
+        if not read_only and ((remote := _is_on_network(path)) or not version):
+            db.execute(f"PRAGMA journal_mode = {'DELETE' if remote else 'WAL'}")
         if version < VERSION:
             db.executescript(_MIGRATION if version else _SCHEMA)
         db.execute(f"PRAGMA query_only = {read_only}")
@@ -75,6 +80,18 @@ def _up_to_date(db: sqlite3.Connection, path: Path, *, read_only: bool) -> sqlit
         db.close()
         raise
     return db
+
+
+def _is_on_network(path: Path) -> bool:
+    """Tell whether Linux has the file on a network file system. Other systems do not say."""
+    with suppress(OSError):
+        mounts = (line.split() for line in _MOUNTS.read_text(errors="replace").splitlines())
+        kinds, real = (
+            {Path(place.replace(r"\040", " ")): kind for _, place, kind, *_ in mounts},
+            path.resolve(),
+        )
+        return bool(_NETWORK.search(next((kinds[each] for each in real.parents if each in kinds), "")))
+    return False
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:

@@ -55,7 +55,7 @@ def deployment_of(lm: Any) -> Deployment:
         former=former if len(claimants) == 1 else None,
         limits=RateLimits(lane, rpm, tpm, counts_max_tokens=model.startswith("azure/")),
         # What to cache is for the LM's own `prompt_cache` to say.
-        info=replace(model_info(model, settings, lm.model), cache_from=None),
+        info=replace(model_info(model, settings, lm.model, base), cache_from=None),
         transport=DspyTransport(lm),
         lm=lm,
         max_tokens=next((settings[name] for name in MAX_TOKENS if name in settings), None),

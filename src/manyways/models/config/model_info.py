@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -10,16 +11,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
 from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import write_atomically
 from manyways.core.privacy import NO_DOTENV
-from manyways.models.budget import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, Price
+from manyways.models.budget import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, REASONING, Price
 
 USUAL_EFFORTS = frozenset({"none", "low", "medium", "high"})
-RATE_NAMES = (INPUT, OUTPUT, CACHE_READ, CACHE_WRITE)
+RATE_NAMES = (INPUT, OUTPUT, CACHE_READ, CACHE_WRITE, REASONING)
 
 _GATEWAYS = frozenset({"openrouter", "litellm_proxy", "vercel_ai_gateway"})
 """These pass on other providers' models, at about those providers' prices."""
@@ -47,6 +49,8 @@ class ModelInfo:
     thinking_budget: int = 0
     """The tokens that its settings set aside for thought."""
     efforts: frozenset[str] = USUAL_EFFORTS
+    same_efforts: bool = False
+    """Whether every effort but `none` is sent as the same switch, as LiteLLM does for Ollama."""
     logprobs: bool = True
     """False if it is known to give none."""
     strict_schemas: bool = False
@@ -57,8 +61,8 @@ class ModelInfo:
     """Whether it is served by OpenAI's Responses API, and not by chat completions."""
 
 
-def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo:
-    """Look up a model string, and apply the prices and the thinking that its settings give."""
+def model_info(model: str, settings: Mapping[str, Any], label: str, base: str | None = None) -> ModelInfo:
+    """Look up a model string, and apply the prices and the thinking that its settings and address give."""
     name, row, is_own = _look_up(model)
     # The table also writes 0 for a price that it does not know.
     listed = _rates(row) if is_own and row.get(INPUT) and row.get(OUTPUT) else {}
@@ -66,9 +70,10 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     if row.get("mode") == "embedding":  # it writes nothing, so half a price is whole
         listed = {OUTPUT: 0.0} | _rates(row) if is_own and row.get(INPUT) else {}
         given = {OUTPUT: 0.0} | given if INPUT in given else given
-    extras = row.get("provider_specific_entry", {})
-    for setting in ("speed", "inference_geo"):
-        listed = {key: rate * extras.get(str(settings.get(setting)), 1) for key, rate in listed.items()}
+    extras, region = row.get("provider_specific_entry", {}), openai_region(base)
+    uplifts = [extras.get(str(settings.get(setting)), 1) for setting in ("speed", "inference_geo")]
+    uplift = math.prod(uplifts) * row.get(f"regional_processing_uplift_multiplier_{region}", 1)
+    listed = {key: rate * uplift for key, rate in listed.items()}
     provider = model.partition("/")[0]
     info = ModelInfo(
         strict_schemas=provider == "azure"
@@ -78,13 +83,16 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
     )
     if row:
         claude = "claude" in name
-        # Claude thinks only when asked, unless the table says otherwise. Others think unless it does.
-        unasked = row.get("thinking_on_by_default") or row.get("thinking_always_on") or not claude
+        # These think only when asked, unless the table says otherwise. Others think unless it does.
+        on_request = claude or "gemini-2.5-flash-lite" in name
+        unasked = row.get("thinking_on_by_default") or row.get("thinking_always_on") or not on_request
+        # For a Gemini that has no minimal level, LiteLLM sends `none` as `low`.
+        may_stop = claude or ("gemini" in name and row.get("supports_minimal_reasoning_effort", True))
         info = replace(
             info,
             thinks=bool(row.get("supports_reasoning") and unasked)
             and row.get("default_reasoning_effort") != "none",
-            efforts=_efforts(row, may_stop=claude or "gemini" in name),
+            efforts=_efforts(row, may_stop=may_stop),
             logprobs=row.get("supports_logprobs", not claude),
             cache_from=row.get("prompt_cache_min_tokens", 1024)
             if claude and is_own and row.get("supports_prompt_caching")
@@ -92,6 +100,12 @@ def model_info(model: str, settings: Mapping[str, Any], label: str) -> ModelInfo
             responses_only=row.get("mode") == "responses",
         )
     return _with_thinking(info, settings)
+
+
+def openai_region(base: str | None) -> str | None:
+    """Return the region of an address of OpenAI's, such as "eu" or "" for none. None for another host."""
+    region, own, rest = f".{urlsplit(base or '').hostname}".rpartition(".api.openai.com")
+    return region.lstrip(".") if own and not rest else None
 
 
 @functools.cache
@@ -139,7 +153,7 @@ def _rates(row: Mapping[str, Any]) -> dict[str, float]:
 
 def _price(listed: Mapping[str, float], given: Mapping[str, Any], label: str) -> Price | None:
     """Lay the given rates over the table's. One's own base rate voids the table's variants of it."""
-    void = (*((INPUT, CACHE_READ, CACHE_WRITE) if INPUT in given else ()), *({OUTPUT} & given.keys()))
+    void = (INPUT, CACHE_READ, CACHE_WRITE) * (INPUT in given) + (OUTPUT, REASONING) * (OUTPUT in given)
     rates = {key: rate for key, rate in listed.items() if not key.startswith(void)}
     for key, rate in given.items():
         try:

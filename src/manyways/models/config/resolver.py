@@ -4,6 +4,7 @@ import difflib
 import fnmatch
 import functools
 import logging
+import re
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +15,13 @@ from manyways.core.errors import InputError
 from manyways.models.budget import INPUT, OUTPUT, Price
 from manyways.models.config.file import ModelConfig, ModelEntry
 from manyways.models.config.identity import deciding_settings, deciding_variables, route
-from manyways.models.config.model_info import USUAL_EFFORTS, ModelInfo, model_info, with_provider
+from manyways.models.config.model_info import (
+    USUAL_EFFORTS,
+    ModelInfo,
+    model_info,
+    openai_region,
+    with_provider,
+)
 from manyways.models.config.params import (
     BODY_OPTIONS,
     COMPATIBLE,
@@ -32,7 +39,7 @@ from manyways.models.embedded.transport import EmbeddedTransport
 from manyways.models.former import former_identity
 from manyways.models.model import Deployment, FormerIdentity, Model, fingerprint
 from manyways.models.transports.base import Connection, Transport
-from manyways.models.transports.http import OPENAI, HttpTransport
+from manyways.models.transports.http import HttpTransport
 from manyways.models.transports.lite_llm import LiteLLMProcess, LiteLLMTransport
 
 log = logging.getLogger(__name__)
@@ -100,11 +107,13 @@ class ModelResolver:
             name = source = model_string(self._config, params, alias)
             base, max_tokens = address_of(self._config, name, params, alias), None
             settings = params.model_dump(exclude_none=True) | params.extra_body
-            info = model_info(_listed_name(name, params.base_model), settings, alias)
+            info = model_info(_listed_name(name, params.base_model), settings, alias, base)
             if "cache_control_injection_points" in others:
                 info = replace(info, cache_from=None)
             connection = connection_of(self._config, name, base, params, alias)
             transport = self._transport(name, connection, params, info)
+            if isinstance(transport, LiteLLMTransport) and re.match("ollama[^/]*/(?!gpt-oss)", name):
+                info = replace(info, same_efforts=True)
         if params.max_tokens and params.max_tokens <= info.thinking_budget:
             raise InputError(f"The model {alias!r} needs a max_tokens above its thinking budget, or none.")
 
@@ -168,7 +177,8 @@ class ModelResolver:
         provider, _, wire_name = name.partition("/")
         others = {key: value for key, value in params.passed_on.items() if key not in BODY_OPTIONS}
         ollama = provider in ("ollama", "ollama_chat")
-        responses = wire_name.startswith("responses/") or (info.responses_only and connection.base == OPENAI)
+        is_openai = openai_region(connection.base) is not None  # a gateway may translate chat completions
+        responses = wire_name.startswith("responses/") or (info.responses_only and is_openai)
         if provider in COMPATIBLE and not others and not responses:
             return HttpTransport(wire_name, connection, ollama=ollama)
         if ollama:  # LiteLLM's `ollama/` flattens the chat into one prompt, and hides cut-offs

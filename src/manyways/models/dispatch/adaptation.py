@@ -116,6 +116,8 @@ def _closed(schema: Any) -> dict[str, Any] | None:
     """Return a schema as strict mode wants it, or None if it is too free for that."""
     if not isinstance(schema, dict) or not schema.keys() & {"type", "$ref", "anyOf", "enum"}:
         return None
+    if any('"' in str(label) for label in schema.get("enum", ())):  # strict mode refuses such a label
+        return None
     closed = dict(schema)
     if schema.get("type") == "object":
         fields = schema.get("properties")

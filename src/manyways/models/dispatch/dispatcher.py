@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _NOTICEABLE_WAIT = 10.0
 _UNSENT = Settlement(Usage())
+_NO_ROOM = "could not finish the message because max_tokens"
 _STANDARD = frozenset({None, "auto", "default", "standard"})
 """What providers call the standard service tier."""
 
@@ -135,9 +136,12 @@ class Dispatcher:
             body = adaptation.for_provider(
                 deployment.body(request, self._seed, limit), deployment, request.varying
             )
-            route.body = adaptation.adapt(body, state.refused[effort])
+            # Some servers answer a request for logprobs with a 500 or a 429, so a last try goes without.
+            untried = body.keys() - state.accepted[effort] - state.refused[effort]
+            suspect = untried & {"logprobs"} if route.is_last_try else set()
+            route.body = adaptation.adapt(body, state.refused[effort] | suspect)
             route.sent_at, call.sending = now(), True
-            raw = await deployment.transport.send(route.body)
+            raw = await _send(route, request, limit)
             if reports_outage(raw.text, request):
                 billed = raw.prompt_tokens or 0, raw.completion_tokens or 0
                 raise AttemptFailed(FailureKind.BROKEN, "It sent an outage page.", tokens=billed)
@@ -158,6 +162,9 @@ class Dispatcher:
             self._admission.settle(permit, settlement)
         state.takes_requests, state.answered_at = True, max(state.answered_at, route.sent_at)
         state.accepted[effort].update(route.body)
+        if suspect:
+            state.refused[effort] |= suspect
+            self._notice(f"{deployment.name} answers only without logprobs, so none are asked for.")
         return self._accept(route, request, raw, limit, settlement.used)
 
     def _accept(
@@ -243,3 +250,13 @@ class Dispatcher:
         if topic not in self._noticed:
             self._noticed.add(topic)
             log.warning("%s%s", topic, detail)
+
+
+async def _send(route: Route, request: ChatRequest, limit: int) -> RawReply:
+    """Send the route's body. Where thought leaves no room for a word, OpenAI's 400 is a reply cut off."""
+    try:
+        return await route.deployment.transport.send(route.body)
+    except AttemptFailed as failure:
+        if _NO_ROOM not in failure.detail.lower():
+            raise
+        return RawReply("", estimate_prompt_tokens(request), limit, finish="length")

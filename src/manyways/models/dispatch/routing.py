@@ -116,6 +116,11 @@ class Route:
             return ModelError(self.state.outage)
         return self.own_error
 
+    @property
+    def is_last_try(self) -> bool:
+        """Whether several attempts have failed, and only one is left."""
+        return self.failures == self.retries >= RETRIES_BEFORE_FALLBACK
+
     def note_failure(self, failure: AttemptFailed) -> float:
         """Plan the next attempt or close the route, and return the seconds to wait."""
         state, sent_at, pressed = self.state, self.sent_at, failure.kind.is_pressure
@@ -182,7 +187,10 @@ class Route:
         tries = f" after {self.failures} attempts" if self.failures > 1 else ""
         asked = f" It asks for a wait of {failure.retry_after:,.0f} s." if failure.retry_after else ""
         subject = deployment.label if with_address else deployment.name
-        return f"{subject} {failure.kind.value}{tries} ({detail}).{asked} {failure.kind.advice}"
+        advice = failure.kind.advice
+        if failure.kind is FailureKind.MISSING and deployment.info.responses_only and not deployment.lm:
+            advice += " OpenAI serves it only by the Responses API: name it as openai/responses/NAME."
+        return f"{subject} {failure.kind.value}{tries} ({detail}).{asked} {advice}"
 
 
 def priority(deployment: Deployment) -> tuple[float, bool]:

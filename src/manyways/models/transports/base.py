@@ -226,6 +226,7 @@ def _billing(body: Mapping[str, Any], cost: object) -> Billing:
         _count(usage, *written) or 0,
         _encodable(tier) if isinstance(tier, str) else None,
         dollars or None,  # a gateway reports 0 for a model that it cannot price
+        _count(usage, "completion_tokens_details.reasoning_tokens") or 0,
     )
 
 

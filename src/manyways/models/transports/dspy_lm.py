@@ -38,7 +38,7 @@ class DspyTransport:
     def __init__(self, lm: Any) -> None:
         self._lm = lm.copy(num_retries=0, cache=False)
         self._lm.history = lm.history
-        self._lm.callbacks = _without_tracer(self._lm.callbacks)
+        self._lm.callbacks = without_tracer(self._lm.callbacks)
         for name in lm.kwargs:
             if name in TAKEN_OVER or name.startswith(RATE_NAMES):
                 del self._lm.kwargs[name]
@@ -51,7 +51,7 @@ class DspyTransport:
     async def send(self, body: Mapping[str, Any]) -> RawReply:
         # A connection keeps the context that it is opened in, and so would keep a dropped program alive.
         callers = list(dspy.settings.caller_modules or ())
-        callbacks = _without_tracer(dspy.settings.callbacks)
+        callbacks = without_tracer(dspy.settings.callbacks)
         try:
             request = self._request(body)
             with dspy.context(send_stream=None, callbacks=callbacks, caller_modules=callers):
@@ -96,7 +96,8 @@ def _raw_reply(response: Any) -> RawReply:
     billing = own.billing if own else Billing(tier=body.get("service_tier"))
     if counted:
         read, written = usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
-        billing = replace(billing, cached_tokens=read, cache_write_tokens=written)
+        thought = usage.reasoning_tokens or 0
+        billing = replace(billing, cached_tokens=read, cache_write_tokens=written, reasoning_tokens=thought)
     # DSPy parses the reply to a schema with an enum or a boolean. The provider's text matches its tokens.
     parsed = any(part.type == "data" for part in parts)
     return RawReply(
@@ -121,7 +122,7 @@ def _is_chat(choices: Any) -> bool:
     return isinstance(choices, list) and all("message" in choice for choice in choices)
 
 
-def _without_tracer(callbacks: Iterable[Any]) -> list[Any]:
+def without_tracer(callbacks: Iterable[Any]) -> list[Any]:
     """Leave out MLflow's tracer, which would record the LM's headers, and errors that echo its key."""
     return [
         callback
@@ -135,10 +136,9 @@ def _failure(error: Any) -> AttemptFailed:
     if kind in (FailureKind.LOST, FailureKind.BROKEN, FailureKind.UNUSABLE):
         kind = kind_by_cause(error) or kind
     detail, wait = error.message, error.retry_after
-    if (
-        kind in (FailureKind.REJECTED, FailureKind.BROKEN, FailureKind.THROTTLED)
-        and (error.status or 0) >= 400
-    ):
+    # DSPy takes every 403 for a bad key, but providers also send one for a parameter or a flagged input.
+    is_broad = kind in (FailureKind.REJECTED, FailureKind.BROKEN, FailureKind.THROTTLED)
+    if error.status == 403 or (is_broad and (error.status or 0) >= 400):
         headers = {} if wait is None else {"retry-after": str(wait)}
         read = from_status(error.status, f"{detail} {error.provider_code or ''}", headers)
         kind, wait = read.kind, read.retry_after

@@ -59,8 +59,9 @@ _ADVICE = {
 }
 
 _UNPAID = re.compile(
-    r"insufficient[_ ](quota|balance|credit|fund)|credit balance|billing[_ ]hard|spend(ing)?[_ ](limit|cap)"
-    r"|api usage limit|credits are depleted|budget has been exceeded|budget_exceeded|key limit exceeded"
+    r"insufficient[_ ](quota|balance|credit|fund)|credit[_ ]balance|billing[_ ]hard|credits are depleted"
+    r"|spend(ing)?[_ ](limit|cap)|api usage limit|usage_limit_exceeded|budget has been exceeded"
+    r"|budget_exceeded|key limit exceeded"
 )
 _OUT_OF_QUOTA = re.compile(r"exceeded your current quota")
 _OVERLOADED = re.compile(r"overloaded_error|model is overloaded|high demand")
@@ -115,13 +116,19 @@ def from_status(status: int, text: str, headers: Mapping[str, str]) -> AttemptFa
     return AttemptFailed(kind, f"HTTP {status}: {_message(text)}", retry_after=wait)
 
 
-def kind_by_cause(error: BaseException) -> FailureKind | None:
-    """Recognise a failed connection or an unreadable body by the chain of causes, which each SDK wraps."""
+def causes_of(error: BaseException) -> list[BaseException]:
+    """Return an error and those behind it, since each SDK wraps the errors of the one below."""
     causes: list[BaseException] = []
     cause: BaseException | None = error
     while cause is not None and cause not in causes:
         causes.append(cause)
         cause = cause.__cause__ or cause.__context__
+    return causes
+
+
+def kind_by_cause(error: BaseException) -> FailureKind | None:
+    """Recognise a failed connection or an unreadable body by the chain of causes."""
+    causes = causes_of(error)
     names = " ".join(type(each).__name__ for each in causes)
     if re.search("ConnectionRefused|gaierror|ClientConnector|Connect(ion)?Timeout|SSLCert", names):
         return FailureKind.UNREACHABLE

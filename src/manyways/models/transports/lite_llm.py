@@ -6,6 +6,7 @@ import itertools
 import json
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Mapping
@@ -25,7 +26,13 @@ from manyways.models.transports.base import (
     read_completion,
     read_embeddings,
 )
-from manyways.models.transports.failures import AttemptFailed, FailureKind, from_status, kind_by_cause
+from manyways.models.transports.failures import (
+    AttemptFailed,
+    FailureKind,
+    causes_of,
+    from_status,
+    kind_by_cause,
+)
 
 _READY = 0
 """The number of the message with which a `LiteLLMProcess` says that it has imported LiteLLM."""
@@ -192,6 +199,10 @@ def _failure(error: Exception) -> AttemptFailed:
     if not isinstance(status := getattr(error, "status_code", None), int):
         return AttemptFailed(FailureKind.UNUSABLE, text, sent=False)
     headers = getattr(error, "litellm_response_headers", None) or {}
+    # LiteLLM's message drops the provider's code, which alone tells a spend limit from a rate limit.
+    bodies = " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in causes_of(error))
+    if code := re.search(r"""code["']: ?["']([a-z]+_\w+)""", bodies):
+        text += f" ({code[1]})"
     return from_status(status if status >= 300 else 502, text, headers)
 
 
