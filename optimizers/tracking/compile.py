@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from manyways.optimizers.compiled import Compiled
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.tracking.runs import DataSetInfo, RunRecord, TableRows, score, spending
+from manyways.optimizers.tracking.runs import DataSetInfo, RunRecord, TableRows, dev_figures, score, spending
 from manyways.programs.file import ProgramSpec
 from manyways.programs.lm.roles import Roles
 
@@ -90,9 +90,7 @@ def _metrics(compiled: Compiled, searched_by: str) -> dict[str, float | None]:
     """Give the test set's figures under plain names, and the search's own after `dev_`."""
     metrics: dict[str, float | None] = {"fallbacks": compiled.replies.fallbacks}
     if compiled.fit:
-        chosen = compiled.fit.chosen
-        metrics |= score(searched_by, chosen.accuracy, "dev_")
-        metrics |= {"dev_tokens": chosen.tokens, "dev_cost": chosen.cost}
+        metrics |= dev_figures(compiled.fit.chosen, searched_by)
     if not (evidence := compiled.spec.evidence):
         return metrics
     for place, method in enumerate(evidence.methods):

@@ -6,7 +6,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -99,6 +99,20 @@ class Tracked:
     """The store's address, without any password."""
 
 
+def untraced() -> AbstractContextManager[object]:
+    """Keep `mlflow.dspy.autolog` from tracing a compile's calls, as it does for DSPy's own optimizers."""
+    import dspy
+
+    from manyways.models.transports.dspy_lm import without_tracer
+
+    if (kept := without_tracer(dspy.settings.callbacks)) == dspy.settings.callbacks:
+        return nullcontext()
+    from mlflow.utils.autologging_utils import get_autologging_config
+
+    is_wanted = get_autologging_config("dspy", "log_traces_from_compile")
+    return nullcontext() if is_wanted else dspy.context(callbacks=kept)
+
+
 def prepare() -> bool:
     """Open or create the store, and return whether it works, so that a fault shows before any call."""
     try:
@@ -186,11 +200,15 @@ def _log_files(client: Any, run_id: str, record: RunRecord) -> None:
 def _search_tables(fit: Fit, metric: str) -> dict[str, TableRows]:
     """Return every trial, and every cell of the grid of sizes and depths, as rows."""
     trials = [
-        {"trial": number, **trial.params, "ways": ", ".join(trial.policy.ways), **_means(trial, metric)}
+        {"trial": number, **trial.params, "ways": ", ".join(trial.policy.ways), **dev_figures(trial, metric)}
         for number, trial in enumerate(fit.trials)
     ]
     grid = [
-        {"format_set_size": cell.format_set_size, "refine_depth": cell.refine_depth, **_means(cell, metric)}
+        {
+            "format_set_size": cell.format_set_size,
+            "refine_depth": cell.refine_depth,
+            **dev_figures(cell, metric),
+        }
         for cell in (fit.grid.points if fit.grid else ())
     ]
     return {"trials": trials, "grid": grid}
@@ -204,7 +222,7 @@ def _front_runs(fit: Fit, metric: str) -> list[RunRecord]:
         RunRecord(
             f"point {number}" + " (chosen)" * (number == chosen),
             params={**point.params, "ways": ", ".join(point.policy.ways)},
-            metrics=_means(point, metric),
+            metrics=dev_figures(point, metric),
             tags={"kind": "front"},
         )
         for number, point in enumerate(fit.front)
@@ -212,9 +230,10 @@ def _front_runs(fit: Fit, metric: str) -> list[RunRecord]:
     ]
 
 
-def _means(measured: Point | GridPoint, metric: str) -> dict[str, float | None]:
-    spent = {"tokens": measured.tokens, "calls": measured.calls, "cost": measured.cost}
-    return score(metric, measured.accuracy) | spent
+def dev_figures(measured: Point | GridPoint, metric: str) -> dict[str, float | None]:
+    """Return a search's own figures. They are optimistic, so they never take the names of a test's."""
+    spent = {"dev_tokens": measured.tokens, "dev_calls": measured.calls, "dev_cost": measured.cost}
+    return score(metric, measured.accuracy, "dev_") | spent
 
 
 def _text(value: object, limit: int = _LONGEST_TEXT) -> str:

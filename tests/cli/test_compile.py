@@ -38,7 +38,8 @@ def test_a_compile_saves_logs_and_pays_once(cli, served):
     run = client.get_run(first["mlflow_run_id"])
     children = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
     assert len(children) >= len(first["front"])
-    assert all({"accuracy", "tokens"} <= set(each.data.metrics) for each in (run, *children))
+    assert {"accuracy", "tokens"} <= set(run.data.metrics)
+    assert all({"dev_accuracy", "dev_tokens"} <= set(each.data.metrics) for each in (run, *children))
     assert all({"format_set_size", "refine_depth"} <= set(each.data.params) for each in (run, *children))
     assert {"program.json", "formats.json", "plans.json", "trials.json"} <= {
         a.path for a in client.list_artifacts(run.info.run_id)

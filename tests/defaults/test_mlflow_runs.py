@@ -112,7 +112,7 @@ def test_a_search_by_macro_f1_logs_none_of_its_scores_as_an_accuracy(cli):
     done = cli("tune --trials 3 --set metric=macro-f1 --json", RECORDED).json
     metrics, names = figures(done["mlflow_run_id"])
     assert {"dev_macro_f1", "dev_tokens"} <= metrics.keys()
-    assert ("macro_f1" in names, [name for name in names if "accuracy" in name]) == (True, [])
+    assert ("macro_f1" in names, [name for name in names if "accuracy" in name]) == (False, [])
 
 
 @pytest.mark.usefixtures("tracked")

@@ -43,6 +43,7 @@ from manyways.optimizers.reference import Reference
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.optimizers.tracking.compile import compile_record
+from manyways.optimizers.tracking.runs import untraced
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.engine_lm import EngineLM
@@ -112,7 +113,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
         raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
     optimizer = _with_models_of(optimizer, optimizer.start_from or student)
     optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
-    with optimizer.open_roles() as roles:
+    with optimizer.open_roles() as roles, untraced():
         inputs = [examples, test, optimizer.unlabelled, roles.engine.config, *label_files(optimizer.labels)]
         check_output(optimizer.out, inputs)
         if callable(optimizer.metric):

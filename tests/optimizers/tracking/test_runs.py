@@ -98,8 +98,13 @@ def test_the_default_store_holds_the_search_and_nothing_else_changes(tmp_path, c
     assert [run.info.run_name for run in trials] == ["point 0", "point 1 (chosen)", "point 2"]
     assert all(run.info.status == "FINISHED" and run.info.end_time for run in [parent, *trials])
     assert trials[2].data.params == {"format_set_size": "2", "refine_depth": "None", "ways": "cot, table"}
-    assert trials[2].data.metrics == {"accuracy": 0.5, "tokens": 102, "calls": 2, "cost": 0.25}
-    assert "cost" not in trials[0].data.metrics
+    assert trials[2].data.metrics == {
+        "dev_accuracy": 0.5,
+        "dev_tokens": 102,
+        "dev_calls": 2,
+        "dev_cost": 0.25,
+    }
+    assert "dev_cost" not in trials[0].data.metrics
     (program,) = (tmp_path / "mlruns").rglob("program.json")
     assert program.read_text(encoding="utf-8") == '{"é": 1}'
 
@@ -119,15 +124,15 @@ def test_the_grid_is_a_table():
     ]
     fit = replace(search(), grid=SizeDepthGrid(tuple(cells), ""))
     assert {run.data.tags["kind"] for run in children(client, record(fit=fit).run_id)} == {"front"}
-    assert table("grid")[0]["accuracy_high"] == pytest.approx(wilson(0, 20).high)
-    assert [row["accuracy"] for row in table("grid")] == [cell.accuracy.value for cell in cells]
+    assert table("grid")[0]["dev_accuracy_high"] == pytest.approx(wilson(0, 20).high)
+    assert [row["dev_accuracy"] for row in table("grid")] == [cell.accuracy.value for cell in cells]
 
 
 def test_agreement_is_never_called_accuracy():
     client = mlflow.MlflowClient(new_store())
     run_id = record(fit=search(), metric="agreement").run_id
     named = [run.data.metrics for run in children(client, run_id)] + table("trials")
-    assert all("agreement" in figures and "accuracy" not in figures for figures in named)
+    assert all("dev_agreement" in figures and "dev_accuracy" not in figures for figures in named)
 
 
 def test_the_data_set_is_an_input_whose_hash_follows_its_content_alone(tmp_path):
