@@ -279,7 +279,7 @@ def _validated(written: Any, path: Path | str) -> ProgramSpec:
         raise InputError(
             f"{path} is a saved DSPy module, and holds none of the code that runs it. Serve it with "
             "`manyways serve FILE --module package.module:Class`, or in Python call `load` on an instance, "
-            "which you can then call, evaluate or compile again. `show` and `report` need no code."
+            "which you can then call, evaluate, log or compile again. `show` and `report` need no code."
         )
     version = written.get("version") if isinstance(written, dict) else None
     if not isinstance(version, int):

@@ -24,8 +24,9 @@ from manyways.programs.policies.base import Decision, decide
 from manyways.programs.policies.point import ParamValue, Point
 from manyways.programs.policies.vote import Vote
 from manyways.programs.task.inputs import from_arguments
-from manyways.programs.task.outputs import prediction, well_typed
+from manyways.programs.task.outputs import prediction, stream_whole, well_typed
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.forwarding import is_wrapped
 from manyways.programs.ways.panel import Panel, PanelRow
 
 
@@ -96,7 +97,7 @@ class Program(dspy.Module):
             `usage` (calls, tokens and cost). A record adds `field_confidence`.
         """
         decision = await self.solve(from_arguments(self.task, question, inputs))
-        return prediction(self.task, decision, labelled=self.labelled)
+        return await stream_whole(self, prediction(self.task, decision, labelled=self.labelled))
 
     async def solve(self, question: Question) -> Decision:
         """Return the answer, with every reply behind it."""
@@ -132,7 +133,18 @@ class Program(dspy.Module):
         """Write the program file, which `manyways.load` reads."""
         if save_program:
             raise InputError("A program is never pickled. Call save(path): the JSON file holds all of it.")
+        if is_wrapped(self):
+            raise InputError(
+                "A program file cannot hold the neighbours of dspy.KNNFewShot, or any `forward` that was "
+                "replaced. Save the program that you wrapped, and wrap it again after you load it."
+            )
         write_spec(self.spec, Path(path))
+
+    def get_lm(self) -> dspy.BaseLM:
+        """Return what `set_lm` gave it, or else a stand-in for its own models, as `dspy.BestOfN` needs."""
+        from manyways.programs.lm.engine_lm import EngineLM
+
+        return self.panel.lm or (EngineLM(self.roles) if self.roles.solver else None)
 
     def load(self, path: str | Path) -> None:
         """Become the program in this file, as DSPy's modules do."""

@@ -4,6 +4,7 @@ A `forward` or a metric may call any `dspy.LM`, or a loaded program that has an 
 tells where it keeps them, so the calls are intercepted as they are made, through DSPy's context.
 """
 
+import asyncio
 import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
@@ -49,6 +50,14 @@ def capturing(roles: Roles, meter: Meter | None = None) -> Iterator[None]:
             raise
     if capture.error:
         raise capture.error
+
+
+def end_with_caller() -> None:
+    """Have the current task cancelled when a served module's client leaves. Its thread cannot be."""
+    if (left := dspy.settings.get("manyways_caller_left")) and (task := asyncio.current_task()):
+        if left.done():
+            raise asyncio.CancelledError
+        left.add_done_callback(lambda _: task.done() or task.get_loop().call_soon_threadsafe(task.cancel))
 
 
 @dataclass(slots=True)
@@ -121,6 +130,7 @@ class _Capture:
     @contextmanager
     def _calling(self) -> Iterator[None]:
         """Let the block's own calls through, and keep any error that must end the job."""
+        end_with_caller()
         try:
             with dspy.context(manyways_capture=None):
                 yield

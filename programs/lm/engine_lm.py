@@ -75,9 +75,10 @@ class EngineLM(dspy.BaseLM):
     def load_state(cls, state: Mapping[str, Any]) -> Self:
         """Run on DSPy's current LM, else on the saved model, as a loaded program does."""
         name = state.get("model")
-        return cls(
-            Roles(default_engine(), default=name, redirected=(str(name),) * bool(state.get("redirected")))
-        )
+        redirected = (str(name),) * bool(state.get("redirected"))
+        lm = cls(Roles(default_engine(), default=name, redirected=redirected))
+        lm.kwargs |= state.get("options", {})
+        return lm
 
     async def _complete(self, request: ChatRequest, rollout_id: Any) -> Reply:
         if rollout_id is not None:

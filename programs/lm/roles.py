@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -56,11 +57,12 @@ class Roles:
 
     def model(self, role: Role = "solver", *, named: str | None = None, lm: Any = None) -> Model:
         """Return the user's choice for the role, else the step's `lm` or `named` model, else the solver."""
-        chosen = None if role == "solver" else getattr(self, role)
+        chosen, lm = None if role == "solver" else getattr(self, role), real_lm(lm)
         if other := chosen or named:
             return self._resolve(lm or chosen, other)
-        chosen, recorded = self.solver or lm or dspy.settings.lm, self.default or self.fitted_for
-        chosen = getattr(chosen, "stands_for", chosen)  # the stand-in for DSPy's LM in a module's run
+        current, recorded = real_lm(dspy.settings.lm), self.default or self.fitted_for
+        was_set = dspy.settings.get("manyways_lm_set_for") is self
+        chosen = lm or (current if was_set else None) or real_lm(self.solver) or current
         model = self._resolve(chosen, recorded or DEFAULT_MODEL)
         if self.engine.config and model.embedded and not (chosen or recorded):
             self._notice(
@@ -74,6 +76,10 @@ class Roles:
                 f"{option('start_from')}."
             )
         return model
+
+    def using(self, lm: Any) -> AbstractContextManager[object]:
+        """Within the block, an LM that `set_lm` gave takes the solver's place."""
+        return dspy.context(lm=lm, manyways_lm_set_for=self) if real_lm(lm) else nullcontext()
 
     async def complete(self, model: Model, request: ChatRequest) -> Reply:
         """Get a reply from the engine, and count it."""
@@ -120,6 +126,11 @@ class Roles:
     def __deepcopy__(self, memo: dict[int, Any]) -> "Roles":
         # DSPy's optimizers copy programs, and the copies must share one store and one budget.
         return self
+
+
+def real_lm(lm: ModelChoice) -> ModelChoice:
+    """Return the user's choice behind an `EngineLM`, which is None if they made none."""
+    return real_lm(lm.stands_for) if hasattr(lm, "stands_for") else lm
 
 
 def is_redirected(model: Model) -> bool:

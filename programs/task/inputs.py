@@ -115,7 +115,7 @@ def forward_inputs(task: Task, question: Question) -> dict[str, Any]:
         if text == question.inputs.get(name):  # else it has a default or the options in it
             inputs[name] = own_copy(question.objects.get(name, text))
         if name in declared and declared[name].annotation is not str:
-            inputs[name] = _as_declared(declared[name].annotation, inputs[name])
+            inputs[name] = as_declared(declared[name].annotation, inputs[name])
     return inputs
 
 
@@ -127,7 +127,8 @@ def own_copy(value: Any) -> Any:
     return value
 
 
-def _as_declared(annotation: Any, value: Any) -> Any:
+def as_declared(annotation: Any, value: Any) -> Any:
+    """Return a value, or the JSON in its text, as this type if it fits, and else as it is."""
     with suppress(PydanticUserError, ValidationError):
         adapter = _adapter(annotation)
         with suppress(ValidationError):

@@ -46,6 +46,17 @@ def prediction(task: Task, decision: Decision, *, labelled: bool = True) -> dspy
     return dspy.Prediction({f"manyways_{k}" if k in clashes else k: ours[k] for k in ours} | outputs)
 
 
+async def stream_whole(source: dspy.Module, outputs: dspy.Prediction) -> dspy.Prediction:
+    """Give each `StreamListener` of `source` its field in one chunk: a vote has no partial answer."""
+    for each in dspy.settings.stream_listeners if dspy.settings.send_stream else ():
+        if each.predict is source and (value := outputs.get(each.signature_field_name)) is not None:
+            chunk = dspy.streaming.StreamResponse(
+                each.predict_name, each.signature_field_name, str(value), True
+            )
+            await dspy.settings.send_stream.send(chunk)
+    return outputs
+
+
 def report(task: Task, decision: Decision, *, labelled: bool = True) -> dict[str, Any]:
     """Return the fields of `describe` with typed answers, or raise `CallFailed` if the calls failed."""
     cells = decision.responses.cells.values()

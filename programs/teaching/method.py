@@ -154,7 +154,7 @@ class PaperMethod(dspy.Module):
     def voting(self, ways: Sequence[Way], voters: Sequence[str] = (), *, labelled: bool = False) -> Program:
         """Return the program in which `voters`, or all ways, vote. It runs on any LM that `set_lm` gave."""
         lm = self.predictors()[0].lm
-        roles = replace(self.roles, solver=self.roles.solver or lm) if lm else self.roles
+        roles = replace(self.roles, solver=lm) if lm else self.roles
         policy = Vote(ways=tuple(voters)) if voters else None
         return Program.voting(
             self.name,

@@ -1,8 +1,10 @@
 """Running a user's `forward` as a way: its inputs, its model calls, its outputs and its saved state."""
 
 import asyncio
+import functools
 import inspect
 import logging
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -17,7 +19,7 @@ from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Question, Task
 from manyways.core.usage import Meter, Usage
-from manyways.models.dispatch.background import in_thread
+from manyways.models.dispatch.background import BackgroundLoop, in_thread
 from manyways.programs.adapter import as_text
 from manyways.programs.task.inputs import forward_inputs
 from manyways.programs.task.outputs import output_names
@@ -53,12 +55,8 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
     lm.kwargs |= {option: value for option, value in options.items() if value}
 
     def run() -> Any:
-        with capturing(roles, meter), dspy.context(lm=lm):
-            return (
-                module(**inputs)
-                if entry(module).__name__ == "forward"
-                else asyncio.run(module.acall(**inputs))
-            )
+        with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm):
+            return call(module, inputs)
 
     try:
         returned = await in_thread(run)
@@ -78,6 +76,38 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
             return replace(cell, usage=meter.total + asked)
         cell = read.cell if isinstance(read, Guess) else read  # a way that calls no model stays free
     return replace(cell, usage=meter.total)
+
+
+def call(module: dspy.Module, inputs: Mapping[str, Any]) -> Any:
+    """Run a module to its end, whether it is synchronous or not.
+
+    All async modules share one event loop, since a client or a lock of theirs works on only one.
+    """
+    from manyways.programs.lm.capture import end_with_caller
+
+    is_aforward = entry(module) is getattr(type(module), "aforward", None)
+    returned = module.acall(**inputs) if is_aforward else module(**inputs)
+    if not inspect.iscoroutine(returned):
+        return returned
+
+    async def awaited() -> Any:
+        end_with_caller()
+        with dspy.context(manyways_awaited=True):
+            return await returned
+
+    is_nested = dspy.settings.get("manyways_awaited")  # so the outer module may be blocking that loop
+    return asyncio.run(awaited()) if is_nested else _loop_of(os.getpid()).run(awaited())
+
+
+@functools.cache
+def _loop_of(process: int) -> BackgroundLoop:
+    return BackgroundLoop()
+
+
+def is_wrapped(module: dspy.Module) -> bool:
+    """Return whether `forward` was replaced on this instance, as `dspy.KNNFewShot` does."""
+    own = vars(module).get("forward")
+    return own is not None and getattr(own, "__func__", own) is not getattr(type(module), "forward", None)
 
 
 def argument_names(name: str, module: dspy.Module, task: Task) -> dict[str, str]:
@@ -131,7 +161,7 @@ def entry(module: dspy.Module) -> Any:
     for kind in type(module).__mro__:
         if found := vars(kind).get("forward") or vars(kind).get("aforward"):
             return found
-    raise InputError(f"{type(module).__name__} has no `forward`, so it cannot be a way. Give it one.")
+    raise InputError(f"{type(module).__name__} has no `forward`, so it cannot answer. Give it one.")
 
 
 def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell | Guess:

@@ -60,8 +60,8 @@ class Panel(dspy.Module):
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
         """Have the judge score the cell that this way gave."""
-        # `set_lm` does not reach the judge, since it is hidden from optimizers.
-        with dspy.context(lm=self.lm or dspy.settings.lm):
+        # The judge is hidden from optimizers, so `set_lm` does not reach it, and it stays out of the trace.
+        with self.roles.using(self.lm), dspy.context(trace=None):
             return await self.judge.rate(question, cell)
 
     def request(self, way: str, question: Question) -> ChatRequest | None:
@@ -71,6 +71,8 @@ class Panel(dspy.Module):
 
     def check_models(self, *, judged: bool) -> None:
         """Give now any notice about the models in use. One that is unknown may yet come as DSPy's LM."""
+        if dspy.settings.lm and not self.roles.solver:  # the caller may yet switch to another LM
+            return
         for named in {way.model for way in self.ways.values()}:
             with contextlib.suppress(InputError):
                 self.roles.model(named=named)

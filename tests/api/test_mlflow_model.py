@@ -133,10 +133,10 @@ def test_outputs_named_like_our_fields_do_not_displace_our_columns(served):
     assert json.loads(row["answer"]).keys() == kinds.keys()
 
 
-def test_a_program_with_a_users_module_is_refused_before_anything_is_logged():
+def test_a_file_that_lacks_a_users_module_is_refused_before_anything_is_logged():
     changes = {"ways": (as_way("mine", dspy.Predict("question -> answer")),), "policy": Vote(ways=("mine",))}
     write_spec(read_spec(write_program()).model_copy(update=changes), Path("mine.json"))
-    with pytest.raises(manyways.InputError, match="'mine' is a module of your own"):
+    with pytest.raises(manyways.InputError, match="'mine' needs its code"):
         manyways.log_model("mine.json")
     assert not Path("mlruns/artifacts").exists()
 
@@ -181,6 +181,8 @@ def test_it_joins_the_active_run_and_leaves_its_params_alone():
         ({"program": dspy.Predict("a -> b")}, "not a Predict"),
         ({"config": {"api_key": KEY}}, "may hold a key"),
         ({"pip_requirements": "manyways"}, "must be a list"),
+        ({"name": "router.v2"}, "no model name that .* as 'router.v2' does"),
+        ({"code_paths": ["absent.txt"]}, "absent.txt, which does not exist"),
     ],
 )
 def test_bad_arguments(arguments, told):

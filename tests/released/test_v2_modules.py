@@ -1,8 +1,15 @@
 """Users' modules that were compiled and saved with DSPy's `save`, and a program logged to MLflow."""
 
+import asyncio
+import inspect
+from pathlib import Path
+
 import dspy
 import pytest
 
+import manyways
+from manyways.api.modules.serving import open_module
+from manyways.cli.model_options import ModelFlags
 from support.released import (
     V2,
     Bills,
@@ -57,6 +64,32 @@ def test_a_module_finds_its_stored_replies(stored, module, folder):
     for restored in (loaded(module, path), loaded(module, "again.json")):
         for case in cases:
             assert_predicts(restored(**case["inputs"]), case["prediction"])
+
+
+@every_module
+def test_a_served_module_sends_the_same_requests(online, module, folder):
+    path, (case, *_) = released(module, folder)
+    server = online(replaying([case]))
+    with ModelFlags().roles() as roles:
+        runner = open_module(path, f"support.released:{module.__name__}", roles)
+        prediction = asyncio.run(runner.respond(case["inputs"]))
+    assert (prediction.answer, prediction.usage["calls"]) == (
+        case["prediction"]["answer"],
+        len(case["calls"]),
+    )
+    assert_sent(server, case)
+
+
+def test_a_module_is_logged_from_its_file(stored, tracked, monkeypatch):
+    import mlflow
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    stored()
+    path, (case, *_) = released(Triage, V2)
+    Path("old_triage.py").write_text(f"import dspy\n{inspect.getsource(Triage)}")
+    uri = manyways.log_model(path, module="old_triage:Triage").model_uri
+    model = mlflow.pyfunc.load_model(uri, model_config={"store": True, "max_calls": 0})
+    assert model.predict(case["inputs"])["answer"].tolist() == [case["prediction"]["queue"]]
 
 
 def test_a_logged_mlflow_model_predicts_each_field_of_a_record(stored, monkeypatch):

@@ -15,7 +15,7 @@ from manyways.api.confirming import confirm_spending
 from manyways.api.destination import check_output, destination
 from manyways.api.loading import open_program
 from manyways.api.metric import Metric, MetricGraders, checked_metric
-from manyways.api.modules.compiling import ModuleCompile
+from manyways.api.modules.compiling import ModuleCompile, check_not_wrapped
 from manyways.api.modules.predictor import demos_of
 from manyways.api.progress import Stages
 from manyways.api.rows import question_table
@@ -46,8 +46,7 @@ from manyways.optimizers.tracking.compile import compile_record
 from manyways.optimizers.tracking.runs import untraced
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.lm.capture import captured
-from manyways.programs.lm.engine_lm import EngineLM
-from manyways.programs.lm.roles import ModelChoice, Roles
+from manyways.programs.lm.roles import ModelChoice, Roles, real_lm
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
 from manyways.programs.ways.base import Way
@@ -111,6 +110,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
     )
     if optimizer.predictor and not has_forward:
         raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
+    check_not_wrapped(student, optimizer.predictor)
     optimizer = _with_models_of(optimizer, optimizer.start_from or student)
     optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
     with optimizer.open_roles() as roles, untraced():
@@ -302,6 +302,7 @@ def _prepare_module(
         given.pop("metric", None)
         optimizer = replace(optimizer, metric=traced.grade, settings=given)
     added = {"spending": traced.spending, "notes": traced.notes}
+    roles = replace(roles, solver=traced.lm) if traced.lm else roles
     return traced, prepare(optimizer, roles, traced.examples, traced.test, traced.predictor, **added)
 
 
@@ -317,19 +318,18 @@ def _earlier(optimizer: Optimizer) -> ProgramSpec | None:
 
 
 def _with_models_of(optimizer: Optimizer, student: Any) -> Optimizer:
-    """Default to the models that a program was opened with, or that `set_lm` gave a module's predictor."""
+    """Default to the models that a program was opened with, or that `set_lm` gave a whole module."""
     model = optimizer.model
     if isinstance(student, Program):
         config, judge = (
             optimizer.config or student.roles.engine.config,
             optimizer.judge or student.roles.judge,
         )
-        optimizer, model = replace(optimizer, config=config, judge=judge), model or student.roles.solver
+        optimizer = replace(optimizer, config=config, judge=judge)
+        model = model or real_lm(student.panel.lm) or student.roles.solver
     if not model and isinstance(student, dspy.Module):
-        lms = [
-            each.lm for name, each in student.named_predictors() if name.startswith(optimizer.predictor or "")
-        ]
-        model = lms[-1] if lms and not isinstance(lms[-1], EngineLM) else None
+        lms = {real_lm(each.lm) or dspy.settings.lm for each in student.predictors()} - {None}
+        model = lms.pop() if len(lms) == 1 and dspy.settings.lm not in lms else None
     return replace(optimizer, model=model)
 
 

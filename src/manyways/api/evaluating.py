@@ -202,7 +202,7 @@ def _entry(program: object, roles: Roles) -> Entry:
         raise InputError(
             f"A program is tested against a program, its file or a method, not a {type(program).__name__}."
         )
-    solver = roles.solver or program.roles.solver or program.panel.lm
+    solver = roles.solver or program.panel.lm or program.roles.solver
     own = replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
     return Entry("program", "program", own, spec=program.spec)
 

@@ -1,22 +1,22 @@
-"""`manyways.log_model`: logging a program as an MLflow model."""
+"""`manyways.log_model`: logging a program or a compiled module as an MLflow model."""
 
 import json
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import dspy
+
+from manyways.api.mlflow_code import Contents, pack
 from manyways.core.environment import environment_defaults
 from manyways.core.errors import InputError
 from manyways.models.config.redaction import public_address
 from manyways.optimizers.tracking.runs import RunRecord, log_run
 from manyways.optimizers.tracking.store import find_store
-from manyways.programs.file import ProgramSpec, read_spec, write_spec
-from manyways.programs.program import Program
-from manyways.programs.ways.module import ModuleWay
 
 if TYPE_CHECKING:
     from mlflow.models.model import ModelInfo
@@ -25,46 +25,60 @@ _SCRIPT = Path(__file__).with_name("mlflow_script.py")
 
 
 def log_model(
-    program: Program | str | Path,
+    program: dspy.Module | str | Path,
     *,
     name: str = "program",
     registered_model_name: str | None = None,
     config: str | Path | None = None,
     model: str | None = None,
+    module: str | None = None,
+    code_paths: Sequence[str | Path] = (),
     pip_requirements: Sequence[str] | None = None,
 ) -> "ModelInfo":
-    """Log a program as an MLflow model: its JSON file and a short script. No model is called.
+    """Log a program or a compiled module as an MLflow model: its JSON and your code. No model is called.
 
     It joins the active run, or else gets a run of its own. If MLflow has no tracking URI yet, it is
     pointed at ./mlruns/mlflow.db and left there, so that the returned `model_uri` loads.
 
     Args:
-        program: What `compile` or `load` returned, or a program file.
+        program: What `compile` or `load` returned, or the file that it was saved in.
         name: The logged model's name.
         registered_model_name: Also register it, as the next version of this name.
         config: Where the loader will find its model config. Only the path is logged, never the file.
         model: An alias or a LiteLLM model string to run on, in place of the model that the program names.
-        pip_requirements: In place of manyways from where this copy was installed.
+        module: The class or function that builds your module with no arguments, as "package.module:name".
+            The default is the module's own class.
+        code_paths: Files and folders that your code reads. Your Python files that it imports are found.
+        pip_requirements: In place of manyways from where this copy was installed, and what your code imports.
 
     Example:
         info = manyways.log_model("program.json", registered_model_name="sums")
         mlflow.pyfunc.load_model(info.model_uri).predict([{"question": "What is 17 plus 25?"}])
     """
-    if not isinstance(program, Program | str | Path):
-        raise InputError(f"Give a compiled program or its file, not a {type(program).__name__}.")
-    spec = program.spec if isinstance(program, Program) else read_spec(Path(program))
-    if own := [way.name for way in spec.ways_in_use if isinstance(way, ModuleWay)]:
-        raise InputError(
-            f"The way {own[0]!r} is a module of your own, and a logged model holds only the program's JSON, "
-            "so it could not be loaded. Save the program, and load it with manyways.load(path, ways=...)."
-        )
     if not isinstance(model, str | None) or not isinstance(config, str | Path | None):
         raise InputError("Give `model` as a name and `config` as a path. An LM or a dict may hold a key.")
-    if isinstance(pip_requirements, str):
-        raise InputError("`pip_requirements` must be a list, with one requirement in each item.")
+    if isinstance(pip_requirements, str) or isinstance(code_paths, str | Path):
+        raise InputError("`pip_requirements` and `code_paths` must be a list, with one entry in each item.")
+    if not name or set(name) & set("/:.%\"'"):
+        raise InputError(
+            f"MLflow takes no model name that is empty or holds / : . % or a quote, as {name!r} does."
+        )
     options = {"model": model, "config": str(Path(config).expanduser().absolute()) if config else None}
-    flavor = _Flavor(spec, options, list(pip_requirements or [own_requirement()]))
-    params = {**spec.params, "method": spec.method, "model": model or spec.model}
+    with tempfile.TemporaryDirectory() as folder:
+        contents = pack(program, module, code_paths, config, Path(folder))
+        flavor = _Flavor(
+            contents, options, list(pip_requirements or [own_requirement(), *contents.requirements])
+        )
+        spec = contents.spec
+        return _log(
+            flavor,
+            name,
+            registered_model_name,
+            {**spec.params, "method": spec.method, "model": model or spec.model},
+        )
+
+
+def _log(flavor: "_Flavor", name: str, registered_name: str | None, params: Mapping[str, Any]) -> "ModelInfo":
     store = find_store()
     import mlflow
 
@@ -76,7 +90,7 @@ def log_model(
             run.info.experiment_id, name, run.info.run_id, params={k: str(v) for k, v in params.items()}
         )
         return mlflow.models.Model.log(
-            None, flavor, registered_model_name, run_id=run.info.run_id, model_id=logged.model_id, name=name
+            None, flavor, registered_name, run_id=run.info.run_id, model_id=logged.model_id, name=name
         )
 
 
@@ -96,28 +110,27 @@ def own_requirement() -> str:
 class _Flavor:
     """Saves a program as a pyfunc model. `pyfunc.log_model` would make each option a param of the run."""
 
-    spec: ProgramSpec
+    contents: Contents
     options: dict[str, str | None]
     requirements: list[str]
 
     def save_model(self, path: str, mlflow_model: Any) -> None:
         import mlflow
 
-        from manyways.api.mlflow_pyfunc import ARTIFACT, OPTIONS, signature_of
+        from manyways.api.mlflow_pyfunc import MODULE_OPTIONS, OPTIONS, signature_of
 
         # MLflow would copy the working folder's uv.lock and pyproject.toml, which may hold a password.
         without_uv_files = environment_defaults(MLFLOW_UV_AUTO_DETECT="false")
-        with tempfile.TemporaryDirectory() as folder, without_uv_files, warnings.catch_warnings():
+        with without_uv_files, warnings.catch_warnings():
             # MLflow would check an example by calling the model.
             warnings.filterwarnings("ignore", ".*input example was not provided")
-            file = Path(folder, "program.json")
-            write_spec(self.spec, file)
             mlflow.pyfunc.save_model(
                 path,
                 mlflow_model=mlflow_model,
                 python_model=str(_SCRIPT),
-                artifacts={ARTIFACT: str(file)},
-                signature=signature_of(self.spec.task),
-                model_config=OPTIONS | self.options,
+                artifacts=self.contents.artifacts,
+                code_paths=self.contents.code_paths or None,
+                signature=signature_of(self.contents.task, of_module=self.contents.is_module),
+                model_config=(MODULE_OPTIONS if self.contents.is_module else OPTIONS) | self.options,
                 pip_requirements=self.requirements,
             )

@@ -17,6 +17,8 @@ from mlflow.types.schema import Array, ColSpec, DataType, Schema
 from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import load
+from manyways.api.mlflow_code import unpack
+from manyways.api.modules.serving import ModuleRunner
 from manyways.core.concurrency import map_in_order
 from manyways.core.errors import CallFailed, InputError, ModelError
 from manyways.core.task import Task
@@ -24,13 +26,15 @@ from manyways.programs.task.inputs import from_call, required_fields
 
 logger = logging.getLogger(__name__)
 
-ARTIFACT = "program"
 OPTIONS: dict[str, Any] = {
     name: parameter.default
     for name, parameter in inspect.signature(load).parameters.items()
     if name not in ("path", "ways", "signature")
 } | {"store": False}
 """The arguments of `manyways.load`. MLflow lets a loader override only the keys that were logged."""
+MODULE_OPTIONS = {
+    k: v for k, v in OPTIONS.items() if k not in ("point", "max_tokens_per_question", "min_confidence")
+}
 
 _ANSWER_TYPES = {
     "str": "string",
@@ -46,7 +50,7 @@ _ALWAYS = {"agreement": "double", "calls": "long", "tokens": "long"}
 _SOMETIMES = {"cost": "double", "reasoning": "string", "votes": "string", "error": "string"}
 
 
-def signature_of(task: Task) -> ModelSignature:
+def signature_of(task: Task, *, of_module: bool = False) -> ModelSignature:
     """Describe the columns that a program of this task takes and gives."""
     needed = required_fields(task)
     inputs = [
@@ -55,11 +59,13 @@ def signature_of(task: Task) -> ModelSignature:
     ]
     if task.answer_type == "choice" and "choices" not in needed:
         inputs.append(ColSpec(Array(DataType.string), "choices", required=False))
-    outputs = [ColSpec(kind, name, required=name in _ALWAYS) for name, kind in _columns(task).items()]
+    outputs = [
+        ColSpec(kind, name, required=name in _ALWAYS) for name, kind in _columns(task, of_module).items()
+    ]
     return ModelSignature(Schema(inputs), Schema(outputs))
 
 
-def _columns(task: Task) -> dict[str, Any]:
+def _columns(task: Task, of_module: bool) -> dict[str, Any]:
     """Return the output columns with their types. A record is JSON text, and each field has two columns."""
     return {
         "answer": "string" if task.fields else _ANSWER_TYPES[task.output_type],
@@ -71,6 +77,7 @@ def _columns(task: Task) -> dict[str, Any]:
         **{f"confidence.{field.name}": "double" for field in task.fields},
         **_ALWAYS,
         **_SOMETIMES,
+        **({"outputs": "string"} if of_module else {}),
     }
 
 
@@ -83,7 +90,7 @@ class ProgramModel(PythonModel):
         if config and not Path(str(config)).expanduser().exists() and os.environ.get("MANYWAYS_CONFIG"):
             logger.warning("The config %s is not on this machine, so MANYWAYS_CONFIG is used.", config)
             options["config"] = None
-        self._program = load(context.artifacts[ARTIFACT], **options)
+        self._program = unpack(context.artifacts, options)
         self._unreturned: dict[str, dict[str, Any]] = {}
         """Answers from batches that were cut short, each kept until its row is asked again."""
 
@@ -100,10 +107,9 @@ class ProgramModel(PythonModel):
         with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
             answers = self._program.roles.engine.run(self._answer_all(rows))
         # As objects, so that a missing answer stays None and whole numbers stay whole.
-        cells = [
-            [_cell(answer.get(name), kind) for name, kind in _columns(task).items()] for answer in answers
-        ]
-        table = pd.DataFrame(cells, index=frame.index, columns=list(_columns(task)), dtype=object)
+        columns = _columns(task, isinstance(self._program, ModuleRunner))
+        cells = [[_cell(answer.get(name), kind) for name, kind in columns.items()] for answer in answers]
+        table = pd.DataFrame(cells, index=frame.index, columns=list(columns), dtype=object)
         numbers = {"agreement": float, "calls": "int64", "tokens": "int64"}
         return table.astype(numbers | ({"confidence": float} if table["confidence"].notna().all() else {}))
 
@@ -126,7 +132,10 @@ class ProgramModel(PythonModel):
 
     async def _answer(self, row: dict[str, Any]) -> dict[str, Any]:
         try:
-            prediction = await self._program.acall(**row)
+            if isinstance(self._program, ModuleRunner):
+                answered = await self._program.respond(row)
+                return _output_row(answered) | {"outputs": answered["outputs"]}
+            return _output_row(await self._program.acall(**row))
         except CallFailed as error:
             return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": str(error)}
         except ModelError as error:
@@ -134,7 +143,6 @@ class ProgramModel(PythonModel):
             raise ModelError(
                 "The model cannot be used. The log of the process that runs it says why."
             ) from None
-        return _output_row(prediction)
 
 
 def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:

@@ -3,7 +3,10 @@
 | Patch | In force |
 |---|---|
 | `dspy.Predict.load_state` | From the import of this file. It acts only on state that we saved |
-| `dspy.BaseLM.__call__` and `acall`, `ThreadPoolExecutor.submit` | While a user's module or metric runs |
+| `dspy.Module.load` and `save` | Likewise. They act only on a program file, or on a pickle of a program |
+| How `dspy.streamify` finds a listener's predictor | Likewise. It acts only on a program's outputs |
+| `dspy.BaseLM.__call__` and `acall` | While a user's module or metric runs |
+| `ThreadPoolExecutor.submit`, `Thread.start` | Likewise |
 | A predictor's `__class__` | On the predictor that is compiled or loaded |
 | A predictor's `forward` and `aforward`, and `StopForward` | On our own working copy of a user's module |
 
@@ -17,8 +20,8 @@ We also rely on these undocumented parts of DSPy:
 adds Ollama's models to its table of prices.
 """
 
-import asyncio
 import functools
+import importlib
 import os
 import pkgutil
 import threading
@@ -45,8 +48,8 @@ def build_request(lm: Any, prompt: Any, options: Mapping[str, Any]) -> Any:
 
 _STATE_VERSION = 1
 _LM_CLASS = "manyways.programs.lm.engine_lm.EngineLM"
-_RESTORE = "manyways.api.modules.predictor.restore"  # by name, so that only a saved module imports it
-_plain_load_state = dspy.Predict.load_state
+_PREDICTOR = "manyways.api.modules.predictor"  # by name, so that only a saved module imports it
+_plain_load_state, _plain_load, _plain_save = dspy.Predict.load_state, dspy.Module.load, dspy.Module.save
 
 
 def lm_state(**saved: Any) -> dict[str, Any]:
@@ -72,16 +75,57 @@ def _load_state(predictor: Any, state: dict[str, Any], **options: Any) -> Any:
     lm = predictor.lm
     _plain_load_state(predictor, {**state, "lm": None}, **options)
     predictor.lm = lm
-    pkgutil.resolve_name(_RESTORE)(predictor, saved)
+    pkgutil.resolve_name(_PREDICTOR).restore(predictor, saved)
     return predictor
 
 
-dspy.Predict.load_state = _load_state
+@functools.wraps(_plain_load)
+def _load(module: Any, path: Any, *arguments: Any, **options: Any) -> None:
+    """Load a program file too, which is what `save` writes for a compiled `Predict` or `ChainOfThought`."""
+    try:
+        _plain_load(module, path, *arguments, **options)
+    except KeyError as error:
+        if error.args != ("metadata",) or not pkgutil.resolve_name(_PREDICTOR).load_program(module, path):
+            raise
+
+
+@functools.wraps(_plain_save)
+def _save(module: Any, path: Any, save_program: bool = False, *arguments: Any, **options: Any) -> None:
+    """Refuse to pickle a program, before DSPy has written half a file."""
+    if save_program and any(module.named_sub_modules(pkgutil.resolve_name("manyways:Program"))):
+        raise InputError(
+            "A compiled module is never pickled. Call save('module.json'), or log it with its code by "
+            "manyways.log_model."
+        )
+    _plain_save(module, path, save_program, *arguments, **options)
+
+
+dspy.Predict.load_state, dspy.Module.load, dspy.Module.save = _load_state, _load, _save
 
 
 def change_class(predictor: dspy.Predict, subclass: type[dspy.Predict]) -> None:
     """Turn a predictor into a subclass, in place: `load_state` cannot reach the module that holds it."""
     predictor.__class__ = subclass
+
+
+# Streaming a program
+
+_streamify: Any = importlib.import_module("dspy.streaming.streamify")
+_plain_find_predictors = _streamify.find_predictor_for_stream_listeners
+
+
+def _find_predictors(module: Any, listeners: list[Any]) -> Any:
+    """Have a program take the listeners of its outputs. Its predictors write whole replies, not those."""
+    listed = {name for each in module.predictors() for name in each.signature.output_fields}
+    for path, program in module.named_sub_modules(pkgutil.resolve_name("manyways:Program")):
+        outputs = {"answer", *(each.name.partition(".")[0] for each in program.task.outputs)} - listed
+        for each in listeners:
+            if not each.predict and each.signature_field_name in outputs:
+                each.predict_name, each.predict = path, program
+    return _plain_find_predictors(module, listeners)
+
+
+_streamify.find_predictor_for_stream_listeners = _find_predictors
 
 
 # Running a user's `forward` one predictor at a time
@@ -94,13 +138,13 @@ class StopForward(BaseException):
     """
 
 
-def replace_forward(predictor: dspy.Predict, forward: Callable[..., Any]) -> None:
-    """Have `forward` answer this one predictor's calls.
+def replace_forward(predictor: dspy.Predict, forward: Callable[..., Any], aforward: Any) -> None:
+    """Have these functions answer this one predictor's calls.
 
     DSPy's callbacks and trace can only watch a call. An adapter could answer one, but the user's code may set
     its own.
     """
-    predictor.forward, predictor.aforward = forward, functools.partial(asyncio.to_thread, forward)
+    predictor.forward, predictor.aforward = forward, aforward
 
 
 # Counting the calls of a user's module or metric
@@ -139,25 +183,35 @@ def _acall(plain: Callable[..., Any]) -> Callable[..., Any]:
     return acall
 
 
+def _carried() -> dict[str, Any]:
+    """Return what a thread gets of DSPy's context, which it does not inherit: our settings, and no others."""
+    if not dspy.settings.get("manyways_capture"):
+        return {}
+    ours = {name: value for name, value in dspy.settings.config.items() if name.startswith("manyways_")}
+    return ours | ({"lm": ours["manyways_lm"]} if "manyways_lm" in ours else {})
+
+
 def _submit(plain: Callable[..., Any]) -> Callable[..., Any]:
-    """Carry our own settings, and no others, into a thread pool. A pool passes on no context."""
-
     def submit(pool: Any, work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        ours = {name: dspy.settings.get(name) for name in ("manyways_capture", "manyways_pass")}
-
-        def intercepted() -> Any:
-            with intercepting(**ours):
-                return work(*arguments, **options)
-
-        if ours["manyways_capture"]:
-            return plain(pool, intercepted)
-        return plain(pool, work, *arguments, **options)
+        if not (ours := _carried()):
+            return plain(pool, work, *arguments, **options)
+        with dspy.context(manyways_capture=None):  # a worker that starts now will do other work too
+            return plain(pool, intercepting(**ours)(work), *arguments, **options)
 
     return submit
 
 
+def _start(plain: Callable[..., Any]) -> Callable[..., Any]:
+    def start(thread: Any) -> None:
+        if ours := _carried():
+            thread.run = dspy.context(**ours | {"manyways_bare_thread": True})(thread.run)
+        plain(thread)
+
+    return start
+
+
 class _CallPatches:
-    """Applies the three patches when the first `intercepting` block opens, and undoes them after the last."""
+    """Applies the patches when the first `intercepting` block opens, and undoes them after the last."""
 
     lock = threading.Lock()
     _open_blocks = 0
@@ -169,6 +223,7 @@ class _CallPatches:
             (dspy.BaseLM, "__call__", _call),
             (dspy.BaseLM, "acall", _acall),
             (ThreadPoolExecutor, "submit", _submit),
+            (threading.Thread, "start", _start),
         )
         with cls.lock:
             cls._open_blocks += change

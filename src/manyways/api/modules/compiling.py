@@ -19,15 +19,21 @@ from manyways.core.task import Example, Task
 from manyways.core.usage import Usage, total
 from manyways.data.columns.answers import reasoning_advice
 from manyways.programs.lm.engine_lm import EngineLM
-from manyways.programs.lm.roles import Roles
+from manyways.programs.lm.roles import ModelChoice, Roles
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import output_names, typed
 from manyways.programs.task.signature import task_from
+from manyways.programs.ways.forwarding import is_wrapped
 
 logger = logging.getLogger(__name__)
 
 _MOST_FAILURES = 20
 """This many failures with no success show a bug in the module, not wrong answers."""
+_CALLED_AGAIN = (
+    "`forward` calls {} more than once. These figures are with only its last call compiled, and the program "
+    "answers them all, so measure the compiled module with manyways.evaluate."
+)
+_OTHER_LM = "`forward` asks it on several LMs, and it is compiled for one. Give each LM its own predictor."
 
 
 class ModuleCompile:
@@ -55,6 +61,10 @@ class ModuleCompile:
         self._metric = module_metric(metric, [*dev, *(test or ())])
         self._target, self._first = _find_target(self._student, dev[0], named)
         self.predictor = self._student.predictors[self._target]
+        calls = [each for each in self._first.calls if each.name == self._target]
+        self.lm = None if roles.solver else calls[-1].lm
+        """The LM that the target runs on, unless the user named a model in its place."""
+        self._is_named = bool(roles.solver)
         self._golds = self._labelled_outputs(dev)
         if self._golds:
             self._metric = module_metric(metric, dev, [task_from(self.predictor.signature)])
@@ -66,6 +76,9 @@ class ModuleCompile:
         if self.predictor.config:
             logger.warning(IGNORED_CONFIG, ", ".join(self.predictor.config))
         self.notes: list[str] = []
+        if len(calls) > 1:
+            self.notes.append(_CALLED_AGAIN.format(self._target))
+            logger.warning("%s", self.notes[-1])
         self._passes: dict[int, ForwardPass] = {}
         self._grades: dict[tuple[int, str], Any] = {}
         self._rest: dict[int, dict[str, tuple[Usage, int]]] = defaultdict(dict)
@@ -110,12 +123,15 @@ class ModuleCompile:
     def compiled(self, program: Program) -> dspy.Module:
         """Return a copy of the user's module in which the target answers with `program`."""
         module, roles = self._module.deepcopy(), program.roles
-        for name, predictor in own_predictors(module).items():
-            has_model = isinstance(predictor, CompiledPredict) or predictor.lm
-            if name == self._target:
-                install(predictor, program)
-            elif not has_model and (roles.solver or dspy.settings.lm is None):
-                predictor.lm = EngineLM(replace(roles, fitted_for=None, default=program.spec.model))
+        predictors = own_predictors(module)
+        install(predictors[self._target], program)
+        if roles.solver and roles.solver is not own_predictors(self._module)[self._target].lm:
+            predictors[self._target].lm = None  # else it would outrank the model that was named
+        if roles.solver or not (dspy.settings.lm or self.lm):
+            shared = EngineLM(replace(roles, fitted_for=None, default=program.spec.model))
+            for name, predictor in predictors.items():
+                if name == self._target or name not in self._student.switched:
+                    predictor.lm = predictor.lm or shared
         for name in ("evidence", "front"):
             if not hasattr(self._module, name):
                 setattr(module, name, getattr(program, name))
@@ -152,6 +168,8 @@ class ModuleCompile:
         for run in self._student.run_all(passes):
             while run.calls and run.calls[-1].name != target:
                 run.calls.pop()
+            if run.calls and not self._is_named and _address(run.calls[-1].lm) != _address(self.lm):
+                run.calls, run.error = [], InputError(_OTHER_LM)
             if run.calls:
                 inputs = text_inputs(self.predictor, run.calls[-1].inputs)
                 golds = {name: run.example[name] for name in self._golds if name in run.example}
@@ -199,6 +217,18 @@ class ModuleCompile:
         return rest + total(call.meter.total for call in later), runs
 
 
+def check_not_wrapped(student: Any, named: str | None) -> None:
+    """Refuse a student whose predictor may lie in a part that `dspy.KNNFewShot` or the like has wrapped."""
+    for path, part in student.named_sub_modules() if isinstance(student, dspy.Module) else ():
+        if is_wrapped(part) and (not named or f"self.{named}.".startswith(f"{path}.")):
+            raise InputError(
+                f"The `forward` of {path.partition('.')[2] or 'this module'} was replaced, as "
+                "dspy.KNNFewShot does, and a compile cannot keep that or its demos. Compile the plain "
+                "module, for which the search tries the nearest examples as demos, or race this one by "
+                "ways={'knn': module}. If another part gives the answer, name it with `predictor`."
+            )
+
+
 def _find_target(student: Student, example: dspy.Example, named: str | None) -> tuple[str, ForwardPass]:
     """Run one example to its end, and return the path of the predictor to compile, with that run."""
     if not (paths := list(student.predictors)):
@@ -224,6 +254,11 @@ def _find_target(student: Student, example: dspy.Example, named: str | None) -> 
             "with `predictor`."
         )
     return target, run
+
+
+def _address(lm: ModelChoice) -> object:
+    """Return what tells LMs apart, as `forward` may create or copy one at each call."""
+    return lm and (lm.model, lm.kwargs.get("api_base"))
 
 
 def _key_of(answered: dspy.Prediction) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import dspy
@@ -16,13 +17,13 @@ from manyways.core.task import Task
 from manyways.data.examples.questions import input_text
 from manyways.models.opening import default_engine
 from manyways.programs.adapter import as_text
-from manyways.programs.file import spec_from
+from manyways.programs.file import ProgramSpec, read_json, spec_from
 from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import check_is_text, from_call
-from manyways.programs.task.outputs import output_names, prediction
+from manyways.programs.task.outputs import output_names, prediction, stream_whole
 from manyways.programs.ways.module import ModuleWay
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,11 @@ class CompiledPredict(dspy.Predict):
         return self.program.roles.engine.run(self.aforward(**inputs))
 
     async def aforward(self, **inputs: Any) -> dspy.Prediction:
-        return self.outputs(await self.decide(inputs))
+        outputs = self.outputs(await self.decide(inputs))
+        if dspy.settings.trace is not None:
+            dspy.settings.trace.append((self, inputs, outputs))
+            del dspy.settings.trace[: -dspy.settings.max_trace_size or None]
+        return await stream_whole(self, outputs)
 
     async def decide(self, inputs: Mapping[str, Any]) -> Decision:
         if self.compiled_with != _digest(self):
@@ -53,7 +58,8 @@ class CompiledPredict(dspy.Predict):
                 "This predictor's instruction or demos changed after it was compiled, and its ways do not "
                 "have the change. Compile the module again, after any other optimizer."
             )
-        with dspy.context(lm=inputs.get("lm") or self.lm or dspy.settings.lm):
+        # The module does not list the ways' predictors, and `dspy.Refine` looks up all that a trace holds.
+        with self.program.roles.using(inputs.get("lm") or self.lm), dspy.context(trace=None):
             return await self.program.solve(from_call(self.program.task, text_inputs(self, inputs)))
 
     def outputs(self, decision: Decision) -> dspy.Prediction:
@@ -80,14 +86,38 @@ def restore(predictor: dspy.Predict, saved: Mapping[str, Any]) -> None:
     if "program" not in saved:
         predictor.lm = EngineLM.load_state(saved)
         return
-    own = predictor.program if isinstance(predictor, CompiledPredict) else None
     spec = spec_from(saved["program"], "The module's saved program")
-    spec = spec.with_modules(own.spec.modules if own else {}, strict=False)
+    if not _fits(predictor, spec):
+        raise InputError(_misfit(spec, "its predictor here has others"))
+    own = predictor.program if isinstance(predictor, CompiledPredict) else None
+    roles, modules = dspy.settings.get("manyways_loading") or (None, {})
+    spec = spec.with_modules(own.spec.modules if own else modules, strict=False)
     for way in spec.ways_in_use:
         if isinstance(way, ModuleWay) and way.module is None:
             raise InputError(UNSAVED_CODE.format(way.name))
-    program = open_program(spec, own.roles if own else Roles(default_engine()), predictor.signature)
-    install(predictor, program, saved.get("compiled_with"))
+    roles = roles or (own.roles if own else Roles(default_engine()))
+    install(predictor, open_program(spec, roles, predictor.signature), saved.get("compiled_with"))
+
+
+def load_program(module: dspy.Module, path: str | Path) -> bool:
+    """Give a program file to the predictor that has its inputs and outputs. False if it is no such file."""
+    if Path(path).suffix != ".json" or not {"version", "ways"} <= (written := read_json(Path(path))).keys():
+        return False
+    spec = spec_from(written, path)
+    if len(fitting := [each for each in module.predictors() if _fits(each, spec)]) != 1:
+        raise InputError(_misfit(spec, f"{len(fitting)} of this module's predictors have those, not one"))
+    restore(fitting[0], {"program": written})
+    return True
+
+
+def _fits(predictor: dspy.Predict, spec: ProgramSpec) -> bool:
+    inputs, outputs = predictor.signature.input_fields.keys(), predictor.signature.output_fields.keys()
+    return bool(inputs == set(spec.task.input_fields) and outputs >= set(output_names(spec.task)))
+
+
+def _misfit(spec: ProgramSpec, fault: str) -> str:
+    fields = f"{', '.join(spec.task.input_fields)} -> {', '.join(output_names(spec.task))}"
+    return f"The saved program has the fields `{fields}`, and {fault}. Use the module that was compiled."
 
 
 def text_inputs(predictor: dspy.Predict, inputs: Mapping[str, Any]) -> dict[str, str]:
