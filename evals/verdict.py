@@ -32,6 +32,12 @@ BASELINES = {
 }
 """The words for each baseline of a compile, by its name in the program file."""
 
+
+def own_words(name: str) -> str:
+    """Return the words for a baseline that is the user's own, such as "your prompt"."""
+    return name if name.startswith("your ") else f'your way "{name}"'
+
+
 _FEW_QUESTIONS = 30
 """Below this many, an interval is wider than any gain that one could hope for."""
 _SIGNIFICANT = 0.05
@@ -228,11 +234,19 @@ def headline(spec: "ProgramSpec") -> Headline:
     abstained = spec.min_confidence and evidence.methods[0].coverage < 1
     if abstained and not (evidence.equal_precision or evidence.fingerprint):
         return Headline("plain", "Not compared at equal precision")  # as older releases did not
-    if spec.policy.ways == (COT,):
+    # A baseline on which most calls failed says nothing of the program.
+    own = [
+        each
+        for each in evidence.methods
+        if each.name in evidence.own and each.failed <= evidence.questions / 2
+    ]
+    if own and spec.policy.ways == (own[0].name,):
+        return Headline("plain", f"Nothing beat {own_words(own[0].name)}, so it is the program")
+    if not own and spec.policy.ways == (COT,):
         return Headline("plain", "The program is plain chain of thought")
-    if COT not in evidence.gains:
+    if not own and COT not in evidence.gains:
         return Headline("plain", "Not compared with a baseline")
-    found = _against_baselines(evidence)
+    found = _against_baselines(evidence, {own[0].name: own_words(own[0].name)} if own else BASELINES)
     return found._replace(words=found.words + ", at equal precision" * bool(evidence.equal_precision))
 
 
@@ -253,32 +267,36 @@ def target_headline(spec: "ProgramSpec") -> Headline | None:
     return Headline("good", "Target met") if scored else None
 
 
-def _against_baselines(evidence: Evidence) -> Headline:
+def _against_baselines(evidence: Evidence, words: Mapping[str, str]) -> Headline:
+    """Judge a program against the baselines that `words` names: the user's own, or else all of ours."""
     program, *baselines = evidence.methods
     prices = {each.name: _price_ratio(program, each) for each in baselines}
-    signs = {name: _sign(evidence.gains[name]) for name in BASELINES if name in evidence.gains}
+    signs = {name: _sign(evidence.gains[name]) for name in words if name in evidence.gains}
+    first = COT if COT in signs else next(iter(signs))
 
     def at_price(name: str) -> str:
         ratio, unit = prices[name]
+        if ratio == math.inf:
+            return ", which makes no call"
         return f", at {_multiple(ratio).replace('.0 ', ' ')} the {unit}" if ratio else ", with no call"
 
     if losses := [name for name, sign in signs.items() if sign < 0]:
         if no_cheaper := [name for name in losses if prices[name][0] >= _CHEAPER]:
-            return Headline("bad", f"Did not pay off: worse than {BASELINES[no_cheaper[0]]}")
-        return Headline("plain", f"Worse than {BASELINES[losses[0]]}{at_price(losses[0])}")
-    if level := [name for name in (BEST_MODEL, COT) if signs.get(name) == 0]:
-        baseline, ratio = BASELINES[level[0]], prices[level[0]][0]
+            return Headline("bad", f"Did not pay off: worse than {words[no_cheaper[0]]}")
+        return Headline("plain", f"Worse than {words[losses[0]]}{at_price(losses[0])}")
+    if level := [name for name in (BEST_MODEL, first) if signs.get(name) == 0]:
+        baseline, ratio = words[level[0]], prices[level[0]][0]
         if ratio < _CHEAPER:
             return Headline("plain", f"No clear gain or loss against {baseline}{at_price(level[0])}")
         return Headline("plain", f"No clear gain over {baseline}{at_price(level[0]) * (ratio > _COSTLIER)}")
     # Samples of a cheap model can match any price, so they must not excuse that of a ladder.
     costliest = BEST_MODEL if BEST_MODEL in signs else min(signs, key=prices.__getitem__)
     if prices[costliest][0] > _COSTLIER:
-        return Headline("plain", f"Beat {BASELINES[costliest]}{at_price(costliest)}")
-    if not program.calls:
-        return Headline("good", "Paid off: beat chain of thought, with no call")
+        return Headline("plain", f"Beat {words[costliest]}{at_price(costliest)}")
+    if not program.calls or first != COT:
+        return Headline("good", f"Paid off: beat {words[first]}{at_price(first)}")
     if level := [name for name in (SELF_CONSISTENCY, CLASSIFIER) if signs.get(name) == 0]:
-        return Headline("good", f"Beat chain of thought, but not clearly {BASELINES[level[0]]}")
+        return Headline("good", f"Beat chain of thought, but not clearly {words[level[0]]}")
     return Headline("good", "Paid off: beat every baseline, and cost no more than the most expensive")
 
 

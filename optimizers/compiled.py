@@ -13,6 +13,7 @@ from manyways.evals.table import Table
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.split import Split
 from manyways.programs.file import ProgramSpec
+from manyways.programs.ways.own_prompt import OWN_PROMPT
 
 if TYPE_CHECKING:
     from manyways.optimizers.tracking import Tracked
@@ -56,7 +57,8 @@ def noted_as_unfinished(compiled: Compiled, done: int, stages: int) -> Compiled:
         basis = f"{counted(len(spec.ways), 'way')} on {counted(compiled.fit.questions, 'dev question')}"
         note = f"The budget ran out after stage {done} of {stages}, so the search had only {basis}."
     else:
-        which = "plain chain of thought" if spec.method == "cot" else "the one that it started from"
+        alone = {("cot",): "plain chain of thought", (OWN_PROMPT,): OWN_PROMPT}
+        which = alone.get(spec.policy.ways, "the one that it started from")
         note = f"The budget ran out before any ways were compared, so the program is {which}."
     return replace(compiled, spec=spec.model_copy(update={"notes": (*spec.notes, note)}))
 

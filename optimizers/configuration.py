@@ -24,7 +24,9 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote import Vote
 from manyways.programs.ways.base import Way, available
-from manyways.programs.ways.module import as_way
+from manyways.programs.ways.module import ModuleWay, as_way
+from manyways.programs.ways.own_predictor import OWN_MODULE
+from manyways.programs.ways.own_prompt import OWN_PROMPT, OwnPrompt
 from manyways.signatures.labels import needed_shortlist
 
 logger = logging.getLogger(__name__)
@@ -32,6 +34,10 @@ logger = logging.getLogger(__name__)
 _TRAINING_SHARE, _MOST_TRAINING_QUESTIONS = 0.2, 24
 _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 """Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
+_NOT_RACED = (
+    "Your module is a baseline but was not raced, since a program file cannot hold its classes or options. "
+    "To race it too, pass it in `ways`."
+)
 _NEED_LABELS = ("selector", "threshold", "min_confidence")
 _NEED_SEARCH = (
     *("models", "efforts", "learn", "extra_ways"),
@@ -72,6 +78,7 @@ def configure(
     method: str = "auto",
     preset: Preset | None = None,
     ways: Mapping[str, Any] | None = None,
+    current: Sequence[Way] = (),
     start_from: ProgramSpec | None = None,
     labelled: bool = True,
     notes: Sequence[str] = (),
@@ -83,6 +90,7 @@ def configure(
         method: A baseline's name. A method that is searched is named by `settings.method`.
         preset: The proposers to use in place of the method's own.
         ways: The user's own modules, by name.
+        current: What the user runs now: their prompt, and the predictor that is being compiled.
         fields: Further fields of `Pipeline`.
     """
     method = start_from.method if start_from else method
@@ -94,7 +102,7 @@ def configure(
     if ways is not None and not isinstance(ways, Mapping):
         raise InputError("`ways` must be a dict from names to modules, such as ways={'rule': MyRule()}.")
     if start_from:
-        start_from = _for_refit(start_from, ways or {}, settings, roles)
+        start_from = _for_refit(_with_new_prompt(start_from, current), ways or {}, settings, roles)
         if start_from.reference and not fields.get("reference"):  # beside labels, its answers only train
             start_from = start_from.model_copy(update={"training_set": start_from.training_set.by_model()})
         notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]
@@ -109,7 +117,10 @@ def configure(
         model=roles.model("judge").name if roles.judge else None,
         prompts=settings.prompts or roles.prompts_for("judge"),
     )
-    settings = settings.for_models(roles, [*settings.models, *(w.model for w in (*kept, *own) if w.model)])
+    settings = settings.for_models(
+        roles, [*settings.models, *(w.model for w in (*kept, *current, *own) if w.model)]
+    )
+    own, current = list(map(settings.applied, own)), [_as_run_now(way, settings) for way in current]
     if start_from:
         parts = parts.for_refit(start_from)
     elif fields.get("demos"):
@@ -117,11 +128,19 @@ def configure(
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
         learns = settings.learn is not False and (preset.learns or any(way.learns for way in kept))
-        preset = replace(preset, learns=learns).with_ways(own, settings.extra_ways)
+        raced = [way for way in current if method == "auto" and not isinstance(way, ModuleWay)]
+        preset = replace(preset, learns=learns).with_ways(raced, own, settings.extra_ways)
+        notes = [*notes, *[_NOT_RACED] * (method == "auto" and raced != current)]
     if needed_shortlist(task) and labelled and settings.learn is not False:
         preset = replace(preset, learns=True)  # every way's shortlist comes from the labels
 
-    fields |= {"start_from": start_from, "labelled": labelled, "notes": tuple(notes)}
+    by_name = {way.name: way for way in (*current, *kept, *own) if way.is_own}
+    fields |= {
+        "own": tuple(by_name.values()),
+        "start_from": start_from,
+        "labelled": labelled,
+        "notes": tuple(notes),
+    }
     pipeline = Pipeline(task, roles, settings, preset, parts, judge, **fields)
     _check_metric(pipeline)
     _check_learning(pipeline)
@@ -187,6 +206,9 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
     questions = [example.question for example in (*pipeline.split.dev, *pipeline.split.test)]
     if own and not (method == "auto" and pipeline.preset.is_searched):
         raise InputError(f"`ways` are raced by the method auto alone, and not by {method}. Drop one of them.")
+    is_unused = not (method == "auto" and pipeline.preset.is_searched) and not pipeline.split.test
+    if is_unused and any(isinstance(way, OwnPrompt) for way in pipeline.own):
+        raise InputError(f"{option('prompt')} is a baseline here, which needs test questions with answers.")
     if not pipeline.preset.is_searched:
         fixed_ways(method, task, settings, questions)
         if idle := [name for name in _NEED_SEARCH if getattr(settings, name)]:
@@ -194,7 +216,14 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         return
     for extra in settings.extra_ways:
         fixed_ways(extra, task, settings, questions)
-    built_in = {"direct", "terse", "nearest-demos", *(way.name for way in pipeline.baselines)}
+    built_in = {
+        "direct",
+        "terse",
+        "nearest-demos",
+        OWN_PROMPT,
+        OWN_MODULE,
+        *(way.name for way in pipeline.baselines),
+    }
     for way in own:
         if way.name in built_in:
             raise InputError(f"The name {way.name!r} belongs to a built-in way. Give yours another.")
@@ -249,6 +278,24 @@ def _for_refit(
         policy = Vote(ways=asked or (names[0],))  # the fitted weights and prices were of all its ways
     params = spec.params if policy == spec.policy else {}
     return spec.model_copy(update={"ways": tuple(kept), "policy": policy, "params": params})
+
+
+def _with_new_prompt(spec: ProgramSpec, current: Sequence[Way]) -> ProgramSpec:
+    """Return an earlier program with the user's prompt as it is now, in that way and in its variants."""
+    new = next((way for way in current if isinstance(way, OwnPrompt)), None)
+    ways = (
+        replace(new, name=way.name, nearest=way.nearest, logprobs=way.logprobs)
+        if new and isinstance(way, OwnPrompt)
+        else way
+        for way in spec.ways
+    )
+    return spec.model_copy(update={"ways": tuple(ways)})
+
+
+def _as_run_now(way: Way, settings: CompileSettings) -> Way:
+    """Return what the user runs now, with none of the compile's settings that would change its replies."""
+    limited = way if way.max_tokens else settings.with_max_tokens(way)
+    return replace(limited, logprobs=settings.method == "auto") if isinstance(limited, OwnPrompt) else limited
 
 
 def _needs_rows(way: Way) -> bool:

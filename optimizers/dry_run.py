@@ -29,7 +29,7 @@ from manyways.programs.learning.embedder import embedder_named
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
-from manyways.programs.ways.prompt import chain_of_thought, nearest_demos, with_nearest_demos
+from manyways.programs.ways.prompt import chain_of_thought, with_nearest_demos
 from manyways.signatures.labels import needed_shortlist
 
 _RATED_SHARE = 0.06
@@ -51,7 +51,7 @@ def estimate_compile(
     settings, split, rounds = pipeline.settings, pipeline.split, pipeline.preset.rounds
     dev, test = [e.question for e in split.dev], [e.question for e in split.test]
     estimator, total = Estimator(pipeline.task, pipeline.roles, measured or {}), Estimate()
-    baselines = pipeline.baselines[: int(settings.baselines)]
+    baselines = pipeline.single_baselines
     if pipeline.reference and not written:
         labeller = replace(chain_of_thought(pipeline.task), model=pipeline.reference.model)
         questions = [*dev, *test, *(example.question for example in split.training)]
@@ -61,7 +61,8 @@ def estimate_compile(
         total += estimator.embed(embedder_named(pipeline.embedder), (each.question for each in examples))
     if not pipeline.preset.is_searched:
         total += estimator.method(pipeline.preset.method, settings, dev, test)
-        return total + estimator.ask(baselines * (pipeline.preset.method != "cot"), test).named(TEST)
+        others = [way for way in baselines if way.name != pipeline.preset.method]
+        return total + estimator.ask(others, test).named(TEST)
 
     ways = list(written or (pipeline.start_from.ways if pipeline.start_from else ()))
     for proposer in (each for proposers in rounds[:WRITTEN_ROUNDS] for each in proposers if not written):
@@ -105,7 +106,7 @@ def stand_ins(proposer: Proposer, pipeline: Pipeline) -> list[Way]:
         case ClassifierWays() if pipeline.may_classify:
             return [Classifier()]
         case NearestDemos() if labelled_rows >= proposer.fewest_rows:
-            return [pipeline.prepared(nearest_demos(task))]
+            return list(map(pipeline.prepared, proposer.ways(task)))
         case BestWithNearestDemos() if labelled_rows >= proposer.fewest_rows:
             return [with_nearest_demos(task, cot)] * bool(most_formats(task, settings) or settings.chains)
         case FormatWays():

@@ -31,7 +31,7 @@ from manyways.programs.policies.base import Batch, Responses
 from manyways.programs.task.inputs import whole_text
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.hints import expected_length
-from manyways.programs.ways.prompt import NEAREST_DEMOS, Prompt, chain_of_thought, planned
+from manyways.programs.ways.prompt import NEAREST_DEMOS, OneCall, chain_of_thought, planned
 
 T = TypeVar("T")
 
@@ -278,7 +278,7 @@ class Estimator:
 
     def _stored(self, way: Way, sample: _Sample) -> list[Usage]:
         engine, model = self.roles.engine, self.roles.model(named=way.model)
-        if not (isinstance(way, Prompt) and self._knows_requests(way) and engine.reply_lengths(model, 1)):
+        if not (isinstance(way, OneCall) and self._knows_requests(way) and engine.reply_lengths(model, 1)):
             return []
         bound = way.bind(self.task, self.roles, self.training_set)
         replies = (engine.stored(model, bound.request(question)) for question in sample.questions)
@@ -292,10 +292,9 @@ class Estimator:
             prompt, reply = spent.prompt_tokens / spent.calls, spent.completion_tokens / spent.calls
             basis = "lengths of its replies to these questions"
             return _priced(model, spent.calls / len(usages), prompt, reply, basis)
-        if not isinstance(way, Prompt):
+        if not isinstance(way, OneCall):
             return self._call(chain_of_thought(self.task), sample, ()) * way.calls
-        own_text = f"{way.instruction}{way.answer_format}{way.plan or ''}{way.demos or ''}"
-        prompt = sample.tokens + len(own_text.encode()) / BYTES_PER_TOKEN
+        prompt = sample.tokens + len(way.fixed_text.encode()) / BYTES_PER_TOKEN
         demo = sample.tokens * BYTES_PER_TOKEN
         prompt += (
             expected_length(self.task, demo, demos=way.nearest, shortlist=way.shortlist) / BYTES_PER_TOKEN

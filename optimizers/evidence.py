@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from manyways.core.concurrency import gather
 from manyways.core.intervals import paired_gain
 from manyways.evals.comparison import Comparison, MethodResult, samples_at_equal_spending
-from manyways.evals.evaluate import Evaluation, evaluate
-from manyways.evals.table import Table
-from manyways.evals.verdict import BASELINES, refuted_targets, verdict
+from manyways.evals.evaluate import Evaluation, Outcome, evaluate
+from manyways.evals.table import Row, Table
+from manyways.evals.verdict import BASELINES, own_words, refuted_targets, verdict
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.evidence import (
@@ -25,11 +26,6 @@ from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
 from manyways.programs.task.outputs import typed
 
-_SUBJECTS = {
-    COT: "the program, which is plain chain of thought,",
-    CLASSIFIER: "the program, which is the classifier alone,",
-}
-
 
 async def run_test(
     policy: Policy,
@@ -38,7 +34,8 @@ async def run_test(
     *,
     cot: str,
     samples: Sequence[str],
-    baselines: bool = True,
+    own: Sequence[str] = (),
+    most_baselines: int | None = None,
     best_way: str | None = None,
     classifier: str | None = None,
     metric: str = "accuracy",
@@ -53,22 +50,32 @@ async def run_test(
         settings: Give the unit of spending, and the targets.
         cot: The way that is plain chain of thought.
         samples: Its samples. Self-Consistency votes over as many as the policy's spending buys.
+        own: The user's own ways, which are the first baselines.
+        most_baselines: Compare with only so many of the paid baselines, to keep within a budget.
         best_way: The best single way, where there are several models.
         classifier: The way that is the classifier, where there is one.
         metric: What the score is called, if it is not the table's metric.
     """
     is_classifier = policy.ways == (classifier,)
-    named = {COT: cot, BEST_MODEL: best_way, CLASSIFIER: None if is_classifier else classifier}
-    singles = {name: way for name, way in named.items() if way and baselines}
-    runs = [evaluate(policy, table, min_confidence=min_confidence)]
-    runs += [evaluate(Vote(ways=(way,)), table) for way in singles.values()]
-    results = dict(zip((PROGRAM, *singles), await gather(runs), strict=True))
+    mine = {f"your {way}" if way in (PROGRAM, *BASELINES) else way: way for way in own}
+    paid = [*mine.items(), (COT, cot), (BEST_MODEL, best_way)][:most_baselines]
+    free = [(CLASSIFIER, classifier)] if paid and not is_classifier else []
+    singles = {name: way for name, way in (*paid, *free) if way}
+    runs = {PROGRAM: partial(evaluate, policy, table, min_confidence=min_confidence)}
+    runs |= {name: partial(evaluate, Vote(ways=(way,)), table) for name, way in singles.items()}
+    results: dict[str, Evaluation] = {}
+    for names in (list(runs)[:2], list(runs)[2:]):  # a budget has kept back enough for the first baseline
+        results |= zip(names, await gather(runs[name]() for name in names), strict=True)
+    results |= {name: _without_restating(results[name], table) for name in mine if name in results}
     words = {PROGRAM: "the program", **BASELINES, BEST_MODEL: f"{BASELINES[BEST_MODEL]} ({best_way})"}
-    if baselines and len(samples) >= FEWEST_SAMPLES:
+    words |= {name: own_words(name) for name in mine}
+    if most_baselines is None and len(samples) >= FEWEST_SAMPLES:
         unit = "money" if settings.unit == "money" and results[COT].usage.cost else "tokens"
         if wanted := samples_at_equal_spending(results[PROGRAM], results[COT], money=unit == "money"):
             vote = await evaluate(Vote(ways=tuple(samples[:wanted])), table)
-            results = {PROGRAM: results[PROGRAM], COT: results[COT], SELF_CONSISTENCY: vote} | results
+            results = (
+                {name: results[name] for name in (PROGRAM, *mine, COT)} | {SELF_CONSISTENCY: vote} | results
+            )
             too_few = f" with {len(samples)} samples (the program's {unit} would buy {wanted})"
             words[SELF_CONSISTENCY] += too_few if wanted > len(samples) else f" at equal {unit}"
 
@@ -78,8 +85,24 @@ async def run_test(
     identical = {name for name, way in singles.items() if policy.ways == (way,)}
     identical |= {CLASSIFIER} if is_classifier else set()
     evidence = _evidence(results, words, identical, settings.targets, min_confidence)
+    evidence = evidence.model_copy(update={"own": tuple(name for name in mine if name in results)})
     entries = [MethodResult(name, name, model, None, result) for name, result in results.items()]
     return Comparison.of(table.task, "the test set", entries, evidence.verdict), evidence
+
+
+def _without_restating(result: Evaluation, table: Table) -> Evaluation:
+    """Charge a way of the user's only for its own calls. Restating a reply is ours, and they run none."""
+
+    def charged(row: Row, outcome: Outcome) -> Outcome:
+        responses = outcome.decision.responses
+        cells = {
+            way: replace(cell, usage=cell.reply_usage or cell.usage) for way, cell in responses.cells.items()
+        }
+        return replace(
+            outcome, usage=row.usage(replace(outcome.decision, responses=replace(responses, cells=cells)))
+        )
+
+    return replace(result, outcomes=tuple(map(charged, table.rows, result.outcomes)))
 
 
 def _evidence(
@@ -102,6 +125,8 @@ def _evidence(
         )
         baselines, identical = {name: each.at_precision(level) for name, each in baselines.items()}, set()
 
+    subjects = {COT: "plain chain of thought", CLASSIFIER: BASELINES[CLASSIFIER]}
+    subjects |= {name: words[name] for name in baselines if name not in BASELINES}
     sound = program.failures.is_sound(gated=targets.is_gate)
     decided = [outcome for outcome in program.outcomes if not outcome.error]
     return Evidence(
@@ -112,7 +137,10 @@ def _evidence(
         ),
         gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
         verdict=verdict(
-            next((subject for name, subject in _SUBJECTS.items() if name in identical), "the program"),
+            next(
+                (f"the program, which is {subjects[name]}," for name in subjects if name in identical),
+                "the program",
+            ),
             program,
             {words[name]: each for name, each in baselines.items() if name not in identical},
             targets=targets,

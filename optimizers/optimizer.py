@@ -52,7 +52,9 @@ class Optimizer(Teleprompter):
         metric: "accuracy", "macro-f1", "f1", or `metric(example, prediction)` with a score from 0 to 1.
         method: "auto", "format-adapter", "auto-evolve", "classifier", "nearest-demos", or a baseline
             such as "cot".
-        ways: Your own DSPy modules by name, to race beside the proposed ways. One that makes no call is
+        prompt: The prompt that you run now: a file, its text or chat messages. It is raced, and is the
+            first baseline.
+        ways: Your own DSPy modules by name. They are raced, and are baselines. One that makes no call is
             free. A program file holds their names and state, so pass them to `manyways.load` too.
         formats: Your own formats, in place of generated ones.
         trials: How many Optuna trials to run. They make no model call.
@@ -102,6 +104,7 @@ class Optimizer(Teleprompter):
     metric: Callable[[Any, Any], Any] | str | None = None
     _: KW_ONLY
     method: str = "auto"
+    prompt: str | Path | Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
     ways: Mapping[str, dspy.Module] | None = None
     formats: Sequence[str] | None = None
     trials: int | None = None

@@ -56,6 +56,7 @@ from manyways.programs.lm.roles import Roles, recorded_models
 from manyways.programs.program import Program
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
+from manyways.programs.ways.own_prompt import OwnPrompt
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import Prompt, chain_of_thought
 
@@ -116,6 +117,8 @@ class Pipeline:
     """The labelled rows that ways learn from. `run` gathers and embeds them."""
     demos: tuple[dict[str, JsonValue], ...] = ()
     """The user's own, which every prompt is given."""
+    own: tuple[Way, ...] = ()
+    """The user's own ways, which are the first baselines. The first is what they run now."""
     labelled: bool = True
     sampler: BaseSampler | None = None
     notes: tuple[str, ...] = ()
@@ -150,6 +153,11 @@ class Pipeline:
         if all(kept.get(way.name, way) == way for way in ways):
             return list(ways)
         return [replace(way, name=f"plain {way.name}", sample_of="plain cot") for way in ways]
+
+    @property
+    def single_baselines(self) -> list[Way]:
+        """The paid ways that are asked every test question, the first baseline first."""
+        return [*self.own, self.baselines[0]] if self.settings.baselines else []
 
     @property
     def may_classify(self) -> bool:
@@ -323,22 +331,22 @@ class Pipeline:
         return program.spec.model_copy(update={"ways": tuple(map(self._with_demos, program.spec.ways))})
 
     def _first_program(self) -> Compiled:
-        """Return the program that stands until a stage is complete: the old one, or chain of thought."""
+        """Return the program that stands until a stage is complete: the old one, or a single prompt."""
         if self.start_from:
             dropped = {"front": (), "unmet": (), "notes": ()}
             return self._compiled(self.start_from.model_copy(update={"task": self.task, **dropped}))
-        cot = Program.voting("cot", self.task, self.baselines[:1], self.roles, self.settings)
-        return self._compiled(cot.spec)
+        first = [way for way in self.own if isinstance(way, OwnPrompt)] or self.baselines[:1]
+        method = self.preset.method if first[0].is_own and self.preset.is_searched else "cot"
+        return self._compiled(Program.voting(method, self.task, first, self.roles, self.settings).spec)
 
     def _expected_test(self, compiled: Compiled) -> Estimate:
-        """Estimate testing a program, with chain of thought beside it. Only a budget needs that."""
+        """Estimate testing a program, with the first baseline beside it. Only a budget needs that."""
         if self.roles.engine.caps == Caps() or not self.split.test:
             return Estimate()
         spec, questions = compiled.spec, [example.question for example in self.split.test]
         estimator = Estimator(self.task, self.roles, _usages(compiled.dev) if compiled.dev else {})
-        cot = self.baselines[0]
-        is_extra = self.settings.baselines and cot.name != spec.policy.ways[0]
-        return estimator.program(spec, questions) + estimator.ask([cot] * is_extra, questions)
+        first = [way for way in self.single_baselines[:1] if way.name != spec.policy.ways[0]]
+        return estimator.program(spec, questions) + estimator.ask(first, questions)
 
     async def _tested(self, compiled: Compiled, test: Table) -> Compiled:
         """Test the program and then its baselines, as far as the budget allows."""
@@ -359,14 +367,14 @@ class Pipeline:
             self.settings,
             cot=cot,
             samples=samples,
-            baselines=self.settings.baselines,
+            own=[way.name for way in self.own],
             best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
             classifier=next((way.name for way in spec.ways if self._answers_alone(way)), None),
             metric=spec.metric,
             min_confidence=spec.min_confidence,
             model=spec.model or "",
         )
-        comparison, evidence, later_stop = await with_affordable_baselines(run)
+        comparison, evidence, later_stop = await with_affordable_baselines(run, self.settings.baselines)
         if stop:
             evidence = evidence.model_copy(update={"notes": (share, *evidence.notes)})
         unmet = (*spec.unmet, *evidence.refuted)
@@ -379,7 +387,8 @@ class Pipeline:
         return isinstance(way, Classifier) and is_closed and bool(self.training_set.rows)
 
     def _tables(self) -> _Tables:
-        split, panel = self.split, Panel(self.task, self.baselines, self.judge, self.roles, self.training_set)
+        split, ways = self.split, (*self.own, *self.baselines)
+        panel = Panel(self.task, ways, self.judge, self.roles, self.training_set)
         in_order = [*(split.dev[n] for n in race_order(len(split.dev), self.settings)), *split.training]
         source = OutOfFold(panel, (example.question for example in in_order if self.preset.learns))
         parts = split.dev, split.training, split.test, split.unlabelled
@@ -397,7 +406,7 @@ class Pipeline:
 
     def prepared(self, way: W) -> W:
         """Return a new way as this compile asks it: with its settings, and with the user's demos."""
-        return self._with_demos(self.settings.applied(way))
+        return way if way.is_own else self._with_demos(self.settings.applied(way))
 
     def _with_demos(self, way: W) -> W:
         return replace(way, demos=way.demos or self.demos) if isinstance(way, Prompt) else way

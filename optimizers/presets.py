@@ -34,10 +34,14 @@ class Preset:
         """Whether the policy is searched for. If not, the method's own module gives ways and policy."""
         return bool(self.rounds)
 
-    def with_ways(self, own: Sequence[Way], methods: Sequence[str]) -> "Preset":
-        """Add the user's own ways to the first round, and those of baseline methods to the second."""
+    def with_ways(self, current: Sequence[Way], own: Sequence[Way], methods: Sequence[str]) -> "Preset":
+        """Add the user's ways to the first round, and those of baseline methods to the second.
+
+        What they run now, `current`, comes first of all, so that it wins unless it is beaten.
+        """
         rounds = [list(proposers) for proposers in self.rounds]
-        rounds[0].append(OwnWays(own))
+        first = (replace(each, own=current) if isinstance(each, NearestDemos) else each for each in rounds[0])
+        rounds[0] = [OwnWays(current), *first, OwnWays(own)]
         rounds[min(1, len(rounds) - 1)] += map(MethodWays, methods)
         return replace(self, rounds=rounds, learns=self.learns or any(way.learns for way in own))
 

@@ -143,9 +143,9 @@ async def _search(
     notes += [*selection.unmet, *selection.notes]
     by_value = not (settings.target_accuracy or settings.target_precision)
     if by_value and chosen in singles and chosen.policy.ways == table.names[:1]:
-        first = (
-            "plain chain of thought" if table.ways[0].family == "cot" else f"the first way ({table.names[0]})"
-        )
+        name = table.names[0]
+        first = name if name.startswith("your ") else f"the first way ({name})"
+        first = "plain chain of thought" if table.ways[0].family == "cot" else first
         notes.append(
             f"Nothing clearly beat {first} on the dev questions at this price, so it is the program."
         )

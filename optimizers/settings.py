@@ -13,7 +13,7 @@ from manyways.core.spelling import option, setting
 from manyways.optimizers.fitting.settings import Method, SearchSettings
 from manyways.programs.lm.roles import Roles
 from manyways.programs.options import W, WayOptions
-from manyways.programs.ways.prompt import Prompt
+from manyways.programs.ways.prompt import OneCall
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ class CompileSettings(SearchSettings, WayOptions):
         """Return a proposed way under `max_tokens` and at the lowest effort, as a compile asks it."""
         effort = way.effort or (self.efforts[0] if self.efforts and not way.model else None)
         asked = replace(self.with_max_tokens(way), effort=effort)
-        if isinstance(asked, Prompt):  # log-probabilities cost nothing, and only `auto` weighs them
+        if isinstance(asked, OneCall):  # log-probabilities cost nothing, and only `auto` weighs them
             asked.logprobs = self.method == "auto" and not asked.language
         return asked
 

@@ -14,12 +14,13 @@ from manyways.core.usage import Caps, Usage
 from manyways.evals.comparison import Comparison
 from manyways.evals.evaluate import evaluate
 from manyways.evals.table import Table
+from manyways.evals.verdict import BASELINES, own_words
 from manyways.models.budget import Budget
 from manyways.optimizers.estimate import Estimate
 from manyways.optimizers.presets import Preset
 from manyways.optimizers.race import paid_questions, screening_size
 from manyways.optimizers.settings import CompileSettings
-from manyways.programs.evidence import Evidence
+from manyways.programs.evidence import COT, Evidence
 from manyways.programs.file import ProgramSpec
 
 _MARGIN = 1.2
@@ -105,22 +106,23 @@ async def affordable_questions(
 
 
 async def with_affordable_baselines(
-    run_test: Callable[..., Awaitable[tuple[Comparison, Evidence]]],
+    run_test: Callable[..., Awaitable[tuple[Comparison, Evidence]]], has_baselines: bool
 ) -> tuple[Comparison, Evidence, CapReached | None]:
-    """Run the test with all its baselines, else with chain of thought alone, else with none.
+    """Run the test with all its baselines, else with the first alone, else with none.
 
     Returns:
         The results, and the error that kept any baseline out.
     """
     try:
-        return *await run_test(), None
+        return *await run_test(most_baselines=None if has_baselines else 0), None
     except CapReached as error:
         stop = error
     try:
-        comparison, evidence = await run_test(samples=(), best_way=None)
-        note = "The budget did not pay for any baseline but chain of thought."
+        comparison, evidence = await run_test(most_baselines=1)
+        first = own_words(evidence.own[0]) if evidence.own else BASELINES[COT]
+        note = f"The budget did not pay for any baseline but {first}."
     except CapReached:
-        comparison, evidence = await run_test(baselines=False)
+        comparison, evidence = await run_test(most_baselines=0)
         note = "The budget did not pay for the baselines."
     return comparison, evidence.model_copy(update={"notes": (note, *evidence.notes)}), stop
 

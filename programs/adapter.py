@@ -44,7 +44,8 @@ class PlainAdapter(dspy.Adapter):
 
         Some options are ours. `embedded_max_tokens` applies only to an embedded model, which is slow and
         rambles. Other models keep their own limit, since they may think before a short reply. `demo_turns`
-        and `shortlist_turns` are messages for this question alone, which go just before it.
+        and `shortlist_turns` are messages for this question alone, which go just before it. `messages` take
+        the place of the signature's own, and the first `fixed_messages` of them never change.
         """
         options = {"json_schema": json_schema(signature), **config}
         if (rollout_id := options.pop("rollout_id", None)) is not None:
@@ -55,11 +56,12 @@ class PlainAdapter(dspy.Adapter):
             raise InputError(
                 "A way gives one reply, so its predictor takes no `n`. Use the setting `samples`."
             )
-        *fixed, question = self.format(signature, demos, inputs)
+        *fixed, question = options.pop("messages", None) or self.format(signature, demos, inputs)
+        filled = len(fixed) - options.pop("fixed_messages", len(fixed))
         varying = (*options.pop("demo_turns", ()), *options.pop("shortlist_turns", ()), question)
         options = {name: value for name, value in options.items() if value is not None}
         own = {name: options.pop(name) for name in _REQUEST_FIELDS & options.keys()}
-        return ChatRequest((*fixed, *varying), **own, varying=len(varying), options=options)
+        return ChatRequest((*fixed, *varying), **own, varying=filled + len(varying), options=options)
 
     def format(self, signature: Any, demos: Demos, inputs: Mapping[str, Any]) -> tuple[Message, ...]:
         """Write a call's messages, with all that never changes first, so that providers' prefix caches hit.

@@ -71,6 +71,8 @@ class Evidence(FrozenModel):
     methods: tuple[Measured, ...]
     gains: dict[str, PairedGain]
     """The program's gain over each baseline, by the baseline's name."""
+    own: tuple[str, ...] = ()
+    """The baselines that are the user's own. The first is taken for what they run now."""
     verdict: str
     notes: tuple[str, ...] = ()
     metric: str = "accuracy"

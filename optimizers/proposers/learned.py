@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
+from manyways.core.task import Task
 from manyways.core.thoughts import without_thoughts
 from manyways.optimizers.proposers.base import Context, GradedReply, Proposer
 from manyways.programs.auto_evolve import AutoEvolve, Mistake
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.prompt import nearest_demos, with_nearest_demos
+from manyways.programs.ways.own_prompt import OwnPrompt
+from manyways.programs.ways.prompt import NEAREST, nearest_demos, with_nearest_demos
 
 REFINEMENTS = 3
 _MISTAKES_SHOWN = 4
@@ -21,12 +23,21 @@ _FEWEST_NEIGHBOURS = 20
 
 @dataclass(frozen=True)
 class NearestDemos(Proposer):
-    """Proposes a direct answer after the labelled rows that are most like the question."""
+    """Proposes a direct answer after the labelled rows that are most like the question.
+
+    The user's own prompt is given such rows too, since it holds what they know of their task.
+    """
 
     fewest_rows: int = _FEWEST_NEIGHBOURS
+    own: Sequence[Way] = ()
 
     async def propose(self, context: Context) -> Sequence[Way]:
-        return [nearest_demos(context.task)] if _labelled_rows(context) >= self.fewest_rows else []
+        return self.ways(context.task) if _labelled_rows(context) >= self.fewest_rows else []
+
+    def ways(self, task: Task) -> list[Way]:
+        own = (way for way in self.own if isinstance(way, OwnPrompt))
+        shown = (replace(way, name=f"{way.name} with nearest demos", nearest=NEAREST) for way in own)
+        return [nearest_demos(task), *shown]
 
 
 class BestWithNearestDemos(Proposer):

@@ -91,9 +91,26 @@ def prompt_inputs(task: Task, question: Question) -> dict[str, str]:
     }
     main = main_field(task)
     extra = [text for name, text in question.inputs.items() if name not in inputs and text]
-    options = [f"({letter}) {text}" for letter, text in zip(ascii_uppercase, question.choices, strict=False)]
-    inputs[main] = "\n\n".join([*extra, "\n".join([inputs[main], *options])])
+    inputs[main] = "\n\n".join([*extra, "\n".join([inputs[main], *option_lines(question)])])
     return inputs
+
+
+def option_lines(question: Question) -> list[str]:
+    return [f"({letter}) {text}" for letter, text in zip(ascii_uppercase, question.choices, strict=False)]
+
+
+class InputText(str):
+    """An input's text that remembers the user's own value, which a way of theirs is given in its place."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, text: str, value: Any) -> str:
+        if isinstance(value, str):
+            return text
+        made = cls(text)
+        made.value = value
+        return made
 
 
 def with_objects(example: Example, own: Any) -> Example:
@@ -104,7 +121,9 @@ def with_objects(example: Example, own: Any) -> Example:
 
 def _objects_in(values: Any, names: Iterable[str]) -> dict[str, Any]:
     is_named = isinstance(values, Mapping | dspy.Example)
-    return {name: values[name] for name in names if is_named and not isinstance(values.get(name, ""), str)}
+    given = {name: values[name] for name in names if is_named and name in values}
+    own = {name: value.value if isinstance(value, InputText) else value for name, value in given.items()}
+    return {name: value for name, value in own.items() if not isinstance(value, str)}
 
 
 def forward_inputs(task: Task, question: Question) -> dict[str, Any]:

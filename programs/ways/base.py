@@ -120,6 +120,11 @@ class Way(_Dataclass):
         return bool(self.shortlist)
 
     @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own, as they gave it. If so, a compile's test compares with it."""
+        return not type(self).__module__.startswith("manyways.")
+
+    @property
     def tags(self) -> Tags:
         named = self.name, self.family, self.format, self.depth, self.model, self.effort
         return Tags(*named, learns=self.learns, free=not self.calls)

@@ -72,7 +72,8 @@ class Calls:
                 lm=predictor.lm,
                 stored=done.reply.stored,
             )
-            cell, self._usage = replace(cell, usage=done.reply.usage + asked), self._usage + asked
+            cell = replace(cell, usage=done.reply.usage + asked, reply_usage=done.reply.usage)
+            self._usage += asked
         if cell.status == "failed":
             self.failure = cell
             return cell
@@ -84,7 +85,7 @@ class Calls:
 
     def result(self, cell: Cell) -> Cell:
         """Return the cell that a way of several calls ends with, charged for all of them."""
-        return replace(cell, usage=self._usage)
+        return replace(cell, usage=self._usage, reply_usage=None)
 
     def chosen(self, cell: Cell, candidates: Sequence[Cell]) -> Cell:
         """Return the result for one of several candidates, with the share that agree as its confidence."""

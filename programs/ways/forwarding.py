@@ -73,7 +73,7 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         if isinstance(read, Guess) and meter.total.calls:
             own = next((predictor.lm for predictor in module.predictors()), None)
             cell, asked = await restated(read, task, question, roles, model=None, lm=own, stored=True)
-            return replace(cell, usage=meter.total + asked)
+            return replace(cell, usage=meter.total + asked, reply_usage=meter.total)
         cell = read.cell if isinstance(read, Guess) else read  # a way that calls no model stays free
     return replace(cell, usage=meter.total)
 

@@ -26,6 +26,10 @@ class ModuleWay(Way):
         return len(self.module.predictors()) if self.module else 1
 
     @property
+    def is_own(self) -> bool:
+        return True
+
+    @property
     def tags(self) -> Tags:
         return replace(super().tags, free=False)  # even with no predictor, it may call a model directly
 

@@ -13,7 +13,7 @@ from manyways.programs.judge import Judge, JudgeSpec
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
-from manyways.programs.ways.prompt import Prompt
+from manyways.programs.ways.prompt import OneCall, Prompt
 
 
 class Panel(dspy.Module):
@@ -67,7 +67,7 @@ class Panel(dspy.Module):
     def request(self, way: str, question: Question) -> ChatRequest | None:
         """Return the one request that a way would send, or None if it is not a prompt."""
         asked = self.ways[way]
-        return asked.request(question) if isinstance(asked, Prompt) else None
+        return asked.request(question) if isinstance(asked, OneCall) else None
 
     def check_models(self, *, judged: bool) -> None:
         """Give now any notice about the models in use. One that is unknown may yet come as DSPy's LM."""

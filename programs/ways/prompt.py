@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import dspy
 from pydantic import Field, JsonValue
@@ -44,7 +44,51 @@ _TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
 """`dspy.Predict` reads these keywords as its own, so an input of that name goes by another."""
 
 
-class Prompt(Way):
+class OneCall(Way):
+    """A way that sends one request, which can be written without sending it."""
+
+    if TYPE_CHECKING:
+        nearest: int = 0
+        logprobs: bool = False
+
+    language = None
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.nearest or self.shortlist)
+
+    @property
+    def fixed_text(self) -> str:
+        """What it sends whatever the question, for an estimate of its length."""
+        raise NotImplementedError
+
+    async def answer(self, question: Question) -> Cell:
+        try:
+            hints = await self._hints.find(question)
+        except CallFailed as error:  # of a hosted embedder
+            return failed(error)
+        inputs, config = self._inputs(question), self._config(question, hints)
+        cell = await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
+        return replace(cell, usage=cell.usage + hints.usage) if hints.usage.calls else cell
+
+    def request(self, question: Question) -> ChatRequest:
+        """Return the request that `answer` would send, by which its reply can be found in the store."""
+        predictor, model, hints = self.predictor, self.roles.model(named=self.model), Hints(self.task)
+        if self.learns:
+            with ThreadPoolExecutor(1) as thread:  # the caller may be on an event loop
+                hints = thread.submit(asyncio.run, self._hints.find(question)).result()
+        config = {"max_tokens": self.max_tokens, "reasoning_effort": self.effort}
+        config |= self._config(question, hints)
+        return ADAPTER.request(model, config, predictor.signature, predictor.demos, self._inputs(question))
+
+    def _inputs(self, question: Question) -> dict[str, str]:
+        raise NotImplementedError
+
+    def _config(self, question: Question, hints: Hints) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Prompt(OneCall):
     """One call with a fixed prompt. It holds its whole text, so a later release sends the same request."""
 
     kind: ClassVar[str] = "prompt"
@@ -71,8 +115,8 @@ class Prompt(Way):
     """Show them as past turns, which suits a prompt that asks for the answer alone."""
 
     @property
-    def learns(self) -> bool:
-        return bool(self.nearest or self.shortlist)
+    def fixed_text(self) -> str:
+        return f"{self.instruction}{self.answer_format}{self.plan or ''}{self.demos or ''}"
 
     @property
     def tags(self) -> Tags:
@@ -93,25 +137,6 @@ class Prompt(Way):
 
     def why_unavailable(self) -> str | None:
         return runner.why_unavailable(self.language) if self.language else None
-
-    async def answer(self, question: Question) -> Cell:
-        try:
-            hints = await self._hints.find(question)
-        except CallFailed as error:  # of a hosted embedder
-            return failed(error)
-        inputs, config = self._inputs(question), self._config(question, hints)
-        cell = await Calls(self, question).answer(self.predictor, inputs, language=self.language, **config)
-        return replace(cell, usage=cell.usage + hints.usage) if hints.usage.calls else cell
-
-    def request(self, question: Question) -> ChatRequest:
-        """Return the request that `answer` would send, by which its reply can be found in the store."""
-        predictor, model, hints = self.predictor, self.roles.model(named=self.model), Hints(self.task)
-        if self.learns:
-            with ThreadPoolExecutor(1) as thread:  # the caller may be on an event loop
-                hints = thread.submit(asyncio.run, self._hints.find(question)).result()
-        config = {"max_tokens": self.max_tokens, "reasoning_effort": self.effort}
-        config |= self._config(question, hints)
-        return ADAPTER.request(model, config, predictor.signature, predictor.demos, self._inputs(question))
 
     def changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}

@@ -44,7 +44,7 @@ def test_too_few_samples_and_too_few_questions_are_admitted():
 
 def test_without_baselines_only_the_program_is_asked():
     table = scripted()
-    assert not checked(table, Vote(ways=("a",)), baselines=False).gains
+    assert not checked(table, Vote(ways=("a",)), most_baselines=0).gains
     assert {way for _, way in table.asked} == {"a"}
 
 

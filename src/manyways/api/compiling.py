@@ -16,8 +16,9 @@ from manyways.api.destination import check_output, destination
 from manyways.api.loading import open_program
 from manyways.api.metric import Metric, MetricGraders, checked_metric
 from manyways.api.modules.compiling import ModuleCompile, check_not_wrapped
-from manyways.api.modules.predictor import demos_of
+from manyways.api.modules.predictor import CompiledPredict, demos_of
 from manyways.api.progress import Stages
+from manyways.api.prompts import own_prompt, prompt_file, read_prompt
 from manyways.api.rows import question_table
 from manyways.api.summary import print_compiled
 from manyways.api.tasks import ExampleReader
@@ -50,6 +51,7 @@ from manyways.programs.lm.roles import ModelChoice, Roles, real_lm
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.own_predictor import own_predictor
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +117,7 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
     optimizer = replace(optimizer, yes=optimizer.yes or not hasattr(sys, "ps1"))  # a script is never asked
     with optimizer.open_roles() as roles, untraced():
         inputs = [examples, test, optimizer.unlabelled, roles.engine.config, *label_files(optimizer.labels)]
+        inputs.append(prompt_file(optimizer.prompt))
         check_output(optimizer.out, inputs)
         if callable(optimizer.metric):
             optimizer = replace(optimizer, metric=captured(checked_metric(optimizer.metric), roles))
@@ -189,6 +192,7 @@ def prepare(
         parts,
         method=method,
         ways=optimizer.ways,
+        current=_current(optimizer, student, task),
         start_from=earlier,
         labelled=labelled,
         graders=MetricGraders(metric, reader.originals) if metric else None,
@@ -263,6 +267,14 @@ def run(
     return replace(compiled, out=out, report=report, tracked=tracked, error=error)
 
 
+def _current(optimizer: Optimizer, student: Any, task: Task) -> list[Way]:
+    """Return what the user runs now: the prompt that they gave, and the predictor that is being compiled."""
+    ways: list[Way] = [] if optimizer.prompt is None else [own_prompt(optimizer.prompt, task)]
+    if isinstance(student, dspy.Module) and not isinstance(student, CompiledPredict):
+        ways.append(own_predictor(student.predictors()[0]))
+    return ways
+
+
 def _with_unlabelled(parts: Split, questions: Dataset, dev: Dataset) -> Split:
     parts = parts.with_unlabelled(questions.examples)
     if not parts.unlabelled:
@@ -287,6 +299,8 @@ def _prepare_module(
         raise InputError("A module takes no reference, start_from, unlabelled rows or data option.")
     # Running the module costs calls, so its options are checked first.
     settings = _settings(optimizer, None)
+    if optimizer.prompt is not None:
+        read_prompt(optimizer.prompt)
     kind: AnswerType = "yes_no" if settings.metric == "macro-f1" else "text"
     configure(
         Task("", kind),

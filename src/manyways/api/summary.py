@@ -7,7 +7,7 @@ from rich.console import Console
 from manyways.core.display import money
 from manyways.core.usage import Usage
 from manyways.evals.report.tables import breakdown_tables, evidence_table, front_table, grid_table, metric_of
-from manyways.evals.verdict import more_labels, target_headline
+from manyways.evals.verdict import headline, more_labels, target_headline
 
 if TYPE_CHECKING:
     from manyways.optimizers.compiled import Compiled
@@ -57,6 +57,6 @@ def print_evidence(console: Console, spec: "ProgramSpec") -> None:
         console.print(note)
     if evidence := spec.evidence:
         console.print("", evidence_table(evidence).without("Precision", "Program's gain", "p"))
-        if headline := target_headline(spec):
-            console.print(f"{headline.words}.")
+        if evidence.own or target_headline(spec):
+            console.print(f"{headline(spec).words}.")
         console.print(" ".join([evidence.verdict, *evidence.notes]), soft_wrap=True)

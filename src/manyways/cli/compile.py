@@ -30,6 +30,10 @@ def compile_program(
         "program.json"
     ),
     definition: Definition = None,
+    prompt: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The prompt that you run now, to race and to compare with."),
+    ] = None,
     method: Annotated[
         str,
         typer.Option(
@@ -96,13 +100,14 @@ def compile_program(
     from manyways.data.label_lists import label_files
     from manyways.optimizers.dry_run import estimate_compile
 
-    inputs = [source, test, unlabelled, formats, models.config, *label_files(data.options().labels)]
+    inputs = [source, test, unlabelled, prompt, formats, models.config, *label_files(data.options().labels)]
     check_output(None if dry_run else path, inputs)
     optimizer = optimizer_for(
         models,
         **data.keywords(),
         metric=metric,
         method=method,
+        prompt=prompt,
         formats=_read_formats(formats) if formats else None,
         trials=trials,
         settings=pairs(settings),

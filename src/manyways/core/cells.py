@@ -55,6 +55,8 @@ class Cell:
     """Why a failed cell got no reply, as `CallFailed.reason` names it."""
     scores: Mapping[str, float] = field(default_factory=dict, hash=False)
     """A classifier's best answers by key, the best first. Each score is roughly a chance of being right."""
+    reply_usage: Usage | None = None
+    """What the reply cost by itself, if `usage` also has a call that restated it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from manyways.programs.lm.engine_lm import EngineLM
 from manyways.programs.lm.roles import Roles
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.task.inputs import check_is_text, from_call
+from manyways.programs.task.inputs import InputText, check_is_text, from_call
 from manyways.programs.task.outputs import output_names, prediction, stream_whole
 from manyways.programs.ways.module import ModuleWay
 
@@ -138,7 +138,7 @@ def text_inputs(predictor: dspy.Predict, inputs: Mapping[str, Any]) -> dict[str,
     if isinstance(predictor, CompiledPredict) and not predictor.program.task.schema:
         # An earlier release compiled it, and its stored replies are for objects as Python prints them.
         return {name: "" if value is None else as_text(value) for name, value in values.items()}
-    return {name: input_text(name, value) for name, value in values.items()}
+    return {name: InputText.of(input_text(name, value), value) for name, value in values.items()}
 
 
 def as_returned(signature: Any, answered: dspy.Prediction) -> dspy.Prediction:
