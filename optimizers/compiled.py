@@ -57,8 +57,8 @@ def noted_as_unfinished(compiled: Compiled, done: int, stages: int) -> Compiled:
         basis = f"{counted(len(spec.ways), 'way')} on {counted(compiled.fit.questions, 'dev question')}"
         note = f"The budget ran out after stage {done} of {stages}, so the search had only {basis}."
     else:
-        alone = {("cot",): "plain chain of thought", (OWN_PROMPT,): OWN_PROMPT}
-        which = alone.get(spec.policy.ways, "the one that it started from")
+        alone = {"cot": "plain chain of thought", OWN_PROMPT: OWN_PROMPT}
+        which = alone.get(", ".join(spec.policy.ways), "the one that it started from")
         note = f"The budget ran out before any ways were compared, so the program is {which}."
     return replace(compiled, spec=spec.model_copy(update={"notes": (*spec.notes, note)}))
 

@@ -44,7 +44,7 @@ class OwnPredictor(Way):
         fields = {name: (_read(written), _field(extra)) for name, (written, extra) in self.fields.items()}
         self.predictor = dspy.Predict(dspy.make_signature(fields, self.instructions), **self.config)
 
-    def forward(self, **inputs: Any) -> dspy.Prediction:
+    def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
         try:
             return self.predictor(**inputs)
         except dspy.AdapterParseError:  # the call was answered and paid for, so this is a miss

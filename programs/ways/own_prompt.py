@@ -22,6 +22,7 @@ class OwnPrompt(OneCall):
     """Your own prompt, sent as you wrote it."""
 
     kind: ClassVar[str] = "own-prompt"
+    language = None
 
     messages: tuple[Message, ...]
     placeholders: dict[str, str]

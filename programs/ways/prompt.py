@@ -47,11 +47,10 @@ _TAKEN_BY_DSPY = {"demos": "demos_", "lm": "lm_", "signature": "signature_"}
 class OneCall(Way):
     """A way that sends one request, which can be written without sending it."""
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # each kind declares these itself
         nearest: int = 0
         logprobs: bool = False
-
-    language = None
+        language: CodeLanguage | None = None
 
     @property
     def learns(self) -> bool:

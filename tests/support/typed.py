@@ -41,7 +41,9 @@ class Model:
 
     @property
     def asked(self):
-        return self.requests[-1]["messages"][-1]["content"]
+        """The last question, apart from those of the user's own predictor, which is a baseline."""
+        ours = [body for body in self.requests if "Your input fields" not in body["messages"][0]["content"]]
+        return ours[-1]["messages"][-1]["content"]
 
 
 def compiled(signature, examples, **options):

@@ -61,9 +61,9 @@ class _Request(BaseModel):
     """Whether it was a bare text, whose role depends on its placeholders."""
     system: str | None = None
     model: str | None = None
-    temperature: float = Field(0.0, ge=0, le=2)
+    temperature: float = Field(default=0.0, ge=0, le=2)
     max_tokens: int | None = Field(
-        None, ge=1, validation_alias=AliasChoices("max_tokens", "max_completion_tokens")
+        default=None, ge=1, validation_alias=AliasChoices("max_tokens", "max_completion_tokens")
     )
     reasoning_effort: str | None = None
     top_p: float | None = None
