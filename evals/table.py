@@ -2,17 +2,17 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from manyways.core.cells import Cell, Grader, Rating, Spending, Tags
-from manyways.core.concurrency import cancel
 from manyways.core.errors import OUTAGE, CapReached
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import twin_key
 from manyways.core.usage import Unit, Usage
+from manyways.evals.call_queue import CallQueue
 from manyways.evals.metrics import FieldGrader, field_grader, gold_class, gold_grader
 from manyways.programs.policies.base import Decision, Responses
 from manyways.programs.policies.fields import Part
@@ -155,56 +155,6 @@ class Row:
         return known[way]
 
 
-class _Queue:
-    """Runs the calls and the grading of all the views of one table."""
-
-    def __init__(self, width: int = 64) -> None:
-        self.width = width
-        self._grading = asyncio.Lock()
-        self._metric_error: Exception | None = None
-        self._places = asyncio.Semaphore(width)
-        self._turn = asyncio.Lock()
-
-    async def run_metric(self, work: Callable[[], T]) -> T:
-        """Run a user's metric in a thread, one at a time. After a fault in it, it is not run again."""
-        async with self._grading:
-            if self._metric_error:
-                raise self._metric_error
-            try:
-                return await asyncio.to_thread(work)
-            except Exception as error:
-                self._metric_error = None if isinstance(error, CapReached) else error
-                raise
-
-    async def run(self, calls: Iterable[Callable[[], Coroutine[Any, Any, object]]]) -> None:
-        """Start the calls in order, behind those of earlier callers, and wait for them."""
-        running: set[asyncio.Task[object]] = set()
-        errors: list[BaseException] = []
-
-        def finish(task: asyncio.Task[object]) -> None:
-            running.discard(task)
-            self._places.release()
-            if not task.cancelled() and (error := task.exception()):
-                errors.append(error)
-
-        try:
-            async with self._turn:
-                for call in calls:
-                    await self._places.acquire()
-                    if errors:
-                        self._places.release()
-                        break
-                    running.add(task := asyncio.create_task(call()))
-                    task.add_done_callback(finish)
-            # When the budget runs out, the calls in flight are already paid for, so they may finish.
-            while running and all(isinstance(error, CapReached) for error in errors):
-                await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            await cancel(running)
-        if errors:
-            raise min(errors, key=lambda error: isinstance(error, CapReached))
-
-
 @dataclass(frozen=True)
 class Table:
     """Examples by ways. The rows own the cells, so the views that `take` and `with_ways` give share them.
@@ -216,7 +166,7 @@ class Table:
     ways: tuple[Tags, ...]
     rows: tuple[Row, ...]
     metric: str = "accuracy"
-    _queue: _Queue = field(default_factory=_Queue, repr=False, compare=False)
+    _queue: CallQueue = field(default_factory=CallQueue, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -251,7 +201,7 @@ class Table:
             )
             for example in examples
         )
-        return cls(task, (), rows, metric, _Queue(width))
+        return cls(task, (), rows, metric, CallQueue(width))
 
     def take(self, questions: Iterable[int]) -> "Table":
         """Return the view of the questions with these numbers."""
