@@ -93,6 +93,7 @@ class Engine:
         self._claims = self.store and caps.calls != 0 and self.store.path.resolve().with_suffix(".claims")
         self._monitors = defaultdict[str, ReplyMonitor](ReplyMonitor)
         self._replies = KeptReplies(self.store)
+        self._noticed: set[str | None] = {None}
         self._turns = itertools.count()
         self._start()
         _engines.add(self)
@@ -112,6 +113,9 @@ class Engine:
 
             deployment = deployment_of(name_or_lm)
             model = Model(deployment.name, (deployment,))
+        for notice in {each.info.deprecation for each in model.every_deployment} - self._noticed:
+            self._noticed.add(notice)
+            log.warning("%s", notice)
         unpriced = [each.name for each in model.every_deployment if each.price is None]
         if self.caps.cost is not None and unpriced:
             place = "its model_info in the config" if isinstance(name_or_lm, str) else "the LM's arguments"

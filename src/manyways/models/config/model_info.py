@@ -19,6 +19,7 @@ from manyways.core.errors import InputError, ManywaysError
 from manyways.core.files import write_atomically
 from manyways.core.privacy import NO_DOTENV
 from manyways.models.budget import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, REASONING, Price
+from manyways.models.embedded.catalog import is_embedded
 
 USUAL_EFFORTS = frozenset({"none", "low", "medium", "high"})
 RATE_NAMES = (INPUT, OUTPUT, CACHE_READ, CACHE_WRITE, REASONING)
@@ -59,6 +60,7 @@ class ModelInfo:
     """The shortest prefix that it caches, if it caches only what is marked."""
     responses_only: bool = False
     """Whether it is served by OpenAI's Responses API, and not by chat completions."""
+    deprecation: str | None = None
 
 
 def model_info(model: str, settings: Mapping[str, Any], label: str, base: str | None = None) -> ModelInfo:
@@ -78,6 +80,7 @@ def model_info(model: str, settings: Mapping[str, Any], label: str, base: str | 
     info = ModelInfo(
         strict_schemas=provider == "azure"
         or (provider == "openai" and is_own and "supports_response_schema" in row),
+        deprecation=deprecation(model),
         price=_price(listed, given, label),
         longest_reply=settings.get("max_output_tokens") or row.get("max_output_tokens"),
     )
@@ -106,6 +109,15 @@ def openai_region(base: str | None) -> str | None:
     """Return the region of an address of OpenAI's, such as "eu" or "" for none. None for another host."""
     region, own, rest = f".{urlsplit(base or '').hostname}".rpartition(".api.openai.com")
     return region.lstrip(".") if own and not rest else None
+
+
+def deprecation(model: str) -> str | None:
+    """Return a notice if LiteLLM's table has a date on which the provider withdraws this model."""
+    _, row, is_own = ("", {}, False) if is_embedded(model) else _look_up(with_provider(model) or model)
+    if not (is_own and (date := row.get("deprecation_date"))):
+        return None
+    successor = f" Its successor is {row['successor_model']}." if row.get("successor_model") else ""
+    return f"{model} has a deprecation date, {date}, from which its calls may fail.{successor}"
 
 
 @functools.cache
