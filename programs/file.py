@@ -104,6 +104,17 @@ class ProgramSpec(FrozenModel):
         return [by_name[name] for name in self.policy.ways]
 
     @property
+    def models_in_use(self) -> dict[str, tuple[str, ...]]:
+        """What the name of each model that it may call stood for, a hosted embedder's too."""
+        ways, rows = self.ways_in_use, self.training_set
+        names = [way.model or self.model for way in ways if way.calls]
+        names += [self.judge.model or self.model] * self.policy.uses_judge
+        models = {name: self.resolved.get(name, (name,)) for name in names if name}
+        if rows.embedder and rows.hosted and any(way.learns for way in ways):
+            models[rows.embedder] = rows.hosted.resolved
+        return models
+
+    @property
     def prompts(self) -> list[Prompt]:
         """The ways that are prompts, and so have an instruction and may have a plan or demos."""
         return [way for way in self.ways if isinstance(way, Prompt)]
@@ -317,6 +328,16 @@ def write_spec(spec: ProgramSpec, path: Path) -> None:
         logger.warning(
             "%s holds %s of your data, so share it only as you would those.", path, counted(rows, "row")
         )
+
+
+def write_point(spec: ProgramSpec, path: Path) -> None:
+    """Write a point of a front, over nothing but an earlier export of it, which can be made again."""
+    check_replaceable(path)
+    if path.exists() and path.stat().st_size:
+        old = read_spec(path)
+        if (old.front, old.ways) != (spec.front, spec.ways) or old.evidence not in (None, spec.evidence):
+            raise InputError(f"{path} is another program, and would be overwritten. Write to another path.")
+    write_spec(spec, path)
 
 
 def _damaged(path: Path | str, cause: str) -> InputError:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import dspy
 
@@ -14,6 +14,7 @@ from manyways.core.spelling import option
 from manyways.core.task import Question, Task
 from manyways.core.text import counted
 from manyways.core.text_table import TextTable, score_columns, spending_columns
+from manyways.data.options import Columns
 from manyways.programs.evidence import Evidence
 from manyways.programs.file import ProgramSpec, read_spec, spec_from, write_spec
 from manyways.programs.judge import JudgeSpec
@@ -28,6 +29,9 @@ from manyways.programs.task.outputs import prediction, stream_whole, well_typed
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.forwarding import is_wrapped
 from manyways.programs.ways.panel import Panel, PanelRow
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Program(dspy.Module):
@@ -98,6 +102,37 @@ class Program(dspy.Module):
         """
         decision = await self.solve(from_arguments(self.task, question, inputs))
         return await stream_whole(self, prediction(self.task, decision, labelled=self.labelled))
+
+    def predict(
+        self,
+        frame: Any,
+        *,
+        question_column: str | None = None,
+        context_column: str | Sequence[str] = (),
+        choices_column: str | Sequence[str] = (),
+        reasoning: bool = False,
+        progress: bool = True,
+    ) -> "pd.DataFrame":
+        """Answer every row, and return a DataFrame with the same index: typed answers, confidence and cost.
+
+        A row's `status` is "answered", "abstained", "failed", or "empty" if it holds no question. If the
+        budget, an outage or Ctrl-C stops the work, the error's `predictions` holds the answers so far.
+
+        Args:
+            frame: A DataFrame with the columns that the program was compiled on, or a Series or a list.
+            question_column: The column of questions, if it is another one. The next two are alike.
+            context_column: The columns to show before the question.
+            choices_column: The columns of the options.
+            reasoning: Add each winning reply.
+            progress: Show progress on standard error.
+
+        Example:
+            >>> tickets["team"] = program.predict(tickets)["answer"]
+        """
+        from manyways.api.predicting import predict
+
+        named = Columns(question_column, context=context_column, choices=choices_column)
+        return predict(self, frame, named, reasoning=reasoning, progress=progress)
 
     async def solve(self, question: Question) -> Decision:
         """Return the answer, with every reply behind it."""
@@ -214,5 +249,5 @@ class Program(dspy.Module):
         self.task = replace(spec.task, signature=self.declared or spec.task.signature)
         self.roles, self._spec, self.labelled = roles, spec, spec.labelled
         self.panel = Panel(self.task, spec.ways_in_use, spec.judge, roles, spec.training_set)
-        if roles.resolved:
+        if roles.resolved or roles.fitted_for:
             self.panel.check_models(judged=spec.policy.uses_judge)

@@ -35,6 +35,12 @@ NAMES = {
 }
 """What the page calls the methods of a compile's test."""
 _LONGEST_NAME = 60
+_PICKS = {
+    "sequential": "Each vote has a fitted weight. It stops sooner if more calls are unlikely to be worth it.",
+    "top-score": "The answer with the judge's best score wins.",
+    "weighted-vote": "Each vote counts by the judge's score.",
+    "eq5-question": "The most frequent answer wins, among the replies that Equation 5 keeps by their scores.",
+}
 
 
 def metric_of(spec: "ProgramSpec") -> str:
@@ -58,6 +64,18 @@ def policy_sentence(policy: Policy, calls: float | None = None) -> str:
     """Describe a policy and, if they were measured, its mean calls per question."""
     spent = "" if calls is None else f": {mean_calls(calls)} calls on average" if calls else ", with no call"
     return f"The program asks {asks(policy)}{spent}."
+
+
+def policy_rules(spec: "ProgramSpec") -> list[str]:
+    """Say how a program picks its answer, and when it abstains."""
+    policy, least = spec.policy, spec.min_confidence
+    rules = [_PICKS.get(getattr(policy, "rule", policy.kind), "The most frequent answer wins.")]
+    rules += ["A judge scores the answers that stay close."] * (
+        policy.kind == "sequential" and policy.uses_judge
+    )
+    rules += ["Each field is voted on by itself."] * bool(spec.task.fields)
+    below = f"when its confidence is below {least:.3f}" if least else "only when it gets no answer"
+    return [*rules * (len(policy.ways) > 1), f"It abstains {below}."]
 
 
 def price_of(means: Point | GridPoint | Measured) -> str:

@@ -42,11 +42,11 @@ def shown_ways(spec: ProgramSpec) -> dict[str, list[ShownWay]]:
     for way in spec.ways:
         if way.family not in seen:
             seen.add(way.family)
-            shown["Formats" if way.format else "Other ways"].append(_described(way, samples[way.family]))
+            shown["Formats" if way.format else "Other ways"].append(described(way, samples[way.family]))
     return {heading: ways for heading, ways in shown.items() if ways}
 
 
-def _described(way: Way, samples: int) -> ShownWay:
+def described(way: Way, samples: int) -> ShownWay:
     details: list[object]
     if isinstance(way, Prompt):
         details, text = [way.category, way.demos and counted(len(way.demos), "demo")], way.instruction

@@ -1,5 +1,6 @@
-"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+"""Progress on standard error: a bar on a terminal, one line in a notebook, and occasional lines in a log."""
 
+import sys
 import time
 from collections.abc import Callable
 from typing import Self, TypeVar
@@ -31,6 +32,7 @@ class Stages:
             refresh_per_second=4,
             redirect_stdout=False,
         )
+        self._in_notebook = shown and self._console.is_jupyter  # where Rich's bars would need ipywidgets
         self._bar: TaskID | None = None
         self._label, self._unit, self._done = "", "", 0
         self._total: int | None = None
@@ -40,13 +42,17 @@ class Stages:
         self._finish()
         self._label, self._total, self._unit, self._done = label, total, unit, 0
         self._bar = self._bars.add_task(visible(label), total=total, status="")  # a bar makes its own Text
-        if self._bars.disable:
+        if self._in_notebook:
+            self._redraw()
+        elif self._bars.disable:
             self.say(f"{label} ...")
 
     def advance(self) -> None:
         self._done += 1
         if not self._bars.disable and self._bar is not None:
             self._bars.update(self._bar, completed=self._done, status=self._status())
+        elif self._in_notebook and time.monotonic() - self._last_line > 0.25:
+            self._redraw()
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self.say(f"{self._label}: {self._status()}")
 
@@ -55,7 +61,7 @@ class Stages:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
+        if kind is None or self._in_notebook:
             self._finish()
         if not self._bars.disable:
             self._bars.stop()
@@ -63,6 +69,12 @@ class Stages:
     def _finish(self) -> None:
         if self._bar is not None:
             self._bars.update(self._bar, total=self._done or 1, completed=self._done or 1)
+            if self._in_notebook:
+                self._redraw(end="\n")
+
+    def _redraw(self, end: str = "") -> None:
+        self._last_line = time.monotonic()
+        print(f"\r{visible(self._label)}: {self._status()}", end=end, file=sys.stderr, flush=True)
 
     def _status(self) -> str:
         of = "" if self._total is None else f" of {self._total:,}"

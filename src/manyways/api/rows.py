@@ -1,7 +1,7 @@
 """A row for each question: the columns that `run` and `eval --out` add to the user's own."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from manyways.core.task import Task
@@ -17,18 +17,27 @@ def status_of(outcome: Outcome) -> str:
 
 
 def answer_columns(
-    task: Task, outcome: Outcome, *, labelled: bool, best_guess: bool, reasoning: bool = False
+    task: Task,
+    outcome: Outcome,
+    *,
+    labelled: bool,
+    best_guess: bool,
+    reasoning: bool = False,
+    as_value: Callable[[str | None], Any] | None = None,
 ) -> NamedValues:
     """Describe an answer. Each field of a record gets a column, and another for its confidence.
 
     Each field of a list's items gets a column too, which lists its confidence in each item.
+    `as_value` gives an answer's Python value, for a table that is not written to a file.
     """
 
     def shown(confidence: float | None) -> float | None:
         return round(confidence, 3) if labelled and confidence is not None else None
 
     def written(answer: str | None) -> Any:
-        return json.loads(answer) if answer and task.answers_in_arrays else answer
+        if answer and task.answers_in_arrays and not (as_value and task.schema):
+            return json.loads(answer)
+        return as_value(answer) if as_value else answer
 
     decision = outcome.decision
     cell, guess = decision.cell, decision.best_guess if outcome.withheld else None
@@ -42,8 +51,9 @@ def answer_columns(
         columns.append(("reasoning", cell.text if cell else ""))
     if best_guess:
         columns.append(("best_guess", written(guess.answer if guess else outcome.answer)))
-    columns = _beside_fields(task, columns)
+    columns = beside_fields(task, columns)
     values = json.loads(outcome.answer) if task.fields and outcome.answer else {}
+    values |= columns[0][1] if as_value and values else {}
     chances = decision.field_confidence
     for field in task.fields:
         name, value = field.name, values.get(field.name)
@@ -54,7 +64,7 @@ def answer_columns(
     return columns
 
 
-def _beside_fields(task: Task, columns: NamedValues) -> NamedValues:
+def beside_fields(task: Task, columns: NamedValues) -> NamedValues:
     """Rename our columns where a record has a field of that name, such as an invoice's `status`."""
     taken = {field.name.casefold() for field in task.fields}
     return [(f"manyways_{name}" if name in taken else name, value) for name, value in columns]
@@ -73,7 +83,7 @@ def graded_rows(evaluation: Evaluation, baseline: Evaluation | None = None) -> I
         ]
         yield [
             *answer_columns(evaluation.task, outcome, labelled=evaluation.labelled, best_guess=withholds),
-            *_beside_fields(evaluation.task, graded),
+            *beside_fields(evaluation.task, graded),
             *((f"{name}_grade", grades.get(name)) for name in names),
             *(_baseline_columns(baseline.outcomes[place]) if baseline else ()),
         ]

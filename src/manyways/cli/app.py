@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from manyways.cli import compile, data, demo, evaluate, report, serve, store, tune, ui, use
+from manyways.cli import compile, data, demo, evaluate, report, serve, show, store, tune, ui, use
 from manyways.cli.console import err
 from manyways.core.errors import ManywaysError
 from manyways.core.spelling import spelling_flags
@@ -26,6 +26,8 @@ app = typer.Typer(
 )
 app.command("demo")(demo.demo)
 app.command("compile")(compile.compile_program)
+app.command("show")(show.show)
+app.command("export")(show.export)
 app.command("ask")(use.ask)
 app.command("run")(use.run)
 app.command("eval")(evaluate.evaluate)

@@ -1,7 +1,6 @@
 """The commands that answer questions with a program: `ask` and `run`."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -139,10 +138,7 @@ def run(
 
     options = data.options(models.seed)
     spec = adopted(read_program(program, point), options)
-    if spec.task.columns:  # so that options are looked for only if the program picks one
-        options = replace(options, answer_type=spec.task.answer_type).with_saved_columns(spec.task.columns)
-    options = replace(options, declared=spec.task if spec.task.schema else None)
-    rows = open_questions(source, options, input_fields=spec.task.input_fields)
+    rows = open_questions(source, options.for_task(spec.task), input_fields=spec.task.input_fields)
     check_table(path, rows.header, inputs=[program, models.config, *label_files(options.labels)])
     with models.roles() as roles:
         opened = open_program(spec, roles)

@@ -13,12 +13,15 @@ from typing import Any
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, replacing
 from manyways.core.task import AnswerField, Question, Task
+from manyways.data.columns.finder import cell
 from manyways.data.columns.roles import ColumnRoles, find_roles
 from manyways.data.examples.questions import read_question
 from manyways.data.names import plain
 from manyways.data.options import DataOptions
-from manyways.data.readers.rows import FileHeader, RowSource, RowTally, SourceRow
+from manyways.data.readers.objects import object_rows
+from manyways.data.readers.rows import FileHeader, RowSource, RowTally, SourceRow, is_blank
 from manyways.data.readers.sources import open_source
+from manyways.data.readers.values import clean_text
 from manyways.data.writers import ColumnType, Write, check_format, writer_for
 
 logger = logging.getLogger(__name__)
@@ -32,8 +35,7 @@ _NOT_ROWS = {"ways": "a program", "metadata": "a saved module", "model_list": "a
 class QuestionRow:
     """One row of the user's file, and the question in it."""
 
-    place: str
-    """The file and the row, for messages."""
+    number: int
     values: Mapping[str, Any]
     question: Question
 
@@ -71,6 +73,18 @@ def open_questions(
     return QuestionFile(header, tally.count, tuple(parts), options.seed)
 
 
+def frame_questions(frame: Any, options: DataOptions, input_fields: Sequence[str]) -> list[QuestionRow]:
+    """Validate and return a DataFrame's rows that hold a question, numbered by their positions."""
+    source = object_rows(frame)[0] if frame.size else None
+    if not (source and (filled := [row for row in source.read() if not is_blank(row.values)])):
+        return []
+    rows = RowSource("The DataFrame", source.header, lambda: iter(filled), "position")
+    roles = replace(find_roles(rows, options, input_fields, None), answers={}, aliases=())
+    asked = roles.inputs.get("question", roles.shown)
+    filled = [row for row in filled if any(clean_text(cell(row.values, column)) for column in asked)]
+    return list(_records([(rows, roles)], options.seed))
+
+
 def _records(
     parts: Sequence[tuple[RowSource, ColumnRoles]],
     seed: int,
@@ -78,9 +92,7 @@ def _records(
 ) -> Iterator[QuestionRow]:
     for rows, roles in parts:
         for row in read(rows):
-            yield QuestionRow(
-                rows.place(row.number), row.values, read_question(rows, row, roles, seed).question
-            )
+            yield QuestionRow(row.number, row.values, read_question(rows, row, roles, seed).question)
 
 
 @dataclass(slots=True)
@@ -136,14 +148,14 @@ def write_answers(
         header = FileHeader(tuple(header))
     check_table(path, header)
     names = unused_names(header.names, added)
-    types = {name: _type_of(wanted, task) for name, wanted in zip(names, added, strict=True)}
+    types = {name: column_type(wanted, task) for name, wanted in zip(names, added, strict=True)}
     with replacing(path) as draft, writer_for(path)(draft, header, types) as write:
         writer = AnswerWriter(names, write, header.fillers)
         writer.write_fillers()
         yield writer
 
 
-def _type_of(column: str, task: Task | None) -> ColumnType:
+def column_type(column: str, task: Task | None) -> ColumnType:
     """Return the type of an added column: a record's field, an answer, or a number such as the cost."""
     fields = task.fields if task else ()
     if field := next((field for field in fields if field.name == column), None):

@@ -86,6 +86,13 @@ class DataOptions:
         """Return these options, defaulting to the columns that a program was compiled on."""
         return replace(self, columns=replace(self.columns, saved=saved))
 
+    def for_task(self, task: Task) -> "DataOptions":
+        """Return these options, for reading questions that a program of this task is to answer."""
+        options = replace(self, declared=task if task.schema else None)
+        if task.columns:  # so that options are looked for only if the program picks one
+            return replace(options, answer_type=task.answer_type).with_saved_columns(task.columns)
+        return options
+
 
 def data_options(
     *,

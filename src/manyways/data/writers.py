@@ -118,7 +118,7 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
 
     def write(values: Values, new: Values) -> None:
         for name, value in new.items():
-            types[name] = [kind for kind in types[name] if value is None or _fits(value, kind)]
+            types[name] = [kind for kind in types[name] if _fits(value, kind)]
         values = class_numbers(values) if header.classes else values
         batch.append({**values, **{name: json.dumps(value) for name, value in new.items()}})
         if len(batch) == _BATCH_ROWS:
@@ -133,30 +133,40 @@ def _parquet(path: Path, header: FileHeader, added: Added) -> Iterator[Write]:
         schema = pyarrow.schema([*own, *fields], own.metadata)
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             for rows in pyarrow.ipc.open_stream(spool):
-                typed = [_typed(rows[name].to_pylist(), kinds[0]) for name, kinds in types.items()]
+                typed = [
+                    [_exact(json.loads(text), kinds[0]) for text in rows[name].to_pylist()]
+                    for name, kinds in types.items()
+                ]
                 writer.write_table(pyarrow.table([*rows.columns[: len(own)], *typed], schema=schema))
 
 
-def _fits(value: Any, kind: ColumnType | str) -> bool:
-    """Tell whether a column of this type would hold the value exactly."""
-    match kind:
-        case "int":
-            return type(value) is int and abs(value) < 2**63
-        case "float":
-            return isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53)
-        case "bool":
-            return isinstance(value, bool)
-        case "date":
-            with suppress(TypeError, ValueError):
-                return bool(datetime.date.fromisoformat(value).isoformat() == value)
-            return False
-        case "list" | "list[int]" | "list[float]":
-            return isinstance(value, list) and all(item is None or _fits(item, kind[5:-1]) for item in value)
-        case tuple():
-            return isinstance(value, list) and all(
-                item.get(name) is None or _fits(item[name], each) for item in value for name, each in kind
-            )
-    return True
+def _fits(value: Any, kind: ColumnType) -> bool:
+    with suppress(AttributeError, TypeError, ValueError):
+        _exact(value, kind)
+        return True
+    return False
+
+
+def _exact(value: Any, kind: ColumnType | str) -> Any:
+    """Return a JSON value as a column of this type holds it, or raise if that would change it."""
+    match kind, value:
+        case _, None:
+            return None
+        case ("bool", bool()) | ("float", float()):
+            return value
+        case "int", int() if type(value) is int and abs(value) < 2**63:
+            return value
+        case "float", int() if abs(value) <= 2**53:
+            return float(value)
+        case "date", str() if datetime.date.fromisoformat(value).isoformat() == value:
+            return datetime.date.fromisoformat(value)
+        case "list" | "list[int]" | "list[float]" as listed, list():
+            return [_exact(item, listed[5:-1] or "str") for item in value]
+        case tuple() as fields, list():
+            return [{name: _exact(item.get(name), each) for name, each in fields} for item in value]
+        case "str" | "numeral", _:
+            return _utf8(value)
+    raise ValueError(kind)
 
 
 def _arrow_type(kind: ColumnType | str) -> Any:
@@ -168,30 +178,6 @@ def _arrow_type(kind: ColumnType | str) -> Any:
         return pyarrow.list_(_arrow_type(kind[5:-1]))
     names = {"int": "int64", "float": "float64", "bool": "bool", "date": "date32"}
     return pyarrow.type_for_alias(names.get(kind, "string"))
-
-
-def _typed(texts: Sequence[str], kind: ColumnType) -> Any:
-    """Return a column of JSON texts as values of a type that they all fit."""
-    import pyarrow
-
-    return pyarrow.array([_arrow_value(json.loads(text), kind) for text in texts], _arrow_type(kind))
-
-
-def _arrow_value(value: Any, kind: ColumnType | str) -> Any:
-    match kind:
-        case _ if value is None:
-            return None
-        case "int" | "bool":
-            return value
-        case "float":
-            return float(value)
-        case "date":
-            return datetime.date.fromisoformat(value)
-        case "list" | "list[int]" | "list[float]":
-            return [_arrow_value(item, kind[5:-1]) for item in value]
-        case tuple():
-            return [{name: _arrow_value(item.get(name), each) for name, each in kind} for item in value]
-    return _utf8(value)
 
 
 def _arrow_array(values: Sequence[Any], kind: Any) -> Any:
