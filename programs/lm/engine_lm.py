@@ -87,7 +87,7 @@ class EngineLM(dspy.BaseLM):
 
     def _users_lm(self) -> Any:
         """Return the `dspy.LM` that answers, or None for a model that was given by name."""
-        return self.roles.model().deployments[0].lm
+        return next((each.lm for each in self.roles.model().deployments), None)
 
 
 def chat_request(request: Any) -> ChatRequest:

@@ -10,7 +10,8 @@ import dspy
 import pytest
 
 import manyways
-from manyways.core.task import Task
+from manyways.api.prompts import own_prompt
+from manyways.core.task import Task, TaskColumns
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.training_set import TrainingSet
@@ -21,6 +22,7 @@ from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.clsp import CLSP
 from manyways.programs.ways.flextaf import FlexTaF
 from manyways.programs.ways.module import as_way
+from manyways.programs.ways.own_predictor import own_predictor
 from manyways.programs.ways.prompt import chain_of_thought, direct, nearest_demos, planned, with_nearest_demos
 from manyways.programs.ways.tree_of_thought import TreeOfThought
 from support.methods import always_right
@@ -39,7 +41,7 @@ def write(task, *ways, policy=Vote, **fields):
 
 def shown_requests(output):
     """The messages of each request that `show` printed."""
-    blocks = re.findall(r"(?ms)^--- (?:system|user) ---\n.*?(?=^--- sent at)", output)
+    blocks = re.findall(r"(?ms)^--- (?:system|user) ---\n.*?(?=^--- sent)", output)
     return [re.findall(r"(?ms)^--- (\w+) ---\n(.*?)\n(?=^--- \w+ ---$|\Z)", block) for block in blocks]
 
 
@@ -57,6 +59,19 @@ def test_the_prompts_are_those_that_a_server_receives(cli, served):
     server = served(lambda body: "Answer: billing")
     cli("ask program.json {question}")
     assert sorted(sent_requests(server)) == sorted(shown_requests(output)[:5])
+
+
+def test_the_users_own_prompt_and_predictor_are_shown_as_they_are_sent(cli, served):
+    columns = TaskColumns({"context": ("subject", "plan"), "question": ("question",)})
+    task = replace(ROUTING, input_fields=("context", "question"), columns=columns)
+    Path("prompt.txt").write_text("Route {subject} for a {plan} user: {question}")
+    predictor = dspy.Predict("context, question -> answer", temperature=0.3)
+    write(task, own_prompt(Path("prompt.txt"), task), own_predictor(predictor))
+    output, server = cli("show program.json").out, served(lambda body: "[[ ## answer ## ]]\nbilling")
+    cli("ask program.json {question} --context", "subject: {subject}\n\nplan: {plan}")
+    assert all(shown in sent_requests(server) for shown in shown_requests(output)[:2])
+    assert "Route {subject} for a {plan} user: {question}" in output
+    assert "temperature 0.3" in output
 
 
 def test_a_shortlist_is_shown_as_it_is_sent(cli, served):
@@ -129,7 +144,9 @@ def test_every_released_program_is_shown_with_its_instructions(cli):
 
 def test_a_saved_module_is_shown_by_predictor(cli):
     output = cli("show", RELEASED / "v2/modules/bills.json").out
-    assert all(text in output for text in ("The predictor respond.predict", "The program asks", "--- system ---"))
+    assert all(
+        text in output for text in ("The predictor respond.predict", "The program asks", "--- system ---")
+    )
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from rich.console import Console
 from manyways.api.summary import print_evidence, print_front
 from manyways.core.cells import Cell
 from manyways.core.chat import ChatRequest, Reply
+from manyways.core.errors import ManywaysError
 from manyways.core.task import Question
 from manyways.core.text import counted, visible
 from manyways.core.usage import Usage
@@ -30,7 +31,7 @@ from manyways.programs.ways.restating import restated
 Step = Coroutine[Any, Any, Any]
 
 
-class _Unsent(Exception):
+class _Unsent(ManywaysError):
     """Holds a request in place of its reply."""
 
 
@@ -68,7 +69,10 @@ def print_program(console: Console, spec: ProgramSpec) -> None:
 def _print_ways(console: Console, spec: ProgramSpec) -> None:
     task, roles, first = spec.task, _Unconnected(Engine(store=False)), spec.policy.step(Responses())
     has_options = task.answer_type == "choice" and "choices" not in task.input_fields
-    question = Question(_placeholders(task.input_fields), ("{option}",) * 2 * has_options)
+    inputs, columns = _placeholders(task.input_fields), task.columns.inputs if task.columns else {}
+    if len(names := [path.rpartition(".")[2] for path in columns.get("context", ())]) > 1:
+        inputs["context"] = "\n\n".join(f"{name}: {{{name}}}" for name in names)
+    question = Question(inputs, ("{option}",) * 2 * has_options)
     rows = TrainingSet(rows=spec.training_set.rows[:2])  # with no embedder, which may be a download or a call
     printed: dict[object, str] = {}
 
@@ -118,5 +122,6 @@ def _print_request(console: Console, request: ChatRequest, printed: dict[object,
     for message in request.messages if earlier == name else ():
         console.print(f"--- {message.role} ---", style="dim")
         print(visible(message.content), file=console.file)  # Rich would wrap it, and expand its tabs
-    held = ", with a JSON schema" * bool(request.json_schema)
-    console.print(f"--- sent at temperature {request.temperature or 0:g}{held} ---", style="dim")
+    temperature = request.options.get("temperature", request.temperature)
+    how = f" at temperature {temperature:g}" if temperature is not None else ""
+    console.print(f"--- sent{how}{', with a JSON schema' * bool(request.json_schema)} ---", style="dim")

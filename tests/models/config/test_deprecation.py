@@ -43,6 +43,7 @@ def test_no_page_help_text_or_example_names_a_model_that_has_a_date():
     sources = (f"{folder}/**/*.py" for folder in ("src", "programs", "optimizers", "evals", "signatures"))
     patterns = ("README.md", "CONTRIBUTING.md", "docs/*.md", "examples/*", "evals/**/*.yaml", *sources)
     texts = {path: path.read_text() for pattern in patterns for path in ROOT.glob(pattern)}
+    del texts[ROOT / "src/manyways/models/config/model_info.py"]  # it corrects the table for some models
     named = {
         word: path for path, text in texts.items() for word in re.findall(r"\w[\w./:-]*[-/][\w.:-]*\w", text)
     }
