@@ -11,6 +11,7 @@ from manyways.cli.console import err, out
 from manyways.cli.groups import with_groups
 from manyways.cli.model_options import ModelFlags, PointFlags
 from manyways.cli.use import ProgramFile, read_program
+from manyways.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,10 @@ def serve(
     program: ProgramFile,
     point: PointFlags,
     models: ServedModelFlags,
+    module: Annotated[
+        str | None,
+        typer.Option(metavar="PACKAGE.MODULE:CLASS", help="Your DSPy module, which PROGRAM was saved from."),
+    ] = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs an API key.")
@@ -60,20 +65,30 @@ def serve(
     access = Access(host, api_key)
 
     from manyways.api.loading import open_program
+    from manyways.api.modules.serving import ModuleRunner, open_module
     from manyways.api.summary import spending
+    from manyways.programs.program import Program
     from manyways.serve import server
     from manyways.serve.app import create_app
     from manyways.serve.errors import without_quotations
 
-    spec = read_program(program, point)
+    if module and point != PointFlags():
+        raise InputError(
+            "A module runs as it was compiled. Drop --point, --max-tokens-per-question and --min-confidence."
+        )
     with (
         server.listen(host, port) as listener,
         nullcontext() if models.store else without_quotations(),
         models.roles() as roles,
     ):
         roles.engine.stop_early = False  # else one client's bad questions would end the service for all
-        opened = open_program(spec, roles)
-        server.warm_up(opened)
+        opened: Program | ModuleRunner
+        if module:
+            opened = open_module(program, module, roles)
+        else:
+            opened = open_program(read_program(program, point), roles)
+        for each in [opened] if isinstance(opened, Program) else opened.programs:
+            server.warm_up(each)
         limits = RequestLimits(queue=max_queue, request_bytes=max_request_bytes)
         endpoint = server.new_server(create_app(opened, program.stem, access, limits))
         if not is_loopback(host):

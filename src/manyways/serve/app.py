@@ -12,8 +12,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from manyways.api.modules.serving import ModuleRunner
 from manyways.core.concurrency import cancel
-from manyways.core.task import Question
 from manyways.programs.program import Program
 from manyways.programs.task.outputs import report
 from manyways.serve.admission import Access, RequestLimits
@@ -31,10 +31,11 @@ _APIS: dict[str, type[ClientRequest]] = {
 _ROUTES = f"The routes are POST {' and '.join(_APIS)}, and GET /v1/models, /metrics and /health."
 
 
-def create_app(program: Program, name: str, access: Access, limits: RequestLimits) -> FastAPI:
+def create_app(program: Program | ModuleRunner, name: str, access: Access, limits: RequestLimits) -> FastAPI:
     """Serve `program` as the model `name`."""
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "manyways"}
-    metrics = Metrics(program.spec, program.roles.engine, limits)
+    last = program if isinstance(program, Program) else program.programs[-1]
+    metrics = Metrics(last.spec, program.roles.engine, limits)
 
     async def admit(request: Request) -> None:
         access.check(request.headers)
@@ -92,12 +93,12 @@ async def _read_json(request: Request, limits: RequestLimits) -> bytes:
 
 
 async def _answer(
-    program: Program, name: str, asked: ClientRequest, request: Request, metrics: Metrics
+    program: Program | ModuleRunner, name: str, asked: ClientRequest, request: Request, metrics: Metrics
 ) -> Response:
-    call = DspyCall.read(asked.conversation(), program.task, is_module=not isinstance(program, Program))
-    question = checked(program.task, call.inputs if call else asked.inputs(program.task))
+    call = DspyCall.read(asked.conversation(), program.task, is_module=isinstance(program, ModuleRunner))
+    inputs = call.inputs if call else asked.inputs(program.task)
     with dspy.context(trace=None):  # else DSPy keeps the latest prompts and replies in memory
-        prediction = await _while_connected(request, _predict(program, question))
+        prediction = await _while_connected(request, _predict(program, inputs))
     metrics.count(prediction)
     text = None if prediction.answer is None else as_text(prediction.answer)
     answer = Answer(name, prediction, call.reply(prediction) if call else text)
@@ -107,7 +108,10 @@ async def _answer(
     return Response(json.dumps(asked.whole(answer)), media_type="application/json")
 
 
-async def _predict(program: Program, question: Question) -> dspy.Prediction:
+async def _predict(program: Program | ModuleRunner, inputs: dict[str, Any]) -> dspy.Prediction:
+    question = checked(program.task, inputs)
+    if isinstance(program, ModuleRunner):
+        return await program.respond(inputs)
     return dspy.Prediction(report(program.task, await program.solve(question), labelled=program.labelled))
 
 

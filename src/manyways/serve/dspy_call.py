@@ -30,7 +30,8 @@ _REMINDERS = {
 }
 """How each adapter goes on after the last input."""
 _FIELD = re.compile(r"^\d+\. `(\w+)` \((.*?)\):(?= |$)", re.MULTILINE)
-_PASSAGE = re.compile(r"(?:\[\d+\] )?(?:«««\n    (.*?)\n»»»|«([^«»\n]*)»)(?:\n|\Z)", re.DOTALL)
+_PASSAGE = re.compile(r"(?:\[\d+\] )?(?:«««\n    (.*?)\n»»»|«([^«»\n]*)»)", re.DOTALL)
+_MOST_INPUTS = 256  # each takes a pass over the prompt
 _CHECKED = {kind.__name__: TypeAdapter[Any](kind) for kind in (int, float, bool, list, dict)}
 
 
@@ -56,7 +57,7 @@ class DspyCall:
         input_types, types = dict(_FIELD.findall(inputs)), dict(_FIELD.findall(outputs))
         prompt = f"\n\n{messages[-1].text}"
         end, adapter = max((prompt.rfind(reminder), name) for name, reminder in _REMINDERS.items())
-        if end < 0 or not types:
+        if end < 0 or not types or len(input_types) > _MOST_INPUTS:
             raise bad_request("Call this program under DSPy's default adapter, ChatAdapter or JSONAdapter.")
         if "History" in input_types.values():
             raise bad_request("A program takes no dspy.History. Send the earlier turns as `context`.")
@@ -76,9 +77,10 @@ class DspyCall:
         own = prediction.get("outputs") or (answer if self.task.fields else {self.task.output_field: answer})
         whole = next(iter(own.values())) if len(own) == 1 else answer
         details = {name: prediction.get(name) for name in DETAILS if name != "reasoning"}
-        known = details | {self.answer_name: whole} | own
+        answer_name = None if self.types.keys() & own else self.answer_name  # a module's are known only now
+        known = details | {answer_name: whole} | own
         for field in self.task.fields:
-            is_asked = self.answer_name or self.types.keys() & {field.name, field.name.partition(".")[0]}
+            is_asked = answer_name or self.types.keys() & {field.name, field.name.partition(".")[0]}
             if is_asked and not field.optional and value_at(own, field.name) is None:
                 raise ApiError(422, "abstained", f"The program abstained on the field {field.name}.")
         values = {name: _typed(name, known[name], kind) for name, kind in self.types.items() if name in known}
@@ -123,8 +125,9 @@ def _value(name: str, text: str, kind: str) -> Any:
     if text == "None" and (kind.endswith("NoneType]") or name == "context"):
         return None
     if kind == "str" and text.startswith(("[1] «", "«") if name == "context" else "[1] «"):
-        passages = [long.replace("\n    ", "\n") or short for long, short in _PASSAGE.findall(text)]
-        return text if _PASSAGE.sub("", text) else passages
+        found = [_PASSAGE.fullmatch(each) for each in re.split(r"\n(?=\[\d+\] «)", text)]
+        passages = [(each[1] or each[2] or "").replace("\n    ", "\n") for each in found if each]
+        return passages if all(found) else text
     if not kind.startswith(("str", "Union[str,", "Literal['")):
         with suppress(ValueError):
             return from_json(text.lower() if text in ("True", "False") else text)

@@ -1,7 +1,6 @@
 """The endpoint's Prometheus metrics. A label's values come from the program file, never from a request."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -25,16 +24,17 @@ class Metrics(Collector):
         self._task, self._evidence, self._engine = spec.task, spec.evidence, engine
         self.registry = CollectorRegistry()
         ours: dict[str, Any] = {"namespace": "manyways", "registry": self.registry}
-        counter, histogram = partial(Counter, **ours), partial(Histogram, **ours)
-        self.requests = counter("requests", "Requests for an answer.", ("route", "code"))
-        self.duration = histogram("request_duration_seconds", "Their latency.", ("route",), buckets=_SECONDS)
+        self.requests = Counter("requests", "Requests for an answer.", ("route", "code"), **ours)
+        self.duration = Histogram(
+            "request_duration_seconds", "Latency.", ("route",), buckets=_SECONDS, **ours
+        )
         Gauge("open_requests", "Requests under way.", **ours).set_function(lambda: limits.open_requests)
-        self._questions = counter("questions", "Questions that the program answered or abstained on.")
-        self._abstentions = counter("abstentions", "Questions that it abstained on.")
-        self._no_call = counter("no_call_answers", "Questions that it answered with no model call.")
-        self._fallbacks = counter("fallbacks", "Replies that came from a fallback model.")
-        self._confidence = histogram("confidence", "Confidence by question.", buckets=CONFIDENCE_BOUNDS)
-        self._classes = counter("classes", "Answers by class.", _CLASS)
+        self._questions = Counter("questions", "Questions that were answered or abstained on.", **ours)
+        self._abstentions = Counter("abstentions", "Questions that were abstained on.", **ours)
+        self._no_call = Counter("no_call_answers", "Questions answered with no model call.", **ours)
+        self._fallbacks = Counter("fallbacks", "Replies that came from a fallback model.", **ours)
+        self._confidence = Histogram("confidence", "Of each question.", buckets=CONFIDENCE_BOUNDS, **ours)
+        self._classes = Counter("classes", "Answers by class.", _CLASS, **ours)
         self._known = [(each.name, label) for each in spec.task.outputs for label in classes_of(each)]
         for labels in self._known:  # so that a class that never comes is a 0, and not a missing series
             self._classes.labels(*labels)
@@ -55,20 +55,20 @@ class Metrics(Collector):
         """Yield the engine's spending, which failed requests add to as well, and the compile's figures."""
         spent = self._engine.spent
         yield CounterMetricFamily("manyways_model_calls", "Calls that reached a model.", spent.calls)
-        yield CounterMetricFamily("manyways_tokens", "Their prompt and completion tokens.", spent.tokens)
+        yield CounterMetricFamily("manyways_tokens", "Prompt and completion tokens.", spent.tokens)
         if spent.cost is not None:
-            yield CounterMetricFamily("manyways_cost_dollars", "Their cost.", spent.cost)
+            yield CounterMetricFamily("manyways_cost_dollars", "The cost of model calls.", spent.cost)
         if not (self._evidence and (mix := self._evidence.mix) and (n := sum(mix.confidences.values()))):
             return
         no_call = self._evidence.methods[0].no_call
         for name, count in {"abstention": mix.abstained, "no_call": no_call.n if no_call else 0}.items():
             yield GaugeMetricFamily(f"manyways_compile_{name}_ratio", "A share of test questions.", count / n)
-        classes = GaugeMetricFamily("manyways_compile_class_ratio", "By answer, in the test.", labels=_CLASS)
+        classes = GaugeMetricFamily("manyways_compile_class_ratio", "Test answers by class.", labels=_CLASS)
         for output, label in self._known:
             classes.add_metric((output, label), mix.classes.get(output, {}).get(label, 0) / n)
         yield classes
         counts = accumulate(mix.confidences.get(bound, 0) for bound in CONFIDENCE_BOUNDS)
         buckets = [*zip(map(str, CONFIDENCE_BOUNDS), counts, strict=True), ("+Inf", n)]
         yield HistogramMetricFamily(
-            "manyways_compile_confidence", "In the test.", buckets, mix.confidence_sum
+            "manyways_compile_confidence", "Of each test question.", buckets, mix.confidence_sum
         )
