@@ -12,6 +12,8 @@ from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
 
 _FOLDS = 10
+Fold = int | tuple[int, int] | None
+"""A fold of all the rows, or a batch and a fold of that batch. None holds nothing out."""
 
 
 class OutOfFold:
@@ -22,14 +24,23 @@ class OutOfFold:
     Args:
         questions: Those of the training set that may be asked, in the order of asking. Each fold is a run of
             them, so asking only the first few hundred of many thousands takes a single fit.
+        batches: In a refit, the twin keys that each compile added. A paid way is asked an old question
+            without the later batches, as it was then, so that its stored reply is found.
     """
 
-    def __init__(self, panel: Panel, questions: Iterable[Question]) -> None:
+    def __init__(
+        self, panel: Panel, questions: Iterable[Question], batches: Sequence[Sequence[Hashable]] = ()
+    ) -> None:
         self._panel = panel
         self._keys = list(dict.fromkeys(map(twin_key, questions)))
         self._fold_of = {key: n * _FOLDS // len(self._keys) for n, key in enumerate(self._keys)}
-        self._sets: dict[int | None, TrainingSet] = {None: panel.training_set}
-        self._learners: dict[tuple[str, int | None], Way] = {}
+        self._first_fold_of = {
+            key: (number, n * _FOLDS // len(batch))
+            for number, batch in enumerate(batches)
+            for n, key in enumerate(batch)
+        }
+        self._sets: dict[Fold, TrainingSet] = {None: panel.training_set}
+        self._learners: dict[tuple[str, Fold], Way] = {}
 
     @property
     def training_set(self) -> TrainingSet:
@@ -46,7 +57,8 @@ class OutOfFold:
     async def answer(self, way: str, question: Question) -> Cell:
         asked = self._panel.ways[way]
         if asked.learns:
-            asked = self._learner(asked, self.fold_of(question))
+            first = self._first_fold_of.get(twin_key(question)) if asked.calls else None
+            asked = self._learner(asked, first or self.fold_of(question))
         return await asked.answer(question)
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
@@ -55,14 +67,18 @@ class OutOfFold:
     def fold_of(self, question: Question) -> int | None:
         return self._fold_of.get(twin_key(question))
 
-    def without(self, fold: int | None) -> TrainingSet:
+    def without(self, fold: Fold) -> TrainingSet:
         """Return the training set without a fold, or for None the whole of it."""
         if fold not in self._sets:
             held_out: set[Hashable] = {key for key in self._keys if self._fold_of[key] == fold}
+            if isinstance(fold, tuple):
+                held_out = {
+                    key for key, own in self._first_fold_of.items() if own == fold or own[0] > fold[0]
+                }
             self._sets[fold] = self.training_set.without(held_out)
         return self._sets[fold]
 
-    def _learner(self, way: Way, fold: int | None) -> Way:
+    def _learner(self, way: Way, fold: Fold) -> Way:
         if (way.name, fold) not in self._learners:
             self._learners[way.name, fold] = way.bind(way.task, way.roles, self.without(fold))
         return self._learners[way.name, fold]

@@ -12,6 +12,7 @@ from manyways.evals.evaluate import Evaluation
 from manyways.evals.table import Table
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.split import Split
+from manyways.optimizers.wrong_labels import WrongLabels
 from manyways.programs.file import ProgramSpec
 from manyways.programs.ways.own_prompt import OWN_PROMPT
 
@@ -30,6 +31,7 @@ class Compiled:
     test: Table | None = None
     comparison: Comparison | None = None
     """The program and its baselines on the test set."""
+    wrong_labels: WrongLabels | None = None
     stopped: CapReached | None = None
     """Set if the budget ran out. The program is then that of the last completed stage."""
     replies: Usage = field(default_factory=Usage)

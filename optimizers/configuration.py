@@ -121,9 +121,7 @@ def configure(
         roles, [*settings.models, *(w.model for w in (*kept, *current, *own) if w.model)]
     )
     own, current = list(map(settings.applied, own)), [_as_run_now(way, settings) for way in current]
-    if start_from:
-        parts = parts.for_refit(start_from)
-    elif fields.get("demos"):
+    if fields.get("demos") and not start_from:
         parts = parts.without(task, fields["demos"])
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts

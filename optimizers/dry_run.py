@@ -78,6 +78,9 @@ def estimate_compile(
     is_learnable = task.answer_type == "label" and len(task.labels) <= len(dev) and not needed_shortlist(task)
     narrow = is_learnable and any(way.tags.free for way in ways)
     cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings, narrow=narrow).most_cells
+    if last := pipeline.finalists_among(ways):
+        ways = [way for way in ways if way.name in last.ways]
+        cells = min(cells, round(last.share * len(dev)) * sum(not way.tags.free for way in ways))
     if not (ways := [way for way in ways if not way.tags.free]):
         return total + estimator.ask(baselines, test).named(TEST)
     if narrow:

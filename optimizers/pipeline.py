@@ -7,7 +7,7 @@ import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -33,6 +33,7 @@ from manyways.optimizers.proposers.base import Context
 from manyways.optimizers.proposers.rounds import Proposals
 from manyways.optimizers.race import Decisions
 from manyways.optimizers.reference import Reference
+from manyways.optimizers.refit import batches_of, history_after, race_setup
 from manyways.optimizers.search import prepare_search, race_order, race_ways, screening_questions
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
@@ -46,9 +47,11 @@ from manyways.optimizers.stages import (
     with_affordable_baselines,
 )
 from manyways.optimizers.unlabelled import learn_from_unlabelled
+from manyways.optimizers.wrong_labels import find_wrong_labels
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
+from manyways.programs.history import Finalists, History
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.outputs import closed_outputs
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
@@ -176,6 +179,15 @@ class Pipeline:
     def _earlier(self) -> TrainingSet:
         return self.start_from.training_set if self.start_from else NO_ROWS
 
+    @cached_property
+    def _history(self) -> History:
+        return history_after(self.split, self.settings)
+
+    def finalists_among(self, entrants: Sequence[Way]) -> Finalists | None:
+        """Return how the last race ended, if this is a refit in which only the rows have changed."""
+        last = self.split.earlier.finalists
+        return last if last and last.setup == race_setup(entrants, self.settings, self.roles) else None
+
     def too_few_for_target(self) -> str | None:
         """Say why no replies could show the target precision on so few dev questions, if that is so."""
         target, count = self.settings.target_precision, len(self.split.dev)
@@ -232,6 +244,9 @@ class Pipeline:
                 compiled = await self._tested(compiled, test)
             except CapReached as error:  # of a loaded program that the user's code calls
                 stop = stop or error
+        if compiled.dev and not self.reference:
+            rows = replace(compiled.dev, rows=(*tables.training.rows, *tables.dev.rows))
+            compiled = replace(compiled, wrong_labels=await find_wrong_labels(rows, test, compiled.fit))
         if (stop := stop or compiled.stopped) and has_budget and (done or engine.spent.calls):
             stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
         return replace(compiled, stopped=stop)
@@ -292,7 +307,10 @@ class Pipeline:
         ways, notes, source = tuple(proposals.ways), list(proposals.notes), tables.source
         dev = tables.dev.with_ways(way.tags for way in ways)
         source.learn_from(self.training_set)
+        decided.finalists = self.finalists_among(entrants := proposals.allowed)
         raced = await race_ways(dev, self.settings, stage.questions, decided)
+        setup, share = race_setup(entrants, self.settings, self.roles), len(raced.table.rows) / len(dev.rows)
+        finalists = Finalists(setup=setup, ways=raced.table.names, share=share) if raced.is_whole else None
         if stage.unlabelled and any(way.free and way.learns for way in raced.table.ways):
             unlabelled = tables.unlabelled.take(range(stage.unlabelled))
             notes.append(await learn_from_unlabelled(unlabelled, raced.table, source, self.roles))
@@ -314,7 +332,7 @@ class Pipeline:
                 notes=(*notes, *found.notes),
                 training_set=learned if any(way.learns for way in ways if way.name in asked) else NO_ROWS,
             )
-            return replace(self._compiled(spec, found), dev=dev)
+            return replace(self._compiled(spec, found, finalists), dev=dev)
 
         return best_program
 
@@ -390,7 +408,8 @@ class Pipeline:
         split, ways = self.split, (*self.own, *self.baselines)
         panel = Panel(self.task, ways, self.judge, self.roles, self.training_set)
         in_order = [*(split.dev[n] for n in race_order(len(split.dev), self.settings)), *split.training]
-        source = OutOfFold(panel, (example.question for example in in_order if self.preset.learns))
+        learned = (example.question for example in in_order if self.preset.learns)
+        source = OutOfFold(panel, learned, batches_of(split, self._history))
         parts = split.dev, split.training, split.test, split.unlabelled
         table = Table.of(
             self.task,
@@ -411,7 +430,9 @@ class Pipeline:
     def _with_demos(self, way: W) -> W:
         return replace(way, demos=way.demos or self.demos) if isinstance(way, Prompt) else way
 
-    def _compiled(self, spec: ProgramSpec, found: Fit | None = None) -> Compiled:
+    def _compiled(
+        self, spec: ProgramSpec, found: Fit | None = None, finalists: Finalists | None = None
+    ) -> Compiled:
         """Record this compile's models, metric, targets and notes in the program. Older evidence goes."""
         main, judge = self.roles.model(), self.roles.model("judge")
         others = [self.roles.model(named=way.model) for way in spec.ways if way.model]
@@ -423,6 +444,7 @@ class Pipeline:
             "reference": self.roles.engine.model(self.reference.model).name if self.reference else None,
             "labelled": spec.labelled and self.labelled,
             "taught": self.start_from.taught if self.start_from else self.split.taught,
+            "history": self._history.model_copy(update={"finalists": finalists}),
             "min_confidence": max(self.settings.min_confidence, threshold),
             "targets": self.settings.targets,
             "evidence": None,

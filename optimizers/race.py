@@ -17,6 +17,7 @@ from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.settings import SearchSettings
 from manyways.optimizers.fitting.space import format_counts, plan_depths
 from manyways.optimizers.pruning import FEWEST_FORMATS, survivors
+from manyways.programs.history import Finalists
 
 _MOST_QUESTIONS = 300
 # For each cut: the share of the questions that it rests on, and the least and the most of them.
@@ -42,6 +43,8 @@ class Decisions:
     narrow: bool | None = None
     cuts: dict[tuple[tuple[Tags, ...], int], list[Tags]] = field(default_factory=dict)
     """The survivors of each cut, by the ways that ran and the number of questions."""
+    finalists: Finalists | None = None
+    """In a refit, how the same ways' last race ended."""
 
 
 def paid_questions(questions: int, settings: SearchSettings) -> int:
@@ -140,12 +143,17 @@ async def race(
 
     With `questions` the same race stops early, after that many. Running it again goes on from there.
     """
-    table = table.take(range(paid_questions(len(table.rows), settings)))
-    decided = decided or Decisions()
+    decided, given = decided or Decisions(), len(table.rows)
+    table = table.take(range(paid_questions(given, settings)))
     if decided.narrow is None:
         decided.narrow = settings.race and await _free_skill(table) >= _NARROWING_SKILL
     schedule = RaceSchedule.plan(table.ways, len(table.rows), settings, narrow=decided.narrow)
     last, rated = min(questions or len(table.rows), len(table.rows)), settings.rates_every_reply
+    if finalists := decided.finalists:
+        last = min(last, schedule.questions, max(1, round(finalists.share * given)))
+        table = table.take(range(last)).with_ways(w for w in table.ways if w.name in finalists.ways)
+        await table.fill(rated=rated)
+        return table
     fills: list[asyncio.Future[None]] = []
 
     def start(numbers: range) -> None:

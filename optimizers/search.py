@@ -173,6 +173,7 @@ async def _search(
         partial_credit=bool((table.grades % 1).any()),
         min_confidence=selection.min_confidence,
         unmet=selection.unmet,
+        votes=validation.votes,
     )
 
 

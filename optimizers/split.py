@@ -4,13 +4,14 @@ import hashlib
 import logging
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import bare_texts, twin_key
 from manyways.programs.adapter import Demos
 from manyways.programs.file import ProgramSpec
+from manyways.programs.history import History
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.teaching.method import EXAMPLES_SHOWN
@@ -32,6 +33,8 @@ class Split:
     """What ways learn from, as mistakes or demos. They are not in `dev`, so they never rank a way."""
     unlabelled: tuple[Example, ...] = ()
     """Questions for a model to answer, so that the classifier can learn from them."""
+    earlier: History = field(default_factory=History)
+    """In a refit, what the program remembers of its rows."""
 
     @property
     def for_teacher(self) -> list[Question]:
@@ -41,8 +44,8 @@ class Split:
     @property
     def taught(self) -> tuple[str, ...]:
         """The fingerprints of the questions that a teacher may see."""
-        shown = map(_fingerprint, self.dev[:EXAMPLES_SHOWN])
-        return (*shown, *(_WITH_ANSWER + _fingerprint(example) for example in self.training))
+        shown = (fingerprint(example.question) for example in self.dev[:EXAMPLES_SHOWN])
+        return (*shown, *(_WITH_ANSWER + fingerprint(example.question) for example in self.training))
 
     def with_training(self, count: int) -> "Split":
         """Move the last `count` distinct dev questions, and their twins."""
@@ -61,21 +64,14 @@ class Split:
         kept = earlier.without(set(map(_wording, (*self.dev, *self.test, *self.training))))
         return TrainingSet(rows=(*kept.rows, *TrainingSet.of((*self.dev, *self.training)).rows))
 
-    def for_refit(self, spec: ProgramSpec) -> "Split":
-        """Leave out the questions that taught a program."""
-        return self.without(spec.task, [demo for way in spec.prompts for demo in way.demos], spec.taught)
-
-    def without(self, task: Task, demos: Demos, taught: Sequence[str] = ()) -> "Split":
-        """Leave out the questions whose answers were shown, and a teacher's examples from the test set."""
-        shown = set(map(id, _shown((*self.dev, *self.test), task, demos, taught)))
-        dev = tuple(e for e in self.dev if id(e) not in shown)
-        test = tuple(e for e in self.test if id(e) not in shown and _fingerprints(e).isdisjoint(taught))
+    def without(self, task: Task, demos: Demos) -> "Split":
+        """Leave out the questions that are among the demos."""
+        shown = set(map(id, shown_answers((*self.dev, *self.test), task, demos)))
+        dev, test = (tuple(e for e in side if id(e) not in shown) for side in (self.dev, self.test))
         if not dev:
             raise InputError("Every dev question is among the program's demos. Fit it on other questions.")
         if dropped := len(self.dev) + len(self.test) - len(dev) - len(test):
-            logger.warning(
-                "%d question(s) taught the program or are among its demos, and are left out.", dropped
-            )
+            logger.warning("%d question(s) are among the program's demos, and are left out.", dropped)
         return replace(self, dev=dev, test=test)
 
 
@@ -120,13 +116,16 @@ def split(
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
     """Return the examples whose answers a program was shown: its demos, and those that it learned from."""
     examples, demos = list(examples), [demo for way in spec.prompts for demo in way.demos]
-    shown = set(map(id, _shown(examples, spec.task, demos, spec.taught)))
+    shown = set(map(id, shown_answers(examples, spec.task, demos, spec.taught)))
     rows = spec.training_set.rows if any(way.learns for way in spec.ways_in_use) else ()
     trained = {row.twin_key for row in rows if not row.by_model}
     return [e for e in examples if id(e) in shown or (trained and _wording(e) in trained)]
 
 
-def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str]) -> list[Example]:
+def shown_answers(
+    examples: Iterable[Example], task: Task, demos: Demos, taught: Sequence[str] = ()
+) -> list[Example]:
+    """Return the examples that are among the demos, or whose gold answers a teacher may have seen."""
     fields = task.input_fields
     wordings = {bare_texts(str(demo.get(name, "")) for name in fields) for demo in demos}
     learned = {each.removeprefix(_WITH_ANSWER) for each in taught if each.startswith(_WITH_ANSWER)}
@@ -135,19 +134,20 @@ def _shown(examples: Iterable[Example], task: Task, demos: Demos, taught: Sequen
         # A bootstrapped demo holds a question as the prompt words it, and a labelled one as it was given.
         forms = example.question.inputs, prompt_inputs(task, example.question)
         in_demos = any(bare_texts(inputs.get(name, "") for name in fields) in wordings for inputs in forms)
-        return in_demos or not _fingerprints(example).isdisjoint(learned)
+        return in_demos or not fingerprints(example.question).isdisjoint(learned)
 
     return list(filter(is_shown, examples)) if demos or learned else []
 
 
-def _fingerprint(example: Example) -> str:
-    return _digest(_wording(example))
+def fingerprint(question: Question) -> str:
+    """Return a hash that a question shares with its twins."""
+    return _digest(twin_key(question))
 
 
-def _fingerprints(example: Example) -> set[str]:
+def fingerprints(question: Question) -> set[str]:
     """Return the fingerprint, and the one in older program files, which ignored only case and spacing."""
-    texts = (*example.question.inputs.values(), *example.question.choices)
-    return {_fingerprint(example), _digest(tuple(" ".join(text.casefold().split()) for text in texts))}
+    texts = (*question.inputs.values(), *question.choices)
+    return {fingerprint(question), _digest(tuple(" ".join(text.casefold().split()) for text in texts))}
 
 
 def _digest(texts: tuple[str, ...]) -> str:

@@ -16,6 +16,7 @@ from manyways.evals.verdict import BASELINES, refuted_targets, verdict
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.settings import SCORE_SELECTORS, SearchSettings
 from manyways.optimizers.search import prepare_search, race_ways
+from manyways.optimizers.wrong_labels import WrongLabels, find_wrong_labels
 from manyways.programs.evidence import CLASSIFIER, LearningCurve
 from manyways.programs.policies.base import Policy
 from manyways.programs.policies.vote import Vote
@@ -39,7 +40,13 @@ class Tuned:
     test: Sequence[RecordedQuestion]
     answers: Mapping[str, Evaluation]
     """Of the chosen policy, the first way, the best way on dev and any classifier, on every test question."""
+    test_table: Table
     learning_curve: LearningCurve | None = None
+
+    async def wrong_labels(self) -> WrongLabels | None:
+        """Find the likely wrong labels among all the questions. That reads every reply of the test."""
+        await self.test_table.fill()
+        return await find_wrong_labels(self.dev, self.test_table, self.fit)
 
     @cached_property
     def graded(self) -> dict[str, Evaluation]:
@@ -115,10 +122,10 @@ async def tune(
         BEST_FORMAT: await _answers(Vote(ways=(found.best_way or first,)), tested, test),
     }
     if not classifier:
-        return Tuned(settings, dev, found, test, answers)
+        return Tuned(settings, dev, found, test, answers, tested)
     if found.chosen.policy.ways != (CLASSIFIER,):
         answers[CLASSIFIER] = await evaluate(Vote(ways=(CLASSIFIER,)), tested)
-    return Tuned(settings, dev, found, test, answers, await classifier.learning_curve(settings.seed))
+    return Tuned(settings, dev, found, test, answers, tested, await classifier.learning_curve(settings.seed))
 
 
 async def _classifier(

@@ -15,6 +15,7 @@ from manyways.core.settings import FrozenModel
 from manyways.core.task import Task
 from manyways.core.text import counted
 from manyways.programs.evidence import Evidence, LearningCurve, Targets
+from manyways.programs.history import History
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.migrate import migrated
@@ -83,6 +84,8 @@ class ProgramSpec(FrozenModel):
     """How this policy and these ways did on the test questions."""
     learning_curve: LearningCurve | None = None
     notes: tuple[str, ...] = ()
+    history: History | None = None
+    """The roles of its rows, which a refit keeps. Older files have none."""
     training_set: TrainingSet = NO_ROWS
     """The user's own rows, where a way learns from them."""
 

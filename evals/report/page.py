@@ -27,6 +27,7 @@ from manyways.evals.report.ways import shown_ways
 from manyways.evals.table import Table
 from manyways.evals.verdict import headline, more_labels
 from manyways.optimizers.fitting.results import Fit
+from manyways.optimizers.wrong_labels import WrongLabels
 from manyways.programs.baselines.voting import FEWEST_SAMPLES
 from manyways.programs.evidence import SELF_CONSISTENCY, Evidence, LearningCurve, Measured
 from manyways.programs.file import ProgramSpec
@@ -58,6 +59,7 @@ def report_page(
     comparison: Comparison | None = None,
     dev: Table | None = None,
     learning_curve: LearningCurve | None = None,
+    wrong_labels: WrongLabels | None = None,
     title: str = "",
     notes: Sequence[str] = (),
     brief: bool = False,
@@ -70,6 +72,7 @@ def report_page(
         comparison: Several methods on the test questions. Beside `spec` or `fit`, the first is the program.
         dev: The replies that the search rests on.
         learning_curve: The classifier's, where there is no `spec` to hold it.
+        wrong_labels: The rows whose gold answers are in doubt.
         title: What the page is about, where neither `spec` nor `comparison` says so.
         notes: Sentences to show under the verdict.
         brief: Whether `spec` was read from a file, so that a compile's full page may exist elsewhere.
@@ -121,6 +124,7 @@ def report_page(
         question_sets=[each for each in (tested, on_dev) if each],
         dev=on_dev,
         programs=programs,
+        wrong_labels=wrong_labels,
     )
 
 

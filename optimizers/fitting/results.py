@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from manyways.core.intervals import Estimate
 from manyways.programs.policies.point import Point
+from manyways.programs.policies.vote_model import VoteModel
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,3 +63,5 @@ class Fit:
     """The threshold that keeps `target_precision`. None if that was not asked for, or cannot be promised."""
     unmet: tuple[str, ...] = ()
     """Those of `notes` that say why a target cannot be promised."""
+    votes: VoteModel | None = None
+    """The vote model of all the ways that stayed in the race."""

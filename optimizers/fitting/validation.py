@@ -124,6 +124,7 @@ class CrossValidation:
         # A vote is worth less once a classifier has spoken, so policies without one get their own fit.
         paid = [way for way in table.ways if not way.free]
         self._with_free = self._without_free = _learners(table, settings)
+        self.votes = self._with_free[0].votes
         if 0 < len(paid) < len(table.ways):
             self._without_free = _learners(table.with_ways(paid).block(rated=True), settings)
         self._smoothed = np.zeros(table.grades.shape)

@@ -20,7 +20,9 @@ class Neighbours:
 
     def __init__(self, training_set: "TrainingSet") -> None:
         self._training_set = training_set
-        self._rows = [row for row in training_set.rows if not row.by_model]
+        # Sorted, so that a tie goes the same way in a refit, and its prompt finds the stored reply.
+        labelled = (row for row in training_set.rows if not row.by_model)
+        self._rows = sorted(labelled, key=lambda row: (row.text, row.answer))
         self._index: Index | None = None
 
     async def __call__(self, asked: list[tuple[Question, int, Roles | None]]) -> list[list["TrainingRow"]]:

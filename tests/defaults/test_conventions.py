@@ -79,9 +79,7 @@ def test_an_inferred_list_is_said_once_and_new_classes_are_named(cli, served):
     assert (said.count("read as 3 labels"), said.count("can only miss them: warranty")) == (1, 1)
     assert "--answer-type text" in said
     assert "read as 3 labels" not in cli("eval program.json d.csv").err
-    assert "compile without --from" in " ".join(
-        cli("compile new.csv --from program.json", code=2).err.split()
-    )
+    assert "The refit adds" in cli("compile new.csv --from program.json").err
 
 
 def test_a_value_outside_an_inferred_list_is_never_a_confident_null(cli, served):

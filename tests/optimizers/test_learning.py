@@ -147,17 +147,16 @@ def test_with_a_reference_it_needs_no_labels(served):
     assert program.evidence.methods[0].calls < 0.6
 
 
-def test_a_refit_keeps_its_rows_but_none_that_it_now_tests_on(server):
+def test_a_refit_keeps_its_rows_and_tests_on_none_of_them(server):
     first = manyways.compile(tickets(120), settings=FEW_WAYS, **QUIET)
-    test = [row for row in tickets(120) if row["text"] in held(first)][-20:]
-    again = manyways.compile(tickets(40, 500), test=test, start_from=first, **QUIET)
-    assert held(again) >= held(first) - texts(test) | texts(tickets(40, 500))
-    assert len(texts(test) - held(again)) == again.evidence.questions > 0
+    again = manyways.compile(tickets(40, 500), test=tickets(120), start_from=first, **QUIET)
+    assert held(again) == held(first) | texts(tickets(40, 500))
+    assert again.evidence.questions == 120 - len(held(first))
 
 
 def test_nor_does_a_refit_that_its_budget_stops_at_once(server):
     first = manyways.compile(tickets(40), method="nearest-demos", settings={"judge": False}, **QUIET)
-    test = [row for row in tickets(40) if row["text"] in held(first)]
+    test = tickets(40)
     with pytest.raises(manyways.CapReached, match="in stage 1") as stop:
         manyways.compile(tickets(200, 500), test=test, start_from=first, max_calls=15, **QUIET)
     assert len(texts(test) - held(stop.value.program)) >= stop.value.program.evidence.questions > 0

@@ -116,10 +116,11 @@ def test_a_refit_leaves_out_the_question_that_the_teacher_saw(cli, online):
     server = online(lambda _: '{"vendor": "Mill1", "total": 40}')
     examples = V2 / "examples" / "record.jsonl"
     texts = {json.loads(line)["text"] for line in examples.read_text().splitlines()}
+    Path("dev.jsonl").write_text(examples.read_text().replace("Invoice from", "Bill of"))
     for file in old_and_new(V2 / "programs" / "record.json"):
         server.requests.clear()
-        cli(REFIT, examples, "--from", file)
-        assert len(texts - {request["messages"][-1]["content"] for request in server.requests}) == 1
+        cli(REFIT, "dev.jsonl", "--test", examples, "--from", file)
+        assert len(texts - {request["messages"][-1]["content"] for request in server.requests}) == 2
 
 
 def test_a_refit_keeps_the_target(cli, online):

@@ -19,6 +19,7 @@ from manyways.api.modules.compiling import ModuleCompile, check_not_wrapped
 from manyways.api.modules.predictor import CompiledPredict, demos_of
 from manyways.api.progress import Stages
 from manyways.api.prompts import own_prompt, prompt_file, read_prompt
+from manyways.api.relabelling import relabelled
 from manyways.api.rows import question_table
 from manyways.api.summary import print_compiled
 from manyways.api.tasks import ExampleReader
@@ -41,6 +42,7 @@ from manyways.optimizers.dry_run import estimate_compile
 from manyways.optimizers.optimizer import Optimizer
 from manyways.optimizers.pipeline import Listener, Pipeline
 from manyways.optimizers.reference import Reference
+from manyways.optimizers.refit import refit_split, with_held_rows
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.optimizers.tracking.compile import compile_record
@@ -154,7 +156,9 @@ def prepare(
     settings = _settings(optimizer, earlier)
     metric = optimizer.metric if callable(optimizer.metric) else None
     signature, kept = _signature_of(student), earlier.task if earlier else None
-    reader = ExampleReader(options, signature, kept, require_answers=False, any_answers=bool(metric))
+    reader = ExampleReader(
+        options, signature, kept, require_answers=False, any_answers=bool(metric), is_refit=bool(earlier)
+    )
     dev = reader.read(examples)
     if earlier and not dev.has_answers:
         reference = reference or earlier.reference
@@ -168,6 +172,13 @@ def prepare(
         logger.warning("The reference model's answers take the place of those in %s.", dev.name)
     task = reader.task(dev if is_typed else test_set or dev, optimizer.task)
     task = replace(task, signature=_declared(optimizer, student))
+    notes = list(fields.pop("notes", ()))
+    if earlier:
+        earlier, changed = relabelled(earlier, task)
+        earlier, rows, held = with_held_rows(
+            earlier, dev.examples, can_score=dev.has_answers and not (metric or reference)
+        )
+        dev, notes = replace(dev, examples=rows), [*notes, *changed, *held]
     check_classes(task, dev, test_set)
 
     labelled = dev.has_answers or bool(metric or reference)
@@ -179,7 +190,11 @@ def prepare(
         method = "cot"
     share = settings.check_share * labelled
     tested = test_set.examples if test_set else None
-    parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
+    if earlier:
+        parts, caveats = refit_split(earlier, dev.examples, tested, share, settings)
+        notes += caveats
+    else:
+        parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
     if optimizer.unlabelled is not None:
         questions = reader.read_unlabelled(optimizer.unlabelled, like=dev if is_typed else None)
         parts = _with_unlabelled(parts, questions, dev)
@@ -200,6 +215,7 @@ def prepare(
         demos=demos_of(student.predictors()[0], task) if isinstance(student, dspy.Module) else (),
         sampler=optimizer.sampler,
         data=dev.name,
+        notes=notes,
         **fields,
     )
 
@@ -250,6 +266,7 @@ def run(
             fit=compiled.fit,
             comparison=compiled.comparison,
             dev=compiled.dev,
+            wrong_labels=compiled.wrong_labels,
             notes=[str(compiled.stopped)] if compiled.stopped else [],
         )
         artifacts, report = make_report(page, beside(out) if out else None)
@@ -260,7 +277,7 @@ def run(
             pipeline.settings,
             data=pipeline.data,
             artifacts=artifacts,
-            without_dev=lambda: make_report(partial(page, dev=None), None)[0],
+            without_dev=lambda: make_report(partial(page, dev=None, wrong_labels=None), None)[0],
             questions=question_table(compiled.evaluation),
         )
         tracked = tracking.track(record)

@@ -35,6 +35,10 @@ def print_compiled(console: Console, compiled: "Compiled", *, grid: bool = True)
         console.print("The program was not tested, so its accuracy is not known.")
     if spec.learning_curve:
         console.print(more_labels(spec.learning_curve), soft_wrap=True)
+    if found := compiled.wrong_labels:
+        console.print(
+            f"{found}{', listed in the report' * bool(found.doubts and compiled.report)}.", soft_wrap=True
+        )
     console.print(spending(compiled.spent))
     if compiled.out:
         console.print(f"Program: {compiled.out}", soft_wrap=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from manyways.answers import label_key
 from manyways.api.golds import check_golds, with_sequences
+from manyways.api.relabelling import is_fixed, with_labels_in, with_labels_of
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task, TaskColumns
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 _KEEPS_TASK = (
     "A refit keeps the program's task. Drop the task, the answer type and any signature, or compile anew."
 )
+_NEW_SIGNATURE = "refit it in Python, with a signature that has the new labels"
 
 
 class ExampleReader:
@@ -40,6 +42,7 @@ class ExampleReader:
         require_answers: Refuse examples that have no gold answers.
         any_answers: Accept Python examples with answers of any form, which the user's own metric grades.
         compared: The tasks of other programs that will be asked the same questions.
+        is_refit: Let the saved task's labels change: by the examples, by `labels` or by a new signature.
     """
 
     def __init__(
@@ -51,16 +54,19 @@ class ExampleReader:
         *,
         any_answers: bool = False,
         compared: Iterable[Task] = (),
+        is_refit: bool = False,
     ) -> None:
+        if saved and signature is not None and (relabelled := with_labels_of(saved, signature)):
+            saved, signature = relabelled, None
         if saved and (signature is not None or options.answer_type not in (None, saved.answer_type)):
             raise InputError(_KEEPS_TASK)
         self.originals: dict[int, Any] = {}
         """The user's own object behind each example, by the `id()` of ours."""
         self._signature, self._saved, self._require_answers = signature, saved, require_answers
         self._declared = saved if signature is None else task_from(signature, options.answer_type)
-        self._any_answers = any_answers
+        self._any_answers, self._is_refit = any_answers, is_refit
         if self._declared:
-            _check_same_labels(self._declared, options, is_saved=bool(saved))
+            _check_same_labels(self._declared, options, is_saved=bool(saved), is_refit=is_refit)
         # A `str` output says nothing of its answers, so their type is inferred.
         if self._declared and (saved or self._declared.answer_type != "text"):
             kind = self._declared.answer_type
@@ -135,9 +141,14 @@ class ExampleReader:
         """Return the saved task, or else the one that the examples and the signature describe."""
         if self._saved and definition:
             raise InputError(_KEEPS_TASK)
+        are_listed = self._options.lists_labels
         if not (task := self._declared):
-            return replace(task_of(dataset, definition), columns=self._columns)
+            return replace(task_of(dataset, definition), columns=self._columns, labels_listed=are_listed)
+        if self._is_refit:
+            golds = replace(dataset, examples=()) if self._any_answers else dataset
+            task = with_labels_in(task, golds, are_listed=are_listed)
         if not self._saved:
+            task = replace(task, labels_listed=are_listed)
             own = task.definition.removeprefix(self._signature.instructions)
             task = replace(task, definition=definition + own if definition else task.definition)
             task = _with_examples(task, dataset, has_labels=self._options.labels is not None)
@@ -161,8 +172,8 @@ def adopted(spec: ProgramSpec, options: DataOptions) -> ProgramSpec:
     return spec.model_copy(update={"task": replace(spec.task, locale=options.locale), "evidence": None})
 
 
-def _check_same_labels(task: Task, options: DataOptions, *, is_saved: bool) -> None:
-    """Refuse `labels=` if it differs from a saved program's labels, or from those that a signature lists."""
+def _check_same_labels(task: Task, options: DataOptions, *, is_saved: bool, is_refit: bool = False) -> None:
+    """Refuse `labels=` if it differs from those that a signature lists, or that a program must keep."""
     outputs = dict(leaves(task.outputs))
     for field, labels in read_labels(options.labels).items():
         named = [each for name, each in outputs.items() if plain(name).endswith(plain(field))]
@@ -171,9 +182,17 @@ def _check_same_labels(task: Task, options: DataOptions, *, is_saved: bool) -> N
             continue
         if not is_saved:
             raise InputError(f"{option('labels')} and the signature list different labels. Make them agree.")
+        if not (labels and all(lists)):
+            fix = f"compile a new program without {option('start_from')}"
+        elif any(is_fixed(task, each) for each in named):
+            fix = _NEW_SIGNATURE
+        elif is_refit:
+            continue
+        else:
+            fix = f"change them in a refit, with {option('start_from')}"
         raise InputError(
             f"A program keeps the labels that it was compiled with, and {option('labels')} gives others. "
-            f"Drop it, or compile a new program without {option('start_from')}."
+            f"Drop it, or {fix}."
         )
 
 
@@ -227,9 +246,7 @@ def task_of(dataset: Dataset, definition: str | None) -> Task:
 def _check_labels(task: Task, dataset: Dataset, *, is_saved: bool) -> None:
     """Refuse a gold answer that is not among the task's labels."""
     for label, example in unknown_labels(task, dataset.examples).items():
-        fix = "add that label to the signature"
-        if is_saved:  # its prompts list the old labels, and its policy was fitted on them
-            fix = f"compile without {option('start_from')}, to make a program that has that label"
+        fix = _NEW_SIGNATURE if is_saved else "add that label to the signature"
         raise InputError(
             f"The answer {label!r} of example {example.id} is not one of the task's labels. Fix it, or {fix}."
         )

@@ -58,7 +58,12 @@ async def tuning_page(tuned: Tuned, name: str) -> str:
     comparison = Comparison.of(tuned.dev.task, "The test set", entries, verdict) if verdict else None
     title = f"tuned on the recorded replies in {name}"
     return report_page(
-        fit=tuned.fit, comparison=comparison, dev=tuned.dev, learning_curve=tuned.learning_curve, title=title
+        fit=tuned.fit,
+        comparison=comparison,
+        dev=tuned.dev,
+        learning_curve=tuned.learning_curve,
+        wrong_labels=await tuned.wrong_labels(),
+        title=title,
     )
 
 

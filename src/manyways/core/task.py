@@ -122,6 +122,8 @@ class Task:
     """What each of the labels means, in their order, or nothing."""
     labels_inferred: bool = False
     """Whether the labels were inferred from the examples. If so, a value outside them may yet be right."""
+    labels_listed: bool = field(default=False, compare=False)
+    """Whether the user listed labels, for the answer or for a field. A refit then adds none unasked."""
     locale: str | None = None
     """How numbers and dates are written, such as "de_DE"."""
     columns: TaskColumns | None = field(default=None, compare=False)
