@@ -168,7 +168,7 @@ def test_the_page_and_the_terminal_mark_the_same_point_as_chosen(capsys):
 def test_the_report_claims_no_tokens_where_the_table_records_none(capsys):
     tuned_on_prices(capsys, "--out", "page.html")
     page = Path("page.html").read_text()
-    assert "<td>$0.00100</td>" in page
+    assert ">$0.00100</td>" in page
     assert "<th>Tokens" not in page
     assert " 0 tokens" not in page
 

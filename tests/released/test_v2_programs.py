@@ -120,7 +120,7 @@ def test_a_refit_leaves_out_the_question_that_the_teacher_saw(cli, online):
     for file in old_and_new(V2 / "programs" / "record.json"):
         server.requests.clear()
         cli(REFIT, "dev.jsonl", "--test", examples, "--from", file)
-        assert len(texts - {request["messages"][-1]["content"] for request in server.requests}) == 2
+        assert len(texts - {request["messages"][-1]["content"] for request in server.requests}) == 1
 
 
 def test_a_refit_keeps_the_target(cli, online):

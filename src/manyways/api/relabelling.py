@@ -181,10 +181,8 @@ def relabelled(spec: ProgramSpec, task: Task) -> tuple[ProgramSpec, list[str]]:
         "history": spec.history and spec.history.restarted(),
     }
     notes = [change]
-    if own := [way.name for way in spec.ways if not type(way).__module__.startswith("manyways.")] + [
-        *spec.modules
-    ]:
-        notes.append(f"Your own ways are as you wrote them, so give them the new labels too: {listed(own)}.")
+    if own := [way.name for way in spec.ways if way.is_own]:
+        notes.append(f"What you wrote is never rewritten, so check that {listed(own)} has the new labels.")
     return spec.model_copy(update=update), notes
 
 

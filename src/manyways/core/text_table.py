@@ -80,7 +80,8 @@ class TextTable:
         ]
         for number, (name, *figures) in enumerate(self.written()):
             opening = '<tr class="ours">' if number == highlighted else "<tr>"
-            cells = "".join(f"<td>{html.escape(text)}</td>" for text in figures)
+            named = zip(map(html.escape, self.columns[1:]), map(html.escape, figures), strict=True)
+            cells = "".join(f'<td data-name="{column}">{text}</td>' for column, text in named)
             lines.append(f"{opening}<th><bdi>{html.escape(name)}</bdi></th>{cells}</tr>")
         note = f'<p class="note">{html.escape(self.note)}</p>' if self.note else ""
         return "\n".join([*lines, f"</table></div>{note}"])

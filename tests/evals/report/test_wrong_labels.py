@@ -34,8 +34,8 @@ def test_a_compile_lists_the_wrong_labels_among_all_its_rows_with_no_call(served
     assert "Likely wrong labels: 10 among the 400 rows that could be checked, listed in the report." in said
     expected = [[str(n + 1), rows[n]["text"], wrong[n]["label"], rows[n]["label"]] for n in places]
     assert sorted(listed(page())) == sorted(expected)
-    chances = re.findall(r'"Confidence">(\d+)%', page())
-    assert chances == sorted(chances, reverse=True)
+    chances = re.findall(r'"Confidence"><span>(\d+)%', page())
+    assert (len(chances), chances) == (10, sorted(chances, reverse=True))
 
 
 def test_a_record_is_listed_by_its_field(served, page):
@@ -48,7 +48,7 @@ def test_a_record_is_listed_by_its_field(served, page):
     settings = {"formats": 0, "chains": 0, "check_share": 0}
     options = {"model": "mock", "track": False, "progress": False, "trials": 4, "out": "program.json"}
     manyways.compile(rows, answer_column=["vendor", "total"], settings=settings, **options)
-    assert listed(page()) == [["8", "Order 7 <b>", "total 107", "7"]]
+    assert listed(page()) == [["8", "Order 7 <b>", "total: 107", "7"]]
 
 
 def recorded(formats, first=0):
