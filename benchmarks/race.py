@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.search import simulate
+from benchmarks.speed_inputs import simulate
 from benchmarks.splits import FIRST_SEED, Partition, Replies, filled
 from manyways.core.cells import Cell
 from manyways.core.task import Question

@@ -1,31 +1,259 @@
-"""How busy each client keeps a provider, and how `run` scales.
+"""Times every command, the Python API and the endpoint, on a small input and on ten times the usual size.
 
-python -m benchmarks.speed [busy] [scale]
+    python -m benchmarks.speed [PATTERN ...] [--seed N] [--tree FOLDER] [--keep FOLDER] [--under COMMAND]
+    python -m benchmarks.speed --busy
+
+Each case is a new process, so its start counts, and its model is a scripted server that answers at once.
+A pattern picks cases by task, size and name, as "label large (compile|run)" does.
 """
 
+import argparse
 import asyncio
+import csv
+import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.speed_server import Server, serving
 
 _WIDTH, _DELAY, _QUESTIONS = 64, 0.5, 1920
+_CLIENTS = 32
+_INTERRUPTED = 130
+_MOST_MB = 1_000
+_ROWS = {  # of each input, when small and when large
+    "train": (60, 3_000),
+    "more": (72, 3_600),
+    "test": (20, 2_000),
+    "new": (20, 10_000),
+    "recorded": (60, 3_000),
+    "file": (20, 100_000),
+}
+_STUDY = {"version": 1, "data": [{"source": "test.csv", "dev": "train.csv"}], "methods": ["auto", "cot"]}
+_BOTH, _NUMBER = ("number", "label"), ("number",)
+_LOAD = "import manyways; program = manyways.load('program.json'); "
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str
+    line: str
+    """The arguments of `manyways`, or else Python code."""
+    targets: tuple[float, ...]
+    """The most CPU seconds on the small input and, if it is timed, on the large one."""
+    tasks: tuple[str, ...] = _BOTH
+    is_stored: bool = False
+    """Whether it finds the compile's replies in its store. Otherwise the store is empty."""
+
+    @property
+    def inputs(self) -> list[str]:
+        return re.findall(rf"\b(?:{'|'.join(_ROWS)})\.\w+", self.line)
+
+
+_COMPILE = Case("compile", "compile train.csv --model mock", (15, 60), is_stored=True)
+_EXPORT = Case("store export", "store export replies.jsonl.gz", (1, 2), _NUMBER, is_stored=True)
+CASES = (
+    Case("--help", "--help", (0.5,), _NUMBER),
+    Case("data, csv", "data file.csv", (1, 5)),
+    *(
+        Case(f"data, {kind}", f"data file.{kind}", (1, 5), _NUMBER)
+        for kind in ("jsonl", "json", "parquet", "xlsx")
+    ),
+    Case("compile --dry-run", "compile train.csv --model mock --dry-run", (3, 5)),
+    _COMPILE,
+    Case("compile --from", "compile more.csv --from program.json --out refit.json", (15, 60), is_stored=True),
+    Case("show", "show program.json", (2, 2)),
+    Case("export", "export program.json --point 0 --out point.json", (2, 2)),
+    Case("report", "report program.json --out page.html", (2, 2)),
+    Case("ask", "ask program.json 'What is 19 plus 21, in ticket 1921?'", (3, 3)),
+    Case("run", "run program.json new.csv --out answers.csv", (3, 50)),
+    Case("run, xlsx", "run program.json test.xlsx --out answers.xlsx", (3, 12), _NUMBER),
+    Case("eval", "eval program.json test.csv --out graded.csv", (3, 12)),
+    Case("compare", "compare test.csv --methods program.json,cot --model mock --no-track", (4, 16)),
+    Case("study", "study study.yaml --model mock --out {scratch}", (10, 40), _NUMBER, is_stored=True),
+    Case("tune", "tune recorded.jsonl --no-track", (5, 30), (*_BOTH, "choice")),
+    Case("serve", "serve program.json --port 0", (4, 16)),
+    Case("store", "store", (1, 1), _NUMBER, is_stored=True),
+    _EXPORT,
+    Case("store import", "store import replies.jsonl.gz", (1, 2), _NUMBER),
+    Case("store prune", "store prune --all", (1, 1), _NUMBER, is_stored=True),
+    Case("Python: import", "import manyways", (1.5,), _NUMBER),
+    Case("Python: load", _LOAD, (2, 2)),
+    Case(
+        "Python: 100 calls",
+        _LOAD + "[program(f'What is {n} plus 1, in ticket {n}?') for n in range(100)]",
+        (4, 4),
+    ),
+    Case(
+        "Python: compile",
+        "import manyways; manyways.compile('train.csv', model='mock', track=False)",
+        (10, 50),
+        _NUMBER,
+    ),
+    Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 12), _NUMBER),
+    Case(
+        "Python: predict",
+        _LOAD + "import pandas; program.predict(pandas.read_csv('new.csv'))",
+        (3, 50),
+        _NUMBER,
+    ),
+    Case(
+        "Python: compare",
+        _LOAD + "manyways.compare([program, 'cot'], 'test.csv', model='mock')",
+        (4, 16),
+        _NUMBER,
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """One task at one size: a folder of inputs, and the source tree that is timed on them."""
+
+    folder: Path
+    task: str
+    size: int
+    """0 for small, and 1 for large."""
+    server: Server
+    tree: Path
+    seed: int
+
+    def rows(self, name: str) -> int:
+        return _ROWS[Path(name).stem][self.size]
+
+    def draw(self, names: Sequence[str]) -> None:
+        """Write the inputs that are not there yet, in another process so that this one stays small."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "study.yaml").write_text(json.dumps(_STUDY))
+        missing = [path for name in dict.fromkeys(names) if not (path := self.folder / name).exists()]
+        if pairs := [str(each) for path in missing for each in (path, self.rows(path.name))]:
+            command = [sys.executable, "-m", "benchmarks.speed_inputs", str(self.seed), self.task, *pairs]
+            subprocess.run(command, check=True)
+
+    def time(self, case: Case, under: Sequence[str] = ()) -> Timing:
+        """Run a case, after any others whose files it reads."""
+        self.draw(case.inputs + ["train.csv", "test.csv"] * (case.name in ("study", "serve")))
+        needs_program = case is not _COMPILE and (case.is_stored or "program.json" in case.line)
+        if needs_program and not (self.folder / "program.json").exists():
+            self.time(_COMPILE)
+        if case.name == "store import" and not (self.folder / "replies.jsonl.gz").exists():
+            self.time(_EXPORT)
+        with tempfile.TemporaryDirectory() as scratch:
+            home, compiled = Path(scratch, "home"), self.folder / "home"
+            if case is _COMPILE:
+                shutil.rmtree(home := compiled, ignore_errors=True)
+            elif case.is_stored:
+                shutil.copytree(compiled, home)
+            self.server.tally()
+            return self._time(case, under, home, scratch)
+
+    def _time(self, case: Case, under: Sequence[str], home: Path, scratch: str) -> Timing:
+        arguments = ["-m", "manyways", *shlex.split(case.line.replace("{scratch}", f"{scratch}/out"))]
+        command = [
+            *under,
+            sys.executable,
+            *(["-c", case.line] if "import manyways" in case.line else arguments),
+        ]
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("MANYWAYS_", "MLFLOW_"))} | {
+            "MANYWAYS_HOME": str(home),
+            "MANYWAYS_CONFIG": str(self.server.config),
+            "PYTHONPATH": str(self.tree / "src"),
+        }
+        began, log = time.monotonic(), self.folder / "errors.txt"
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(
+                command, cwd=self.folder, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True
+            ) as process,
+        ):
+            assert process.stdout
+            if case.name == "serve" and (port := re.search(r"http://\S+:(\d+)", process.stdout.readline())):
+                try:
+                    self._ask_endpoint(int(port[1]))
+                finally:
+                    process.terminate()
+            process.stdout.read()
+            _, status, used = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in (0, _INTERRUPTED):
+            raise RuntimeError(" ".join(log.read_text().split())[-200:])
+        megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Timing(used.ru_utime + used.ru_stime, time.monotonic() - began, megabytes)
+
+    def _ask_endpoint(self, port: int) -> None:
+        def client(questions: Sequence[str]) -> None:
+            with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                for question in questions:
+                    body = json.dumps(
+                        {"model": "program", "messages": [{"role": "user", "content": question}]}
+                    )
+                    connection.request(
+                        "POST", "/v1/chat/completions", body, {"Content-Type": "application/json"}
+                    )
+                    response = connection.getresponse()
+                    if b'"choices"' not in (reply := response.read()):
+                        raise RuntimeError(reply.decode())
+
+        with (self.folder / "test.csv").open(encoding="utf-8") as file:
+            questions = [row["question"] for row in csv.DictReader(file)]
+        with ThreadPoolExecutor(_CLIENTS) as pool:
+            list(pool.map(client, (questions[n::_CLIENTS] for n in range(_CLIENTS))))
+
+
+def table(benches: Sequence[Bench], patterns: Sequence[str], under: Sequence[str]) -> bool:
+    """Print a row for each case and task, and return whether all of them met their targets."""
+    figures = "CPU s | Target | Wall s | MB | Calls |"
+    print(f"| Case | Task | Small: {figures} Large: {figures}")
+    print(f"|---|---|{'---:|' * 10}")
+
+    def is_wanted(case: Case, bench: Bench) -> bool:
+        name = f"{bench.task} {('small', 'large')[bench.size]} {case.name}"
+        is_timed = bench.task in case.tasks and bench.size < len(case.targets)
+        return is_timed and any(re.search(pattern, name) for pattern in patterns)
+
+    for bench in benches:
+        bench.draw([name for case in CASES if is_wanted(case, bench) for name in case.inputs])
+    met = True
+    for case, task in ((each, task) for each in CASES for task in each.tasks):
+        halves = {}
+        for bench in (each for each in benches if each.task == task and is_wanted(case, each)):
+            try:
+                took, target = bench.time(case, under), case.targets[bench.size]
+            except RuntimeError as error:  # such as a command that an older tree lacks
+                print(f"{case.name} failed: {error}", file=sys.stderr)
+                halves[bench.size], met = "failed | | | |", False
+                continue
+            is_met = took.cpu <= target and took.megabytes <= _MOST_MB
+            met &= is_met
+            halves[bench.size] = (
+                f"{took.cpu:.1f} | {target:g}{'' if is_met else ', missed'} | {took.wall:.1f} | "
+                f"{took.megabytes:.0f} | {bench.server.tally()[0]:,}"
+            )
+        if halves:
+            print(f"| {case.name} | {task} |", *(f"{halves.get(n, '| | | |')} |" for n in (0, 1)), flush=True)
+    return met
 
 
 def question(number: int) -> str:
     return f"What is {number} plus {7 * number}?"
-
-
-def write_questions(path: Path, count: int) -> str:
-    with path.open("w") as file:
-        file.write("question,answer\n")
-        file.writelines(f"{question(number)},{8 * number}\n" for number in range(1, count + 1))
-    return str(path)
 
 
 def bare_client(server: Server) -> float:
@@ -59,60 +287,50 @@ def dspy_evaluate(server: Server) -> float:
         return time.process_time() - began
 
 
-def command(server: Server, *arguments: str) -> tuple[float, float]:
-    """Run manyways on an empty store. Returns its CPU seconds, start-up included, and its peak MB."""
-    flags = ["--model", "mock", "--config", str(server.config), "--concurrency", str(_WIDTH)]
-    with tempfile.TemporaryDirectory() as home:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "manyways", *arguments, *flags],
-            cwd=server.config.parent,
-            env={**os.environ, "MANYWAYS_HOME": home},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        _, process.returncode, used = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise RuntimeError(f"manyways {' '.join(arguments)} failed")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+def busy(bench: Bench) -> None:
+    """Print how busy each client keeps a provider that takes its time."""
 
+    def command(line: str) -> Callable[[Server], float]:
+        return lambda _: bench.time(Case(line, f"{line} --model mock --concurrency {_WIDTH}", ())).cpu
 
-def busy(folder: Path) -> None:
-    many, few = write_questions(folder / "many.csv", _QUESTIONS), write_questions(folder / "few.csv", 500)
-    clients: dict[str, Callable[[Server], float]] = {
+    clients = {
+        "manyways eval cot": command("eval cot test.csv"),
+        "manyways compile, 500 questions": command("compile train.csv --limit 500"),
+        "manyways eval of that program": command("eval program.json test.csv"),
         "AsyncOpenAI": bare_client,
         "dspy.Evaluate": dspy_evaluate,
-        "manyways eval cot": lambda server: command(server, "eval", "cot", many)[0],
-        "manyways compile, 500 questions": lambda server: command(server, "compile", few)[0],
-        "manyways eval of that program": lambda server: command(server, "eval", "program.json", many)[0],
     }
     print(f"{'client':<34}{'calls':>7}{'of the limit':>14}{'CPU ms a call':>15}")
-    with serving(folder, _DELAY) as server:
-        for name, client in clients.items():
-            cpu = client(server)
-            calls, seconds = server.tally()
-            print(
-                f"{name:<34}{calls:>7}{calls * _DELAY / _WIDTH / seconds:>14.1%}{1000 * cpu / calls:>15.1f}"
-            )
-
-
-def scale(folder: Path) -> None:
-    print(f"{'run, questions':<16}{'seconds':>9}{'CPU ms a call':>15}{'peak MB':>9}")
-    with serving(folder, 0.0) as server:
-        command(
-            server, "compile", write_questions(folder / "few.csv", 8), "--method", "cot", "--out", "cot.json"
-        )
-        for count in (10_000, 100_000):
-            source, began = write_questions(folder / "many.csv", count), time.monotonic()
-            cpu, peak = command(server, "run", "cot.json", source, "--out", "answers.csv")
-            print(f"{count:<16,}{time.monotonic() - began:>9.1f}{1000 * cpu / count:>15.2f}{peak:>9.0f}")
+    for name, client in clients.items():
+        cpu = client(bench.server)
+        calls, seconds = bench.server.tally()
+        print(f"{name:<34}{calls:>7}{calls * _DELAY / _WIDTH / seconds:>14.1%}{1000 * cpu / calls:>15.1f}")
 
 
 def main() -> None:
-    # A child's peak memory starts at its parent's, so this comes before the other clients are imported.
-    parts = {"scale": scale, "busy": busy}
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or parts:
-            parts[name](Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("patterns", nargs="*", default=[""], metavar="PATTERN")
+    parser.add_argument("--seed", type=int, default=1, help="of the inputs")
+    parser.add_argument(
+        "--tree", type=Path, default=Path(__file__).parents[1], help="another checkout to time"
+    )
+    parser.add_argument("--keep", type=Path, help="keep the inputs and programs here, for the next run")
+    parser.add_argument("--under", type=shlex.split, default=[], help="a profiler to start each case with")
+    parser.add_argument("--busy", action="store_true", help="measure how busy a slow provider is kept")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        top = Path(options.keep or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        top.mkdir(parents=True, exist_ok=True)
+        server, tree = stack.enter_context(serving(top, _DELAY * options.busy)), options.tree.resolve()
+        benches = [
+            Bench(top / f"{task}-{size}-{options.seed}", task, size, server, tree, options.seed)
+            for task in (*_BOTH, "choice")
+            for size in (0, 1)
+        ]
+        if options.busy:
+            busy(benches[1])
+        elif not table(benches, options.patterns, options.under):
+            sys.exit(f"A case failed, or missed its target of CPU time or of {_MOST_MB:,} MB.")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from aiohttp import web
+CLASSES = tuple(
+    f"{thing}_{fault}"
+    for thing in ("card", "parcel", "invoice", "password", "battery", "refund")
+    for fault in ("missing", "late", "damaged", "wrong", "blocked")
+)
+_STYLES = ("French", "German", "Ledger", "Outline", "Algebra", "Tally", "Dialogue", "Checklist", "Table")
+_NAMED = [{"name": name, "description": f"Reason in the {name} style."} for name in _STYLES]
+_REASONING = "I read the question again, and then work through what it gives, one step at a time.\n" * 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +39,15 @@ class Server:
 
 @contextmanager
 def serving(folder: Path, delay: float) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-        params = {"model": "openai/mock", "api_base": url, "api_key": "none"}
+    """Serve on the port that this folder last had, since replies are stored under the server's address."""
+    port = folder / "port.txt"
+    with socket.create_server(
+        ("127.0.0.1", int(port.read_text()) if port.exists() else 0), backlog=1024
+    ) as listener:
+        port.write_text(str(listener.getsockname()[1]))
+        url = f"http://127.0.0.1:{port.read_text()}/v1"
+        params: dict[str, object] = {"model": "openai/mock", "api_base": url, "api_key": "none"}
+        params |= {"input_cost_per_token": 1e-8, "output_cost_per_token": 4e-8}
         config = folder / "models.yaml"
         config.write_text(json.dumps({"model_list": [{"model_name": "mock", "litellm_params": params}]}))
         command = [sys.executable, "-m", __name__, str(listener.fileno()), str(delay)]
@@ -49,14 +62,31 @@ def serving(folder: Path, delay: float) -> Iterator[Server]:
 
 
 def _reply(body: bytes) -> str:
-    """Adds the two numbers, and is wrong one time in three."""
-    terms = re.search(rb"(\d+) plus (\d+)", body)
-    draw = zlib.crc32(body)
-    answer = int(terms[1]) + int(terms[2]) + (draw % 3 == 0) * (1 + draw % 97) if terms else 0
-    return f"<answer>{answer}</answer>" if b"<answer>" in body else f"Answer: {answer}"
+    """Play the teacher, or answer a sum or a ticket. Each prompt errs on 10% to 35%, in its own way."""
+    messages = json.loads(body)["messages"]
+    system, user = messages[0]["content"], messages[-1]["content"]
+    if '"categories"' in system:
+        return json.dumps({"categories": [{"category": "style", "formats": _NAMED}]})
+    if '"modules"' in system:
+        return json.dumps({"modules": _NAMED})
+    draw, way = zlib.crc32(body), zlib.crc32(system.encode())
+    if "reasoning module" in user.lower():
+        return json.dumps({f"Step {draw % 1000}": "Read it.", "Check": "Look again."})
+    if "reasoning format" in user.lower():
+        return f"Answer the question in style {draw % 1000}, and check each step."
+    slip = (draw % 100 < 10 + way % 26) * (1 + draw % 7)
+    *_, (first, second, ticket) = ("0", "0", ""), *re.findall(r"(\d+) plus (\d+)|ticket (\d+)", user)
+    answer = CLASSES[(int(ticket) + slip) % len(CLASSES)] if ticket else int(first) + int(second) + slip
+    if b"<answer>" in body:
+        return f"<answer>{answer}</answer>"
+    if "program that prints" in system:
+        return f"```python\nprint({answer!r})\n```"
+    return json.dumps({"answer": answer}) if b'"json_schema"' in body else f"{_REASONING}Answer: {answer}"
 
 
 def _serve(listener: socket.socket, delay: float) -> None:
+    from aiohttp import web  # not at the top, since a timed process's peak memory starts at its parent's
+
     spans: list[tuple[float, float]] = []
 
     async def complete(request: web.Request) -> web.Response:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import peers, policies
-from benchmarks.search import simulate
+from benchmarks.speed_inputs import simulate
 from manyways.evals.recorded import RecordedQuestion
 
 
