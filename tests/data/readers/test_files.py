@@ -207,6 +207,12 @@ def test_xlsx_texts_in_a_shared_table_as_excel_saves_them(tmp_path):
     assert pairs(path) == list(zip(texts[2::2], texts[3::2], strict=True))
 
 
+def test_xlsx_keeps_long_integers_and_text_that_looks_like_an_escape(tmp_path):
+    rows = f'{HEADER_XML}<row><c t="s"><v>0</v></c><c><v>12345678901234567891</v></c></row>'
+    path = with_sheet(tmp_path / "q.xlsx", rows, "<si><t>Is _x005F_x000D_ text?</t></si>")
+    assert pairs(path, answer_type="text") == [("Is _x000D_ text?", "12345678901234567891")]
+
+
 def test_xlsx_keeps_every_row_of_a_long_sheet_and_names_a_bad_one(tmp_path):
     rows = HEADER_XML + "".join(f"<row>{inline(f'<t>Q{n}?</t>')}<c><v>{n}</v></c></row>" for n in range(999))
     assert pairs(with_sheet(tmp_path / "q.xlsx", rows)) == [(f"Q{n}?", str(n)) for n in range(999)]
