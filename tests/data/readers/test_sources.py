@@ -120,6 +120,19 @@ def test_hub_failures_say_what_to_do(hub, error, message):
         load("gpqa")
 
 
+def test_a_hub_split_whose_labels_are_hidden_is_not_the_default(hub):
+    def split(*labels):
+        rows = datasets.Dataset.from_dict({"text": ["Fine.", "Awful."], "label": labels})
+        return rows.cast_column("label", datasets.ClassLabel(names=["bad", "good"]))
+
+    hub["some/reviews", "short", None] = {
+        "train": split(0, 1),
+        "validation": split(1, 0),
+        "test": split(-1, -1),
+    }
+    assert load("hf:some/reviews/short").name == "hf:some/reviews/short:validation"
+
+
 def test_any_hub_data_set_with_class_labels_by_name(hub):
     rows = datasets.Dataset.from_dict({"review": ["Fine.", "Awful."], "label": [1, 0]})
     rows = rows.cast_column("label", datasets.ClassLabel(names=["bad", "good"]))

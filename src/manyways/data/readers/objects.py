@@ -91,16 +91,22 @@ def _values(example: Any, index: int) -> dict[str, Any]:
 
 
 def open_hub(hub_id: str, config: str | None, split: str | None) -> RowSource:
-    """Download a split: by default the first of test, validation and train that the data set has."""
+    """Download a split: by default the first of test, validation and train that has labels."""
     loaded = _download(hub_id, config, split)
     if split is None:
-        split = next((name for name in ("test", "validation", "train") if name in loaded), None)
-        if split is None:
+        if not (usual := [name for name in ("test", "validation", "train") if name in loaded]):
             raise InputError(
                 f"{hub_id} has the splits {listed(list(loaded))}. Choose one with {option('split')}."
             )
+        split = min(usual, key=lambda name: _hides_labels(loaded[name]))
         loaded = loaded[split]
     return _dataset_rows(f"hf:{hub_id}{f'/{config}' if config else ''}:{split}", loaded)
+
+
+def _hides_labels(dataset: Any) -> bool:
+    """Tell whether every class is -1, as in the test splits of GLUE."""
+    classes = (name for name, feature in dataset.features.items() if hasattr(feature, "names"))
+    return any(dataset.unique(name) == [-1] for name in classes)
 
 
 def _dataset_rows(name: str, dataset: Any) -> RowSource:
