@@ -62,7 +62,7 @@ class Split:
     def training_set(self, earlier: TrainingSet = NO_ROWS) -> TrainingSet:
         """Return the labelled rows outside the test set, and the other rows of an earlier program."""
         kept = earlier.without(set(map(_wording, (*self.dev, *self.test, *self.training))))
-        return TrainingSet(rows=(*kept.rows, *TrainingSet.of((*self.dev, *self.training)).rows))
+        return earlier.with_rows((*kept.rows, *TrainingSet.of((*self.dev, *self.training)).rows))
 
     def without(self, task: Task, demos: Demos) -> "Split":
         """Leave out the questions that are among the demos."""

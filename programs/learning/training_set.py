@@ -113,18 +113,18 @@ class TrainingSet(FrozenModel):
     async def plus(self, other: "TrainingSet", roles: Roles | None) -> Self:
         """Return the set with the other's rows too, embedded alike. It keeps its own answer to a twin."""
         own = {row.twin_key for row in self.rows}
-        joined = self._with_rows((*self.rows, *(row for row in other.rows if row.twin_key not in own)))
+        joined = self.with_rows((*self.rows, *(row for row in other.rows if row.twin_key not in own)))
         return (
             await joined._embedded(self._embedder, roles) if self._embedder else type(self)(rows=joined.rows)
         )
 
     def without(self, twin_keys: Collection[Hashable]) -> Self:
         """Return the set without these questions and their near-duplicates. It shares this one's features."""
-        return self._with_rows(tuple(row for row in self.rows if row.twin_key not in twin_keys))
+        return self.with_rows(tuple(row for row in self.rows if row.twin_key not in twin_keys))
 
     def by_model(self) -> Self:
         """Return the set with every answer marked as a model's."""
-        return self._with_rows(tuple(row.model_copy(update={"by_model": True}) for row in self.rows))
+        return self.with_rows(tuple(row.model_copy(update={"by_model": True}) for row in self.rows))
 
     def check_embedder(self, roles: Roles | None) -> None:
         """Raise, before any call, unless the embedder that made the vectors can run here."""
@@ -191,7 +191,7 @@ class TrainingSet(FrozenModel):
         vectors = dict(zip(texts, self.vectors.unpacked(), strict=True)) if self.vectors else {}
         return Encoder(self._embedder, texts, vectors)
 
-    def _with_rows(self, rows: tuple[TrainingRow, ...]) -> Self:
+    def with_rows(self, rows: tuple[TrainingRow, ...]) -> Self:
         """Return a set of other rows on the same encoder, with their vectors if it has them all."""
         known = self._encoder.known_vectors(_texts(rows, self.label_texts))
         vectors = None if known is None else PackedVectors.of(known)

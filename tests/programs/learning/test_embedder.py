@@ -14,6 +14,7 @@ from manyways.core.usage import Caps
 from manyways.models.embedded import minilm
 from manyways.models.engine import Engine
 from manyways.models.vectors import PackedVectors, rounded
+from manyways.optimizers.split import Split
 from manyways.programs.file import ProgramSpec, write_spec
 from manyways.programs.learning.training_set import TrainingSet
 from manyways.programs.lm.roles import Roles
@@ -50,6 +51,14 @@ def test_hosted_embeddings_are_batched_priced_and_stored_by_text(served):
     assert (fewer.vectors.unpacked() == rows.vectors.unpacked()[7:]).all()
     with Engine() as engine:
         assert [each.replies for each in engine.store.totals()] == [103]
+
+
+def test_a_refit_embeds_only_the_rows_that_are_new(served):
+    server = served(embeddings, model="openai/text-embedding-3-small")
+    split = Split(dev=tuple(tickets(110)), test=())
+    refitted = embedded(split.training_set(embedded(store=False)[0]), store=False)[0]
+    assert [len(each["input"]) for each in server.requests] == [64, 39, 10]
+    assert refitted == embedded(split.training_set(), store=False)[0]
 
 
 def test_a_program_pays_to_embed_each_question(served):
