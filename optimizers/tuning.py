@@ -1,6 +1,9 @@
 """Tuning: the search of a compile, run on recorded replies."""
 
 import logging
+import math
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 CHOSEN, FIRST_FORMAT, BEST_FORMAT = "chosen", "first_format", "best_format"
 _CLASS_TYPES = ("label", "yes_no", "choice", "text")
+_ENOUGH_ROWS, _ENOUGH_WORDS, _BEYOND_CHANCE = 200, 50, 1.5
 
 
 @dataclass(frozen=True)
@@ -137,14 +141,37 @@ async def _classifier(
     """Return a classifier if all the questions have text, and answers that recur as classes do."""
     kind = dev.task.answer_type
     are_alike = all(r.question.strip() and r.gold.strip() and r.answer_type in (None, kind) for r in records)
-    # A letter is a class only if it stands for the same option in every question.
-    has_options = kind == "choice" and len({str(options_in(record.question)) for record in records}) > 1
+    has_options = kind == "choice" and _options_differ(records)
     recur = kind == "label" or 2 * len({row.gold_class for row in dev.rows}) <= len(dev.rows)
     if settings.method != "auto" or kind not in _CLASS_TYPES or not are_alike or has_options or not recur:
         return None
     from manyways.optimizers.recorded_classifier import RecordedClassifier  # it imports DSPy
 
     return await RecordedClassifier.of(dev, unlabelled, settings)
+
+
+def _options_differ(records: Sequence[RecordedQuestion]) -> bool:
+    """Tell whether a letter stands for another option in each question, and so is no class.
+
+    Where the options are not shown, a chi-squared test must find that the words say nothing of the letter.
+    """
+    if (options := {options_in(record.question) for record in records}) != {()}:
+        return len(options) > 1
+    pairs = Counter((w, r.gold) for r in records for w in set(re.findall(r"\w+", r.question.casefold())))
+    words, letters, rows = (
+        Counter(w for w, _ in pairs.elements()),
+        Counter(r.gold for r in records),
+        len(records),
+    )
+    telling = {word for word, count in words.items() if 3 <= count <= rows / 2}
+    chi_squared = sum(
+        (count**2 * rows / (words[word] * letters[letter]) - count) / (1 - words[word] / rows)
+        for (word, letter), count in pairs.items()
+        if word in telling
+    )
+    freedom = len(telling) * (len(letters) - 1)
+    is_enough = rows >= _ENOUGH_ROWS and len(telling) >= _ENOUGH_WORDS
+    return is_enough and chi_squared < freedom + _BEYOND_CHANCE * math.sqrt(2 * freedom)
 
 
 def _unlabelled(
