@@ -12,7 +12,9 @@ from manyways.core.task import Question
 
 _OPERATORS = "%*/\\#&@"
 """Unicode files these under punctuation, but they change what is asked."""
-_SEPARATORS = re.compile(r"(?<=\d)(\s+)(?=\d)|((?<![^\W\d])\.|(?<=\d)[,:])(?=\d)|([^\w\s])|\s+")
+_SEPARATORS = re.compile(r"(?=\W)(?:(?<=\d)(\s+)(?=\d)|((?<![^\W\d])\.|(?<=\d)[,:])(?=\d)|([^\w\s])|\s+)")
+_BEFORE_A_WORD = re.compile(r" (?=[^\W\d])")
+"""Most separators are such spaces, and it is far quicker to drop them first."""
 
 
 def twin_key(question: Question) -> tuple[str, ...]:
@@ -29,7 +31,7 @@ def bare_texts(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _bare(text: str) -> str:
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = _BEFORE_A_WORD.sub("", unicodedata.normalize("NFKC", text).casefold())
     bare = _SEPARATORS.sub(lambda found: " " if found[1] else found[2] or _kept(found[3]), folded)
     return bare.rstrip("-") or folded.strip()
 

@@ -209,8 +209,8 @@ def _warn_of_date_serials(
     if not serials:
         return
     others = [gold for gold in golds if gold and not _from_serial(gold)]
-    asked = 2 * sum(bool(_ASKS_FOR_A_DATE.search(questions[n].text)) for n in serials) > len(serials)
-    among_dates = answers.infer_type(others) == "date" if others else asked
+    asked = (bool(_ASKS_FOR_A_DATE.search(questions[n].text)) for n in serials)
+    among_dates = answers.infer_type(others) == "date" if others else 2 * sum(asked) > len(serials)
     if kind == "date" or among_dates or _DATE_COLUMN.search(column):
         first = golds[serials[0]]
         advice = (
