@@ -1,6 +1,6 @@
 """Times every command, the Python API and the endpoint, on a small input and on ten times the usual size.
 
-    python -m benchmarks.speed [PATTERN ...] [--seed N] [--tree FOLDER] [--keep FOLDER] [--under COMMAND]
+    python -m benchmarks.speed [PATTERN ...] [--seed N] [--tree FOLDER] [--keep FOLDER] [--under PROFILER]
     python -m benchmarks.speed --busy
 
 Each case is a new process, so its start counts, and its model is a scripted server that answers at once.
@@ -19,9 +19,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -33,15 +33,15 @@ _CLIENTS = 32
 _INTERRUPTED = 130
 _MOST_MB = 1_000
 _ROWS = {  # of each input, when small and when large
-    "train": (60, 3_000),
-    "more": (72, 3_600),
-    "test": (20, 2_000),
+    "train": (60, 2_000),
+    "more": (72, 2_400),
+    "test": (20, 1_000),
     "new": (20, 10_000),
-    "recorded": (60, 3_000),
+    "recorded": (60, 2_000),
     "file": (20, 100_000),
 }
 _STUDY = {"version": 1, "data": [{"source": "test.csv", "dev": "train.csv"}], "methods": ["auto", "cot"]}
-_BOTH, _NUMBER = ("number", "label"), ("number",)
+_BOTH, _NUMBER, _LABEL = ("number", "label"), ("number",), ("label",)
 _LOAD = "import manyways; program = manyways.load('program.json'); "
 
 
@@ -78,12 +78,12 @@ CASES = (
     Case("report", "report program.json --out page.html", (2, 2)),
     Case("ask", "ask program.json 'What is 19 plus 21, in ticket 1921?'", (3, 3)),
     Case("run", "run program.json new.csv --out answers.csv", (3, 50)),
-    Case("run, xlsx", "run program.json test.xlsx --out answers.xlsx", (3, 12), _NUMBER),
-    Case("eval", "eval program.json test.csv --out graded.csv", (3, 12)),
-    Case("compare", "compare test.csv --methods program.json,cot --model mock --no-track", (4, 16)),
-    Case("study", "study study.yaml --model mock --out {scratch}", (10, 40), _NUMBER, is_stored=True),
+    Case("run, xlsx", "run program.json test.xlsx --out answers.xlsx", (3, 8), _NUMBER),
+    Case("eval", "eval program.json test.csv --out graded.csv", (3, 8)),
+    Case("compare", "compare test.csv --methods program.json,cot --model mock --no-track", (4, 10)),
+    Case("study", "study study.yaml --model mock --out {scratch}", (10, 40), _LABEL, is_stored=True),
     Case("tune", "tune recorded.jsonl --no-track", (5, 30), (*_BOTH, "choice")),
-    Case("serve", "serve program.json --port 0", (4, 16)),
+    Case("serve", "serve program.json --port 0", (4, 10)),
     Case("store", "store", (1, 1), _NUMBER, is_stored=True),
     _EXPORT,
     Case("store import", "store import replies.jsonl.gz", (1, 2), _NUMBER),
@@ -99,9 +99,9 @@ CASES = (
         "Python: compile",
         "import manyways; manyways.compile('train.csv', model='mock', track=False)",
         (10, 50),
-        _NUMBER,
+        _LABEL,
     ),
-    Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 12), _NUMBER),
+    Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 8), _LABEL),
     Case(
         "Python: predict",
         _LOAD + "import pandas; program.predict(pandas.read_csv('new.csv'))",
@@ -110,9 +110,9 @@ CASES = (
     ),
     Case(
         "Python: compare",
-        _LOAD + "manyways.compare([program, 'cot'], 'test.csv', model='mock')",
-        (4, 16),
-        _NUMBER,
+        _LOAD + "manyways.compare('test.csv', [program, 'cot'], model='mock', track=False)",
+        (4, 10),
+        _LABEL,
     ),
 )
 
@@ -175,6 +175,8 @@ class Bench:
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("MANYWAYS_", "MLFLOW_"))} | {
             "MANYWAYS_HOME": str(home),
             "MANYWAYS_CONFIG": str(self.server.config),
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
             "PYTHONPATH": str(self.tree / "src"),
         }
         began, log = time.monotonic(), self.folder / "errors.txt"
@@ -218,38 +220,39 @@ class Bench:
             list(pool.map(client, (questions[n::_CLIENTS] for n in range(_CLIENTS))))
 
 
-def table(benches: Sequence[Bench], patterns: Sequence[str], under: Sequence[str]) -> bool:
-    """Print a row for each case and task, and return whether all of them met their targets."""
-    figures = "CPU s | Target | Wall s | MB | Calls |"
-    print(f"| Case | Task | Small: {figures} Large: {figures}")
-    print(f"|---|---|{'---:|' * 10}")
+def rows_of(
+    benches: Sequence[Bench], patterns: Sequence[str], under: Sequence[str]
+) -> list[tuple[Case, str]]:
+    """Time one task at each size, and return the table's row for each case that a pattern picks."""
 
     def is_wanted(case: Case, bench: Bench) -> bool:
         name = f"{bench.task} {('small', 'large')[bench.size]} {case.name}"
         is_timed = bench.task in case.tasks and bench.size < len(case.targets)
         return is_timed and any(re.search(pattern, name) for pattern in patterns)
 
+    def figures(case: Case, bench: Bench) -> str:
+        if not is_wanted(case, bench):
+            return "| | | |"
+        try:
+            took, target = bench.time(case, under), case.targets[bench.size]
+        except RuntimeError as error:  # such as a command that an older tree lacks
+            print(f"{case.name} failed: {error}", file=sys.stderr)
+            return "failed | | | |"
+        mark = "" if took.cpu <= target and took.megabytes <= _MOST_MB else ", missed"
+        calls = bench.server.tally()[0]
+        return f"{took.cpu:.1f} | {target:g}{mark} | {took.wall:.1f} | {took.megabytes:.0f} | {calls:,}"
+
     for bench in benches:
         bench.draw([name for case in CASES if is_wanted(case, bench) for name in case.inputs])
-    met = True
-    for case, task in ((each, task) for each in CASES for task in each.tasks):
-        halves = {}
-        for bench in (each for each in benches if each.task == task and is_wanted(case, each)):
-            try:
-                took, target = bench.time(case, under), case.targets[bench.size]
-            except RuntimeError as error:  # such as a command that an older tree lacks
-                print(f"{case.name} failed: {error}", file=sys.stderr)
-                halves[bench.size], met = "failed | | | |", False
-                continue
-            is_met = took.cpu <= target and took.megabytes <= _MOST_MB
-            met &= is_met
-            halves[bench.size] = (
-                f"{took.cpu:.1f} | {target:g}{'' if is_met else ', missed'} | {took.wall:.1f} | "
-                f"{took.megabytes:.0f} | {bench.server.tally()[0]:,}"
+    rows = []
+    for case in CASES:
+        if any(is_wanted(case, bench) for bench in benches):
+            row = (
+                f"| {case.name} | {benches[0].task} | {' | '.join(figures(case, each) for each in benches)} |"
             )
-        if halves:
-            print(f"| {case.name} | {task} |", *(f"{halves.get(n, '| | | |')} |" for n in (0, 1)), flush=True)
-    return met
+            print(row, file=sys.stderr)
+            rows.append((case, row))
+    return rows
 
 
 def question(number: int) -> str:
@@ -294,9 +297,9 @@ def busy(bench: Bench) -> None:
         return lambda _: bench.time(Case(line, f"{line} --model mock --concurrency {_WIDTH}", ())).cpu
 
     clients = {
-        "manyways eval cot": command("eval cot test.csv"),
+        "manyways eval cot": command("eval cot train.csv"),
         "manyways compile, 500 questions": command("compile train.csv --limit 500"),
-        "manyways eval of that program": command("eval program.json test.csv"),
+        "manyways eval of that program": command("eval program.json new.csv --limit 2000"),
         "AsyncOpenAI": bare_client,
         "dspy.Evaluate": dspy_evaluate,
     }
@@ -316,21 +319,34 @@ def main() -> None:
     )
     parser.add_argument("--keep", type=Path, help="keep the inputs and programs here, for the next run")
     parser.add_argument("--under", type=shlex.split, default=[], help="a profiler to start each case with")
+    parser.add_argument("--jobs", type=int, default=2, help="tasks that are timed at once, each on one core")
     parser.add_argument("--busy", action="store_true", help="measure how busy a slow provider is kept")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        top = Path(options.keep or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        top.mkdir(parents=True, exist_ok=True)
-        server, tree = stack.enter_context(serving(top, _DELAY * options.busy)), options.tree.resolve()
-        benches = [
-            Bench(top / f"{task}-{size}-{options.seed}", task, size, server, tree, options.seed)
-            for task in (*_BOTH, "choice")
-            for size in (0, 1)
-        ]
-        if options.busy:
-            busy(benches[1])
-        elif not table(benches, options.patterns, options.under):
-            sys.exit(f"A case failed, or missed its target of CPU time or of {_MOST_MB:,} MB.")
+
+    @contextmanager
+    def benches(task: str) -> Iterator[list[Bench]]:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(options.keep or scratch, f"{task}-{options.seed}").resolve()
+            folder.mkdir(parents=True, exist_ok=True)
+            with serving(folder, _DELAY * options.busy) as server:
+                tree = options.tree.resolve()
+                yield [Bench(folder / str(size), task, size, server, tree, options.seed) for size in (0, 1)]
+
+    def timed(task: str) -> list[tuple[Case, str]]:
+        with benches(task) as sizes:
+            return rows_of(sizes, options.patterns, options.under)
+
+    if options.busy:
+        with benches("number") as (_, large):
+            busy(large)
+        return
+    with ThreadPoolExecutor(options.jobs) as pool:
+        rows = [row for each in pool.map(timed, (*_BOTH, "choice")) for row in each]
+    heads = "CPU s | Target | Wall s | MB | Calls |"
+    print(f"| Case | Task | Small: {heads} Large: {heads}\n|---|---|{'---:|' * 10}")
+    print(*(row for _, row in sorted(rows, key=lambda pair: CASES.index(pair[0]))), sep="\n")
+    if any("missed" in row or "failed" in row for _, row in rows):
+        sys.exit(f"A case failed, or missed its target of CPU time or of {_MOST_MB:,} MB.")
 
 
 if __name__ == "__main__":
