@@ -1,9 +1,9 @@
 """How many real replies would need restating, because they are not in the exact form.
 
-    python -m benchmarks.restating RECORDED_FOLDER DATA_DIR [--list]
+    python -m benchmarks.restating RECORDED_FOLDER DATA_DIR REPLIES [--list]
 
-The 3B model's stored replies were asked for in our own form. Each is found by the request that a way of the
-study's programs sends for a question in DATA_DIR. The hosted models' replies come from other people's
+REPLIES are those that the study live-3b wrote, in our own form. Each is found by the request that a way of
+its programs sends for a question in DATA_DIR. The hosted models' replies come from other people's
 prompts, which asked for other forms, so they give an upper bound. No model is called.
 """
 
@@ -66,12 +66,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure how many real replies would need restating.")
     parser.add_argument("folder", type=Path, help="the folder of recorded .jsonl.gz files")
     parser.add_argument("data_dir", type=Path, help="the folder that holds GSM8K and ARC-Challenge")
+    parser.add_argument("replies", type=Path, help="the replies.jsonl.gz of the study live-3b")
     parser.add_argument("--list", action="store_true", help="list the 3B model's replies that would")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as os.environ["MANYWAYS_HOME"]:
         with closing(ReplyStore()) as store:
-            store.merge(read_archive(STUDY / "replies.jsonl.gz"))
+            store.merge(read_archive(arguments.replies))
         small = {name: list(stored_replies(name, arguments.data_dir)) for name in QUESTIONS}
     guesses = [guessed for replies in small.values() for _, guessed in replies]
     print(f"SmolLM3-3B, in our form: {share(guesses)}")

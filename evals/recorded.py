@@ -73,7 +73,7 @@ class Candidate(BaseModel):
             way_kind="format" if way.format else "cot" if way.depth is None else "plan",
             variant_of=way.format if way.format and way.format != way.family else "",
             refine_depth=way.depth,
-            text=cell.text,
+            chars=len(cell.text) or cell.chars,
             answer=cell.answer or "",
             correct=row.grade(cell) >= 1,
             score=rating.score if rating else None,
@@ -163,7 +163,7 @@ def _record(found: JsonItem, number: int) -> RecordedQuestion:
 
 
 def write_table(table: Table, path: Path) -> None:
-    """Write recorded replies, with each question's id but neither its text nor its gold answer.
+    """Write each way's answers by question id. It holds no question, gold answer or reply, so it can be shared.
 
     A missing reply would be read back as a free abstention, so a question that lacks one is left out.
     """

@@ -182,7 +182,7 @@ def test_the_dev_table_repeats_the_search_and_holds_no_question(served, cli):
         assert (again["params"], again["accuracy"]) == (first["params"], first["accuracy"])
         assert again["tokens"] == pytest.approx(first["tokens"], rel=0.05)  # ways that tie may swap places
     table = Path("out/test-jsonl.dev.jsonl").read_text()
-    assert ("I add." in table, "plus" in table, "gold" in table) == (True, False, False)
+    assert ("I add." in table, "plus" in table, "gold" in table) == (False, False, False)
 
 
 def test_the_dev_table_leaves_out_a_question_on_which_a_call_failed(served, cli):
