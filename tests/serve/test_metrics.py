@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import manyways
 from manyways.core.task import AnswerField, Task
+from manyways.programs.mix import Mix
 from support.routing import Router, tickets
 from support.server import Scripted
 from support.world import World
@@ -96,3 +98,19 @@ def test_the_test_questions_served_again_give_the_compiles_own_mix(serve, served
     assert named(found, "confidence_bucket") == named(found, "compile_confidence_bucket")
     assert found["confidence_sum"] == pytest.approx(found["compile_confidence_sum"])
     assert found["no_call_answers_total"] / 30 == found["compile_no_call_ratio"] > 0
+
+
+def test_a_fallbacks_replies_are_counted(serve, served):
+    down, spare = served(lambda _: Scripted("Down.", status=500)), served(World(usual=1.0), "spare")
+    entries = [down.deployment(num_retries=0), spare.deployment("spare")]
+    config = {"model_list": entries, "router_settings": {"fallbacks": [{"mock": ["spare"]}]}}
+    Path("fallback.yaml").write_text(json.dumps(config))
+    endpoint = serve("--config fallback.yaml", votes=1)
+    endpoint.ask()
+    assert scrape(endpoint)["fallbacks_total"] == 1
+
+
+def test_a_mix_counts_abstentions_apart_from_classes():
+    mix = Mix.of(Task("Decide.", "yes_no"), [True, None, False, True], [1.0, 0.3, 0.9, 0.91])
+    assert (mix.abstained, mix.classes) == (1, {"answer": {"yes": 2, "no": 1}})
+    assert mix.confidences == {0.3: 1, 0.9: 1, 0.95: 1, 1.0: 1}
