@@ -51,9 +51,20 @@ class Comparison:
     verdict: str
 
     @classmethod
-    def of(cls, task: Task, data: str, entries: Sequence[MethodResult], words: str = "") -> "Comparison":
-        """Pair up entries that answered the same questions, and word the verdict unless `words` give it."""
-        paired = tuple(_paired(entry, entries) for entry in entries)
+    def of(
+        cls,
+        task: Task,
+        data: str,
+        entries: Sequence[MethodResult],
+        words: str = "",
+        against: Sequence[str] = (),
+    ) -> "Comparison":
+        """Pair up entries that answered the same questions, and word the verdict unless `words` give it.
+
+        `against` has the label of the baseline on each model. The default is chain of thought.
+        """
+        baselines = [each for each in entries if (each.label in against if against else each.name == COT)]
+        paired = tuple(_paired(entry, baselines or entries[:1]) for entry in entries)
         notes = (fallback_note(entry.set_up + entry.evaluation.usage, entry.label) for entry in paired)
         return cls(task, data, paired, words or " ".join(filter(None, [_verdict(paired), *notes])))
 
@@ -71,14 +82,10 @@ class Comparison:
         return fitted[0].evaluation.gain_over(entry.evaluation) if fitted else None
 
 
-def _paired(entry: MethodResult, entries: Sequence[MethodResult]) -> MethodResult:
-    """Add the gain over a baseline: CoT on its model, its method on the first model, or the first entry."""
-    cot = [other for other in entries if other.name == COT and other.model == entry.model]
-    same_method = [other for other in entries if other.name == entry.name]
-    if entry.name == COT:
-        reference = same_method[0]
-    else:
-        reference = next(iter(cot or (same_method if same_method[0] is not entry else entries)))
+def _paired(entry: MethodResult, baselines: Sequence[MethodResult]) -> MethodResult:
+    """Add the gain over the baseline on the entry's model, or else over the first."""
+    is_baseline = any(each is entry for each in baselines)
+    reference = next((b for b in baselines if b.model == entry.model and not is_baseline), baselines[0])
     paired = entry.evaluation.gain_over(reference.evaluation)
     return replace(entry, against=reference.label if paired else None, gain=paired)
 
@@ -119,13 +126,17 @@ def _own_usage(result: Evaluation) -> Usage:
 
 
 def _verdict(entries: Sequence[MethodResult]) -> str:
-    """Give the verdict on the best entry or, if an outage struck any, say why there is none."""
+    """Compare the best entry with its baseline, or a winning baseline with the runner-up.
+
+    If an outage struck any entry, say why there is no verdict.
+    """
     struck = [entry for entry in entries if entry.evaluation.failures.is_outage()]
     best = (struck or ranked(entries) or entries)[0]
     is_first = len(entries) > 1 and best.evaluation.failures.is_sound()
+    other = best.against or next((entry.label for entry in ranked(entries) if entry is not best), None)
     return verdict(
         f"{best.label} came first and" if is_first else best.label,
         best.evaluation,
-        {entry.label: entry.evaluation for entry in entries if entry.label == best.against},
+        {entry.label: entry.evaluation for entry in entries if entry.label == other},
         comparisons=max(1, sum(entry.gain is not None for entry in entries)),
     )

@@ -149,6 +149,11 @@ class Evaluation:
         return self.failures.failed
 
     @property
+    def missing(self) -> int:
+        """How many of the questions an earlier run's rows have no result for."""
+        return len(self.outcomes) - len(self.scored) - self.failures.lost
+
+    @property
     def replies(self) -> Counter[str]:
         """How many replies answered, abstained, were truncated or failed."""
         return Counter(
@@ -182,12 +187,12 @@ class Evaluation:
 
     @property
     def abstained(self) -> int:
-        return len(self.outcomes) - self.failed - self.precision.n
+        return len(self.outcomes) - self.missing - self.failed - self.precision.n
 
     @property
     def coverage(self) -> float:
         """The share of all the questions that got an answer."""
-        return self.precision.n / max(len(self.outcomes), 1)
+        return self.precision.n / max(len(self.outcomes) - self.missing, 1)
 
     @cached_property
     def macro_f1(self) -> Estimate:

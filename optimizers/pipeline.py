@@ -260,7 +260,8 @@ class Pipeline:
         takes a search, so it is put off while the stages fit beside the most that any test could keep back.
         """
         engine, budget = self.roles.engine, self.roles.engine.admission.budget
-        limits, has_budget = budget.left, engine.caps != Caps()
+        limits, meter = budget.left, self.roles.meter
+        has_budget = engine.caps != Caps() or bool(meter and meter.most_tokens)
         compiled, done = self._first_program(), 0 if has_budget else len(stages) - 1
         search: _StageSearch | None = None
         decided = Decisions()

@@ -1,10 +1,12 @@
 """Run methods and programs on the same questions. `eval`, `compare` and `study` all score through this."""
 
+import asyncio
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import dspy
 
@@ -14,7 +16,7 @@ from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Example, Question, Task
 from manyways.core.twins import twin_key
-from manyways.core.usage import Meter
+from manyways.core.usage import Meter, Usage
 from manyways.data.classes import check_classes
 from manyways.data.loading import Dataset
 from manyways.evals.comparison import (
@@ -57,13 +59,17 @@ MAX_SAMPLES = 40
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One thing to score: the program `spec` if there is one, and else the method called `name`."""
+    """What to score: a program's `spec`, a user's `module`, earlier `rows`, or else the method `name`."""
 
     label: str
     name: str
     roles: Roles
     settings: CompileSettings = field(default_factory=CompileSettings)
     spec: ProgramSpec | None = None
+    module: Any = None
+    rows: Any = None
+    """A path or a DataFrame."""
+    is_baseline: bool = False
 
     @classmethod
     def named(cls, name: str, roles: Roles) -> Self:
@@ -76,8 +82,8 @@ class Entry:
 
     @property
     def method(self) -> str | None:
-        """The method that has to be built, or None for a program."""
-        return None if self.spec else self.name
+        """The method that has to be built, if it is one."""
+        return self.name if self.spec is self.module is self.rows is None else None
 
     @property
     def own_roles(self) -> Roles:
@@ -101,6 +107,10 @@ class Experiment:
     """Shuffles those questions as a compile does, so that `auto` and the methods share formats and plans."""
     equal_tokens: bool = False
     """Also run Self-Consistency with the tokens of the most expensive other entry on its model."""
+    max_set_up_tokens: int | None = None
+    """What each optimizer may spend on the dev set, stored replies included."""
+    scorers: dict[str, Callable[[], Evaluation]] = field(default_factory=dict)
+    """By label, for the modules and the earlier rows. The caller runs them, as they block."""
     results: dict[str, MethodResult] = field(default_factory=dict)
     compiled: "Compiled | None" = None
     """The compile behind `auto`."""
@@ -121,11 +131,12 @@ class Experiment:
 
     @property
     def comparison(self) -> Comparison:
-        return Comparison.of(self.task, self.test.name, self.finished)
+        baselines = [entry.label for entry in self.entries if entry.is_baseline]
+        return Comparison.of(self.task, self.test.name, self.finished, against=baselines)
 
     def check(self) -> None:
         """Raise `InputError` now for what an entry would refuse later, after others have spent money."""
-        for entry in self.entries:
+        for entry in self._built:
             entry.own_roles.model()
             if entry.spec:
                 Program(entry.spec, entry.own_roles)
@@ -145,11 +156,14 @@ class Experiment:
         `auto` could not reuse theirs.
         """
 
+        turn = asyncio.Lock() if self.graders else nullcontext()  # a user's metric never runs twice at once
+
         async def run(entry: Entry) -> None:
-            self.results[entry.label] = await self.run_entry(entry)
+            async with turn:
+                self.results[entry.label] = await self.run_entry(entry)
 
         await gather(run(entry) for entry in self.entries if entry.method == AUTO)
-        await gather(run(entry) for entry in self.entries if entry.method not in (AUTO, *PEERS))
+        await gather(run(entry) for entry in self._built if entry.method not in (AUTO, *PEERS))
         for peer in (entry for entry in self.entries if entry.method in PEERS):
             await run(peer)
         matched = [self.add_at_equal_tokens(entry.label, self.finished) for entry in self._to_match()]
@@ -167,8 +181,10 @@ class Experiment:
     async def build(self, entry: Entry) -> Program:
         """Open a program, compile one, or run a method's once-per-task steps."""
         if entry.method in COMPILED:
-            compiled = await self._pipeline(entry).run()
-            if compiled.stopped:
+            meter = entry.roles.meter or Meter()
+            with meter.limited(self.max_set_up_tokens):
+                compiled = await self._pipeline(entry).run()
+            if compiled.stopped and compiled.stopped.limit != Meter.LIMIT:
                 raise compiled.stopped
             self.compiled = compiled if entry.method == AUTO else self.compiled
             entry = replace(entry, spec=compiled.spec)
@@ -187,7 +203,12 @@ class Experiment:
             return await knn_few_shot(self.task, roles, settings, rows, asked)
         for auto in self.finished:
             if (auto.name, auto.model) == (AUTO, roles.model().name):
-                run = PeerRun(self.task, roles, settings.resolved(roles), self.for_fitting, auto.set_up)
+                budget = auto.set_up
+                if tokens := self.max_set_up_tokens:
+                    budget = Usage(budget.calls * tokens // max(budget.tokens, 1), tokens, 0, None)
+                run = PeerRun(
+                    self.task, roles, settings.resolved(roles), self.for_fitting, budget, self.graders
+                )
                 return await run_peer(entry.name, run, auto.spec.training_set if auto.spec else NO_ROWS)
         raise InputError(f"{entry.name} takes its budget from auto, so list auto too.")
 
@@ -199,7 +220,7 @@ class Experiment:
 
     def estimate(self) -> Estimate:
         """Estimate the new spending of `run`, with no call. A call that entries share counts for each."""
-        each = {entry.label: self._estimate(entry) for entry in self.entries}
+        each = {entry.label: self._estimate(entry) for entry in self._built}
         most = max(own.stages.get(ANSWERS, 0) for own in each.values())
         sampling = [each[entry.label] for entry in self._to_match()]
         extra_samples = [own * (most / own.calls - 1) for own in sampling if own.calls]
@@ -227,7 +248,7 @@ class Experiment:
         if not samples or (own.spec and samples == len(own.spec.ways)):
             return None
         settings = entry.settings.model_copy(update={"samples": samples})
-        self.entries.append(replace(entry, label=f"{entry.label} x{samples}", settings=settings))
+        self.entries.append(replace(entry, label=f"{label} x{samples}", settings=settings, is_baseline=False))
         return self.entries[-1]
 
     async def _training_set(self, entry: Entry) -> TrainingSet:
@@ -235,6 +256,10 @@ class Experiment:
         rows = TrainingSet.of(self.for_fitting if self.dev else ())
         rows = rows.without({twin_key(example.question) for example in self.test.examples})
         return await rows.embedded(entry.settings.embedder, entry.own_roles, self.task)
+
+    @property
+    def _built(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.label not in self.scorers]
 
     def _to_match(self) -> list[Entry]:
         return [entry for entry in self.entries if self.equal_tokens and entry.method == SELF_CONSISTENCY]
@@ -261,7 +286,9 @@ class Experiment:
         from manyways.optimizers.configuration import configure
 
         method, parts = entry.name if entry.name in COMPILED else AUTO, Split(tuple(self.for_fitting), test)
-        return configure(self.task, entry.own_roles, entry.settings, parts, method=method)
+        return configure(
+            self.task, entry.own_roles, entry.settings, parts, method=method, graders=self.graders
+        )
 
 
 def dev_for_auto(task: Task, dev: Dataset, test: Dataset) -> list[Example]:

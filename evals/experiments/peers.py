@@ -1,4 +1,4 @@
-"""The peers: DSPy's own optimizers as baselines, each with the budget that the compile of `auto` spent.
+"""The peers: DSPy's own optimizers as baselines, each with the same budget as the compile of `auto`.
 
 They tune the instruction and demos of our chain-of-thought program, so their replies are requested and read
 exactly as every other method's are.
@@ -7,16 +7,17 @@ exactly as every other method's are.
 import contextlib
 import io
 import logging
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import dspy
 
-from manyways.core.errors import ManywaysError
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter, Usage
 from manyways.evals.metrics import gold_grader
+from manyways.evals.table import Graders
 from manyways.models.dispatch.background import in_thread
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import ProgramSpec
@@ -29,26 +30,42 @@ from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)
 
-_PRESETS = ((2_500, "light"), (8_000, "medium"))
-"""MIPROv2's presets, each with about as many plain calls as its trials cost. Above these it is `heavy`."""
 _MAX_VALIDATION_QUESTIONS = 50
-_ROLLOUTS_PER_CALL = 2
-"""Ends a GEPA run whose rollouts all repeat earlier ones, and so spend nothing."""
+"""The most that every candidate is validated on. With more, MIPROv2 tries minibatches first."""
+_FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS = 30, 20
+"""MIPROv2 validates on as many questions as the budget could ask 30 times."""
+_MAX_CANDIDATES = 40
+_NO_LIMIT = 10**7
+"""For trials and rollouts, so that the budget ends a run."""
+_MAX_IDLE_EVALUATIONS = 100
+"""Ends a run whose evaluations all repeat earlier ones, and so spend nothing."""
 _MAX_EMPTY_REPLIES = 5
 """Ends a GEPA run whose teacher fails so often in a row, since the budget counts no failed call."""
+
+
+class _Over(BaseException):
+    """Ends MIPROv2's trials from a callback, which is not allowed to raise an `Exception`."""
 
 
 class PeerRun(dspy.utils.BaseCallback):
     """One optimizer's examples, metric and budget.
 
     DSPy's optimizers have no budget in money, and score an error as a wrong answer. So once the budget is
-    spent or a call raises, every further rollout scores 0 with no call, and the best candidate so far wins.
+    spent or a call raises, no further call is made, and the best candidate so far wins.
     """
 
     def __init__(
-        self, task: Task, roles: Roles, settings: CompileSettings, dev: Sequence[Example], budget: Usage
+        self,
+        task: Task,
+        roles: Roles,
+        settings: CompileSettings,
+        dev: Sequence[Example],
+        budget: Usage,
+        graders: Graders | None = None,
     ) -> None:
         self.task, self.settings, self.budget = task, settings, budget
+        self._graders, self._grading = graders, threading.Lock()
+        self._idle, self._calls = 0, 0
         self._meter = Meter() if roles.meter is None else roles.meter
         # The optimizers set DSPy's current LM, which must not become the solver.
         solver = roles.solver or dspy.settings.lm or roles.model().name
@@ -56,7 +73,7 @@ class PeerRun(dspy.utils.BaseCallback):
         self.stopped = False
         self.teacher_wrote: list[bool] = []
         """For each request to the teacher, whether the reply held anything."""
-        self.error: ManywaysError | None = None
+        self.error: Exception | None = None
         self._examples = {self._key(prompt_inputs(task, each.question)): each for each in dev}
         self.trainset = [
             dspy.Example({**prompt_inputs(task, each.question), task.output_field: each.answer}).with_inputs(
@@ -65,13 +82,18 @@ class PeerRun(dspy.utils.BaseCallback):
             for each in self._examples.values()
         ]
 
-    def is_over(self, *_: object) -> bool:
-        """Stop the run if its budget is spent. It is checked between evaluations, to be repeatable."""
+    @property
+    def share_spent(self) -> float:
         spent, budget = self._meter.total, self.budget
         if budget.cost and spent.cost is not None:
-            self.stopped |= spent.cost >= budget.cost
-        else:
-            self.stopped |= spent.tokens >= budget.tokens
+            return spent.cost / budget.cost
+        return spent.tokens / budget.tokens if budget.tokens else 1.0
+
+    def is_over(self, *_: object) -> bool:
+        """Stop the run if its budget is spent. It is checked between evaluations, to be repeatable."""
+        calls = self._meter.total.calls
+        self._idle, self._calls = (self._idle + 1) * (calls == self._calls), calls
+        self.stopped |= self.share_spent >= 1 or self._idle > _MAX_IDLE_EVALUATIONS
         return self.stopped
 
     def teacher_fails(self, *_: object) -> bool:
@@ -87,13 +109,15 @@ class PeerRun(dspy.utils.BaseCallback):
         """Return what `work` does, or None if the run has stopped. An error stops it, and is kept."""
         try:
             return None if self.stopped else work()
-        except ManywaysError as error:
+        except Exception as error:
             self.stopped, self.error = True, self.error or error
             return None
 
     def grade(self, example: dspy.Example, prediction: dspy.Prediction, trace: Any = None) -> float:
-        grader = gold_grader(self.task, self._examples[self._key(example)], self.settings.metric)
-        return grader(prediction.cell) if prediction.cell else 0.0
+        task, gold = self.task, self._examples[self._key(example)]
+        grader = self._graders(task, gold) if self._graders else gold_grader(task, gold, self.settings.metric)
+        with self._grading:  # a user's metric may not be thread-safe
+            return (prediction.cell and self.call(lambda: grader(prediction.cell))) or 0.0
 
     def feedback(self, example: dspy.Example, prediction: dspy.Prediction, *_: Any) -> dspy.Prediction:
         """Return the grade with the right answer in words, which GEPA reflects on."""
@@ -143,19 +167,54 @@ class TeacherAdapter(dspy.Adapter):
         return [outputs]
 
 
+class _BestCandidate(dspy.utils.BaseCallback):
+    """Ends MIPROv2 when the run is over. It keeps the best on the whole validation set, as MIPROv2 does."""
+
+    def __init__(self, run: PeerRun, student: Program, questions: int) -> None:
+        self._run, self._questions = run, questions
+        self.best, self._candidate, self._score = student, student, -1.0
+
+    def on_evaluate_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
+        if self._run.stopped:
+            raise _Over
+        self._candidate = inputs["program"]
+
+    def on_evaluate_end(self, call_id: str, outputs: Any, exception: BaseException | None = None) -> None:
+        if outputs and len(outputs.results) == self._questions and outputs.score > self._score:
+            self.best, self._score = self._candidate, outputs.score
+
+
 def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
+    """Size the search by the budget, since a preset would end after a fixed number of trials."""
+    calls, rows = run.budget.calls, run.trainset
+    cut = min(4 * len(rows) // 5, max(calls // _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS)) or 1
     optimizer = dspy.MIPROv2(
         run.grade,
         prompt_model=lm,
         task_model=lm,
-        auto=next((name for calls, name in _PRESETS if run.budget.calls <= calls), "heavy"),
+        auto=None,
+        num_candidates=min(max(round(calls / cut / 1.5), 3), _MAX_CANDIDATES),  # DSPy's 1.5 trials for each
         num_threads=run.roles.engine.concurrency,
         seed=run.settings.seed,
         metric_threshold=1,  # or a partly right reply would become a demo
     )
-    # The program is one predictor, so there is no code worth describing.
-    tuned: Program = optimizer.compile(student, trainset=run.trainset, program_aware_proposer=False)
-    return tuned
+    kept = _BestCandidate(run, student, cut)
+    with dspy.context(callbacks=[run, kept]):
+        try:
+            optimizer.compile(
+                student,
+                trainset=rows[cut:],
+                valset=rows[:cut],
+                num_trials=_NO_LIMIT,
+                minibatch=cut > _MAX_VALIDATION_QUESTIONS,
+                program_aware_proposer=False,  # the program is one predictor, with no code worth describing
+            )
+        except (_Over, ValueError) as error:
+            if isinstance(error, ValueError) and "No valid program" not in str(
+                error
+            ):  # it has tried them all
+                raise
+    return kept.best
 
 
 def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
@@ -163,7 +222,7 @@ def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
 
     optimizer = dspy.GEPA(
         run.feedback,
-        max_metric_calls=_ROLLOUTS_PER_CALL * run.budget.calls,
+        max_metric_calls=_NO_LIMIT,
         reflection_lm=lm,
         instruction_proposer=InstructionProposer(adapter=TeacherAdapter(run)),
         num_threads=run.roles.engine.concurrency,
@@ -198,14 +257,16 @@ async def run_peer(name: str, run: PeerRun, training_set: TrainingSet) -> Progra
         if not run.error:  # or else the optimizer failed only for want of the replies that this error stopped
             raise
     finally:
-        was_stopped, run.stopped = run.stopped, True
+        run.stopped = True
     if run.error:
         raise run.error
     notes = []
     if tuned.ways == plain.ways:
-        cause = "it found nothing better" + " within what auto spent" * was_stopped
+        cause = "it found nothing better within its budget"
         cause = "its teacher wrote nothing" if run.teacher_fails() else cause
         notes.append(f"{name} kept plain chain of thought, because {cause}.")
+    if run.share_spent < 1 and not run.teacher_fails():
+        notes.append(f"{name} had nothing new to try after {run.share_spent:.0%} of its budget.")
     if (empty := run.teacher_wrote.count(False)) and not (notes and run.teacher_fails()):
         notes.append(
             f"The teacher wrote nothing for {empty} of the {len(run.teacher_wrote)} requests of {name}, "

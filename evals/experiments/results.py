@@ -19,7 +19,7 @@ from manyways.evals.experiments.tables import LEGEND, ResultSection, ScoresBySet
 from manyways.evals.recorded import write_table
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.report.page import report_page
-from manyways.evals.report.tables import metric_of
+from manyways.evals.report.tables import metric_of, set_up_line
 from manyways.programs.file import write_spec
 
 VERSION = 1
@@ -66,7 +66,7 @@ class Results:
         """Yield the first table over all the sets or, if there is none, each set's and its verdict."""
         for section in [each for each in self.sections if each.name == tables.ACROSS_SETS] or self.sections:
             yield replace(section.tables[0], title=f"{section.name}: {section.tables[0].title}", note="")
-            yield from section.notes[:1]
+            yield from section.notes[:2]
         yield f"Every table is in {folder / MARKDOWN}."
 
     def _markdown(self) -> str:
@@ -90,7 +90,7 @@ def sections_of(sets: Sequence[StudySet]) -> list[ResultSection]:
     scores, sections, across = {data.name: data.evaluations for data in sets}, [], []
     for data in sets:
         own = [*tables.main_tables(data.evaluations), *data.tables]
-        notes = [data.comparison.verdict, *data.notes]
+        notes = [data.comparison.verdict, *filter(None, [set_up_line(data.comparison)]), *data.notes]
         sections.append(ResultSection.of(data.name, own, {data.name: data.evaluations}, notes))
     if len(refined := [data for data in sets if data.depths]) > 1:
         count = len(refined[0].depths)

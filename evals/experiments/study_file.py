@@ -69,6 +69,8 @@ class StudyFile(FrozenModel):
     method_settings: dict[MethodName, dict[str, JsonValue]] = Field(default_factory=dict)
     equal_tokens: bool = False
     """Also run Self-Consistency with the tokens of `auto`."""
+    max_set_up_tokens: Count | None = None
+    """What each optimizer may spend on a dev set. The default gives each peer what `auto` spent."""
     seeds: Annotated[int, Field(ge=2, le=20)] = 3
     repeats: Annotated[int, Field(ge=1, le=40)] = 4
     """The largest number of samples of each way in the analysis of repeated sampling."""

@@ -132,6 +132,10 @@ def tested_questions(comparison: Comparison, *, has_program: bool) -> QuestionSe
         finals, replies = {}, dict[str, Answer]()
         for label, outcome in zip(labels, outcomes, strict=True):
             finals[label] = _final(outcome.decision, outcome.grade)
+            if outcome.answer is not None and outcome.answer != finals[label].value:  # a module's, or stored
+                finals[label] = _reply(Cell("answered", outcome.answer, "", outcome.usage), outcome.grade)
+            elif outcome.error or outcome.lost:
+                finals[label] = Answer("failed", lost=outcome.lost)
             for way, cell in outcome.decision.responses.cells.items():
                 name = way if has_program or way == label else f"{way} ({label})"
                 if cell is not NOT_RECORDED and (name not in replies or way in outcome.way_grades):

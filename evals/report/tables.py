@@ -200,7 +200,8 @@ def auto_tables(comparison: "Comparison") -> list[TextTable]:
 def set_up_line(comparison: "Comparison") -> str:
     """Say what the entries spent before their first question, or nothing if none did."""
     amounts = [
-        f"{entry.label} {money(spent.cost) if spent.cost else counted(spent.tokens, 'token')}"
+        f"{entry.label} {counted(spent.tokens, 'token')} in {counted(spent.calls, 'call')}"
+        + (f" ({money(spent.cost)})" if spent.cost else "")
         for entry in comparison.entries
         if (spent := entry.set_up).calls
     ]

@@ -69,7 +69,7 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         logger.warning("%s", message)
         cell = Cell("failed", None, None, Usage(), message, reason="rejected")
     else:
-        read = _cell(name, returned, question, task)
+        read = returned_cell(name, returned, question, task)
         if isinstance(read, Guess) and meter.total.calls:
             own = next((predictor.lm for predictor in module.predictors()), None)
             cell, asked = await restated(read, task, question, roles, model=None, lm=own, stored=True)
@@ -164,7 +164,7 @@ def entry(module: dspy.Module) -> Any:
     raise InputError(f"{type(module).__name__} has no `forward`, so it cannot answer. Give it one.")
 
 
-def _cell(name: str, returned: Any, question: Question, task: Task) -> Cell | Guess:
+def returned_cell(name: str, returned: Any, question: Question, task: Task) -> Cell | Guess:
     """Read what `forward` returned: a prediction, a dict of the outputs, or the one output by itself."""
     names, extras = output_names(task), {}
     if isinstance(returned, dspy.Example | Mapping):

@@ -14,6 +14,7 @@ from manyways.core.privacy import stay_private
 
 if TYPE_CHECKING:
     from manyways import answers
+    from manyways.api.comparing import compare
     from manyways.api.compiling import compile
     from manyways.api.evaluating import evaluate
     from manyways.api.loading import load
@@ -36,6 +37,7 @@ __all__ = [
     "Program",
     "Way",
     "answers",
+    "compare",
     "compile",
     "evaluate",
     "load",
@@ -48,6 +50,7 @@ _HOMES = {
     "Optimizer": "optimizers.optimizer",
     "Program": "programs.program",
     "Way": "programs.ways.base",
+    "compare": "api.comparing",
     "compile": "api.compiling",
     "evaluate": "api.evaluating",
     "load": "api.loading",

@@ -1,7 +1,7 @@
 """What `eval` reports: its JSON, a row for each question, its tables for the terminal, and the gate."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from manyways.core.intervals import PairedGain
 from manyways.core.text import counted
 from manyways.core.text_table import Dollars, TextTable, Value, score_columns
 from manyways.core.usage import fallback_note, restated_note
-from manyways.data.answering import check_table, unused_names, write_answers
+from manyways.data.answering import unused_names, write_answers
 from manyways.data.loading import Dataset
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.experiments.compare import truncation_note
@@ -103,6 +103,8 @@ class EvalReport:
         for name, each in self.evaluations.items():
             notes = fallback_note(each.usage, name), restated_note(each.usage, name)
             yield from filter(None, (*notes, each.failures.effect(name)))
+            if each.missing:
+                yield f"{name} has no result for {counted(each.missing, 'question')}, left out of the gain."
 
     def error(self, fail_under: float | None = None) -> ManywaysError | None:
         """Return `GateFailed` for a score under `fail_under`, or `ModelError` if too many calls failed.
@@ -153,13 +155,6 @@ class EvalReport:
         table = TextTable.of(f"By {column}{shown}", [row(*each) for each in slices[:MAX_ROWS]])
         # The user's column may have the name of one of ours, so it cannot be a key of the rows.
         return replace(table, columns=(column, *table.columns[1:]))
-
-
-def check_report(test: Dataset, by: str | None, out: Path | None, inputs: Sequence[object]) -> None:
-    """Refuse, before any call, a `by` that is no column, and an `out` that the rows cannot be written to."""
-    if by:
-        test.column_values(by)
-    check_table(out, test.header, inputs=inputs)
 
 
 def warn_of_truncation(evaluations: Mapping[str, Evaluation]) -> None:

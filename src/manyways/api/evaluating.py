@@ -1,6 +1,5 @@
 """`manyways.evaluate` and `manyways eval`: an experiment with one entry, and at most one baseline."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +7,9 @@ from typing import Any
 
 import dspy
 
-from manyways.api.comparing import plan
-from manyways.api.eval_report import EvalReport, check_report, warn_of_truncation
+from manyways.api.entries import check_models, entry_of, open_job, own_model, plan, spent_since
+from manyways.api.eval_report import EvalReport, warn_of_truncation
 from manyways.api.metric import Metric, warn_of_unsaved_metric
-from manyways.api.modules.evaluating import ModuleEvaluation
-from manyways.api.modules.student import programs_in
 from manyways.api.progress import Stages
 from manyways.core.display import PlainConsole
 from manyways.core.errors import InputError
@@ -20,15 +17,12 @@ from manyways.core.settings import check_keywords
 from manyways.core.spelling import option
 from manyways.core.text import counted
 from manyways.core.usage import Caps
-from manyways.data.loading import Dataset
+from manyways.data.answering import check_table
 from manyways.data.options import DataOptions, data_options
 from manyways.evals.cluster.driver import connected, spread
-from manyways.evals.comparison import AUTO, FITTED, PEERS
-from manyways.evals.evaluate import Evaluation
-from manyways.evals.experiments.compare import Entry, Experiment, check_fitted_models
-from manyways.models.opening import open_engine
-from manyways.programs.lm.roles import ModelChoice, Roles
-from manyways.programs.program import Program
+from manyways.evals.comparison import AUTO, FITTED
+from manyways.evals.experiments.compare import Entry, Experiment
+from manyways.programs.lm.roles import ModelChoice
 
 _NONE_UNLESS_THEY_APPLY = ("macro_f1", "classes", "confusions", "fields", "by", "against", "gain")
 
@@ -48,7 +42,7 @@ def evaluate(
     *,
     metric: Metric | str | None = None,
     by: str | None = None,
-    against: dspy.Module | str | Path | None = None,
+    against: Any = None,
     out: str | Path | None = None,
     model: ModelChoice = None,
     judge: ModelChoice = None,
@@ -72,8 +66,8 @@ def evaluate(
         examples: The test set, in any form that `manyways.compile` takes.
         metric: "accuracy", "f1", "macro-f1" or `metric(example, prediction)`. The default is the program's.
         by: A column of the examples. `result.by` then holds the figures for each of its values.
-        against: A baseline to run on the same questions. `result.gain` is then the paired test. A program
-            takes another program or a method, and a module takes a module, such as itself before the compile.
+        against: A baseline, in any form that `program` takes, or the rows of an earlier run: its `out` file
+            or its `table`, which take no call. `result.gain` is then the paired test.
         out: A file to write `result.table` to.
         model: An alias from `config`, a LiteLLM model string or a `dspy.LM`. The default is the program's.
         judge: The model that scores replies, for a program that has a judge.
@@ -101,40 +95,17 @@ def evaluate(
     """
     check_keywords(data, [*(evaluate.__kwdefaults__ or ()), *(data_options.__kwdefaults__ or ())])
     caps, path = Caps(max_calls, max_total_tokens, max_cost), Path(out) if out else None
-    with ExitStack() as stack:
-        programs = programs_in(program) if isinstance(program, dspy.Module) else []
-        engine = programs[0].roles.engine if programs else None
-        if not engine or config or concurrency or seed or caps != Caps() or not store:
-            config = config or (engine.config if engine else None)
-            engine = stack.enter_context(open_engine(config, concurrency, caps, store, seed))
-        before, roles = engine.spent, Roles(engine, model, judge=judge)
-        if isinstance(program, Program | str | Path):
-            experiment = plan_evaluation(
-                _entry(program, roles),
-                examples,
-                data_options(seed=seed, **data),
-                against=None if against is None else _entry(against, roles),
-                metric=metric,
-                by=by,
-                out=path,
-                signature=getattr(program, "declared", None),
-            )
-            report = run_evaluation(experiment, by=by, out=path, progress=progress)
-        elif data:
-            raise InputError(f"A module takes its examples as they are. Drop `{next(iter(data))}`.")
-        else:
-            with Stages(engine, shown=progress) as stages:
-                roles.on_reply = stages.advance
-                modules = ModuleEvaluation(program, against, roles, examples, metric)
-                check_report(modules.dataset, by, path, [examples, engine.config])
-                report = _report(modules.dataset, modules.run(stages.start), by, path)
-        after = engine.spent
+    with open_job([program, against], config, concurrency, caps, store, seed) as roles:
+        before, roles = roles.engine.spent, replace(roles, solver=model, judge=judge)
+        entry, options = entry_of(program, roles), data_options(seed=seed, **data)
+        baseline = None if against is None else entry_of(against, roles)
+        planned = plan_evaluation(entry, examples, options, against=baseline, metric=metric, by=by, out=path)
+        report = run_evaluation(planned, by=by, out=path, progress=progress)
+        spent = spent_since(before, roles)
     if progress:
         PlainConsole(stderr=True).print(*report.blocks(), sep="\n", soft_wrap=True)
     if error := report.error():
         raise error
-    cost = None if after.cost is None or before.cost is None else after.cost - before.cost
-    spent = {"calls": after.calls - before.calls, "tokens": after.tokens - before.tokens, "cost": cost}
     figures = dict.fromkeys(_NONE_UNLESS_THEY_APPLY) | report.to_json()
     return EvalResult(**figures, spent=spent, table=report.to_frame())
 
@@ -149,29 +120,33 @@ def plan_evaluation(
     metric: Metric | str | None = None,
     by: str | None = None,
     out: Path | None = None,
-    signature: Any = None,
 ) -> Experiment:
-    """Read the examples under the program's field names, and check every option. It makes no call.
-
-    `signature` gives the outputs that a user's metric sees their declared types.
-    """
-    entries = [entry, _as_baseline(against, entry)] if against else [entry]
+    """Read the examples under the program's field names, and check every option. It makes no call."""
+    if entry.rows is not None:
+        raise InputError(f"{entry.label} is no program. Earlier rows go in {option('against')}.")
+    entries = [entry]
+    if against:
+        entries.append(replace(against, label="the other " * (against.label == entry.label) + against.label))
+        if against.rows is None:  # stored answers do not change with the model
+            check_models(entries)
     for each in entries:
         if each.method == AUTO:
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
-        if each.method in FITTED and each.method not in PEERS:
+        if each.method in FITTED:
             raise InputError(f"{each.name} must be fitted first: manyways compare DATA --methods {each.name}")
-        if (peer := each.method) in PEERS:
-            raise InputError(f"{peer} must be fitted beside auto: manyways compare DATA --methods {peer}")
-        if against and each.spec:
-            check_fitted_models(each.name, each.spec, each.roles)
     if definition and any(each.spec for each in entries):
         raise InputError(f"A program file keeps the task that it was compiled for. Drop {option('task')}.")
-    experiment = plan(entries, examples, options, definition=definition, metric=metric, signature=signature)
+    if shared := next(filter(None, map(own_model, entries)), None):
+        entries = [
+            each if each.roles.solver or own_model(each) else replace(each, roles=shared) for each in entries
+        ]
+    experiment = plan(entries, examples, options, definition=definition, metric=metric)
     if metric is None and entry.spec:
         warn_of_unsaved_metric(entry.spec)
-    files = [each.name for each in entries if each.spec]
-    check_report(experiment.test, by, out, [examples, *files, entry.roles.engine.config])
+    if by:
+        experiment.test.column_values(by)
+    files = [each.name if each.spec else each.rows for each in entries]
+    check_table(out, experiment.test.header, inputs=[examples, *files, entry.roles.engine.config])
     return experiment
 
 
@@ -184,44 +159,20 @@ def run_evaluation(
         for entry in experiment.entries:
             entry.roles.on_reply = stages.advance
             with ExitStack() as cluster:
-                if ray is not None:  # before a method pays to write its ways
-                    cluster.enter_context(connected(ray, entry.own_roles))
-                stages.start(f"Running {entry.label} on {counted(len(experiment.test.examples), 'question')}")
+                if entry.rows is None:
+                    if ray is not None:  # before a method pays to write its ways
+                        cluster.enter_context(connected(ray, entry.own_roles))
+                    asked = counted(len(experiment.test.examples), "question")
+                    stages.start(f"Running {entry.label} on {asked}")
+                if scorer := experiment.scorers.get(entry.label):
+                    evaluations[entry.label] = scorer()
+                    continue
                 program = engine.run(experiment.build(entry))
                 if ray is not None:
                     program = cluster.enter_context(spread(program))
                 evaluations[entry.label] = engine.run(experiment.score(program))
-    return _report(experiment.test, evaluations, by, out)
-
-
-def _entry(program: object, roles: Roles) -> Entry:
-    """Describe what to run. A loaded program keeps its models, unless the caller names others."""
-    if isinstance(program, str | Path):
-        return Entry.named(str(program), roles)
-    if not isinstance(program, Program):
-        raise InputError(
-            f"A program is tested against a program, its file or a method, not a {type(program).__name__}."
-        )
-    solver = roles.solver or program.panel.lm or program.roles.solver
-    own = replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
-    return Entry("program", "program", own, spec=program.spec)
-
-
-def _as_baseline(baseline: Entry, entry: Entry) -> Entry:
-    """Give the baseline a label of its own and, if it is a method, the model of the program under test."""
-    if baseline.label == entry.label:
-        baseline = replace(baseline, label=f"the other {baseline.label}")
-    if baseline.spec or not entry.spec:
-        return baseline
-    roles = replace(entry.roles, default=entry.spec.model, redirected=entry.spec.redirected)
-    return replace(baseline, roles=roles)
-
-
-def _report(
-    test: Dataset, evaluations: Mapping[str, Evaluation], by: str | None, out: Path | None
-) -> EvalReport:
     warn_of_truncation(evaluations)
-    report = EvalReport(test, evaluations, by)
+    report = EvalReport(experiment.test, evaluations, by)
     if out:
         report.write(out)
     return report

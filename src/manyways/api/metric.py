@@ -37,7 +37,7 @@ class MetricGraders:
     """The user's own example, by the `id()` of ours."""
 
     def __call__(self, task: Task, example: Example) -> Grader:
-        gold = self._gold(task, example)
+        gold = self.gold(task, example)
         grades: dict[tuple[str | None, str], float] = {}
 
         def grade(cell: Cell) -> float:
@@ -50,7 +50,7 @@ class MetricGraders:
 
         return grade
 
-    def _gold(self, task: Task, example: Example) -> Any:
+    def gold(self, task: Task, example: Example) -> Any:
         """Return a `dspy.Example`, which reads both as `example.answer` and as `example["answer"]`."""
         original = self.originals.get(id(example))
         if isinstance(original, dspy.Example):

@@ -51,7 +51,11 @@ def evaluate(
     ] = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="PROGRAM", help="Also run this program or method, and test the paired change."),
+        typer.Option(
+            metavar="BASELINE",
+            help="Test the paired change against this program or method, or against the rows that an "
+            "earlier --out wrote, which take no call.",
+        ),
     ] = None,
     fail_under: Annotated[
         float | None,
@@ -71,6 +75,7 @@ def evaluate(
 
     Example: manyways eval program.json test.csv --against old.json --fail-under 0 --out graded.csv
     """
+    from manyways.api.entries import entry_of
     from manyways.api.evaluating import plan_evaluation, run_evaluation
     from manyways.evals.experiments.compare import Entry
 
@@ -82,7 +87,7 @@ def evaluate(
             _configured(Entry.named(program, roles), point, pairs(settings)),
             source,
             data.options(models.seed),
-            against=None if against is None else Entry.named(against, roles),
+            against=None if against is None else entry_of(against, roles),
             definition=definition,
             metric=metric,
             by=by,
@@ -132,13 +137,20 @@ def compare(
             help="Program files, or any of: auto, classifier, nearest-demos, format-adapter, auto-evolve, "
             "direct, cot, self-consistency, adaptive-consistency, self-discover, plan-and-solve, "
             "tree-of-thought, clsp, multipot, flextaf, dtv, knn-few-shot, miprov2, gepa. cot is added, "
-            "unless one entry is run on several models. The last two add auto, and get its spending as "
-            "their budget.",
+            "unless there is another baseline or one entry is run on several models. The last two add auto, "
+            "and get its spending as their budget.",
         ),
     ],
     data: DataFlags,
     flags: ModelFlags,
     job: JobFlags,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BASELINE",
+            help="The baseline, in place of cot: a program, a method, or the rows that eval --out wrote.",
+        ),
+    ] = None,
     models: Annotated[
         str | None,
         typer.Option(metavar="X,Y", help="Run each entry on each of these. --model cannot be repeated."),
@@ -170,7 +182,7 @@ def compare(
 
     Example: manyways compare test.csv --methods program.json,self-consistency --model openai/gpt-5.4-mini
     """
-    from manyways.api.comparing import comparison_blocks, comparison_json, plan_comparison, run_comparison
+    from manyways.api.comparing import plan_comparison, run_comparison
 
     with flags.roles() as roles:
         experiment = plan_comparison(
@@ -180,6 +192,7 @@ def compare(
             data.options(flags.seed),
             out=path,
             settings=pairs(settings),
+            against=against,
             models=[] if models is None else _listed(models, "--models"),
             dev=dev or None,
             equal_tokens=equal_tokens,
@@ -188,12 +201,10 @@ def compare(
         )
         if not job.may_start(experiment.estimate, roles.engine.caps):
             return
-        comparison, report, tracked = run_comparison(experiment, out=path, track=not no_track)
-    kept = {"report": report and str(report), "mlflow_run_id": tracked and tracked.run_id}
-    places = report and f"Report:  {report}", tracked and f"MLflow:  run {tracked.run_id} in {tracked.uri}"
-    blocks = chain(comparison_blocks(comparison), places)
-    job.print(comparison_json(comparison) | kept, blocks, roles.engine.spent)
-    comparison.check()
+        result, run = run_comparison(experiment, out=path, track=not no_track)
+    places = result.report and f"Report:  {result.report}", run and f"MLflow:  run {run.run_id} in {run.uri}"
+    job.print(dict(result.items()), chain(result.blocks(), places), roles.engine.spent)
+    result.check()
 
 
 def _listed(written: str, flag: str) -> list[str]:

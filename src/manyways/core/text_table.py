@@ -109,11 +109,11 @@ def score_columns(heading: str, score: Estimate) -> dict[str, Value]:
 
 
 def spending_columns(calls: float, tokens: float, cost: float | None) -> dict[str, Value]:
-    """Return the columns of what one question takes. Recorded replies may have calls but no token counts."""
+    """Return the columns of what one question takes. Stored results may lack their calls, or their tokens."""
     return {
         "Cost": None if cost is None else Dollars(cost),
         "Tokens": round(tokens) if tokens or not calls else None,
-        "Calls": mean_calls(calls),
+        "Calls": mean_calls(calls) if calls or not tokens else None,
     }
 
 

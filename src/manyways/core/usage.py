@@ -1,8 +1,11 @@
 """What calls cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
+
+from manyways.core.errors import CapReached
 
 Unit = Literal["tokens", "money", "calls"]
 """What a search counts as spending."""
@@ -77,14 +80,30 @@ def restated_note(usage: Usage, subject: str = "") -> str:
 class Meter:
     """Adds up what some work would cost with an empty store: each distinct request counts once."""
 
+    LIMIT = "max_set_up_tokens"
+
     def __init__(self) -> None:
         self.total = Usage()
+        self.most_tokens: int | None = None
         self._seen: set[int] = set()
 
     def add(self, request: str, usage: Usage) -> None:
         if (key := hash(request)) not in self._seen:
             self._seen.add(key)
             self.total += usage
+        if self.most_tokens and self.total.tokens > self.most_tokens:
+            error = CapReached(f"Stopped at {self.LIMIT}: {self.most_tokens:,}.")
+            error.limit = self.LIMIT
+            raise error
+
+    @contextmanager
+    def limited(self, tokens: int | None) -> Iterator[None]:
+        """Stop the block's work once it passes this many tokens. Unlike in a budget, stored ones count."""
+        self.most_tokens = tokens
+        try:
+            yield
+        finally:
+            self.most_tokens = None
 
 
 @dataclass(frozen=True, slots=True)

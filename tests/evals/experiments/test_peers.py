@@ -68,11 +68,27 @@ def test_peers_learn_on_dev_within_the_spending_of_auto_and_rerun_for_free(compa
     assert (entries(again), again.json["spent"]["calls"]) == (found, 0)
 
 
-def test_a_peer_that_never_improves_stops_at_the_budget(compare, served):
-    served(Reflecting(usual=0.4, usage=(10, 10)))
-    found = entries(compare("--methods gepa --json"))
+def test_a_peer_that_never_improves_spends_the_budget_on_plain_prompts(compare, served):
+    server = served(Reflecting(usual=0.4, usage=(10, 10)))
+    found = entries(compare("--methods miprov2,gepa --json"))
     budget = found["auto"]["set_up"]["calls"]
-    assert budget <= found["gepa"]["set_up"]["calls"] <= budget + 20
+    for peer in ("miprov2", "gepa"):
+        assert budget <= found[peer]["set_up"]["calls"] <= budget + 20
+    assert not any(tag in json.dumps(body) for body in server.requests for tag in ("[[ ##", "</"))
+
+
+def test_a_study_gives_every_optimizer_one_cap_whatever_is_stored(cli, served):
+    served(Reflecting(usual=0.4, usage=(10, 10)))
+    data = {"source": write_sums("test.jsonl", 10, 500), "dev": write_sums("dev.jsonl", 20)}
+    study = {"version": 1, "data": [data], "methods": ["auto", "miprov2", "gepa"], "max_set_up_tokens": 2000}
+    Path("s.yaml").write_text(json.dumps(study))
+    for _ in range(2):
+        out = cli("study s.yaml --model mock --out out --set trials=3 --concurrency 1").out
+        for shown in (out, Path("out/results.md").read_text()):
+            spent = [int(n.replace(",", "")) for n in re.findall(r"([\d,]+) tokens in", shown)]
+            assert len(spent) == 3
+            assert all(2000 <= tokens <= 2400 for tokens in spent)
+        assert "| auto | 10 |" in Path("out/results.md").read_text()
 
 
 @pytest.mark.parametrize("peer", ["miprov2", "gepa"])
