@@ -35,8 +35,8 @@ _MAX_VALIDATION_QUESTIONS = 50
 _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS = 30, 20
 """MIPROv2 validates on as many questions as the budget could ask 30 times."""
 _MAX_CANDIDATES = 40
-_NO_LIMIT = 10**7
-"""For trials and rollouts, so that the budget ends a run."""
+_ROLLOUTS_PER_CALL = 20
+"""More than the budget can pay for, so that it is the budget that ends a run."""
 _MAX_IDLE_EVALUATIONS = 100
 """Ends a run whose evaluations all repeat earlier ones, and so spend nothing."""
 _MAX_EMPTY_REPLIES = 5
@@ -114,6 +114,7 @@ class PeerRun(dspy.utils.BaseCallback):
             return None
 
     def grade(self, example: dspy.Example, prediction: dspy.Prediction, trace: Any = None) -> float:
+        self.stopped |= trace is not None and self.share_spent >= 1  # bootstrapping runs no evaluation
         task, gold = self.task, self._examples[self._key(example)]
         grader = self._graders(task, gold) if self._graders else gold_grader(task, gold, self.settings.metric)
         with self._grading:  # a user's metric may not be thread-safe
@@ -205,7 +206,7 @@ def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
                 student,
                 trainset=rows[cut:],
                 valset=rows[:cut],
-                num_trials=_NO_LIMIT,
+                num_trials=_ROLLOUTS_PER_CALL * max(calls, 1),
                 minibatch=cut > _MAX_VALIDATION_QUESTIONS,
                 program_aware_proposer=False,  # the program is one predictor, with no code worth describing
             )
@@ -222,7 +223,7 @@ def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
 
     optimizer = dspy.GEPA(
         run.feedback,
-        max_metric_calls=_NO_LIMIT,
+        max_metric_calls=_ROLLOUTS_PER_CALL * max(run.budget.calls, 1),
         reflection_lm=lm,
         instruction_proposer=InstructionProposer(adapter=TeacherAdapter(run)),
         num_threads=run.roles.engine.concurrency,

@@ -168,7 +168,7 @@ def test_a_module_against_its_own_earlier_table_and_in_a_comparison():
     def metric(example, prediction):
         return sum(prediction.parts) == example.n
 
-    rows = [{"n": n, "parts": [n // 2, n // 2]} for n in (2, 4, 6, 8)]
+    rows = [{"id": f"r{n}", "n": n, "parts": [n // 2, n // 2]} for n in (2, 4, 6, 8)]
     for options in ({"progress": False}, {"progress": False, "metric": metric}):
         table = manyways.evaluate(Halves(7), rows, **options).table
         assert manyways.evaluate(Halves(3), rows[::-1], against=table, **options).gain["value"] == -0.5
@@ -181,6 +181,12 @@ def test_the_earlier_model_may_be_gone(earlier, cli, served):
     cli("compile t.csv --method cot --model mock --no-track --out new2.json")
     served(dictated, model="openai/successor")
     cli("eval new2.json t.csv --against old.csv --fail-under -1")
+
+
+def test_the_rows_of_another_task_on_the_same_questions_are_refused(earlier, cli):
+    earlier(Task("Say it.", "number"), [(f"<<{n} ~ 0>>", n) for n in range(1, 9)])
+    write_csv("t.csv", [(f"<<{n} ~ 0>>", 100 + n) for n in range(1, 9)])
+    assert "graded by other gold answers" in cli(f"{GATE} old.csv --fail-under 0", code=2).err
 
 
 def without(column):

@@ -22,7 +22,7 @@ from manyways.core.errors import InputError
 from manyways.core.files import check_outputs
 from manyways.core.settings import check_keywords, comma_separated
 from manyways.core.spelling import option
-from manyways.core.text import counted
+from manyways.core.text import counted, visible
 from manyways.core.text_table import TextTable
 from manyways.core.usage import Caps
 from manyways.data.label_lists import label_files
@@ -84,7 +84,10 @@ class CompareResult(dspy.Prediction):
 
     def __repr__(self) -> str:
         console = PlainConsole()
-        return "".join(each.text for block in self.blocks() for each in console.render(block)).rstrip()
+        texts = (
+            b if isinstance(b, str) else "".join(s.text for s in console.render(b)) for b in self.blocks()
+        )
+        return "\n".join(visible(line.rstrip()) for text in texts for line in text.splitlines())
 
     __str__ = __repr__
 

@@ -26,6 +26,8 @@ from manyways.evals.experiments.compare import Entry
 
 logger = logging.getLogger(__name__)
 
+_FEW = 5
+"""So many corrected gold answers are never taken for those of another task."""
 _TABLES = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"}
 _ESCAPED = re.compile(r"\A'(?=\W*[-+=@－＋＝＠])")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -49,9 +51,10 @@ def holds_rows(given: Any) -> bool:
     """Tell a DataFrame or a file of rows from a program file, which holds one JSON object."""
     if not isinstance(given, str | Path):
         return hasattr(given, "iloc")
-    with suppress(OSError, ValueError), Path(given).open("rb") as file:
-        is_array = re.match(rb"\W*\[\s*\{", file.read(100).replace(b"\0", b""))
-        return bool(is_array or _TABLES.intersection(Path(str(given).lower()).suffixes))
+    if not (path := Path(given)).is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return path.suffix.lower() in _TABLES or bool(re.match(rb"\W*\[\s*\{", file.read(100)))
     return False
 
 
@@ -64,7 +67,7 @@ def earlier_evaluation(entry: Entry, grading: Grading) -> Callable[[], Evaluatio
     else:
         rows = open_file(Path(entry.rows), DataOptions(Columns(saved=test.roles.to_save())))
     ours = _our_columns(name, rows, test, {field.name.casefold() for field in task.fields})
-    outcomes, changed = list[Outcome](), 0
+    outcomes, changed, right, overturned = list[Outcome](), 0, 0, 0
     for place, (example, row) in enumerate(zip(test.examples, _partners(rows, test), strict=True)):
         texts = {key: _text(row.values.get(column)) for key, column in ours.items()} if row else {}
         # An outage has no grade, and in the first release no failed call had one.
@@ -81,11 +84,18 @@ def earlier_evaluation(entry: Entry, grading: Grading) -> Callable[[], Evaluatio
         grade = 0.0 if answer is None else _regraded(grading, place, answer, was if is_same else None, where)
         if grade < (was or 0) - 1e-6:
             _check_loss(grading, place, answer, where, is_same=is_same)
+            overturned += not is_same
+        right += bool(was)
         changed += abs(grade - (was or 0)) > 1e-6
         error = CallFailed(f"{where} had failed.", "rejected") if texts["status"] == "failed" else None
         usage = Usage(0, round(tokens or 0), 0, cost)
         outcomes.append(_Earlier.of_output(task, example, answer, grade, usage=usage, error=error))
-    result = Evaluation.of(task, outcomes, experiment.metric)
+    if overturned > max(right / 2, _FEW):
+        raise InputError(
+            f"{name} was graded by other gold answers: {overturned:,} of the {right:,} that it had right would "
+            "now be wrong. Give the rows of this task."
+        )
+    result = Evaluation.of(task, outcomes, experiment.metric, labelled=False)
     _report_missing(name, result)
     if changed:
         logger.warning(
@@ -160,12 +170,12 @@ def _check_loss(grading: Grading, place: int, answer: str | None, where: str, *,
     is_damaged = not answer or (
         _REWRITTEN.fullmatch(answer) and not _REWRITTEN.fullmatch(example.answer or "")
     )
-    is_foreign = not grading.regrades_exactly or answer_type_for(task, example.question).key(answer) is None
-    if is_damaged or (is_same and is_foreign):
+    is_foreign = answer_type_for(task, example.question).key(answer) is None
+    if is_damaged or is_foreign or (is_same and not grading.regrades_exactly):
         raise InputError(
             f"{where}: the answer {excerpt(answer or '')} no longer earns its grade. A spreadsheet may have "
-            "rewritten it, or it is of another task, metric or seed. Use the file as eval wrote it, with "
-            "the same options, or drop that row."
+            "rewritten it, its class was renamed, or it is of another task, metric or seed. Correct it, or "
+            "use the file as eval wrote it, with the same options."
         )
 
 

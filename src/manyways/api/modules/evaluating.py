@@ -86,6 +86,7 @@ class ModuleGrading(Grading):
     ) -> None:
         self._examples, programs = student.examples(examples), programs_in(first)
         tasks = [program.task for program in programs]
+        self._outputs = {"answer"}.union(*(each.signature.output_fields for each in first.predictors()))
         self._task = task = _task_of(self._examples, tasks)
         by_class = any(each.spec.metric == "macro-f1" and each.task == task for each in programs)
         kept = "macro-f1" if by_class else None
@@ -101,7 +102,7 @@ class ModuleGrading(Grading):
         labels = {label: label for label in self._examples[0].labels()}
         roles = ColumnRoles({each: (each,) for each in inputs or ()}, labels)
         test = Dataset("examples", read, task.answer_type, rows.header, roles)
-        super().__init__(Experiment(task, test, entries, name))
+        super().__init__(Experiment(replace(task, input_fields=inputs or ()), test, entries, name))
         self.regrades_exactly = False  # the text of an answer does not say what type it was returned as
 
     def inputs(self, entry: Entry, student: Student) -> list[dspy.Example]:
@@ -112,14 +113,21 @@ class ModuleGrading(Grading):
         return self._answer(example, final), 0.0 if final is None else as_grade(self._metric(example, final))
 
     def regrade(self, place: int, answer: str, /, **outputs: Any) -> float:
-        example, value = self._examples[place], answer
-        labels = example.labels().toDict()
-        name = self._task.output_field if self._task.output_field in labels else next(iter(labels), "answer")
-        if answer.startswith(("{", "[")) or not isinstance(labels.get(name), str):
+        """Grade an answer as the output that it stood for, which the rows do not name: the one that fits."""
+        labels, value, grades = self._examples[place].labels().toDict(), answer, []
+        names = [name for name in labels if name in self._outputs] or list(labels) or ["answer"]
+        if answer.startswith(("{", "[")) or not any(isinstance(labels.get(name), str) for name in names):
             with suppress(ValueError):
                 value = json.loads(answer)
-        is_whole = isinstance(value, dict) and (not labels or value.keys() <= labels.keys())
-        return self.graded(place, dspy.Prediction(value if is_whole else {name: value}))[1]
+        if isinstance(value, dict) and (not labels or value.keys() <= labels.keys()):
+            return self.graded(place, dspy.Prediction(value))[1]
+        for name in names:
+            try:
+                grades.append(self.graded(place, dspy.Prediction({name: value}))[1])
+            except (AttributeError, KeyError):
+                if name == names[-1] and not grades:
+                    raise
+        return max(grades)
 
     def _question(self, example: dspy.Example) -> Question:
         return Question({name: as_text(value) for name, value in example.inputs().items()})
