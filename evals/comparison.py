@@ -16,6 +16,8 @@ AUTO, COT, SELF_CONSISTENCY = "auto", "cot", "self-consistency"
 FORMAT_ADAPTER, AUTO_EVOLVE = "format-adapter", "auto-evolve"
 PEERS = ("miprov2", "gepa")
 """DSPy's own optimizers, which take their budget from `auto`."""
+PROMPT = "own-prompt"
+"""The method of a program that only sends a user's prompt file."""
 KNN_FEW_SHOT = "knn-few-shot"
 COMPILED = (AUTO, "classifier", "nearest-demos")
 """The methods that a compile fits on the dev set."""

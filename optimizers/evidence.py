@@ -66,7 +66,7 @@ async def run_test(
     results: dict[str, Evaluation] = {}
     for names in (list(runs)[:2], list(runs)[2:]):  # a budget has kept back enough for the first baseline
         results |= zip(names, await gather(runs[name]() for name in names), strict=True)
-    results |= {name: _without_restating(results[name], table) for name in mine if name in results}
+    results |= {name: without_restating(results[name], table) for name in mine if name in results}
     words = {PROGRAM: "the program", **BASELINES, BEST_MODEL: f"{BASELINES[BEST_MODEL]} ({best_way})"}
     words |= {name: own_words(name) for name in mine}
     if most_baselines is None and len(samples) >= FEWEST_SAMPLES:
@@ -90,7 +90,7 @@ async def run_test(
     return Comparison.of(table.task, "the test set", entries, evidence.verdict), evidence
 
 
-def _without_restating(result: Evaluation, table: Table) -> Evaluation:
+def without_restating(result: Evaluation, table: Table) -> Evaluation:
     """Charge a way of the user's only for its own calls. Restating a reply is ours, and they run none."""
 
     def charged(row: Row, outcome: Outcome) -> Outcome:

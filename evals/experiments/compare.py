@@ -24,6 +24,7 @@ from manyways.evals.comparison import (
     COMPILED,
     KNN_FEW_SHOT,
     PEERS,
+    PROMPT,
     SELF_CONSISTENCY,
     Comparison,
     MethodResult,
@@ -34,6 +35,7 @@ from manyways.evals.experiments.peers import PeerRun, run_peer
 from manyways.evals.folds import out_of_fold
 from manyways.evals.table import Graders, Table
 from manyways.optimizers.estimate import ANSWERS, Estimate, Estimator
+from manyways.optimizers.evidence import without_restating
 from manyways.optimizers.fitting.settings import MetricName
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
@@ -69,6 +71,8 @@ class Entry:
     module: Any = None
     rows: Any = None
     """A path or a DataFrame."""
+    is_prompt: bool = False
+    """Whether `name` is a prompt's file, which becomes a `spec` once the task is known."""
     is_baseline: bool = False
 
     @classmethod
@@ -216,7 +220,8 @@ class Experiment:
         """Answer and grade every test question."""
         examples, width = self.test.examples, program.roles.width
         table = Table.of(self.task, examples, metric=self.metric, graders=self.graders, width=width)
-        return await evaluate(out_of_fold(program), table)
+        result = await evaluate(out_of_fold(program), table)
+        return without_restating(result, table) if program.spec.method == PROMPT else result
 
     def estimate(self) -> Estimate:
         """Estimate the new spending of `run`, with no call. A call that entries share counts for each."""

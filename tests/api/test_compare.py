@@ -75,6 +75,20 @@ def test_the_baseline_is_named_by_its_label_or_given_as_a_further_entry(server, 
     assert (list(gains), gains["direct"]["against"]) == (["adder.json", "direct"], "adder.json")
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("p.txt", "Sum: {question}"), ("p.json", '[{"role": "user", "content": "Sum: {question}"}]')],
+)
+def test_a_prompt_file_is_sent_as_written_and_is_the_baseline(server, cli, path, text):
+    Path(path).write_text(text)
+    line = f"eval adder.json {write_sums('t.jsonl', 1)} --against {path}"
+    assert cli(f"{line} --json").json["gain"]["against"] == path
+    assert server.requests[-1]["messages"] == [{"role": "user", "content": "Sum: What is 1000 plus 0?"}]
+    assert "would be overwritten" in cli(f"{line} --out {path}", code=2).err
+    table = manyways.compare("t.jsonl", ["adder.json", path], **QUIET).table
+    assert table.against.dropna().to_dict() == {"adder.json": path}
+
+
 def test_a_baseline_that_wins_is_compared_with_the_runner_up(server):
     result = manyways.compare(sums(20), ["adder.json", Evens()], against="adder.json", **QUIET)
     assert re.search(r"adder.json came first .* 50.0 points above Evens", result.verdict)

@@ -127,9 +127,9 @@ def compare(
 
     Args:
         examples: The test set, in any form that `manyways.compile` takes.
-        methods: A list, or a dict by label, of programs, their files, names of methods and your own modules.
+        methods: A list, or a dict by label, of anything that `manyways.evaluate` scores.
         against: The baseline: one of those labels, or a further entry, such as an earlier run's rows. The
-            default is the first module of your own, or else "cot", which is then added.
+            default is your own prompt or first module, or else "cot", which is then added.
         dev: What `auto` and the other methods that learn are fitted on. The default is half of `examples`.
         models: Run every entry on each of these.
         equal_tokens: Also run Self-Consistency with the tokens of the most expensive entry.
@@ -225,7 +225,7 @@ def run_comparison(
             entry.roles.on_reply = stages.advance
         for entry in experiment.entries:
             if scorer := experiment.scorers.get(entry.label):  # on this thread, so that Ctrl-C stops it
-                model = "" if entry.rows is not None else (own_model(entry) or entry.roles).model().name
+                model = own.model().name if (own := own_model(entry)) else entry.roles.default or ""
                 experiment.results[entry.label] = MethodResult(entry.label, entry.name, model, None, scorer())
         comparison = engine.run(experiment.run())
     warn_of_truncation(comparison.evaluations)
@@ -260,7 +260,7 @@ def _entries(methods: Mapping[str, Any] | Iterable[Any], against: Any, roles: Ro
         numbered = entry.name if seen[entry.name] == 1 else f"{entry.name} {seen[entry.name]}"
         entries.append(replace(entry, label=str(label) or numbered))
     baselines = [entry for entry, pair in zip(entries, pairs, strict=True) if is_named(*pair)]
-    baselines += [entry for entry in entries if entry.rows is not None]
+    baselines += [entry for entry in entries if entry.rows is not None or entry.is_prompt]
     modules = (entry for entry in entries if entry.module is not None)
     baselines += sorted(modules, key=lambda entry: bool(programs_in(entry.module)))
     return [replace(entry, is_baseline=bool(baselines) and entry is baselines[0]) for entry in entries]
@@ -281,7 +281,7 @@ def _on_models(entries: Sequence[Entry], roles: Roles, models: Sequence[ModelCho
     """Put each entry on each model. With none named, a program runs on its own, and the methods there too."""
     own = {} if models else {entry.label: found for entry in entries if (found := own_model(entry))}
     places = [replace(roles, solver=model) for model in models] or [roles] * bool(roles.solver)
-    by_name = {each.model().name: each for each in places or own.values() or [roles]}
+    by_name = {each.model().name: each for each in places or own.values()} or {"": roles}
     placed = [entry for entry in entries if entry.rows is not None]
     for name, there in by_name.items():
         for entry in entries:

@@ -92,8 +92,8 @@ def earlier_evaluation(entry: Entry, grading: Grading) -> Callable[[], Evaluatio
         outcomes.append(_Earlier.of_output(task, example, answer, grade, usage=usage, error=error))
     if overturned > max(right / 2, _FEW):
         raise InputError(
-            f"{name} was graded by other gold answers: {overturned:,} of the {right:,} that it had right would "
-            "now be wrong. Give the rows of this task."
+            f"{name} was graded by other gold answers: {overturned:,} of the {right:,} that it had right "
+            "would now be wrong. Give the rows of this task."
         )
     result = Evaluation.of(task, outcomes, experiment.metric, labelled=False)
     _report_missing(name, result)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,14 @@ from manyways.api.earlier_rows import earlier_evaluation, holds_rows
 from manyways.api.metric import Metric, MetricGraders, checked_metric
 from manyways.api.modules.evaluating import Grading, ModuleGrading, evaluate_module
 from manyways.api.modules.student import Student, programs_in
+from manyways.api.prompts import own_prompt, read_prompt
 from manyways.api.tasks import ExampleReader, adopted
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes, warn_of_unknown_labels
 from manyways.data.options import DataOptions
-from manyways.evals.comparison import FITTED
+from manyways.evals.comparison import FITTED, PROMPT
 from manyways.evals.experiments.compare import (
     Entry,
     Experiment,
@@ -36,6 +37,7 @@ from manyways.programs.program import Program
 
 logger = logging.getLogger(__name__)
 
+_PROMPTS = {".txt", ".md", ".prompt", ".j2", ".jinja", ".yaml", ".yml"}
 _TEST_SHARE = 0.5
 """The share of the examples that is scored when a method must be fitted and no dev set is given."""
 
@@ -67,8 +69,10 @@ def spent_since(before: Usage, roles: Roles) -> dict[str, float | None]:
 
 def entry_of(given: Any, roles: Roles) -> Entry:
     """Describe what to score. A loaded program keeps its models, unless the caller names others."""
+    if isinstance(given, str | Path) and _holds_prompt(Path(given)):
+        return Entry(str(given), str(given), roles, is_prompt=True)
     if holds_rows(given):
-        name = str(given) if isinstance(given, str | Path) else "the earlier rows"
+        name = str(given) if isinstance(given, str | Path) else "the earlier table"
         return Entry(name, name, roles, rows=given)
     if isinstance(given, str | Path):
         return Entry.named(str(given), roles)
@@ -172,6 +176,11 @@ def _read(
         experiment.metric = metric_for(entries, task, metric)
         settings = (entry.settings.model_copy(update={"metric": experiment.metric}) for entry in entries)
         experiment.entries = [replace(e, settings=s) for e, s in zip(entries, settings, strict=True)]
+    for place, entry in enumerate(experiment.entries):
+        if entry.is_prompt:
+            ways = [own_prompt(Path(entry.name), task)]
+            spec = Program.voting(PROMPT, task, ways, entry.roles, entry.settings).spec
+            experiment.entries[place] = replace(entry, spec=spec)
     if fitted := next((entry.method for entry in entries if entry.method in FITTED), None):
         experiment.seed = entries[0].settings.seed
         if dev_set:
@@ -182,8 +191,16 @@ def _read(
     return experiment
 
 
+def _holds_prompt(path: Path) -> bool:
+    """Tell a prompt's file by its suffix or, since programs and rows are JSON too, by its chat messages."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        with suppress(InputError):
+            return bool(read_prompt(path))
+    return path.suffix.lower() in _PROMPTS
+
+
 def _with_models_of(program: Program, roles: Roles) -> Roles:
-    solver = roles.solver or program.roles.solver or program.panel.lm
+    solver = roles.solver or program.panel.lm or program.roles.solver
     return replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
 
 

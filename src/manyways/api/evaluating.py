@@ -62,7 +62,7 @@ def evaluate(
     `concurrency`, `seed`, `store=False` or a budget.
 
     Args:
-        program: A compiled program, its file, the name of a method such as "cot", or your own module.
+        program: A program, its file, the name of a method such as "cot", your module or your prompt's file.
         examples: The test set, in any form that `manyways.compile` takes.
         metric: "accuracy", "f1", "macro-f1" or `metric(example, prediction)`. The default is the program's.
         by: A column of the examples. `result.by` then holds the figures for each of its values.
@@ -145,7 +145,7 @@ def plan_evaluation(
         warn_of_unsaved_metric(entry.spec)
     if by:
         experiment.test.column_values(by)
-    files = [each.name if each.spec else each.rows for each in entries]
+    files = [each.name if each.spec else each.rows for each in experiment.entries]
     check_table(out, experiment.test.header, inputs=[examples, *files, entry.roles.engine.config])
     return experiment
 

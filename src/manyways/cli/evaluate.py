@@ -30,7 +30,8 @@ MetricFlag = Annotated[
 @with_groups
 def evaluate(
     program: Annotated[
-        str, typer.Argument(metavar="PROGRAM", help="A program file, or a method such as cot.")
+        str,
+        typer.Argument(metavar="PROGRAM", help="A program file, a prompt's file, or a method such as cot."),
     ],
     source: Source,
     point: PointFlags,
@@ -53,8 +54,8 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="BASELINE",
-            help="Test the paired change against this program or method, or against the rows that an "
-            "earlier --out wrote, which take no call.",
+            help="Test the paired change against this program, prompt file or method, or against the rows "
+            "that an earlier --out wrote, which take no call.",
         ),
     ] = None,
     fail_under: Annotated[
@@ -77,14 +78,13 @@ def evaluate(
     """
     from manyways.api.entries import entry_of
     from manyways.api.evaluating import plan_evaluation, run_evaluation
-    from manyways.evals.experiments.compare import Entry
 
     if fail_under is not None and not (0 if against is None else -1) <= fail_under <= 1:
         wanted = "a change from -1 to 1, such as -0.02" if against else "a score from 0 to 1, such as 0.85"
         raise InputError(f"Here --fail-under takes {wanted}, not {fail_under:g}.")
     with models.roles() as roles:
         experiment = plan_evaluation(
-            _configured(Entry.named(program, roles), point, pairs(settings)),
+            _configured(entry_of(program, roles), point, pairs(settings)),
             source,
             data.options(models.seed),
             against=None if against is None else entry_of(against, roles),
@@ -148,7 +148,7 @@ def compare(
         str | None,
         typer.Option(
             metavar="BASELINE",
-            help="The baseline, in place of cot: a program, a method, or the rows that eval --out wrote.",
+            help="The baseline, in place of cot: a program, a prompt file, a method, or eval's --out.",
         ),
     ] = None,
     models: Annotated[
