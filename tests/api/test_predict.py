@@ -6,6 +6,7 @@ import json
 import os
 import signal
 from dataclasses import replace
+from decimal import Decimal
 from typing import Literal
 
 import pandas as pd
@@ -115,6 +116,8 @@ def test_a_withheld_answer_is_the_best_guess(served):
         (Task("When?", "date"), "4 July 1576", pd.Timestamp("1576-07-04"), "datetime64[s]"),
         (Task("Which?", "label", labels=("1", "b")), "1", "1", "category"),
         (Task("Who?", "text"), "007", "007", "string"),
+        (Task("How much?", "number"), "1/4", 0.25, "Float64"),
+        (Task("How much?", "number"), "$1,200", 1200, "Int64"),
         (Task("How many?", "number"), "0", 0, "Int64"),
         (Task("How many?", "number"), "123456789012345678901", 123456789012345678901, "object"),
         (Task("How far?", "number", units=True), "5 km", "5 km", "string"),
@@ -157,6 +160,14 @@ def test_declared_outputs_get_their_own_typed_columns(served):
     assert "manyways_cost" in result
 
 
+def test_decimals_and_times_are_no_text(served):
+    values = {"total": Decimal("12.50"), "at": datetime.datetime(2026, 3, 1, 9, 30)}
+    Model(served, {"total": 12.5, "at": "2026-03-01T09:30:00"})
+    program = compiled(signature_with(total=Decimal, at=datetime.datetime), examples_with(**values))
+    result = program.predict(["A bill", None])
+    assert (result["total"].dtype, result["total"].sum(), result["at"].dt.hour[0]) == ("Float64", 12.5, 9)
+
+
 def test_a_lone_output_is_there_under_its_own_name_too(served):
     Model(served, "Answer: 2")
     result = compiled(signature_with(stars=int), examples_with(stars=2)).predict(["Fine"])
@@ -189,7 +200,10 @@ def test_ctrl_c_keeps_the_answers_behind_a_slow_row(served):
 
 def test_in_a_notebook_progress_is_one_line_and_the_loop_may_be_running(server, monkeypatch, capsys):
     async def cell():
-        return load().predict(sums(3))
+        return program.predict(sums(3))
+
+    program = load()
+    program("What is 7 plus 7?")  # its tokens are not this cell's
 
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
     assert len(asyncio.run(cell())) == 3

@@ -43,17 +43,18 @@ def predict(program: Program, frame: Any, named: Columns, *, reasoning: bool, pr
     questions = frame_questions(frame, DataOptions(named).for_task(task), task.input_fields)
     kinds = () if task.schema or task.units or task.labels else _UNDECLARED.get(task.answer_type, ())
     readers = [replace(task, output_type=kind) for kind in kinds] or [task]
-    options = {
-        "labelled": program.labelled,
-        "best_guess": program.spec.min_confidence > 0,
-        "reasoning": reasoning,
-    }
+    withholds, value_of = program.spec.min_confidence > 0, partial(_value, readers)
 
     def columns(outcome: Outcome) -> NamedValues:
         more = [("cost", outcome.usage.cost), ("error", outcome.error and str(outcome.error))]
-        return answer_columns(task, outcome, **options, as_value=partial(_value, readers)) + beside_fields(
-            task, more
-        )
+        return answer_columns(
+            task,
+            outcome,
+            labelled=program.labelled,
+            best_guess=withholds,
+            reasoning=reasoning,
+            as_value=value_of,
+        ) + beside_fields(task, more)
 
     def keep(row: QuestionRow, outcome: Outcome) -> None:
         rows[row.number] = [value for _, value in columns(outcome)]
@@ -107,8 +108,8 @@ def _value(tasks: Sequence[Task], answer: str | None) -> Any:
 
 def _column(values: list[Any], kind: ColumnType, labels: Sequence[str]) -> Any:
     """Return the values in a type that allows missing ones, or as objects if one would not fit it exactly."""
-    if any(isinstance(value, list | tuple | set | dict) for value in values):
-        return pd.Series(values, dtype=object)
+    if kind == "str" and not all(isinstance(value, str | None) for value in values):
+        return pd.Series(values)  # such as records, or a signature's datetimes
     if labels and kind == "str":
         return pd.Categorical(values, list(dict.fromkeys([*labels, *filter(None, values)])))
     is_huge = any(isinstance(value, int) and abs(value) > 2**53 for value in values)

@@ -20,7 +20,7 @@ class Stages:
     """Counts one stage's replies or questions at a time."""
 
     def __init__(self, engine: Engine, *, shown: bool = True) -> None:
-        self._engine = engine
+        self._engine, self._earlier_tokens = engine, engine.spent.tokens
         self._console = PlainConsole(stderr=True, quiet=not shown)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
@@ -78,7 +78,8 @@ class Stages:
 
     def _status(self) -> str:
         of = "" if self._total is None else f" of {self._total:,}"
-        return f"{self._done:,}{of} {self._unit}, {self._engine.spent.tokens:,} new tokens"
+        tokens = self._engine.spent.tokens - self._earlier_tokens
+        return f"{self._done:,}{of} {self._unit}, {tokens:,} new tokens"
 
     def say(self, line: str) -> None:
         """Print a line above the bars."""

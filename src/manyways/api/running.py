@@ -38,11 +38,12 @@ def answer_file(
         writer.write(row.values, [value for _, value in columns(outcome)])
 
     names = [name for name, _ in columns(UNASKED)]
-    with write_answers(path, questions.header, names, program.task) as writer, ExitStack() as cluster:
+    with ExitStack() as cluster:
         if ray is not None:
             cluster.enter_context(connected(ray, program.roles))
             program = cluster.enter_context(spread(program))
-        return answer_rows(program, questions, questions.count, write, in_order=True)
+        with write_answers(path, questions.header, names, program.task) as writer:
+            return answer_rows(program, questions, questions.count, write, in_order=True)
 
 
 def answer_rows(

@@ -87,13 +87,13 @@ def _print_ways(console: Console, spec: ProgramSpec) -> None:
     for number, way in enumerate(spec.ways_in_use, 1):
         shown, is_own = described(way, 1), isinstance(way, UnknownWay | ModuleWay)
         when = "always asked" if isinstance(first, Batch) and way.name in first.ask else "asked if unsure"
-        heading = f'{number}. "{way.name}"{f" ({shown.details})" * bool(shown.details)}, {when}'
+        heading = f'{number}. "{way.name}"{f" ({shown.details})" * (shown.details not in way.name)}, {when}'
         steps = _steps(way.bind(task, roles, rows), question) if way.calls and not is_own else []
         print_steps(f"way {number}", heading, steps)
         if is_own:
             console.print("Its code is your own and is not in this file, so its prompts cannot be shown.")
         elif way.calls != 1:
-            console.print(shown.text, soft_wrap=True)
+            console.print(shown.text + " It calls no language model." * (not way.calls), soft_wrap=True)
         elif way.learns:
             console.print("Each question gets its own nearest rows or likely labels in place of these.")
     reply = Cell("answered", None, None, Usage(), "{reply}")
