@@ -55,7 +55,8 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
     lm.kwargs |= {option: value for option, value in options.items() if value}
 
     def run() -> Any:
-        with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm):
+        adapter = dspy.settings.get("manyways_adapter") or dspy.settings.adapter
+        with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm, adapter=adapter):
             return call(module, inputs)
 
     try:
@@ -110,8 +111,8 @@ def is_wrapped(module: dspy.Module) -> bool:
     return own is not None and getattr(own, "__func__", own) is not getattr(type(module), "forward", None)
 
 
-def argument_names(name: str, module: dspy.Module, task: Task) -> dict[str, str]:
-    """Return the argument of `forward` for each of the task's inputs that it takes, or refuse the module."""
+def arguments(module: dspy.Module) -> dict[str, bool]:
+    """Return whether each argument of `forward` is required. With `**kwargs`, its signature says."""
     _, *parameters = inspect.signature(entry(module)).parameters.values()
     named = {
         p.name: p.default is p.empty for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
@@ -121,7 +122,12 @@ def argument_names(name: str, module: dspy.Module, task: Task) -> dict[str, str]
     elif not named and (predictors := module.predictors()):  # such as `dspy.ChainOfThought`
         signature = getattr(module, "signature", predictors[0].signature)
         named = {key: field.is_required() for key, field in signature.input_fields.items()}
-    if not named:
+    return named
+
+
+def argument_names(name: str, module: dspy.Module, task: Task) -> dict[str, str]:
+    """Return the argument of `forward` for each of the task's inputs that it takes, or refuse the module."""
+    if not (named := arguments(module)):
         return {field: field for field in task.input_fields}
     required = [key for key, is_required in named.items() if is_required]
     if len(required) == len(task.input_fields) == 1:

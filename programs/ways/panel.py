@@ -13,6 +13,7 @@ from manyways.programs.judge import Judge, JudgeSpec
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.own_predictor import OwnPredictor
 from manyways.programs.ways.prompt import OneCall, Prompt
 
 
@@ -52,7 +53,8 @@ class Panel(dspy.Module):
     @property
     def lm(self) -> dspy.BaseLM | None:
         """The LM that `set_lm` gave the prompts, if any."""
-        return next((way.predictor.lm for way in self.ways.values() if isinstance(way, Prompt)), None)
+        prompts = (way for way in self.ways.values() if isinstance(way, OneCall | OwnPredictor))
+        return next((way.predictor.lm for way in prompts), None)
 
     async def answer(self, way: str, question: Question) -> Cell:
         """Ask the way of this name. A failed call gives a failed cell."""

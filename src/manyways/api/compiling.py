@@ -127,7 +127,8 @@ def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any
             traced, pipeline = _prepare_module(optimizer, roles, student, examples, test)
         else:
             traced, pipeline = None, prepare(optimizer, roles, examples, test, student)
-        compiled = run(optimizer, pipeline, inputs)
+        with dspy.context(manyways_adapter=traced and traced.adapter):
+            compiled = run(optimizer, pipeline, inputs)
     if optimizer.progress:
         print_compiled(PlainConsole(stderr=True), compiled)
     if compiled.error and not isinstance(compiled.error, CapReached):

@@ -39,9 +39,10 @@ from manyways.programs.ways.forwarding import is_wrapped
 from manyways.programs.ways.module import ModuleWay
 
 _WRITTEN_KEY = re.compile(
-    r"""(api_?key|password|secret|token)["'\]]*\s*(: *str *)?[=:]\s*["'][^"'\s]{12,}["']|\bsk-[\w-]{16}""",
+    r"""(api_?key|password|secret|token)["'\]]*\s*(: *str *)?[=:]\s*["']\w[^"'\s]{11,}["']|\bsk-[\w-]{16}""",
     re.IGNORECASE,
 )
+"""A long text that is assigned to a secret's name, or one that begins as most providers' keys do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ def pack(given: Any, named: str | None, more: Sequence[str | Path], config: Any,
     if isinstance(given, str | Path) and named:
         given = load_into(build(named), Path(given), _roles(config))
     specs = _specs_in(given)
-    ways = {name: each for spec in specs for name, each in spec.modules.items()}
+    ways = {name: each for spec in specs for name, each in spec.modules.items() if name in spec.policy.ways}
     file, task = folder / "program.json", specs[-1].task
     if isinstance(given, str | Path):
         write_spec(specs[0], file)
@@ -79,7 +80,8 @@ def pack(given: Any, named: str | None, more: Sequence[str | Path], config: Any,
         given.save(file)
     else:
         named, roles = named or _class_of(given), _roles(config)
-        state = with_lms_by_name(given.dump_state()) | {"metadata": {"dependency_versions": {}}}
+        state = with_lms_by_name(given.dump_state())
+        state["metadata"] = {"dependency_versions": {}}
         file.write_bytes(to_json(state, indent=2, fallback=str))
         task = ModuleRunner(load_into(build(named), file, roles, ways), roles).task
     kinds = {type(way) for spec in specs for way in spec.ways if not way.__module__.startswith("manyways.")}

@@ -160,6 +160,26 @@ def test_a_predictor_in_a_loop_is_compiled_on_its_last_call_as_it_was_made(serve
     assert "calls count more than once" in caplog.text
 
 
+def test_the_predictor_as_it_was_is_measured_under_the_adapter_that_forward_sets(served):
+    class Chatting(Steps):
+        def forward(self, order):
+            with dspy.context(adapter=dspy.ChatAdapter()):
+                return self.count(note=order)
+
+    def right_in_that_form(body):
+        number = re.search(r"## note ## ]]\norder (\d+)", body["messages"][-1]["content"])
+        return f"[[ ## seats ## ]]\n{number[1]}" if number else "Answer: 0"
+
+    server = served(right_in_that_form)
+    manyways.compile(ROWS, signature=Chatting(), model="mock", **SEARCH).save("chatting.json")
+    (fresh := Chatting()).load("chatting.json")
+    assert fresh(order="order 70").votes == {"your module": "70"}
+    fresh.set_lm(lm_on(other := served(right_in_that_form, "other")))
+    server.requests.clear()
+    assert fresh(order="order 71").seats == 71
+    assert (len(server.requests), len(other.requests)) == (0, 1)
+
+
 def switching(part, choose):
     class Switching(Steps):
         def forward(self, order):

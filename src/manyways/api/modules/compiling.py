@@ -64,6 +64,8 @@ class ModuleCompile:
         calls = [each for each in self._first.calls if each.name == self._target]
         self.lm = None if roles.solver else calls[-1].lm
         """The LM that the target runs on, unless the user named a model in its place."""
+        self.adapter = calls[-1].adapter
+        """The adapter around the target, which the user's own ways will run under."""
         self._is_named = bool(roles.solver)
         self._golds = self._labelled_outputs(dev)
         if self._golds:

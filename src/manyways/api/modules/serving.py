@@ -1,7 +1,6 @@
 """Building a user's module from its class and its saved file, and answering new questions with it."""
 
 import concurrent.futures
-import inspect
 import pkgutil
 import sys
 from collections.abc import Mapping
@@ -23,7 +22,7 @@ from manyways.programs.file import is_saved_module, read_json
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import as_declared, forward_inputs, from_call
 from manyways.programs.task.outputs import output_names, report
-from manyways.programs.ways.forwarding import entry
+from manyways.programs.ways.forwarding import arguments, entry
 
 _SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "stop", "seed", "n")
 _UNDECIDED: dict[str, Any] = {"reasoning": "", "confidence": None, "agreement": 0.0, "votes": {}}
@@ -39,11 +38,12 @@ class ModuleRunner:
         self._student, self._types = Student(module, roles, live=True), dict[str, Any]()
         with suppress(NameError):  # a type that is imported only for a type checker
             self._types = get_type_hints(entry(module))
-        parameters = inspect.signature(entry(module)).parameters
-        optional = {name: "" for name, each in parameters.items() if each.default is not each.empty}
+        required = arguments(module)
+        optional = {name: "" for name in required if not required[name]}
         # A task takes its last input for the question, and that should not be one such as `k=3`.
-        names = sorted(self._student.arguments(), key=lambda name: name not in optional)
-        self.task = Task("", "text", tuple(names), input_defaults=optional)
+        self.task = Task(
+            "", "text", tuple(sorted(required, key=required.__getitem__)), input_defaults=optional
+        )
 
     async def respond(self, inputs: Mapping[str, Any]) -> dspy.Prediction:
         """Run `forward` once. If this is cancelled, the module makes no further model call.
@@ -52,12 +52,12 @@ class ModuleRunner:
             The fields of `report`, with the module's own answer and usage, and all that it returned as
             `outputs`. The confidence and the votes are those of its last compiled call.
         """
-        arguments = {
+        values = {
             name: as_declared(self._types.get(name, str), value)
             for name, value in forward_inputs(self.task, from_call(self.task, inputs)).items()
             if value != "" or name not in self.task.input_defaults
         }
-        run = ForwardPass(dspy.Example(arguments).with_inputs(*arguments))
+        run = ForwardPass(dspy.Example(values).with_inputs(*values))
         left = concurrent.futures.Future[None]()
         try:
             with dspy.context(manyways_caller_left=left, disable_history=True):

@@ -2,7 +2,6 @@
 
 import contextvars
 import copy
-import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -39,6 +38,7 @@ class PredictorCall:
     inputs: Mapping[str, Any]
     lm: ModelChoice = None
     """The predictor's own LM, or else DSPy's current one at the call."""
+    adapter: Any = field(default_factory=lambda: dspy.settings.adapter)
     outputs: Any = None
     decision: Decision | None = None
     """How a compiled predictor reached its outputs."""
@@ -129,7 +129,7 @@ class Student:
             given = given.to_dict("records")
         if not isinstance(given, Iterable):
             raise InputError("A module takes a list of dspy.Example or dicts, a DataFrame or a file.")
-        arguments, examples = self.arguments(), list[Any]()
+        arguments, examples = forwarding.arguments(self._module), list[Any]()
         for each in given:
             if not isinstance(each, dspy.Example | Mapping):
                 raise InputError(f"A module's examples are dspy.Example or dicts, not {type(each).__name__}.")
@@ -169,14 +169,6 @@ class Student:
         *before, last = traced.calls
         outputs = as_returned(self.predictors[last.name].signature, answered)
         return self.run(ForwardPass(traced.example, [*before, replace(last, outputs=outputs)]))
-
-    def arguments(self) -> list[str]:
-        """Return the arguments of `forward` or, if it takes `**kwargs`, the inputs of its first signature."""
-        _, *own = inspect.signature(forwarding.entry(self._module)).parameters.values()
-        if named := [each.name for each in own if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]:
-            return named
-        holders = [self._module, *self.predictors.values()]
-        return next((list(each.signature.input_fields) for each in holders if hasattr(each, "signature")), [])
 
 
 def programs_in(module: dspy.Module) -> list[Program]:
