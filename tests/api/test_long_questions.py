@@ -18,7 +18,7 @@ def tickets(numbers):
 def better_with_demos(body):
     asked, has_demos = body["messages"][-1]["content"], len(body["messages"]) > 2
     if has_demos and "and more" in asked:
-        return Scripted("This model's maximum context length is 512 tokens.", status=400)
+        return Scripted("This model's maximum context length is 8192 tokens.", status=400)
     number = int(re.findall(r"Ticket (\d+)", asked)[-1])
     return f"Answer: {TEAMS[(number + (number % 4 == 1 and not has_demos)) % 3]}"
 
