@@ -9,6 +9,7 @@ A pattern picks cases by task, size and name, as "label large (compile|run)" doe
 
 import argparse
 import asyncio
+import compileall
 import csv
 import json
 import os
@@ -29,6 +30,7 @@ from pathlib import Path
 from benchmarks.speed_server import Server, serving
 
 _WIDTH, _DELAY, _QUESTIONS = 64, 0.5, 1920
+_PACKAGES = ("src", "signatures", "programs", "optimizers", "evals")
 _CLIENTS = 32
 _INTERRUPTED = 130
 _MOST_MB = 1_000
@@ -76,7 +78,7 @@ CASES = (
     Case("show", "show program.json", (2, 2)),
     Case("export", "export program.json --point 0 --out point.json", (2, 2)),
     Case("report", "report program.json --out page.html", (2, 2)),
-    Case("ask", "ask program.json 'What is 19 plus 21, in ticket 1921?'", (3, 3)),
+    Case("ask", "ask program.json '{question}'", (3, 3)),
     Case("run", "run program.json new.csv --out answers.csv", (3, 50)),
     Case("run, xlsx", "run program.json test.xlsx --out answers.xlsx", (3, 8), _NUMBER),
     Case("eval", "eval program.json test.csv --out graded.csv", (3, 8)),
@@ -92,7 +94,7 @@ CASES = (
     Case("Python: load", _LOAD, (2, 2)),
     Case(
         "Python: 100 calls",
-        _LOAD + "[program(f'What is {n} plus 1, in ticket {n}?') for n in range(100)]",
+        _LOAD + "[program(f'{n}. {question}') for n in range(100)]",
         (4, 4),
     ),
     Case(
@@ -150,7 +152,7 @@ class Bench:
 
     def time(self, case: Case, under: Sequence[str] = ()) -> Timing:
         """Run a case, after any others whose files it reads."""
-        self.draw(case.inputs + ["train.csv", "test.csv"] * (case.name in ("study", "serve")))
+        self.draw([*case.inputs, "train.csv", "test.csv"])
         needs_program = case is not _COMPILE and (case.is_stored or "program.json" in case.line)
         if needs_program and not (self.folder / "program.json").exists():
             self.time(_COMPILE)
@@ -166,12 +168,11 @@ class Bench:
             return self._time(case, under, home, scratch)
 
     def _time(self, case: Case, under: Sequence[str], home: Path, scratch: str) -> Timing:
-        arguments = ["-m", "manyways", *shlex.split(case.line.replace("{scratch}", f"{scratch}/out"))]
-        command = [
-            *under,
-            sys.executable,
-            *(["-c", case.line] if "import manyways" in case.line else arguments),
-        ]
+        with (self.folder / "test.csv").open(encoding="utf-8") as file:
+            questions = [row["question"] for row in csv.DictReader(file)]
+        line = case.line.replace("{scratch}", f"{scratch}/out").replace("{question}", questions[0])
+        arguments = ["-c", line] if "import manyways" in line else ["-m", "manyways", *shlex.split(line)]
+        command = [*under, sys.executable, *arguments]
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("MANYWAYS_", "MLFLOW_"))} | {
             "MANYWAYS_HOME": str(home),
             "MANYWAYS_CONFIG": str(self.server.config),
@@ -189,7 +190,7 @@ class Bench:
             assert process.stdout
             if case.name == "serve" and (port := re.search(r"http://\S+:(\d+)", process.stdout.readline())):
                 try:
-                    self._ask_endpoint(int(port[1]))
+                    _ask_endpoint(int(port[1]), questions)
                 finally:
                     process.terminate()
             process.stdout.read()
@@ -200,24 +201,18 @@ class Bench:
         megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return Timing(used.ru_utime + used.ru_stime, time.monotonic() - began, megabytes)
 
-    def _ask_endpoint(self, port: int) -> None:
-        def client(questions: Sequence[str]) -> None:
-            with closing(HTTPConnection("127.0.0.1", port)) as connection:
-                for question in questions:
-                    body = json.dumps(
-                        {"model": "program", "messages": [{"role": "user", "content": question}]}
-                    )
-                    connection.request(
-                        "POST", "/v1/chat/completions", body, {"Content-Type": "application/json"}
-                    )
-                    response = connection.getresponse()
-                    if b'"choices"' not in (reply := response.read()):
-                        raise RuntimeError(reply.decode())
 
-        with (self.folder / "test.csv").open(encoding="utf-8") as file:
-            questions = [row["question"] for row in csv.DictReader(file)]
-        with ThreadPoolExecutor(_CLIENTS) as pool:
-            list(pool.map(client, (questions[n::_CLIENTS] for n in range(_CLIENTS))))
+def _ask_endpoint(port: int, questions: Sequence[str]) -> None:
+    def client(own: Sequence[str]) -> None:
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            for question in own:
+                body = json.dumps({"model": "program", "messages": [{"role": "user", "content": question}]})
+                connection.request("POST", "/v1/chat/completions", body, {"Content-Type": "application/json"})
+                if b'"choices"' not in (reply := connection.getresponse().read()):
+                    raise RuntimeError(reply.decode())
+
+    with ThreadPoolExecutor(_CLIENTS) as pool:
+        list(pool.map(client, (questions[n::_CLIENTS] for n in range(_CLIENTS))))
 
 
 def rows_of(
@@ -322,6 +317,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2, help="tasks that are timed at once, each on one core")
     parser.add_argument("--busy", action="store_true", help="measure how busy a slow provider is kept")
     options = parser.parse_args()
+    for package in _PACKAGES:  # as an installation does, or each start would compile them again
+        compileall.compile_dir(options.tree / package, quiet=2)
 
     @contextmanager
     def benches(task: str) -> Iterator[list[Bench]]:
