@@ -66,16 +66,10 @@ def log_model(
     options = {"model": model, "config": str(Path(config).expanduser().absolute()) if config else None}
     with tempfile.TemporaryDirectory() as folder:
         contents = pack(program, module, code_paths, config, Path(folder))
-        flavor = _Flavor(
-            contents, options, list(pip_requirements or [own_requirement(), *contents.requirements])
-        )
+        requirements = pip_requirements or [own_requirement(), *contents.requirements]
         spec = contents.spec
-        return _log(
-            flavor,
-            name,
-            registered_model_name,
-            {**spec.params, "method": spec.method, "model": model or spec.model},
-        )
+        params = {**spec.params, "method": spec.method, "model": model or spec.model}
+        return _log(_Flavor(contents, options, list(requirements)), name, registered_model_name, params)
 
 
 def _log(flavor: "_Flavor", name: str, registered_name: str | None, params: Mapping[str, Any]) -> "ModelInfo":
