@@ -20,6 +20,7 @@ from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, fingerprint, fingerprints, shown_answers, split
 from manyways.programs.file import ProgramSpec
 from manyways.programs.history import History
+from manyways.programs.learning.training_set import TrainingRow
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 
@@ -34,26 +35,28 @@ _UNRECORDED = (
 )
 
 
-def with_held_rows(
-    spec: ProgramSpec, examples: Sequence[Example], *, can_score: bool
-) -> tuple[ProgramSpec, tuple[Example, ...], list[str]]:
-    """Settle what becomes of the labelled rows that a program holds and the examples lack.
+def without_deleted_rows(spec: ProgramSpec, examples: Sequence[Example]) -> tuple[ProgramSpec, list[str]]:
+    """Drop the held rows that the user deleted: the examples lack them, but have most of their batch."""
+    given, deleted = set(map(_mark, examples)), set[str]()
+    for batch in spec.history.batches if spec.history else ():
+        deleted |= absent if 2 * len(absent := set(batch) - given) < len(batch) else set()
+    if not (keys := {row.twin_key for row in spec.training_set.rows if deleted and _mark(row) in deleted}):
+        return spec, []
+    note = (
+        f"The refit dropped {counted(len(keys), 'row')} that the examples no longer have. To retire a label "
+        f"too, list the others with {option('labels')}."
+    )
+    return spec.model_copy(update={"training_set": spec.training_set.without(keys)}), [note]
 
-    Examples that have most of its rows are the whole set, so the others were deleted. Otherwise they add to
-    it, and the held rows join them if `can_score`. Returns the program, the examples, and notes.
-    """
-    held = [row for row in spec.training_set.rows if not (row.by_model or spec.reference)]
-    given = set(map(_key, examples))
-    absent = [row for row in held if row.twin_key not in given]
-    rows = counted(len(absent), "row")
-    if absent and 2 * len(absent) < len(held):
-        kept = spec.training_set.without({row.twin_key for row in absent})
-        note = f"The refit dropped {rows} that the program held and the examples no longer have."
-        return spec.model_copy(update={"training_set": kept}), tuple(examples), [note]
-    if not (absent and can_score):
-        return spec, tuple(examples), []
-    joined = (Example(f"held {n}", row.question, row.answer) for n, row in enumerate(absent, 1))
-    return spec, (*examples, *joined), [f"The refit also used {rows} that the program held."]
+
+def held_examples(spec: ProgramSpec, examples: Sequence[Example]) -> list[Example]:
+    """Return the other labelled rows that a program holds, so that its policy is fitted on those too."""
+    # A held row has its texts and one answer, which is not all that such examples are scored by.
+    if spec.reference or any(e.also_right or e.question.grid or e.question.objects for e in examples):
+        return []
+    given = {twin_key(example.question) for example in examples}
+    held = (row for row in spec.training_set.rows if not row.by_model and row.twin_key not in given)
+    return [Example(f"held {number}", row.question, row.answer) for number, row in enumerate(held, 1)]
 
 
 def refit_split(
@@ -65,7 +68,7 @@ def refit_split(
 ) -> tuple[Split, list[str]]:
     """Split a refit's examples, and return the notes that its result needs."""
     history = spec.history or History(is_complete=not preset_for(spec.method).is_searched)
-    fitted = {*history.fitted, *spec.taught, *(fingerprint(r.question) for r in spec.training_set.rows)}
+    fitted = {*history.fitted, *spec.taught, *map(_mark, spec.training_set.rows)}
     demos = [demo for way in spec.prompts for demo in way.demos]
     shown = set(map(id, shown_answers([*examples, *(test or ())], spec.task, demos, spec.taught)))
 
@@ -83,6 +86,11 @@ def refit_split(
     if history.batches and len(rows.dev) > _MOST_GROWTH * len(history.batches[0]):
         history = history.restarted()
     notes = [_UNRECORDED] if rows.test and not history.is_complete else []
+    if 2 * len(rows.dev) < sum(map(len, history.batches)):
+        notes.append(
+            f"The policy was fitted on only {counted(len(dev), 'row')}. Give the earlier examples too: their "
+            "stored replies cost nothing."
+        )
     if share and not rows.test:
         notes.append(f"It was fitted on all these rows before. To test it, add rows or {option('test')}.")
     dev = _in_old_order(dev, history, settings) if history.batches else dev
@@ -113,7 +121,7 @@ def race_setup(ways: Sequence[Way], settings: CompileSettings, roles: Roles) -> 
 
 def batches_of(rows: Split, history: History) -> list[list[Hashable]]:
     """Return the batches of a refit's history, with each row that is at hand as its twin key."""
-    keys = {_mark(e): _key(e) for e in (*rows.dev, *rows.training)} if rows.earlier.batches else {}
+    keys = {_mark(e): twin_key(e.question) for e in (*rows.dev, *rows.training) if rows.earlier.batches}
     return [[keys.get(mark, mark) for mark in batch] for batch in history.batches if keys]
 
 
@@ -161,9 +169,5 @@ def _in_old_order(dev: Sequence[Example], history: History, settings: CompileSet
     return tuple(by_place[place] for place in range(len(dev)))
 
 
-def _mark(example: Example) -> str:
-    return fingerprint(example.question)
-
-
-def _key(example: Example) -> tuple[str, ...]:
-    return twin_key(example.question)
+def _mark(row: Example | TrainingRow) -> str:
+    return fingerprint(row.question)

@@ -114,11 +114,10 @@ def test_last_months_test_file_can_be_fitted_on(server, splits):
     assert "fitted on all these rows" in " ".join(untested.spec.notes)
 
 
-def test_only_the_new_rows_add_to_the_held_ones_and_the_whole_file_replaces_them(server, splits):
-    first = classifier(tickets(80))
-    classifier(tickets(8, 200), start_from=first)
+def test_a_refit_keeps_the_held_rows_but_for_those_deleted_from_their_file(server, splits):
+    deleted, corrected, *_ = held(first := classifier(tickets(80)))
+    first = classifier(tickets(8, 200), start_from=first)
     assert splits[1][0] > splits[0][0]
-    deleted, corrected, *_ = held(first)
     rows = [
         r | {"label": "other"} if r["text"] == corrected else r for r in tickets(80) if r["text"] != deleted
     ]
@@ -217,6 +216,20 @@ def test_a_list_of_labels_gains_one(served):
     first = manyways.compile(rows, method="cot", **QUIET)
     program = manyways.compile([*rows, {"text": "New", "tags": ["red", "teal"]}], start_from=first, **QUIET)
     assert program("Note").answer == ["red", "teal"]
+
+
+def test_a_shortlist_and_a_teachers_plan_learn_of_the_new_class(served):
+    labels = [f"{colour}_{thing}" for colour in ("red", "green", "blue") for thing in "abcdefghijklmn"]
+    server = served(Router(answers={"": "red_a"}))
+    rows = [{"text": f"Note {n} on {label}", "label": label} for n, label in enumerate(labels * 2)]
+    new = [{"text": f"Where is my warranty {n}", "label": "warranty"} for n in range(4)]
+    options = {"settings": {"judge": False, "baselines": False}, **QUIET}
+    first = manyways.compile(rows, method="nearest-demos", **options)
+    [predictor] = first.predictors()
+    predictor.signature = predictor.signature.with_instructions("Tell red_a from blue_b.")
+    manyways.compile(new, start_from=first, **options)("Where is my warranty")
+    assert "labels have changed" in system_of(server.requests[-1])
+    assert "\nwarranty" in server.requests[-1]["messages"][-3]["content"] + "\n"
 
 
 def test_a_released_program_takes_a_class_and_says_what_it_cannot_know(served, cli):

@@ -42,7 +42,7 @@ from manyways.optimizers.dry_run import estimate_compile
 from manyways.optimizers.optimizer import Optimizer
 from manyways.optimizers.pipeline import Listener, Pipeline
 from manyways.optimizers.reference import Reference
-from manyways.optimizers.refit import refit_split, with_held_rows
+from manyways.optimizers.refit import held_examples, refit_split, without_deleted_rows
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split, split
 from manyways.optimizers.tracking.compile import compile_record
@@ -175,11 +175,10 @@ def prepare(
     task = replace(task, signature=_declared(optimizer, student))
     notes = list(fields.pop("notes", ()))
     if earlier:
+        earlier, dropped = without_deleted_rows(earlier, dev.examples)
         earlier, changed = relabelled(earlier, task)
-        earlier, rows, held = with_held_rows(
-            earlier, dev.examples, can_score=dev.has_answers and not (metric or reference)
-        )
-        dev, notes = replace(dev, examples=rows), [*notes, *changed, *held]
+        held = held_examples(earlier, dev.examples) if dev.has_answers and not (metric or reference) else []
+        dev, notes = replace(dev, examples=(*dev.examples, *held)), [*notes, *dropped, *changed]
     check_classes(task, dev, test_set)
 
     labelled = dev.has_answers or bool(metric or reference)

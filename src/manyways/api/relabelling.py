@@ -164,8 +164,8 @@ def relabelled(spec: ProgramSpec, task: Task) -> tuple[ProgramSpec, list[str]]:
     changes = [f"{verb} {named(each)}" for verb, each in (("adds", added), ("retires", retired)) if each]
     change = f"The refit {' and '.join(changes) or 'describes the labels anew'}."
     logger.warning(
-        "%s Replies that were given to the old list of labels cannot be used, so this refit asks every way "
-        "again, and costs about as much as a compile.",
+        "%s Replies that were given to the old list of labels cannot be used, so every prompt is asked "
+        "again, which costs about as much as a compile.",
         change,
     )
     gone = {(name, label_key(label)) for name, label in retired}
