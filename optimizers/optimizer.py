@@ -62,7 +62,7 @@ class Optimizer(Teleprompter):
         settings: What the command line takes with `--set`.
         task: What is asked, in a sentence.
         predictor: The path of the predictor to compile in a module. The default is the last that it calls.
-        start_from: A program whose ways and targets are kept, so that only its policy is fitted.
+        start_from: A program to refit on these rows and their classes. Its ways and targets are kept.
         reference: A trusted model to agree with, in place of labels.
         unlabelled: Further questions with no answers, in any form that examples take. The best paid way
             answers each once, and the classifier learns from that.

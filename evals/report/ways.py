@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from manyways.core.text import counted
 from manyways.programs.file import ProgramSpec
 from manyways.programs.ways.base import Way
+from manyways.programs.ways.own_prompt import OwnPrompt
 from manyways.programs.ways.prompt import Prompt
 
 
@@ -34,6 +35,7 @@ def shown_ways(spec: ProgramSpec) -> dict[str, list[ShownWay]]:
     """Return the program's ways under their headings."""
     plans, samples = list(revisions(spec.prompts)), Counter(way.family for way in spec.ways)
     shown: dict[str, list[ShownWay]] = {
+        "Your own": [],
         "Formats": [],
         "The plan, from depth to depth": plans,
         "Other ways": [],
@@ -42,7 +44,11 @@ def shown_ways(spec: ProgramSpec) -> dict[str, list[ShownWay]]:
     for way in spec.ways:
         if way.family not in seen:
             seen.add(way.family)
-            shown["Formats" if way.format else "Other ways"].append(described(way, samples[way.family]))
+            each = described(way, samples[way.family])
+            if isinstance(way, OwnPrompt):
+                text = "\n\n".join(f"{message.role}: {message.content}" for message in way.messages)
+                each = each._replace(text=text)
+            shown["Your own" if way.is_own else "Formats" if way.format else "Other ways"].append(each)
     return {heading: ways for heading, ways in shown.items() if ways}
 
 

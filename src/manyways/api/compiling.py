@@ -79,7 +79,7 @@ def compile(
         test: The test set. Without one, a share of the examples is set aside.
         signature: Your own DSPy signature or module. A module with a `forward` of its own comes back as a
             copy, with its answering predictor compiled. Anything else gives a program.
-        start_from: A program whose ways and targets are kept, so that only its policy is fitted.
+        start_from: A program to refit on these rows and their classes. Its ways and targets are kept.
         reference: A trusted model to agree with, in place of labels.
         target_accuracy: Give the cheapest program that reaches this.
         target_precision: Abstain so that this share of the answers given is right.

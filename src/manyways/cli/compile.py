@@ -54,7 +54,7 @@ def compile_program(
     start_from: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="FILE", help="Keep this program's ways and targets, and refit its policy."
+            "--from", metavar="FILE", help="Refit this program on new rows or classes. It keeps its ways and targets."
         ),
     ] = None,
     metric: Annotated[
@@ -169,6 +169,7 @@ def compile_json(compiled: "Compiled") -> dict[str, Any]:
         "evidence": written["evidence"],
         "learning_curve": written["learning_curve"],
         **(breakdown_json(compiled.evaluation) if spec.evidence else {}),
+        "wrong_labels": compiled.wrong_labels and [each.example.id for each in compiled.wrong_labels.doubts],
         "notes": spec.notes,
         "stopped": compiled.stopped is not None,
         "unmet": spec.unmet,
