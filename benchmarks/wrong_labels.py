@@ -1,51 +1,60 @@
-"""Measures the report's list of likely wrong labels, by planting wrong labels in recorded tables.
+"""Measures the report's list of likely wrong labels, by planting wrong labels.
 
-python -m benchmarks.wrong_labels [--rows 600] [--race] TABLE.jsonl.gz...
+python -m benchmarks.wrong_labels [--rows 600] TABLE.jsonl.gz...
 
-It runs `tune` on a sample of each table, with a quarter of it as the test set: once as it is, and once
-with 5% of the gold answers replaced by another row's. With `--race`, the dev questions have only the cells
-that a compile pays for.
+It takes a sample of each file twice: as it is, and with 5% of the gold answers replaced by another row's.
+Recorded replies go through `tune`, with a quarter as the test set. A file of `text` and `label` goes through
+a compile of the classifier alone, which is all that speaks for the rows that a race does not reach.
 """
 
 import argparse
 import asyncio
+import gzip
+import json
 import random
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from manyways.answers import same
+from manyways.api.compiling import prepare, run
 from manyways.core.intervals import wilson
-from manyways.evals.recorded import RecordedQuestion, read_records
+from manyways.evals.recorded import RecordedQuestion
+from manyways.optimizers.optimizer import Optimizer
 from manyways.optimizers.tuning import tune
 
+Row = dict[str, Any]
 _PLANTED, _SEED = 0.05, 200
 
 
-def planted(records: Sequence[RecordedQuestion], draw: random.Random) -> dict[int, RecordedQuestion]:
+def planted(rows: Sequence[Row], draw: random.Random) -> dict[int, Row]:
     """Return some of the rows, by their places, each with a gold answer that is another row's."""
-    changed = {}
-    for place in draw.sample(range(len(records)), round(_PLANTED * len(records))):
-        record = records[place]
-        others = (each.gold for each in draw.sample(records, len(records)))
-        gold = next(gold for gold in others if not same(gold, record.gold, record.answer_type or "text"))
-        changed[place] = record.model_copy(update={"gold": gold})
+    changed, key = {}, "gold" if "gold" in rows[0] else "label"
+    for place in draw.sample(range(len(rows)), round(_PLANTED * len(rows))):
+        row, others = rows[place], (each[key] for each in draw.sample(rows, len(rows)))
+        gold = next(gold for gold in others if not same(gold, row[key], row.get("answer_type") or "text"))
+        changed[place] = row | {key: gold}
     return changed
 
 
-async def listed(records: Sequence[RecordedQuestion], *, race: bool) -> set[int]:
+def listed(rows: Sequence[Row]) -> set[int]:
     """Return the places of the rows that the report lists."""
-    rows = [
-        record.model_copy(
-            update={  # a candidate's own grade would overrule the gold answer
-                "id": place,
-                "candidates": tuple(each.model_copy(update={"correct": None}) for each in record.candidates),
-            }
-        )
-        for place, record in enumerate(records)
-    ]
-    tuned = await tune(rows[len(rows) // 4 :], rows[: len(rows) // 4], {"trials": 1, "race": race})
-    found = await tuned.wrong_labels()
+    rows = [row | {"id": place} for place, row in enumerate(rows)]
+    if "candidates" in rows[0]:
+        with asyncio.Runner() as loop:
+            records, tested = list(map(_by_gold_alone, rows)), len(rows) // 4
+            found = loop.run(loop.run(tune(records[tested:], records[:tested], {"trials": 1})).wrong_labels())
+    else:
+        quiet: dict[str, Any] = {"track": False, "progress": False, "store": False, "max_calls": 0}
+        optimizer = Optimizer(method="classifier", settings={"baselines": False, "check_share": 0}, **quiet)
+        with optimizer.open_roles() as roles:
+            found = run(optimizer, prepare(optimizer, roles, rows)).wrong_labels
     return {int(doubt.example.id) for doubt in found.doubts} if found else set()
+
+
+def _by_gold_alone(row: Row) -> RecordedQuestion:
+    """Drop the candidates' own grades, which would overrule the gold answer."""
+    return RecordedQuestion(**row | {"candidates": [each | {"correct": None} for each in row["candidates"]]})
 
 
 def table_row(name: str, rows: int, clean: int, wrong: int, shown: int, hits: int) -> str:
@@ -58,17 +67,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", type=Path)
     parser.add_argument("--rows", type=int, default=600)
-    parser.add_argument("--race", action="store_true")
     args, counts = parser.parse_args(), []
     print("| Table | Rows | Precision | Recall | Listed with nothing planted |\n|---|---|---|---|---|")
     for path in args.tables:
-        draw, whole = random.Random(_SEED), read_records(path)
-        records = draw.sample(whole, min(args.rows, len(whole)))
-        changed = planted(records, draw)
-        clean = asyncio.run(listed(records, race=args.race))
-        shown = asyncio.run(listed([changed.get(n, each) for n, each in enumerate(records)], race=args.race))
-        counts.append((len(records), len(clean), len(changed), len(shown), len(shown & changed.keys())))
-        print(table_row(f"`{path.name.partition('.')[0]}`", *counts[-1]), flush=True)
+        whole = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
+        rows = (draw := random.Random(_SEED)).sample(whole, min(args.rows, len(whole)))
+        changed = planted(rows, draw)
+        clean, shown = listed(rows), listed([changed.get(place, row) for place, row in enumerate(rows)])
+        counts.append((len(rows), len(clean), len(changed), len(shown), len(shown & changed.keys())))
+        name = path.name.partition(".")[0] if "gold" in rows[0] else path.parent.name
+        print(table_row(f"`{name}`", *counts[-1]), flush=True)
     print(table_row("All", *map(sum, zip(*counts, strict=True))))
 
 

@@ -47,7 +47,7 @@ from manyways.optimizers.stages import (
     with_affordable_baselines,
 )
 from manyways.optimizers.unlabelled import learn_from_unlabelled
-from manyways.optimizers.wrong_labels import find_wrong_labels
+from manyways.optimizers.wrong_labels import WrongLabels, find_wrong_labels
 from manyways.programs.baselines.methods import build_method
 from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
@@ -244,12 +244,21 @@ class Pipeline:
                 compiled = await self._tested(compiled, test)
             except CapReached as error:  # of a loaded program that the user's code calls
                 stop = stop or error
-        if compiled.dev and not self.reference:
-            rows = replace(compiled.dev, rows=(*tables.training.rows, *tables.dev.rows))
-            compiled = replace(compiled, wrong_labels=await find_wrong_labels(rows, test, compiled.fit))
+        if compiled.fit and not self.reference:
+            compiled = replace(compiled, wrong_labels=await self._wrong_labels(compiled, tables))
         if (stop := stop or compiled.stopped) and has_budget and (done or engine.spent.calls):
             stop = stop_error(stop, done, len(stages))  # else the engine's error says why no call fitted
         return replace(compiled, stopped=stop)
+
+    async def _wrong_labels(self, compiled: Compiled, tables: _Tables) -> WrongLabels | None:
+        """Check every labelled row. A classifier answers those that the race did not reach."""
+        left_out = {
+            way.name: await way.left_out(self.task, self.training_set, self.roles)
+            for way in compiled.spec.ways
+            if isinstance(way, Classifier) and way.suits(self.task, self.training_set)
+        }
+        rows = (*tables.dev.rows, *tables.training.rows, *tables.test.rows)
+        return find_wrong_labels(replace(tables.dev, rows=rows), compiled.fit, left_out)
 
     async def _run_stages(
         self, stages: Sequence[Stage], proposals: Proposals, tables: _Tables, listener: Listener

@@ -50,7 +50,7 @@ class Tuned:
     async def wrong_labels(self) -> WrongLabels | None:
         """Find the likely wrong labels among all the questions. That reads every reply of the test."""
         await self.test_table.fill()
-        return await find_wrong_labels(self.dev, self.test_table, self.fit)
+        return find_wrong_labels(replace(self.dev, rows=(*self.dev.rows, *self.test_table.rows)), self.fit)
 
     @cached_property
     def graded(self) -> dict[str, Evaluation]:

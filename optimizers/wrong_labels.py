@@ -3,12 +3,11 @@
 It reads replies that are already paid for, and changes no label and no score.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from manyways.answers import BaseAnswerType, RecordType, answer_type_for
 from manyways.core.cells import Cell
-from manyways.core.concurrency import gather
 from manyways.core.task import Example
 from manyways.core.text import counted
 from manyways.evals.table import Row, Table
@@ -17,8 +16,7 @@ from manyways.programs.policies.base import Responses
 from manyways.programs.policies.vote_model import VoteModel
 
 _SURE = 0.8
-_MOST_CLASSIFIED = 3_000
-"""The classifier is asked about so many dev rows, since each further fold of them takes another fit."""
+"""The chance that the suggested answer must have. `benchmarks/wrong_labels.py` measures the result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,26 +51,25 @@ class WrongLabels:
         return f"Likely wrong labels: {len(self.doubts) or 'none'} among the {rows} that could be checked"
 
 
-async def find_wrong_labels(dev: Table, test: Table, fit: Fit | None) -> WrongLabels | None:
-    """Check the dev rows, with the classifier's out-of-fold answers, and the test rows by their cells.
+def find_wrong_labels(
+    table: Table, fit: Fit | None, left_out: Mapping[str, Mapping[Hashable, Cell]] | None = None
+) -> WrongLabels | None:
+    """Check each row by the cells that it has. Returns None if no row has enough of them.
 
-    The search's vote model weighs the answers, so a way that repeats another's mistakes counts for little.
-    Returns None if no row has the replies to be checked by.
+    Args:
+        fit: Its vote model weighs the answers, so a way that repeats another's mistakes counts for little.
+        left_out: A classifier's answers to the rows that it was not asked, by its name and their twin keys.
     """
     if not (votes := fit and fit.votes):
         return None
-    trained, tested = ([row for row in part.rows if row.example.answer is not None] for part in (dev, test))
-    rows = [*trained, *tested]
-    cells = [{way: cell for way in votes.by_way if (cell := row.cells.get(way))} for row in rows]
-    for way in (way.name for way in dev.ways if way.free and way.name in votes.score_slopes):
-        unasked = [n for n, row in enumerate(trained[:_MOST_CLASSIFIED]) if way not in row.cells]
-        # Not through `Row.cell`, since the table would then take these rows for raced ones.
-        asked = (source.answer(way, rows[n].example.question) for n in unasked if (source := rows[n].source))
-        for n, cell in zip(unasked, await gather(asked), strict=False):
-            cells[n][way] = cell
 
-    checked = [row for row in map(_graded, rows, cells) if _has_witnesses(row.cells, votes)]
-    kind = answer_type_for(dev.task) if dev.task.fields else None
+    def cells_of(row: Row) -> dict[str, Cell]:
+        spare = {way: cells.get(row.twin_key) for way, cells in (left_out or {}).items()}
+        return {way: cell for way in votes.by_way if (cell := row.cells.get(way) or spare.get(way))}
+
+    rows = [_graded(row, cells_of(row)) for row in table.rows if row.example.answer is not None]
+    checked = [row for row in rows if _has_witnesses(row.cells, votes)]
+    kind = answer_type_for(table.task) if table.task.fields else None
     found = (max(_doubts(row, votes, kind), key=lambda doubt: doubt.chance, default=None) for row in checked)
     doubts = sorted(filter(None, found), key=lambda doubt: -doubt.chance)
     return WrongLabels(tuple(doubts), len(checked), len(rows)) if checked else None

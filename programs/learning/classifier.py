@@ -21,6 +21,7 @@ from manyways.programs.learning.training_set import TrainingRow
 Share = Annotated[float, Field(ge=0, le=1)]
 Choices = Annotated[tuple[Share, ...], Field(min_length=1)]
 """The first is used, unless another is clearly better on the rows that are left out in turn."""
+Chances = dict[str, list[tuple[str, float]]]
 T = TypeVar("T")
 
 _FEWEST_LABELS = 20
@@ -110,12 +111,21 @@ class _Calibration:
 
 
 class FittedClassifier:
-    """One kernel ridge fit for all the closed outputs. Its leave-one-out scores calibrate the chances."""
+    """One kernel ridge fit for all the closed outputs. Its leave-one-out scores calibrate the chances.
+
+    Args:
+        thoroughness: Leave out so many times the rows that a calibration needs.
+    """
 
     def __init__(
-        self, task: Task, taught: Sequence[Lesson], features: Features, settings: Hyperparameters
+        self,
+        task: Task,
+        taught: Sequence[Lesson],
+        features: Features,
+        settings: Hyperparameters,
+        thoroughness: int = 1,
     ) -> None:
-        self._settings = settings
+        self._settings, self._thoroughness = settings, thoroughness
         self._columns, self._truth = _truth(closed_outputs(task), taught)
         self._penalties = np.array(
             [settings.model_ridge if each.by_model else settings.ridge for each in taught]
@@ -134,15 +144,19 @@ class FittedClassifier:
         self._familiar = float(np.quantile(nearest, settings.unfamiliar)) if len(nearest) else 1.0
         self._index = Index(space, points)
 
-    def chances(self, features: Features) -> list[dict[str, list[tuple[str, float]]]]:
+    def chances(self, features: Features) -> list[Chances]:
         """Return each text's likeliest answers by output, with their chances, the best first."""
         cosines = self._index.cosines(features)
         nearest = self._ridge.kernel.closeness(cosines).max(axis=1)
-        trust = np.clip(nearest / max(self._familiar, 0.01), 0, 1) ** 2
-        return list(map(self._candidates, self._ridge.scores(cosines).round(9), trust))
+        return list(map(self._candidates, self._ridge.scores(cosines).round(9), nearest))
 
-    def _candidates(self, scores: Matrix, trust: float) -> dict[str, list[tuple[str, float]]]:
-        found = {}
+    def left_out(self) -> dict[int, Chances]:
+        """Return the chances that a fit without each checked lesson gives it, by the lesson's place."""
+        chances = map(self._candidates, self._ridge.left_out.round(9), self._ridge.nearest)
+        return dict(zip(self._ridge.checked.tolist(), chances, strict=True))
+
+    def _candidates(self, scores: Matrix, nearest: float) -> Chances:
+        found, trust = {}, min(max(nearest / max(self._familiar, 0.01), 0), 1) ** 2
         for each, fitted in zip(self._columns, self._calibrations, strict=True):
             answers = each.output.candidates(
                 each.classes, fitted.scales * scores[each.span], fitted.parameters
@@ -158,7 +172,7 @@ class FittedClassifier:
         """Fit on these rows. Return the leave-one-out loss, the fit, and each output's calibration."""
         settings, truth = self._settings, self._truth[rows]
         most = min(_MOST_CHECKED, _MOST_CHECKED_SCORES // truth.shape[1] + _FEWEST_LABELS)
-        checked = spread(np.flatnonzero(self._calibrating[rows]), most)
+        checked = spread(np.flatnonzero(self._calibrating[rows]), self._thoroughness * most)
         kernel = Kernel(settings.linear_share, settings.sharpness, vector_share)
         ridge = KernelRidge(kernel, points[rows], truth, self._penalties[rows], checked)
         right, counts = truth[checked].toarray(), np.maximum(truth.sum(axis=0), 1)

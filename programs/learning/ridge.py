@@ -63,6 +63,7 @@ class KernelRidge:
         self, kernel: Kernel, points: Points, targets: Sparse, penalties: Matrix, checked: Places
     ) -> None:
         self.kernel, self._width, self._blocks = kernel, targets.shape[1], list[_Block]()
+        self.checked = checked
         self.nearest, left_out = np.zeros(len(checked)), _Blend(len(checked), self._width)
         every, many = np.arange(len(points)), self._width > _MANY_COLUMNS
         for own in _split(points, every, _SMALL_BLOCK if many else _BLOCK):

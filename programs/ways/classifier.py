@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from pydantic import JsonValue
 
@@ -13,7 +13,7 @@ from manyways.core.concurrency import Batcher
 from manyways.core.errors import CallFailed
 from manyways.core.task import Question, Task
 from manyways.core.usage import Usage
-from manyways.programs.learning.classifier import FittedClassifier, Hyperparameters, lessons
+from manyways.programs.learning.classifier import Chances, FittedClassifier, Hyperparameters, lessons
 from manyways.programs.learning.features import Features, text_of
 from manyways.programs.learning.outputs import BEST, closed_outputs
 from manyways.programs.learning.training_set import TrainingSet
@@ -22,6 +22,8 @@ from manyways.programs.ways import reading
 from manyways.programs.ways.base import Way
 
 _NO_ANSWER = Cell("abstained", None, None, Usage())
+_MOST_LEFT_OUT, _THOROUGHNESS = 3_000, 5
+"""So many rows take a second or two to fit. A usual fit leaves out a fifth as many."""
 
 
 class Classifier(Way):
@@ -60,6 +62,20 @@ class Classifier(Way):
             return reading.failed(error)
         return dataclasses.replace(cell, usage=self.training_set.usage(question, self.roles))
 
+    async def left_out(self, task: Task, rows: TrainingSet, roles: Roles) -> dict[Hashable, Cell]:
+        """Answer the first training rows in a single fit, each as if it and its twins were left out."""
+        rows = rows.with_rows(rows.rows[:_MOST_LEFT_OUT])
+        taught = lessons(task, rows.rows, label_rows=self.settings.label_rows)
+        features = await rows.features([lesson.text for lesson in taught], roles)
+        fitted = await asyncio.to_thread(
+            FittedClassifier, task, taught, features, self.settings, _THOROUGHNESS
+        )
+        whole = answer_type_for(task)
+        cells = {
+            taught[place].text: _answer(task, whole, chances) for place, chances in fitted.left_out().items()
+        }
+        return {row.twin_key: cells[row.text] for row in rows.rows if row.text in cells}
+
     def build(self) -> None:
         # Ways on one training set share one fit, as a shortlist does with the classifier itself.
         make = functools.partial(_Answerer, self.task, self.training_set, self.settings)
@@ -91,9 +107,15 @@ class _Answerer:
 
     def _cells(self, fitted: FittedClassifier, questions: Features) -> list[Cell]:
         whole = answer_type_for(self._task)
-        if isinstance(whole, RecordType):
-            return [_record_cell(whole, chances) for chances in fitted.chances(questions)]
-        return [_cell(whole, chances[self._task.output_field]) for chances in fitted.chances(questions)]
+        return [_answer(self._task, whole, chances) for chances in fitted.chances(questions)]
+
+
+def _answer(task: Task, whole: BaseAnswerType, chances: Chances) -> Cell:
+    return (
+        _record_cell(whole, chances)
+        if isinstance(whole, RecordType)
+        else _cell(whole, chances[task.output_field])
+    )
 
 
 _key = functools.lru_cache(maxsize=20_000)(lambda answer_type, answer: answer_type.key(answer))

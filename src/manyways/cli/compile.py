@@ -54,7 +54,9 @@ def compile_program(
     start_from: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="FILE", help="Refit this program on new rows or classes. It keeps its ways and targets."
+            "--from",
+            metavar="FILE",
+            help="Refit this program on new rows or classes. It keeps its ways and targets.",
         ),
     ] = None,
     metric: Annotated[

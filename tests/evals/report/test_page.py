@@ -207,7 +207,7 @@ def test_every_kind_of_way_is_listed_as_text(cli, served, page):
         "other <i>NotImported A way whose class has not been imported",
     ):
         assert words in ways.words
-    assert ways.words.endswith("lookup Lookup")
+    assert "lookup Lookup Other ways" in ways.words
     assert "<b>rule" not in ways
     assert "<i>NotImported" not in ways
 

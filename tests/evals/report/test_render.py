@@ -129,7 +129,7 @@ def browse(tmp_path):
 def test_in_chromium_the_page_renders_runs_nothing_and_requests_nothing(browse, hostile_pages):
     page = hostile_pages[0]
     document, requested, console = browse(page)
-    assert len(re.findall("<h2>", document)) == 5
+    assert len(re.findall("<h2>", document)) == 6
     assert "<svg" in document
     # A style sheet that the policy refused, or a chart that could not be drawn, would show in the console.
     assert ("<body>" in document, requested, console) == (True, ["/"], [])

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import manyways
 from support.routing import TOPICS, Router, tickets, write_rows
@@ -26,7 +27,7 @@ def test_a_compile_lists_the_wrong_labels_among_all_its_rows_with_no_call(served
     server = served(Router(answers={row["text"]: row["label"] for row in rows}, most=0.1))
     write_rows("rows.jsonl", wrong := mislabelled(rows, places))
     with monkeypatch.context() as patch:
-        patch.setattr("manyways.optimizers.wrong_labels._MOST_CLASSIFIED", 0)
+        patch.setattr("manyways.optimizers.pipeline.Pipeline._wrong_labels", AsyncMock(return_value=None))
         cli(COMPILE)
     program, paid = Path("program.json").read_text(), len(server.requests)
     said = cli(COMPILE).out
