@@ -54,7 +54,8 @@ def listed(rows: Sequence[Row]) -> set[int]:
 
 def _by_gold_alone(row: Row) -> RecordedQuestion:
     """Drop the candidates' own grades, which would overrule the gold answer."""
-    return RecordedQuestion(**row | {"candidates": [each | {"correct": None} for each in row["candidates"]]})
+    candidates = [each | {"correct": None} for each in row["candidates"]]
+    return RecordedQuestion.model_validate(row | {"candidates": candidates})
 
 
 def table_row(name: str, rows: int, clean: int, wrong: int, shown: int, hits: int) -> str:

@@ -65,5 +65,5 @@ class Reference:
         spent, n = total(cell.usage for cell in cells), len(cells)
         price = money(spent.cost / n) if spent.cost else f"{spent.tokens / n:,.0f} tokens"
         note = f"The reference model's own chain of thought takes {price} a question."
-        sides = {name: labelled(getattr(split, name)) for name in ("dev", "test", "training")}
-        return task, replace(split, **sides), note
+        dev, test, training = map(labelled, (split.dev, split.test, split.training))
+        return task, replace(split, dev=dev, test=test, training=training), note

@@ -78,7 +78,8 @@ def refit_split(
     rows = split(examples, test and _only(may_test, test), share=0, seed=settings.seed)
     if test is None and share:
         aside = _set_aside(rows.dev, set(map(_mark, filter(may_test, rows.dev))), history, share, settings)
-        rows = Split(*(tuple(e for e in rows.dev if (_mark(e) in aside) == side) for side in (False, True)))
+        rest, tested = (tuple(e for e in rows.dev if (_mark(e) in aside) == side) for side in (False, True))
+        rows = Split(rest, tested)
     dev, training = (tuple(e for e in rows.dev if (id(e) in shown) == side) for side in (False, True))
     if not dev:
         raise InputError("No question is left to fit on, besides the program's demos and the test. Add some.")

@@ -15,8 +15,8 @@ from manyways.optimizers.fitting.results import Fit
 from manyways.programs.policies.base import Responses
 from manyways.programs.policies.vote_model import VoteModel
 
-_SURE = 0.8
-"""The chance that the suggested answer must have. `benchmarks/wrong_labels.py` measures the result."""
+_SURE, _SURE_ALONE = 0.8, 0.9
+"""The chance that the suggested answer must have, and what it takes where only a classifier gives it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +105,7 @@ def _doubts(row: Row, votes: VoteModel, kind: BaseAnswerType | None) -> Iterator
         families, chance = _families(agreeing, votes), votes.chance(support.values(), len(cells))
         if len(families) == 1:  # one prompt is no witness, however often it is sampled
             chance = cell.scores.get(key, 0.0) if len(agreeing) == len(cells) else 0.0
-        if chance >= _SURE and not part.grades[way]:
+        if chance >= (_SURE if len(families) > 1 else _SURE_ALONE) and not part.grades[way]:
             gold: str | None = row.example.answer
             if isinstance(kind, RecordType):
                 gold, cell = kind.split(gold).get(field), row.cells[way].fields[field]
