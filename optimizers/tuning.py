@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 CHOSEN, FIRST_FORMAT, BEST_FORMAT = "chosen", "first_format", "best_format"
 _CLASS_TYPES = ("label", "yes_no", "choice", "text")
-_ENOUGH_ROWS, _ENOUGH_WORDS, _BEYOND_CHANCE = 200, 50, 1.5
+_ENOUGH_ROWS, _ENOUGH_WORDS, _BEYOND_CHANCE = 200, 50, 2
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import re
 
 _NAME = r"(?:[a-z]{1,12}:)?(?:think(?:ing)?|thoughts?|scratchpad)"
 _TAG = re.compile(
+    r"(?=[<\[◁])(?:"  # so that plain text is passed over quickly
     rf"(?P<opens><{_NAME}>|\[think\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>analysis)"
-    rf"|</{_NAME}>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>",
+    rf"|</{_NAME}>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>)",
     re.I,
 )
 

@@ -348,7 +348,7 @@ def _warn_of_duplicates(dataset: Dataset) -> None:
 def _key(example: Example) -> int:
     """Hash a question, ignoring case, spacing and the order of its options."""
     texts = (*example.question.inputs.values(), *sorted(example.question.choices))
-    return hash(tuple("\0".join(texts).lower().split()))
+    return hash(" ".join("\0".join(texts).lower().split()))
 
 
 def _answer(example: Example) -> str | None:

@@ -29,6 +29,7 @@ _DATE_COLUMN = re.compile(
     r"date(?!d|s)|datum|fecha|(?:^|[\W_])(?:due|deadline|dob)(?:$|[\W_])", re.IGNORECASE
 )
 _ASKS_FOR_A_DATE = re.compile(r"^when\b|\bdate\b|\b(?:what|which) day\b", re.IGNORECASE)
+_SERIAL = re.compile(r"[1-6]\d{4}(?:\.0+)?")
 _EXCEL_EPOCH = datetime.date(1899, 12, 30)
 
 Place = Callable[[int], str]
@@ -205,10 +206,10 @@ def _warn_of_date_serials(
     golds: Sequence[str], kind: AnswerType, column: str, questions: Sequence[Question], place: Place
 ) -> None:
     """Warn of numbers such as 45293 where dates are expected, since Excel stores dates that way."""
-    serials = [n for n, gold in enumerate(golds) if _from_serial(gold)]
+    serials = [n for n, gold in enumerate(golds) if _SERIAL.fullmatch(gold)]
     if not serials:
         return
-    others = [gold for gold in golds if gold and not _from_serial(gold)]
+    others = [gold for gold in golds if gold and not _SERIAL.fullmatch(gold)]
     asked = (bool(_ASKS_FOR_A_DATE.search(questions[n].text)) for n in serials)
     among_dates = answers.infer_type(others) == "date" if others else 2 * sum(asked) > len(serials)
     if kind == "date" or among_dates or _DATE_COLUMN.search(column):
@@ -224,6 +225,4 @@ def _warn_of_date_serials(
 
 def _from_serial(gold: str) -> str | None:
     """Return the date that Excel means by a number, between 1927 and 2091."""
-    if not re.fullmatch(r"[1-6]\d{4}(?:\.0+)?", gold):
-        return None
-    return (_EXCEL_EPOCH + datetime.timedelta(days=float(gold))).isoformat()
+    return (_EXCEL_EPOCH + datetime.timedelta(float(gold))).isoformat() if _SERIAL.fullmatch(gold) else None

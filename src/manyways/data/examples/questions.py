@@ -28,7 +28,7 @@ class ReadQuestion(NamedTuple):
 
 def read_question(rows: RowSource, row: SourceRow, roles: ColumnRoles, seed: int) -> ReadQuestion:
     """Build the question from its columns. An error names the row."""
-    if rows.header.layout.sheet:
+    if rows.header.layout.sheet and UnreadCell in map(type, row.values.values()):
         for column in (*roles.shown, *roles.answers.values(), *roles.aliases):
             if isinstance(value := row.values.get(column), UnreadCell):
                 raise InputError(f"{rows.place(row.number)}: {value.fault}")

@@ -112,11 +112,11 @@ class RowTally:
                 self._fillers.setdefault(self.count, []).append(row)
                 continue
             self.count += 1
-            if rows.header.layout.sheet and not self._unread:
-                unread = (value for value in row.values.values() if isinstance(value, UnreadCell))
-                self._unread = next((f"{rows.place(row.number)}: {cell.fault}" for cell in unread), "")
-            lengths = [len(value) for value in row.values.values() if isinstance(value, str)]
-            self._longest = max(self._longest, *lengths, 0)
+            for value in row.values.values():
+                if isinstance(value, str) and len(value) > self._longest:
+                    self._longest = len(value)
+                if isinstance(value, UnreadCell) and not self._unread:
+                    self._unread = f"{rows.place(row.number)}: {value.fault}"
             yield row
 
     def noted(self, header: FileHeader) -> FileHeader:

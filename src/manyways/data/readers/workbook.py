@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS
@@ -25,8 +25,8 @@ from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 from manyways.data.readers.rows import MAX_SHEET_ROWS, check_file_size
 from manyways.data.readers.values import FormattedNumber, UnreadCell, excerpt
 
-_ROW, _VALUE, _FORMULA, _SHARED, _INLINE, _TEXT, _RUN = (
-    f"{{{SHEET_MAIN_NS}}}{name}" for name in ("row", "v", "f", "si", "is", "t", "r")
+_SHEET_DATA, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN = (
+    f"{{{SHEET_MAIN_NS}}}{name}" for name in ("sheetData", "v", "f", "is", "t", "r")
 )
 _LAST_COLUMN = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)')
 _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
@@ -58,7 +58,7 @@ class Workbook:
         self._epoch = reader.wb.epoch
         self._uncalculated = _NEVER_CALCULATED.search(archive.read(reader.parser.workbook_part_name))
         table = reader.package.find(SHARED_STRINGS)
-        self._texts = list(map(_text, self._elements(table.PartName[1:], _SHARED))) if table else []
+        self._texts = list(map(_text, self._children(table.PartName[1:], "*"))) if table else []
 
     def stated_width(self, title: str) -> int:
         """Return the columns that a sheet says it has. Some programs say one for every sheet."""
@@ -69,7 +69,7 @@ class Workbook:
     def rows(self, title: str) -> Iterator[list[Any]]:
         """Stream every row from the first, each up to its last filled cell."""
         last = 0
-        for row in self._elements(self.parts[title], _ROW):
+        for row in self._children(self.parts[title], f"*/{_SHEET_DATA}"):
             number = int(float(row.get("r", last + 1)))
             yield from repeat([], min(number, MAX_SHEET_ROWS) - last - 1)
             if (last := number) > MAX_SHEET_ROWS:
@@ -83,12 +83,18 @@ class Workbook:
                     values[column - 1] = value
             yield values
 
-    def _elements(self, part: str, tag: str) -> Iterator[Element]:
+    def _children(self, part: str, parent_path: str) -> Iterator[Element]:
+        """Stream one element's children. Unlike `iterparse`, this runs no Python for their descendants."""
+        builder = TreeBuilder()
+        document, parser = builder.start("document", {}), XMLParser(target=builder)
         with self._archive.open(part) as xml:
-            for _, element in iterparse(xml):
-                if element.tag == tag:
-                    yield element
-                    element.clear()
+            while chunk := xml.read(1 << 14):
+                parser.feed(chunk)
+                if (parent := document.find(parent_path)) is not None:
+                    yield from parent[:-1]  # the last may be unfinished
+                    del parent[:-1]
+        parser.close()
+        yield from document.iterfind(f"{parent_path}/*")
 
     def _cell(self, cell: Element, column: int, row: int) -> Any:
         kind, value = self._saved(cell)
@@ -138,7 +144,9 @@ class Workbook:
 
 def _text(item: Element) -> str:
     """Join a text's runs, without any phonetic guide. Excel stores a carriage return as _x000D_."""
-    text = "".join(part.findtext(_TEXT, "") for part in (item, *item.findall(_RUN)))
+    text = item.findtext(_TEXT, "")
+    for run in item.findall(_RUN):
+        text += run.findtext(_TEXT, "")
     return unescape(text) if "_x" in text else text
 
 
