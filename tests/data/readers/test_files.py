@@ -213,6 +213,13 @@ def test_xlsx_keeps_long_integers_and_text_that_looks_like_an_escape(tmp_path):
     assert pairs(path, answer_type="text") == [("Is _x000D_ text?", "12345678901234567891")]
 
 
+def test_xlsx_names_a_shared_formula_that_has_no_saved_value(tmp_path):
+    cells = ('<c><f t="shared" si="0" ref="B2:B3">LEN(A2)</f><v>2</v></c>', '<c><f t="shared" si="0"/></c>')
+    rows = HEADER_XML + "".join(f"<row>{inline('<t>Q?</t>')}{cell}</row>" for cell in cells)
+    with pytest.raises(InputError, match=r"B3 is a formula with no saved value \('=LEN\(A3\)'\)"):
+        load(with_sheet(tmp_path / "q.xlsx", rows))
+
+
 def test_xlsx_keeps_every_row_of_a_long_sheet_and_names_a_bad_one(tmp_path):
     rows = HEADER_XML + "".join(f"<row>{inline(f'<t>Q{n}?</t>')}<c><v>{n}</v></c></row>" for n in range(999))
     assert pairs(with_sheet(tmp_path / "q.xlsx", rows)) == [(f"Q{n}?", str(n)) for n in range(999)]

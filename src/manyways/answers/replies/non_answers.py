@@ -89,6 +89,8 @@ def stated_confidence(reply: str) -> float | None:
 
     A bare number is a share if it is at most 1, and else a percentage.
     """
+    if not _mentions_confidence(reply):
+        return None
     for found in reversed(list(_CONFIDENCE.finditer(without_thoughts(reply)[-LONGEST_READ:]))):
         value = float(found["value"].replace(",", "."))
         scale = int(found["scale"] or (100 if found["percent"] or value > 1 else 1))
@@ -96,10 +98,15 @@ def stated_confidence(reply: str) -> float | None:
     return None
 
 
+def _mentions_confidence(text: str) -> bool:
+    """Rule out most replies, far more quickly than the search would."""
+    return "confidence" in (lowered := text.lower()) or "certainty" in lowered
+
+
 def without_confidence(text: str) -> str:
     """Return the text with any stated confidence blanked out, so that positions in it stay as they are."""
-    if "confidence" not in (lowered := text.lower()) and "certainty" not in lowered:
-        return text  # far quicker than the search
+    if not _mentions_confidence(text):
+        return text
     return _CONFIDENCE.sub(lambda found: found[0] if _is_json_key(found) else " " * len(found[0]), text)
 
 

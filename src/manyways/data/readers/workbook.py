@@ -1,6 +1,6 @@
 """Read the cells of an xlsx file.
 
-openpyxl reads the list of sheets, the styles and the dates, but takes three times as long over the cells.
+openpyxl reads the list of sheets, the styles and the dates, but takes several times as long over the cells.
 python-calamine is quicker still, but tells neither a number's format nor that a formula has no saved value.
 """
 
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
+from openpyxl.formula.translate import Translator
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.styles.stylesheet import Stylesheet
@@ -55,7 +56,7 @@ class Workbook:
         self.visible = [sheet.name for sheet, _ in sheets if sheet.state == "visible"]
         patterns = BUILTIN_FORMATS | self._styles.custom_formats
         self._formats = [patterns.get(style.numFmtId, "General") for style in self._styles.cellXfs.xf]
-        self._epoch = reader.wb.epoch
+        self._epoch, self._shared = reader.wb.epoch, dict[str | None, Translator]()
         self._uncalculated = _NEVER_CALCULATED.search(archive.read(reader.parser.workbook_part_name))
         table = reader.package.find(SHARED_STRINGS)
         self._texts = list(map(_text, self._children(table.PartName[1:], "*"))) if table else []
@@ -98,11 +99,19 @@ class Workbook:
 
     def _cell(self, cell: Element, column: int, row: int) -> Any:
         kind, value = self._saved(cell)
-        if (formula := cell.findtext(_FORMULA)) is not None:
+        if (formula := cell.find(_FORMULA)) is not None:
+            place, shared = f"{get_column_letter(column)}{row}", formula.get("si")
+            if shared and formula.text:  # the cells that share it have no text of their own
+                self._shared[shared] = Translator(f"={formula.text}", place)
             # In an uncalculated workbook, "" or 0 is only its writer's placeholder, in a date's format too.
             is_placeholder = self._uncalculated and kind != "b" and value in (None, 0, datetime.time())
             if is_placeholder or (value is None and kind != "str"):
-                return _unread(column, row, f"={formula}", "is a formula with no saved value", _RECALCULATE)
+                text = (
+                    self._shared[shared].translate_formula(place)
+                    if shared in self._shared
+                    else f"={formula.text or ''}"
+                )
+                return _unread(column, row, text, "is a formula with no saved value", _RECALCULATE)
         if kind == "e" and value:
             return _unread(column, row, value, "holds a spreadsheet error", "Correct it.")
         if type(value) not in (int, float):
