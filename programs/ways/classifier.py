@@ -3,7 +3,9 @@
 import asyncio
 import dataclasses
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import JsonValue
 
@@ -67,8 +69,8 @@ class Classifier(Way):
         rows = rows.with_rows(rows.rows[:_MOST_LEFT_OUT])
         taught = lessons(task, rows.rows, label_rows=self.settings.label_rows)
         features = await rows.features([lesson.text for lesson in taught], roles)
-        fitted = await asyncio.to_thread(
-            FittedClassifier, task, taught, features, self.settings, _THOROUGHNESS
+        fitted = await _in_turn(
+            lambda: FittedClassifier(task, taught, features, self.settings, _THOROUGHNESS)
         )
         whole = answer_type_for(task)
         cells = {
@@ -86,6 +88,17 @@ class Classifier(Way):
         return super().to_json() | {"settings": self.settings.model_dump(mode="json")}
 
 
+async def _in_turn(fit: Callable[[], FittedClassifier]) -> FittedClassifier:
+    """Fit off the loop's thread, and one fold at a time, since a fit may need 300 MB while it runs."""
+    return await asyncio.get_running_loop().run_in_executor(_fitter(os.getpid()), fit)
+
+
+@functools.cache
+def _fitter(process: int) -> ThreadPoolExecutor:
+    """Return this process's thread for fits. A fork needs its own."""
+    return ThreadPoolExecutor(1, "fitter")
+
+
 class _Answerer:
     """Answers a batch of questions, off the event loop's thread."""
 
@@ -101,7 +114,7 @@ class _Answerer:
             if not any(any(map(any, lesson.classes.values())) for lesson in taught):
                 return [_NO_ANSWER] * len(asked)
             training = await features([lesson.text for lesson in taught], roles)
-            self._fitted = await asyncio.to_thread(FittedClassifier, task, taught, training, self._settings)
+            self._fitted = await _in_turn(lambda: FittedClassifier(task, taught, training, self._settings))
         questions = await features([text_of(question) for question, _ in asked], roles)
         return await asyncio.to_thread(self._cells, self._fitted, questions)
 
