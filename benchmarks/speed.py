@@ -106,8 +106,8 @@ CASES = (
     Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 8), _LABEL),
     Case(
         "Python: predict",
-        _LOAD + "import pandas; program.predict(pandas.read_csv('new.csv'))",
-        (3, 50),
+        _LOAD + "import pandas; program.predict(pandas.read_csv('more.csv'))",
+        (3, 14),
         _NUMBER,
     ),
     Case(

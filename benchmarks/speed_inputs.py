@@ -39,9 +39,9 @@ def sums(random: Random) -> Iterator[dict[str, object]]:
 
 
 def tickets(random: Random) -> Iterator[dict[str, object]]:
-    """Yield short messages. A word gives four in five away, and only the server knows the rest, by number."""
+    """Yield messages of Banking77's length. A word gives four in five away, and a number the rest."""
     while True:
-        number, words = random.randrange(10**7), _prose(random, 5, 30)
+        number, words = random.randrange(10**7), _prose(random, 3, 14)
         label = CLASSES[number % len(CLASSES)]
         if random.random() < 0.8:
             words.insert(random.randrange(len(words)), label.replace("_", " "))
