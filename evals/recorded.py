@@ -163,7 +163,7 @@ def _record(found: JsonItem, number: int) -> RecordedQuestion:
 
 
 def write_table(table: Table, path: Path) -> None:
-    """Write each way's answers by question id. It holds no question, gold answer or reply, so it can be shared.
+    """Write each way's answers by question id. It holds no question, gold answer or reply text.
 
     A missing reply would be read back as a free abstention, so a question that lacks one is left out.
     """

@@ -35,7 +35,7 @@ _TRAINING_SHARE, _MOST_TRAINING_QUESTIONS = 0.2, 24
 _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 """Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
 _NOT_RACED = (
-    "Your module is a baseline but was not raced, since a program file cannot hold its classes or options. "
+    "Your module is a baseline but was not raced, since a program file cannot hold its types or options. "
     "To race it too, pass it in `ways`."
 )
 _NEED_LABELS = ("selector", "threshold", "min_confidence")

@@ -1,11 +1,7 @@
 """The predictor that a user gave to be compiled, as a way. It runs under DSPy's adapter, as it did before."""
 
-import functools
-import operator
-import types
-import typing
 from dataclasses import field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import dspy
 from pydantic import JsonValue
@@ -13,17 +9,12 @@ from pydantic import JsonValue
 from manyways.core.errors import InputError
 from manyways.core.patches import CLIENT_KEYS
 from manyways.models.options import check_options
+from manyways.programs.task.annotations import read_type, written_type
 from manyways.programs.ways import forwarding
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.module import ModuleWay
 
 OWN_MODULE = "your module"
-
-_TYPES: dict[str, Any] = {
-    each.__name__: each
-    for each in (str, int, float, bool, types.NoneType, list, dict, set, tuple, dspy.Reasoning)
-}
-"""The only classes that a file may name."""
 
 
 class OwnPredictor(Way):
@@ -41,7 +32,11 @@ class OwnPredictor(Way):
         return True
 
     def build(self) -> None:
-        fields = {name: (_read(written), _field(extra)) for name, (written, extra) in self.fields.items()}
+        declared = self.task.signature.fields if self.task.signature else {}
+        fields = {
+            name: (declared[name].annotation if name in declared else read_type(written), _field(extra))
+            for name, (written, extra) in self.fields.items()
+        }
         self.predictor = dspy.Predict(dspy.make_signature(fields, self.instructions), **self.config)
 
     def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
@@ -59,7 +54,7 @@ def own_predictor(predictor: dspy.Predict) -> Way:
     try:
         check_options({name: None for name in CLIENT_KEYS if name in plain.config})
         fields = {
-            name: (_written(each.annotation), each.json_schema_extra)
+            name: (written_type(each.annotation), each.json_schema_extra)
             for name, each in signature.fields.items()
         }
         way = OwnPredictor(
@@ -79,28 +74,3 @@ def _field(extra: dict[str, Any]) -> Any:
     made = dspy.InputField() if extra.get("__dspy_field_type") == "input" else dspy.OutputField()
     made.json_schema_extra |= extra
     return made
-
-
-def _written(annotation: Any) -> JsonValue:
-    """Write a type as JSON, such as ["list", "str"]. Raise `TypeError` if it has a class of the user's."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin is Literal:
-        return ["Literal", *arguments]
-    if origin in (typing.Union, types.UnionType):
-        return ["Union", *map(_written, arguments)]
-    if origin:
-        return [_written(origin), *map(_written, arguments)]
-    if annotation not in _TYPES.values():
-        raise TypeError(annotation)
-    return str(annotation.__name__)
-
-
-def _read(written: Any) -> Any:
-    if isinstance(written, str):
-        return _TYPES[written]
-    origin, *arguments = written
-    if origin == "Literal":
-        return Literal[tuple(arguments)]
-    if origin == "Union":
-        return functools.reduce(operator.or_, map(_read, arguments))
-    return _TYPES[origin][tuple(map(_read, arguments))]

@@ -1,5 +1,6 @@
 """What the user runs already, a prompt or a module, is raced and is the first baseline."""
 
+import enum
 import json
 import re
 from dataclasses import dataclass
@@ -266,8 +267,9 @@ def test_a_module_is_the_first_baseline_with_the_objects_that_its_forward_passes
     assert turns(server.requests[-1]) == turns(before)
 
 
-def test_a_predictor_with_classes_of_its_own_is_a_baseline_and_its_file_still_loads(served):
-    class Ticket(pydantic.BaseModel):
+def test_a_predictor_that_no_file_can_hold_is_a_baseline_and_the_file_still_loads(served):
+    @dataclass
+    class Ticket:
         body: str
 
     served(Tagged())
@@ -276,6 +278,43 @@ def test_a_predictor_with_classes_of_its_own_is_a_baseline_and_its_file_still_lo
     program = manyways.Optimizer(out="p.json", **QUIET).compile(student, trainset=rows)
     assert (program.evidence.own, program.evidence.methods[1].accuracy.value) == (("your module",), 1)
     assert "your module" not in [way.name for way in manyways.load("p.json").spec.ways]
+
+
+class Urgency(enum.StrEnum):
+    """How soon."""
+
+    LOW = "low"
+    HIGH = "high"
+
+
+class Routing(pydantic.BaseModel):
+    """Where it goes."""
+
+    queue: str = pydantic.Field(description="Its name", min_length=2)
+    urgency: Urgency
+    days: int | None = pydantic.Field(None, ge=0)
+
+
+def test_a_predictor_with_classes_is_raced_and_sends_the_same_without_them(served):
+    def script(body):
+        number = int(re.findall(r"case (\d+)", body["messages"][-1]["content"] + " case 0")[0])
+        fields = f"<queue>{tickets(1, number)[0]['label']}</queue><urgency>low</urgency><days>2</days>"
+        wrong = json.dumps({"routing": {"queue": "none", "urgency": "high", "days": 0}})
+        return f"<routing>{fields}</routing>" if "<routing>" in system_of(body) else wrong
+
+    server, [new] = served(script), tickets(1, 900)
+    signature = dspy.Signature("text -> routing: Routing", custom_types={"Routing": Routing})
+    with dspy.context(lm=own_lm(server)):
+        dspy.Predict(signature)(text=new["text"])
+    [before] = server.requests
+
+    rows = [
+        {"text": row["text"], "routing": Routing(queue=row["label"], urgency="low", days=2)}
+        for row in tickets(12)
+    ]
+    manyways.Optimizer(out="p.json", **QUIET).compile(dspy.Predict(signature), trainset=rows)
+    assert manyways.load("p.json")(text=new["text"]).routing["queue"] == new["label"]
+    assert turns(server.requests[-1]) == turns(before)
 
 
 def test_a_module_in_ways_is_a_baseline_too(served):
