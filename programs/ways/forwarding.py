@@ -56,8 +56,13 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
 
     def run() -> Any:
         adapter = dspy.settings.get("manyways_adapter") or dspy.settings.adapter
-        with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm, adapter=adapter):
-            return call(module, inputs)
+        outer = dspy.settings.get("manyways_capture")
+        try:
+            with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm, adapter=adapter):
+                return call(module, inputs)
+        finally:
+            if outer:  # the program is part of a user's module, whose cost these calls belong to as well
+                outer.meter.add(f"{name} {question}", meter.total)
 
     try:
         returned = await in_thread(run)

@@ -156,5 +156,5 @@ def test_enough_is_kept_back_to_test_a_way_of_several_calls(server):
     options = {"model": "mock", "trials": 5, "track": False, "progress": False}
     with pytest.raises(manyways.CapReached, match="after stage 1 of") as stop:
         manyways.compile(sums(48), ways={"mine": Repeated()}, max_calls=200, **options)
-    program, cot, *_ = stop.value.program.evidence.methods
-    assert (program.calls, program.accuracy.n, cot.name) == (5, 12, "cot")
+    program, first, *_ = stop.value.program.evidence.methods
+    assert (program.calls, program.accuracy.n, first.name) == (5, 12, "mine")
