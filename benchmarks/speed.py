@@ -42,7 +42,11 @@ _ROWS = {  # of each input, when small and when large
     "recorded": (60, 2_000),
     "file": (20, 100_000),
 }
-_STUDY = {"version": 1, "data": [{"source": "test.csv", "dev": "train.csv"}], "methods": ["auto", "cot"]}
+_STUDY = {
+    "version": 1,
+    "data": [{"source": "test.csv", "dev": "train.csv", "dev_limit": 200}],
+    "methods": ["auto", "cot"],
+}
 _BOTH, _NUMBER, _LABEL = ("number", "label"), ("number",), ("label",)
 _LOAD = "import manyways; program = manyways.load('program.json'); "
 
@@ -99,11 +103,11 @@ CASES = (
     ),
     Case(
         "Python: compile",
-        "import manyways; manyways.compile('train.csv', model='mock', track=False)",
+        "import manyways; manyways.compile('train.csv', model='mock', embedder='none', track=False)",
         (10, 50),
         _LABEL,
     ),
-    Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 8), _LABEL),
+    Case("Python: evaluate", _LOAD + "manyways.evaluate(program, 'test.csv')", (3, 8), _NUMBER),
     Case(
         "Python: predict",
         _LOAD + "import pandas; program.predict(pandas.read_csv('more.csv'))",
