@@ -1,6 +1,8 @@
 """Asking the ways that learn out of fold, so that no question is answered by a way that was trained on it."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 
 from manyways.core.cells import Cell, Rating
 from manyways.core.task import Question
@@ -12,8 +14,17 @@ from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
 
 _FOLDS = 10
-Fold = int | tuple[int, int] | None
-"""A fold of all the rows, or a batch and a fold of that batch. None holds nothing out."""
+_Fold = frozenset[Hashable]
+"""The twin keys of the rows that are held out."""
+
+
+def _folds(batches: Sequence[Sequence[Hashable]]) -> dict[Hashable, _Fold]:
+    """Return what is held out for each row: a run of its batch, and all the later batches."""
+    folds: dict[Hashable, _Fold] = {}
+    for number, batch in enumerate(batches, 1):
+        for start, end in pairwise(math.ceil(n * len(batch) / _FOLDS) for n in range(_FOLDS + 1)):
+            folds |= dict.fromkeys(batch[start:end], frozenset(batch[start:end]).union(*batches[number:]))
+    return folds
 
 
 class OutOfFold:
@@ -31,69 +42,47 @@ class OutOfFold:
     def __init__(
         self, panel: Panel, questions: Iterable[Question], batches: Sequence[Sequence[Hashable]] = ()
     ) -> None:
-        self._panel = panel
-        self._keys = list(dict.fromkeys(map(twin_key, questions)))
-        self._fold_of = {key: n * _FOLDS // len(self._keys) for n, key in enumerate(self._keys)}
-        self._first_fold_of = {
-            key: (number, n * _FOLDS // len(batch))
-            for number, batch in enumerate(batches)
-            for n, key in enumerate(batch)
-        }
-        self._sets: dict[Fold, TrainingSet] = {None: panel.training_set}
-        self._learners: dict[tuple[str, Fold], Way] = {}
-
-    @property
-    def training_set(self) -> TrainingSet:
-        return self._sets[None]
+        self._panel, self.training_set = panel, panel.training_set
+        self._folds = _folds([list(dict.fromkeys(map(twin_key, questions)))])
+        self._paid_folds = _folds(batches) or self._folds
+        self._panels: dict[_Fold | None, Panel] = {}
 
     def learn_from(self, training_set: TrainingSet) -> None:
         """Have the ways answer from another training set from now on."""
         if training_set is not self.training_set:
-            self._sets, self._learners = {None: training_set}, {}
+            self.training_set, self._panels = training_set, {}
 
     def add(self, ways: Sequence[Way]) -> None:
         self._panel.add(ways)
 
     async def answer(self, way: str, question: Question) -> Cell:
-        asked = self._panel.ways[way]
-        if asked.learns:
-            first = self._first_fold_of.get(twin_key(question)) if asked.calls else None
-            asked = self._learner(asked, first or self.fold_of(question))
-        return await asked.answer(question)
+        panel = self._panel
+        if (asked := panel.ways[way]).learns:
+            folds = self._paid_folds if asked.calls else self._folds
+            panel = self._panel_without(folds.get(twin_key(question)))
+            panel.add([asked])
+        return await panel.answer(way, question)
 
     async def rate(self, way: str, question: Question, cell: Cell) -> Rating:
         return await self._panel.rate(way, question, cell)
 
-    def fold_of(self, question: Question) -> int | None:
-        return self._fold_of.get(twin_key(question))
-
-    def without(self, fold: Fold) -> TrainingSet:
-        """Return the training set without a fold, or for None the whole of it."""
-        if fold not in self._sets:
-            held_out: set[Hashable] = {key for key in self._keys if self._fold_of[key] == fold}
-            if isinstance(fold, tuple):
-                held_out = {
-                    key for key, own in self._first_fold_of.items() if own == fold or own[0] > fold[0]
-                }
-            self._sets[fold] = self.training_set.without(held_out)
-        return self._sets[fold]
-
-    def _learner(self, way: Way, fold: Fold) -> Way:
-        if (way.name, fold) not in self._learners:
-            self._learners[way.name, fold] = way.bind(way.task, way.roles, self.without(fold))
-        return self._learners[way.name, fold]
+    def _panel_without(self, fold: _Fold | None) -> Panel:
+        if fold not in self._panels:
+            whole, rows = self._panel, self.training_set.without(fold) if fold else self.training_set
+            self._panels[fold] = Panel(whole.task, [], whole.judge.spec, whole.roles, rows)
+        return self._panels[fold]
 
 
 class _OutOfFoldProgram(Program):
     def __init__(self, program: Program) -> None:
         super().__init__(program.spec, program.roles, program.declared)
-        labelled = (row.question for row in program.spec.training_set.rows if not row.by_model)
-        self._folds = OutOfFold(self.panel, labelled)
-        self._programs: dict[int | None, Program] = {None: program}
+        labelled = dict.fromkeys(row.twin_key for row in program.spec.training_set.rows if not row.by_model)
+        self._folds = _folds([list(labelled)])
+        self._programs: dict[_Fold, Program] = {frozenset(): program}
 
     async def solve(self, question: Question) -> Decision:
-        if (fold := self._folds.fold_of(question)) not in self._programs:
-            spec = self.spec.model_copy(update={"training_set": self._folds.without(fold)})
+        if (fold := self._folds.get(twin_key(question), frozenset())) not in self._programs:
+            spec = self.spec.model_copy(update={"training_set": self.spec.training_set.without(fold)})
             self._programs[fold] = Program(spec, self.roles, self.declared)
         return await self._programs[fold].solve(question)
 

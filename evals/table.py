@@ -220,6 +220,11 @@ class Table:
         """Every cell that these questions have so far, of any way."""
         return [cell for row in self.rows for cell in row.cells.values()]
 
+    @property
+    def usages(self) -> dict[str, list[Usage]]:
+        """What each way's replies so far took."""
+        return {way: [r.cells[way].usage for r in self.rows if way in r.cells] for way in self.names}
+
     async def fill(self, *, rated: bool = False) -> None:
         """Ask for the missing cells and, if `rated`, their ratings. Concurrent fills are served in turn.
 

@@ -125,12 +125,13 @@ def configure(
         parts = parts.without(task, fields["demos"])
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
-        learns = settings.learn is not False and (preset.learns or any(way.learns for way in kept))
         raced = [way for way in current if method == "auto" and not isinstance(way, ModuleWay)]
-        preset = replace(preset, learns=learns).with_ways(raced, own, settings.extra_ways)
+        preset = preset.with_ways(raced, own, settings.extra_ways)
         notes = [*notes, *[_NOT_RACED] * (method == "auto" and raced != current)]
-    if needed_shortlist(task) and labelled and settings.learn is not False:
-        preset = replace(preset, learns=True)  # every way's shortlist comes from the labels
+    shortlists = bool(labelled and needed_shortlist(task))  # every way's shortlist comes from the labels
+    could_learn = preset.learns or shortlists or any(way.learns for way in kept)
+    learns = (could_learn and settings.learn is not False) or any(way.learns for way in own)
+    preset = replace(preset, learns=learns)
 
     by_name = {way.name: way for way in (*current, *kept, *own) if way.is_own}
     fields |= {
@@ -214,14 +215,8 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         return
     for extra in settings.extra_ways:
         fixed_ways(extra, task, settings, questions)
-    built_in = {
-        "direct",
-        "terse",
-        "nearest-demos",
-        OWN_PROMPT,
-        OWN_MODULE,
-        *(way.name for way in pipeline.baselines),
-    }
+    plain = pipeline.tester.plain
+    built_in = {"direct", "terse", "nearest-demos", OWN_PROMPT, OWN_MODULE, *(way.name for way in plain)}
     for way in own:
         if way.name in built_in:
             raise InputError(f"The name {way.name!r} belongs to a built-in way. Give yours another.")
@@ -232,7 +227,7 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         for question in questions:
             bound.check_question(question)
     expected = list(pipeline.start_from.ways) if pipeline.start_from else []
-    expected += pipeline.baselines[: method == "auto" and not pipeline.start_from]
+    expected += plain[: method == "auto" and not pipeline.start_from]
     for proposers in pipeline.preset.rounds[:WRITTEN_ROUNDS]:
         expected += [way for proposer in proposers for way in stand_ins(proposer, pipeline)]
     allowed_ways([way.tags for way in (*expected, *own)], settings)

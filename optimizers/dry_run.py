@@ -51,7 +51,7 @@ def estimate_compile(
     settings, split, rounds = pipeline.settings, pipeline.split, pipeline.preset.rounds
     dev, test = [e.question for e in split.dev], [e.question for e in split.test]
     estimator, total = Estimator(pipeline.task, pipeline.roles, measured or {}), Estimate()
-    baselines = pipeline.single_baselines
+    baselines = pipeline.tester.baselines
     if pipeline.reference and not written:
         labeller = replace(chain_of_thought(pipeline.task), model=pipeline.reference.model)
         questions = [*dev, *test, *(example.question for example in split.training)]

@@ -3,6 +3,7 @@
 `Optimizer`, the command line, comparisons and studies all run this one pipeline. `configuration.py` makes it.
 """
 
+import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,8 +23,6 @@ from manyways.core.usage import Caps, Meter, Usage, restated_note
 from manyways.evals.folds import OutOfFold
 from manyways.evals.table import Graders, Table
 from manyways.optimizers.compiled import Compiled, noted_as_unfinished, with_fallbacks
-from manyways.optimizers.estimate import Estimate, Estimator
-from manyways.optimizers.evidence import run_test
 from manyways.optimizers.fitting.precision import fewest_questions
 from manyways.optimizers.fitting.results import Fit
 from manyways.optimizers.fitting.storage import open_storage
@@ -39,13 +38,12 @@ from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.split import Split
 from manyways.optimizers.stages import (
     Stage,
-    affordable_questions,
     kept_back,
     most_kept_back,
     plan_stages,
     stop_error,
-    with_affordable_baselines,
 )
+from manyways.optimizers.tester import Tester, plain_ways
 from manyways.optimizers.unlabelled import learn_from_unlabelled
 from manyways.optimizers.wrong_labels import WrongLabels, find_wrong_labels
 from manyways.programs.baselines.methods import build_method
@@ -53,7 +51,6 @@ from manyways.programs.file import ProgramSpec
 from manyways.programs.format_adapter import FormatAdapter
 from manyways.programs.history import Finalists, History
 from manyways.programs.judge import JudgeSpec
-from manyways.programs.learning.outputs import closed_outputs
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.lm.roles import Roles, recorded_models
 from manyways.programs.program import Program
@@ -65,7 +62,6 @@ from manyways.programs.ways.prompt import Prompt, chain_of_thought
 
 W = TypeVar("W", bound=Way)
 
-MOST_BASELINE_SAMPLES = 40
 WRITTEN_ROUNDS = 2
 """After this many rounds most ways are written, and a few replies tell what the compile will cost."""
 _PILOT_QUESTIONS = 2
@@ -144,25 +140,13 @@ class Pipeline:
         spec = with_fallbacks(compiled.spec.model_copy(update={"notes": notes}), meter.total).sealed()
         return replace(compiled, spec=spec, replies=meter.total, spent=self.roles.engine.spent)
 
-    @property
-    def baselines(self) -> list[Way]:
-        """Chain of thought and its samples, renamed where the program has a different way of that name."""
-        cot, count = chain_of_thought(self.task), max(MOST_BASELINE_SAMPLES, self.settings.samples or 0)
-        kept = {way.name: way for way in self.start_from.ways} if self.start_from else {}
-        prose = [way for way in kept.values() if isinstance(way, Prompt) and not way.language]
-        ways = [self.prepared(way) for way in (cot, *self.settings.samples_of(cot, count))]
-        if not (self.preset.is_searched and all(way.logprobs for way in prose)):
-            ways = [replace(way, logprobs=False) for way in ways]  # so as to share the program's replies
-        if all(kept.get(way.name, way) == way for way in ways):
-            return list(ways)
-        return [replace(way, name=f"plain {way.name}", sample_of="plain cot") for way in ways]
+    @cached_property
+    def tester(self) -> Tester:
+        kept, cot = self.start_from.ways if self.start_from else (), chain_of_thought(self.task)
+        plain = plain_ways(cot, self.settings, self.prepared, kept, is_searched=self.preset.is_searched)
+        return Tester(self.roles, self.settings, self.split.test, self.own, plain)
 
-    @property
-    def single_baselines(self) -> list[Way]:
-        """The paid ways that are asked every test question, the first baseline first."""
-        return [*self.own, self.baselines[0]] if self.settings.baselines else []
-
-    @property
+    @cached_property
     def may_classify(self) -> bool:
         """Whether a classifier suits the task. Until a reference or a module has run, it is assumed to."""
         if not self.preset.learns:
@@ -241,7 +225,7 @@ class Pipeline:
             source.add(compiled.spec.ways)
             source.learn_from(learned if (learned := compiled.spec.training_set).rows else self.training_set)
             try:
-                compiled = await self._tested(compiled, test)
+                compiled = await self.tester.run(compiled, test, learns=bool(self.training_set.rows))
             except CapReached as error:  # of a loaded program that the user's code calls
                 stop = stop or error
         if compiled.fit and not self.reference:
@@ -277,7 +261,7 @@ class Pipeline:
         stop = None
 
         def keeping_back_for_test() -> AbstractContextManager[None]:
-            test = self._expected_test(compiled)
+            test = self.tester.expected(compiled)
             return budget.keeping_back(kept_back(test, len(self.split.test), limits))
 
         while done < len(stages) and not stop:
@@ -313,7 +297,7 @@ class Pipeline:
         """Race the ways on the stage's questions, and return the search for the best policy over them."""
         if not self.preset.is_searched:
             unsearched = self._compiled(await self._unsearched_program())
-            return partial(_given, unsearched)
+            return partial(asyncio.sleep, 0, result=unsearched)  # there is nothing left to do
         ways, notes, source = tuple(proposals.ways), list(proposals.notes), tables.source
         dev = tables.dev.with_ways(way.tags for way in ways)
         source.learn_from(self.training_set)
@@ -363,59 +347,12 @@ class Pipeline:
         if self.start_from:
             dropped = {"front": (), "unmet": (), "notes": ()}
             return self._compiled(self.start_from.model_copy(update={"task": self.task, **dropped}))
-        first = [way for way in self.own if isinstance(way, OwnPrompt)] or self.baselines[:1]
+        first = [way for way in self.own if isinstance(way, OwnPrompt)] or self.tester.plain[:1]
         method = self.preset.method if first[0].is_own and self.preset.is_searched else "cot"
         return self._compiled(Program.voting(method, self.task, first, self.roles, self.settings).spec)
 
-    def _expected_test(self, compiled: Compiled) -> Estimate:
-        """Estimate testing a program, with the first baseline beside it. Only a budget needs that."""
-        if self.roles.engine.caps == Caps() or not self.split.test:
-            return Estimate()
-        spec, questions = compiled.spec, [example.question for example in self.split.test]
-        estimator = Estimator(self.task, self.roles, _usages(compiled.dev) if compiled.dev else {})
-        first = [way for way in self.single_baselines[:1] if way.name != spec.policy.ways[0]]
-        return estimator.program(spec, questions) + estimator.ask(first, questions)
-
-    async def _tested(self, compiled: Compiled, test: Table) -> Compiled:
-        """Test the program and then its baselines, as far as the budget allows."""
-        spec, engine, stop = compiled.spec, self.roles.engine, None
-        if engine.caps != Caps():
-            expected, budget = self._expected_test(compiled), engine.admission.budget
-            test, stop = await affordable_questions(spec, test, expected, budget, self.settings.seed)
-            if not test.rows:
-                return replace(compiled, stopped=stop)
-        share = f"The budget paid for {len(test.rows)} of the {len(self.split.test)} test questions."
-
-        cot, *samples = (way.name for way in self.baselines)
-        has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
-        run = partial(
-            run_test,
-            spec.policy,
-            test,
-            self.settings,
-            cot=cot,
-            samples=samples,
-            own=[way.name for way in self.own],
-            best_way=compiled.fit.best_way if compiled.fit and has_ladder else None,
-            classifier=next((way.name for way in spec.ways if self._answers_alone(way)), None),
-            metric=spec.metric,
-            min_confidence=spec.min_confidence,
-            model=spec.model or "",
-        )
-        comparison, evidence, later_stop = await with_affordable_baselines(run, self.settings.baselines)
-        if stop:
-            evidence = evidence.model_copy(update={"notes": (share, *evidence.notes)})
-        unmet = (*spec.unmet, *evidence.refuted)
-        spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
-        return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop or later_stop)
-
-    def _answers_alone(self, way: Way) -> bool:
-        """Return whether a way is the classifier, and can give the whole answer: all of a record's fields."""
-        is_closed = len(closed_outputs(self.task)) == len(self.task.outputs)
-        return isinstance(way, Classifier) and is_closed and bool(self.training_set.rows)
-
     def _tables(self) -> _Tables:
-        split, ways = self.split, (*self.own, *self.baselines)
+        split, ways = self.split, (*self.own, *self.tester.plain)
         panel = Panel(self.task, ways, self.judge, self.roles, self.training_set)
         in_order = [*(split.dev[n] for n in race_order(len(split.dev), self.settings)), *split.training]
         learned = (example.question for example in in_order if self.preset.learns)
@@ -471,12 +408,4 @@ async def _pilot(proposals: Proposals, listener: Listener) -> None:
         first = screening.take(range(min(_PILOT_QUESTIONS, len(screening.rows))))
         first = first.with_ways(way.tags for way in proposals.allowed)
         await first.fill()
-        listener.on_first_replies(proposals.ways, _usages(first))
-
-
-async def _given(compiled: Compiled) -> Compiled:
-    return compiled
-
-
-def _usages(table: Table) -> dict[str, list[Usage]]:
-    return {way: [row.cells[way].usage for row in table.rows if way in row.cells] for way in table.names}
+        listener.on_first_replies(proposals.ways, first.usages)

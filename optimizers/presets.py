@@ -43,7 +43,7 @@ class Preset:
         first = (replace(each, own=current) if isinstance(each, NearestDemos) else each for each in rounds[0])
         rounds[0] = [OwnWays(current), *first, OwnWays(own)]
         rounds[min(1, len(rounds) - 1)] += map(MethodWays, methods)
-        return replace(self, rounds=rounds, learns=self.learns or any(way.learns for way in own))
+        return replace(self, rounds=rounds)
 
 
 AUTO = Preset(
