@@ -5,12 +5,13 @@ tells where it keeps them, so the calls are intercepted as they are made, throug
 """
 
 import asyncio
+import concurrent.futures
 import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import dspy
 from dspy import lm15
@@ -28,6 +29,8 @@ from manyways.models.transports.base import RawReply
 from manyways.models.transports.failures import AttemptFailed
 from manyways.programs.lm.engine_lm import EngineLM, chat_request
 from manyways.programs.lm.roles import Roles
+
+T = TypeVar("T")
 
 
 def captured(metric: Callable[..., Any], roles: Roles) -> Callable[..., Any]:
@@ -52,8 +55,20 @@ def capturing(roles: Roles, meter: Meter | None = None) -> Iterator[None]:
         raise capture.error
 
 
+async def in_thread_until_cancelled(work: Callable[[], T]) -> T:
+    """Run a user's code on a thread. A thread cannot be cancelled, so its model calls are instead."""
+    end_with_caller()
+    left = concurrent.futures.Future[None]()
+    try:
+        with dspy.context(manyways_caller_left=left):
+            return await in_thread(work)
+    except BaseException:
+        left.set_result(None)
+        raise
+
+
 def end_with_caller() -> None:
-    """Have the current task cancelled when a served module's client leaves. Its thread cannot be."""
+    """Have the current task cancelled with the `in_thread_until_cancelled` that it works for, if any."""
     if (left := dspy.settings.get("manyways_caller_left")) and (task := asyncio.current_task()):
         if left.done():
             raise asyncio.CancelledError

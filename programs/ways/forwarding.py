@@ -19,7 +19,7 @@ from manyways.core.cells import Cell
 from manyways.core.errors import CallFailed, InputError, ManywaysError
 from manyways.core.task import Question, Task
 from manyways.core.usage import Meter, Usage
-from manyways.models.dispatch.background import BackgroundLoop, in_thread
+from manyways.models.dispatch.background import BackgroundLoop
 from manyways.programs.adapter import as_text
 from manyways.programs.task.inputs import forward_inputs
 from manyways.programs.task.outputs import output_names
@@ -39,7 +39,7 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
 
     An error in the module fails this question alone. A spent budget or an unusable model ends the job.
     """
-    from manyways.programs.lm.capture import capturing
+    from manyways.programs.lm.capture import capturing, in_thread_until_cancelled
     from manyways.programs.lm.engine_lm import EngineLM
 
     name, task, roles = way.name, way.task, way.roles
@@ -58,14 +58,18 @@ async def answer(way: "Way", module: dspy.Module, question: Question) -> Cell:
         adapter = dspy.settings.get("manyways_adapter") or dspy.settings.adapter
         outer = dspy.settings.get("manyways_capture")
         try:
-            with capturing(roles, meter), dspy.context(lm=lm, manyways_lm=lm, adapter=adapter):
+            # Only the vote's answer is streamed, and never one way's.
+            with (
+                capturing(roles, meter),
+                dspy.context(lm=lm, manyways_lm=lm, adapter=adapter, send_stream=None),
+            ):
                 return call(module, inputs)
         finally:
             if outer:  # the program is part of a user's module, whose cost these calls belong to as well
                 outer.meter.add(f"{name} {question}", meter.total)
 
     try:
-        returned = await in_thread(run)
+        returned = await in_thread_until_cancelled(run)
     except CallFailed as error:
         cell = failed(error)
     except ManywaysError:

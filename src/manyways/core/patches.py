@@ -115,9 +115,11 @@ _plain_find_predictors = _streamify.find_predictor_for_stream_listeners
 
 
 def _find_predictors(module: Any, listeners: list[Any]) -> Any:
-    """Have a program take the listeners of its outputs. Its predictors write whole replies, not those."""
-    listed = {name for each in module.predictors() for name in each.signature.output_fields}
-    for path, program in module.named_sub_modules(pkgutil.resolve_name("manyways:Program")):
+    """Have a program take the listeners of its outputs. Its own predictors give only single votes."""
+    programs = list(module.named_sub_modules(pkgutil.resolve_name("manyways:Program")))
+    others = set(module.predictors()).difference(*(program.predictors() for _, program in programs))
+    listed = {name for each in others for name in each.signature.output_fields}
+    for path, program in programs:
         outputs = {"answer", *(each.name.partition(".")[0] for each in program.task.outputs)} - listed
         for each in listeners:
             if not each.predict and each.signature_field_name in outputs:
