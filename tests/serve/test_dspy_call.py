@@ -12,6 +12,7 @@ import pytest
 
 from manyways.core.task import AnswerField, Task
 from manyways.programs.task.signature import task_from
+from support.program_files import SUMS
 from support.typed import signature_with
 
 ADAPTERS = (None, dspy.ChatAdapter(), dspy.JSONAdapter())
@@ -152,11 +153,26 @@ def test_a_signature_that_does_not_fit_is_refused_before_any_call(serve):
                 ("has no mood", "question -> answer, mood", {"question": "Q"}),
                 ("inputs are question", "a, b -> answer", {"a": "1", "b": "2"}),
                 ("told apart", "question, context -> answer", {"question": forged, "context": "C"}),
-                ("History", signature_with({"text": str, "past": dspy.History}, answer=str), {"text": "Q"}),
             ):
                 with pytest.raises(dspy.LMInvalidRequestError, match=told):
                     dspy.Predict(signature)(**inputs)
     assert not endpoint.model.requests
+
+
+def test_a_history_is_the_programs_own_input_or_else_context(serve):
+    signature = signature_with({"question": str, "past": dspy.History}, answer=int)
+    turns = [{"question": "What is 1 plus 1?", "answer": 2}, {"question": "And\n\nthen?", "answer": 3}]
+    thought = dspy.ChainOfThought(signature)
+    thought.predict.demos = [dspy.Example(question="A demo", answer=9)]
+    for name, task in (("past", task_from(signature)), ("context", SUMS)):
+        endpoint = serve(script=lambda _: "Answer: 5", task=task, votes=1)
+        endpoint.ask(json.dumps({"question": "Now?", name: json.dumps({"messages": turns})}))
+        plain = endpoint.prompt()
+        for context in calling(endpoint):
+            with context:
+                assert thought(question="Now?", past=dspy.History(messages=turns)).answer == 5
+                assert endpoint.prompt() == plain
+                assert thought(question="Now?", past=dspy.History(messages=[])).answer == 5
 
 
 def test_streamify(serve):

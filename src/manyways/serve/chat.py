@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from manyways.serve.conversation import ABSTAINED, Answer, ClientMessage, ClientRequest, ResponseFormat
+from manyways.serve.conversation import ABSTAINED, Answer, ClientMessage, ClientRequest
 
 
 class StreamOptions(BaseModel):
@@ -16,18 +16,16 @@ class StreamOptions(BaseModel):
 
 
 class CompletionRequest(ClientRequest):
+    format_option = "response_format"
+
     messages: Annotated[list[ClientMessage], Field(fail_fast=True)]
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
-    response_format: ResponseFormat | None = None
     function_call: Literal["none", "auto"] | None = None
     audio: None = None
 
     def conversation(self) -> Sequence[ClientMessage]:
         return self.messages
-
-    def reply_format(self) -> tuple[str, ResponseFormat | None]:
-        return "response_format", self.response_format
 
     def whole(self, answer: Answer) -> dict[str, Any]:
         body = {"choices": [_choice("stop", message=_message(answer))], "usage": _usage(answer)}

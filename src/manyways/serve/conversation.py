@@ -4,9 +4,9 @@ import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_jsonable_python
 
 from manyways.core.errors import InputError
@@ -16,6 +16,7 @@ from manyways.serve.errors import ApiError, bad_request
 
 ABSTAINED = "The program abstained: it has no answer, or none with enough confidence."
 DETAILS = ("answer", "best_guess", "confidence", "field_confidence", "agreement", "votes", "reasoning")
+_FORMAT = AliasChoices(AliasPath("response_format", "type"), AliasPath("text", "format", "type"))
 
 Role = Literal["system", "developer", "user", "assistant", "tool", "function"]
 
@@ -52,10 +53,6 @@ class ClientMessage(BaseModel):
         return f"{self.role} {self.name}" if self.name else self.role
 
 
-class ResponseFormat(BaseModel):
-    type: str = "text"
-
-
 @dataclass(frozen=True, slots=True)
 class Answer:
     """A prediction, and the text that the client gets for it, which is None if the program abstained."""
@@ -78,6 +75,9 @@ class ClientRequest(BaseModel):
     change the reply's shape, or that stands for content, is refused instead.
     """
 
+    format_option: ClassVar[str]
+
+    reply_format: str = Field("text", validation_alias=_FORMAT)
     stream: bool | None = None
     tool_choice: Literal["none", "auto"] | None = None
 
@@ -99,10 +99,6 @@ class ClientRequest(BaseModel):
         """Return every message, with any instructions first."""
 
     @abstractmethod
-    def reply_format(self) -> tuple[str, ResponseFormat | None]:
-        """Return the name of the option that sets the reply's format, and its value."""
-
-    @abstractmethod
     def whole(self, answer: Answer) -> dict[str, Any]:
         """Return the body of a reply that is not streamed."""
 
@@ -112,8 +108,8 @@ class ClientRequest(BaseModel):
 
     def inputs(self, task: Task) -> dict[str, Any]:
         """Take the last user message as the question, and all the others as its context."""
-        option, wanted = self.reply_format()
-        if wanted and wanted.type != "text":
+        if self.reply_format != "text":
+            option = self.format_option
             raise bad_request(f"{option}: The program's own output sets the format. Leave it out.", option)
         messages = list(self.conversation())
         asked = [place for place, message in enumerate(messages) if message.role == "user"]
@@ -144,7 +140,7 @@ def as_text(value: Any) -> str:
 
 def _fields(task: Task, text: str) -> dict[str, Any]:
     needed = required_fields(task) or [main_field(task)]
-    named = _json_object(text)
+    named = json_object(text)
     # A question may itself be JSON, so an object counts only if its keys are the program's inputs.
     if len(needed) == 1 and not (
         named and set(required_fields(task)) <= named.keys() <= {*task.input_fields, "context", "choices"}
@@ -158,7 +154,7 @@ def _fields(task: Task, text: str) -> dict[str, Any]:
     return named
 
 
-def _json_object(text: str) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any]:
     try:
         value = from_json(text)
     except ValueError:

@@ -20,7 +20,7 @@ from manyways.core.task import Task
 from manyways.programs.mix import value_at
 from manyways.programs.task.inputs import main_field, required_fields
 from manyways.programs.task.outputs import output_names
-from manyways.serve.conversation import ABSTAINED, DETAILS, ClientMessage, as_text
+from manyways.serve.conversation import ABSTAINED, DETAILS, ClientMessage, as_text, json_object
 from manyways.serve.errors import ApiError, bad_request
 
 _REMINDERS = {
@@ -29,6 +29,7 @@ _REMINDERS = {
     "json": "\n\nRespond with a JSON object in the following order of fields: ",
 }
 """How each adapter goes on after the last input."""
+_COMPLETED = "[[ ## completed ## ]]"
 _FIELD = re.compile(r"^\d+\. `(\w+)` \((.*?)\):(?= |$)", re.MULTILINE)
 _PASSAGE = re.compile(r"(?:\[\d+\] )?(?:«««\n    (.*?)\n»»»|«([^«»\n]*)»)", re.DOTALL)
 _MOST_INPUTS = 256  # each takes a pass over the prompt
@@ -55,14 +56,17 @@ class DspyCall:
         declared = messages[0].text.partition("In adhering to this structure")[0]
         inputs, _, outputs = declared.partition("\nYour output fields are:\n")
         input_types, types = dict(_FIELD.findall(inputs)), dict(_FIELD.findall(outputs))
-        prompt = f"\n\n{messages[-1].text}"
-        end, adapter = max((prompt.rfind(reminder), name) for name, reminder in _REMINDERS.items())
-        if end < 0 or not types or len(input_types) > _MOST_INPUTS:
+        adapter, given = _turn(messages[-1].text)
+        if not given or not types or len(input_types) > _MOST_INPUTS:
             raise bad_request("Call this program under DSPy's default adapter, ChatAdapter or JSONAdapter.")
-        if "History" in input_types.values():
-            raise bad_request("A program takes no dspy.History. Send the earlier turns as `context`.")
-        texts = _split(prompt[:end], list(input_types), is_xml=adapter == "xml")
-        values = {name: _value(name, text, input_types[name]) for name, text in texts.items()}
+        history = next((name for name, kind in input_types.items() if kind == "History"), None)
+        values = _values(given, input_types, adapter)
+        if history:
+            turns = {"messages": _earlier_turns(messages[1:-1], input_types, types, adapter)}
+            if history in task.input_fields:
+                values[history] = turns
+            elif turns["messages"]:
+                values["context"] = "\n\n".join(map(as_text, filter(None, [turns, values.get("context")])))
 
         own, answer_name = output_names(task), _answer_name(types, task)
         unknown = [name for name in types if name not in (*own, answer_name) and not _is_extra(name)]
@@ -104,20 +108,42 @@ class DspyCall:
             for name, value in values.items()
             if value is not None or not self.types[name].startswith("Union[str,")
         )
-        return "".join(sections) + "[[ ## completed ## ]]"
+        return "".join(sections) + _COMPLETED
 
 
-def _split(prompt: str, names: Sequence[str], *, is_xml: bool) -> dict[str, str]:
-    """Return the text of each input that is given, working back from the last."""
+def _turn(text: str) -> tuple[str, str]:
+    """Return the adapter that wrote a user message, and the part with the inputs. A demo gives no part."""
+    end, adapter = max((text.rfind(reminder), name) for name, reminder in _REMINDERS.items())
+    return adapter, text[: max(end, 0)]
+
+
+def _earlier_turns(
+    messages: Sequence[ClientMessage], inputs: Mapping[str, str], outputs: Mapping[str, str], adapter: str
+) -> list[dict[str, Any]]:
+    """Return the messages of a `dspy.History`, which DSPy sends as turns after the demos."""
+    turns = list[dict[str, Any]]()
+    for message in messages:
+        if message.role == "user" and (given := _turn(message.text)[1]):
+            turns.append(_values(given, inputs, adapter))
+        elif turns:
+            text = message.text.rstrip().removesuffix(_COMPLETED).rstrip()
+            said = json_object(text) if adapter == "json" else _values(text, outputs, adapter)
+            turns[-1] |= {name: value for name, value in said.items() if value not in (None, "None")}
+    return turns
+
+
+def _values(message: str, types: Mapping[str, str], adapter: str) -> dict[str, Any]:
+    """Return each field that a message holds, working back from the last."""
+    prompt, is_xml = f"\n\n{message}", adapter == "xml"
     texts = {}
-    for name in reversed(names):
+    for name in reversed(list(types)):
         opening = f"\n\n<{name}>\n" if is_xml else f"\n\n[[ ## {name} ## ]]\n"
         before, found, text = prompt.partition(opening)
         if before and opening in text:
             raise bad_request(f"An input holds DSPy's marker for {name}, so the inputs cannot be told apart.")
         if found:
             prompt, texts[name] = before, text.removesuffix(f"\n</{name}>" * is_xml)
-    return texts
+    return {name: _value(name, texts[name], kind) for name, kind in types.items() if name in texts}
 
 
 def _value(name: str, text: str, kind: str) -> Any:

@@ -6,17 +6,9 @@ import uuid
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, Field
 
-from manyways.serve.conversation import (
-    ABSTAINED,
-    Answer,
-    ClientMessage,
-    ClientRequest,
-    Content,
-    ResponseFormat,
-    Role,
-)
+from manyways.serve.conversation import ABSTAINED, Answer, ClientMessage, ClientRequest, Content, Role
 
 
 class InputItem(ClientMessage):
@@ -27,14 +19,11 @@ class InputItem(ClientMessage):
     content: Content = Field(validation_alias=AliasChoices("content", "output", "arguments"))
 
 
-class TextOptions(BaseModel):
-    format: ResponseFormat | None = None
-
-
 class ResponseRequest(ClientRequest):
+    format_option = "text.format"
+
     input: Annotated[list[InputItem], Field(fail_fast=True)] | str
     instructions: str | None = None
-    text: TextOptions | None = None
     # These need what OpenAI stores, and nothing is stored here.
     previous_response_id: None = None
     stored_conversation: None = Field(None, alias="conversation")
@@ -46,9 +35,6 @@ class ResponseRequest(ClientRequest):
         if isinstance(self.input, str):
             return [*instructions, ClientMessage(role="user", content=self.input)]
         return [*instructions, *self.input]
-
-    def reply_format(self) -> tuple[str, ResponseFormat | None]:
-        return "text.format", self.text.format if self.text else None
 
     def whole(self, answer: Answer) -> dict[str, Any]:
         name, usage = uuid.uuid4().hex, answer.prediction.usage
