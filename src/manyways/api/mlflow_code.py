@@ -1,16 +1,13 @@
 """What a logged MLflow model holds, and how it is opened: JSON, and any of the user's code that it needs."""
 
-import ast
-import importlib.util
 import inspect
 import json
 import pkgutil
 import re
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +15,7 @@ import dspy
 from pydantic_core import to_json
 
 from manyways.api.loading import load
+from manyways.api.mlflow_sources import Sources
 from manyways.api.modules.serving import (
     ModuleRunner,
     build,
@@ -29,7 +27,6 @@ from manyways.api.modules.student import programs_in
 from manyways.core.errors import InputError
 from manyways.core.task import Task
 from manyways.core.usage import Caps
-from manyways.models.config.redaction import redact
 from manyways.models.opening import open_engine
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
 from manyways.programs.lm.roles import Roles
@@ -37,12 +34,6 @@ from manyways.programs.program import Program
 from manyways.programs.ways.base import UnknownWay
 from manyways.programs.ways.forwarding import is_wrapped
 from manyways.programs.ways.module import ModuleWay
-
-_WRITTEN_KEY = re.compile(
-    r"""(api_?key|password|secret|token)["'\]]*\s*(: *str *)?[=:]\s*["']\w[^"'\s]{11,}["']|\bsk-[\w-]{16}""",
-    re.IGNORECASE,
-)
-"""A long text that is assigned to a secret's name, or one that begins as most providers' keys do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,13 +76,14 @@ def pack(given: Any, named: str | None, more: Sequence[str | Path], config: Any,
         file.write_bytes(to_json(state, indent=2, fallback=str))
         task = ModuleRunner(load_into(build(named), file, roles, ways), roles).task
     kinds = {type(way) for spec in specs for way in spec.ways if not way.__module__.startswith("manyways.")}
-    code = _Code(named, {name: _class_of(each) for name, each in ways.items()}, sorted(map(_name_of, kinds)))
-    artifacts, sources = {"program": str(file)}, _Sources(folder / "code")
-    if names := [*filter(None, [named]), *code.ways.values(), *code.kinds]:
-        artifacts["code"] = str(folder / "code.json")
-        Path(artifacts["code"]).write_bytes(to_json(code))
-    for name in names:
-        sources.add_module(name.partition(":")[0])
+    sources = Sources(folder / "code")
+    code = _Code(
+        named and sources.add(named),
+        {name: sources.add(_class_of(each)) for name, each in ways.items()},
+        sorted(sources.add(_name_of(kind)) for kind in kinds),
+    )
+    (folder / "code.json").write_bytes(to_json(code))
+    artifacts = {"program": str(file)} | ({"code": str(folder / "code.json")} if code != _Code() else {})
     for path in more:
         sources.add_path(Path(path))
     return Contents(specs[-1], task, bool(named), artifacts, sources.paths(), sources.requirements())
@@ -131,8 +123,12 @@ def _class_of(module: dspy.Module) -> str:
     """Return the name of a module's class, if calling that with no arguments gives a module like it."""
     fresh = build(named := _name_of(type(module)))
 
+    # An argument may be kept under any name, so every attribute of a class that takes one is compared.
+    takes_arguments = len(inspect.signature(type(module).__init__).parameters) > 1
+    names = vars(fresh).keys() - vars(dspy.Module()).keys() if takes_arguments else ()
+
     def traits(each: dspy.Module) -> dict[str, bytes]:
-        given = {name: vars(each).get(name) for name in inspect.signature(type(each).__init__).parameters}
+        given = {name: vars(each).get(name) for name in names}
         given["forward"] = [path for path, part in each.named_sub_modules() if is_wrapped(part)]
         return {name: to_json(value, fallback=lambda it: type(it).__name__) for name, value in given.items()}
 
@@ -145,71 +141,9 @@ def _class_of(module: dspy.Module) -> str:
 
 
 def _name_of(kind: type) -> str:
-    """Return the name that imports a class in another process."""
-    home = kind.__module__
-    if home == "__main__":
-        script = getattr(main := sys.modules[home], "__file__", None)
-        if not (script and re.search(r"^if __name__ == ", inspect.getsource(main), re.MULTILINE)):
-            raise InputError(
-                f"{kind.__name__} is defined in a notebook, or in a script that would run again on import. "
-                "Move it to a file of its own, and import it from there."
-            )
-        home = main.__spec__.name if main.__spec__ else Path(script).stem
+    """Return a class as "package.module:name". A script that is safe to import counts as a module."""
+    home, main = kind.__module__, sys.modules["__main__"]
+    with suppress(OSError, TypeError):  # a notebook has no file
+        if home == "__main__" and re.search(r"^if __name__ == ", inspect.getsource(main), re.MULTILINE):
+            home = main.__spec__.name if main.__spec__ else Path(inspect.getfile(main)).stem
     return f"{home}:{kind.__qualname__}"
-
-
-class _Sources:
-    """Copies the user's own Python files that a module imports, and no file beside them, such as `.env`."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._installed = folder, set[str]()
-        folder.mkdir()
-
-    def add_module(self, name: str) -> None:
-        top, *_ = parts = name.split(".")
-        is_known = top in sys.stdlib_module_names or top in ("", "manyways", "dspy", "__main__")
-        if is_known or not (spec := importlib.util.find_spec(top)):
-            return
-        place = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
-        if {"site-packages", "dist-packages"} & set(place.parts):
-            self._installed.add(top)
-            return
-        for base in (Path(*parts[:depth]) for depth in range(1, len(parts) + 1)):
-            for file in (base / "__init__.py", base.with_suffix(".py")):
-                if (place.parent / file).is_file() and not (self._folder / file).exists():
-                    self._add_source(place.parent, file)
-
-    def add_path(self, path: Path) -> None:
-        if path.is_dir():
-            skipped = shutil.ignore_patterns(".*", "__pycache__")
-            shutil.copytree(path, self._folder / path.resolve().name, ignore=skipped, dirs_exist_ok=True)
-        elif path.is_file():
-            shutil.copy(path, self._folder)
-        else:
-            raise InputError(f"`code_paths` names {path}, which does not exist.")
-
-    def paths(self) -> list[str]:
-        return sorted(map(str, self._folder.iterdir()))
-
-    def requirements(self) -> list[str]:
-        """Return the installed packages that those files import, at their versions here."""
-        owners = metadata.packages_distributions() if self._installed else {}
-        names = {name for top in self._installed for name in owners.get(top, ())}
-        return [f"{name}=={metadata.version(name)}" for name in sorted(names)]
-
-    def _add_source(self, root: Path, file: Path) -> None:
-        source = importlib.util.decode_source((root / file).read_bytes())
-        nodes = list(ast.walk(ast.parse(source)))
-        texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-        if _WRITTEN_KEY.search(source) or redact(texts, ()) != texts:
-            raise InputError(
-                f"{root / file} seems to hold a key or a password, and a logged model holds that file. Read "
-                "the secret from an environment variable."
-            )
-        (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(root / file, self._folder / file)
-        for node in nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                start = [*file.parts[: -node.level], node.module] if isinstance(node, ast.ImportFrom) else []
-                for each in node.names:
-                    self.add_module(".".join(filter(None, [*start, each.name])))

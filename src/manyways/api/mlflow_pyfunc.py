@@ -13,14 +13,14 @@ import dspy
 import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.pyfunc import PythonModel
-from mlflow.types.schema import Array, ColSpec, DataType, Schema
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, Schema
 from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import load
 from manyways.api.mlflow_code import unpack
 from manyways.api.modules.serving import ModuleRunner
 from manyways.core.concurrency import map_in_order
-from manyways.core.errors import CallFailed, InputError, ModelError
+from manyways.core.errors import CallFailed, InputError, ManywaysError, ModelError
 from manyways.core.task import Task
 from manyways.programs.task.inputs import from_call, required_fields
 
@@ -54,7 +54,7 @@ def signature_of(task: Task, *, of_module: bool = False) -> ModelSignature:
     """Describe the columns that a program of this task takes and gives."""
     needed = required_fields(task)
     inputs = [
-        ColSpec("string", name, required=name in needed)
+        ColSpec(AnyType() if of_module else "string", name, required=name in needed)
         for name in dict.fromkeys([*needed, *task.input_defaults, "context"])
     ]
     if task.answer_type == "choice" and "choices" not in needed:
@@ -137,12 +137,15 @@ class ProgramModel(PythonModel):
                 return _output_row(answered) | {"outputs": answered["outputs"]}
             return _output_row(await self._program.acall(**row))
         except CallFailed as error:
-            return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": str(error)}
+            cause = str(error)
         except ModelError as error:
             logger.error("%s", error)  # it names the provider's address, which is not for a server's clients
-            raise ModelError(
-                "The model cannot be used. The log of the process that runs it says why."
-            ) from None
+            raise ModelError("The model cannot be used. The log of its process says why.") from None
+        except ManywaysError:
+            raise
+        except Exception as error:
+            logger.exception(cause := f"`forward` raised {type(error).__name__}. The log says where.")
+        return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": cause}
 
 
 def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:

@@ -28,6 +28,7 @@ FILES = {
     "shop/.env": f"OPENAI_API_KEY={KEY}",
     "shop/settings.py": f"api_key = '{KEY}'",
     "postage.txt": "7",
+    "shop/data/tax.txt": "0",
     "shop/index.py": """
         from pathlib import Path
         import yaml
@@ -55,6 +56,19 @@ FILES = {
                 query = (await self.rewrite.acall(order=order)).query
                 return await self.respond.acall(passages=search(query, 1))
 
+        class Top(Rag):
+            def __init__(self, k=1):
+                super().__init__()
+                self.most = k
+
+        class Doubled(Rag):
+            def forward(self, order):
+                return 2 * super().forward(order).total
+
+        class Renamed(Rag):
+            def forward(self, order):
+                return dspy.Prediction(due=super().forward(order).total, order=order)
+
         def in_dollars():
             return Rag("USD")
 
@@ -80,7 +94,7 @@ def script(body):
 @pytest.fixture
 def shop(monkeypatch):
     """The user's package, in the current folder."""
-    Path("shop").mkdir()
+    Path("shop/data").mkdir(parents=True)
     for name, text in FILES.items():
         Path(name).write_text(textwrap.dedent(text))
     monkeypatch.syspath_prepend(Path.cwd())
@@ -226,9 +240,56 @@ def test_code_that_holds_a_secret_is_not_logged(server, line):
     assert not Path("mlruns/artifacts").exists()
 
 
-def test_a_class_of_a_notebook_is_refused(server, shop, monkeypatch):
-    (module := shop.Rag()).load("rag.json")
-    monkeypatch.setattr(shop.Rag, "__module__", "__main__")
-    monkeypatch.setitem(sys.modules, "__main__", type(sys)("__main__"))
-    with pytest.raises(manyways.InputError, match="file of its own"):
+def test_an_argument_is_noticed_under_any_name(server, shop):
+    (module := shop.Top(5)).load("rag.json")
+    with pytest.raises(manyways.InputError, match="another `most`"):
         manyways.log_model(module)
+
+
+def test_a_row_takes_typed_inputs_and_an_error_in_forward_loses_no_other(server):
+    logged = manyways.log_model("rag.json", module="shop.rag:Rag", code_paths=["shop/data/tax.txt"])
+    assert Path(mlflow.artifacts.download_artifacts(logged.model_uri), "code/shop/data/tax.txt").exists()
+    rows = [{"order": "order 30", "k": 2}, {"order": "order 31", "k": "many"}]
+    good, bad = mlflow.pyfunc.load_model(logged.model_uri).predict(rows).to_dict("records")
+    assert json.loads(good["outputs"])["sources"] == ["30 plus 7"] * 2
+    assert "raised TypeError" in bad["error"]
+
+
+@pytest.mark.parametrize("named", ["shop.rag:Doubled", "shop.rag:Renamed"])
+def test_the_module_abstains_with_its_predictor(server, named):
+    server.script = lambda body: script(body) if "<order>" in str(body) else "I cannot answer that."
+    assert answered(named, {"order": "order 30"}).answer is None
+
+
+CELLS = [
+    "",
+    "import dspy, json\nPOSTAGE: int = 7\nSEEN = []\norder = open('postage.txt').close()",
+    "def search(query):\n    return 'an earlier version'",
+    "def search(query):\n    return [f'{query.split()[-1]} plus {POSTAGE}']",
+    """class Rag(dspy.Module):
+        def __init__(self):
+            self.rewrite = dspy.Predict("order -> query")
+            self.respond = dspy.ChainOfThought("passages: list[str] -> total: int")
+
+        def forward(self, order):
+            return self.respond(passages=search(self.rewrite(order=order).query))""",
+    "import dspy\nmodule = Rag()\nmodule.load('rag.json')",
+]
+
+
+@pytest.mark.parametrize("is_script", [False, True])
+def test_a_class_of_a_notebook_or_a_script_is_logged_with_what_it_uses(server, monkeypatch, is_script):
+    monkeypatch.setitem(sys.modules, "__main__", main := type(sys)("__main__"))
+    Path("train.py").write_text("\n".join(CELLS))
+    vars(main).update(
+        {"__file__": str(Path("train.py").resolve())} if is_script else {"_ih": [*CELLS, "a b"]}
+    )
+    exec("\n".join(CELLS), vars(main))
+    uri = manyways.log_model(main.module).model_uri
+
+    main.POSTAGE = 8
+    with pytest.raises(manyways.InputError, match="Rag needs `POSTAGE`"):
+        manyways.log_model(main.module)
+    monkeypatch.setitem(sys.modules, "__main__", type(sys)("__main__"))
+    Path("rag.json").unlink()
+    assert mlflow.pyfunc.load_model(uri).predict({"order": "order 30"})["answer"].tolist() == ["37"]

@@ -1,6 +1,5 @@
 """Building a user's module from its class and its saved file, and answering new questions with it."""
 
-import concurrent.futures
 import pkgutil
 import sys
 from collections.abc import Mapping
@@ -14,11 +13,11 @@ from pydantic_core import to_jsonable_python
 
 from manyways.api.modules.predictor import load_program
 from manyways.api.modules.student import ForwardPass, Student, programs_in
-from manyways.core.errors import InputError
+from manyways.core.errors import CallFailed, InputError
 from manyways.core.patches import lm_state
 from manyways.core.task import Task
-from manyways.models.dispatch.background import in_thread
 from manyways.programs.file import is_saved_module, read_json
+from manyways.programs.lm.capture import in_thread_until_cancelled
 from manyways.programs.lm.roles import Roles
 from manyways.programs.task.inputs import as_declared, forward_inputs, from_call
 from manyways.programs.task.outputs import output_names, report
@@ -58,18 +57,15 @@ class ModuleRunner:
             if value != "" or name not in self.task.input_defaults
         }
         run = ForwardPass(dspy.Example(values).with_inputs(*values))
-        left = concurrent.futures.Future[None]()
-        try:
-            with dspy.context(manyways_caller_left=left, disable_history=True):
-                await in_thread(lambda: self._student.run(run))
-        except BaseException:
-            left.set_result(None)
-            raise
-        if run.error and run.result is None:
+        with dspy.context(disable_history=True):
+            await in_thread_until_cancelled(lambda: self._student.run(run))
+        abstained = any(call.decision and call.outputs and not call.decision.cell for call in run.calls)
+        # A `forward` that was written for a plain predictor may fail on the None of an abstention.
+        if run.error and run.result is None and (not abstained or isinstance(run.error, CallFailed)):
             raise run.error
-        return dspy.Prediction(self._fields(run))
+        return dspy.Prediction(self._fields(run, abstained))
 
-    def _fields(self, run: ForwardPass) -> dict[str, Any]:
+    def _fields(self, run: ForwardPass, abstained: bool) -> dict[str, Any]:
         is_named = isinstance(run.result, dspy.Example | Mapping)
         outputs = dict(run.result.items()) if is_named else {"answer": run.result}
         fields, names = _UNDECIDED, list[str]()
@@ -87,7 +83,7 @@ class ModuleRunner:
         elif not names or not outputs.keys() >= set(names):
             names = list(outputs)
         answer = {name: outputs[name] for name in names} if len(names) != 1 else outputs[names[0]]
-        if all(outputs[name] is None for name in names):
+        if (any if abstained else all)(outputs[name] is None for name in names):
             answer = None
         usage = run.usage()
         spent = asdict(usage) | {"tokens": usage.tokens}

@@ -1,0 +1,144 @@
+"""The user's own source code that a logged MLflow model needs.
+
+MLflow's `infer_code_paths` misses an import inside `forward`, code outside the current folder and a
+notebook's classes. It also checks for no secret, and cannot be combined with `code_paths`.
+"""
+
+import ast
+import hashlib
+import importlib.util
+import inspect
+import os
+import re
+import shutil
+import symtable
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from manyways.core.errors import InputError
+from manyways.models.config.redaction import redact
+
+_WRITTEN_KEY = re.compile(
+    r"""(api_?key|password|secret|token)["'\]]*\s*(: *str *)?[=:]\s*["']\w[^"'\s]{11,}["']|\bsk-[\w-]{16}""",
+    re.IGNORECASE,
+)
+"""A long text that is assigned to a secret's name, or one that begins as most providers' keys do."""
+
+
+class Sources:
+    """Copies the user's own Python files that a module imports, and no file beside them, such as `.env`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._installed, self._roots = folder, set[str](), set[Path]()
+        folder.mkdir()
+
+    def add(self, named: str) -> str:
+        """Add the code of "package.module:name", and return the name that the loader finds it by."""
+        home, _, name = named.partition(":")
+        if home != "__main__":
+            self._add_module(home)
+            return named
+        self._roots.add(Path.cwd())
+        source = _from_main(name.partition(".")[0])
+        home = f"logged_{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+        self._add_source(source.encode(), Path(f"{home}.py"), f"The code of {name}")
+        return f"{home}:{name}"
+
+    def add_path(self, path: Path) -> None:
+        """Add a file or a folder, at the same place relative to the user's code if it lies beside that."""
+        if not (path := Path(os.path.abspath(path))).exists():
+            raise InputError(f"`code_paths` names {path}, which does not exist.")
+        root = next((each for each in path.parents if each in self._roots), path.parent)
+        (target := self._folder / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():
+            shutil.copytree(
+                path, target, ignore=shutil.ignore_patterns(".*", "__pycache__"), dirs_exist_ok=True
+            )
+        else:
+            shutil.copy(path, target)
+
+    def paths(self) -> list[str]:
+        return sorted(map(str, self._folder.iterdir()))
+
+    def requirements(self) -> list[str]:
+        """Return the installed packages that those files import, at their versions here."""
+        owners = metadata.packages_distributions() if self._installed else {}
+        names = {name for top in self._installed for name in owners.get(top, ())}
+        return [f"{name}=={metadata.version(name)}" for name in sorted(names)]
+
+    def _add_module(self, name: str) -> None:
+        top, *_ = parts = name.split(".")
+        is_known = top in sys.stdlib_module_names or top in ("", "manyways", "dspy", "__main__")
+        if is_known or not (spec := importlib.util.find_spec(top)):
+            return
+        place = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
+        if {"site-packages", "dist-packages"} & set(place.parts):
+            self._installed.add(top)
+            return
+        self._roots.add(root := place.parent.resolve())
+        for base in (Path(*parts[:depth]) for depth in range(1, len(parts) + 1)):
+            for file in (base / "__init__.py", base.with_suffix(".py")):
+                if (root / file).is_file() and not (self._folder / file).exists():
+                    self._add_source((root / file).read_bytes(), file, str(root / file))
+
+    def _add_source(self, source: bytes, file: Path, origin: str) -> None:
+        nodes = list(ast.walk(ast.parse(source)))
+        texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+        if _WRITTEN_KEY.search(source.decode(errors="replace")) or redact(texts, ()) != texts:
+            raise InputError(
+                f"{origin} seems to hold a key or a password, and a logged model holds that code. Read the "
+                "secret from an environment variable."
+            )
+        (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (self._folder / file).write_bytes(source)
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = [*file.parts[: -node.level], node.module] if isinstance(node, ast.ImportFrom) else []
+                for each in node.names:
+                    self._add_module(".".join(filter(None, [*start, each.name])))
+
+
+def _from_main(wanted: str) -> str:
+    """Return the latest definition of a name in the running notebook or script, with all that it uses."""
+    main, statements = sys.modules["__main__"], list[ast.stmt]()
+    with suppress(OSError, TypeError):  # Python's own prompt keeps no source
+        for cell in getattr(main, "_ih", None) or [inspect.getsource(main)]:
+            with suppress(SyntaxError):
+                symtable.symtable(cell, "", "exec")
+                statements += ast.parse(cell).body
+    scopes = {each: symtable.symtable(ast.unparse(each), "", "exec") for each in statements}
+    latest = {it.get_name(): each for each in scopes for it in scopes[each].get_symbols() if it.is_local()}
+    needed = [wanted]
+    for name in needed:
+        if not _gives(latest.get(name), vars(main)[name], vars(main)):
+            raise InputError(
+                f"{wanted} needs `{name}`, which cannot be made again from the source of this notebook or "
+                "script. Create it in `__init__`, or move both to a file and import them from there."
+            )
+        used = set(_globals(scopes[latest[name]])) & vars(main).keys()
+        needed += [each for each in used if each not in needed and not each.startswith("__")]
+    kept = [each for each in statements if each in map(latest.get, needed)]
+    kept.sort(
+        key=lambda each: not isinstance(each, ast.Import | ast.ImportFrom)
+    )  # a later cell may repeat one
+    return "\n\n".join(map(ast.unparse, kept))
+
+
+def _gives(statement: ast.stmt | None, value: object, names: dict[str, object]) -> bool:
+    """Return whether a statement alone gives this value. A list may have been filled since, for example."""
+    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+        with suppress(Exception):
+            is_plain = type(value).__eq__ is not object.__eq__  # an index or a client is not built to compare
+            return is_plain and bool(eval(ast.unparse(statement.value), names) == value)
+    return isinstance(
+        statement, ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+    )
+
+
+def _globals(scope: symtable.SymbolTable) -> Iterator[str]:
+    yield from (each.get_name() for each in scope.get_symbols() if each.is_global() and each.is_referenced())
+    for inner in scope.get_children():
+        yield from _globals(inner)
