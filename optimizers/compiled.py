@@ -28,7 +28,6 @@ class Compiled:
     split: Split
     fit: Fit | None = None
     dev: Table | None = None
-    test: Table | None = None
     comparison: Comparison | None = None
     """The program and its baselines on the test set."""
     wrong_labels: WrongLabels | None = None

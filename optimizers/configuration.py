@@ -1,13 +1,15 @@
 """Checking a compile's options against one another, before any call, so that a mistake costs nothing."""
 
+import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import Task
+from manyways.data.classes import labels_of
 from manyways.optimizers.dry_run import stand_ins
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
@@ -25,7 +27,7 @@ from manyways.programs.policies.sequential import Sequential
 from manyways.programs.policies.vote import Vote
 from manyways.programs.ways.base import Way, available
 from manyways.programs.ways.module import ModuleWay, as_way
-from manyways.programs.ways.own_predictor import OWN_MODULE
+from manyways.programs.ways.own_predictor import OWN_MODULE, OwnPredictor
 from manyways.programs.ways.own_prompt import OWN_PROMPT, OwnPrompt
 from manyways.signatures.labels import needed_shortlist
 
@@ -38,6 +40,7 @@ _NOT_RACED = (
     "Your module is a baseline but was not raced, since a program file cannot hold its types or options. "
     "To race it too, pass it in `ways`."
 )
+_OUTDATED = "As {} lists only the old labels, it is a baseline but was not raced. Update it to race it too."
 _NEED_LABELS = ("selector", "threshold", "min_confidence")
 _NEED_SEARCH = (
     *("models", "efforts", "learn", "extra_ways"),
@@ -101,13 +104,21 @@ def configure(
         notes = [*notes, "It was built from questions with no answers, so it claims no confidence."]
     if ways is not None and not isinstance(ways, Mapping):
         raise InputError("`ways` must be a dict from names to modules, such as ways={'rule': MyRule()}.")
+    own = [as_way(name, way) for name, way in (ways or {}).items()]
+    outdated: dict[str, Way] = {}
     if start_from:
-        start_from = _for_refit(_with_new_prompt(start_from, current), ways or {}, settings, roles)
+        # A module takes the state that was saved with it, unless that was written for other labels.
+        is_relabelled = labels_of(start_from.task) != labels_of(task)
+        prompts = [way for way in current if isinstance(way, OwnPrompt)]
+        start_from = _with_ways_as_given(start_from, [*current, *own] if is_relabelled else prompts)
+        outdated = {w.name: w for w in (*current, *start_from.ways) if _lacks_label(w, start_from.task, task)}
+        start_from = _for_refit(start_from, ways or {}, outdated, settings, roles)
+        notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]
+        notes += [_OUTDATED.format(name) for name, way in outdated.items() if way.is_own]
         if start_from.reference and not fields.get("reference"):  # beside labels, its answers only train
             start_from = start_from.model_copy(update={"training_set": start_from.training_set.by_model()})
-        notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]
     kept = start_from.ways if start_from else ()
-    own = [as_way(name, way) for name, way in (ways or {}).items() if name not in {w.name for w in kept}]
+    own = [way for way in own if way.name not in {each.name for each in kept}]
 
     roles.model("teacher")
     # The paper's 1-10 score serves the paper's selectors. Otherwise a single token is cheaper.
@@ -126,21 +137,18 @@ def configure(
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
         raced = [way for way in current if method == "auto" and not isinstance(way, ModuleWay)]
-        preset = preset.with_ways(raced, own, settings.extra_ways)
+        preset = preset.with_ways(
+            [way for way in raced if way.name not in outdated], own, settings.extra_ways
+        )
         notes = [*notes, *[_NOT_RACED] * (method == "auto" and raced != current)]
     shortlists = bool(labelled and needed_shortlist(task))  # every way's shortlist comes from the labels
     could_learn = preset.learns or shortlists or any(way.learns for way in kept)
     learns = (could_learn and settings.learn is not False) or any(way.learns for way in own)
     preset = replace(preset, learns=learns)
 
-    by_name = {way.name: way for way in (*current, *kept, *own) if way.is_own}
-    fields |= {
-        "own": tuple(by_name.values()),
-        "start_from": start_from,
-        "labelled": labelled,
-        "notes": tuple(notes),
-    }
-    pipeline = Pipeline(task, roles, settings, preset, parts, judge, **fields)
+    by_name = {way.name: way for way in (*current, *outdated.values(), *kept, *own) if way.is_own}
+    fields |= {"own": tuple(by_name.values()), "labelled": labelled, "notes": tuple(notes)}
+    pipeline = Pipeline(task, roles, settings, preset, parts, judge, start_from, **fields)
     _check_metric(pipeline)
     _check_learning(pipeline)
     _check_ways(pipeline, own)
@@ -215,7 +223,7 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         return
     for extra in settings.extra_ways:
         fixed_ways(extra, task, settings, questions)
-    plain = pipeline.tester.plain
+    plain = list(pipeline.tester.plain)
     built_in = {"direct", "terse", "nearest-demos", OWN_PROMPT, OWN_MODULE, *(way.name for way in plain)}
     for way in own:
         if way.name in built_in:
@@ -226,8 +234,7 @@ def _check_ways(pipeline: Pipeline, own: Sequence[Way]) -> None:
         bound = way.bind(task, pipeline.roles)
         for question in questions:
             bound.check_question(question)
-    expected = list(pipeline.start_from.ways) if pipeline.start_from else []
-    expected += plain[: method == "auto" and not pipeline.start_from]
+    expected = pipeline.kept or plain[: method == "auto"]
     for proposers in pipeline.preset.rounds[:WRITTEN_ROUNDS]:
         expected += [way for proposer in proposers for way in stand_ins(proposer, pipeline)]
     allowed_ways([way.tags for way in (*expected, *own)], settings)
@@ -248,7 +255,11 @@ def _with_training(parts: Split, settings: CompileSettings) -> Split:
 
 
 def _for_refit(
-    spec: ProgramSpec, modules: Mapping[str, Any], settings: CompileSettings, roles: Roles
+    spec: ProgramSpec,
+    modules: Mapping[str, Any],
+    outdated: Container[str],
+    settings: CompileSettings,
+    roles: Roles,
 ) -> ProgramSpec:
     """Return an earlier program with the user's modules in it, less the ways that cannot or may not run.
 
@@ -260,6 +271,7 @@ def _for_refit(
     spec = spec.with_modules({way.name: modules[way.name] for way in spec.ways if way.name in modules})
     if not (kept := [settings.with_max_tokens(way) for way in available(spec.ways)]):
         raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
+    kept = [way for way in kept if way.name not in outdated] or kept
     if settings.learn is False:
         spec = spec.model_copy(update={"training_set": NO_ROWS})
         if not (kept := [way for way in kept if not _needs_rows(way)]):
@@ -273,16 +285,27 @@ def _for_refit(
     return spec.model_copy(update={"ways": tuple(kept), "policy": policy, "params": params})
 
 
-def _with_new_prompt(spec: ProgramSpec, current: Sequence[Way]) -> ProgramSpec:
-    """Return an earlier program with the user's prompt as it is now, in that way and in its variants."""
-    new = next((way for way in current if isinstance(way, OwnPrompt)), None)
-    ways = (
-        replace(new, name=way.name, nearest=way.nearest, logprobs=way.logprobs)
-        if new and isinstance(way, OwnPrompt)
-        else way
-        for way in spec.ways
-    )
-    return spec.model_copy(update={"ways": tuple(ways)})
+def _with_ways_as_given(spec: ProgramSpec, given: Sequence[Way]) -> ProgramSpec:
+    """Return an earlier program with the user's ways as they are now, and their prompt in its variants."""
+    by_name = {(way.name, way.kind): way for way in given}
+
+    def as_given(way: Way) -> Way:
+        if isinstance(way, OwnPrompt) and isinstance(new := by_name.get((OWN_PROMPT, way.kind)), OwnPrompt):
+            return replace(new, name=way.name, nearest=way.nearest, logprobs=way.logprobs)
+        return by_name.get((way.name, way.kind), way)
+
+    return spec.model_copy(update={"ways": tuple(map(as_given, spec.ways))})
+
+
+def _lacks_label(way: Way, old: Task, task: Task) -> bool:
+    """Return whether the user's prompt or predictor lists an output's old labels, but not a new one.
+
+    It could never answer with that label. Yet it wins ties, and so would win a race if the label is rare.
+    """
+    text, before = json.dumps(way.to_json(), ensure_ascii=False).casefold(), labels_of(old)
+    lacking = {name for name, label in labels_of(task) - before if label.casefold() not in text}
+    is_named = [label.casefold() in text for name, label in before if name in lacking]
+    return isinstance(way, OwnPrompt | OwnPredictor) and 2 * sum(is_named) > len(is_named)
 
 
 def _as_run_now(way: Way, settings: CompileSettings) -> Way:

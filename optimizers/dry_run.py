@@ -64,7 +64,7 @@ def estimate_compile(
         others = [way for way in baselines if way.name != pipeline.preset.method]
         return total + estimator.ask(others, test).named(TEST)
 
-    ways = list(written or (pipeline.start_from.ways if pipeline.start_from else ()))
+    ways = list(written or pipeline.kept)
     for proposer in (each for proposers in rounds[:WRITTEN_ROUNDS] for each in proposers if not written):
         if (proposed := estimator.from_store(partial(_proposed, proposer, pipeline))) is None:
             proposed = stand_ins(proposer, pipeline)

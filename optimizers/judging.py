@@ -22,10 +22,8 @@ async def try_judge(table: Table, *, every_reply: bool) -> tuple[Table | None, s
     disputes = [n for n, distinct in enumerate(answers) if len(distinct) > 1]
     tests = [n for n in disputes if len(set(answers[n].values())) > 1]
     if len(tests) < _FEWEST_TESTS:
-        return (
-            None,
-            "The judge is not used: too few dev questions had both a right and a wrong answer to test it.",
-        )
+        reason = "too few dev questions had both a right and a wrong answer to test it"
+        return None, f"The judge is not used: {reason}."
 
     for numbers, threshold in ((tests[:_PROBE], _PROMISING), (tests, _PROVEN)):
         await table.rate((n, way) for n in numbers for way in answers[n])

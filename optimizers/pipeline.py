@@ -65,6 +65,7 @@ W = TypeVar("W", bound=Way)
 WRITTEN_ROUNDS = 2
 """After this many rounds most ways are written, and a few replies tell what the compile will cost."""
 _PILOT_QUESTIONS = 2
+_MOST_BASELINE_SAMPLES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,9 +129,13 @@ class Pipeline:
         """Compile. If the budget runs out, the result says so in `stopped`, and nothing is raised."""
         open_storage(self.settings.storage)  # so that a bad URL fails before any call
         meter = self.roles.meter = self.roles.meter or Meter()
+        pipeline = self
         with dspy.context(trace=None):
             try:
-                pipeline = await self._labelled_by_reference(listener)
+                if self.reference:
+                    listener.on_step("Asking the reference")
+                    task, split, note = await self.reference.label(self.task, self.split, self.roles)
+                    pipeline = replace(self, task=task, split=split, notes=(*self.notes, note))
                 pipeline = await pipeline._with_training_set(listener)
             except CapReached as stop:
                 compiled = replace(self._first_program(), stopped=stop)
@@ -140,10 +145,16 @@ class Pipeline:
         spec = with_fallbacks(compiled.spec.model_copy(update={"notes": notes}), meter.total).sealed()
         return replace(compiled, spec=spec, replies=meter.total, spent=self.roles.engine.spent)
 
+    @property
+    def kept(self) -> list[Way]:
+        """The ways that a refit keeps."""
+        return list(self.start_from.ways) if self.start_from else []
+
     @cached_property
     def tester(self) -> Tester:
-        kept, cot = self.start_from.ways if self.start_from else (), chain_of_thought(self.task)
-        plain = plain_ways(cot, self.settings, self.prepared, kept, is_searched=self.preset.is_searched)
+        cot, count = chain_of_thought(self.task), max(_MOST_BASELINE_SAMPLES, self.settings.samples or 0)
+        ways = [self.prepared(way) for way in (cot, *self.settings.samples_of(cot, count))]
+        plain = plain_ways(ways, self.kept, is_searched=self.preset.is_searched)
         return Tester(self.roles, self.settings, self.split.test, self.own, plain)
 
     @cached_property
@@ -182,13 +193,6 @@ class Pipeline:
             f"{fewest_questions(target)}, with no error. Add examples, or lower the target."
         )
 
-    async def _labelled_by_reference(self, listener: Listener) -> "Pipeline":
-        if not self.reference:
-            return self
-        listener.on_step("Asking the reference")
-        task, split, note = await self.reference.label(self.task, self.split, self.roles)
-        return replace(self, task=task, split=split, notes=(*self.notes, note))
-
     async def _with_training_set(self, listener: Listener) -> "Pipeline":
         if not self.preset.learns:
             return self
@@ -209,8 +213,7 @@ class Pipeline:
             *(self.task, self.roles, self.settings, self.split.for_teacher),
             *(screening, tables.training, source.add, self.training_set),
         )
-        kept = list(self.start_from.ways) if self.start_from else []
-        proposals = Proposals(self.preset.rounds, context, self.prepared, kept, [], listener.on_proposed)
+        proposals = Proposals(self.preset.rounds, context, self.prepared, self.kept, [], listener.on_proposed)
 
         stages = plan_stages(self.preset, self.settings, len(self.split.dev), len(self.split.unlabelled))
         has_budget = engine.caps != Caps()
@@ -225,7 +228,7 @@ class Pipeline:
             source.add(compiled.spec.ways)
             source.learn_from(learned if (learned := compiled.spec.training_set).rows else self.training_set)
             try:
-                compiled = await self.tester.run(compiled, test, learns=bool(self.training_set.rows))
+                compiled = await self.tester.run(compiled, test)
             except CapReached as error:  # of a loaded program that the user's code calls
                 stop = stop or error
         if compiled.fit and not self.reference:

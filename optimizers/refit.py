@@ -6,7 +6,7 @@ A row that the program was ever fitted on is never a test question.
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import chain
 
 from manyways.core.errors import InputError
@@ -75,7 +75,15 @@ def refit_split(
     def may_test(example: Example) -> bool:
         return id(example) not in shown and fitted.isdisjoint(fingerprints(example.question))
 
-    rows = split(examples, test and _only(may_test, test), share=0, seed=settings.seed)
+    unseen = test and list(filter(may_test, test))
+    if test and not unseen:
+        raise InputError(
+            "The program was fitted on every test question, so they cannot measure it. Give "
+            f"{option('test')} other rows, or drop it."
+        )
+    if lost := len(test or ()) - len(unseen or ()):
+        logger.warning("Left out of the test set, as the program was fitted on them: %d question(s).", lost)
+    rows = split(examples, unseen, share=0, seed=settings.seed)
     if test is None and share:
         aside = _set_aside(rows.dev, set(map(_mark, filter(may_test, rows.dev))), history, share, settings)
         rest, tested = (tuple(e for e in rows.dev if (_mark(e) in aside) == side) for side in (False, True))
@@ -124,19 +132,6 @@ def batches_of(rows: Split, history: History) -> list[list[Hashable]]:
     """Return the batches of a refit's history, with each row that is at hand as its twin key."""
     keys = {_mark(e): twin_key(e.question) for e in (*rows.dev, *rows.training) if rows.earlier.batches}
     return [[keys.get(mark, mark) for mark in batch] for batch in history.batches if keys]
-
-
-def _only(may_test: Callable[[Example], bool], test: Sequence[Example]) -> list[Example]:
-    if not (kept := list(filter(may_test, test))):
-        raise InputError(
-            "The program was fitted on every test question, so they cannot measure it. Give "
-            f"{option('test')} other rows, or drop it."
-        )
-    if dropped := len(test) - len(kept):
-        logger.warning(
-            "Left out of the test set, as the program was fitted on them: %d question(s).", dropped
-        )
-    return kept
 
 
 def _set_aside(

@@ -1,7 +1,7 @@
 """A compile's test step: its baselines, what it is expected to take, and how much of it a budget pays for."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 
@@ -17,26 +17,15 @@ from manyways.optimizers.evidence import run_test
 from manyways.optimizers.settings import CompileSettings
 from manyways.optimizers.stages import amounts
 from manyways.programs.evidence import COT
-from manyways.programs.file import ProgramSpec
 from manyways.programs.learning.outputs import closed_outputs
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.classifier import Classifier
 from manyways.programs.ways.prompt import Prompt
 
-_MOST_SAMPLES = 40
 
-
-def plain_ways(
-    cot: Prompt,
-    settings: CompileSettings,
-    prepare: Callable[[Prompt], Prompt],
-    kept: Sequence[Way],
-    *,
-    is_searched: bool,
-) -> list[Way]:
+def plain_ways(ways: Sequence[Prompt], kept: Sequence[Way], *, is_searched: bool) -> list[Way]:
     """Return chain of thought and its samples, renamed where a different `kept` way has such a name."""
-    ways = list(map(prepare, (cot, *settings.samples_of(cot, max(_MOST_SAMPLES, settings.samples or 0)))))
     prose = [way for way in kept if isinstance(way, Prompt) and not way.language]
     if not (is_searched and all(way.logprobs for way in prose)):
         ways = [replace(way, logprobs=False) for way in ways]  # so as to share the program's replies
@@ -71,21 +60,17 @@ class Tester:
         first = [way for way in self.baselines[:1] if way.name != spec.policy.ways[0]]
         return estimator.program(spec, questions) + estimator.ask(first, questions)
 
-    async def run(self, compiled: Compiled, test: Table, *, learns: bool) -> Compiled:
-        """Test the program with all its baselines, else with the first alone, else with none.
-
-        Args:
-            learns: Whether a classifier has rows to learn from, and so is a baseline too.
-        """
+    async def run(self, compiled: Compiled, test: Table) -> Compiled:
+        """Test the program with all its baselines, else with the first alone, else with none."""
         spec, notes = compiled.spec, []
-        test, stop = await self._affordable(spec, test, self.expected(compiled))
+        test, stop = await self._affordable(compiled, test)
         if not test.rows:
             return replace(compiled, stopped=stop)
         if stop:
             notes.append(f"The budget paid for {len(test.rows)} of the {len(self.examples)} test questions.")
 
         has_ladder = len({(way.model, way.effort) for way in spec.ways}) > 1
-        can_classify = learns and len(closed_outputs(spec.task)) == len(spec.task.outputs)
+        can_classify = len(closed_outputs(spec.task)) == len(spec.task.outputs)
         run = partial(
             run_test,
             spec.policy,
@@ -114,16 +99,15 @@ class Tester:
         evidence = evidence.model_copy(update={"notes": (*notes, *evidence.notes)})
         unmet = (*spec.unmet, *evidence.refuted)
         spec = spec.model_copy(update={"evidence": evidence, "metric": evidence.metric, "unmet": unmet})
-        return replace(compiled, spec=spec, test=test, comparison=comparison, stopped=stop)
+        return replace(compiled, spec=spec, comparison=comparison, stopped=stop)
 
-    async def _affordable(
-        self, spec: ProgramSpec, test: Table, expected: Estimate
-    ) -> tuple[Table, CapReached | None]:
+    async def _affordable(self, compiled: Compiled, test: Table) -> tuple[Table, CapReached | None]:
         """Return the test questions that the budget lets the program answer, and the error that stopped it.
 
         They are asked in a fixed shuffled order, a few at a time. Otherwise the first calls of many questions
         could take the budget that each of them needs for its later calls.
         """
+        spec, expected = compiled.spec, self.expected(compiled)
         order = random.Random(self.settings.seed).sample(range(len(test.rows)), len(test.rows))
         engine, done, one_at_a_time = self.roles.engine, 0, False
         while done < len(order) and engine.caps != Caps():

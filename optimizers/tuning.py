@@ -111,12 +111,10 @@ async def tune(
         dev, tested = classifier.added_to(dev), classifier.added_to(tested)
     raced = await race_ways(dev, settings)
     if classifier and unlabelled:
-        raced = replace(
-            raced, notes=[*raced.notes, await classifier.learn(panel.table(unlabelled), raced.table)]
-        )
-    if unused := sum(not (each.is_graded and each.candidates) for each in table) - len(unlabelled) * bool(
-        classifier
-    ):
+        note = await classifier.learn(panel.table(unlabelled), raced.table)
+        raced = replace(raced, notes=[*raced.notes, note])
+    taught = len(unlabelled) if classifier else 0
+    if unused := sum(not (each.is_graded and each.candidates) for each in table) - taught:
         logger.warning("Questions left out as they lack `gold` or candidates: %d.", unused)
     found = await (await prepare_search(raced, settings))(None)
     first = dev.names[0]
@@ -158,11 +156,8 @@ def _options_differ(records: Sequence[RecordedQuestion]) -> bool:
     if (options := {options_in(record.question) for record in records}) != {()}:
         return len(options) > 1
     pairs = Counter((w, r.gold) for r in records for w in set(re.findall(r"\w+", r.question.casefold())))
-    words, letters, rows = (
-        Counter(w for w, _ in pairs.elements()),
-        Counter(r.gold for r in records),
-        len(records),
-    )
+    words, letters = Counter(word for word, _ in pairs.elements()), Counter(r.gold for r in records)
+    rows = len(records)
     telling = {word for word, count in words.items() if 3 <= count <= rows / 2}
     chi_squared = sum(
         (count**2 * rows / (words[word] * letters[letter]) - count) / (1 - words[word] / rows)

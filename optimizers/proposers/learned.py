@@ -83,9 +83,7 @@ class BootstrappedDemos(Proposer):
     async def propose(self, context: Context) -> Sequence[Way]:
         if not context.training.rows:
             return []
-        best = (await context.ranked([way for way in context.prompts if not (way.language or way.nearest)]))[
-            0
-        ]
+        best, *_ = await context.ranked([way for way in context.prompts if not (way.language or way.nearest)])
         # Short replies keep the prompt cheap, and one demo for each answer keeps it from favouring a label.
         shortest: dict[str | None, GradedReply] = {}
         for each in sorted(await context.replies(best), key=lambda each: len(each.cell.text)):

@@ -65,8 +65,8 @@ class Classifier(Way):
         return dataclasses.replace(cell, usage=self.training_set.usage(question, self.roles))
 
     async def left_out(self, task: Task, rows: TrainingSet, roles: Roles) -> dict[Hashable, Cell]:
-        """Answer the first training rows in a single fit, each as if it and its twins were left out."""
-        rows = rows.with_rows(rows.rows[:_MOST_LEFT_OUT])
+        """Answer the first labelled rows in a single fit, each as if it and its twins were left out."""
+        rows = rows.with_rows(tuple(sorted(rows.rows, key=lambda row: row.by_model)[:_MOST_LEFT_OUT]))
         taught = lessons(task, rows.rows, label_rows=self.settings.label_rows)
         features = await rows.features([lesson.text for lesson in taught], roles)
         fitted = await _in_turn(

@@ -244,3 +244,40 @@ def test_a_released_program_takes_a_class_and_says_what_it_cannot_know(served, c
         assert "did not record its dev questions" in " ".join(program.spec.notes)
     assert all("billing, returns, shipping, warranty" in system_of(body) for body in server.requests)
     assert program(context="Hello", question="Case").answer == "warranty"
+
+
+FEW_WAYS = {"formats": 0, "chains": 0, "samples": 0, "judge": False}
+
+
+def route(labels, kind=None):
+    fields = {"text": (str, dspy.InputField()), "label": (kind or Literal[*labels], dspy.OutputField())}
+    return dspy.Predict(dspy.Signature(fields, f"Route it to {', '.join(labels)}."))
+
+
+def way_named(program, name):
+    return next((json.dumps(way.to_json()) for way in program.spec.ways if way.name == name), "")
+
+
+def test_a_prompt_that_cannot_give_a_new_class_is_only_a_baseline(server):
+    options, rows = {"settings": FEW_WAYS, **QUIET}, tickets(28) + WARRANTY[:3]
+    old = f"Choose among {', '.join(TOPICS)}: {{text}}"
+    first = manyways.compile(tickets(28), prompt=old, **options)
+    for prompt in (None, old):
+        program = manyways.compile(rows, start_from=first, prompt=prompt, **options)
+        assert not [way for way in program.spec.ways if way.name.startswith("your")]
+        assert program.evidence.methods[1].name == "your prompt"
+        assert "your prompt lists only the old labels" in " ".join(program.spec.notes)
+    program = manyways.compile(rows, start_from=first, prompt=f"Not warranty? {old}", **options)
+    assert "warranty" in way_named(program, "your prompt with nearest demos")
+
+
+@pytest.mark.parametrize("kind", [None, str])
+def test_a_refit_with_a_new_class_takes_the_modules_as_they_are_now(server, kind):
+    options = {"settings": FEW_WAYS | {"learn": False, "baselines": False}, **QUIET}
+    old, new = route(TOPICS, kind), route([*TOPICS, "warranty"], kind)
+    first = manyways.compile(tickets(24), signature=old, ways={"mine": old}, **options)
+    rows = tickets(24) + WARRANTY[:3]
+    program = manyways.compile(rows, signature=new, ways={"mine": new}, start_from=first, **options)
+    assert all("hardware, warranty." in way_named(program, name) for name in ("your module", "mine"))
+    program = manyways.compile(rows, signature=new.signature, start_from=first, **options)
+    assert not way_named(program, "your module")

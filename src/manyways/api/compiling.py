@@ -108,10 +108,8 @@ def compile(
 
 def compile_student(optimizer: Optimizer, student: Any, examples: Any, test: Any) -> Any:
     """Do the work of `Optimizer.compile`, and return the program or the compiled module."""
-    has_forward = isinstance(student, dspy.Module) and type(student) not in (
-        dspy.Predict,
-        dspy.ChainOfThought,
-    )
+    is_predictor = type(student) in (dspy.Predict, dspy.ChainOfThought)
+    has_forward = isinstance(student, dspy.Module) and not is_predictor
     if optimizer.predictor and not has_forward:
         raise InputError("`predictor` names a part of a module that has a `forward` of its own. Drop it.")
     check_not_wrapped(student, optimizer.predictor)
@@ -319,13 +317,8 @@ def _prepare_module(
     if optimizer.prompt is not None:
         read_prompt(optimizer.prompt)
     kind: AnswerType = "yes_no" if settings.metric == "macro-f1" else "text"
-    configure(
-        Task("", kind),
-        roles,
-        settings.model_copy(update={"learn": None}),
-        Split((), ()),
-        method=optimizer.method,
-    )
+    unlearned = settings.model_copy(update={"learn": None})
+    configure(Task("", kind), roles, unlearned, Split((), ()), method=optimizer.method)
     metric: Metric | str = optimizer.metric if callable(optimizer.metric) else settings.metric
     gated = settings.targets.is_gate
     traced = ModuleCompile(module, roles, examples, test, metric, optimizer.predictor, gated=gated)
@@ -352,11 +345,8 @@ def _with_models_of(optimizer: Optimizer, student: Any) -> Optimizer:
     """Default to the models that a program was opened with, or that `set_lm` gave a whole module."""
     model = optimizer.model
     if isinstance(student, Program):
-        config, judge = (
-            optimizer.config or student.roles.engine.config,
-            optimizer.judge or student.roles.judge,
-        )
-        optimizer = replace(optimizer, config=config, judge=judge)
+        config = optimizer.config or student.roles.engine.config
+        optimizer = replace(optimizer, config=config, judge=optimizer.judge or student.roles.judge)
         model = model or real_lm(student.panel.lm) or student.roles.solver
     if not model and isinstance(student, dspy.Module):
         lms = {real_lm(each.lm) or dspy.settings.lm for each in student.predictors()} - {None}

@@ -13,7 +13,7 @@ from manyways.answers import answer_type_for, classes_in, label_key
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.task import AnswerField, Task
-from manyways.data.classes import leaves
+from manyways.data.classes import labels_of, leaves
 from manyways.data.examples.column import unjoined
 from manyways.data.loading import Dataset
 from manyways.data.readers.rows import listed
@@ -44,12 +44,17 @@ def with_labels_of(task: Task, signature: Any) -> Task | None:
     new = task_from(signature)
     if signature.instructions == dspy.Signature(signature.fields).instructions:  # it has no docstring
         new = replace(new, definition=task.definition)
+    names = [(each.input_fields, each.output_field, each.output_type) for each in (new, task)]
+    if new.answer_type == "text" and names[0] == names[1] and not task.fields:
+        # The examples gave the type of this `str` output, and they will give any new label too.
+        is_same = task.labels or new.definition == task.definition
+        return replace(task, definition=new.definition) if is_same else None
 
     def form(each: Task) -> object:
         outputs = [(name, field.answer_type, bool(field.labels)) for name, field in leaves(each.outputs)]
         return each.input_fields, outputs
 
-    if form(new) != form(task) or (_labels_of(new) == _labels_of(task) and new.definition != task.definition):
+    if form(new) != form(task) or (labels_of(new) == labels_of(task) and new.definition != task.definition):
         return None
     meanings = dict(zip(task.labels, task.label_descriptions, strict=False))
     descriptions = tuple(meanings.get(label, "") for label in new.labels if meanings)
@@ -63,7 +68,7 @@ def with_labels_in(task: Task, dataset: Dataset, *, are_listed: bool) -> Task:
         InputError: For a new label where the user had listed them all, or one that looks like a typo.
     """
     values: dict[str, list[tuple[str, str]]] = {}
-    for example in dataset.examples if _labels_of(task) else ():
+    for example in dataset.examples if labels_of(task) else ():
         for name, value in _labels_in(task, example.answer) if example.answer else ():
             values.setdefault(name, []).append((value, example.id))
 
@@ -75,23 +80,18 @@ def with_labels_in(task: Task, dataset: Dataset, *, are_listed: bool) -> Task:
             return field
         field = _as_listed(field, given) if are_listed else field
         new = [] if is_fixed(task, field) else _new_labels(task, field, values.get(path + field.name, []))
-        blanks = ("",) * len(new) if field.label_descriptions else ()
-        return replace(
-            field, labels=(*field.labels, *new), label_descriptions=field.label_descriptions + blanks
-        )
+        descriptions = field.label_descriptions and (*field.label_descriptions, *[""] * len(new))
+        return replace(field, labels=(*field.labels, *new), label_descriptions=descriptions)
 
     task = replace(task, labels_listed=task.labels_listed or are_listed)
     if task.fields:
         read = {field.name: field for field in dataset.fields}
         return replace(task, fields=tuple(updated(each, read.get(each.name, each)) for each in task.fields))
     [output] = task.outputs
-    output = updated(
-        output, replace(output, labels=dataset.labels, label_descriptions=dataset.label_descriptions)
-    )
-    inferred = task.labels_inferred and not are_listed
-    return replace(
-        task, labels=output.labels, label_descriptions=output.label_descriptions, labels_inferred=inferred
-    )
+    given = replace(output, labels=dataset.labels, label_descriptions=dataset.label_descriptions)
+    output = updated(output, given)
+    task = replace(task, labels=output.labels, label_descriptions=output.label_descriptions)
+    return replace(task, labels_inferred=False) if are_listed else task
 
 
 def _as_listed(field: AnswerField, given: AnswerField) -> AnswerField:
@@ -129,16 +129,10 @@ def _new_labels(task: Task, field: AnswerField, values: Sequence[tuple[str, str]
     return new
 
 
-def _labels_of(task: Task) -> set[tuple[str, str]]:
-    return {(name, label) for name, field in leaves(task.outputs) for label in field.labels}
-
-
 def _labels_in(task: Task, answer: str) -> Iterator[tuple[str, str]]:
     """Yield each label that a gold answer has, after the path of its output."""
 
-    def within(
-        fields: Sequence[AnswerField], record: Mapping[str, Any], path: str
-    ) -> Iterator[tuple[str, str]]:
+    def within(fields: Sequence[AnswerField], record: Any, path: str) -> Iterator[tuple[str, str]]:
         for field in fields:
             value = record.get(field.name)
             for each in value if isinstance(value, list) else [value]:
@@ -152,8 +146,8 @@ def _labels_in(task: Task, answer: str) -> Iterator[tuple[str, str]]:
 
 
 def relabelled(spec: ProgramSpec, task: Task) -> tuple[ProgramSpec, list[str]]:
-    """Return the program with this task's labels in its prompts, and a note of what changed."""
-    old, new = _labels_of(spec.task), _labels_of(task)
+    """Return the program with this task's labels in its prompts, and a note. It keeps its old `task`."""
+    old, new = labels_of(spec.task), labels_of(task)
     added, retired = sorted(new - old), sorted(old - new)
     if not (added or retired) and task_text(task) == task_text(spec.task):
         return spec, []
@@ -175,15 +169,11 @@ def relabelled(spec: ProgramSpec, task: Task) -> tuple[ProgramSpec, list[str]]:
         if any((name, label_key(label)) in gone for name, label in _labels_in(task, row.answer))
     }
     update = {
-        "task": task,
         "ways": tuple(_way_for(task, way, spec.task, [label for _, label in retired]) for way in spec.ways),
         "training_set": spec.training_set.without(stale) if stale else spec.training_set,
         "history": spec.history and spec.history.restarted(),
     }
-    notes = [change]
-    if own := [way.name for way in spec.ways if way.is_own]:
-        notes.append(f"What you wrote is never rewritten, so check that {listed(own)} has the new labels.")
-    return spec.model_copy(update=update), notes
+    return spec.model_copy(update=update), [change]
 
 
 def _way_for(task: Task, way: Way, old: Task, retired: Sequence[str]) -> Way:
@@ -201,7 +191,7 @@ def _way_for(task: Task, way: Way, old: Task, retired: Sequence[str]) -> Way:
         now = f"{now} {STATE_CONFIDENCE}"
     # A teacher may have written the old labels into the instruction or the plan.
     written = f"{way.instruction.replace(task.definition, '')} {way.plan or ''}".casefold()
-    named = sum(label.casefold() in written for _, label in _labels_of(old))
+    named = sum(label.casefold() in written for _, label in labels_of(old))
     if named > 1 and _LABELS_CHANGED not in now:
         now = f"{_LABELS_CHANGED}\n\n{now}"
     demos = tuple(

@@ -89,12 +89,8 @@ class ExampleReader:
         """
         source = list(source) if isinstance(source, Iterator) else source
         dataset = self._read(source, like)
-        is_first = self._signature is not None and self._columns is None
-        if (
-            is_first
-            and self._declared
-            and (task := with_sequences(self._declared, dataset)) != self._declared
-        ):
+        declared = self._declared if self._signature is not None and self._columns is None else None
+        if declared and (task := with_sequences(declared, dataset)) != declared:
             self._declared, kind = task, task.answer_type if task.fields else None
             self._options = replace(self._options, declared=task, answer_type=kind, saved_labels=None)
             dataset = self._read(source, like)

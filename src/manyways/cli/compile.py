@@ -161,6 +161,10 @@ def compile_json(compiled: "Compiled") -> dict[str, Any]:
 
     spec, found = compiled.spec, compiled.fit
     written = spec.model_dump(mode="json")
+    doubts = compiled.wrong_labels and [  # a test file numbers its rows from 1 too
+        {"id": each.example.id, "set": "test" if each.example in compiled.split.test else "dev"}
+        for each in compiled.wrong_labels.doubts
+    ]
     return {
         "params": spec.params,
         "ways": spec.policy.ways,
@@ -171,7 +175,7 @@ def compile_json(compiled: "Compiled") -> dict[str, Any]:
         "evidence": written["evidence"],
         "learning_curve": written["learning_curve"],
         **(breakdown_json(compiled.evaluation) if spec.evidence else {}),
-        "wrong_labels": compiled.wrong_labels and [each.example.id for each in compiled.wrong_labels.doubts],
+        "wrong_labels": doubts,
         "notes": spec.notes,
         "stopped": compiled.stopped is not None,
         "unmet": spec.unmet,

@@ -95,6 +95,11 @@ def leaves(fields: Sequence[AnswerField], path: str = "") -> Iterator[tuple[str,
         yield from leaves(field.items, f"{path}{field.name}.")
 
 
+def labels_of(task: Task) -> set[tuple[str, str]]:
+    """Return each label of a task, after the path of its output."""
+    return {(name, label) for name, field in leaves(task.outputs) for label in field.labels}
+
+
 def _class_outputs(task: Task) -> Iterator[tuple[str, ClassOf]]:
     """Yield each output that has classes, with the function that gives a gold answer's class."""
     kind = answer_type_for(task)

@@ -5,8 +5,11 @@ import re
 from pathlib import Path
 from unittest.mock import AsyncMock
 
+import mlflow
+
 import manyways
 from support.routing import TOPICS, Router, tickets, write_rows
+from support.tickets import embeddings
 
 COMPILE = "compile rows.jsonl --model mock --no-track --trials 4 --set formats=2 --set max_depth=0"
 
@@ -70,3 +73,21 @@ def test_tune_lists_them_but_not_on_the_word_of_one_prompt(cli, page):
         write_rows(name, recorded(["prose"] * 8, first))
     cli(line)
     assert 'id="wrong-labels"' not in page()
+
+
+def test_the_list_takes_no_embedding_and_leaves_the_machine_with_no_row(served, cli, tracked, monkeypatch):
+    embedder = served(embeddings, alias="vectors", model="openai/text-embedding-3-small")
+    served()
+    rows, tests = tickets(120, vague=0), tickets(20, 200, vague=0)
+    write_rows("rows.jsonl", mislabelled(rows, [5]))
+    write_rows("test.jsonl", tests)
+    monkeypatch.setattr("manyways.optimizers.tracking.store.TrackingStore.keeps_files_here", lambda *_: False)
+    line = "compile rows.jsonl --test test.jsonl --model mock --method classifier --set baselines=false"
+    found = cli(f"{line} --trials 2 --embedder vectors --no-store --json")
+    assert found.json["wrong_labels"] == [{"id": "6", "set": "dev"}]
+    embedded = [text for body in embedder.requests for text in body["input"]]
+    assert len(embedded) == len(set(embedded))
+    sent = Path(mlflow.artifacts.download_artifacts(run_id=found.json["mlflow_run_id"]))
+    files = [path.read_text() for path in sent.rglob("*.*")]
+    assert any(tests[0]["text"] in text for text in files)
+    assert not any(rows[5]["text"] in text for text in (found.out, *files))
