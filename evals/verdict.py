@@ -241,7 +241,10 @@ def headline(spec: "ProgramSpec") -> Headline:
         if each.name in evidence.own and each.failed <= evidence.questions / 2
     ]
     if own and spec.policy.ways == (own[0].name,):
-        return Headline("plain", f"Nothing beat {own_words(own[0].name)}, so it is the program")
+        name = own_words(own[0].name)
+        if not spec.front or any(_sign(gain) < 0 for gain in evidence.gains.values()):
+            return Headline("plain", f"The program is {name}")
+        return Headline("plain", f"Nothing beat {name}, so it is the program")
     if not own and spec.policy.ways == (COT,):
         return Headline("plain", "The program is plain chain of thought")
     if not own and COT not in evidence.gains:

@@ -37,8 +37,8 @@ _TRAINING_SHARE, _MOST_TRAINING_QUESTIONS = 0.2, 24
 _FEWEST_TO_LEARN, _ENOUGH_TO_LEARN = 10, 60
 """Dev questions: the fewest that `learn=true` takes, and those from which `auto` learns unasked."""
 _NOT_RACED = (
-    "Your module is a baseline but was not raced, since a program file cannot hold its types or options. "
-    "To race it too, pass it in `ways`."
+    "Your module is a baseline but was not raced, since a program file cannot hold its types, options or "
+    "adapter. To race it too, pass it in `ways`."
 )
 _OUTDATED = "As {} lists only the old labels, it is a baseline but was not raced. Update it to race it too."
 _NEED_LABELS = ("selector", "threshold", "min_confidence")

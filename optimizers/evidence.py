@@ -125,8 +125,8 @@ def _evidence(
         )
         baselines, identical = {name: each.at_precision(level) for name, each in baselines.items()}, set()
 
-    subjects = {COT: "plain chain of thought", CLASSIFIER: BASELINES[CLASSIFIER]}
-    subjects |= {name: words[name] for name in baselines if name not in BASELINES}
+    same = next((name for name in baselines if name in identical - {BEST_MODEL}), None)
+    subject = f"the program, which is {'plain ' * (same == COT)}{words[same]}," if same else "the program"
     sound = program.failures.is_sound(gated=targets.is_gate)
     decided = [outcome for outcome in program.outcomes if not outcome.error]
     return Evidence(
@@ -137,10 +137,7 @@ def _evidence(
         ),
         gains={name: program.gain_over(each) or paired_gain([], []) for name, each in baselines.items()},
         verdict=verdict(
-            next(
-                (f"the program, which is {subjects[name]}," for name in subjects if name in identical),
-                "the program",
-            ),
+            subject,
             program,
             {words[name]: each for name, each in baselines.items() if name not in identical},
             targets=targets,

@@ -87,7 +87,7 @@ class CompileSettings(SearchSettings, WayOptions):
             )
         if "unit" in self.model_fields_set:
             return settings
-        if others and unpriced:
+        if len(prices) > 1 and unpriced:
             raise InputError(
                 f"Ways on several models are compared by money, and {unpriced[0]} has no price. Give it "
                 "input_cost_per_token and output_cost_per_token in the config, or "

@@ -114,12 +114,14 @@ def split(
 
 
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
-    """Return the examples whose answers a program was shown: its demos, and those that it learned from."""
+    """Return the examples whose answers a program was shown: its demos, its dev set and its training rows."""
     examples, demos = list(examples), [demo for way in spec.prompts for demo in way.demos]
     shown = set(map(id, shown_answers(examples, spec.task, demos, spec.taught)))
     rows = spec.training_set.rows if any(way.learns for way in spec.ways_in_use) else ()
     trained = {row.twin_key for row in rows if not row.by_model}
-    return [e for e in examples if id(e) in shown or (trained and _wording(e) in trained)]
+    shown |= {id(e) for e in examples if trained and _wording(e) in trained}
+    fitted = spec.history.fitted if spec.history and spec.front else ()
+    return [e for e in examples if id(e) in shown or (fitted and fingerprint(e.question) in fitted)]
 
 
 def shown_answers(

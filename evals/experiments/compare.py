@@ -71,8 +71,8 @@ class Entry:
     module: Any = None
     rows: Any = None
     """A path or a DataFrame."""
-    is_prompt: bool = False
-    """Whether `name` is a prompt's file, which becomes a `spec` once the task is known."""
+    prompt: str | Path | None = None
+    """A prompt's file or text, which becomes a `spec` once the task is known."""
     is_baseline: bool = False
 
     @classmethod

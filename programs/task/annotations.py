@@ -85,7 +85,7 @@ def _options(field: FieldInfo) -> dict[str, Any]:
     """Return the arguments of `pydantic.Field` that a model's field has."""
     options = {name: value for name in ("alias", "title", "description") if (value := getattr(field, name))}
     for limit in field.metadata:
-        options |= dataclasses.asdict(limit) if dataclasses.is_dataclass(limit) else vars(limit)
+        options |= dataclasses.asdict(limit) if dataclasses.is_dataclass(type(limit)) else vars(limit)
     return (
         options
         if field.is_required()

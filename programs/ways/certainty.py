@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from manyways.answers import Reading, answer_type_for
-from manyways.answers.replies.json_values import as_answer, json_values
+from manyways.answers.replies.json_values import as_answer, is_json_object, json_values
 from manyways.core.locales import AMBIGUOUS_NUMBER, decimal_mark
 from manyways.core.task import AnswerField, Question, Task
 from manyways.core.thoughts import without_thoughts
@@ -14,11 +14,14 @@ _JSON_DECIMAL = re.compile(
     r'"(?:[^"\\\n]|\\.)*+"|(?<![\w.,])([1-9]\d{0,2}\.\d{3})(?=\s*+(?:[}\]]|,\s*+"|, ))'
 )
 """A JSON number such as 1.250, in its one group. Strings are matched only to pass over them."""
+_CLASS_KEYS = ("answer", "label", "class", "category", "sentiment", "intent", "topic", "queue")
 
 
 def reading_of(task: Task, question: Question, reply: str) -> Reading:
     """Read a model's reply. A number that has two readings is a guess, unless the locale settles it."""
     reading = answer_type_for(task, question).reading(_settled(task, question, reply))
+    if reading.guessed and (label := _label_in_json(task, without_thoughts(reply))):
+        return Reading(label)
     if reading.guessed or reading.answer is None or not _has_numbers(task.outputs):
         return reading
     if task.locale is None:
@@ -58,6 +61,16 @@ def restated_answer(task: Task, question: Question, restatement: str, guessed: s
     if [list(found) for found in objects] != [["answer"]]:
         return None
     return answer_type.certain_part(as_answer(objects[0]["answer"]))
+
+
+def _label_in_json(task: Task, reply: str) -> str | None:
+    """Return the label in a reply such as {"category": "billing"}, which a user's own prompt may ask for."""
+    objects = list(json_values(reply)) if task.answer_type == "label" and is_json_object(reply) else []
+    if len(objects) != 1 or objects[0].repaired or not isinstance(objects[0].value, dict):
+        return None
+    keys = (*_CLASS_KEYS, task.output_field, *(task.columns.answers if task.columns else ()))
+    values = [value for key, value in objects[0].value.items() if key in keys]
+    return str(values[0]) if len(values) == 1 and values[0] in task.labels else None
 
 
 def _has_numbers(fields: Sequence[AnswerField]) -> bool:

@@ -1,7 +1,8 @@
 """The predictor that a user gave to be compiled, as a way. It runs under DSPy's adapter, as it did before."""
 
+from contextlib import suppress
 from dataclasses import field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import dspy
 from pydantic import JsonValue
@@ -23,6 +24,8 @@ class OwnPredictor(Way):
     kind: ClassVar[str] = "own-predictor"
 
     instructions: str
+    adapter: Literal["ChatAdapter", "JSONAdapter", "XMLAdapter"] | None = None
+    """The one that it was measured under, or None for DSPy's default."""
     fields: dict[str, tuple[JsonValue, dict[str, JsonValue]]]
     """Each field of its signature: the type, and what DSPy records of it, such as its description."""
     config: dict[str, JsonValue] = field(default_factory=dict)
@@ -32,18 +35,24 @@ class OwnPredictor(Way):
         return True
 
     def build(self) -> None:
-        declared = self.task.signature.fields if self.task.signature else {}
-        fields = {
-            name: (declared[name].annotation if name in declared else read_type(written), _field(extra))
-            for name, (written, extra) in self.fields.items()
-        }
+        fields = {name: self._field(name, *written) for name, written in self.fields.items()}
         self.predictor = dspy.Predict(dspy.make_signature(fields, self.instructions), **self.config)
 
     def forward(self, *question: str, **inputs: Any) -> dspy.Prediction:
         try:
-            return self.predictor(**inputs)
+            with dspy.context(adapter=self.adapter and getattr(dspy, self.adapter)()):
+                return self.predictor(**inputs)
         except dspy.AdapterParseError:  # the call was answered and paid for, so this is a miss
             return None
+
+    def _field(self, name: str, written: JsonValue, extra: dict[str, Any]) -> tuple[Any, Any]:
+        """Return a field's type and description. The user's own class, with its validators, comes first."""
+        made = dspy.InputField() if extra.get("__dspy_field_type") == "input" else dspy.OutputField()
+        made.json_schema_extra |= extra
+        with suppress(AttributeError, KeyError, TypeError):
+            if written_type(declared := self.task.signature.fields[name].annotation) == written:
+                return declared, made
+        return read_type(written), made
 
 
 def own_predictor(predictor: dspy.Predict) -> Way:
@@ -51,6 +60,7 @@ def own_predictor(predictor: dspy.Predict) -> Way:
     plain = dspy.Predict(predictor.signature, **predictor.config)
     plain.demos = list(predictor.demos)
     signature, state = plain.signature, forwarding.dump_state(plain)
+    adapter = dspy.settings.get("manyways_adapter") or dspy.settings.adapter
     try:
         check_options({name: None for name in CLIENT_KEYS if name in plain.config})
         fields = {
@@ -60,6 +70,7 @@ def own_predictor(predictor: dspy.Predict) -> Way:
         way = OwnPredictor(
             name=OWN_MODULE,
             instructions=signature.instructions,
+            adapter=adapter and type(adapter).__name__,  # type: ignore[arg-type]  # checked below
             fields=fields,
             config=plain.config,
             state={"predictor": state},
@@ -68,9 +79,3 @@ def own_predictor(predictor: dspy.Predict) -> Way:
     except (InputError, TypeError):
         return ModuleWay(name=OWN_MODULE, module=plain)
     return way
-
-
-def _field(extra: dict[str, Any]) -> Any:
-    made = dspy.InputField() if extra.get("__dspy_field_type") == "input" else dspy.OutputField()
-    made.json_schema_extra |= extra
-    return made

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from manyways.core.chat import Message
 from manyways.core.task import Question
-from manyways.programs.task.inputs import main_field, option_lines, prompt_inputs
+from manyways.programs.task.inputs import option_lines, prompt_inputs
 from manyways.programs.ways.hints import HintFinder, Hints
 from manyways.programs.ways.prompt import OneCall
 
@@ -26,7 +26,7 @@ class OwnPrompt(OneCall):
 
     messages: tuple[Message, ...]
     placeholders: dict[str, str]
-    """Each placeholder as it is written, with its input. One column of several is `context.COLUMN`."""
+    """Each placeholder as it is written, with its input. A part of one is `context.COLUMN` or `choices.0`."""
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.0
     options: dict[str, JsonValue] = field(default_factory=dict)
     """The request's other options, such as `response_format`."""
@@ -45,7 +45,7 @@ class OwnPrompt(OneCall):
     def build(self) -> None:
         self.predictor = dspy.Predict("question -> reply")
         self._hints = HintFinder(self.task, self.roles, self.training_set, demos=self.nearest)
-        self._pattern = re.compile("|".join(map(re.escape, self.placeholders)))
+        self._pattern = re.compile("|".join(map(re.escape, sorted(self.placeholders, reverse=True))))
 
     def changes(self) -> dict[str, Any]:
         return {}  # its predictor only carries the call, so an optimizer has nothing to tune
@@ -71,12 +71,13 @@ class OwnPrompt(OneCall):
 
     def _values(self, question: Question) -> dict[str, str]:
         """Return the text for each input that a placeholder may name."""
-        task, values = self.task, {}
-        if CHOICES in self.placeholders.values():
+        task, values = self.task, dict.fromkeys(self.placeholders.values(), "")
+        if any(slot.partition(".")[0] == CHOICES for slot in values):
+            values |= {f"{CHOICES}.{place}": text for place, text in enumerate(question.choices)}
             values[CHOICES], question = "\n".join(option_lines(question)), Question(question.inputs)
         values |= prompt_inputs(task, question)
         columns = task.columns.inputs.get("context", ()) if task.columns else ()
-        if len(columns) > 1 and main_field(task) != "context":
+        if len(columns) > 1:
             values |= _context_by_column(values["context"], columns)
         return values
 

@@ -192,3 +192,14 @@ def test_bad_input_costs_no_call(server, methods, options, message):
     with pytest.raises(manyways.InputError, match=message):
         manyways.compare(sums(4), methods, **options, **QUIET)
     assert not server.requests
+
+
+def test_mlflow_names_a_score_on_questions_that_a_program_was_fitted_on_a_dev_score(served, tracked):
+    import mlflow
+
+    served(World(usual=1.0))
+    program = manyways.compile(sums(12), model="mock", settings=SMALL, **QUIET)
+    for rows, name in ((sums(12), "new_dev_accuracy"), (sums(4, 100), "new_accuracy")):
+        result = manyways.compare(rows, {"new": program, "cot": "cot"}, progress=False)
+        logged = mlflow.MlflowClient().get_run(result.mlflow_run_id).data.metrics
+        assert logged.keys() & {"new_dev_accuracy", "new_accuracy", "cot_accuracy"} == {name, "cot_accuracy"}

@@ -100,6 +100,14 @@ def test_new_questions_and_an_earlier_outage_are_left_out_of_the_gain_and_counte
     assert "no result for 2 questions" in cli("eval new.json t.csv --against old.csv").out
 
 
+@pytest.mark.parametrize(("answer", "code"), [("login", 4), ("billing", 0)])
+def test_a_drop_on_the_questions_that_have_no_earlier_result_fails_the_gate(earlier, cli, answer, code):
+    rows = [(f"{n} <<billing ~ billing>>", "billing") for n in range(10)]
+    earlier(rows=rows)
+    write_csv("t.csv", [*rows[:5], *((f"Reworded {n} <<billing ~ {answer}>>", "billing") for n in range(5))])
+    assert cli(f"{GATE} old.csv --fail-under -0.02", code=code).json["gain"]["value"] == 0
+
+
 def test_duplicate_questions_pair_by_their_ids(earlier, cli):
     rows = [(n, "q <<billing ~ login>>", "billing") for n in "ab"]
     earlier(rows=rows, header=("id", "question", "answer"))
@@ -197,6 +205,11 @@ def without(column):
     ("change", "flags", "message"),
     [
         (lambda: None, "old.csv --out ./old.csv", "would be overwritten"),
+        (
+            lambda: Path("l.csv").write_text("billing\nlogin\n007\n"),
+            "old.csv --labels l.csv --out l.csv",
+            "overwritten",
+        ),
         (lambda: None, "t.csv", "is not the rows that eval wrote"),
         (without("predicted_answer"), "old.csv", "no column 'predicted_answer'"),
         (lambda: edit(lambda row: row | {"question": "x" + row["question"]}), "old.csv", "no result for 6"),

@@ -92,6 +92,13 @@ TEXT = tickets(13, vague=0)[-1]["text"]
         ("{input} and again {input}", f"{TEXT} and again {TEXT}"),
         ('{text} as {"a": {"b": 1}}', f'{TEXT} as {{"a": {{"b": 1}}}}'),
         ('{text} as {{"queue": "{{name}}"}}', f'{TEXT} as {{"queue": "{{name}}"}}'),
+        ("Ticket: {{{text}}}", f"Ticket: {TEXT}"),
+        ("{{input}} or {{ input }}", f"{TEXT} or {TEXT}"),
+        ("Ticket: {{item.text}}", f"Ticket: {TEXT}"),
+        ("Ticket: {{$input}}", f"Ticket: {TEXT}"),
+        ("Ticket: $text costs $5", f"Ticket: {TEXT} costs $5"),
+        ("GET /orders/{id}: ```text\n{ticket}\n```", f"GET /orders/{{id}}: ```text\n{TEXT}\n```"),
+        ('```json\n{"to": "{desk}"}\n```\n{text}', f'```json\n{{"to": "{{desk}}"}}\n```\n{TEXT}'),
         ("{{text}} as {queue}", f"{TEXT} as {{queue}}"),
         (r"{text} as {label}, {one word} or \boxed{X}", rf"{TEXT} as {{label}}, {{one word}} or \boxed{{X}}"),
     ],
@@ -137,6 +144,86 @@ def test_a_chat_request_keeps_its_turns_and_options(served):
     assert {name: body[name] for name in options} == options
 
 
+def parts(text, kind="text"):
+    return [{"type": kind, "text": text}]
+
+
+CHAT = [("system", MINE), ("user", TEXT)]
+SCHEMA = {"name": "route", "schema": {"type": "object"}}
+SAVED = {
+    "langchain": ({"_type": "prompt", "input_variables": ["text"], "template": MINE + " {text}"}, {}),
+    "pairs": ([["system", MINE], ["human", "{input}"]], {}),
+    "playground": (
+        {"messages": [{"role": "system", "content": parts(MINE)}], "tools": [], "store": False, "top_p": 0.5},
+        {"top_p": 0.5},
+    ),
+    "responses": (
+        {"instructions": MINE, "input": "{{text}}", "max_output_tokens": 9, "reasoning": {}}
+        | {"text": {"format": {"type": "json_schema", **SCHEMA}}},
+        {"max_tokens": 9, "response_format": {"type": "json_schema", "json_schema": SCHEMA}},
+    ),
+    "anthropic": (
+        {
+            "system": parts(MINE),
+            "messages": [{"role": "user", "content": "{{TEXT}}"}],
+            "stop_sequences": ["."],
+        },
+        {"stop": ["."]},
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", SAVED)
+def test_a_prompt_as_another_tool_saves_it(served, cli, tool):
+    server, (saved, options) = served(Desk()), SAVED[tool]
+    Path("p.json").write_text(json.dumps(saved))
+    cli(f"eval p.json {write_rows('t.jsonl', tickets(13, vague=0))} --model mock --concurrency 1")
+    body = next(each for each in mine(server) if TEXT in json.dumps(each))
+    assert turns(body) == ([("user", f"{MINE} {TEXT}")] if tool == "langchain" else CHAT)
+    assert {name: body[name] for name in options} == options
+
+
+def test_front_matter_that_names_a_model_is_options_and_any_other_is_text(served):
+    Path("p.prompt").write_text(f"---\nmodel: mock\nconfig:\n  temperature: 0.4\n---\n\n{MINE} {{{{text}}}}")
+    body = sent_for(served, "p.prompt")
+    assert (turns(body), body["temperature"]) == ([("user", f"{MINE} {TEXT}")], 0.4)
+    Path("p.md").write_text(text := f"---\ntitle: Router\n---\n{MINE}")
+    assert system_of(sent_for(served, "p.md")) == text
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("{question} a) {A} b) {B} c) {C}", "Q? a) x b) y c) z"),
+        ("{question} {option_a}/{option_b}/{option_c}", "Q? x/y/z"),
+        (r"{question} Say \boxed{A} or \boxed{B}", "Q?\n(A) x\n(B) y\n(C) z Say \\boxed{A} or \\boxed{B}"),
+    ],
+)
+def test_each_option_may_have_its_own_placeholder(served, written, sent):
+    server = served(lambda body: "B")
+    rows = [{"question": "Q?", "option_a": "x", "option_b": "y", "option_c": "z", "answer": "B"}]
+    assert manyways.evaluate(written, rows, model="mock", progress=False).score == 1
+    assert turns(server.requests[0]) == [("user", sent)]
+
+
+@pytest.mark.parametrize(
+    "form", ['{{"queue": "{}"}}', '```json\n{{"why": "not account", "category": "{}"}}\n```']
+)
+def test_a_label_in_the_prompts_own_json_takes_no_second_call(served, form):
+    server = served(Desk(form=form))
+    assert manyways.evaluate(MINE + " {text}", tickets(8), model="mock", progress=False).score == 1
+    assert len(server.requests) == 8
+
+
+def test_a_comparison_runs_a_prompt_on_the_model_that_its_label_names(served):
+    large, small = served(Desk(), alias="large"), served(Desk())
+    Path("p.yaml").write_text(f"model: large\ntemplate: {MINE} {{text}}\n")
+    manyways.compare(tickets(8), ["p.yaml"], models=["mock", "large"], track=False, progress=False)
+    assert (len(small.requests), len(large.requests)) == (8, 8)
+    result = manyways.compare(tickets(9), ["p.yaml", "cot"], track=False, progress=False)
+    assert (set(result.table.model), len(small.requests)) == ({"large"}, 8)
+
+
 def test_a_prompt_is_measured_on_the_model_that_it_names(served):
     prices = {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6}
     large = served(Desk(), alias="large", **prices)
@@ -158,6 +245,11 @@ def test_a_prompt_is_measured_on_the_model_that_it_names(served):
         ),
         ("p.txt", "Route {{thing}}", r"placeholder \{\{thing\}\}"),
         ("p.txt", "{% for q in qs %}{{q}}{% endfor %} {{text}}", "loop, condition or filter"),
+        ("p.txt", "Route {{text|trim}}", "loop, condition or filter"),
+        ("p.txt", "Route {row['text']}", "loop, condition or filter"),
+        ("p.md", "Route\n```text\n{thing}\n```", r"placeholder \{thing\}"),
+        ("p.json", '[["system", "Route it."], ["user", "My box is lost"]]', r"Write \{question\} where"),
+        ("p.yaml", "prompts: [a.txt]\nproviders: [x]", "Give the prompt's text"),
         ("p.json", '[{"role": "user"', "not valid JSON"),
         ("p.json", '[{"role": "tool", "content": "x"}]', "not a chat request"),
         ("p.json", '{"messages": [{"role": "user", "content": "x"}], "api_key": "sk-1"}', "sets `api_key`"),
@@ -205,6 +297,13 @@ def test_a_small_budget_pays_for_the_users_prompt_before_other_baselines(served)
     with pytest.raises(manyways.CapReached) as stop:
         manyways.compile(tickets(200), prompt=MINE, max_calls=260, **QUIET)
     assert stop.value.program.evidence.own == ("your prompt",)
+
+
+def test_a_prompt_that_was_never_raced_is_not_said_to_be_unbeaten(served):
+    served(Desk())
+    with pytest.raises(manyways.CapReached) as stop:
+        manyways.compile(tickets(40), prompt=MINE, max_calls=12, **QUIET)
+    assert headline(stop.value.program.spec).words == "The program is your prompt"
 
 
 class Route(dspy.Signature):
@@ -315,6 +414,40 @@ def test_a_predictor_with_classes_is_raced_and_sends_the_same_without_them(serve
     manyways.Optimizer(out="p.json", **QUIET).compile(dspy.Predict(signature), trainset=rows)
     assert manyways.load("p.json")(text=new["text"]).routing["queue"] == new["label"]
     assert turns(server.requests[-1]) == turns(before)
+
+
+def test_a_predictor_is_measured_with_the_labels_that_its_file_holds(served):
+    server = served(Tagged())
+    first = manyways.Optimizer(**QUIET).compile(dspy.Predict(Route), trainset=tickets(12))
+    wider = Route.with_updated_fields("label", type_=Literal[(*TOPICS, "legal")])
+    server.requests.clear()
+    manyways.compile(tickets(16), signature=wider, start_from=first, **QUIET)
+    own = [system_of(body) for body in server.requests if "<label>" in system_of(body)]
+    assert own
+    assert not any("legal" in text for text in own)
+
+
+class Shouting(dspy.ChatAdapter):
+    pass
+
+
+def test_a_predictor_is_shipped_under_the_adapter_that_it_was_measured_under(served):
+    def script(body):
+        number = int(re.findall(r"case (\d+)", body["messages"][-1]["content"] + " case 0")[0])
+        return (
+            f"[[ ## label ## ]]\n{tickets(1, number)[0]['label']}" if "[[" in system_of(body) else "hardware"
+        )
+
+    server, [new] = served(script), tickets(1, 900)
+    with dspy.context(lm=own_lm(server), adapter=dspy.ChatAdapter()):
+        dspy.Predict(Route)(text=new["text"])
+        manyways.Optimizer(out="p.json", **QUIET).compile(dspy.Predict(Route), trainset=tickets(12))
+    assert manyways.load("p.json")(text=new["text"]).label == new["label"]
+    assert turns(server.requests[-1]) == turns(server.requests[0])
+    with dspy.context(adapter=Shouting()):
+        program = manyways.Optimizer(**QUIET).compile(dspy.Predict(Route), trainset=tickets(12))
+    assert "your module" not in [way.name for way in program.spec.ways]
+    assert program.evidence.methods[1].accuracy.value == 1
 
 
 def test_a_module_in_ways_is_a_baseline_too(served):

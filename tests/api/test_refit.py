@@ -78,7 +78,8 @@ def test_a_refit_keeps_the_demos_and_never_scores_them(cli, served, method):
     refitted = manyways.compile(sums(8), test=sums(5, 100), start_from=program, out="p.json", **QUIET)
     assert any(len(way.demos) == 4 for way in refitted.spec.ways)
     assert refitted.spec.evidence.questions == 3
-    assert "2 of these questions taught p.json" in cli("eval p.json", write_sums("d.jsonl", 3)).err
+    seen = 3 if method == "auto-evolve" else 2  # a search was fitted on the third too
+    assert f"{seen} of these questions taught p.json" in cli("eval p.json", write_sums("d.jsonl", 3)).err
 
 
 def test_a_students_own_model_and_config_are_used(served, monkeypatch):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import dspy
 
-from manyways.api.entries import check_models, entry_of, open_job, own_model, plan, spent_since
+from manyways.api.entries import entry_of, files_read, open_job, own_model, plan, spent_since
 from manyways.api.eval_report import warn_of_truncation
 from manyways.api.metric import Metric
 from manyways.api.modules.student import programs_in
@@ -25,7 +25,6 @@ from manyways.core.spelling import option
 from manyways.core.text import counted, visible
 from manyways.core.text_table import TextTable
 from manyways.core.usage import Caps
-from manyways.data.label_lists import label_files
 from manyways.data.options import DataOptions, data_options
 from manyways.evals.comparison import AUTO, COT, PEERS, SELF_CONSISTENCY, Comparison, MethodResult
 from manyways.evals.experiments.compare import Entry, Experiment
@@ -196,14 +195,11 @@ def plan_comparison(
     entries = _with_baselines(
         _entries(methods, against, roles), roles, len(models), equal_tokens=equal_tokens
     )
-    files = [entry.name for entry in entries if entry.module is None]
-    check_outputs(out, inputs=[examples, dev, *files, roles.engine.config, *label_files(options.labels)])
+    check_outputs(out, inputs=[examples, dev, *files_read(entries, options)])
     if (settings or definition) and not any(entry.method for entry in entries):
         raise InputError(
             f"A program or a module runs as it is. Drop {option('settings')} and {option('task')}."
         )
-    if not models and sum(entry.rows is None for entry in entries) > 1:
-        check_models(entries)
     metric = metric or settings.get("metric")
     chosen = CompileSettings.read({"seed": options.seed, **settings})
     entries = _on_models([replace(entry, settings=chosen) for entry in entries], roles, models)
@@ -260,7 +256,7 @@ def _entries(methods: Mapping[str, Any] | Iterable[Any], against: Any, roles: Ro
         numbered = entry.name if seen[entry.name] == 1 else f"{entry.name} {seen[entry.name]}"
         entries.append(replace(entry, label=str(label) or numbered))
     baselines = [entry for entry, pair in zip(entries, pairs, strict=True) if is_named(*pair)]
-    baselines += [entry for entry in entries if entry.rows is not None or entry.is_prompt]
+    baselines += [entry for entry in entries if entry.rows is not None or entry.prompt]
     modules = (entry for entry in entries if entry.module is not None)
     baselines += sorted(modules, key=lambda entry: bool(programs_in(entry.module)))
     return [replace(entry, is_baseline=bool(baselines) and entry is baselines[0]) for entry in entries]

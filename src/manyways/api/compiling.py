@@ -327,7 +327,8 @@ def _prepare_module(
         optimizer = replace(optimizer, metric=traced.grade, settings=given)
     added = {"spending": traced.spending, "notes": traced.notes}
     roles = replace(roles, solver=traced.lm) if traced.lm else roles
-    return traced, prepare(optimizer, roles, traced.examples, traced.test, traced.predictor, **added)
+    with dspy.context(manyways_adapter=traced.adapter):
+        return traced, prepare(optimizer, roles, traced.examples, traced.test, traced.predictor, **added)
 
 
 def _settings(optimizer: Optimizer, earlier: ProgramSpec | None) -> CompileSettings:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ from manyways.api.earlier_rows import earlier_evaluation, holds_rows
 from manyways.api.metric import Metric, MetricGraders, checked_metric
 from manyways.api.modules.evaluating import Grading, ModuleGrading, evaluate_module
 from manyways.api.modules.student import Student, programs_in
-from manyways.api.prompts import own_prompt, read_prompt
+from manyways.api.prompts import is_prompt, own_prompt, prompt_file, read_prompt
 from manyways.api.tasks import ExampleReader, adopted
 from manyways.core.errors import InputError
 from manyways.core.spelling import option
 from manyways.core.usage import Caps, Usage
 from manyways.data.classes import check_classes, warn_of_unknown_labels
+from manyways.data.label_lists import label_files
 from manyways.data.options import DataOptions
 from manyways.evals.comparison import FITTED, PROMPT
 from manyways.evals.experiments.compare import (
@@ -37,7 +38,6 @@ from manyways.programs.program import Program
 
 logger = logging.getLogger(__name__)
 
-_PROMPTS = {".txt", ".md", ".prompt", ".j2", ".jinja", ".yaml", ".yml"}
 _TEST_SHARE = 0.5
 """The share of the examples that is scored when a method must be fitted and no dev set is given."""
 
@@ -69,8 +69,9 @@ def spent_since(before: Usage, roles: Roles) -> dict[str, float | None]:
 
 def entry_of(given: Any, roles: Roles) -> Entry:
     """Describe what to score. A loaded program keeps its models, unless the caller names others."""
-    if isinstance(given, str | Path) and _holds_prompt(Path(given)):
-        return Entry(str(given), str(given), roles, is_prompt=True)
+    if isinstance(given, str | Path) and is_prompt(given):
+        name = str(prompt_file(given) or "your prompt")
+        return Entry(name, name, replace(roles, default=read_prompt(given).model), prompt=given)
     if holds_rows(given):
         name = str(given) if isinstance(given, str | Path) else "the earlier table"
         return Entry(name, name, roles, rows=given)
@@ -93,7 +94,7 @@ def own_model(entry: Entry) -> Roles | None:
         entry.own_roles.model()  # refuses a name that now leads to another host
         return replace(entry.roles, default=entry.spec.model)
     if entry.module is None:
-        return None
+        return entry.roles if entry.prompt and entry.roles.default else None
     if programs := programs_in(entry.module):
         return replace(_with_models_of(programs[0], entry.roles), default=programs[0].spec.model)
     lm = next((each.lm for each in entry.module.predictors() if each.lm), None)
@@ -101,14 +102,10 @@ def own_model(entry: Entry) -> Roles | None:
     return replace(entry.roles, solver=solver) if solver else None
 
 
-def check_models(entries: Iterable[Entry]) -> None:
-    """Refuse to compare a program, by itself or in a module, whose models have changed since its compile."""
-    for entry in entries:
-        if entry.spec:
-            check_fitted_models(entry.label, entry.spec, entry.roles)
-        elif entry.module is not None and not entry.roles.solver:
-            for program in programs_in(entry.module):
-                check_fitted_models(f"A program of {entry.label}", program.spec, program.roles)
+def files_read(entries: list[Entry], options: DataOptions) -> list[object]:
+    """Return the files, besides the examples, that no output may replace."""
+    named = (entry.name for entry in entries if entry.module is None)
+    return [*named, entries[0].roles.engine.config, *label_files(options.labels)]
 
 
 def plan(
@@ -123,9 +120,15 @@ def plan(
     """Read the data once, for one grading of all the entries, and check each entry. No entry makes a call."""
     if not (live := [entry for entry in entries if entry.rows is None]):
         raise InputError(f"Earlier rows can only be a baseline. Give them as {option('against')}.")
+    for entry in live if len(live) > 1 else ():  # stored answers do not change with the model
+        if entry.spec:
+            check_fitted_models(entry.label, entry.spec, entry.roles)
+        elif entry.module is not None and not entry.roles.solver:
+            for program in programs_in(entry.module):
+                check_fitted_models(f"A program of {entry.label}", program.spec, program.roles)
     if callable(metric):
         metric = captured(checked_metric(metric), live[0].roles)
-    students = {each.label: _student(each.module, each.roles) for each in live if each.module is not None}
+    students = {each.label: _student(each) for each in live if each.module is not None}
     grading: Grading
     if len(students) == len(live) and options == DataOptions(seed=options.seed):
         grading = ModuleGrading(entries, live[0].module, students[live[0].label], examples, metric)
@@ -177,8 +180,8 @@ def _read(
         settings = (entry.settings.model_copy(update={"metric": experiment.metric}) for entry in entries)
         experiment.entries = [replace(e, settings=s) for e, s in zip(entries, settings, strict=True)]
     for place, entry in enumerate(experiment.entries):
-        if entry.is_prompt:
-            ways = [own_prompt(Path(entry.name), task)]
+        if entry.prompt:
+            ways = [own_prompt(entry.prompt, task, keep_model=not entry.roles.solver)]
             spec = Program.voting(PROMPT, task, ways, entry.roles, entry.settings).spec
             experiment.entries[place] = replace(entry, spec=spec)
     if fitted := next((entry.method for entry in entries if entry.method in FITTED), None):
@@ -191,22 +194,14 @@ def _read(
     return experiment
 
 
-def _holds_prompt(path: Path) -> bool:
-    """Tell a prompt's file by its suffix or, since programs and rows are JSON too, by its chat messages."""
-    if path.suffix.lower() == ".json" and path.is_file():
-        with suppress(InputError):
-            return bool(read_prompt(path))
-    return path.suffix.lower() in _PROMPTS
-
-
 def _with_models_of(program: Program, roles: Roles) -> Roles:
     solver = roles.solver or program.panel.lm or program.roles.solver
     return replace(roles, solver=solver, judge=roles.judge or program.roles.judge)
 
 
-def _student(module: dspy.Module, roles: Roles) -> Student:
-    """Return the module's working copy. It reports its replies to whatever hears of them when it runs."""
-    return Student(module, replace(roles, on_reply=lambda: roles.on_reply()))
+def _student(entry: Entry) -> Student:
+    """Return a module's working copy. It reports its replies to whatever hears of them when it runs."""
+    return Student(entry.module, replace(entry.roles, on_reply=lambda: entry.roles.on_reply()))
 
 
 def _warn_of_data(experiment: Experiment) -> None:
@@ -215,7 +210,7 @@ def _warn_of_data(experiment: Experiment) -> None:
     for entry in experiment.entries:
         if entry.spec and (shown := among_demos(entry.spec, experiment.test.examples)):
             logger.warning(
-                "%d of these questions taught %s or are among its demos, so its score may be too high.",
+                "%d of these questions taught %s or were in its dev set, so its score may be too high.",
                 *(len(shown), entry.label),
             )
 

@@ -116,10 +116,19 @@ class EvalReport:
         name, value = SCORE_NAMES[self.evaluation.metric], self.evaluation.score.value
         if self.gain:
             name, value = f"change in {name} against {self.against}", self.gain.gain.value
-        if fail_under is not None and not outage and round(value, 9) < fail_under:
-            return GateFailed(
-                f"The {name} is {value:.4g}, under the {fail_under:g} that --fail-under asks for."
-            )
+        if fail_under is not None and not outage:
+            if round(value, 9) < fail_under:
+                return GateFailed(
+                    f"The {name} is {value:.4g}, under the {fail_under:g} that --fail-under asks for."
+                )
+            if self.baseline and self.baseline.missing:  # the gain cannot show a drop on those questions
+                places = (place for place, each in enumerate(self.baseline.outcomes) if each.lost)
+                found, earlier = self.evaluation.subset(places).accuracy, self.baseline.accuracy.value
+                if found.high < earlier + min(fail_under, 0):
+                    return GateFailed(
+                        f"The program scores {found.value:.0%} on the {found.n:,} questions that have no "
+                        f"earlier result, clearly under the earlier {earlier:.0%}. Fix that, or remove them."
+                    )
         for label, each in self.evaluations.items():
             try:
                 each.failures.check(label, gated=gated)

@@ -7,7 +7,7 @@ from typing import Any
 
 import dspy
 
-from manyways.api.entries import check_models, entry_of, open_job, own_model, plan, spent_since
+from manyways.api.entries import entry_of, files_read, open_job, own_model, plan, spent_since
 from manyways.api.eval_report import EvalReport, warn_of_truncation
 from manyways.api.metric import Metric, warn_of_unsaved_metric
 from manyways.api.progress import Stages
@@ -127,8 +127,6 @@ def plan_evaluation(
     entries = [entry]
     if against:
         entries.append(replace(against, label="the other " * (against.label == entry.label) + against.label))
-        if against.rows is None:  # stored answers do not change with the model
-            check_models(entries)
     for each in entries:
         if each.method == AUTO:
             raise InputError("auto must be fitted first: manyways compile DATA --out program.json")
@@ -145,8 +143,7 @@ def plan_evaluation(
         warn_of_unsaved_metric(entry.spec)
     if by:
         experiment.test.column_values(by)
-    files = [each.name if each.spec else each.rows for each in experiment.entries]
-    check_table(out, experiment.test.header, inputs=[examples, *files, entry.roles.engine.config])
+    check_table(out, experiment.test.header, inputs=[examples, *files_read(entries, options)])
     return experiment
 
 

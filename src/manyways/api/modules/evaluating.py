@@ -95,13 +95,13 @@ class ModuleGrading(Grading):
         name = "accuracy" if callable(metric) else metric_for((), task, metric or kept)
         self._metric = module_metric(metric if callable(metric) else name, self._examples, tasks)
         rows, inputs = object_rows(self._examples)
-        read = tuple(
-            Example(str(n), self._question(given), self._answer(given, given), columns=row.values)
-            for n, (given, row) in enumerate(zip(self._examples, rows.read(), strict=True), 1)
-        )
+        read = []
+        for n, (given, row) in enumerate(zip(self._examples, rows.read(), strict=True), 1):
+            question = Question({name: as_text(value) for name, value in given.inputs().items()})
+            read.append(Example(str(n), question, self._answer(given, given), columns=row.values))
         labels = {label: label for label in self._examples[0].labels()}
         roles = ColumnRoles({each: (each,) for each in inputs or ()}, labels)
-        test = Dataset("examples", read, task.answer_type, rows.header, roles)
+        test = Dataset("examples", tuple(read), task.answer_type, rows.header, roles)
         super().__init__(Experiment(replace(task, input_fields=inputs or ()), test, entries, name))
         self.regrades_exactly = False  # the text of an answer does not say what type it was returned as
 
@@ -128,9 +128,6 @@ class ModuleGrading(Grading):
                 if name == names[-1] and not grades:
                     raise
         return max(grades)
-
-    def _question(self, example: dspy.Example) -> Question:
-        return Question({name: as_text(value) for name, value in example.inputs().items()})
 
     def _answer(self, example: dspy.Example, final: Any) -> str | None:
         """Return an output, or the example's own labels, as the text of an answer. None if it has none."""
