@@ -274,7 +274,8 @@ def _for_refit(
     kept = [way for way in kept if way.name not in outdated] or kept
     if settings.learn is False:
         spec = spec.model_copy(update={"training_set": NO_ROWS})
-        if not (kept := [way for way in kept if not _needs_rows(way)]):
+        # A way that learns only a shortlist stays, since the labels' names can give that too.
+        if not (kept := [way for way in kept if not replace(way, shortlist=0).learns]):
             raise InputError("Every way of this program learns from the labels. Drop learn=false.")
     names = [way.name for way in kept]
     asked = tuple(name for name in spec.policy.ways if name in names)
@@ -312,11 +313,6 @@ def _as_run_now(way: Way, settings: CompileSettings) -> Way:
     """Return what the user runs now, with none of the compile's settings that would change its replies."""
     limited = way if way.max_tokens else settings.with_max_tokens(way)
     return replace(limited, logprobs=settings.method == "auto") if isinstance(limited, OwnPrompt) else limited
-
-
-def _needs_rows(way: Way) -> bool:
-    """Return whether a way learns more than a shortlist, which the labels' names can give too."""
-    return replace(way, shortlist=0).learns
 
 
 def _kept_targets(spec: ProgramSpec, settings: CompileSettings) -> list[str]:

@@ -182,9 +182,8 @@ class Optimizer(Teleprompter):
         keywords = {name: getattr(self, name) for name in _ALSO_SETTINGS}
         keywords["metric"] = self.metric if isinstance(self.metric, str) else None
         keywords["seed"] = self.seed
-        return {name: value for name, value in keywords.items() if value is not None} | dict(
-            self.settings or {}
-        )
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return given | dict(self.settings or {})
 
     def data_options(self) -> DataOptions:
         """Return the options that say how to read the examples."""

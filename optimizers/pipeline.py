@@ -8,7 +8,7 @@ import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -291,7 +291,12 @@ class Pipeline:
             listener.on_step(f"{label}Proposing ways")
         if proposals.rounds_done < min(WRITTEN_ROUNDS, len(self.preset.rounds)) <= stage.rounds:
             await proposals.run_until(WRITTEN_ROUNDS)
-            await _pilot(proposals, listener)
+            if listener.on_first_replies:  # the race asks these questions of every way anyway
+                screening = proposals.context.screening
+                first = screening.take(range(min(_PILOT_QUESTIONS, len(screening.rows))))
+                first = first.with_ways(way.tags for way in proposals.allowed)
+                await first.fill()
+                listener.on_first_replies(proposals.ways, first.usages)
         await proposals.run_until(stage.rounds)
 
     async def _fill(
@@ -300,7 +305,7 @@ class Pipeline:
         """Race the ways on the stage's questions, and return the search for the best policy over them."""
         if not self.preset.is_searched:
             unsearched = self._compiled(await self._unsearched_program())
-            return partial(asyncio.sleep, 0, result=unsearched)  # there is nothing left to do
+            return lambda: asyncio.sleep(0, result=unsearched)  # there is nothing left to do
         ways, notes, source = tuple(proposals.ways), list(proposals.notes), tables.source
         dev = tables.dev.with_ways(way.tags for way in ways)
         source.learn_from(self.training_set)
@@ -402,13 +407,3 @@ class Pipeline:
             "notes": (*self.notes, *spec.notes),
         }
         return Compiled(spec.model_copy(update=stamp).learning_from(self.training_set), self.split, found)
-
-
-async def _pilot(proposals: Proposals, listener: Listener) -> None:
-    """Ask the first questions of every way, as the race would anyway, and report what they took."""
-    if listener.on_first_replies:
-        screening = proposals.context.screening
-        first = screening.take(range(min(_PILOT_QUESTIONS, len(screening.rows))))
-        first = first.with_ways(way.tags for way in proposals.allowed)
-        await first.fill()
-        listener.on_first_replies(proposals.ways, first.usages)

@@ -45,9 +45,8 @@ class RecordedClassifier:
     ) -> Self | None:
         """Return the classifier of a table's questions and gold answers, or None if none suits them."""
         answers = Counter(answer for each in unlabelled for answer in {c.answer for c in each.candidates})
-        spellings = [row.example.answer for row in dev.rows] + [
-            a for a, n in answers.items() if n >= _RECURRING
-        ]
+        recurring = [answer for answer, count in answers.items() if count >= _RECURRING]
+        spellings = [*(row.example.answer for row in dev.rows), *recurring]
         by_key = {key: s for s in spellings[::-1] if s and (key := canonical(s, dev.task.answer_type))}
         task = Task("", "label", labels=tuple(sorted(by_key.values())))
         examples = [dev.rows[n].example for n in race_order(len(dev.rows), settings)]

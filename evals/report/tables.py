@@ -55,9 +55,8 @@ def asks(policy: Policy) -> str:
         return f"{first} alone"
     if (threshold := getattr(policy, "threshold", None)) is not None:
         return f"{first}, then up to {others} until {100 * threshold:g}% sure"
-    return f"{first} and {others}, " + (
-        "with a judge if they disagree" if policy.uses_judge else "in one vote"
-    )
+    how = "with a judge if they disagree" if policy.uses_judge else "in one vote"
+    return f"{first} and {others}, {how}"
 
 
 def policy_sentence(policy: Policy, calls: float | None = None) -> str:
@@ -70,9 +69,8 @@ def policy_rules(spec: "ProgramSpec") -> list[str]:
     """Say how a program picks its answer, and when it abstains."""
     policy, least = spec.policy, spec.min_confidence
     rules = [_PICKS.get(getattr(policy, "rule", policy.kind), "The most frequent answer wins.")]
-    rules += ["A judge scores the answers that stay close."] * (
-        policy.kind == "sequential" and policy.uses_judge
-    )
+    if policy.kind == "sequential" and policy.uses_judge:
+        rules.append("A judge scores the answers that stay close.")
     rules += ["Each field is voted on by itself."] * bool(spec.task.fields)
     below = f"when its confidence is below {least:.3f}" if least else "only when it gets no answer"
     return [*rules * (len(policy.ways) > 1), f"It abstains {below}."]
