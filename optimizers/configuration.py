@@ -109,8 +109,7 @@ def configure(
     if start_from:
         # A module takes the state that was saved with it, unless that was written for other labels.
         is_relabelled = labels_of(start_from.task) != labels_of(task)
-        prompts = [way for way in current if isinstance(way, OwnPrompt)]
-        start_from = _with_ways_as_given(start_from, [*current, *own] if is_relabelled else prompts)
+        start_from = _with_ways_as_given(start_from, [*current, *own] if is_relabelled else current)
         outdated = {w.name: w for w in (*current, *start_from.ways) if _lacks_label(w, start_from.task, task)}
         start_from = _for_refit(start_from, ways or {}, outdated, settings, roles)
         notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]

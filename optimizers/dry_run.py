@@ -24,7 +24,7 @@ from manyways.optimizers.proposers.learned import (
 )
 from manyways.optimizers.proposers.plain import StatedConfidence
 from manyways.optimizers.proposers.plans import PlanWays
-from manyways.optimizers.race import RaceSchedule
+from manyways.optimizers.race import RaceSchedule, refit_questions
 from manyways.programs.learning.embedder import embedder_named
 from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
@@ -80,7 +80,7 @@ def estimate_compile(
     cells = RaceSchedule.plan([way.tags for way in ways], len(dev), settings, narrow=narrow).most_cells
     if last := pipeline.finalists_among(ways):
         ways = [way for way in ways if way.name in last.ways]
-        cells = min(cells, round(last.share * len(dev)) * sum(not way.tags.free for way in ways))
+        cells = min(cells, refit_questions(last, len(dev)) * sum(not way.tags.free for way in ways))
     if not (ways := [way for way in ways if not way.tags.free]):
         return total + estimator.ask(baselines, test).named(TEST)
     if narrow:

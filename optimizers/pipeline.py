@@ -176,7 +176,7 @@ class Pipeline:
 
     @cached_property
     def _history(self) -> History:
-        return history_after(self.split, self.settings)
+        return history_after(self.split, self.settings) if self.labelled else History()  # nothing was fitted
 
     def finalists_among(self, entrants: Sequence[Way]) -> Finalists | None:
         """Return how the last race ended, if this is a refit in which only the rows have changed."""
@@ -312,7 +312,7 @@ class Pipeline:
         decided.finalists = self.finalists_among(entrants := proposals.allowed)
         raced = await race_ways(dev, self.settings, stage.questions, decided)
         setup, share = race_setup(entrants, self.settings, self.roles), len(raced.table.rows) / len(dev.rows)
-        finalists = Finalists(setup=setup, ways=raced.table.names, share=share) if raced.is_whole else None
+        finalists = decided.finalists or Finalists(setup=setup, ways=raced.table.names, share=share)
         if stage.unlabelled and any(way.free and way.learns for way in raced.table.ways):
             unlabelled = tables.unlabelled.take(range(stage.unlabelled))
             notes.append(await learn_from_unlabelled(unlabelled, raced.table, source, self.roles))
@@ -334,7 +334,7 @@ class Pipeline:
                 notes=(*notes, *found.notes),
                 training_set=learned if any(way.learns for way in ways if way.name in asked) else NO_ROWS,
             )
-            return replace(self._compiled(spec, found, finalists), dev=dev)
+            return replace(self._compiled(spec, found, finalists if raced.is_whole else None), dev=dev)
 
         return best_program
 

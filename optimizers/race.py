@@ -56,6 +56,11 @@ def paid_questions(questions: int, settings: SearchSettings) -> int:
     return min(questions, max(_MOST_QUESTIONS, for_bound))
 
 
+def refit_questions(finalists: Finalists, questions: int) -> int:
+    """Return how many questions a refit asks: the last race's share of them, unless that is too few."""
+    return min(questions, max(_FEWEST_QUESTIONS, round(finalists.share * questions)))
+
+
 def screening_size(questions: int) -> int:
     """Return how many of the questions every way answers, before any is pruned."""
     return max(1, _questions_before_cut(0, questions))
@@ -150,7 +155,7 @@ async def race(
     schedule = RaceSchedule.plan(table.ways, len(table.rows), settings, narrow=decided.narrow)
     last, rated = min(questions or len(table.rows), len(table.rows)), settings.rates_every_reply
     if finalists := decided.finalists:
-        last = min(last, schedule.questions, max(1, round(finalists.share * given)))
+        last = min(last, schedule.questions, refit_questions(finalists, given))
         table = table.take(range(last)).with_ways(w for w in table.ways if w.name in finalists.ways)
         await table.fill(rated=rated)
         return table

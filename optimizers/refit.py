@@ -17,7 +17,7 @@ from manyways.core.twins import twin_key
 from manyways.optimizers.presets import preset_for
 from manyways.optimizers.search import race_order
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split, fingerprint, fingerprints, shown_answers, split
+from manyways.optimizers.split import Split, demos_in, fingerprint, fingerprints, shown_answers, split
 from manyways.programs.file import ProgramSpec
 from manyways.programs.history import History
 from manyways.programs.learning.training_set import TrainingRow
@@ -38,8 +38,8 @@ _UNRECORDED = (
 def without_deleted_rows(spec: ProgramSpec, examples: Sequence[Example]) -> tuple[ProgramSpec, list[str]]:
     """Drop the held rows that the user deleted: the examples lack them, but have most of their batch."""
     given, deleted = set(map(_mark, examples)), set[str]()
-    for batch in spec.history.batches if spec.history else ():
-        deleted |= absent if 2 * len(absent := set(batch) - given) < len(batch) else set()
+    for batch in spec.history.sources if spec.history else ():
+        deleted |= absent if 2 * len(absent := batch - given) < len(batch) else set()
     if not (keys := {row.twin_key for row in spec.training_set.rows if deleted and _mark(row) in deleted}):
         return spec, []
     note = (
@@ -65,11 +65,12 @@ def refit_split(
     test: Sequence[Example] | None,
     share: float,
     settings: CompileSettings,
+    current: Sequence[Way],
 ) -> tuple[Split, list[str]]:
-    """Split a refit's examples, and return the notes that its result needs."""
+    """Split a refit's examples, and return the notes that its result needs. `current` may bring new demos."""
     history = spec.history or History(is_complete=not preset_for(spec.method).is_searched)
     fitted = {*history.fitted, *spec.taught, *map(_mark, spec.training_set.rows)}
-    demos = [demo for way in spec.prompts for demo in way.demos]
+    demos = demos_in([*spec.ways, *current])
     shown = set(map(id, shown_answers([*examples, *(test or ())], spec.task, demos, spec.taught)))
 
     def may_test(example: Example) -> bool:
@@ -95,7 +96,7 @@ def refit_split(
     if history.batches and len(rows.dev) > _MOST_GROWTH * len(history.batches[0]):
         history = history.restarted()
     notes = [_UNRECORDED] if rows.test and not history.is_complete else []
-    if 2 * len(rows.dev) < sum(map(len, history.batches)):
+    if 2 * len(rows.dev) < sum(map(len, history.sources)):
         notes.append(
             f"The policy was fitted on only {counted(len(dev), 'row')}. Give the earlier examples too: their "
             "stored replies cost nothing."
@@ -113,7 +114,7 @@ def history_after(rows: Split, settings: CompileSettings) -> History:
     batch = tuple(mark for mark in dict.fromkeys(map(_mark, (*raced, *rows.training))) if mark not in placed)
     changes = {
         "batches": tuple(filter(None, (*earlier.batches, batch))),
-        "trained": tuple(sorted({*earlier.trained, *map(_mark, rows.unlabelled)}.difference(batch))),
+        "trained": tuple(sorted({*earlier.trained, *map(_mark, rows.unlabelled)})),
         "tested": tuple(dict.fromkeys((*map(_mark, rows.test), *earlier.tested))),
         "finalists": None,
     }

@@ -5,6 +5,7 @@ import logging
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from manyways.core.errors import InputError
 from manyways.core.task import Example, Question, Task
@@ -15,6 +16,8 @@ from manyways.programs.history import History
 from manyways.programs.learning.training_set import NO_ROWS, TrainingSet
 from manyways.programs.task.inputs import prompt_inputs
 from manyways.programs.teaching.method import EXAMPLES_SHOWN
+from manyways.programs.ways.base import Way
+from manyways.programs.ways.prompt import Prompt
 
 logger = logging.getLogger(__name__)
 
@@ -115,13 +118,20 @@ def split(
 
 def among_demos(spec: ProgramSpec, examples: Iterable[Example]) -> list[Example]:
     """Return the examples whose answers a program was shown: its demos, its dev set and its training rows."""
-    examples, demos = list(examples), [demo for way in spec.prompts for demo in way.demos]
+    examples, demos = list(examples), demos_in(spec.ways)
     shown = set(map(id, shown_answers(examples, spec.task, demos, spec.taught)))
     rows = spec.training_set.rows if any(way.learns for way in spec.ways_in_use) else ()
     trained = {row.twin_key for row in rows if not row.by_model}
     shown |= {id(e) for e in examples if trained and _wording(e) in trained}
     fitted = spec.history.fitted if spec.history and spec.front else ()
     return [e for e in examples if id(e) in shown or (fitted and fingerprint(e.question) in fitted)]
+
+
+def demos_in(ways: Sequence[Way]) -> Demos:
+    """Return the demos of prompts, and those in the saved state of the user's predictors."""
+    states: list[Any] = [state for way in ways for state in (way.state, *way.state.values())]
+    saved = [demo for state in states if isinstance(state, dict) for demo in state.get("demos", ())]
+    return [*saved, *(demo for way in ways if isinstance(way, Prompt) for demo in way.demos)]
 
 
 def shown_answers(

@@ -28,8 +28,10 @@ class History(FrozenModel):
 
     batches: tuple[Fingerprints, ...] = ()
     """The dev and training rows that each compile added, in the order of its race."""
+    old_batches: tuple[Fingerprints, ...] = ()
+    """The batches before a race that started over."""
     trained: Fingerprints = ()
-    """Other rows that it learned from: unlabelled ones, and the batches before a race that started over."""
+    """The unlabelled rows that it learned from."""
     tested: Fingerprints = ()
     finalists: Finalists | None = None
     is_complete: bool = True
@@ -38,8 +40,15 @@ class History(FrozenModel):
     @property
     def fitted(self) -> set[str]:
         """The rows that must never be test questions."""
-        return set(self.trained).union(*self.batches)
+        return set(self.trained).union(*self.old_batches, *self.batches)
+
+    @property
+    def sources(self) -> list[set[str]]:
+        """The labelled rows, by the compile that first had them."""
+        batches = (*self.old_batches, *self.batches)
+        return [set(batch).difference(*batches[:number]) for number, batch in enumerate(batches)]
 
     def restarted(self) -> "History":
         """Return the same roles with no order, for a race that starts over."""
-        return History(trained=tuple(sorted(self.fitted)), tested=self.tested, is_complete=self.is_complete)
+        old = tuple(tuple(sorted(source)) for source in self.sources if source)
+        return self.model_copy(update={"old_batches": old, "batches": (), "finalists": None})

@@ -281,3 +281,36 @@ def test_a_refit_with_a_new_class_takes_the_modules_as_they_are_now(server, kind
     assert all("hardware, warranty." in way_named(program, name) for name in ("your module", "mine"))
     program = manyways.compile(rows, signature=new.signature, start_from=first, **options)
     assert not way_named(program, "your module")
+
+
+def test_a_refit_tests_on_none_of_a_predictors_new_demos(server, splits):
+    options = {"settings": FEW_WAYS | {"learn": False, "baselines": False}, **QUIET}
+    program = manyways.compile(tickets(24), signature=(student := route(TOPICS)), **options)
+    shown = [*[row for row in tickets(24) if row["text"].lower() in splits[0][1]][:2], *tickets(4, 50)]
+    student.demos = [dspy.Example(**row) for row in shown]
+    program = manyways.compile(tickets(24), signature=student, start_from=program, **options)
+    assert shown[0]["text"] in way_named(program, "your module")
+    manyways.compile(tickets(24), test=tickets(6, 50), start_from=program, **options)
+    assert all(tested and tested.isdisjoint(texts(shown)) for _, tested in splits[1:])
+
+
+def test_questions_that_get_their_labels_later_can_be_tested_on(server):
+    questions = [{"text": row["text"]} for row in tickets(24)]
+    first = manyways.compile(questions, labels=list(TOPICS), question_column="text", **QUIET)
+    assert manyways.compile(tickets(24), start_from=first, answer_column="label", **QUIET).evidence
+
+
+def test_the_rows_of_a_new_class_outlast_a_refit_on_the_first_file(server):
+    program = classifier(tickets(60), start_from=classifier(WARRANTY, start_from=classifier(tickets(60))))
+    assert "warranty" in held(program).values()
+
+
+def test_a_refit_on_a_few_new_rows_fits_on_all_of_them(server, router, splits):
+    options = {"settings": FEW_WAYS | {"learn": False, "baselines": False}, **QUIET}
+    manyways.compile(tickets(16), out="p.json", **options)
+    written = json.loads(Path("p.json").read_text())
+    written["history"]["finalists"]["share"] = 0.1  # as after a race on thousands of rows
+    Path("p.json").write_text(json.dumps(written))
+    program = manyways.compile(tickets(20, 100), start_from="p.json", **options)
+    assert splits[1][0] <= {text.lower() for text in router.asked(server.requests)}
+    assert program.spec.history.finalists.share == 0.1

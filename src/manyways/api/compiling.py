@@ -187,9 +187,9 @@ def prepare(
         )
         method = "cot"
     share = settings.check_share * labelled
-    tested = test_set.examples if test_set else None
+    tested, current = test_set.examples if test_set else None, _current(optimizer, student, task)
     if earlier:
-        parts, caveats = refit_split(earlier, dev.examples, tested, share, settings)
+        parts, caveats = refit_split(earlier, dev.examples, tested, share, settings, current)
         notes += caveats
     else:
         parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
@@ -205,7 +205,7 @@ def prepare(
         parts,
         method=method,
         ways=optimizer.ways,
-        current=_current(optimizer, student, task),
+        current=current,
         start_from=earlier,
         labelled=labelled,
         graders=MetricGraders(metric, reader.originals) if metric else None,
