@@ -314,14 +314,13 @@ def _validated(written: Any, path: Path | str) -> ProgramSpec:
         raise _damaged(path, f"{'.'.join(map(str, fault['loc'])) or 'program'}: {fault['msg']}") from error
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse to write over anything but a program that this release can read."""
+def check_replaceable(path: Path) -> ProgramSpec | None:
+    """Refuse to write over anything but a program that this release can read, and return that program."""
     check_writable(path)
-    if path.exists() and path.stat().st_size:
-        try:
-            _validated(read_json(path), path)
-        except InputError as error:
-            raise InputError(f"{error} It was left as it is: move it, or write to another path.") from error
+    try:
+        return _validated(read_json(path), path) if path.exists() and path.stat().st_size else None
+    except InputError as error:
+        raise InputError(f"{error} It was left as it is: move it, or write to another path.") from error
 
 
 def write_spec(spec: ProgramSpec, path: Path) -> None:
@@ -331,16 +330,6 @@ def write_spec(spec: ProgramSpec, path: Path) -> None:
         logger.warning(
             "%s holds %s of your data, so share it only as you would those.", path, counted(rows, "row")
         )
-
-
-def write_point(spec: ProgramSpec, path: Path) -> None:
-    """Write a point of a front, over nothing but an earlier export of it, which can be made again."""
-    check_replaceable(path)
-    if path.exists() and path.stat().st_size:
-        old = read_spec(path)
-        if (old.front, old.ways) != (spec.front, spec.ways) or old.evidence not in (None, spec.evidence):
-            raise InputError(f"{path} is another program, and would be overwritten. Write to another path.")
-    write_spec(spec, path)
 
 
 def _damaged(path: Path | str, cause: str) -> InputError:

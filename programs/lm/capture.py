@@ -19,7 +19,6 @@ from dspy import lm15
 from manyways.core.chat import ChatRequest, Reply
 from manyways.core.errors import OUTAGE, CallFailed, InputError, ManywaysError
 from manyways.core.patches import CLIENT_KEYS, build_request, intercepting
-from manyways.core.spelling import option
 from manyways.core.usage import Meter, Usage, total
 from manyways.models.budget import estimate_tokens
 from manyways.models.dispatch.background import in_thread
@@ -220,12 +219,7 @@ async def _charging(payer: Engine, deployment: Deployment, most: Usage) -> Async
 
     The block appends what the call used. If it does not, as after an error, the call counts at `most`.
     """
-    if payer.caps.cost is not None and deployment.price is None:
-        raise InputError(
-            f"{option('max_cost')} cannot be held, because the price of {deployment.name} is unknown. Add "
-            "input_cost_per_token and output_cost_per_token to its model_info, or use "
-            f"{option('max_total_tokens')}."
-        )
+    payer.check_priced([deployment])
     budget, bill = payer.admission.budget, list[Usage]()
 
     async def settle() -> None:

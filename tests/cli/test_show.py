@@ -191,6 +191,9 @@ def test_export_writes_over_nothing_but_an_earlier_export(cli, front):
     for number in (0, 1):
         cli(f"export program.json --point {number} --out live.json")
     assert read_spec(Path("live.json")).policy == front[1].policy
+    before_a_refit = read_spec(Path("live.json")).model_copy(update={"front": front[:2], "evidence": None})
+    Path("live.json").write_text(before_a_refit.to_json())
+    cli("export program.json --point 0 --out live.json")
 
 
 def test_export_needs_a_point_that_exists(cli, front):

@@ -3,20 +3,37 @@
 import json
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import dspy
+from pydantic_core import to_json
 
-from manyways.api.mlflow_code import Contents, pack
+from manyways.api.mlflow_code import Sources, class_of, name_of
+from manyways.api.modules.serving import (
+    build,
+    load_into,
+    open_module,
+    search_current_folder,
+    with_lms_by_name,
+)
+from manyways.api.modules.student import programs_in
 from manyways.core.environment import environment_defaults
 from manyways.core.errors import InputError
+from manyways.core.usage import Caps
 from manyways.models.config.redaction import public_address
+from manyways.models.opening import open_engine
 from manyways.optimizers.tracking.runs import RunRecord, log_run
-from manyways.optimizers.tracking.store import find_store
+from manyways.optimizers.tracking.store import TrackingStore, find_store
+from manyways.programs.file import ProgramSpec, read_spec, write_spec
+from manyways.programs.lm.roles import Roles
+from manyways.programs.program import Program
+from manyways.programs.ways.base import UnknownWay
+from manyways.programs.ways.module import ModuleWay
 
 if TYPE_CHECKING:
     from mlflow.models.model import ModelInfo
@@ -64,19 +81,77 @@ def log_model(
             f"MLflow takes no model name that is empty or holds / : . % or a quote, as {name!r} does."
         )
     options = {"model": model, "config": str(Path(config).expanduser().absolute()) if config else None}
-    with tempfile.TemporaryDirectory() as folder:
-        contents = pack(program, module, code_paths, config, Path(folder))
-        requirements = pip_requirements or [own_requirement(), *contents.requirements]
-        spec = contents.spec
-        params = {**spec.params, "method": spec.method, "model": model or spec.model}
-        return _log(_Flavor(contents, options, list(requirements)), name, registered_model_name, params)
-
-
-def _log(flavor: "_Flavor", name: str, registered_name: str | None, params: Mapping[str, Any]) -> "ModelInfo":
     store = find_store()
+    with tempfile.TemporaryDirectory() as folder:
+        sources = Sources(Path(folder, "code"))
+        spec, saved = _pack(program, module, options, Path(folder, "program.json"), sources)
+        for path in code_paths:
+            sources.add_path(Path(path))
+        saved["code_paths"] = sources.paths() or None
+        saved["pip_requirements"] = list(pip_requirements or [own_requirement(), *sources.requirements()])
+        params = {**spec.params, "method": spec.method, "model": model or spec.model}
+        return _log(store, saved, name, registered_model_name, params)
+
+
+def _pack(
+    given: Any, named: str | None, options: dict[str, Any], file: Path, sources: Sources
+) -> tuple[ProgramSpec, dict[str, Any]]:
+    """Write the JSON and the code, and return the last program and the arguments of MLflow's `save_model`.
+
+    The user's modules are built once, so that a fault shows now.
+    """
+    from manyways.api.mlflow_pyfunc import MODULE_OPTIONS, OPTIONS, signature_of
+
+    search_current_folder()
+    if isinstance(given, str | Path) and named:
+        given = load_into(build(named), Path(given), _roles(options["config"]))
+    specs = _specs_in(given)
+    ways = {name: each for spec in specs for name, each in spec.modules.items() if name in spec.policy.ways}
+    task = specs[-1].task
+    if isinstance(given, str | Path):
+        write_spec(specs[0], file)
+    elif isinstance(given, Program) and not named:
+        given.save(file)
+    else:
+        state = with_lms_by_name(given.dump_state()) | {"metadata": {"dependency_versions": {}}}
+        file.write_bytes(to_json(state, indent=2, fallback=str))
+        task = open_module(file, named := named or class_of(given), _roles(options["config"]), ways).task
+    kinds = {type(way) for spec in specs for way in spec.ways if not way.__module__.startswith("manyways.")}
+    code = {
+        "module": named and sources.add(named),
+        "ways": {name: sources.add(class_of(each)) for name, each in ways.items()},
+        "kinds": sorted(sources.add(name_of(kind)) for kind in kinds),
+    }
+    options = (MODULE_OPTIONS if named else OPTIONS) | options | {key: it for key, it in code.items() if it}
+    signature = signature_of(task, of_module=bool(named))
+    return specs[-1], {"artifacts": {"program": str(file)}, "signature": signature, "model_config": options}
+
+
+def _roles(config: str | None) -> Roles:
+    """Return models to check a module with. The config may exist only on the loader's machine."""
+    return Roles(open_engine(config if config and Path(config).exists() else None, None, Caps(), False, 0))
+
+
+def _specs_in(given: Any) -> list[ProgramSpec]:
+    if isinstance(given, str | Path):
+        specs = [read_spec(Path(given))]
+    elif not (specs := [each.spec for each in programs_in(given)] if isinstance(given, dspy.Module) else []):
+        raise InputError(f"Give a compiled program or module, or its file, not a {type(given).__name__}.")
+    for way in (way for spec in specs for way in spec.ways_in_use):
+        if isinstance(way, ModuleWay | UnknownWay) and (reason := way.why_unavailable()):
+            raise InputError(f"The way {way.name!r} needs its code, so log the loaded program. {reason}")
+    return specs
+
+
+def _log(store: TrackingStore, saved: Any, name: str, registered: str | None, params: Any) -> "ModelInfo":
     import mlflow
 
-    with store.connect() as client:
+    # `pyfunc.log_model` would make each option a param of the run.
+    flavor = SimpleNamespace(save_model=partial(mlflow.pyfunc.save_model, python_model=str(_SCRIPT), **saved))
+    # MLflow would copy the working folder's uv.lock and pyproject.toml, which may hold a password.
+    without_uv_files = environment_defaults(MLFLOW_UV_AUTO_DETECT="false")
+    with store.connect() as client, without_uv_files, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input example was not provided")  # checking one would be a call
         run = mlflow.active_run() or client.get_run(log_run(RunRecord(f"model {name}", params)).run_id)
         if not mlflow.is_tracking_uri_set():
             mlflow.set_tracking_uri(store.uri)
@@ -84,7 +159,7 @@ def _log(flavor: "_Flavor", name: str, registered_name: str | None, params: Mapp
             run.info.experiment_id, name, run.info.run_id, params={k: str(v) for k, v in params.items()}
         )
         return mlflow.models.Model.log(
-            None, flavor, registered_name, run_id=run.info.run_id, model_id=logged.model_id, name=name
+            None, flavor, registered, run_id=run.info.run_id, model_id=logged.model_id, name=name
         )
 
 
@@ -98,33 +173,3 @@ def own_requirement() -> str:
     if source := origin.get("vcs_info"):
         url = f"{source['vcs']}+{url}@{source['commit_id']}"
     return f"manyways @ {url}"
-
-
-@dataclass(frozen=True, slots=True)
-class _Flavor:
-    """Saves a program as a pyfunc model. `pyfunc.log_model` would make each option a param of the run."""
-
-    contents: Contents
-    options: dict[str, str | None]
-    requirements: list[str]
-
-    def save_model(self, path: str, mlflow_model: Any) -> None:
-        import mlflow
-
-        from manyways.api.mlflow_pyfunc import MODULE_OPTIONS, OPTIONS, signature_of
-
-        # MLflow would copy the working folder's uv.lock and pyproject.toml, which may hold a password.
-        without_uv_files = environment_defaults(MLFLOW_UV_AUTO_DETECT="false")
-        with without_uv_files, warnings.catch_warnings():
-            # MLflow would check an example by calling the model.
-            warnings.filterwarnings("ignore", ".*input example was not provided")
-            mlflow.pyfunc.save_model(
-                path,
-                mlflow_model=mlflow_model,
-                python_model=str(_SCRIPT),
-                artifacts=self.contents.artifacts,
-                code_paths=self.contents.code_paths or None,
-                signature=signature_of(self.contents.task, of_module=self.contents.is_module),
-                model_config=(MODULE_OPTIONS if self.contents.is_module else OPTIONS) | self.options,
-                pip_requirements=self.requirements,
-            )

@@ -4,7 +4,8 @@ import inspect
 import json
 import logging
 import os
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Iterable, Iterator
 from contextlib import aclosing
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,14 @@ from mlflow.types.schema import AnyType, Array, ColSpec, DataType, Schema
 from pydantic_core import to_jsonable_python
 
 from manyways.api.loading import load
-from manyways.api.mlflow_code import unpack
-from manyways.api.modules.serving import ModuleRunner
+from manyways.api.modules.serving import ModuleRunner, build, open_module
 from manyways.core.concurrency import map_in_order
 from manyways.core.errors import CallFailed, InputError, ManywaysError, ModelError
 from manyways.core.task import Task
+from manyways.core.usage import Caps
+from manyways.models.opening import open_engine
+from manyways.programs.lm.roles import Roles
+from manyways.programs.program import Program
 from manyways.programs.task.inputs import from_call, required_fields
 
 logger = logging.getLogger(__name__)
@@ -90,7 +94,7 @@ class ProgramModel(PythonModel):
         if config and not Path(str(config)).expanduser().exists() and os.environ.get("MANYWAYS_CONFIG"):
             logger.warning("The config %s is not on this machine, so MANYWAYS_CONFIG is used.", config)
             options["config"] = None
-        self._program = unpack(context.artifacts, options)
+        self._program = _open(Path(context.artifacts["program"]), **options)
         self._unreturned: dict[str, dict[str, Any]] = {}
         """Answers from batches that were cut short, each kept until its row is asked again."""
 
@@ -146,6 +150,18 @@ class ProgramModel(PythonModel):
         except Exception as error:
             logger.exception(cause := f"`forward` raised {type(error).__name__}. The log says where.")
         return {**dict.fromkeys(_ALWAYS, 0), "confidence": 0.0, "error": cause}
+
+
+def _open(path: Path, module: str = "", kinds: Iterable[str] = (), **options: Any) -> Program | ModuleRunner:
+    """Import the user's code, which MLflow has put on the path, and open the file as `manyways.load` does."""
+    for kind in kinds:
+        pkgutil.resolve_name(kind)
+    ways = {name: build(each) for name, each in options.pop("ways", {}).items()}
+    if not module:
+        return load(path, ways=ways, **options)
+    caps = Caps(options["max_calls"], options["max_total_tokens"], options["max_cost"])
+    engine = open_engine(options["config"], options["concurrency"], caps, options["store"], options["seed"])
+    return open_module(path, module, Roles(engine, options["model"], judge=options["judge"]), ways)
 
 
 def _output_row(prediction: dspy.Prediction) -> dict[str, Any]:

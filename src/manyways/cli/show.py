@@ -53,12 +53,15 @@ def export(
     Example: manyways export program.json --point 0 --out cheap.json
     """
     from manyways.evals.report.tables import policy_rules, policy_sentence
-    from manyways.programs.file import write_point
+    from manyways.programs.file import check_replaceable, write_spec
 
     if point == PointFlags():
         raise InputError(f"Choose what to export with --point N. `manyways show {program}` lists the points.")
     check_outputs(path, inputs=[program])
-    write_point(spec := read_program(program, point), path)
+    spec, old = read_program(program, point), check_replaceable(path)
+    if old and (old.evidence not in (None, spec.evidence) or not (old.front or old.ways == spec.ways)):
+        raise InputError(f"{path} is no earlier export, and would be overwritten. Write to another path.")
+    write_spec(spec, path)
     out.print(f"Wrote {path}.", policy_sentence(spec.policy), *policy_rules(spec), sep="\n", soft_wrap=True)
     if not spec.evidence:
         out.print(_unmeasured(path), soft_wrap=True)

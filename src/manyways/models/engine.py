@@ -116,21 +116,19 @@ class Engine:
         for notice in {each.info.deprecation for each in model.every_deployment} - self._noticed:
             self._noticed.add(notice)
             log.warning("%s", notice)
-        unpriced = [each.name for each in model.every_deployment if each.price is None]
-        if self.caps.cost is not None and unpriced:
-            place = "its model_info in the config" if isinstance(name_or_lm, str) else "the LM's arguments"
-            raise InputError(
-                f"{option('max_cost')} cannot be held, because the price of {unpriced[0]} is unknown. Add "
-                f"input_cost_per_token and output_cost_per_token to {place}, or use "
-                f"{option('max_total_tokens')}."
-            )
+        self.check_priced(model.every_deployment)
         return model
 
-    def prepare(self, model: Model) -> None:
-        """Start an embedded model now, rather than at the first reply that is not in the store."""
-        for deployment in model.deployments:
-            if deployment.embedded:
-                self.run(deployment.transport.open())
+    def check_priced(self, deployments: Iterable[Deployment]) -> None:
+        """Refuse a limit on cost if a deployment has no price."""
+        for each in deployments:
+            if self.caps.cost is not None and each.price is None:
+                place = "the LM's arguments" if each.lm else "its model_info in the config"
+                raise InputError(
+                    f"{option('max_cost')} cannot be held, because the price of {each.name} is unknown. Add "
+                    f"input_cost_per_token and output_cost_per_token to {place}, or use "
+                    f"{option('max_total_tokens')}."
+                )
 
     def run(self, job: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine on the engine's loop, with the caller's context variables, and wait for it."""

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import hmac
-import ipaddress
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 from fastapi import Request
 
 from manyways.core.errors import InputError
+from manyways.models.config.redaction import is_loopback
 from manyways.serve.errors import ApiError
 
 _UPLOAD_SECONDS = 60
@@ -45,14 +45,6 @@ class Access:
         elif not is_loopback(re.sub(r":\d+$", "", headers.get("host", "")).strip("[]")):
             message = "With no API key, this server answers only as localhost. Set one to use another name."
             raise ApiError(403, "host_not_allowed", message)
-
-
-def is_loopback(host: str) -> bool:
-    """Tell whether `host` is this machine. No name is looked up, since what it points at can change."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _same(given: str, key: str) -> bool:

@@ -35,7 +35,7 @@ def create_app(program: Program | ModuleRunner, name: str, access: Access, limit
     """Serve `program` as the model `name`."""
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "manyways"}
     last = program if isinstance(program, Program) else program.programs[-1]
-    metrics = Metrics(last.spec, program.roles.engine, limits)
+    metrics = Metrics(last.spec, program.roles.engine)
 
     async def admit(request: Request) -> None:
         access.check(request.headers)

@@ -6,20 +6,16 @@ import uuid
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, Field
 
 from manyways.serve.conversation import ABSTAINED, Answer, ClientMessage, ClientRequest
-
-
-class StreamOptions(BaseModel):
-    include_usage: bool | None = None
 
 
 class CompletionRequest(ClientRequest):
     format_option = "response_format"
 
     messages: Annotated[list[ClientMessage], Field(fail_fast=True)]
-    stream_options: StreamOptions | None = None
+    include_usage: bool | None = Field(None, validation_alias=AliasPath("stream_options", "include_usage"))
     n: Literal[1] | None = None
     function_call: Literal["none", "auto"] | None = None
     audio: None = None
@@ -32,14 +28,13 @@ class CompletionRequest(ClientRequest):
         return _heading("chat.completion", answer) | body | {"manyways": answer.details}
 
     def events(self, answer: Answer) -> str:
-        with_usage = self.stream_options and self.stream_options.include_usage
-        heading = _heading("chat.completion.chunk", answer) | ({"usage": None} if with_usage else {})
+        heading = _heading("chat.completion.chunk", answer) | ({"usage": None} if self.include_usage else {})
         # The details go in the chunk with the content, because proxies rebuild chunks that have none.
         chunks: list[dict[str, Any]] = [
             {"choices": [_choice(None, delta=_message(answer))], "manyways": answer.details},
             {"choices": [_choice("stop", delta={})]},
         ]
-        if with_usage:
+        if self.include_usage:
             chunks.append({"choices": [], "usage": _usage(answer)})
         lines = [*(json.dumps(heading | chunk) for chunk in chunks), "[DONE]"]
         return "".join(f"data: {line}\n\n" for line in lines)

@@ -32,7 +32,7 @@ _REMINDERS = {
 _COMPLETED = "[[ ## completed ## ]]"
 _FIELD = re.compile(r"^\d+\. `(\w+)` \((.*?)\):(?= |$)", re.MULTILINE)
 _PASSAGE = re.compile(r"(?:\[\d+\] )?(?:«««\n    (.*?)\n»»»|«([^«»\n]*)»)", re.DOTALL)
-_MOST_INPUTS = 256  # each takes a pass over the prompt
+_MOST_FIELDS = 256  # each takes a pass over the prompt
 _CHECKED = {kind.__name__: TypeAdapter[Any](kind) for kind in (int, float, bool, list, dict)}
 
 
@@ -57,7 +57,7 @@ class DspyCall:
         inputs, _, outputs = declared.partition("\nYour output fields are:\n")
         input_types, types = dict(_FIELD.findall(inputs)), dict(_FIELD.findall(outputs))
         adapter, given = _turn(messages[-1].text)
-        if not given or not types or len(input_types) > _MOST_INPUTS:
+        if not given or not types or len(input_types | types) > _MOST_FIELDS:
             raise bad_request("Call this program under DSPy's default adapter, ChatAdapter or JSONAdapter.")
         history = next((name for name, kind in input_types.items() if kind == "History"), None)
         values = _values(given, input_types, adapter)

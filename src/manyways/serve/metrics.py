@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from manyways.models.engine import Engine
 from manyways.programs.file import ProgramSpec
 from manyways.programs.mix import CONFIDENCE_BOUNDS, classes_in, classes_of
-from manyways.serve.admission import RequestLimits
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300)
 _CLASS = ("output", "class")
@@ -20,7 +19,7 @@ _CLASS = ("output", "class")
 class Metrics(Collector):
     """One app's metrics, in a registry of its own."""
 
-    def __init__(self, spec: ProgramSpec, engine: Engine, limits: RequestLimits) -> None:
+    def __init__(self, spec: ProgramSpec, engine: Engine) -> None:
         self._task, self._evidence, self._engine = spec.task, spec.evidence, engine
         self.registry = CollectorRegistry()
         ours: dict[str, Any] = {"namespace": "manyways", "registry": self.registry}
@@ -28,7 +27,6 @@ class Metrics(Collector):
         self.duration = Histogram(
             "request_duration_seconds", "Latency.", ("route",), buckets=_SECONDS, **ours
         )
-        Gauge("open_requests", "Requests under way.", **ours).set_function(lambda: limits.open_requests)
         self._questions = Counter("questions", "Questions that were answered or abstained on.", **ours)
         self._abstentions = Counter("abstentions", "Questions that were abstained on.", **ours)
         self._no_call = Counter("no_call_answers", "Questions answered with no model call.", **ours)

@@ -52,12 +52,6 @@ def test_it_does_not_start_for_a_call_that_a_cap_forbids(start, started):
     assert not started
 
 
-def test_prepare_starts_it_now(start, started):
-    engine = start()
-    engine.prepare(engine.model("local"))
-    assert len(started) == 1
-
-
 def test_seeds_differ_by_sample_and_by_run_seed_and_repeat(start, started):
     for seed in (0, 1, 0):
         engine = start(seed=seed, store=False)

@@ -23,6 +23,8 @@ from manyways.programs.task.inputs import as_declared, forward_inputs, from_call
 from manyways.programs.task.outputs import output_names, report
 from manyways.programs.ways.forwarding import arguments, entry
 
+Ways = Mapping[str, dspy.Module] | None
+
 _SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "stop", "seed", "n")
 _UNDECIDED: dict[str, Any] = {"reasoning": "", "confidence": None, "agreement": 0.0, "votes": {}}
 
@@ -91,10 +93,9 @@ class ModuleRunner:
         return fields | {"answer": answer, "best_guess": guess, "outputs": outputs, "usage": spent}
 
 
-def open_module(path: Path, named: str, roles: Roles) -> ModuleRunner:
+def open_module(path: Path, named: str, roles: Roles, ways: Ways = None) -> ModuleRunner:
     """Build the module that the user names as "package.module:Class", and load the file into it."""
-    search_current_folder()
-    return ModuleRunner(load_into(build(named), path, roles), roles)
+    return ModuleRunner(load_into(build(named), path, roles, ways), roles)
 
 
 def search_current_folder() -> None:
@@ -118,9 +119,7 @@ def build(named: str) -> dspy.Module:
     return built
 
 
-def load_into(
-    module: dspy.Module, path: Path, roles: Roles, ways: Mapping[str, dspy.Module] | None = None
-) -> dspy.Module:
+def load_into(module: dspy.Module, path: Path, roles: Roles, ways: Ways = None) -> dspy.Module:
     """Load a saved module, or the program file of one of its predictors, and refuse another module's."""
     state, own = read_json(path), {name: each.lm for name, each in module.named_predictors()}
     with dspy.context(manyways_loading=(roles, ways or {})):

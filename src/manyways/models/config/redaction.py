@@ -1,6 +1,7 @@
 """Keeps keys and secret headers out of messages. Servers do echo them in their errors."""
 
 import base64
+import ipaddress
 import json
 import os
 import re
@@ -49,6 +50,14 @@ def _forms(secret: str) -> tuple[str, ...]:
 
 def _base64(text: str) -> str:
     return base64.b64encode(text.encode(errors="replace")).decode()
+
+
+def is_loopback(host: str) -> bool:
+    """Tell whether `host` is this machine. No name is looked up, since what it points at can change."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def public_address(url: str) -> str:

@@ -1,6 +1,5 @@
 """Speaks chat completions directly, for a fraction of the CPU time that a provider's SDK takes."""
 
-import ipaddress
 import json
 import logging
 import os
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 
 from manyways.core.errors import InputError
 from manyways.models.budget import estimate_tokens
+from manyways.models.config.redaction import is_loopback
 from manyways.models.transports.base import (
     EMBED,
     Connection,
@@ -156,12 +156,7 @@ def _tls(connection: Connection) -> ssl.SSLContext | bool:
 
 def _proxy(url: str, variables: Mapping[str, str]) -> str | None:
     address = urlsplit(url)
-    host = address.hostname or ""
-    try:
-        loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        loopback = host == "localhost"
-    if loopback or urllib.request.proxy_bypass(address.netloc.rpartition("@")[2]):
+    if is_loopback(address.hostname or "") or urllib.request.proxy_bypass(address.netloc.rpartition("@")[2]):
         return None
     own = {name.lower()[:-6]: value for name, value in variables.items() if name.lower().endswith("_proxy")}
     proxies = urllib.request.getproxies() | own
