@@ -113,7 +113,8 @@ def _pack(
     elif isinstance(given, Program) and not named:
         given.save(file)
     else:
-        state = with_lms_by_name(given.dump_state()) | {"metadata": {"dependency_versions": {}}}
+        state = with_lms_by_name(given.dump_state())
+        state["metadata"] = {"dependency_versions": {}}
         file.write_bytes(to_json(state, indent=2, fallback=str))
         task = open_module(file, named := named or class_of(given), _roles(options["config"]), ways).task
     kinds = {type(way) for spec in specs for way in spec.ways if not way.__module__.startswith("manyways.")}
