@@ -143,3 +143,8 @@ def test_a_compile_on_bare_questions_keeps_the_formats_that_it_did_not_select(se
     spec = manyways.compile([row["question"] for row in sums(3)], **options).spec
     assert len(spec.ways) == 20
     assert spec.params["format_set_size"] == len(spec.policy.ways) < 20
+
+
+def test_several_question_columns_are_refused_with_the_option_that_takes_them():
+    with pytest.raises(manyways.InputError, match="context_column"):
+        manyways.compile([{"a": "x", "b": "y", "answer": "1"}], question_column=["a", "b"], track=False)

@@ -114,6 +114,11 @@ def data_options(
     seed: int = 0,
 ) -> DataOptions:
     """Build the options from the Python API's keywords, which are named like the command line's flags."""
+    if not all(isinstance(name, str | None) for name in (question_column, id_column)):
+        raise InputError(
+            f"{option('question_column')} and {option('id_column')} each name one column. Give the "
+            f"question's other columns as {option('context_column')}."
+        )
     columns = Columns(
         question_column, answer_column or (), context_column or (), choices_column or (), id_column
     )
