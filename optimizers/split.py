@@ -21,6 +21,8 @@ from manyways.programs.ways.prompt import Prompt
 
 logger = logging.getLogger(__name__)
 
+_SHORTEST_QUOTE = 12
+"""A shorter question, such as "refund", may be in a prompt by chance."""
 _WITH_ANSWER = "answered:"
 """Marks the fingerprint of a question whose gold answer a teacher may have seen."""
 
@@ -149,6 +151,22 @@ def shown_answers(
         return in_demos or not fingerprints(example.question).isdisjoint(learned)
 
     return list(filter(is_shown, examples)) if demos or learned else []
+
+
+def not_quoted(examples: Sequence[Example], texts: Iterable[str]) -> Sequence[Example]:
+    """Leave out the examples that a prompt or a module of the user's quotes, as it shows their answers."""
+    if not (quoting := "\n".join(bare_texts(texts))):
+        return examples
+
+    def is_quoted(example: Example) -> bool:
+        inputs = bare_texts(example.question.inputs.values())
+        return sum(map(len, inputs)) >= _SHORTEST_QUOTE and all(text in quoting for text in inputs)
+
+    if not (kept := [example for example in examples if not is_quoted(example)]):
+        raise InputError("Your prompt or module shows every one of these questions. Give other examples.")
+    if dropped := len(examples) - len(kept):
+        logger.warning("%d question(s) are examples in your prompt or module, and are left out.", dropped)
+    return kept
 
 
 def fingerprint(question: Question) -> str:

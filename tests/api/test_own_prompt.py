@@ -459,3 +459,13 @@ def test_a_module_in_ways_is_a_baseline_too(served):
     program = manyways.compile(tickets(80), ways={"today": Billing()}, **QUIET)
     assert 'points above your way "today"' in program.evidence.verdict
     assert headline(program.spec).words == 'Beat your way "today", which makes no call'
+
+
+@pytest.mark.parametrize("holder", ["prompt", "module"])
+def test_a_row_that_the_users_way_shows_as_an_example_never_scores_it(served, holder):
+    served(Tagged())
+    rows, module = tickets(30), dspy.Predict("question -> answer")
+    module.demos = [dspy.Example(question=rows[0]["text"], answer=rows[0]["label"])]
+    prompt = f'{MINE} "{rows[0]["text"].upper()}" goes to {rows[0]["label"]}.'
+    own = {"prompt": prompt} if holder == "prompt" else {"ways": {"mine": module}}
+    assert manyways.compile(rows[6:], test=rows[:6], **own, **QUIET).evidence.questions == 5

@@ -44,7 +44,7 @@ from manyways.optimizers.pipeline import Listener, Pipeline
 from manyways.optimizers.reference import Reference
 from manyways.optimizers.refit import held_examples, refit_split, without_deleted_rows
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split, split
+from manyways.optimizers.split import Split, not_quoted, split
 from manyways.optimizers.tracking.compile import compile_record
 from manyways.optimizers.tracking.runs import untraced
 from manyways.programs.file import ProgramSpec, read_spec, write_spec
@@ -54,6 +54,7 @@ from manyways.programs.program import Program
 from manyways.programs.task.outputs import TRUNCATION_ADVICE
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.own_predictor import own_predictor
+from manyways.programs.ways.own_prompt import OwnPrompt
 
 logger = logging.getLogger(__name__)
 
@@ -187,12 +188,17 @@ def prepare(
         )
         method = "cot"
     share = settings.check_share * labelled
-    tested, current = test_set.examples if test_set else None, _current(optimizer, student, task)
+    current = _current(optimizer, student, task)
+    quoting = _own_texts([*current, *(earlier.ways if earlier else ())], optimizer.ways)
+    rows, tested = (
+        not_quoted(dev.examples, quoting),
+        not_quoted(test_set.examples, quoting) if test_set else None,
+    )
     if earlier:
-        parts, caveats = refit_split(earlier, dev.examples, tested, share, settings, current)
+        parts, caveats = refit_split(earlier, rows, tested, share, settings, current)
         notes += caveats
     else:
-        parts = split(dev.examples, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
+        parts = split(rows, tested, share=share, seed=optimizer.seed, most=settings.most_tested)
     if optimizer.unlabelled is not None:
         questions = reader.read_unlabelled(optimizer.unlabelled, like=dev if is_typed else None)
         parts = _with_unlabelled(parts, questions, dev)
@@ -288,6 +294,14 @@ def _current(optimizer: Optimizer, student: Any, task: Task) -> list[Way]:
     if isinstance(student, dspy.Module) and not isinstance(student, CompiledPredict):
         ways.append(own_predictor(student.predictors()[0]))
     return ways
+
+
+def _own_texts(ways: Sequence[Way], modules: Any) -> list[str]:
+    """Return the text of the user's prompt, and that of the demos of the modules in `ways=`."""
+    given = modules.values() if isinstance(modules, Mapping) else ()
+    predictors = [each for module in given if isinstance(module, dspy.Module) for each in module.predictors()]
+    demos = [str(value) for each in predictors for demo in each.demos for value in demo.values()]
+    return [*(way.fixed_text for way in ways if isinstance(way, OwnPrompt)), *demos]
 
 
 def _with_unlabelled(parts: Split, questions: Dataset, dev: Dataset) -> Split:
