@@ -35,7 +35,6 @@ _WRITTEN_KEY = re.compile(
 def class_of(module: dspy.Module) -> str:
     """Return the name of a module's class, if calling that with no arguments gives a module like it."""
     fresh = build(named := name_of(type(module)))
-
     # An argument may be kept under any name, so every attribute of a class that takes one is compared.
     takes_arguments = len(inspect.signature(type(module).__init__).parameters) > 1
     names = vars(fresh).keys() - vars(dspy.Module()).keys() if takes_arguments else ()
@@ -94,9 +93,6 @@ class Sources:
             )
         else:
             shutil.copy(path, target)
-
-    def paths(self) -> list[str]:
-        return sorted(map(str, self._folder.iterdir()))
 
     def requirements(self) -> list[str]:
         """Return the installed packages that those files import, at their versions here."""

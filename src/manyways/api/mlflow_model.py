@@ -14,13 +14,7 @@ import dspy
 from pydantic_core import to_json
 
 from manyways.api.mlflow_code import Sources, class_of, name_of
-from manyways.api.modules.serving import (
-    build,
-    load_into,
-    open_module,
-    search_current_folder,
-    with_lms_by_name,
-)
+from manyways.api.modules.serving import build, load_into, open_module, with_lms_by_name
 from manyways.api.modules.student import programs_in
 from manyways.core.environment import environment_defaults
 from manyways.core.errors import InputError
@@ -83,11 +77,11 @@ def log_model(
     options = {"model": model, "config": str(Path(config).expanduser().absolute()) if config else None}
     store = find_store()
     with tempfile.TemporaryDirectory() as folder:
-        sources = Sources(Path(folder, "code"))
+        sources = Sources(code := Path(folder, "code"))
         spec, saved = _pack(program, module, options, Path(folder, "program.json"), sources)
         for path in code_paths:
             sources.add_path(Path(path))
-        saved["code_paths"] = sources.paths() or None
+        saved["code_paths"] = sorted(map(str, code.iterdir())) or None
         saved["pip_requirements"] = list(pip_requirements or [own_requirement(), *sources.requirements()])
         params = {**spec.params, "method": spec.method, "model": model or spec.model}
         return _log(store, saved, name, registered_model_name, params)
@@ -102,9 +96,10 @@ def _pack(
     """
     from manyways.api.mlflow_pyfunc import MODULE_OPTIONS, OPTIONS, signature_of
 
-    search_current_folder()
+    config = options["config"] if Path(options["config"] or "").is_file() else None  # it may be the loader's
+    engine = partial(open_engine, config, None, Caps(), store=False, seed=0)
     if isinstance(given, str | Path) and named:
-        given = load_into(build(named), Path(given), _roles(options["config"]))
+        given = load_into(build(named), Path(given), Roles(engine()))
     specs = _specs_in(given)
     ways = {name: each for spec in specs for name, each in spec.modules.items() if name in spec.policy.ways}
     task = specs[-1].task
@@ -116,7 +111,7 @@ def _pack(
         state = with_lms_by_name(given.dump_state())
         state["metadata"] = {"dependency_versions": {}}
         file.write_bytes(to_json(state, indent=2, fallback=str))
-        task = open_module(file, named := named or class_of(given), _roles(options["config"]), ways).task
+        task = open_module(file, named := named or class_of(given), Roles(engine()), ways).task
     kinds = {type(way) for spec in specs for way in spec.ways if not way.__module__.startswith("manyways.")}
     code = {
         "module": named and sources.add(named),
@@ -126,11 +121,6 @@ def _pack(
     options = (MODULE_OPTIONS if named else OPTIONS) | options | {key: it for key, it in code.items() if it}
     signature = signature_of(task, of_module=bool(named))
     return specs[-1], {"artifacts": {"program": str(file)}, "signature": signature, "model_config": options}
-
-
-def _roles(config: str | None) -> Roles:
-    """Return models to check a module with. The config may exist only on the loader's machine."""
-    return Roles(open_engine(config if config and Path(config).exists() else None, None, Caps(), False, 0))
 
 
 def _specs_in(given: Any) -> list[ProgramSpec]:

@@ -53,10 +53,7 @@ def report(
         check_outputs(target, inputs=[program])
     if full is None:
         write_page(report_page(spec=spec, notes=notes, brief=True), target)
-        logger.warning(
-            "The full report was not found beside the program, so the page was built from the program file "
-            "alone, with no trials, questions or replies. The compile's MLflow run holds the full one."
-        )
+        logger.warning("The full report is not beside the program, but its MLflow run has it. %s", _BRIEF)
     elif full != target:
         write_page(full.read_text(encoding="utf-8", errors="replace"), target)
     if as_json:

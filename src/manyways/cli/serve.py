@@ -65,7 +65,7 @@ def serve(
     access = Access(host, api_key)
 
     from manyways.api.loading import open_program
-    from manyways.api.modules.serving import ModuleRunner, open_module, search_current_folder
+    from manyways.api.modules.serving import ModuleRunner, open_module
     from manyways.api.summary import spending
     from manyways.models.config.redaction import is_loopback
     from manyways.programs.program import Program
@@ -85,7 +85,6 @@ def serve(
         roles.engine.stop_early = False  # else one client's bad questions would end the service for all
         opened: Program | ModuleRunner
         if module:
-            search_current_folder()
             opened = open_module(program, module, roles)
         else:
             opened = open_program(read_program(program, point), roles)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -154,8 +154,7 @@ class ReplyJournal:
 
 def _line(entry: BaseModel) -> bytes:
     # Pydantic's own JSON would write null for an infinite log-probability.
-    fields: dict[str, Any] = entry.model_dump(exclude_defaults=True)
-    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(entry.model_dump(exclude_defaults=True), separators=(",", ":")).encode() + b"\n"
 
 
 def _lines(path: Path) -> Iterator[bytes]:

@@ -71,7 +71,7 @@ class Engine:
     def __init__(
         self,
         *,
-        config: Path | None = None,
+        config: str | Path | None = None,
         concurrency: int | None = None,
         caps: Caps = Caps(),  # noqa: B008 (it is frozen)
         store: bool = True,

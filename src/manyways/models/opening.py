@@ -14,9 +14,8 @@ def open_engine(
     config: str | Path | None, concurrency: int | None, caps: Caps, store: bool, seed: int
 ) -> Engine:
     """Open an engine. With no `config`, it reads the one that $MANYWAYS_CONFIG names."""
-    config = config or os.environ.get("MANYWAYS_CONFIG")
-    path = Path(config) if config else None
-    return Engine(config=path, concurrency=concurrency, caps=caps, store=store, seed=seed)
+    config = config or os.environ.get("MANYWAYS_CONFIG") or None
+    return Engine(config=config, concurrency=concurrency, caps=caps, store=store, seed=seed)
 
 
 def default_engine() -> Engine:

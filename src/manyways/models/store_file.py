@@ -86,11 +86,9 @@ def _is_on_network(path: Path) -> bool:
     """Tell whether Linux has the file on a network file system. Other systems do not say."""
     with suppress(OSError):
         mounts = (line.split() for line in _MOUNTS.read_text(errors="replace").splitlines())
-        kinds, real = (
-            {Path(place.replace(r"\040", " ")): kind for _, place, kind, *_ in mounts},
-            path.resolve(),
-        )
-        return bool(_NETWORK.search(next((kinds[each] for each in real.parents if each in kinds), "")))
+        kinds = {Path(place.replace(r"\040", " ")): kind for _, place, kind, *_ in mounts}
+        kind = next((kinds[each] for each in path.resolve().parents if each in kinds), "")
+        return bool(_NETWORK.search(kind))
     return False
 
 

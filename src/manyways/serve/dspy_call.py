@@ -59,9 +59,8 @@ class DspyCall:
         adapter, given = _turn(messages[-1].text)
         if not given or not types or len(input_types | types) > _MOST_FIELDS:
             raise bad_request("Call this program under DSPy's default adapter, ChatAdapter or JSONAdapter.")
-        history = next((name for name, kind in input_types.items() if kind == "History"), None)
         values = _values(given, input_types, adapter)
-        if history:
+        if history := next((name for name, kind in input_types.items() if kind == "History"), None):
             turns = {"messages": _earlier_turns(messages[1:-1], input_types, types, adapter)}
             if history in task.input_fields:
                 values[history] = turns
@@ -135,15 +134,15 @@ def _earlier_turns(
 def _values(message: str, types: Mapping[str, str], adapter: str) -> dict[str, Any]:
     """Return each field that a message holds, working back from the last."""
     prompt, is_xml = f"\n\n{message}", adapter == "xml"
-    texts = {}
-    for name in reversed(list(types)):
+    values = {}
+    for name, kind in reversed(list(types.items())):
         opening = f"\n\n<{name}>\n" if is_xml else f"\n\n[[ ## {name} ## ]]\n"
         before, found, text = prompt.partition(opening)
         if before and opening in text:
             raise bad_request(f"An input holds DSPy's marker for {name}, so the inputs cannot be told apart.")
         if found:
-            prompt, texts[name] = before, text.removesuffix(f"\n</{name}>" * is_xml)
-    return {name: _value(name, texts[name], kind) for name, kind in types.items() if name in texts}
+            prompt, values[name] = before, _value(name, text.removesuffix(f"\n</{name}>" * is_xml), kind)
+    return dict(reversed(values.items()))
 
 
 def _value(name: str, text: str, kind: str) -> Any:

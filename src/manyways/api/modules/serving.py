@@ -98,14 +98,10 @@ def open_module(path: Path, named: str, roles: Roles, ways: Ways = None) -> Modu
     return ModuleRunner(load_into(build(named), path, roles, ways), roles)
 
 
-def search_current_folder() -> None:
-    """Let the user's code be imported from the current folder, as `python -m` does."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-
-
 def build(named: str) -> dspy.Module:
-    """Import a class or a function, and call it with no arguments."""
+    """Import a class or a function, also from the current folder, and call it with no arguments."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # last, so that a logged model's own code comes first
     try:
         built = pkgutil.resolve_name(named)
         built = built if isinstance(built, dspy.Module) else built()
