@@ -210,10 +210,10 @@ def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
                 minibatch=cut > _MAX_VALIDATION_QUESTIONS,
                 program_aware_proposer=False,  # the program is one predictor, with no code worth describing
             )
-        except (_Over, ValueError) as error:
-            if isinstance(error, ValueError) and "No valid program" not in str(
-                error
-            ):  # it has tried them all
+        except _Over:
+            pass
+        except ValueError as error:
+            if "No valid program" not in str(error):  # else it has tried them all
                 raise
     return kept.best
 

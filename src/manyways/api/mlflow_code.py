@@ -30,6 +30,8 @@ _WRITTEN_KEY = re.compile(
     re.IGNORECASE,
 )
 """A long text that is assigned to a secret's name, or one that begins as most providers' keys do."""
+_HARMLESS_CALLS = {"dict", "list", "set", "frozenset", "tuple", "sorted", "range", "Path", "re.compile"}
+"""Any other call in an assignment is not run again to check it, since it may pay or change something."""
 
 
 def class_of(module: dspy.Module) -> str:
@@ -152,18 +154,17 @@ def _from_main(wanted: str) -> str:
         used = set(_globals(scopes[latest[name]])) & vars(main).keys()
         needed += [each for each in used if each not in needed and not each.startswith("__")]
     kept = [each for each in statements if each in map(latest.get, needed)]
-    kept.sort(
-        key=lambda each: not isinstance(each, ast.Import | ast.ImportFrom)
-    )  # a later cell may repeat one
+    # Imports go first, since a later cell may repeat one.
+    kept.sort(key=lambda each: not isinstance(each, ast.Import | ast.ImportFrom))
     return "\n\n".join(map(ast.unparse, kept))
 
 
 def _gives(statement: ast.stmt | None, value: object, names: dict[str, object]) -> bool:
     """Return whether a statement alone gives this value. A list may have been filled since, for example."""
     if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+        called = {ast.unparse(each.func) for each in ast.walk(statement.value) if isinstance(each, ast.Call)}
         with suppress(Exception):
-            is_plain = type(value).__eq__ is not object.__eq__  # an index or a client is not built to compare
-            return is_plain and bool(eval(ast.unparse(statement.value), names) == value)
+            return called <= _HARMLESS_CALLS and bool(eval(ast.unparse(statement.value), names) == value)
     return isinstance(
         statement, ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
     )
