@@ -1,8 +1,7 @@
 """Checking a compile's options against one another, before any call, so that a mistake costs nothing."""
 
-import json
 import logging
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -13,6 +12,7 @@ from manyways.data.classes import labels_of
 from manyways.optimizers.dry_run import stand_ins
 from manyways.optimizers.fitting.settings import Method
 from manyways.optimizers.fitting.space import allowed_ways
+from manyways.optimizers.kept_ways import kept_targets, lacks_label, runnable, with_ways_as_given
 from manyways.optimizers.pipeline import WRITTEN_ROUNDS, Pipeline
 from manyways.optimizers.presets import Preset, preset_for
 from manyways.optimizers.settings import CompileSettings
@@ -21,13 +21,10 @@ from manyways.programs.baselines.methods import fixed_ways
 from manyways.programs.file import ProgramSpec
 from manyways.programs.judge import JudgeSpec
 from manyways.programs.learning.outputs import closed_outputs
-from manyways.programs.learning.training_set import NO_ROWS
 from manyways.programs.lm.roles import Roles
-from manyways.programs.policies.sequential import Sequential
-from manyways.programs.policies.vote import Vote
-from manyways.programs.ways.base import Way, available
+from manyways.programs.ways.base import Way
 from manyways.programs.ways.module import ModuleWay, as_way
-from manyways.programs.ways.own_predictor import OWN_MODULE, OwnPredictor
+from manyways.programs.ways.own_predictor import OWN_MODULE
 from manyways.programs.ways.own_prompt import OWN_PROMPT, OwnPrompt
 from manyways.signatures.labels import needed_shortlist
 
@@ -109,10 +106,10 @@ def configure(
     if start_from:
         # A module takes the state that was saved with it, unless that was written for other labels.
         is_relabelled = labels_of(start_from.task) != labels_of(task)
-        start_from = _with_ways_as_given(start_from, [*current, *own] if is_relabelled else current)
-        outdated = {w.name: w for w in (*current, *start_from.ways) if _lacks_label(w, start_from.task, task)}
-        start_from = _for_refit(start_from, ways or {}, outdated, settings, roles)
-        notes = [*notes, *_kept_targets(start_from, settings), *start_from.notes_on_ways]
+        start_from = with_ways_as_given(start_from, [*current, *own] if is_relabelled else current)
+        outdated = {w.name: w for w in (*current, *start_from.ways) if lacks_label(w, start_from.task, task)}
+        start_from = runnable(start_from, ways or {}, outdated, settings, roles)
+        notes = [*notes, *kept_targets(start_from, settings), *start_from.notes_on_ways]
         notes += [_OUTDATED.format(name) for name, way in outdated.items() if way.is_own]
         if start_from.reference and not fields.get("reference"):  # beside labels, its answers only train
             start_from = start_from.model_copy(update={"training_set": start_from.training_set.by_model()})
@@ -253,68 +250,7 @@ def _with_training(parts: Split, settings: CompileSettings) -> Split:
     return parts.with_training(training) if learn else parts
 
 
-def _for_refit(
-    spec: ProgramSpec,
-    modules: Mapping[str, Any],
-    outdated: Container[str],
-    settings: CompileSettings,
-    roles: Roles,
-) -> ProgramSpec:
-    """Return an earlier program with the user's modules in it, less the ways that cannot or may not run.
-
-    Its models become the defaults of `roles`.
-    """
-    roles.default, roles.redirected = spec.model, spec.redirected
-    if spec.judge.model and not roles.judge:
-        roles.judge = roles.model("judge", named=spec.judge.model).name
-    spec = spec.with_modules({way.name: modules[way.name] for way in spec.ways if way.name in modules})
-    if not (kept := [settings.with_max_tokens(way) for way in available(spec.ways)]):
-        raise InputError("None of the program's ways can run here. Install bubblewrap, or compile anew.")
-    kept = [way for way in kept if way.name not in outdated] or kept
-    if settings.learn is False:
-        spec = spec.model_copy(update={"training_set": NO_ROWS})
-        # A way that learns only a shortlist stays, since the labels' names can give that too.
-        if not (kept := [way for way in kept if not replace(way, shortlist=0).learns]):
-            raise InputError("Every way of this program learns from the labels. Drop learn=false.")
-    names = [way.name for way in kept]
-    asked = tuple(name for name in spec.policy.ways if name in names)
-    policy = spec.policy.model_copy(update={"ways": asked})
-    if not asked or (asked != spec.policy.ways and isinstance(policy, Sequential)):
-        policy = Vote(ways=asked or (names[0],))  # the fitted weights and prices were of all its ways
-    params = spec.params if policy == spec.policy else {}
-    return spec.model_copy(update={"ways": tuple(kept), "policy": policy, "params": params})
-
-
-def _with_ways_as_given(spec: ProgramSpec, given: Sequence[Way]) -> ProgramSpec:
-    """Return an earlier program with the user's ways as they are now, and their prompt in its variants."""
-    by_name = {(way.name, way.kind): way for way in given}
-
-    def as_given(way: Way) -> Way:
-        if isinstance(way, OwnPrompt) and isinstance(new := by_name.get((OWN_PROMPT, way.kind)), OwnPrompt):
-            return replace(new, name=way.name, nearest=way.nearest, logprobs=way.logprobs)
-        return by_name.get((way.name, way.kind), way)
-
-    return spec.model_copy(update={"ways": tuple(map(as_given, spec.ways))})
-
-
-def _lacks_label(way: Way, old: Task, task: Task) -> bool:
-    """Return whether the user's prompt or predictor lists an output's old labels, but not a new one.
-
-    It could never answer with that label. Yet it wins ties, and so would win a race if the label is rare.
-    """
-    text, before = json.dumps(way.to_json(), ensure_ascii=False).casefold(), labels_of(old)
-    lacking = {name for name, label in labels_of(task) - before if label.casefold() not in text}
-    is_named = [label.casefold() in text for name, label in before if name in lacking]
-    return isinstance(way, OwnPrompt | OwnPredictor) and 2 * sum(is_named) > len(is_named)
-
-
 def _as_run_now(way: Way, settings: CompileSettings) -> Way:
     """Return what the user runs now, with none of the compile's settings that would change its replies."""
     limited = way if way.max_tokens else settings.with_max_tokens(way)
     return replace(limited, logprobs=settings.method == "auto") if isinstance(limited, OwnPrompt) else limited
-
-
-def _kept_targets(spec: ProgramSpec, settings: CompileSettings) -> list[str]:
-    targets = spec.targets.model_dump(exclude_none=True, exclude={"min_confidence"})
-    same = [f"{name}={value:g}" for name, value in targets.items() if getattr(settings, name) == value]
-    return [f"The refit kept {' and '.join(same)}."] if same else []

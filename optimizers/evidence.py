@@ -125,7 +125,7 @@ def _evidence(
         )
         baselines, identical = {name: each.at_precision(level) for name, each in baselines.items()}, set()
 
-    same = next((name for name in baselines if name in identical - {BEST_MODEL}), None)
+    same = next((name for name in (*baselines, CLASSIFIER) if name in identical - {BEST_MODEL}), None)
     subject = f"the program, which is {'plain ' * (same == COT)}{words[same]}," if same else "the program"
     sound = program.failures.is_sound(gated=targets.is_gate)
     decided = [outcome for outcome in program.outcomes if not outcome.error]
