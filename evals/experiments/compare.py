@@ -207,9 +207,7 @@ class Experiment:
             return await knn_few_shot(self.task, roles, settings, rows, asked)
         for auto in self.finished:
             if (auto.name, auto.model) == (AUTO, roles.model().name):
-                budget = auto.set_up
-                if tokens := self.max_set_up_tokens:
-                    budget = Usage(budget.calls * tokens // max(budget.tokens, 1), tokens, 0, None)
+                budget = Usage(0, self.max_set_up_tokens, 0, None) if self.max_set_up_tokens else auto.set_up
                 run = PeerRun(
                     self.task, roles, settings.resolved(roles), self.for_fitting, budget, self.graders
                 )

@@ -7,6 +7,7 @@ exactly as every other method's are.
 import contextlib
 import io
 import logging
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -34,7 +35,8 @@ _MAX_VALIDATION_QUESTIONS = 50
 """The most that every candidate is validated on. With more, MIPROv2 tries minibatches first."""
 _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS = 30, 20
 """MIPROv2 validates on as many questions as the budget could ask 30 times."""
-_MAX_CANDIDATES = 40
+_MAX_CANDIDATES, _MINIBATCH = 40, 35
+_PRICED_QUESTIONS = 5
 _ROLLOUTS_PER_CALL = 20
 """More than the budget can pay for, so that it is the budget that ends a run."""
 _MAX_IDLE_EVALUATIONS = 100
@@ -185,16 +187,24 @@ class _BestCandidate(dspy.utils.BaseCallback):
             self.best, self._score = self._candidate, outputs.score
 
 
+def _calls_bought(student: Program, run: PeerRun) -> int:
+    """Return how many calls of the untuned prompt the budget buys, by questions that are validated anyway."""
+    priced = [student(**row.inputs()) for row in run.trainset[:_PRICED_QUESTIONS]]
+    return math.ceil(len(priced) / max(run.share_spent, 1e-6))
+
+
 def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
     """Size the search by the budget, since a preset would end after a fixed number of trials."""
-    calls, rows = run.budget.calls, run.trainset
+    calls, rows = _calls_bought(student, run), run.trainset
     cut = min(4 * len(rows) // 5, max(calls // _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS)) or 1
+    # Instructions times sets of demos give twice the trials that fit. Writing more would use up the budget.
+    candidates = math.ceil(math.sqrt(2 * calls / min(cut, _MINIBATCH)))
     optimizer = dspy.MIPROv2(
         run.grade,
         prompt_model=lm,
         task_model=lm,
         auto=None,
-        num_candidates=min(max(round(calls / cut / 1.5), 3), _MAX_CANDIDATES),  # DSPy's 1.5 trials for each
+        num_candidates=min(max(candidates, 3), _MAX_CANDIDATES),
         num_threads=run.roles.engine.concurrency,
         seed=run.settings.seed,
         metric_threshold=1,  # or a partly right reply would become a demo
@@ -206,8 +216,9 @@ def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
                 student,
                 trainset=rows[cut:],
                 valset=rows[:cut],
-                num_trials=_ROLLOUTS_PER_CALL * max(calls, 1),
+                num_trials=_ROLLOUTS_PER_CALL * calls,
                 minibatch=cut > _MAX_VALIDATION_QUESTIONS,
+                minibatch_size=_MINIBATCH,
                 program_aware_proposer=False,  # the program is one predictor, with no code worth describing
             )
         except _Over:
@@ -223,7 +234,7 @@ def _gepa(student: Program, run: PeerRun, lm: Any) -> Program:
 
     optimizer = dspy.GEPA(
         run.feedback,
-        max_metric_calls=_ROLLOUTS_PER_CALL * max(run.budget.calls, 1),
+        max_metric_calls=_ROLLOUTS_PER_CALL * _calls_bought(student, run),
         reflection_lm=lm,
         instruction_proposer=InstructionProposer(adapter=TeacherAdapter(run)),
         num_threads=run.roles.engine.concurrency,

@@ -10,7 +10,7 @@ from typing import Any
 from manyways.core.errors import InputError
 from manyways.core.files import check_outputs, write_atomically
 from manyways.core.text_table import TextTable, markdown_text
-from manyways.evals.comparison import COT
+from manyways.evals.comparison import COT, FITTED, MethodResult
 from manyways.evals.experiments import tables
 from manyways.evals.experiments.analyses.auto_evolve import by_depth
 from manyways.evals.experiments.outcomes import write_outcomes
@@ -19,7 +19,7 @@ from manyways.evals.experiments.tables import LEGEND, ResultSection, ScoresBySet
 from manyways.evals.recorded import write_table
 from manyways.evals.report.file import check_replaceable, write_page
 from manyways.evals.report.page import report_page
-from manyways.evals.report.tables import metric_of, set_up_line
+from manyways.evals.report.tables import asks, metric_of, set_up_line
 from manyways.programs.file import write_spec
 
 VERSION = 1
@@ -90,7 +90,11 @@ def sections_of(sets: Sequence[StudySet]) -> list[ResultSection]:
     scores, sections, across = {data.name: data.evaluations for data in sets}, [], []
     for data in sets:
         own = [*tables.main_tables(data.evaluations), *data.tables]
-        notes = [data.comparison.verdict, *filter(None, [set_up_line(data.comparison)]), *data.notes]
+        notes = [data.comparison.verdict, *filter(None, [set_up_line(data.comparison)])]
+        notes += [
+            *map(_what_was_fitted, (each for each in data.finished if each.name in FITTED)),
+            *data.notes,
+        ]
         sections.append(ResultSection.of(data.name, own, {data.name: data.evaluations}, notes))
     if len(refined := [data for data in sets if data.depths]) > 1:
         count = len(refined[0].depths)
@@ -101,6 +105,14 @@ def sections_of(sets: Sequence[StudySet]) -> list[ResultSection]:
         across += analysis({data.name: data.evaluations for data in sets if name in data.analyses})
     across += tables.pooled_tables(scores)
     return [ResultSection.of(tables.ACROSS_SETS, across, scores), *sections] if across else sections
+
+
+def _what_was_fitted(result: MethodResult) -> str:
+    """Say which ways a method kept, with its program's notes. The prompts stay out: they may quote rows."""
+    assert result.spec
+    policy = result.spec.policy
+    others = f" The others are {', '.join(policy.ways[1:])}." if policy.ways[1:] else ""
+    return " ".join([f"{result.label} asks {asks(policy)}.{others}", *result.spec.notes])
 
 
 def write_set_files(data: StudySet, folder: Path) -> None:

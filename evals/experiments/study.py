@@ -23,6 +23,7 @@ from manyways.evals.experiments.study_set import (
     OF_BBH,
     OF_FORMATS,
     SEEDED,
+    SIZE_BY_DEPTH,
     StudySet,
     as_json_lines,
 )
@@ -68,7 +69,7 @@ class Study:
             raise InputError(f"None of the study's data could be read. {self.skipped[0].reason}")
         stems = Counter(data.stem for data in self.sets)
         if twice := [data.name for data in self.sets if stems[data.stem] > 1]:
-            raise InputError(f"The study has two sets called {twice[0]}. Remove one, or rename its file.")
+            raise InputError(f"The study has two sets called {twice[0]}. Give one another `name`.")
 
     def run(self, folder: Path, on_step: Callable[[str], None]) -> Results:
         """Write the results to `folder` after each step, so that a stop at the budget keeps them."""
@@ -119,11 +120,15 @@ class Study:
     ) -> None:
         """Read a data set, and choose the methods and analyses that apply to it."""
 
-        def read(source: str, limit: int | None, options: DataOptions) -> Dataset:
-            return load(source, replace(options, limit=min(filter(None, (limit, given.limit)), default=None)))
+        def read(source: str, limit: int | None, options: DataOptions, skip: int = 0) -> Dataset:
+            most = min(filter(None, (limit, given.limit)), default=None)
+            found = load(source, replace(options, limit=most and skip + most))
+            if skip >= len(found.examples):
+                raise InputError(f"{source} has only {len(found.examples):,} questions. Lower `skip`.")
+            return replace(found, examples=found.examples[skip:])
 
         methods = self.file.methods if entry.methods is None else entry.methods
-        test = read(entry.source, entry.limit, replace(given, answer_type=entry.answer_type))
+        test = read(entry.source, entry.limit, replace(given, answer_type=entry.answer_type), entry.skip)
         alike = replace(given, answer_type=test.answer_type).with_saved_columns(test.roles.to_save())
         dev = read(entry.dev, entry.dev_limit, alike) if entry.dev else None
         task, metric = task_of(with_dev_labels(test, dev), entry.task), settings[COT].metric
@@ -131,7 +136,7 @@ class Study:
         data.max_set_up_tokens = self.file.max_set_up_tokens
         if dev:
             data.dev = dev_for_auto(task, dev, test) if set(FITTED) & set(methods) else dev.examples
-        name = Path(test.name).name if Path(test.name).is_file() else test.name
+        name = entry.name or (Path(test.name).name if Path(test.name).is_file() else test.name)
         data.test, data.hard = replace(test, name=name + " (hard)" * bool(entry.hard)), entry.hard
         for method in map(data.entry, dict.fromkeys((COT, *methods))):
             try:
@@ -157,9 +162,11 @@ class Study:
             is_paired = self.file.equal_tokens and {AUTO, SELF_CONSISTENCY} <= data.results.keys()
             if is_paired and (equal := data.add_at_equal_tokens(SELF_CONSISTENCY, [data.results[AUTO]])):
                 yield data, equal.label, self._score(data, equal)
+            if data.results and SIZE_BY_DEPTH in data.analyses:
+                yield data, SIZE_BY_DEPTH, data.analyse(SIZE_BY_DEPTH, self.file.seeds, self.file.repeats)
         for data in self.sets:
             for name in data.analyses:
-                if data.results and name not in OF_BBH:
+                if data.results and name not in (*OF_BBH, SIZE_BY_DEPTH):
                     yield data, name, data.analyse(name, self.file.seeds, self.file.repeats)
 
     async def _keep_hardest(self, data: StudySet, folder: Path) -> None:
@@ -199,6 +206,10 @@ class Study:
             "seeds": {method: self.file.seeds - 1 for method in listed if method in SEEDED},
             "refine-depth": {AUTO_EVOLVE: data.settings[AUTO_EVOLVE].max_depth},
             "teacher-on-student": {AUTO_EVOLVE: 1},
+            SIZE_BY_DEPTH: {
+                COT: data.settings[FORMAT_ADAPTER].formats or 1,
+                AUTO_EVOLVE: (data.settings[AUTO_EVOLVE].max_depth or 0) + 1,
+            },
         }
         for name in data.analyses:
             for method, times in reruns.get(name, {}).items():

@@ -38,6 +38,10 @@ class DataEntry(FrozenModel):
     """One item of a study's `data`."""
 
     source: str = Field(min_length=1)
+    name: str | None = Field(None, pattern=r"\w")
+    """What the results call it. The default is the name of the benchmark or the file."""
+    skip: Annotated[int, Field(ge=0, strict=True)] = 0
+    """Leave out so many questions from the start, such as those that an earlier study used."""
     limit: Count | None = None
     dev: str | None = None
     """What `auto` is fitted on, and what a teacher sees."""
@@ -134,5 +138,8 @@ def _expanded(entry: DataEntry, folder: Path) -> list[DataEntry]:
     named = {"source": entry.source, "dev": entry.dev}
     beside = {key: str(folder / path) for key, path in named.items() if path and (folder / path).is_file()}
     entry = entry.model_copy(update=beside)
-    sources = [each.name for each in BBH.values()] if entry.source == "bbh" else [entry.source]
-    return [entry.model_copy(update={"source": source}) for source in sources]
+    if entry.source != "bbh":
+        return [entry]
+    if entry.name:
+        raise InputError("bbh is a set for each task, and they cannot share a name. Drop `name`.")
+    return [entry.model_copy(update={"source": each.name}) for each in BBH.values()]

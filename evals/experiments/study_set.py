@@ -10,7 +10,7 @@ from manyways.core.task import Example
 from manyways.core.text_table import TextTable
 from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.evaluate import Evaluation
-from manyways.evals.experiments.analyses import auto_evolve, format_adapter
+from manyways.evals.experiments.analyses import auto_evolve, format_adapter, size_by_depth
 from manyways.evals.experiments.compare import Entry, Experiment
 from manyways.evals.experiments.tables import voted
 from manyways.evals.table import Table
@@ -39,7 +39,9 @@ OF_FORMATS = (
 """These read the questions that the formats are selected on: the dev set, if there is one."""
 OF_METHODS = ("tokens", "calls-against-accuracy", "seeds", "refine-depth", "teacher-on-student")
 OF_BBH = {"bbh-tasks": auto_evolve.per_task, "bbh-categories": auto_evolve.per_category}
-ANALYSES = (*OF_FORMATS, *OF_METHODS, *OF_BBH)
+SIZE_BY_DEPTH = "size-by-depth"
+"""It adds rows to the table of methods, and so runs with them."""
+ANALYSES = (*OF_FORMATS, *OF_METHODS, *OF_BBH, SIZE_BY_DEPTH)
 
 SEEDED = (FORMAT_ADAPTER, AUTO_EVOLVE, "self-discover")
 """The methods whose result depends on which examples their teacher sees."""
@@ -61,6 +63,8 @@ class StudySet(Experiment):
     notes: list[str] = field(default_factory=list)
     depths: list[Evaluation] = field(default_factory=list)
     """The evaluation of each plan, once `refine-depth` has run."""
+    votes: dict[str, Evaluation] = field(default_factory=dict)
+    """The rows that `size-by-depth` has scored."""
     rated_formats: dict[bool, Table] = field(default_factory=dict)
     """The tables of formats, with and without Rewrite. They are kept so that no code is run twice."""
 
@@ -72,6 +76,10 @@ class StudySet(Experiment):
     def stem(self) -> str:
         """How the names of this set's files begin."""
         return re.sub(r"\W+", "-", self.name).strip("-").casefold()
+
+    @property
+    def evaluations(self) -> dict[str, Evaluation]:
+        return super().evaluations | self.votes
 
     def entry(self, method: str) -> Entry:
         return Entry(method, method, self.roles, self.settings[method])
@@ -98,12 +106,21 @@ class StudySet(Experiment):
 
     async def analyse(self, name: str, seeds: int, repeats: int) -> None:
         """Fill the table that an analysis needs, and keep what its function finds."""
-        if name in OF_METHODS:
+        if name == SIZE_BY_DEPTH:
+            await self._size_by_depth()
+        elif name in OF_METHODS:
             self.tables.append(await self._of_methods(name, seeds))
         else:
             where = ", on the dev questions" if self.dev else ""
             tables = await self._of_formats(name, repeats)
             self.tables += [replace(table, title=table.title + where) for table in tables]
+
+    async def _size_by_depth(self) -> None:
+        formats, plans = await self._proposed(FORMAT_ADAPTER), await self._proposed(AUTO_EVOLVE, chains=1)
+        table = await self._fill([*formats, *plans], self.test.examples)
+        names = [way.name for way in formats]
+        self.votes = size_by_depth.votes(table, names, [way.name for way in plans])
+        self.notes.append(f"The formats, in order: {', '.join(names)}. A tie goes to the earliest.")
 
     async def _of_formats(self, name: str, repeats: int) -> list[TextTable]:
         table, formats = await self._rated_formats(), await self._proposed(FORMAT_ADAPTER)
@@ -165,7 +182,9 @@ class StudySet(Experiment):
         settings = self.settings[method].model_copy(update={"method": method, **changes})
         context = Context.unlabelled(self.task, self.roles, settings, [e.question for e in self.for_fitting])
         proposer = FormatWays() if method == FORMAT_ADAPTER else PlanWays()
-        return [settings.applied(way) for way in await proposer.propose(context)]
+        ways = await proposer.propose(context)
+        self.notes += [note for note in context.notes if note not in self.notes]
+        return [settings.applied(way) for way in ways]
 
     async def _rated_formats(self, *, rewrite: bool = True) -> Table:
         """Return every format's answers, with the judge's scores."""

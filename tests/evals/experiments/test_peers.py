@@ -89,6 +89,7 @@ def test_a_study_gives_every_optimizer_one_cap_whatever_is_stored(cli, served):
             assert len(spent) == 3
             assert all(2000 <= tokens <= 2400 for tokens in spent)
         assert "| auto | 10 |" in Path("out/results.md").read_text()
+        assert re.search(r"auto asks .* stage", Path("out/results.md").read_text())
 
 
 @pytest.mark.parametrize("peer", ["miprov2", "gepa"])

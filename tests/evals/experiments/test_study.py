@@ -74,6 +74,31 @@ def test_every_analysis_runs_near_its_estimate_and_then_resumes_for_nothing(serv
     assert (again["spent"]["calls"], again["sections"]) == (0, first["sections"])
 
 
+def test_size_by_depth_pays_for_each_cell_once_and_replays_from_the_outcomes(served, cli):
+    server = served(World(usual=0.5))
+    write_study([], ["size-by-depth"])
+    found = tables(cli(RUN).json)["Methods"]
+    calls = {"3 formats": 3, "depth 0": 1, "1 format + depth 1": 2, "3 formats + depth 2": 4}
+    assert {label: found[label][3] for label in calls} == calls
+    assert len(found) == 1 + (4 * 4 - 1) + 2  # chain of thought, the grid, and two formats alone
+    assert Counter(map(kind_of, server.requests))["answer"] == 8 * (1 + 3 + 3)
+    assert found["2 formats"][1] == found["1 format"][1] != found["3 formats"][1]  # two can only tie
+    assert tables(cli("study out/outcomes.csv --json").json)["Methods"] == found
+
+
+def test_sets_from_one_file_have_their_own_names_and_questions(served, cli):
+    served()
+    source = write_sums("sums.jsonl", 8)
+    first, rest = {"source": source, "limit": 3}, {"source": source, "skip": 3, "limit": 4}
+    write_study([], data=[first, rest])
+    assert "another `name`" in cli(RUN, code=2).err
+    write_study([], data=[first, rest | {"name": "rest"}, {"source": source, "name": "none", "skip": 8}])
+    [skipped] = cli(RUN).json["skipped"]
+    assert "only 8 questions" in skipped["reason"]
+    asked = [line.split(",")[:2] for line in Path("out/outcomes.csv").read_text().splitlines()[1:]]
+    assert asked == [["sums.jsonl" if n <= 3 else "rest", str(n)] for n in range(1, 8)]
+
+
 def test_a_budget_keeps_the_finished_methods_and_nothing_is_bought_twice(served, cli, monkeypatch):
     server = served()
     write_study()

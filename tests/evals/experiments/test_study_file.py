@@ -11,7 +11,8 @@ START = "version: 1\ndata: [gsm8k]\n"
 
 def test_the_papers_studies_hold_every_analysis():
     assert set(BUNDLED) == {"auto-evolve", "format-adapter", "live-3b", "live-gsm8k"}
-    assert {*read_study("auto-evolve").analyses, *read_study("format-adapter.yaml").analyses} == set(ANALYSES)
+    papers = {*read_study("auto-evolve").analyses, *read_study("format-adapter.yaml").analyses}
+    assert papers == set(ANALYSES) - {"size-by-depth"}  # which is in neither paper
 
 
 @pytest.mark.parametrize(
