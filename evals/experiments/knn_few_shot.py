@@ -25,6 +25,7 @@ from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.task.written import written_answer
 from manyways.programs.ways.prompt import NEAREST, chain_of_thought
 
 _NGRAM_DIMENSIONS = 2_048
@@ -70,7 +71,10 @@ async def knn_few_shot(
 
     def as_demo(example: dspy.Example) -> dict[str, JsonValue]:
         row = rows[example.number]
-        return {**prompt_inputs(task, row.question), task.output_field: row.answer}
+        demo: dict[str, JsonValue] = {**prompt_inputs(task, row.question), task.output_field: row.answer}
+        if task.answer_type == "label":  # a past turn, as in DSPy. Elsewhere one would teach it not to reason
+            demo["worked_answer"] = written_answer(task, row.question, row.answer, as_json=False)
+        return demo
 
     def pick() -> dict[Text, Demos]:
         optimizer = dspy.KNNFewShot(

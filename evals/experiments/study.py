@@ -133,7 +133,7 @@ class Study:
         dev = read(entry.dev, entry.dev_limit, alike) if entry.dev else None
         task, metric = task_of(with_dev_labels(test, dev), entry.task), settings[COT].metric
         data = StudySet(task, test, [], metric, roles=self.roles, settings=settings, seed=given.seed)
-        data.max_set_up_tokens = self.file.max_set_up_tokens
+        data.max_set_up_tokens = entry.max_set_up_tokens or self.file.max_set_up_tokens
         if dev:
             data.dev = dev_for_auto(task, dev, test) if set(FITTED) & set(methods) else dev.examples
         name = entry.name or (Path(test.name).name if Path(test.name).is_file() else test.name)

@@ -52,7 +52,8 @@ class DataEntry(FrozenModel):
     answer_type: AnswerType | None = None
     methods: tuple[MethodName, ...] | None = None
     analyses: tuple[AnalysisName, ...] | None = None
-    """These two replace the study's own lists."""
+    max_set_up_tokens: Count | None = None
+    """These three replace the study's own."""
 
     @model_validator(mode="before")
     @classmethod

@@ -119,6 +119,8 @@ def test_methods_that_learn_are_compared_on_the_same_rows_and_never_shown_a_test
         "knn-few-shot": (1, 1),
     }
     assert entries["classifier"]["no_call"]["share"] == 1
+    # The peer's demos are past turns, as ours are, so that all its requests share one system prompt.
+    assert len({body["messages"][0]["content"] for body in server.requests}) == 2
     assert not any(text.lower() in shown(body).lower() for body in server.requests for text in tested)
     assert cli(command).json["spent"]["calls"] == 0
 

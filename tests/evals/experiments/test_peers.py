@@ -80,9 +80,9 @@ def test_a_peer_that_never_improves_spends_the_budget_on_plain_prompts(compare, 
 def test_a_study_gives_every_optimizer_one_cap_whatever_is_stored(cli, served):
     served(Reflecting(usual=0.4, usage=(10, 10)))
     data = {"source": write_sums("test.jsonl", 10, 500), "dev": write_sums("dev.jsonl", 20)}
-    study = {"version": 1, "data": [data], "methods": ["auto", "miprov2", "gepa"], "max_set_up_tokens": 2000}
-    Path("s.yaml").write_text(json.dumps(study))
-    for _ in range(2):
+    study, cap = {"version": 1, "methods": ["auto", "miprov2", "gepa"]}, {"max_set_up_tokens": 2000}
+    for written in ({"data": [data], **cap}, {"data": [data | cap], "max_set_up_tokens": 1}):
+        Path("s.yaml").write_text(json.dumps(study | written))
         out = cli("study s.yaml --model mock --out out --set trials=3 --concurrency 1").out
         for shown in (out, Path("out/results.md").read_text()):
             spent = [int(n.replace(",", "")) for n in re.findall(r"([\d,]+) tokens in", shown)]
