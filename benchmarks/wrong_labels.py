@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from manyways.answers import same
-from manyways.api.compiling import prepare, run
+from manyways.api.compiling import run
+from manyways.api.preparing import prepare
 from manyways.core.intervals import wilson
 from manyways.evals.recorded import RecordedQuestion
 from manyways.optimizers.optimizer import Optimizer

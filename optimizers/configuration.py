@@ -128,8 +128,6 @@ def configure(
         roles, [*settings.models, *(w.model for w in (*kept, *current, *own) if w.model)]
     )
     own, current = list(map(settings.applied, own)), [_as_run_now(way, settings) for way in current]
-    if fields.get("demos") and not start_from:
-        parts = parts.without(task, fields["demos"])
     if preset.is_searched:
         parts = _with_training(parts, settings) if method == "auto" and not start_from else parts
         raced = [way for way in current if method == "auto" and not isinstance(way, ModuleWay)]

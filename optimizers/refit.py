@@ -17,7 +17,8 @@ from manyways.core.twins import twin_key
 from manyways.optimizers.presets import preset_for
 from manyways.optimizers.search import race_order
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import Split, demos_in, fingerprint, fingerprints, shown_answers, split
+from manyways.optimizers.shown import demos_in, shown_answers
+from manyways.optimizers.split import Split, fingerprint, fingerprints, split
 from manyways.programs.file import ProgramSpec
 from manyways.programs.history import History
 from manyways.programs.learning.training_set import TrainingRow

@@ -332,3 +332,24 @@ def test_the_judge_is_not_paid_to_score_a_rule_that_gave_no_answer(served):
     rated = [user_of(body) for body in server.requests if kind_of(body) == "score"]
     assert rated
     assert all("Answer:" in text or "print(" in text for text in rated)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_program_among_the_ways_is_not_scored_on_the_rows_that_it_was_fitted_on(served, wrapped):
+    class Wrapper(dspy.Module):
+        def __init__(self, inner):
+            self.inner = inner
+
+        def forward(self, question):
+            return self.inner(question=question)
+
+    server, old, new = served(World(usual=0.5)), sums(24), sums(24, 100)
+    program = manyways.compile(old, **QUIET | {"settings": SMALL | {"check_share": 0}})
+    ways = {"old": Wrapper(program) if wrapped else program}
+    with pytest.raises(manyways.InputError, match="has seen every one"):
+        compiled(ways, old)
+    server.requests.clear()
+    compiled(ways, old + new, store=False)
+    assert {user_of(body) for body in server.requests} & {row["question"] for row in old + new} == {
+        row["question"] for row in new
+    }

@@ -33,7 +33,7 @@ from manyways.evals.report.page import report_page
 from manyways.evals.report.tables import auto_tables, comparison_table, set_up_line
 from manyways.optimizers import tracking
 from manyways.optimizers.settings import CompileSettings
-from manyways.optimizers.split import among_demos
+from manyways.optimizers.shown import seen_by
 from manyways.programs.lm.roles import ModelChoice, Roles
 
 if TYPE_CHECKING:
@@ -301,7 +301,7 @@ def _record(comparison: Comparison, experiment: Experiment, artifacts: dict[str,
     methods = " vs ".join(dict.fromkeys(Path(entry.name).name for entry in entries))
     spent = experiment.entries[0].roles.engine.spent
     # A score on questions that a program was compiled on must not be logged under a test score's name.
-    seen = {e.label for e in experiment.entries if e.spec and among_demos(e.spec, experiment.test.examples)}
+    seen = {e.label for e in experiment.entries if e.spec and seen_by(e.spec, experiment.test.examples)}
     metrics = {
         f"{entry.label}_{'dev_' * (entry.label in seen)}{name}": value
         for entry in entries

@@ -31,7 +31,8 @@ from manyways.evals.experiments.compare import (
     with_dev_labels,
 )
 from manyways.models.opening import open_engine
-from manyways.optimizers.split import among_demos, split
+from manyways.optimizers.shown import seen_by
+from manyways.optimizers.split import split
 from manyways.programs.lm.capture import captured
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
@@ -208,7 +209,7 @@ def _warn_of_data(experiment: Experiment) -> None:
     """Warn of gold answers that are not among the labels, and of test questions that a program has seen."""
     warn_of_unknown_labels(experiment.task, experiment.test.examples)
     for entry in experiment.entries:
-        if entry.spec and (shown := among_demos(entry.spec, experiment.test.examples)):
+        if entry.spec and (shown := seen_by(entry.spec, experiment.test.examples)):
             logger.warning(
                 "%d of these questions taught %s or were in its dev set, so its score may be too high.",
                 *(len(shown), entry.label),

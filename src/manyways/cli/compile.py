@@ -96,8 +96,9 @@ def compile_program(
 
     Example: manyways compile questions.csv --out program.json --model openai/gpt-5.4-mini
     """
-    from manyways.api.compiling import prepare, run
+    from manyways.api.compiling import run
     from manyways.api.destination import check_output
+    from manyways.api.preparing import prepare
     from manyways.api.summary import print_compiled
     from manyways.data.label_lists import label_files
     from manyways.optimizers.dry_run import estimate_compile

@@ -37,9 +37,10 @@ def demo(
 
     The first run downloads 6.2 GB.
     """
-    from manyways.api.compiling import prepare, run
+    from manyways.api.compiling import run
     from manyways.api.destination import check_output
     from manyways.api.loading import open_program
+    from manyways.api.preparing import prepare
     from manyways.api.summary import print_compiled
     from manyways.optimizers.pipeline import Listener
     from manyways.optimizers.presets import AUTO, Preset
