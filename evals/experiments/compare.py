@@ -277,10 +277,17 @@ class Experiment:
         if entry.name == KNN_FEW_SHOT:
             alike = replace(chain_of_thought(self.task), nearest=NEAREST)
             return Estimator(self.task, roles).ask([alike], asked)
+        expected = self._estimate_compile(entry, self.test.examples)
+        if cap := self.max_set_up_tokens:
+            set_up = self._estimate_compile(entry, ())
+            expected += set_up * (cap / max(set_up.with_new_share(1).tokens, cap) - 1)
+        return expected
+
+    def _estimate_compile(self, entry: Entry, test: tuple[Example, ...]) -> Estimate:
         from manyways.optimizers.dry_run import estimate_compile
 
         alone = replace(entry, settings=entry.settings.model_copy(update={"baselines": False}))
-        expected = estimate_compile(self._pipeline(alone, self.test.examples))
+        expected = estimate_compile(self._pipeline(alone, test))
         # A peer spends what `auto` does, on requests of its own.
         return expected if entry.name in COMPILED else expected.with_new_share(1)
 

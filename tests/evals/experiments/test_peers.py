@@ -92,6 +92,22 @@ def test_a_study_gives_every_optimizer_one_cap_whatever_is_stored(cli, served):
         assert re.search(r"auto asks .* stage", Path("out/results.md").read_text())
 
 
+def test_a_studys_estimate_counts_the_cap_and_not_the_whole_search(cli, served):
+    served()
+    data = {"source": write_sums("test.jsonl", 2, 500), "dev": write_sums("dev.jsonl", 40)}
+
+    def expected(**cap):
+        Path("s.yaml").write_text(
+            json.dumps({"version": 1, "data": [data | cap], "methods": ["auto", "gepa"]})
+        )
+        return cli("study s.yaml --model mock --dry-run --json").json["forecast"]["tokens"]["expected"]
+
+    assert expected(max_set_up_tokens=30_000) - expected(max_set_up_tokens=20_000) == pytest.approx(
+        20_000, abs=2
+    )
+    assert expected(max_set_up_tokens=10**9) == expected()
+
+
 @pytest.mark.parametrize("peer", ["miprov2", "gepa"])
 def test_a_budget_inside_a_peer_stops_the_command_instead_of_scoring_zero(compare, served, peer):
     server = served(Reflecting(usual=0.4))
