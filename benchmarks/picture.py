@@ -20,7 +20,7 @@ from manyways.evals.experiments.outcomes import read_outcomes
 OURS, PEER, PLAIN = "#0b5cad", "#c2570c", "#6b7280"
 STYLES = {
     "auto": ("manyways", OURS, "o"),
-    "classifier": ("Its classifier alone", OURS, "x"),
+    "classifier": ("Its classifier alone", "black", "x"),
     "knn-few-shot": ("KNNFewShot", PEER, "s"),
     "miprov2": ("MIPROv2", PEER, "^"),
     "gepa": ("GEPA", PEER, "D"),
