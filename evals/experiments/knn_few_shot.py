@@ -16,6 +16,7 @@ from pydantic import JsonValue
 
 from manyways.core.task import Question, Task
 from manyways.evals.comparison import KNN_FEW_SHOT
+from manyways.evals.experiments.peers import labelled_demo
 from manyways.models.dispatch.background import in_thread
 from manyways.programs.learning.features import Text, text_of
 from manyways.programs.learning.similarity import Space
@@ -24,8 +25,6 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.options import WayOptions
 from manyways.programs.policies.base import Decision
 from manyways.programs.program import Program
-from manyways.programs.task.inputs import prompt_inputs
-from manyways.programs.task.written import written_answer
 from manyways.programs.ways.prompt import NEAREST, chain_of_thought
 
 _NGRAM_DIMENSIONS = 2_048
@@ -71,10 +70,7 @@ async def knn_few_shot(
 
     def as_demo(example: dspy.Example) -> dict[str, JsonValue]:
         row = rows[example.number]
-        demo: dict[str, JsonValue] = {**prompt_inputs(task, row.question), task.output_field: row.answer}
-        if task.answer_type == "label":  # a past turn, as in DSPy. Elsewhere one would teach it not to reason
-            demo["worked_answer"] = written_answer(task, row.question, row.answer, as_json=False)
-        return demo
+        return labelled_demo(task, row.question, row.answer)
 
     def pick() -> dict[Text, Demos]:
         optimizer = dspy.KNNFewShot(

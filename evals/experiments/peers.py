@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import dspy
+from pydantic import JsonValue
 
 from manyways.core.task import Example, Question, Task
 from manyways.core.usage import Meter, Usage
@@ -27,6 +28,7 @@ from manyways.programs.lm.predict import predict
 from manyways.programs.lm.roles import Roles
 from manyways.programs.program import Program
 from manyways.programs.task.inputs import prompt_inputs
+from manyways.programs.task.written import written_answer
 from manyways.programs.ways.prompt import chain_of_thought
 
 logger = logging.getLogger(__name__)
@@ -36,6 +38,8 @@ _MAX_VALIDATION_QUESTIONS = 50
 _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS = 30, 20
 """MIPROv2 validates on as many questions as the budget could ask 30 times."""
 _MAX_CANDIDATES, _MINIBATCH = 40, 35
+_MIN_TOKENS_TO_SUMMARIZE = 200_000
+"""MIPROv2's summary of the data takes about 40,000 tokens, which a smaller budget needs for its trials."""
 _PRICED_QUESTIONS = 5
 _ROLLOUTS_PER_CALL = 20
 """More than the budget can pay for, so that it is the budget that ends a run."""
@@ -43,6 +47,14 @@ _MAX_IDLE_EVALUATIONS = 100
 """Ends a run whose evaluations all repeat earlier ones, and so spend nothing."""
 _MAX_EMPTY_REPLIES = 5
 """Ends a GEPA run whose teacher fails so often in a row, since the budget counts no failed call."""
+
+
+def labelled_demo(task: Task, question: Question, answer: str | None) -> dict[str, JsonValue]:
+    """Return a row as a demo. A label is a past turn, as in DSPy. Other answers would teach not to reason."""
+    demo: dict[str, JsonValue] = {**prompt_inputs(task, question), task.output_field: answer}
+    if answer and task.answer_type == "label":
+        demo["worked_answer"] = written_answer(task, question, answer, as_json=False)
+    return demo
 
 
 class _Over(BaseException):
@@ -78,9 +90,7 @@ class PeerRun(dspy.utils.BaseCallback):
         self.error: Exception | None = None
         self._examples = {self._key(prompt_inputs(task, each.question)): each for each in dev}
         self.trainset = [
-            dspy.Example({**prompt_inputs(task, each.question), task.output_field: each.answer}).with_inputs(
-                *task.input_fields
-            )
+            dspy.Example(labelled_demo(task, each.question, each.answer)).with_inputs(*task.input_fields)
             for each in self._examples.values()
         ]
 
@@ -220,6 +230,7 @@ def _miprov2(student: Program, run: PeerRun, lm: Any) -> Program:
                 minibatch=cut > _MAX_VALIDATION_QUESTIONS,
                 minibatch_size=_MINIBATCH,
                 program_aware_proposer=False,  # the program is one predictor, with no code worth describing
+                data_aware_proposer=run.budget.tokens >= _MIN_TOKENS_TO_SUMMARIZE,
             )
         except _Over:
             pass
@@ -259,11 +270,11 @@ async def run_peer(name: str, run: PeerRun, training_set: TrainingSet) -> Progra
     def optimize() -> ProgramSpec:
         # `TeacherAdapter` makes the calls, so this LM only carries the sampling that the optimizers set.
         lm = dspy.BaseLM("manyways", temperature=1.0)
-        with dspy.context(lm=lm, adapter=TeacherAdapter(run), callbacks=[run], trace=[]):
+        with _no_logs(), dspy.context(lm=lm, adapter=TeacherAdapter(run), callbacks=[run], trace=[]):
             return {"miprov2": _miprov2, "gepa": _gepa}[name](student, run, lm).spec
 
     try:
-        with _quiet():
+        with contextlib.redirect_stdout(io.StringIO()):  # what they print would break `--json`
             tuned = await in_thread(optimize)
     except Exception:
         if not run.error:  # or else the optimizer failed only for want of the replies that this error stopped
@@ -290,13 +301,12 @@ async def run_peer(name: str, run: PeerRun, training_set: TrainingSet) -> Progra
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the optimizers' logs and what they print, which would break `--json`."""
+def _no_logs() -> Iterator[None]:
+    """Hide DSPy's logs. Enter it on the optimizer's thread, which runs on for a moment after Ctrl-C."""
     theirs = logging.getLogger("dspy")
     level = theirs.level
     theirs.setLevel(logging.CRITICAL)
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            yield
+        yield
     finally:
         theirs.setLevel(level)

@@ -184,3 +184,27 @@ def test_a_partly_right_record_is_no_demo_for_miprov2(cli, served):
     result = cli(f"compare records.jsonl {columns} --methods miprov2 --model mock --no-track {SMALL} --json")
     assert entries(result)["cot"]["accuracy"] == 0.5
     assert not any("Half known" in json.dumps(body) for body in solving(server))
+
+
+@pytest.mark.parametrize(("usage", "summarized"), [((10, 10), False), ((5_000, 10), True)])
+def test_miprov2_summarizes_the_data_only_when_its_budget_is_large(compare, served, usage, summarized):
+    server = served(Reflecting(usual=0.4, usage=usage))
+    compare("--methods miprov2")
+    assert any("observations" in json.dumps(body) for body in server.requests) == summarized
+
+
+def test_miprov2_shows_labels_as_past_turns(cli, served):
+    class AlwaysWrong(Reflecting):
+        def answer(self, system, user):
+            return "Answer: neither"
+
+    server = served(AlwaysWrong())
+    rows = [row | {"answer": ("even", "odd")[n % 2]} for n, row in enumerate(sums(60))]
+    Path("labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cli(f"compare labels.jsonl --answer-type label --methods miprov2 --model mock --no-track {SMALL}")
+    shown = [message for body in solving(server) for message in body["messages"][:-1]]
+    assert {each["content"] for each in shown if each["role"] == "assistant"} >= {
+        "Answer: even",
+        "Answer: odd",
+    }
+    assert not any("What is" in each["content"] for each in shown if each["role"] == "system")
