@@ -24,7 +24,8 @@ from manyways.programs.file import write_spec
 
 VERSION = 1
 JSON, MARKDOWN, OUTCOMES, REPLIES = "results.json", "results.md", "outcomes.csv", "replies.jsonl.gz"
-PAGE, PROGRAM, SUBSET, DEV_TABLE = ".html", ".program.json", ".jsonl", ".dev.jsonl"
+PAGE, PROGRAM, SUBSET, DEV_TABLE, TEST_TABLE = ".html", ".program.json", ".jsonl", ".dev.jsonl", ".test.jsonl"
+_OF_A_SET = PAGE, PROGRAM, SUBSET, DEV_TABLE, TEST_TABLE
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,9 +117,11 @@ def _what_was_fitted(result: MethodResult) -> str:
 
 
 def write_set_files(data: StudySet, folder: Path) -> None:
-    """Write the set's report, and the program that `auto` fitted with the table that it was fitted on."""
+    """Write the set's report, the cells of `size-by-depth`, and the program of `auto` with its dev table."""
     if data.results:
         write_page(report_page(comparison=data.comparison), folder / f"{data.stem}{PAGE}")
+    if data.voters and data.metric == "accuracy":
+        write_table(data.voters, folder / f"{data.stem}{TEST_TABLE}")
     if not (compiled := data.compiled):
         return
     write_spec(compiled.spec, folder / f"{data.stem}{PROGRAM}")
@@ -131,7 +134,7 @@ def write_set_files(data: StudySet, folder: Path) -> None:
 def check_folder(folder: Path, sets: Sequence[StudySet], ours: Results, inputs: Sequence[object]) -> None:
     """Refuse a folder in which this run would overwrite anything but its own earlier results."""
     own = [folder / name for name in (JSON, MARKDOWN, OUTCOMES)]
-    own += [folder / f"{data.stem}{kind}" for data in sets for kind in (PAGE, PROGRAM, SUBSET, DEV_TABLE)]
+    own += [folder / f"{data.stem}{kind}" for data in sets for kind in _OF_A_SET]
     check_outputs(*own, folder / REPLIES, inputs=inputs)
     if (folder / JSON).exists():
         if fault := _conflict(folder / JSON, ours):

@@ -15,7 +15,7 @@ from manyways.core.task import Task
 from manyways.data.loading import Dataset, load
 from manyways.data.options import DataOptions
 from manyways.evals.comparison import AUTO, AUTO_EVOLVE, COT, FITTED, FORMAT_ADAPTER, SELF_CONSISTENCY
-from manyways.evals.experiments.compare import Entry, dev_for_auto, truncation_note, with_dev_labels
+from manyways.evals.experiments.compare import Entry, dev_for_auto, with_dev_labels
 from manyways.evals.experiments.results import SUBSET, Results, Skip, sections_of, write_set_files
 from manyways.evals.experiments.study_file import DataEntry, StudyFile
 from manyways.evals.experiments.study_set import (
@@ -174,7 +174,7 @@ class Study:
         await data.keep_hardest()
         if kept := data.test.examples:
             write_atomically(path, as_json_lines(kept))
-            _note(data, f"{len(kept):,} of {pool:,} questions, kept in {path.name}. {_HARD_CAVEAT}")
+            data.note(f"{len(kept):,} of {pool:,} questions, kept in {path.name}. {_HARD_CAVEAT}")
         else:
             self._skip(data.name, None, f"None of its {pool:,} questions got a wrong reply, so none is hard.")
 
@@ -186,8 +186,7 @@ class Study:
             data.test, data.results, data.compiled = replace(data.test, examples=()), {}, None
             self._skip(data.name, None, f"{found.failures}. {found.failures.cause}")
             return
-        for note in filter(None, (found.failures.effect(entry.label), truncation_note(entry.label, found))):
-            _note(data, note)
+        data.note_failures(entry.label, found)
 
     def _estimate(self, data: StudySet) -> Estimate:
         def once(method: str, questions: int | None = data.hard) -> Estimate:
@@ -229,9 +228,3 @@ class Study:
         # The notice names no set, so that it is shown once for a method that is skipped on all 27 of BBH's.
         logger.warning("%s is skipped%s. %s", what or data, " where it does not apply" * bool(what), reason)
         self.skipped.append(Skip(data, what, reason))
-
-
-def _note(data: StudySet, text: str) -> None:
-    """Show a caveat now, and keep it for the results."""
-    logger.warning("%s: %s", data.name, text)
-    data.notes.append(text)

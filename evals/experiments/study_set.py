@@ -1,6 +1,7 @@
 """One data set of a study: a comparison, and the analyses that fill further tables on its questions."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -11,7 +12,7 @@ from manyways.core.text_table import TextTable
 from manyways.evals.comparison import AUTO_EVOLVE, COT, FORMAT_ADAPTER, SELF_CONSISTENCY
 from manyways.evals.evaluate import Evaluation
 from manyways.evals.experiments.analyses import auto_evolve, format_adapter, size_by_depth
-from manyways.evals.experiments.compare import Entry, Experiment
+from manyways.evals.experiments.compare import Entry, Experiment, truncation_note
 from manyways.evals.experiments.tables import voted
 from manyways.evals.table import Table
 from manyways.optimizers.proposers.base import Context
@@ -24,6 +25,8 @@ from manyways.programs.lm.roles import Roles
 from manyways.programs.ways.base import Way
 from manyways.programs.ways.panel import Panel
 from manyways.programs.ways.prompt import chain_of_thought
+
+logger = logging.getLogger(__name__)
 
 OF_FORMATS = (
     "ablations",
@@ -65,6 +68,8 @@ class StudySet(Experiment):
     """The evaluation of each plan, once `refine-depth` has run."""
     votes: dict[str, Evaluation] = field(default_factory=dict)
     """The rows that `size-by-depth` has scored."""
+    voters: Table | None = None
+    """The cells that those rows are votes of."""
     rated_formats: dict[bool, Table] = field(default_factory=dict)
     """The tables of formats, with and without Rewrite. They are kept so that no code is run twice."""
 
@@ -83,6 +88,16 @@ class StudySet(Experiment):
 
     def entry(self, method: str) -> Entry:
         return Entry(method, method, self.roles, self.settings[method])
+
+    def note(self, text: str) -> None:
+        """Show a caveat now, and keep it for the results."""
+        logger.warning("%s: %s", self.name, text)
+        self.notes.append(text)
+
+    def note_failures(self, label: str, scores: Evaluation) -> None:
+        """Note how many calls failed and how many replies were cut off, if any."""
+        for text in filter(None, (scores.failures.effect(label), truncation_note(label, scores))):
+            self.note(text)
 
     async def keep_hardest(self) -> None:
         """Keep the test questions that samples of chain of thought most often get wrong.
@@ -117,10 +132,15 @@ class StudySet(Experiment):
 
     async def _size_by_depth(self) -> None:
         formats, plans = await self._proposed(FORMAT_ADAPTER), await self._proposed(AUTO_EVOLVE, chains=1)
-        table = await self._fill([*formats, *plans], self.test.examples)
+        table = self.voters = await self._fill([*formats, *plans], self.test.examples)
         names = [way.name for way in formats]
         self.votes = size_by_depth.votes(table, names, [way.name for way in plans])
-        self.notes.append(f"The formats, in order: {', '.join(names)}. A tie goes to the earliest.")
+        self.notes.append(
+            f"The formats, in order: {', '.join(names)}. A tie goes to the earliest, so a vote of two ways "
+            "differs from the first only where that gave no answer."
+        )
+        for way in table.names:
+            self.note_failures(way, voted(table, [way]))
 
     async def _of_formats(self, name: str, repeats: int) -> list[TextTable]:
         table, formats = await self._rated_formats(), await self._proposed(FORMAT_ADAPTER)

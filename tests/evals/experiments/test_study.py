@@ -1,6 +1,7 @@
 """Whole studies, through the command, on a scripted model."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -84,6 +85,21 @@ def test_size_by_depth_pays_for_each_cell_once_and_replays_from_the_outcomes(ser
     assert Counter(map(kind_of, server.requests))["answer"] == 8 * (1 + 3 + 3)
     assert found["2 formats"][1] == found["1 format"][1] != found["3 formats"][1]  # two can only tie
     assert tables(cli("study out/outcomes.csv --json").json)["Methods"] == found
+    cells = [json.loads(line) for line in Path("out/sums-jsonl.test.jsonl").read_text().splitlines()]
+    assert [len(row["candidates"]) for row in cells] == [3 + 3] * 8
+    assert sum(row["candidates"][0]["correct"] for row in cells) / 8 == found["1 format"][1]["value"]
+
+
+def test_size_by_depth_says_which_way_was_cut_off(served, cli):
+    class Rambling(World):
+        def __call__(self, body):
+            rambles = kind_of(body) == "answer" and "Ledger" in json.dumps(body)
+            return Scripted("I add", finish_reason="length") if rambles else super().__call__(body)
+
+    served(Rambling())
+    write_study([], ["size-by-depth"])
+    cli(RUN)
+    assert re.findall(r"(\d+) of 8 replies of (\w+)", Path("out/results.md").read_text()) == [("8", "Ledger")]
 
 
 def test_sets_from_one_file_have_their_own_names_and_questions(served, cli):
