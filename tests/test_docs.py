@@ -7,13 +7,13 @@ import pytest
 
 from manyways.cli.app import invoke
 from manyways.evals.experiments.outcomes import recompute
-from manyways.evals.experiments.tables import section_blocks
+from manyways.evals.experiments.tables import ACROSS_SETS, section_blocks
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import read_spec
 from support import reference
 
 ROOT = Path(__file__).parents[1]
-EVIDENCE = ROOT / "docs/evidence/live-3b"
+EVIDENCE, PEERS = ROOT / "docs/evidence/live-3b", ROOT / "docs/evidence/peers"
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
@@ -29,12 +29,23 @@ def test_every_setting_is_documented():
     ] == []
 
 
-def test_the_live_tables_follow_from_the_published_outcomes():
-    blocks = section_blocks(recompute(EVIDENCE / "outcomes.csv"))
-    tables = [block for block in "\n\n".join(blocks).split("\n\n") if block.startswith("|")]
-    assert tables[0] in (ROOT / "README.md").read_text()
-    assert all(table in (ROOT / "docs/results.md").read_text() for table in tables[:2])
-    assert [table for table in tables if table not in (EVIDENCE / "results.md").read_text()] == []
+def tables_of(study, section=None):
+    sections = [each for each in recompute(study / "outcomes.csv") if section in (None, each.name)]
+    return [block for block in "\n\n".join(section_blocks(sections)).split("\n\n") if block.startswith("|")]
+
+
+@pytest.mark.parametrize(("study", "section"), [(EVIDENCE, ACROSS_SETS), (PEERS, "tweet_emotion")])
+def test_the_live_tables_follow_from_the_published_outcomes(study, section):
+    methods, gains = tables_of(study, section)
+    assert f"{methods}\n\n{gains}" in (ROOT / "docs/results.md").read_text()
+    assert [table for table in tables_of(study) if table not in (study / "results.md").read_text()] == []
+
+
+@pytest.mark.parametrize("peer", ["MIPROv2", "KNNFewShot", "GEPA"])
+def test_the_readme_gives_the_gain_over_each_peer_that_the_outcomes_do(peer):
+    gains = tables_of(PEERS, "tweet_emotion")[1].replace("knn-few-shot", "knnfewshot")
+    gain, multiple = re.search(rf"\| {peer.lower()} \| (.*?), p.*? \| (.*?) \|", gains).groups()
+    assert f"| {peer} | {gain} | {multiple} |" in (ROOT / "README.md").read_text()
 
 
 def test_a_search_on_the_published_dev_table_asks_first_what_the_program_does(capsys):
@@ -47,7 +58,7 @@ def test_a_search_on_the_published_dev_table_asks_first_what_the_program_does(ca
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r'(?:\]\(|<img src=")(?!https?:)([^)#"]+)', page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
