@@ -39,7 +39,7 @@ _FULL_EVALUATIONS, _MIN_VALIDATION_QUESTIONS = 30, 20
 """MIPROv2 validates on as many questions as the budget could ask 30 times."""
 _MAX_CANDIDATES, _MINIBATCH = 40, 35
 _MIN_TOKENS_TO_SUMMARIZE = 200_000
-"""MIPROv2's summary of the data takes about 40,000 tokens, which a smaller budget needs for its trials."""
+"""MIPROv2's summary of the data takes an estimated 40,000 tokens, which a smaller budget needs for trials."""
 _PRICED_QUESTIONS = 5
 _ROLLOUTS_PER_CALL = 20
 """More than the budget can pay for, so that it is the budget that ends a run."""
