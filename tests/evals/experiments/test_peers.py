@@ -195,8 +195,10 @@ def test_miprov2_summarizes_the_data_only_when_its_budget_is_large(compare, serv
 
 def test_miprov2_shows_labels_as_past_turns(cli, served):
     class AlwaysWrong(Reflecting):
+        """So no demo is bootstrapped. Its labels are real, since unreadable replies would stop the run."""
+
         def answer(self, system, user):
-            return "Answer: neither"
+            return "Answer: even" if int(re.search(r"(\d+) plus", user)[1]) % 2 else "Answer: odd"
 
     server = served(AlwaysWrong())
     rows = [row | {"answer": ("even", "odd")[n % 2]} for n, row in enumerate(sums(60))]
