@@ -52,6 +52,8 @@ class Candidate(BaseModel):
     correct: Annotated[bool | None, _Blankable] = None
     score: Annotated[float | None, _Blankable] = None
     finish_reason: Text = ""
+    calls: Annotated[int | None, Field(ge=0), _Blankable] = None
+    """The model calls behind it, if not one."""
     prompt_tokens: Annotated[int | None, Field(ge=0), _Blankable] = None
     completion_tokens: Annotated[int | None, Field(ge=0), _Blankable] = None
     chars: Annotated[int | None, Field(ge=0), _Blankable] = None
@@ -78,6 +80,7 @@ class Candidate(BaseModel):
             correct=row.grade(cell) >= 1,
             score=rating.score if rating else None,
             finish_reason="length" if cell.status == "truncated" else "",
+            calls=None if cell.usage.calls == 1 else cell.usage.calls,
             prompt_tokens=cell.usage.prompt_tokens,
             completion_tokens=cell.usage.completion_tokens,
             cost=cell.usage.cost or None,
@@ -196,7 +199,8 @@ class RecordedPanel:
         scores = [candidate.score for candidate in candidates if candidate.score is not None]
         self.has_scores = bool(scores)
         # A call that failed has no reply, and often no figures.
-        replies = [candidate for candidate in candidates if candidate.answer or candidate.text] or candidates
+        called = [candidate for candidate in candidates if candidate.calls != 0]
+        replies = [candidate for candidate in called if candidate.answer or candidate.text] or called
         self.has_tokens = all(candidate.completion_tokens is not None for candidate in replies)
         priced = any(candidate.cost for candidate in replies)
         self.unpriced = sorted({each.format for each in replies if priced and each.cost is None})
@@ -265,7 +269,8 @@ class _Replies:
         panel, text = self._panel, candidate.text
         tokens = candidate.prompt_tokens or 0, candidate.completion_tokens or 0
         cost = (candidate.cost or 0.0) if panel.has_costs else None
-        usage = Usage(1, *tokens, cost) if panel.has_tokens else Usage(1, cost=cost)
+        calls = 1 if candidate.calls is None else candidate.calls
+        usage = Usage(calls, *tokens, cost) if panel.has_tokens else Usage(calls, cost=cost)
         answer: str | None = candidate.answer
         if not answer and candidate.format not in panel.answered_formats:
             if candidate.finish_reason == "length":

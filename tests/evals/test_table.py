@@ -95,6 +95,15 @@ def test_a_written_table_reads_back_without_the_questions_whose_calls_failed():
     assert read.prices("tokens").tolist() == [100, 100]
 
 
+def test_a_written_table_keeps_the_calls_and_money_of_a_free_way_and_of_one_with_two_calls():
+    spent = {"classifier": Usage(), "cot": Usage(1, 80, 20, 0.01), "restated": Usage(2, 150, 30, 0.02)}
+    source = ScriptedTable(list(spent), lambda way, *_: Cell("answered", RIGHT, RIGHT, spent[way]), 3)
+    write_table(asyncio.run(source.table().filled()), Path("table.jsonl"))
+    records = read_records(Path("table.jsonl"))
+    read = asyncio.run(RecordedPanel(records).table(records).filled())
+    assert [read.rows[0].cells[way].usage for way in read.names] == list(spent.values())
+
+
 @pytest.mark.parametrize(
     ("answer", "metric", "grade"),
     [("Ada", "accuracy", 1), ("Ada King", "accuracy", 0), ("Ada King", "f1", 2 / 3)],
