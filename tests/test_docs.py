@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from manyways.cli.app import invoke
-from manyways.evals.experiments.outcomes import recompute
+from manyways.core.text_table import TextTable
+from manyways.evals.experiments.outcomes import read_outcomes, recompute
 from manyways.evals.experiments.tables import ACROSS_SETS, section_blocks
 from manyways.optimizers.settings import CompileSettings
 from manyways.programs.file import read_spec
@@ -46,6 +47,27 @@ def test_the_readme_gives_the_gain_over_each_peer_that_the_outcomes_do(peer):
     gains = tables_of(PEERS, "tweet_emotion")[1].replace("knn-few-shot", "knnfewshot")
     gain, multiple = re.search(rf"\| {peer.lower()} \| (.*?), p.*? \| (.*?) \|", gains).groups()
     assert f"| {peer} | {gain} | {multiple} |" in (ROOT / "README.md").read_text()
+
+
+def test_the_size_and_depth_tables_follow_from_the_published_outcomes():
+    votes = read_outcomes(PEERS / "outcomes.csv")["gsm8k"]
+    section = (ROOT / "docs/results.md").read_text().split("## Format-set size and refine depth")[1]
+    grid, gains = (
+        [[cell.strip() for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
+        for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE)[:2]
+    )
+
+    def printed(*values):
+        return TextTable("", ("",) * len(values), (values,)).markdown().splitlines()[-1][2:-2].split(" | ")
+
+    def cell(*voters):
+        vote = votes.get(" + ".join(filter(None, voters)))
+        return ", ".join(printed(vote.accuracy, vote.tokens_per_question)).replace(".0%", "%") if vote else ""
+
+    sizes = ["", "1 format", "2 formats", "3 formats", "4 formats"]
+    depths = ["", "depth 0", "depth 1", "depth 2"]
+    assert grid == [[str(n), *(cell(size, depth) for depth in depths)] for n, size in enumerate(sizes)]
+    assert gains == [printed(ours, other, votes[ours].gain_over(votes[other])) for ours, other, _ in gains]
 
 
 def test_a_search_on_the_published_dev_table_asks_first_what_the_program_does(capsys):
